@@ -1,0 +1,3 @@
+from cellconsole.cli.main import main
+
+main()

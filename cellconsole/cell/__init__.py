@@ -1,0 +1,1 @@
+"""The cell's devices and their drivers."""

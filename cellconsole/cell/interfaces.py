@@ -1,0 +1,168 @@
+"""All that the runner knows of a cell.
+
+Every message here may reach the operator's screen and the event log, so it is fixed text that cannot
+depend on the policy. A device's own words go to the sealed log.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.terms import Ending, SafetyKind, Scalar
+
+# Names one motion command before it is sent. It is logged, so it says nothing of the policy.
+Receipt = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Problem:
+    device: str
+    message: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.device}: {self.message} {self.remedy}"
+
+
+class DeviceError(Exception):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(str(problem))
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the drivers are told of one attempt."""
+
+    ticket: str
+    attempt: int  # Counts from 1 through the session; the controller's `trial` register.
+    scene: int  # The start state's number within its task, from 1; the controller's `scene` register.
+    task: str
+    instruction: str
+    condition: Mapping[str, Scalar]
+    start_state: Mapping[str, Scalar]
+    time_limit: float
+    policy: Policy = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """What became of a start command."""
+
+    ending: Ending
+    signal: bool | None = None  # The cell's own success signal, where it has one.
+    problem: Problem | None = None  # Why it was interrupted or never started.
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The cell at its latest poll."""
+
+    problems: tuple[Problem, ...] = ()  # While there is one, nothing may be started.
+    stops: frozenset[SafetyKind] = frozenset()  # Stops that hold right now.
+    counters: Mapping[SafetyKind, int] | None = None  # Modulo 65536; None while they cannot be read.
+    epoch: int = 0  # Changes whenever the counters may have started again from zero.
+    sampled: bool = False  # The console counts by polling, so it can miss a short stop.
+    simulated: bool = False  # The cell file or the controller says that this is no real cell.
+    prompt: str | None = None  # A manual step that waits for `acknowledge`.
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the wiring can and cannot promise."""
+
+    blind: bool = True  # False where the operator has to load the policy.
+    can_stop: bool = True  # False where abort cannot stop the robot.
+    ends_itself: bool = True  # False where only the operator can tell that an episode is over.
+    automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
+    success_signal: bool = False
+
+
+class Cell(Protocol):
+    """A wired cell, without its cameras.
+
+    `reset`, `select`, `run` and `settle` block, and are called one at a time on one thread. The other
+    methods are called from any thread and, but for `connect` and `close`, return at once.
+    """
+
+    @property
+    def traits(self) -> Traits: ...
+
+    def connect(self) -> list[Problem]:
+        """Check every device, moving nothing, and return all failures. May be called again."""
+
+    def reading(self) -> Reading:
+        """Lost links are reconnected in the background, so problems can clear by themselves."""
+
+    def reserve(self) -> Receipt:
+        """Name the next motion command, sending nothing. Raises DeviceError if none can be sent."""
+
+    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
+        """Set the scene. Returns early once `halt` is set and motion has ended. Raises DeviceError."""
+
+    def select(self, order: Order, halt: Event) -> None:
+        """Load the policy and wait out the common load time. Moves nothing. Raises DeviceError."""
+
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+        """Start the episode at most once, call `started` once it is accepted, and wait for its end.
+
+        Setting `halt` ends it as `abort`. Device faults are endings too, never exceptions. On return,
+        `reading` includes the episode's safety counts.
+        """
+
+    def abort(self) -> None:
+        """Put a stop on the wire now, ahead of whatever else is waiting. It causes no motion."""
+
+    def settle(self, receipt: Receipt) -> Episode:
+        """Make sure that an earlier command is over and can never run, and say what became of it.
+
+        One that was still running is stopped, and is `interrupted`. Raises DeviceError while the
+        device cannot be reached.
+        """
+
+    def acknowledge(self) -> None:
+        """The operator has done the manual step in `Reading.prompt`."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class CameraHealth:
+    name: str
+    fps: float
+    problem: Problem | None = None  # Missing, frozen or black: it blocks the next start.
+    moved: bool = False  # It no longer sees what the session's reference frame shows.
+
+
+@dataclass(frozen=True)
+class Clip:
+    camera: str
+    path: Path
+    sha256: str
+    seconds: float
+    pre_roll: float  # Seconds of the clip before `begin` was called.
+    complete: bool  # False if the camera or the disk failed part-way, or the clip was recovered.
+    still: Path | None = None  # The attempt's first frame, as a JPEG.
+    still_sha256: str | None = None
+
+
+class Recorder(Protocol):
+    """All the cameras of a cell. Only `finish`, `recover` and `close` block."""
+
+    def open(self) -> None: ...
+
+    def health(self) -> list[CameraHealth]: ...
+
+    def begin(self, ticket: str) -> None:
+        """Start one clip per camera, from its pre-roll."""
+
+    def finish(self) -> list[Clip]:
+        """End the clips, make them durable and hash them. A camera that gave no frame has no clip."""
+
+    def recover(self, ticket: str) -> list[Clip]:
+        """The clips that a crashed console left for this ticket, repaired. Safe to repeat."""
+
+    def close(self) -> None: ...

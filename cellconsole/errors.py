@@ -1,0 +1,17 @@
+"""Errors that are meant for people. Each message says what happened and what to do."""
+
+
+class ConsoleError(Exception):
+    """The command line prints the message, with no traceback, and exits with `exit_status`."""
+
+    exit_status = 1
+
+
+class InputError(ConsoleError):
+    """A file, flag or folder that the user gave cannot be used."""
+
+    exit_status = 2
+
+
+class CheckError(ConsoleError):
+    """Something that was checked does not hold: a device, a hash, a lock."""

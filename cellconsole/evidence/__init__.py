@@ -1,0 +1,1 @@
+"""What others check a session by."""

@@ -1,0 +1,1 @@
+"""The attempt state machine. It has no user interface."""

@@ -1,0 +1,1 @@
+"""The simulated cell, behind real sockets and ports."""

@@ -1,0 +1,1 @@
+"""The files that people write: protocol, rubric, cell file and device profiles."""

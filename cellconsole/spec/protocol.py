@@ -1,0 +1,237 @@
+"""The protocol: the plan of an evaluation, frozen before its first trial."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, plain_key
+from cellconsole.spec.terms import Display, Endpoint, SafetyKind, Scalar
+
+MAX_POLICIES = 8
+MAX_SCENARIOS = 500
+MAX_TRIALS = 20_000
+
+# The one condition axis that the console acts on; every other axis is a label for the operator.
+START_AXIS = "start_state"
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+EventLimits = dict[Annotated[SafetyKind | Literal["any"], AnyCase], Count]
+Values = dict[str, Scalar]
+Ranges = dict[str, tuple[float, float]]
+Artifact = Literal["per_rollout_log", "rubric_scores", "qa_discrepancy", "wilson_bounds"]
+Incident = Literal["abort", "policy_error", "safety_stop", "human_help"]
+
+
+def _values(written: Any) -> Values:
+    if isinstance(written, str):
+        return {"name": written}
+    if not isinstance(written, dict):
+        raise ValueError("expected a name, or keys with values such as {lighting: dim}.")
+    for key, value in written.items():
+        if not isinstance(value, Scalar) or (isinstance(value, float) and not abs(value) < 1e300):
+            raise KeyProblem("expected one word or number. Put anything else in quotes.", str(key))
+    return {str(key): value for key, value in written.items()}
+
+
+def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
+    if isinstance(written, list):
+        return tuple(_values(state) for state in written)
+    if not isinstance(written, dict):
+        raise ValueError("expected a list of start states, or ranges such as {x_mm: [-40, 40]}.")
+    for key, ends in written.items():
+        numbers = isinstance(ends, list) and all(type(end) in (int, float) for end in ends)
+        if not (numbers and len(ends) == 2 and -1e300 < ends[0] < ends[1] < 1e300):
+            raise KeyProblem("expected a range as [lowest, highest], such as [-40, 40].", str(key))
+    return {str(key): (float(low), float(high)) for key, (low, high) in written.items()}
+
+
+class Policy(Model):
+    """A policy and how the cell reaches it. `checkpoint` and `settings` only identify it in reports."""
+
+    name: Name
+    slot: Annotated[int, Field(ge=0, le=65535, strict=True)] | None = None
+    command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    url: str | None = None
+    checkpoint: str | None = None
+    settings: str | None = None
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"name": written} if isinstance(written, str) else written
+
+
+class Task(Model):
+    name: Name
+    instruction: Annotated[str, Field(max_length=1000)] = ""
+    time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
+    start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"name": written} if isinstance(written, str) else written
+
+
+class PassRule(Model):
+    statistic: Literal["wilson_lower_bound"] = "wilson_lower_bound"
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    threshold: Share
+    sided: Literal["two", "one"] = "two"
+
+
+class Elimination(Model):
+    """A short screen. It rejects a policy whose upper bound is under the floor, and selects none."""
+
+    floor: Share
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+
+
+class Scoring(Model):
+    rubric: str | None = None
+    grader: Literal["operator", "independent"] = "operator"
+    qa_rescore_fraction: Annotated[float, Field(ge=0, le=1)] = 0
+    max_grader_discrepancy: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
+class Safety(Model):
+    halt_on: EventLimits = Field(default_factory=dict)
+    drop_policy_on: EventLimits = Field(default_factory=dict)
+
+
+class Planning(Model):
+    """What `plan` assumes. None of it affects a result."""
+
+    rates: tuple[Share, Share] | None = None
+    correlation: Annotated[float, Field(ge=0, lt=1)] = 0
+    minutes_per_trial: Annotated[float, Field(gt=0, le=1440)] | None = None
+
+
+class Protocol(Model):
+    format: Literal[1] = 1
+    name: Name
+    policies: Annotated[tuple[Policy, ...], Field(min_length=1, max_length=MAX_POLICIES)]
+    tasks: Annotated[tuple[Task, ...], Field(min_length=1, max_length=MAX_SCENARIOS)]
+    conditions: Annotated[
+        tuple[Annotated[Values, PlainValidator(_values)], ...], Field(min_length=1, max_length=MAX_SCENARIOS)
+    ] = ({},)
+    trials_per_task_per_condition: Count
+    blocks_per_visit: Count = 5
+    endpoint: Endpoint = "success"
+    comparisons: Literal["all_pairs", "against_baseline", "none"] = "all_pairs"
+    stopping_rule: Literal["sequential", "fixed"] = "sequential"
+    futility: bool = True
+    alpha: Annotated[float, Field(ge=1e-6, le=0.5)] = 0.05
+    drop_beaten: bool = False
+    display: Display = "masked"
+    pass_rule: PassRule | None = None
+    screen: Elimination | None = None
+    safety: Safety = Field(default_factory=Safety)
+    scoring: Scoring = Field(default_factory=Scoring)
+    artifacts: tuple[Annotated[Artifact, AnyCase], ...] = ()
+    void_reasons: Annotated[tuple[Name, ...], Field(min_length=1, max_length=9)] = (
+        "wrong_start_state",
+        "fixture_fault",
+        "camera_fault",
+        "outside_disturbance",
+    )
+    operator_judges: tuple[Annotated[Incident, AnyCase], ...] = ()
+    operator_ends_episode: bool = False
+    max_block_gap: Annotated[float, Field(gt=0)] = 30  # minutes
+    blind_check_fraction: Annotated[float, Field(ge=0, le=1)] = 0
+    planning: Planning = Field(default_factory=Planning)
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        """Lift the keys of a contract's `acceptance:` clause to the top level."""
+        if not isinstance(written, dict):
+            return written
+        lifted = {key: value for key, value in written.items() if plain_key(key) != "acceptance"}
+        for clause in (value for key, value in written.items() if key not in lifted):
+            if not isinstance(clause, dict):
+                raise KeyProblem("expected the clause's keys, indented below it.", "acceptance")
+            for key in clause.keys() & lifted.keys():
+                raise KeyProblem("also given outside the clause. Keep one.", "acceptance", str(key))
+            return lifted | clause
+        return written
+
+    @property
+    def scenario_count(self) -> int:
+        return len(self.tasks) * len(self.conditions)
+
+    @property
+    def max_blocks(self) -> int:
+        return self.scenario_count * self.trials_per_task_per_condition
+
+    @property
+    def max_trials(self) -> int:
+        return self.max_blocks * len(self.policies)
+
+    @property
+    def compared_pairs(self) -> list[tuple[int, int]]:
+        """The declared comparisons, as indices of policies. A screen compares nothing."""
+        if self.screen or self.comparisons == "none":
+            return []
+        pairs = combinations(range(len(self.policies)), 2)
+        return [pair for pair in pairs if self.comparisons == "all_pairs" or pair[0] == 0]
+
+    @property
+    def comparison_alpha(self) -> float:
+        """Bonferroni: each comparison's share of alpha."""
+        return self.alpha / max(len(self.compared_pairs), 1)
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.scenario_count > MAX_SCENARIOS:
+            raise KeyProblem(
+                f"{self.scenario_count:,} scenarios is over the limit of {MAX_SCENARIOS}. Split the study.",
+                "conditions",
+            )
+        if self.max_trials > MAX_TRIALS:
+            raise KeyProblem(
+                f"{self.max_trials:,} trials in all is over the limit of {MAX_TRIALS:,}. Split the study.",
+                "trials_per_task_per_condition",
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _refuse_repeats("policies", "name", (policy.name.casefold() for policy in self.policies))
+        _refuse_repeats("tasks", "name", (task.name.casefold() for task in self.tasks))
+        _refuse_repeats("conditions", "values", (repr(sorted(each.items())) for each in self.conditions))
+        return self
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        policies = len(self.policies)
+        if self.endpoint == "preference" and policies != 2:
+            raise KeyProblem("a preference is between two policies. List two, or use success.", "endpoint")
+        if self.blind_check_fraction and (policies != 2 or self.display == "open"):
+            raise KeyProblem("needs two policies and a blinded display. Remove it.", "blind_check_fraction")
+        if self.drop_beaten and policies < 3:
+            raise KeyProblem("a policy can leave only a session of three or more. Remove it.", "drop_beaten")
+        if self.safety.drop_policy_on and policies < 3:
+            raise KeyProblem(
+                "a policy can leave only a session of three or more. Use halt_on.", "safety", "drop_policy_on"
+            )
+        if self.screen and self.pass_rule:
+            raise KeyProblem("a screen never passes a policy. Remove screen or pass_rule.", "screen")
+        for index, condition in enumerate(self.conditions):
+            if START_AXIS not in condition:
+                continue
+            where = ("conditions", index, START_AXIS)
+            if plain_key(condition[START_AXIS]) not in ("nominal", "perturbed"):
+                raise KeyProblem("must be 'nominal' or 'perturbed'.", *where)
+            if not all(task.start_states for task in self.tasks):
+                raise KeyProblem("needs start_states on every task. Add them.", *where)
+        return self
+
+
+def _refuse_repeats(key: str, what: str, labels: Iterable[str]) -> None:
+    seen: Counter[str] = Counter()
+    for index, label in enumerate(labels):
+        seen[label] += 1
+        if seen[label] > 1:
+            raise KeyProblem(f"has the same {what} as an earlier entry. Make each differ.", key, index)

@@ -1,0 +1,23 @@
+"""Closed vocabularies that protocols, drivers and the event log share."""
+
+from typing import Literal, get_args
+
+SafetyKind = Literal["shield_veto", "protective_stop", "force_limit", "emergency_stop", "human_help"]
+SAFETY_KINDS: tuple[SafetyKind, ...] = get_args(SafetyKind)
+
+Outcome = Literal["success", "failure", "timeout", "void"]
+
+# How an episode ended. The outcome is a separate judgement, which the ending can restrict.
+Ending = Literal[
+    "finished",  # The policy said that it was done, or the operator did where the protocol lets them.
+    "timeout",  # The task's time limit passed.
+    "abort",  # The operator's abort key.
+    "safety_stop",
+    "policy_error",  # The policy crashed.
+    "interrupted",  # Cut off by the console, the link or the controller, or its fate is unknown.
+    "never_started",  # Refused or cancelled, and known not to have moved the robot.
+]
+
+Display = Literal["masked", "sealed", "open"]
+Endpoint = Literal["success", "milestones", "preference"]
+Scalar = bool | int | float | str

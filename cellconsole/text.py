@@ -1,0 +1,30 @@
+"""Small pieces of wording, and making users' text safe to show."""
+
+import re
+
+# Control characters drive terminals; bidirectional overrides reorder the text around them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """One line that a terminal shows and does not obey."""
+    return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
+
+
+def percent(share: float, digits: int = 1) -> str:
+    return f"{share:.{digits}%}"
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def spoken(identifier: str) -> str:
+    return identifier.replace("_", " ")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02d} min"

@@ -1,0 +1,1 @@
+"""Textual screens and widgets. They draw what they are given and pass keys on."""
