@@ -1,1 +1,29 @@
-"""Statistics."""
+"""Statistics for paired evaluations of robot policies. Needs only numpy and scipy.
+
+The names in `__all__` are the stable interface. Bad arguments raise ValueError. Importing this package
+does not import scipy: the functions that need it do.
+"""
+
+from cellconsole.stats._acceptance import successes_needed
+from cellconsole.stats._agreement import cohen_kappa
+from cellconsole.stats._anytime import anytime_mean
+from cellconsole.stats._exact import fisher_exact, mcnemar_exact
+from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unpaired, wilson
+from cellconsole.stats._letters import compact_letters
+from cellconsole.stats._sequential import RULE_VERSION, Decision, SequentialMcNemar
+
+__all__ = [
+    "RULE_VERSION",
+    "Decision",
+    "Interval",
+    "SequentialMcNemar",
+    "anytime_mean",
+    "cohen_kappa",
+    "compact_letters",
+    "fisher_exact",
+    "mcnemar_exact",
+    "newcombe_paired",
+    "newcombe_unpaired",
+    "successes_needed",
+    "wilson",
+]
