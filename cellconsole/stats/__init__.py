@@ -8,6 +8,7 @@ from cellconsole.stats._acceptance import successes_needed
 from cellconsole.stats._agreement import cohen_kappa
 from cellconsole.stats._anytime import anytime_mean
 from cellconsole.stats._exact import fisher_exact, mcnemar_exact
+from cellconsole.stats._forecast import Forecast, fixed_trials_per_policy, forecast
 from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unpaired, wilson
 from cellconsole.stats._letters import compact_letters
 from cellconsole.stats._sequential import RULE_VERSION, Decision, SequentialMcNemar
@@ -15,12 +16,15 @@ from cellconsole.stats._sequential import RULE_VERSION, Decision, SequentialMcNe
 __all__ = [
     "RULE_VERSION",
     "Decision",
+    "Forecast",
     "Interval",
     "SequentialMcNemar",
     "anytime_mean",
     "cohen_kappa",
     "compact_letters",
     "fisher_exact",
+    "fixed_trials_per_policy",
+    "forecast",
     "mcnemar_exact",
     "newcombe_paired",
     "newcombe_unpaired",

@@ -5,7 +5,7 @@ from copy import copy
 from enum import StrEnum
 from typing import Any, Final
 
-from cellconsole.stats._boundary import FUTILE_BELOW, NullWalk, chance_of_a_winner, final_z
+from cellconsole.stats._boundary import REMEMBERED, Futility, NullWalk
 from cellconsole.stats._checks import share, whole
 
 # Raised with any change that could move a decision, so that a record says which rule it replays under.
@@ -38,9 +38,10 @@ class SequentialMcNemar:
     def __init__(self, max_pairs: int, alpha: float = 0.05, futility: bool = True) -> None:
         self._max_pairs = whole("max_pairs", max_pairs, least=1)
         self._walk = NullWalk(self._max_pairs, share("alpha", alpha))
-        self._futility_z = final_z(alpha) if futility else None
+        self._futility = Futility(self._max_pairs, alpha) if futility else None
         self._pairs = 0
         self._lead = 0
+        self._latest: tuple[int, ...] = ()  # winners, as 1 or -1, latest first
         self._boundary: int | None = None
         self._decision = Decision.CONTINUE
 
@@ -99,14 +100,16 @@ class SequentialMcNemar:
             given = {whole("each look", look) for look in next_looks}
             looks = [*sorted(look for look in given if self._pairs < look < last), last]
         ahead = copy(self)
-        ahead._walk, ahead._lead = copy(self._walk), abs(self._lead)
+        ahead._walk = copy(self._walk)
+        # With the policies level, the latest winner has the better claim at the last look.
+        leader = 1 if (self._lead or sum(self._latest[:1])) >= 0 else -1
         for look in looks:
             gap = look - ahead._pairs
             # Saves walking through a round of thousands of pairs.
-            if ahead._walk.surely_stops(look, ahead._walk.discordant + gap, ahead._lead + gap):
+            if ahead._walk.surely_stops(look, ahead._walk.discordant + gap, abs(ahead._lead) + gap):
                 return look - self._pairs
             while ahead._pairs < look:
-                ahead._advance(1, ahead._pairs + 1 == look)
+                ahead._advance(leader, ahead._pairs + 1 == look)
             if ahead._decision is not Decision.CONTINUE:
                 break
         return None if ahead.stopped_at is None else ahead.stopped_at - self._pairs
@@ -115,24 +118,25 @@ class SequentialMcNemar:
         self._pairs += 1
         if winner:
             self._lead += winner
+            self._latest = (winner, *self._latest[: REMEMBERED - 1])
             self._walk.step()
         last = self._pairs == self._max_pairs
         if not (look or last):
             return
         self._boundary = self._walk.look(self._pairs)
+        if last and self._wins_split():
+            self._boundary = abs(self._lead)
         if self._boundary is not None and abs(self._lead) >= self._boundary:
             self._decision = Decision.SECOND_BETTER if self._lead > 0 else Decision.FIRST_BETTER
-        elif last or self._hopeless():
+        elif last or (
+            self._futility and self._futility.hopeless(self._pairs, self._walk.discordant, self._lead)
+        ):
             self._decision = Decision.NO_DIFFERENCE_SHOWN
 
-    def _hopeless(self) -> bool:
-        if self._futility_z is None:
+    def _wins_split(self) -> bool:
+        if abs(self._lead) != len(self._walk.mass) - 1 or not (split := self._walk.split()):
             return False
-        lead, discordant = float(abs(self._lead)), float(self._walk.discordant)
-        return (
-            chance_of_a_winner(lead, discordant, self._pairs, self._max_pairs, self._futility_z)
-            < FUTILE_BELOW
-        )
+        return tuple(winner * self._lead > 0 for winner in self._latest) > split.cutoff
 
 
 def _winner(a: Any, b: Any) -> int:

@@ -1,0 +1,139 @@
+"""What a comparison can detect, and what it costs, before any trial is run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil, sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from cellconsole.stats._boundary import Futility, NullWalk
+from cellconsole.stats._checks import share, whole
+from cellconsole.stats._intervals import normal_quantile
+
+# The longer a pattern of ties, the less patterns differ. So a fixed number of pairs in all gives about
+# the same precision, and takes about the same time, whatever the budget.
+_PAIRS_IN_ALL = 8_000
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The chance of each winner, and the mean number of pairs used, with or without one."""
+
+    first_better: float
+    second_better: float
+    mean_pairs: float
+
+
+def fixed_trials_per_policy(
+    rate_a: float, rate_b: float, alpha: float = 0.05, power: float = 0.8
+) -> int | None:
+    """The textbook size of an unpaired, two-sided test that looks once. None for equal rates.
+
+    It is the normal approximation with the pooled variance under the null, rounded up.
+    """
+    rate_a, rate_b = share("rate_a", rate_a, ends=True), share("rate_b", rate_b, ends=True)
+    z_alpha, z_power = normal_quantile(1 - share("alpha", alpha)), NormalDist().inv_cdf(share("power", power))
+    if rate_a == rate_b:
+        return None
+    pooled = (rate_a + rate_b) / 2
+    reach = z_alpha * sqrt(2 * pooled * (1 - pooled))
+    reach += z_power * sqrt(rate_a * (1 - rate_a) + rate_b * (1 - rate_b))
+    return max(ceil((max(reach, 0) / (rate_a - rate_b)) ** 2), 1)
+
+
+def forecast(
+    rate_a: float,
+    rate_b: float,
+    max_pairs: int,
+    alpha: float = 0.05,
+    futility: bool = True,
+    *,
+    correlation: float = 0.0,
+    look_every: int = 1,
+    patterns: int | None = None,
+) -> Forecast:
+    """How `SequentialMcNemar` fares on two policies with these true success rates.
+
+    `correlation` is Pearson's, between the two outcomes of a pair; it is limited to what the rates allow.
+    `look_every` is the pairs in a round. At `max_pairs` it gives the exact McNemar test, run once.
+
+    For each pattern of ties the result is computed, not simulated. It is averaged over a seeded sample of
+    `patterns`, by default enough for chances to within about 0.01.
+    """
+    rate_a, rate_b = share("rate_a", rate_a, ends=True), share("rate_b", rate_b, ends=True)
+    max_pairs, look_every = whole("max_pairs", max_pairs, least=1), whole("look_every", look_every, least=1)
+    patterns = (
+        ceil(_PAIRS_IN_ALL / (max_pairs + 5)) if patterns is None else whole("patterns", patterns, least=1)
+    )
+    alpha = share("alpha", alpha)
+    if not -1 <= correlation <= 1:
+        raise ValueError(f"correlation must be between -1 and 1, not {correlation!r}")
+    both = rate_a * rate_b + correlation * sqrt(rate_a * (1 - rate_a) * rate_b * (1 - rate_b))
+    both = min(max(both, rate_a + rate_b - 1, 0), rate_a, rate_b)
+    discordant = (rate_a - both) + (rate_b - both)
+    second_wins = (rate_b - both) / discordant if discordant else 0.5
+    give_up = Futility(max_pairs, alpha) if futility else None
+    results = [
+        _follow(pattern, second_wins, NullWalk(max_pairs, alpha), give_up, look_every)
+        for pattern in _tie_patterns(max_pairs, min(discordant, 1), patterns)
+    ]
+    first, second, pairs = (sum(column) / patterns for column in zip(*results, strict=True))
+    return Forecast(min(first, 1.0), min(second, 1.0), min(pairs, float(max_pairs)))
+
+
+def _tie_patterns(pairs: int, discordant: float, count: int) -> Iterator[list[bool]]:
+    """Which pairs have a winner.
+
+    How many do so far is what matters most. So, in stretches that double in length, that number is spread
+    evenly over its distribution (a Latin hypercube), and only the places are left to chance.
+    """
+    random = np.random.default_rng(0)
+    draws = 101
+    stretches = []
+    start = 0
+    while start < pairs:
+        length = min(max(start, 8), pairs - start)
+        totals = np.sort(random.binomial(length, discordant, count * draws))[draws // 2 :: draws]
+        stretches.append(random.permuted(np.arange(length) < random.permutation(totals)[:, None], axis=1))
+        start += length
+    for pattern in np.hstack(stretches):
+        yield pattern.tolist()
+
+
+def _follow(
+    pattern: list[bool], second_wins: float, walk: NullWalk, futility: Futility | None, look_every: int
+) -> tuple[float, float, float]:
+    """Carry the true distribution of the lead beside the null one, and count what each look stops."""
+    kernel = np.array([1 - second_wins, second_wins])
+    mass, running = np.ones(1), 1.0
+    first = second = mean_pairs = 0.0
+    hopeful_from = 0
+    for pairs, has_winner in enumerate(pattern, 1):
+        mean_pairs += running
+        if has_winner:
+            walk.step()
+            mass = np.convolve(mass, kernel)
+        if pairs % look_every and pairs < len(pattern):
+            continue
+        if walk.look(pairs) is not None:
+            cut = (len(mass) - len(walk.mass)) // 2
+            first += float(mass[:cut].sum())
+            second += float(mass[-cut:].sum())
+            mass = mass[cut:-cut]
+        if futility and pairs < len(pattern):
+            # The limit moves little between looks, so the search starts from the last one.
+            while hopeful_from and not futility.hopeless(pairs, walk.discordant, hopeful_from - 1):
+                hopeful_from -= 1
+            while hopeful_from < len(mass) and futility.hopeless(pairs, walk.discordant, hopeful_from):
+                hopeful_from += 1
+            spared = max((len(mass) + 1 - hopeful_from) // 2, 0)
+            mass[spared : len(mass) - spared] = 0
+        running = float(mass.sum())
+        if running < 1e-9:
+            return first, second, mean_pairs
+    if split := walk.split():
+        # Paths that end on one lead are equally likely, whatever the true rates.
+        first += float(mass[0]) * split.share
+        second += float(mass[-1]) * split.share
+    return first, second, mean_pairs
