@@ -41,7 +41,6 @@ class NullWalk:
         self.mass: NDArray[np.float64] = np.ones(1)
         self.discordant = 0
         self.spent = 0.0  # in each direction
-        self._looks = 0
         self._earlier: tuple[NDArray[np.float64], ...] = ()  # `mass` before each step, latest first
 
     def step(self) -> None:
@@ -58,7 +57,6 @@ class NullWalk:
 
     def look(self, pairs: int) -> int | None:
         """Remove the largest tails that fit in the unspent alpha, and return their smallest absolute lead."""
-        self._looks += 1
         size, unspent = len(self.mass), self.unspent(pairs)
         if self.mass[0] > unspent:
             return None
@@ -76,8 +74,7 @@ class NullWalk:
         Leads are whole numbers, so tails alone leave alpha unspent, and with it power at small budgets.
         """
         lead = len(self.mass) - 1
-        # Inside a round, the latest pairs belong to one scenario, which must not decide for all.
-        if self._looks < self.max_pairs or not _mcnemar_rejects(self.discordant, lead, self.alpha):
+        if not _mcnemar_rejects(self.discordant, lead, self.alpha):
             return None
         unspent, taken, weight, at = self.unspent(self.max_pairs), 0.0, 1.0, lead
         cutoff = []

@@ -1,19 +1,25 @@
 """What a comparison can detect, and what it costs, before any trial is run."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, sqrt
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellconsole.stats._boundary import Futility, NullWalk
 from cellconsole.stats._checks import share, whole
 from cellconsole.stats._intervals import normal_quantile
 
-# The longer a pattern of ties, the less patterns differ. So a fixed number of pairs in all gives about
-# the same precision, and takes about the same time, whatever the budget.
-_PAIRS_IN_ALL = 8_000
+# The more pairs have a winner, the less patterns of ties differ. So a fixed number of steps in all gives
+# about the same precision, and takes about the same time, whatever the budget.
+_STEPS_IN_ALL = 8_000
+
+# Within a run of ties, stops are placed to one part in this many of the budget.
+_GRID = 200
+
+# Quantiles are read off this many sorted draws, which spares importing scipy.stats.
+_DRAWS = 101
 
 
 @dataclass(frozen=True)
@@ -59,13 +65,10 @@ def forecast(
     `look_every` is the pairs in a round. At `max_pairs` it gives the exact McNemar test, run once.
 
     For each pattern of ties the result is computed, not simulated. It is averaged over a seeded sample of
-    `patterns`, by default enough for chances to within about 0.01.
+    `patterns`, by default enough for chances to within about 0.01, or 0.03 where nearly every pair is a tie.
     """
     rate_a, rate_b = share("rate_a", rate_a, ends=True), share("rate_b", rate_b, ends=True)
     max_pairs, look_every = whole("max_pairs", max_pairs, least=1), whole("look_every", look_every, least=1)
-    patterns = (
-        ceil(_PAIRS_IN_ALL / (max_pairs + 5)) if patterns is None else whole("patterns", patterns, least=1)
-    )
     alpha = share("alpha", alpha)
     if not -1 <= correlation <= 1:
         raise ValueError(f"correlation must be between -1 and 1, not {correlation!r}")
@@ -73,6 +76,9 @@ def forecast(
     both = min(max(both, rate_a + rate_b - 1, 0), rate_a, rate_b)
     discordant = (rate_a - both) + (rate_b - both)
     second_wins = (rate_b - both) / discordant if discordant else 0.5
+    if patterns is None:
+        patterns = ceil(_STEPS_IN_ALL / (20 + min(max_pairs, 2 * discordant * max_pairs + _GRID)))
+    patterns = whole("patterns", patterns, least=1)
     give_up = Futility(max_pairs, alpha) if futility else None
     results = [
         _follow(pattern, second_wins, NullWalk(max_pairs, alpha), give_up, look_every)
@@ -82,40 +88,51 @@ def forecast(
     return Forecast(min(first, 1.0), min(second, 1.0), min(pairs, float(max_pairs)))
 
 
-def _tie_patterns(pairs: int, discordant: float, count: int) -> Iterator[list[bool]]:
-    """Which pairs have a winner.
+def _tie_patterns(pairs: int, discordant: float, count: int) -> NDArray[np.bool_]:
+    """Which pairs have a winner, one pattern to a row.
 
-    How many do so far is what matters most. So, in stretches that double in length, that number is spread
-    evenly over its distribution (a Latin hypercube), and only the places are left to chance.
+    How many do is what matters most. So that number is spread evenly over its distribution, then the
+    number in the first half given the total, and so on (a Latin hypercube). Only places are left to chance.
     """
     random = np.random.default_rng(0)
-    draws = 101
+    totals = np.sort(random.binomial(pairs, discordant, count * _DRAWS))[_DRAWS // 2 :: _DRAWS, None]
+    ranks = ((np.arange(count) + 0.5) / count * _DRAWS).astype(int)
     stretches = []
-    start = 0
-    while start < pairs:
-        length = min(max(start, 8), pairs - start)
-        totals = np.sort(random.binomial(length, discordant, count * draws))[draws // 2 :: draws]
-        stretches.append(random.permuted(np.arange(length) < random.permutation(totals)[:, None], axis=1))
-        start += length
-    for pattern in np.hstack(stretches):
-        yield pattern.tolist()
+    while pairs:
+        half = pairs // 2 if pairs > 16 else 0
+        draws = np.sort(random.hypergeometric(totals, pairs - totals, half, (count, _DRAWS)))
+        earlier = draws[np.arange(count), random.permutation(ranks), None]
+        stretches.append(random.permuted(np.arange(pairs - half) < totals - earlier, axis=1))
+        pairs, totals = half, earlier
+    return np.hstack(stretches[::-1])
+
+
+def _looks(pattern: NDArray[np.bool_], look_every: int) -> list[tuple[int, int]]:
+    """The pairs, and how many of them had a winner, at each look that can change the result."""
+    pairs = np.arange(1, len(pattern) + 1)
+    keep = pairs % look_every == 0
+    if look_every == 1:
+        # The last look of a run of ties removes all that the others would. Skipping them leaves time for
+        # the many patterns that rare winners need.
+        keep = pattern | np.roll(pattern, -1) | (pairs % ceil(len(pattern) / _GRID) == 0)
+    keep[-1] = True
+    return list(zip(pairs[keep].tolist(), pattern.cumsum()[keep].tolist(), strict=True))
 
 
 def _follow(
-    pattern: list[bool], second_wins: float, walk: NullWalk, futility: Futility | None, look_every: int
+    pattern: NDArray[np.bool_], second_wins: float, walk: NullWalk, futility: Futility | None, look_every: int
 ) -> tuple[float, float, float]:
     """Carry the true distribution of the lead beside the null one, and count what each look stops."""
     kernel = np.array([1 - second_wins, second_wins])
     mass, running = np.ones(1), 1.0
     first = second = mean_pairs = 0.0
-    hopeful_from = 0
-    for pairs, has_winner in enumerate(pattern, 1):
-        mean_pairs += running
-        if has_winner:
+    hopeful_from = counted = 0
+    for pairs, discordant in _looks(pattern, look_every):
+        mean_pairs += running * (pairs - counted)
+        counted = pairs
+        while walk.discordant < discordant:
             walk.step()
             mass = np.convolve(mass, kernel)
-        if pairs % look_every and pairs < len(pattern):
-            continue
         if walk.look(pairs) is not None:
             cut = (len(mass) - len(walk.mass)) // 2
             first += float(mass[:cut].sum())
@@ -132,7 +149,7 @@ def _follow(
         running = float(mass.sum())
         if running < 1e-9:
             return first, second, mean_pairs
-    if split := walk.split():
+    if look_every == 1 and (split := walk.split()):
         # Paths that end on one lead are equally likely, whatever the true rates.
         first += float(mass[0]) * split.share
         second += float(mass[-1]) * split.share

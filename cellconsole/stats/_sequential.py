@@ -41,6 +41,7 @@ class SequentialMcNemar:
         self._futility = Futility(self._max_pairs, alpha) if futility else None
         self._pairs = 0
         self._lead = 0
+        self._in_rounds = False
         self._latest: tuple[int, ...] = ()  # winners, as 1 or -1, latest first
         self._boundary: int | None = None
         self._decision = Decision.CONTINUE
@@ -122,9 +123,11 @@ class SequentialMcNemar:
             self._walk.step()
         last = self._pairs == self._max_pairs
         if not (look or last):
+            self._in_rounds = True
             return
         self._boundary = self._walk.look(self._pairs)
-        if last and self._wins_split():
+        # In rounds, the latest pairs belong to one scenario, which must not decide for all.
+        if last and not self._in_rounds and self._wins_split():
             self._boundary = abs(self._lead)
         if self._boundary is not None and abs(self._lead) >= self._boundary:
             self._decision = Decision.SECOND_BETTER if self._lead > 0 else Decision.FIRST_BETTER

@@ -1,4 +1,4 @@
-from copy import deepcopy
+from copy import copy, deepcopy
 from fractions import Fraction
 from itertools import product
 from math import nan
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
-from cellconsole.stats._boundary import normal_tail
+from cellconsole.stats._boundary import NullWalk, normal_tail
 
 # Who won each pair: + the second policy, - the first, 0 a tie. Each study's authors labelled the outcomes.
 # ankile's marker task (Apache-2.0), policy 0 against policy 1, on success.
@@ -150,6 +150,26 @@ def test_scenarios_that_cancel_need_looks_at_round_ends():
     rates = np.array(([[0.8, 0.4]] * 25 + [[0.4, 0.8]] * 25) * 2)
     assert winners_among(rates, 400) > 0.3
     assert winners_among(rates, 400, look_every=50) < 0.05
+
+
+def test_the_documented_limit_ties_steered_by_the_lead():
+    """Someone who sees the lead and chooses whether each next pair ties is outside the guarantee."""
+
+    def best_chances(walk, pairs):
+        if pairs == 12:
+            return np.zeros(len(walk.mass))
+        choices = []
+        for has_winner in (False, True):
+            after = copy(walk)
+            if has_winner:
+                after.step()
+            size = len(after.mass)
+            after.look(pairs + 1)
+            chances = np.pad(best_chances(after, pairs + 1), (size - len(after.mass)) // 2, constant_values=1)
+            choices.append((chances[1:] + chances[:-1]) / 2 if has_winner else chances)
+        return np.maximum(*choices)
+
+    assert best_chances(NullWalk(12, 0.05), 0) == pytest.approx([0.071], abs=5e-4)
 
 
 def test_only_who_won_counts():
