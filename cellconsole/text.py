@@ -1,6 +1,8 @@
 """Small pieces of wording, and making users' text safe to show."""
 
 import re
+from itertools import accumulate
+from unicodedata import combining, east_asian_width
 
 # Control characters drive terminals; bidirectional overrides reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -28,3 +30,13 @@ def duration(seconds: float) -> str:
         return f"{seconds:.0f} s"
     minutes = round(seconds / 60)
     return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02d} min"
+
+
+def fit(text: str, columns: int) -> str:
+    """Inert text, cut or padded to exactly this many terminal columns."""
+    text = inert(text)
+    widths = [0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text]
+    if sum(widths) <= columns:
+        return text + " " * (columns - sum(widths))
+    kept = sum(used < columns for used in accumulate(widths))
+    return text[:kept] + "…" + " " * (columns - 1 - sum(widths[:kept]))

@@ -1,0 +1,261 @@
+"""The events of a session, format 1. None of them names a policy or depends on the hidden order."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cellconsole.spec.terms import Ending, Outcome, SafetyKind, Scalar
+
+FORMAT = 1
+
+Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "halted"]
+Question = Literal["preference", "guess"]
+RerunReason = Literal["gap", "void_after_results", "policies_changed"]
+Motion = Literal["reset", "episode"]
+StopReason = Literal["abort", "timeout", "finished", "interrupted"]
+
+# The void reasons that the console gives by itself.
+INTERRUPTED = "interrupted"
+NOT_STARTED = "not_started"
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Score(Record):
+    outcome: Outcome
+    void_reason: str | None = None
+    milestones: int | None = None  # How many were reached. A success reached them all.
+    failure_mode: str | None = None
+    note: str | None = None
+
+
+class StoredClip(Record):
+    camera: str
+    file: str
+    sha256: str
+    seconds: float
+    pre_roll: float
+    complete: bool
+    still: str | None = None
+    still_sha256: str | None = None
+
+
+class Event(Record):
+    """The log sets `n`, the line's number, and `at`."""
+
+    n: int = 0
+    at: datetime = datetime.fromtimestamp(0, UTC)
+
+
+class SessionStarted(Event):
+    type: Literal["session_started"] = "session_started"
+    format: int
+    software: str
+    rule_version: int
+    session: str
+    commitment: str  # SHA-256 of the secret.
+    frozen: dict[str, str]  # File under `frozen/` to its SHA-256.
+    simulated: bool
+
+
+class CellChanged(Event):
+    """The session went on with another cell file or profile, frozen beside the first."""
+
+    type: Literal["cell_changed"] = "cell_changed"
+    frozen: dict[str, str]
+
+
+class ConsoleOpened(Event):
+    type: Literal["console_opened"] = "console_opened"
+    software: str
+    simulated: bool
+    blind: bool
+    sampled: bool
+    cameras: tuple[str, ...]
+
+
+class ConsoleClosed(Event):
+    type: Literal["console_closed"] = "console_closed"
+
+
+class SignedIn(Event):
+    """A shift begins. The note is the handover."""
+
+    type: Literal["signed_in"] = "signed_in"
+    operator: str
+    note: str | None = None
+
+
+class Paused(Event):
+    type: Literal["paused"] = "paused"
+    paused: bool
+
+
+class Maintenance(Event):
+    type: Literal["maintenance"] = "maintenance"
+    note: str
+
+
+class Fault(Event):
+    type: Literal["fault"] = "fault"
+    message: str
+
+
+class CameraMoved(Event):
+    type: Literal["camera_moved"] = "camera_moved"
+    camera: str
+
+
+class Confirmed(Event):
+    """The operator says that the cell is safe to move again."""
+
+    type: Literal["confirmed"] = "confirmed"
+
+
+class ChangedOver(Event):
+    type: Literal["changed_over"] = "changed_over"
+    scenario: int
+
+
+class BlockOpened(Event):
+    type: Literal["block_opened"] = "block_opened"
+    block: int
+    run: int  # From 0. A later run replaces the earlier one whole.
+    rerun: RerunReason | None = None
+    scenario: int
+    size: int
+    scene: int
+    start_state: dict[str, Scalar]
+    questions: tuple[Question, ...] = ()
+
+
+class AttemptOpened(Event):
+    type: Literal["attempt_opened"] = "attempt_opened"
+    ticket: str
+    block: int | None = None  # None for practice.
+    position: int = 0
+    seal: str  # Binds the ticket to the policy that the drivers were given; only the secret opens it.
+
+
+class MotionRequested(Event):
+    """Durable before the command is sent."""
+
+    type: Literal["motion_requested"] = "motion_requested"
+    ticket: str
+    motion: Motion
+    receipt: dict[str, int]
+    counters: dict[SafetyKind, int] | None = None
+    epoch: int = 0
+
+
+class ResetEnded(Event):
+    type: Literal["reset_ended"] = "reset_ended"
+    ticket: str
+
+
+class StopRequested(Event):
+    type: Literal["stop_requested"] = "stop_requested"
+    ticket: str
+    reason: StopReason
+
+
+class EpisodeEnded(Event):
+    type: Literal["episode_ended"] = "episode_ended"
+    ticket: str
+    ending: Ending
+    seconds: float | None = None  # Unknown where the console did not see the end.
+    signal: bool | None = None
+
+
+class ClipsStored(Event):
+    type: Literal["clips_stored"] = "clips_stored"
+    ticket: str
+    clips: tuple[StoredClip, ...]
+    missing: tuple[str, ...] = ()
+
+
+class SafetyLogged(Event):
+    type: Literal["safety"] = "safety"
+    ticket: str | None = None  # None between episodes.
+    kind: SafetyKind
+    source: Literal["controller", "operator"]
+    count: int = 1  # -1 takes back a mis-keyed one.
+    seconds: float | None = None  # From the start command; add a clip's pre-roll for the time in it.
+    reason: str | None = None  # Given when it is entered or taken back afterwards.
+
+
+class Scored(Event):
+    type: Literal["scored"] = "scored"
+    ticket: str
+    score: Score
+    by: Literal["operator", "signal", "console"]
+
+
+class Corrected(Event):
+    type: Literal["corrected"] = "corrected"
+    ticket: str
+    score: Score
+    reason: str
+
+
+class Answered(Event):
+    """Which trial of a pair was preferred, or is guessed to be the baseline's. None is neither."""
+
+    type: Literal["answered"] = "answered"
+    block: int
+    question: Question
+    position: int | None = None
+    reason: str | None = None  # Given when it replaces an earlier answer.
+
+
+class RosterChanged(Event):
+    """The policies that are now out of the session, each as a token that only the secret opens."""
+
+    type: Literal["roster_changed"] = "roster_changed"
+    absent: tuple[str, ...]
+
+
+class Decided(Event):
+    """The decision changed. It is a note of what was shown: the verdict is always a fresh replay."""
+
+    type: Literal["decided"] = "decided"
+    decision: Verdict
+
+
+class Unblinded(Event):
+    type: Literal["unblinded"] = "unblinded"
+    by: str
+    reason: str
+
+
+AnyEvent = Annotated[
+    SessionStarted
+    | CellChanged
+    | ConsoleOpened
+    | ConsoleClosed
+    | SignedIn
+    | Paused
+    | Maintenance
+    | Fault
+    | CameraMoved
+    | Confirmed
+    | ChangedOver
+    | BlockOpened
+    | AttemptOpened
+    | MotionRequested
+    | ResetEnded
+    | StopRequested
+    | EpisodeEnded
+    | ClipsStored
+    | SafetyLogged
+    | Scored
+    | Corrected
+    | Answered
+    | RosterChanged
+    | Decided
+    | Unblinded,
+    Field(discriminator="type"),
+]

@@ -1,0 +1,58 @@
+"""One console per session and per cell. The operating system drops the locks when a console dies."""
+
+import getpass
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from cellconsole.errors import CheckError
+from cellconsole.session.folder import Folder
+
+
+class Held(CheckError):
+    pass
+
+
+@contextmanager
+def hold_session(folder: Folder) -> Iterator[None]:
+    with _hold(folder.console_lock, f"The session {folder.path}", folder):
+        yield
+
+
+@contextmanager
+def hold_cell(devices: Iterable[str], folder: Folder) -> Iterator[None]:
+    """The locks lie in the machine's temporary folder, so that they also hold against other accounts."""
+    with ExitStack() as stack:
+        for device in sorted(set(devices)):
+            name = f"cellconsole-{hashlib.sha256(device.encode()).hexdigest()[:16]}.lock"
+            stack.enter_context(_hold(Path(tempfile.gettempdir(), name), f"The cell at {device}", folder))
+        yield
+
+
+@contextmanager
+def _hold(path: Path, what: str, folder: Folder) -> Iterator[None]:
+    lock, note = FileLock(path, mode=0o666), path.with_suffix(".holder")
+    try:
+        lock.acquire(timeout=0.2)
+    except Timeout:
+        holder = "another console"
+        with suppress(OSError):
+            holder = note.read_text("utf-8", "replace")[:500] or holder
+        raise Held(f"{what} is in use by {holder}. Close that console, or use `cellconsole watch`.") from None
+    try:
+        with suppress(OSError, KeyError):  # The note is a courtesy: a full disk must not stop a resume.
+            note.unlink(missing_ok=True)
+            with note.open("x", encoding="utf-8", errors="replace") as file:
+                since = time.strftime("%Y-%m-%d %H:%M")
+                file.write(f"{getpass.getuser()} (process {os.getpid()}, since {since}, in {folder.path})")
+        yield
+    finally:
+        with suppress(OSError):
+            note.unlink()
+        lock.release()

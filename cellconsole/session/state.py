@@ -1,0 +1,233 @@
+"""The state of a session: a pure fold over its events. It knows nothing of the allocation."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from cellconsole.session import events as ev
+from cellconsole.session.records import Attempt, Run, Totals
+
+
+@dataclass(slots=True)
+class Amendment:
+    """A change to a trial or a block after it was scored."""
+
+    event: ev.Corrected | ev.SafetyLogged | ev.Answered
+    before: ev.Score | None
+    after_results: bool
+    changed_decision: bool = False
+
+
+@dataclass(slots=True)
+class Unblinding:
+    event: ev.Unblinded
+    early: bool  # Before a decision.
+    attempts_before: int
+
+
+@dataclass
+class State:
+    started: ev.SessionStarted | None = None
+    frozen: dict[str, str] = field(default_factory=dict)
+    cell_files: dict[str, str] = field(default_factory=dict)  # The latest cell file and its profiles.
+    consoles: list[ev.ConsoleOpened] = field(default_factory=list)
+    shifts: list[ev.SignedIn] = field(default_factory=list)
+    paused: bool = False
+    scenario: int | None = None  # The one that the cell was last changed over to.
+
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+    current: Attempt | None = None  # Opened and not yet scored.
+    motion: ev.MotionRequested | None = None  # Requested, and not known to have ended.
+    runs: dict[int, Run] = field(default_factory=dict)  # The latest run of each block.
+    unfinished: dict[int, Run] = field(default_factory=dict)
+    completed: list[Run] = field(default_factory=list)  # In the order of completion.
+    revision: int = 0  # Rises when a complete block changes, so that results must be replayed.
+    absent: tuple[str, ...] = ()
+    totals: Totals = field(default_factory=Totals)
+
+    decision: ev.Verdict = "continue"
+    amendments: list[Amendment] = field(default_factory=list)
+    unblindings: list[Unblinding] = field(default_factory=list)
+    remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
+    _last_amendment: Amendment | None = None
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.started and self.started.simulated) or any(each.simulated for each in self.consoles)
+
+    @property
+    def operator(self) -> str | None:
+        return self.shifts[-1].operator if self.shifts else None
+
+    def apply(self, event: ev.Event) -> None:
+        if (self.started is None) != isinstance(event, ev.SessionStarted):
+            raise LookupError("a session starts once, with its first event")
+        _FOLD.get(type(event), State._remark)(self, event)
+
+    def _remark(self, event: ev.Event) -> None:
+        self.remarks.append(event)
+
+    def _session_started(self, event: ev.SessionStarted) -> None:
+        self.started = event
+        self.frozen = dict(event.frozen)
+        self.cell_files = {name: digest for name, digest in event.frozen.items() if "/" in name}
+
+    def _cell_changed(self, event: ev.CellChanged) -> None:
+        self.frozen |= event.frozen
+        self.cell_files = event.frozen
+        if self.attempts:
+            self._remark(event)
+
+    def _console_opened(self, event: ev.ConsoleOpened) -> None:
+        self.consoles.append(event)
+
+    def _signed_in(self, event: ev.SignedIn) -> None:
+        self.shifts.append(event)
+
+    def _paused(self, event: ev.Paused) -> None:
+        self.paused = event.paused
+
+    def _changed_over(self, event: ev.ChangedOver) -> None:
+        self.scenario = event.scenario
+
+    def _block_opened(self, event: ev.BlockOpened) -> None:
+        if earlier := self.runs.get(event.block):
+            self.totals.add_run(earlier, -1)
+        run = Run(event, self.absent, earlier, [None] * event.size)
+        self.runs[event.block] = self.unfinished[event.block] = run
+
+    def _attempt_opened(self, event: ev.AttemptOpened) -> None:
+        run = None if event.block is None else self.runs[event.block]
+        attempt = Attempt(event.ticket, len(self.attempts) + 1, event.seal, run, event.position, self.absent)
+        self.current = self.attempts[event.ticket] = attempt
+        if run:
+            run.attempts.append(attempt)
+
+    def _motion_requested(self, event: ev.MotionRequested) -> None:
+        self.motion = event
+        if event.motion == "episode":
+            attempt = self.attempts[event.ticket]
+            attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
+            if attempt.run:
+                attempt.run.latest[attempt.position] = attempt
+
+    def _reset_ended(self, event: ev.ResetEnded) -> None:
+        self.motion = None
+
+    def _stop_requested(self, event: ev.StopRequested) -> None:
+        self.attempts[event.ticket].stop_reason = event.reason
+
+    def _episode_ended(self, event: ev.EpisodeEnded) -> None:
+        attempt = self.attempts[event.ticket]
+        attempt.episode, self.motion = event, None
+        # An end that is found after a crash is logged late, and must not hide how long the block lay idle.
+        attempt.ended_at = attempt.started_at if event.seconds is None else event.at
+
+    def _clips_stored(self, event: ev.ClipsStored) -> None:
+        self.attempts[event.ticket].footage = event
+
+    def _safety_logged(self, event: ev.SafetyLogged) -> None:
+        if event.ticket is None:
+            self.totals.between_episodes[event.kind] += event.count
+            return
+        attempt = self.attempts[event.ticket]
+        self._amend(event if attempt.score else None, attempt.run, attempt.score)
+        with self._changing(attempt.run, attempt):
+            attempt.safety += (event,)
+
+    def _scored(self, event: ev.Scored) -> None:
+        attempt = self.attempts[event.ticket]
+        if attempt.started_at:
+            self._last_amendment = None
+        with self._changing(attempt.run, attempt):
+            attempt.score, self.current = event.score, None
+
+    def _corrected(self, event: ev.Corrected) -> None:
+        attempt = self.attempts[event.ticket]
+        self._amend(event, attempt.run, attempt.score)
+        with self._changing(attempt.run, attempt):
+            attempt.score, attempt.corrected = event.score, True
+            if attempt.run and attempt.void:
+                attempt.run.answers.clear()
+
+    def _answered(self, event: ev.Answered) -> None:
+        run = self.runs[event.block]
+        self._amend(event if event.question in run.answers else None, run, None)
+        with self._changing(run, None):
+            run.answers[event.question] = event.position
+
+    def _roster_changed(self, event: ev.RosterChanged) -> None:
+        self.absent = event.absent
+        self._decision_moved(event)
+
+    def _decided(self, event: ev.Decided) -> None:
+        self.decision = event.decision
+        self._decision_moved(event)
+
+    def _unblinded(self, event: ev.Unblinded) -> None:
+        self.unblindings.append(Unblinding(event, self.decision == "continue", len(self.attempts)))
+
+    def _decision_moved(self, event: ev.Event) -> None:
+        self._remark(event)
+        if self._last_amendment:
+            self._last_amendment.changed_decision = True
+
+    def _amend(
+        self,
+        event: ev.Corrected | ev.SafetyLogged | ev.Answered | None,
+        run: Run | None,
+        old: ev.Score | None,
+    ) -> None:
+        self._last_amendment = Amendment(event, old, bool(run and run.shown)) if event else None
+        if self._last_amendment:
+            self.amendments.append(self._last_amendment)
+
+    @contextmanager
+    def _changing(self, run: Run | None, attempt: Attempt | None) -> Iterator[None]:
+        """Keep the totals and the lists of blocks true across a change to a run or one of its attempts."""
+        live = self.runs[run.opened.block] if run else None
+        was_complete = live is not None and live.opened.block not in self.unfinished
+        self._count(live, attempt, -1)
+        yield
+        self._count(live, attempt, +1)
+        if live is None:
+            return
+        if was_complete:
+            self.revision += 1
+            if not live.complete:
+                self.completed.remove(live)
+                self.unfinished[live.opened.block] = live
+        elif live.complete:
+            live.shown = True
+            self.completed.append(self.unfinished.pop(live.opened.block))
+
+    def _count(self, run: Run | None, attempt: Attempt | None, sign: int) -> None:
+        if run:
+            self.totals.add_run(run, sign)
+        if attempt:
+            self.totals.add_attempt(attempt, sign)
+
+
+_FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
+    ev.SessionStarted: State._session_started,
+    ev.CellChanged: State._cell_changed,
+    ev.ConsoleOpened: State._console_opened,
+    ev.SignedIn: State._signed_in,
+    ev.Paused: State._paused,
+    ev.ChangedOver: State._changed_over,
+    ev.BlockOpened: State._block_opened,
+    ev.AttemptOpened: State._attempt_opened,
+    ev.MotionRequested: State._motion_requested,
+    ev.ResetEnded: State._reset_ended,
+    ev.StopRequested: State._stop_requested,
+    ev.EpisodeEnded: State._episode_ended,
+    ev.ClipsStored: State._clips_stored,
+    ev.SafetyLogged: State._safety_logged,
+    ev.Scored: State._scored,
+    ev.Corrected: State._corrected,
+    ev.Answered: State._answered,
+    ev.RosterChanged: State._roster_changed,
+    ev.Decided: State._decided,
+    ev.Unblinded: State._unblinded,
+}

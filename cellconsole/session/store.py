@@ -1,0 +1,144 @@
+"""A session on disk: locking a plan into a new folder, and opening it again."""
+
+import hashlib
+import secrets
+from functools import cached_property
+from pathlib import Path
+
+from cellconsole import __version__
+from cellconsole.errors import CheckError, InputError
+from cellconsole.session import events as ev
+from cellconsole.session.allocation import Allocation
+from cellconsole.session.folder import Folder
+from cellconsole.session.log import BrokenLog, Clock, EventLog, utc_now
+from cellconsole.session.schedule import Schedule
+from cellconsole.session.state import State
+from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
+from cellconsole.stats import RULE_VERSION
+from cellconsole.system import sync_folder, write_durably
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Session:
+    """The log, the state folded from it, and the frozen plan."""
+
+    def __init__(self, folder: Folder, clock: Clock = utc_now) -> None:
+        self.folder = folder
+        self.clock = clock
+        self.state = State()
+        self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock)
+        self.log.catch_up()
+        if self.state.started is None:
+            raise BrokenLog(f"{folder.events} has no events. Restore it from a copy.")
+        self.started = self.state.started
+        if self.started.rule_version > RULE_VERSION:
+            raise CheckError(f"{folder.path} uses a stop rule from a later cellconsole. Upgrade it.")
+        for name in (PROTOCOL_FILE, RUBRIC_FILE):
+            path = folder.frozen / name
+            if name in self.state.frozen and not (
+                path.is_file() and file_hash(path) == self.state.frozen[name]
+            ):
+                raise CheckError(f"{path} is not the file that was frozen. Restore it from a copy.")
+        self.plan = load_plan(folder.frozen / PROTOCOL_FILE, frozen=True)
+        self.protocol = self.plan.protocol
+        self.schedule = Schedule(self.protocol)
+
+    @cached_property
+    def allocation(self) -> Allocation:
+        """Only the session's owner can read this."""
+        try:
+            secret = bytes.fromhex(self.folder.secret.read_text("ascii"))
+        except OSError as error:
+            raise CheckError(
+                f"{self.folder.secret} cannot be read ({error.strerror}). Use the session owner's account."
+            ) from error
+        except ValueError:
+            secret = b""
+        allocation = Allocation(secret, len(self.protocol.policies))
+        if allocation.commitment != self.started.commitment:
+            raise CheckError(f"{self.folder.secret} is not the secret that the log commits to. Restore it.")
+        return allocation
+
+    def record(self, *events: ev.Event) -> None:
+        self.log.append(events)
+
+    def require_plan(self, plan: Plan) -> None:
+        """A session goes on only under the plan that it was locked with."""
+        if plan.protocol != self.protocol or plan.rubric != self.plan.rubric:
+            what = "protocol" if plan.protocol != self.protocol else "rubric"
+            raise InputError(
+                f"The {what} differs from the one frozen in {self.folder.frozen}. "
+                f"Resume with `cellconsole run --session {self.folder.path}`, or start a new session."
+            )
+
+    def adopt_cell(self, files: dict[str, bytes]) -> None:
+        """Ports and addresses may change between sittings. Each version is frozen beside the others."""
+        digests = sorted(hashlib.sha256(content).hexdigest() for content in files.values())
+        if digests != sorted(self.state.cell_files.values()):
+            version = len({name.split("/")[0] for name in self.state.frozen if "/" in name}) + 1
+            self.record(ev.CellChanged(frozen=_freeze(self.folder, _as_cell(files, version))))
+
+
+def prepare_folder(folder: Folder) -> None:
+    """Make the folder and `sealed/`, which holds the locks. Refuses a folder with other things in it."""
+    try:
+        # What an interrupted `create_session` leaves is ours to write over.
+        ours = {folder.sealed, folder.frozen, folder.clips, folder.events.with_suffix(".new")}
+        if not folder.holds_session and folder.path.exists():
+            found = set(folder.path.iterdir())
+            if found - ours or any(folder.clips.glob("*")) or (found and folder.sealed not in found):
+                raise InputError(f"{folder.path} is not empty and holds no session. Name a new folder.")
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.sealed.mkdir(mode=0o700, exist_ok=True)
+        folder.sealed.chmod(0o700)  # A copy or an unpacked zip may have opened it up.
+    except OSError as error:
+        raise InputError(f"{folder.path} cannot hold a session ({error.strerror}). Name another.") from error
+
+
+def create_session(
+    folder: Folder,
+    plan: Plan,
+    cell_files: dict[str, bytes],
+    *,
+    simulated: bool,
+    secret: bytes | None = None,
+    clock: Clock = utc_now,
+) -> Session:
+    """The log appears last and whole, so a crash leaves either a session or none."""
+    prepare_folder(folder)
+    secret = secret or secrets.token_bytes(32)
+    write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
+    folder.clips.mkdir(exist_ok=True)
+    first = ev.SessionStarted(
+        format=ev.FORMAT,
+        software=__version__,
+        rule_version=RULE_VERSION,
+        session=secrets.token_hex(8),
+        commitment=Allocation(secret, len(plan.protocol.policies)).commitment,
+        frozen=_freeze(folder, plan.files | _as_cell(cell_files, 1)),
+        simulated=simulated,
+    )
+    draft = folder.events.with_suffix(".new")
+    write_durably(draft, b"")
+    EventLog(draft, folder.append_lock, State().apply, clock).append([first])
+    draft.replace(folder.events)
+    sync_folder(folder.path)
+    sync_folder(folder.path.resolve().parent)
+    return Session(folder, clock)
+
+
+def _as_cell(files: dict[str, bytes], version: int) -> dict[str, bytes]:
+    return {f"cell-{version}/{name}": content for name, content in files.items()}
+
+
+def _freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
+    for name, content in files.items():
+        path = folder.frozen / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_durably(path, content)
+    sync_folder(folder.frozen)
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
