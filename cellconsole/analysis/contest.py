@@ -1,0 +1,87 @@
+"""One declared comparison of two policies, under its stop rule."""
+
+from collections import Counter
+from typing import Literal
+
+from cellconsole.analysis.outcomes import Block
+from cellconsole.analysis.tally import Table
+from cellconsole.session.schedule import Schedule
+from cellconsole.spec.protocol import Protocol
+from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
+
+# Why a comparison takes no more pairs.
+Closure = Literal["winner", "futility", "budget", "policy_left"]
+
+
+class Contest:
+    """The table and the wins describe every shared block. The rule sees those up to its stop."""
+
+    def __init__(self, a: int, b: int, protocol: Protocol, schedule: Schedule) -> None:
+        self.a, self.b = a, b
+        self.table = Table()
+        self.wins_a = self.wins_b = 0
+        self.closure: Closure | None = None
+        self.closed_at: int | None = None
+        self.winner: int | None = None
+        self.path: list[tuple[int, int, int | None]] = []  # Pairs, b's lead and the boundary at each look.
+        self._protocol, self._schedule = protocol, schedule
+        self._by_scenario: Counter[int] = Counter()
+        self._deepest = 0
+        self._rule = None
+        if protocol.stopping_rule == "sequential":
+            self._rule = SequentialMcNemar(protocol.max_blocks, protocol.comparison_alpha, protocol.futility)
+
+    @property
+    def open(self) -> bool:
+        return self.closure is None
+
+    @property
+    def loser(self) -> int | None:
+        return None if self.winner is None else self.a + self.b - self.winner
+
+    def add(self, block: Block) -> None:
+        if self.a not in block.trials or self.b not in block.trials:
+            return
+        self.table.add(block.trials[self.a].success, block.trials[self.b].success)
+        a, b = self._merit(block, self.a), self._merit(block, self.b)
+        self.wins_a += a > b
+        self.wins_b += b > a
+        if not self.open:
+            return
+        self._by_scenario[block.scenario] += 1
+        self._deepest = max(self._deepest, self._by_scenario[block.scenario])
+        look = self._schedule.ends_round(self.table.pairs, self._deepest)
+        decision = self._rule.update(a, b, look=look) if self._rule else self._fixed_decision()
+        if look:
+            self.path.append(
+                (self.table.pairs, self.wins_b - self.wins_a, self._rule.boundary if self._rule else None)
+            )
+        if decision is Decision.NO_DIFFERENCE_SHOWN:
+            self.close("budget" if self.table.pairs == self._protocol.max_blocks else "futility")
+        elif decision is not Decision.CONTINUE:
+            self.winner = self.a if decision is Decision.FIRST_BETTER else self.b
+            self.close("winner")
+
+    def close(self, closure: Closure) -> None:
+        if self.open:
+            self.closure, self.closed_at = closure, self.table.pairs
+
+    def wins_needed(self) -> int | None:
+        """The fewest further pairs, all to the leader, that would name a winner."""
+        if self._rule is None or not self.open:
+            return None
+        return self._rule.wins_needed(self._schedule.round_ends(self.table.pairs))
+
+    def _merit(self, block: Block, policy: int) -> int:
+        """Only who wins a pair counts. Weighting by the margin would make the test inexact."""
+        trial = block.trials[policy]
+        if self._protocol.endpoint == "preference":
+            return block.preferred == policy
+        return trial.success + (trial.milestones if self._protocol.endpoint == "milestones" else 0)
+
+    def _fixed_decision(self) -> Decision:
+        if self.table.pairs < self._protocol.max_blocks:
+            return Decision.CONTINUE
+        if mcnemar_exact(self.wins_a, self.wins_b) > self._protocol.comparison_alpha:
+            return Decision.NO_DIFFERENCE_SHOWN
+        return Decision.FIRST_BETTER if self.wins_a > self.wins_b else Decision.SECOND_BETTER

@@ -1,0 +1,125 @@
+"""Every way in which a session departed from its plan, and how its attempts became trials.
+
+Nothing here needs the allocation, so it may be shown before unblinding.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cellconsole.analysis.results import Deviation
+from cellconsole.session import events as ev
+from cellconsole.session.state import Amendment, State
+from cellconsole.spec.protocol import Protocol
+from cellconsole.text import count, spoken
+
+_RERUN = {
+    "gap": "it lay idle for longer than the protocol allows",
+    "void_after_results": "one of its trials was voided after its results were shown",
+    "policies_changed": "the policies in the session changed",
+}
+
+
+def was_blind(protocol: Protocol, state: State) -> bool:
+    return protocol.display != "open" and all(console.blind for console in state.consoles)
+
+
+def deviations(protocol: Protocol, state: State) -> list[Deviation]:
+    found = [
+        *_blinding(protocol, state),
+        *map(_amendment, state.amendments),
+        *_attempts(state),
+        *_remarks(state),
+    ]
+    return sorted(found, key=lambda deviation: deviation.event or 0)
+
+
+def attempt_accounts(state: State) -> dict[str, int]:
+    """Every attempt falls under exactly one heading."""
+    accounts: Counter[str] = Counter()
+    for attempt in state.attempts.values():
+        run = attempt.run
+        if run is None:
+            heading = "practice"
+        elif attempt.score is None:
+            heading = "not_yet_scored"
+        elif attempt.void:
+            heading = "void_after_start" if attempt.moved else "void_before_start"
+        elif state.runs[run.opened.block] is not run:
+            heading = "in_a_block_that_was_rerun"
+        else:
+            heading = "in_an_unfinished_block" if run.opened.block in state.unfinished else "counted"
+        accounts[heading] += 1
+    return {"total": len(state.attempts), "counted": 0, **accounts}
+
+
+def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    if not was_blind(protocol, state):
+        why = "the display was open" if protocol.display == "open" else "the operator loaded the policies"
+        yield Deviation("not_blind", f"The session was not blind: {why}.")
+    for unblinding in state.unblindings:
+        event = unblinding.event
+        since = sum(each.moved for each in list(state.attempts.values())[unblinding.attempts_before :])
+        if unblinding.early or since:
+            after = f"{count(since, 'episode')} ran after"
+            text = f"Unblinded before the end by {event.by} ({event.reason}); {after}."
+            yield Deviation("early_unblinding", text, event.n)
+
+
+def _amendment(amendment: Amendment) -> Deviation:
+    event = amendment.event
+    if isinstance(event, ev.Corrected):
+        before = amendment.before.outcome if amendment.before else None
+        change = (
+            "amended" if before == event.score.outcome else f"changed from {before} to {event.score.outcome}"
+        )
+        text = f"{event.ticket} was {change}"
+    elif isinstance(event, ev.SafetyLogged):
+        text = f"A {spoken(event.kind)} was {'added to' if event.count > 0 else 'taken off'} {event.ticket}"
+    else:
+        text = f"The {event.question} for block {event.block} was changed"
+    text += f" ({event.reason})" if event.reason else ""
+    text += ", after its block's results were shown" if amendment.after_results else ""
+    text += ". This changed a decision." if amendment.changed_decision else "."
+    flagged = amendment.after_results or amendment.changed_decision
+    return Deviation("flagged_correction" if flagged else "correction", text, event.n)
+
+
+def _attempts(state: State) -> Iterator[Deviation]:
+    for attempt in state.attempts.values():
+        if attempt.run is None or not attempt.moved:
+            continue
+        if attempt.void and attempt.score and attempt.episode:
+            text = f"{attempt.ticket} is void: {spoken(attempt.score.void_reason or '')}."
+            yield Deviation("void", text, attempt.episode.n)
+        elif footage := attempt.footage:
+            for camera in footage.missing:
+                yield Deviation("missing_clip", f"{attempt.ticket} has no clip from {camera}.", footage.n)
+            for clip in (clip for clip in footage.clips if not clip.complete):
+                yield Deviation(
+                    "partial_clip", f"{attempt.ticket}'s clip from {clip.camera} is cut short.", footage.n
+                )
+    for latest in state.runs.values():
+        for opened in (run.opened for run in latest.with_earlier):
+            if opened.rerun:
+                yield Deviation(
+                    "rerun", f"Block {opened.block} was run again: {_RERUN[opened.rerun]}.", opened.n
+                )
+
+
+def _remarks(state: State) -> Iterator[Deviation]:
+    absent: set[str] = set()
+    for event in state.remarks:
+        if isinstance(event, ev.CellChanged):
+            yield Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
+        elif isinstance(event, ev.CameraMoved):
+            yield Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
+        elif isinstance(event, ev.Maintenance):
+            yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
+        elif isinstance(event, ev.Decided) and event.decision == "continue":
+            yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
+        elif isinstance(event, ev.RosterChanged):
+            if absent - set(event.absent):
+                yield Deviation(
+                    "policy_returned", "A policy came back: the replay did not confirm its leaving.", event.n
+                )
+            absent = set(event.absent)

@@ -1,0 +1,214 @@
+"""What the operator may see. Everything on the console and in `status.json` passes through here.
+
+`sealed` is built from counts that no order affects. `masked` adds complete blocks, under ranks.
+"""
+
+import math
+from copy import deepcopy
+from itertools import islice, pairwise
+
+from cellconsole.analysis import wording
+from cellconsole.analysis.contest import Contest
+from cellconsole.analysis.outcomes import open_block
+from cellconsole.analysis.replay import Replay
+from cellconsole.analysis.study import Study
+from cellconsole.analysis.summary import risk_gaps, shared_trials, winner_is_riskier
+from cellconsole.analysis.tally import Tally
+from cellconsole.session.state import State
+from cellconsole.session.status import FORMAT, Pair, Panel, Row, Standing
+from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.stats import mcnemar_exact, newcombe_paired, wilson
+
+_PATH_POINTS = 150
+_PACE_WINDOW = 40
+
+
+class Mask:
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._session = replay.session
+        self._shown: tuple[tuple[int, ...], Panel, bool | None] | None = None
+
+    def standing(self) -> Standing:
+        session, replay = self._session, self._replay
+        state, totals, decision = session.state, session.state.totals, replay.decision
+        panel, riskier = self._panel()
+        owed = self._trials_owed() if decision == "continue" else 0
+        pace = _seconds_per_trial(state)
+        return Standing(
+            format=FORMAT,
+            name=session.protocol.name,
+            simulated=state.simulated,
+            unblinded=bool(state.unblindings),
+            decision=decision,
+            headline=wording.HEADLINES[decision],
+            explanation=wording.blind_explanation(
+                decision,
+                halted_by=replay.halted_by,
+                questions_open=bool(panel["comparisons_open"]),
+                riskier=riskier,
+            ),
+            trials_done=totals.trials,
+            trials_max=totals.trials + owed,
+            blocks_done=len(state.completed),
+            voids=totals.voids,
+            pooled={
+                "successes": totals.successes,
+                "trials": totals.trials,
+                "wilson": wilson(totals.successes, totals.trials),
+            },
+            safety={
+                kind: totals.interventions[kind] + totals.between_episodes[kind] for kind in SAFETY_KINDS
+            },
+            safety_sampled=any(console.sampled for console in state.consoles),
+            results=panel,
+            operator=state.operator,
+            seconds_left=None if pace is None else round(pace * owed),
+            head=session.log.head,
+        )
+
+    def _trials_owed(self) -> int:
+        study, state = self._replay.study, self._session.state
+        needed = study.needed
+        blocks = sum(study.schedule.depth - study.blocks_in[scenario] for scenario in needed)
+        begun = sum(len(run.trials) for run in state.unfinished.values() if run.opened.scenario in needed)
+        return max(blocks * len(study.present) - begun, 0)
+
+    def _panel(self) -> tuple[Panel, bool | None]:
+        state, protocol = self._session.state, self._session.protocol
+        moment = (
+            state.revision,
+            len(state.completed),
+            self._session.log.length if protocol.display == "open" else 0,
+        )
+        if self._shown is None or self._shown[0] != moment:
+            panel = Panel(
+                display=protocol.display,
+                endpoint=protocol.endpoint,
+                stopping_rule=protocol.stopping_rule,
+                concordant=state.totals.concordant,
+                discordant=state.totals.discordant,
+                rows=[],
+                pair=None,
+                comparisons=len(protocol.compared_pairs),
+                comparisons_open=None,
+            )
+            riskier = None if protocol.display == "sealed" else self._fill(panel)
+            self._shown = moment, panel, riskier
+        return self._shown[1:]
+
+    def _fill(self, panel: Panel) -> bool:
+        """Add the per-policy figures, and say whether a winner did more harm."""
+        study, rubric = self._replay.study, self._session.plan.rubric.asks
+        named = panel["display"] == "open"
+        tallies = self._with_unfinished(study) if named else study.totals
+        merit = {policy: _merit(study, policy) for policy in study.policies}
+        rows = {
+            policy: _row(study, policy, tallies[policy], len(rubric.milestones)) for policy in study.policies
+        }
+        # Ties break on every figure shown, so that no row's place follows from the protocol's list.
+        ranked = sorted(rows, key=lambda policy: (merit[policy], _figures(rows[policy])), reverse=True)
+        for place, policy in enumerate(ranked):
+            level = len(set(merit.values())) == 1
+            rows[policy]["label"] = (
+                study.protocol.policies[policy].name if named else _rank(place, len(rows), level)
+            )
+        panel["rows"] = [rows[policy] for policy in (study.policies if named else ranked)]
+        panel["comparisons_open"] = sum(contest.open for contest in study.contests)
+        if study.contests:
+            # One comparison only: a list of those against the baseline would point the baseline out.
+            shown = min(study.contests, key=lambda c: (not c.open, sorted(map(ranked.index, (c.a, c.b)))))
+            a_leads = ranked.index(shown.a) < ranked.index(shown.b)
+            panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
+        return study.decision == "difference" and any(
+            winner_is_riskier(contest, risk_gaps(shared_trials(study, contest), rubric))
+            for contest in study.contests
+            if contest.winner is not None
+        )
+
+    def _with_unfinished(self, study: Study) -> list[Tally]:
+        tallies, session = deepcopy(study.totals), self._session
+        for run in session.state.unfinished.values():
+            for policy, trial in open_block(run, session.allocation, session.plan.rubric.asks).trials.items():
+                tallies[policy].add(trial)
+        return tallies
+
+
+def _merit(study: Study, policy: int) -> float:
+    """What ranks a policy: with two, the pairs that it won; with more, its rate on the endpoint."""
+    if len(study.policies) == 2 and study.contests:
+        return study.contests[0].wins_b if policy else study.contests[0].wins_a
+    tally = study.totals[policy]
+    return tally.milestones / max(tally.trials, 1) if study.protocol.endpoint == "milestones" else tally.rate
+
+
+def _rank(place: int, of: int, level: bool) -> str:
+    if of == 1:
+        return "policy"
+    if level:
+        return "level"
+    if place in (0, of - 1):
+        return "trailing" if place else "leading"
+    return {1: "2nd", 2: "3rd"}.get(place, f"{place + 1}th")
+
+
+def _row(study: Study, policy: int, tally: Tally, milestones: int) -> Row:
+    screen = study.screen(policy)
+    standings: dict[str, int] = {screen: 1} if screen else dict(sorted(study.standings(policy).items()))
+    return Row(
+        label="",
+        successes=tally.successes,
+        trials=tally.trials,
+        wilson=wilson(tally.successes, tally.trials),
+        interventions=tally.interventions.total(),
+        progress=tally.milestones / (milestones * tally.trials) if milestones and tally.trials else None,
+        acceptance=standings,
+        left=policy in study.departures,
+    )
+
+
+def _figures(row: Row) -> tuple[object, ...]:
+    standings = list(row["acceptance"].items())
+    return (
+        row["successes"],
+        -row["interventions"],
+        row["progress"] or 0,
+        row["trials"],
+        row["left"],
+        standings,
+    )
+
+
+def _pair(study: Study, contest: Contest, a_leads: bool, label_a: str, label_b: str) -> Pair:
+    table = contest.table if a_leads else contest.table.mirrored()
+    turn = 1 if a_leads else -1
+    first, second = (label_a, label_b)[::turn]
+    wins = (contest.wins_a, contest.wins_b)[::turn]
+    # Up is whoever led last. Any fixed side would be an alias.
+    up = next((1 if lead > 0 else -1 for _, lead, _ in reversed(contest.path) if lead), 1)
+    step = max(math.ceil(len(contest.path) / _PATH_POINTS), 1)
+    return Pair(
+        a=first,
+        b=second,
+        both=table.both,
+        only_a=table.only_a,
+        only_b=table.only_b,
+        neither=table.neither,
+        wins_a=wins[0],
+        wins_b=wins[1],
+        mcnemar_p=mcnemar_exact(*wins),
+        difference=table.difference,
+        interval=newcombe_paired(*table.counts),
+        open=contest.open,
+        wins_needed=contest.wins_needed(),
+        max_pairs=study.protocol.max_blocks,
+        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in contest.path[::-step][::-1]],
+    )
+
+
+def _seconds_per_trial(state: State) -> float | None:
+    """The median time from one start to the next, which breaks and nights do not skew."""
+    recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
+    starts = [attempt.started_at for attempt in recent if attempt.started_at]
+    gaps = sorted((later - earlier).total_seconds() for later, earlier in pairwise(starts))
+    return max(gaps[len(gaps) // 2], 0.0) if len(gaps) >= 3 else None

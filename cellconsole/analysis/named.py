@@ -1,0 +1,90 @@
+"""A session's results by name, and the logged step that opens them."""
+
+from collections import Counter
+from dataclasses import replace
+
+from cellconsole.analysis.deviations import attempt_accounts, deviations, was_blind
+from cellconsole.analysis.exploratory import explore
+from cellconsole.analysis.outcomes import order_of, policy_of
+from cellconsole.analysis.replay import Replay
+from cellconsole.analysis.results import BlindCheck, PolicyResult, Results
+from cellconsole.analysis.summary import rate, summarise
+from cellconsole.analysis.wording import verdict
+from cellconsole.errors import InputError
+from cellconsole.session.events import Unblinded
+from cellconsole.session.store import Session
+from cellconsole.spec.terms import SAFETY_KINDS, SafetyKind
+
+
+def unblind(session: Session, by: str, reason: str) -> None:
+    if not by.strip() or not reason.strip():
+        raise InputError("Unblinding is logged with a name and a reason. Give both.")
+    _ = session.allocation  # Log nothing for an account that cannot open it.
+    session.record(Unblinded(by=by.strip(), reason=reason.strip()))
+
+
+def is_unblinded(session: Session) -> bool:
+    return bool(session.state.unblindings) or session.protocol.display == "open"
+
+
+def named_results(replay: Replay) -> Results:
+    session = replay.session
+    if not is_unblinded(session):
+        raise InputError(
+            f"{session.folder.path} is still blind. `cellconsole status` shows what may be seen; "
+            "`cellconsole unblind DIR --by NAME --reason TEXT` opens it, and is logged."
+        )
+    state, study = session.state, replay.study
+    results = summarise(study, session.plan.rubric.asks)
+    policies, others = _all_interventions(session, results.policies)
+    results = replace(
+        results,
+        simulated=state.simulated,
+        decision=replay.decision,
+        halted_by=replay.halted_by,
+        blind=was_blind(session.protocol, state),
+        safety_sampled=any(console.sampled for console in state.consoles),
+        policies=policies,
+        attempts=attempt_accounts(state),
+        other_interventions=others,
+        blind_check=_blind_check(session),
+        exploratory=explore(study, state),
+        deviations=deviations(session.protocol, state),
+        head=session.log.head,
+    )
+    return replace(results, verdict=verdict(results))
+
+
+def _all_interventions(
+    session: Session, policies: list[PolicyResult]
+) -> tuple[list[PolicyResult], dict[str, int]]:
+    """A halt can fall inside a block. That block is in no pair, but its interventions still happened."""
+    counts: list[Counter[SafetyKind]] = [Counter() for _ in policies]
+    others = Counter(session.state.totals.between_episodes)
+    for attempt in session.state.attempts.values():
+        if attempt.safety:
+            (counts[policy_of(attempt, session.allocation)] if attempt.run else others).update(
+                attempt.interventions
+            )
+    return [
+        replace(policy, interventions={kind: counted[kind] for kind in SAFETY_KINDS})
+        for policy, counted in zip(policies, counts, strict=True)
+    ], {kind: others[kind] for kind in SAFETY_KINDS if others[kind]}
+
+
+def _blind_check(session: Session) -> BlindCheck | None:
+    """Tied pairs are counted apart: in the others, the outcome itself hints at the policy."""
+    if not session.protocol.blind_check_fraction:
+        return None
+    asked = [run for run in session.state.completed if "guess" in run.answers]
+    guesses = [
+        (order_of(run, session.allocation)[guess] == 0, run.trials[0].success == run.trials[1].success)
+        for run in asked
+        if (guess := run.answers["guess"]) is not None
+    ]
+    tied = [right for right, is_tied in guesses if is_tied]
+    return BlindCheck(
+        all_pairs=rate("all pairs", sum(right for right, _ in guesses), len(guesses)),
+        tied_pairs=rate("tied pairs", sum(tied), len(tied)),
+        declined=len(asked) - len(guesses),
+    )

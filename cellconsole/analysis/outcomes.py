@@ -1,0 +1,71 @@
+"""Joining what was scored with who ran it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from cellconsole.session.allocation import Allocation
+from cellconsole.session.records import Attempt, Run
+from cellconsole.spec.rubric import Questions
+from cellconsole.spec.terms import SafetyKind
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    success: bool
+    milestones: int = 0
+    failure_mode: str | None = None
+    seconds: float | None = None
+    position: int = 0
+    # These two cover every attempt that the policy made at the block, void or rerun.
+    interventions: Counter[SafetyKind] = field(default_factory=Counter)
+    voids: int = 0  # Only those after the start.
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A complete block. Policies are indices into the protocol's list."""
+
+    number: int
+    scenario: int
+    trials: dict[int, Trial]
+    preferred: int | None = None
+
+
+def order_of(run: Run, allocation: Allocation) -> list[int]:
+    return allocation.order(run.opened.block, run.opened.run, run.absent)
+
+
+def policy_of(attempt: Attempt, allocation: Allocation) -> int:
+    if attempt.run is None:
+        return allocation.practice(attempt.number, attempt.absent)
+    return order_of(attempt.run, allocation)[attempt.position]
+
+
+def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
+    """The run's trials by policy. An unfinished run gives those that it has."""
+    interventions: dict[int, Counter[SafetyKind]] = {}
+    voids: Counter[int] = Counter()
+    order = order_of(run, allocation)
+    for each in run.with_earlier:
+        for attempt in each.attempts:
+            if attempt.safety or (attempt.void and attempt.moved):
+                policy = policy_of(attempt, allocation)
+                interventions.setdefault(policy, Counter()).update(attempt.interventions)
+                voids[policy] += attempt.void and attempt.moved
+    trials = {}
+    for attempt in run.trials:
+        policy, score = order[attempt.position], attempt.score
+        assert score
+        trials[policy] = Trial(
+            success=attempt.success,
+            milestones=len(rubric.milestones) if attempt.success else score.milestones or 0,
+            failure_mode=score.failure_mode,
+            seconds=attempt.episode.seconds if attempt.episode else None,
+            position=attempt.position,
+            interventions=interventions.get(policy) or Counter(),
+            voids=voids[policy],
+        )
+    preferred = run.answers.get("preference")
+    return Block(
+        run.opened.block, run.opened.scenario, trials, None if preferred is None else order[preferred]
+    )

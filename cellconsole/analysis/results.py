@@ -1,0 +1,162 @@
+"""The shape of named results, as `results --json` prints them. Differences are `a` less `b`."""
+
+from dataclasses import dataclass, field
+
+from cellconsole.stats import Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate:
+    name: str
+    successes: int
+    trials: int
+    wilson: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyResult(Rate):
+    letters: str = ""  # Policies that share a letter were not shown to differ.
+    interventions: dict[str, int] = field(default_factory=dict)
+    failure_modes: dict[str, int] = field(default_factory=dict)
+    severities: dict[str, int] = field(default_factory=dict)
+    voids: int = 0
+    mean_progress: float | None = None
+    progress_interval: Interval | None = None  # Anytime-valid.
+    median_seconds_to_success: float | None = None
+    left: str | None = None
+    left_after_blocks: int | None = None
+    screen: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """A harm in the pairs of one comparison: its counts, and the pairs in which each policy had more."""
+
+    count_a: int
+    count_b: int
+    worse_a: int
+    worse_b: int
+    p: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    a: str
+    b: str
+    pairs: int
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    mcnemar_p: float  # On success.
+    difference: float
+    difference_interval: Interval
+    anytime_interval: Interval | None = None  # Given after an early stop.
+    wins_a: int  # On the primary endpoint.
+    wins_b: int
+    wins_p: float
+    alpha: float
+    closed_by: str | None = None
+    closed_at: int | None = None
+    winner: str | None = None
+    stopped_at: int | None = None
+    interventions: Gap | None = None
+    grave_failures: Gap | None = None  # Major or critical.
+    critical_failures: Gap | None = None
+    different_risk: bool = False
+    path: list[tuple[int, int, int | None]] = field(default_factory=list)  # Pairs, b's lead, boundary.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acceptance:
+    policy: str
+    scenario: str
+    successes: int
+    trials: int
+    voids: int
+    planned: int
+    needed: int | None
+    lower_bound: float
+    threshold: float
+    confidence: float
+    standing: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slice:
+    label: str
+    policies: list[Rate]
+    reversed: list[tuple[str, str]]  # (Ahead overall, ahead here).
+
+
+@dataclass(frozen=True, kw_only=True)
+class Breakdown:
+    by: str
+    slices: list[Slice]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    """Success of all policies together, in two parts of the session."""
+
+    first: Rate
+    second: Rate
+    p: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class VoidsAsFailures:
+    policies: list[Rate]
+    winners: list[tuple[str, str, str | None]]  # (a, b, winner) with the rule replayed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlindCheck:
+    """How often the operator picked out the baseline's trial. Chance is one half."""
+
+    all_pairs: Rate
+    tied_pairs: Rate
+    declined: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exploratory:
+    """Nothing here was declared in advance or corrected for multiplicity."""
+
+    breakdowns: list[Breakdown]
+    drift: Contrast | None
+    running_first: Contrast | None
+    voids_as_failures: VoidsAsFailures | None
+
+
+@dataclass(frozen=True)
+class Deviation:
+    kind: str
+    text: str
+    event: int | None = None  # Its line in the log.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    format: int = 1
+    name: str
+    simulated: bool = False
+    decision: str
+    endpoint: str = "success"
+    stopping_rule: str
+    alpha: float
+    max_pairs: int
+    blind: bool = True
+    halted_by: str | None = None
+    safety_sampled: bool = False
+    screen_floor: float | None = None
+    verdict: list[str] = field(default_factory=list)
+    policies: list[PolicyResult]
+    comparisons: list[Comparison]
+    acceptance: list[Acceptance] = field(default_factory=list)
+    attempts: dict[str, int] = field(default_factory=dict)  # How attempts became trials.
+    other_interventions: dict[str, int] = field(default_factory=dict)  # In practice, or between episodes.
+    blind_check: BlindCheck | None = None
+    exploratory: Exploratory | None = None
+    deviations: list[Deviation] = field(default_factory=list)
+    head: str | None = None

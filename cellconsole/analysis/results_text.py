@@ -1,0 +1,160 @@
+"""Named results as plain text."""
+
+import textwrap
+from collections.abc import Iterator
+
+from cellconsole.analysis import wording
+from cellconsole.analysis.results import Comparison, Contrast, Exploratory, PolicyResult, Results
+from cellconsole.analysis.status_text import bar
+from cellconsole.text import percent, spoken
+
+_MOST_DEVIATIONS = 20
+
+
+def results_lines(results: Results, width: int = 80) -> list[str]:
+    """Headings start in the first column. Everything else is indented."""
+    sections = {
+        f"Verdict on {results.name}": iter(results.verdict),
+        "Policies": _policies(results),
+        "Comparisons": _comparisons(results),
+        "Acceptance": _acceptance(results),
+        "Check of the blind": _blind_check(results),
+        "Exploratory": _exploratory(results.exploratory),
+        "Attempts and deviations": _accounts(results),
+    }
+    lines: list[str] = []
+    for heading, paragraphs in sections.items():
+        body = [line for paragraph in paragraphs for line in _wrap(paragraph, width)]
+        if body:
+            lines += [heading, *body, ""]
+    return lines[:-1]
+
+
+def _wrap(paragraph: str, width: int) -> list[str]:
+    indent = "  " + " " * (len(paragraph) - len(paragraph.lstrip()))
+    return textwrap.wrap(
+        paragraph.strip(),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent + "  ",
+        break_on_hyphens=False,
+    )
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{spoken(name)} {number}" for name, number in counts.items() if number) or "none"
+
+
+def _policies(results: Results) -> Iterator[str]:
+    for policy in results.policies:
+        letters = f" [{policy.letters}]" if policy.letters else ""
+        yield f"{policy.name}{letters}: {wording.counted_rate(policy)}"
+        yield from (f"  {line}" for line in _details(policy))
+    if any(policy.letters for policy in results.policies):
+        yield wording.LETTERS
+    if results.other_interventions:
+        yield f"Interventions in practice or between episodes: {_counts(results.other_interventions)}"
+
+
+def _details(policy: PolicyResult) -> Iterator[str]:
+    yield f"0% {bar(policy.successes, policy.trials, policy.wilson, 50)} 100%"
+    yield f"Safety interventions: {_counts(policy.interventions)}"
+    if policy.failure_modes:
+        yield f"Failure modes: {_counts(policy.failure_modes)} (by severity: {_counts(policy.severities)})"
+    if policy.mean_progress is not None and policy.progress_interval:
+        interval = wording.span(policy.progress_interval)
+        yield f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
+    if policy.median_seconds_to_success is not None:
+        yield f"Median time to success: {policy.median_seconds_to_success:.1f} s, over its successes only"
+    if policy.voids:
+        yield f"Voids after the start: {policy.voids}"
+
+
+def _comparisons(results: Results) -> Iterator[str]:
+    for comparison in results.comparisons:
+        yield f"{comparison.a} against {comparison.b}, {comparison.pairs} pairs"
+        if comparison.pairs:
+            yield from (f"  {line}" for line in _comparison(comparison, results.endpoint))
+    if results.comparisons:
+        yield wording.DESCRIPTIVE
+
+
+def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
+    if endpoint != "success":
+        yield f"Pairs won on {endpoint}: {each.wins_a} to {each.wins_b}; exact {wording.p_value(each.wins_p)}"
+    yield (
+        f"Both succeeded {each.both}, only {each.a} {each.only_a}, only {each.b} {each.only_b}, "
+        f"neither {each.neither}; exact McNemar {wording.p_value(each.mcnemar_p)}"
+    )
+    yield wording.difference(each)
+    for harm, gap in (
+        ("Safety interventions", each.interventions),
+        ("Major or critical failures", each.grave_failures),
+    ):
+        if gap:
+            yield (
+                f"{harm}: {gap.count_a} against {gap.count_b}; "
+                f"more in {gap.worse_a} pairs against {gap.worse_b}, {wording.p_value(gap.p)}"
+            )
+
+
+def _acceptance(results: Results) -> Iterator[str]:
+    for policy in results.policies:
+        if lines := [line for line in results.acceptance if line.policy == policy.name]:
+            needed = lines[0].needed
+            goal = f"needs {needed}" if needed else "no count passes"
+            yield f"{policy.name} ({goal} of {lines[0].planned})"
+            yield from (f"  {line.scenario}: {wording.acceptance_line(line)}" for line in lines)
+
+
+def _blind_check(results: Results) -> Iterator[str]:
+    if check := results.blind_check:
+        yield f"The baseline was picked out in {wording.counted_rate(check.all_pairs)}. Chance is 50%."
+        yield f"In pairs that tied: {wording.counted_rate(check.tied_pairs)}. No guess: {check.declined}."
+
+
+def _contrast(what: str, contrast: Contrast | None) -> Iterator[str]:
+    if contrast:
+        yield f"{what}, all policies together ({wording.p_value(contrast.p)})"
+        yield from (
+            f"  {part.name}: {wording.counted_rate(part)}" for part in (contrast.first, contrast.second)
+        )
+
+
+def _exploratory(found: Exploratory | None) -> Iterator[str]:
+    if found is None or not (found.breakdowns or found.drift or found.running_first):
+        return
+    yield wording.EXPLORATORY
+    for breakdown in found.breakdowns:
+        yield f"By {spoken(breakdown.by)}"
+        for part in breakdown.slices:
+            rates = (
+                f"{r.name} {r.successes}/{r.trials} ({wording.span(r.wilson)})"
+                for r in part.policies
+                if r.trials
+            )
+            yield f"  {part.label}: {', '.join(rates)}"
+            yield from (
+                f"    Ranking reverses: {here} leads {overall} here." for overall, here in part.reversed
+            )
+    yield from _contrast("Drift", found.drift)
+    yield from _contrast("Running first", found.running_first)
+    if harsh := found.voids_as_failures:
+        yield "With voids after the start counted as failures"
+        yield from (f"  {policy.name}: {wording.counted_rate(policy)}" for policy in harsh.policies)
+        yield from (
+            f"  {a} against {b}: {f'{won} wins' if won else 'no winner'}" for a, b, won in harsh.winners
+        )
+
+
+def _accounts(results: Results) -> Iterator[str]:
+    if not results.attempts:
+        return
+    yield f"Attempts: {_counts(results.attempts)}"
+    # The routine kinds come last, so that a long list of them cannot hide a grave one.
+    ordered = sorted(results.deviations, key=lambda each: each.kind in ("void", "correction", "partial_clip"))
+    yield from (deviation.text for deviation in ordered[:_MOST_DEVIATIONS])
+    if len(ordered) > _MOST_DEVIATIONS:
+        yield f"... and {len(ordered) - _MOST_DEVIATIONS} more; --json lists them all."
+    if not ordered:
+        yield "No deviations."

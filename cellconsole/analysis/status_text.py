@@ -1,0 +1,135 @@
+"""The status as plain lines, for the console, `watch` and `status` alike. It imports nothing heavy."""
+
+from cellconsole.session.status import Pair, Panel, Range, Rate, Row, Standing, Status, age
+from cellconsole.text import count, duration, fit, percent, spoken
+
+_LABEL = 9
+_LONGEST_LABEL = 18
+_STANDINGS = {"cannot_pass": "cannot pass", "conditional": "cond. pass"}
+
+
+def bar(successes: int, trials: int, interval: Range, width: int) -> str:
+    """The interval on a scale from 0 to 100%, with a dot at the observed rate."""
+    if not trials:
+        return "·" * width
+    low, high, seen = (round(share * (width - 1)) for share in (*interval, successes / trials))
+    return "".join("●" if at == seen else "━" if low <= at <= high else "·" for at in range(width))
+
+
+def progress(status: Standing) -> str:
+    if status["decision"] != "continue":
+        return count(status["trials_done"], "trial")
+    text = f"{status['trials_done']:,} of ≤{status['trials_max']:,} trials"
+    return text if status["seconds_left"] is None else f"{text}, ≤{duration(status['seconds_left'])} left"
+
+
+def safety_line(status: Standing) -> str:
+    counts = ", ".join(f"{spoken(kind)} {number}" for kind, number in status["safety"].items() if number)
+    voids = f" · {count(status['voids'], 'void')}" if status["voids"] else ""
+    return f"Safety{' (sampled)' if status['safety_sampled'] else ''}: {counts or 'no interventions'}{voids}"
+
+
+def device_line(status: Status) -> str:
+    return "  ".join(f"{'✓' if d['ok'] else '✗'} {d['name']} {d['detail']}" for d in status["devices"])
+
+
+def console_line(status: Status) -> str:
+    since = duration(age(status))
+    if status["console"] == "dead":
+        return f"THE CONSOLE HAS DIED or hangs: nothing was heard from it for {since}."
+    if status["console"] == "closed":
+        ended = "Not finished" if status["decision"] == "continue" else "Finished"
+        return f"{ended}. The console was closed {since} ago."
+    operator = f", operator {status['operator']}" if status["operator"] else ""
+    return f"Console running ({spoken(status['phase'])}{operator}). Data is {since} old."
+
+
+def panel_lines(status: Standing, width: int, *, compact: bool = False) -> list[str]:
+    """`compact` gives up the paired table's frame where there are many policies to fit in."""
+    panel = status["results"]
+    rows = panel["rows"]
+    label = min(max([_LABEL, *(len(row["label"]) for row in rows)]), _LONGEST_LABEL)
+    notes = [_note(row) for row in rows]
+    note = max(map(len, notes), default=0)
+    digits = len(str(status["pooled"]["trials"]))
+
+    def line(name: str, rate: Rate, remark: str) -> str:
+        counts = f"{rate['successes']:>{digits}}/{rate['trials']:<{digits}}"
+        ends = (
+            f"{rate['wilson'][0] * 100:3.0f}–{percent(rate['wilson'][1], 0):<4}"
+            if rate["trials"]
+            else " " * 8
+        )
+        room = min(max(width - label - len(counts) - len(ends) - note - 4, 10), 81)
+        drawn = bar(rate["successes"], rate["trials"], rate["wilson"], room)
+        return f"{fit(name, label)} {counts} {drawn} {ends} {remark}".rstrip()
+
+    lines = [line(row["label"], row, remark) for row, remark in zip(rows, notes, strict=True)]
+    if len(rows) != 1:
+        lines.append(line("pooled", status["pooled"], "95% Wilson" if note or width > 60 else ""))
+    if panel["pair"]:
+        lines += _pair_lines(panel, panel["pair"], compact)
+    elif panel["display"] == "sealed":
+        if panel["comparisons"]:
+            lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
+        lines.append("Sealed: nothing is shown per policy until unblinding.")
+    return [*lines, safety_line(status)]
+
+
+def status_lines(status: Status, width: int = 80) -> list[str]:
+    marks = "  SIMULATED" * status["simulated"] + "  UNBLINDED" * status["unblinded"]
+    return [
+        f"{status['name']}{marks}  {progress(status)}",
+        console_line(status),
+        *([f"Waiting for the operator: {status['alert']}"] if status["alert"] else []),
+        "",
+        status["headline"],
+        status["explanation"],
+        "",
+        *panel_lines(status, width),
+        *([device_line(status)] if status["console"] == "running" else []),
+    ]
+
+
+def _note(row: Row) -> str:
+    parts = [f"safety {row['interventions']:<3}"]
+    if row["progress"] is not None:
+        parts.append(f"progress {percent(row['progress'], 0)}")
+    alone = sum(row["acceptance"].values()) == 1
+    standings = ((number, _STANDINGS.get(name, spoken(name))) for name, number in row["acceptance"].items())
+    parts.append(", ".join(name if alone else f"{number} {name}" for number, name in standings))
+    return " ".join(part for part in [*parts, "left" if row["left"] else ""] if part)
+
+
+def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
+    low, high = (f"{end * 100 + 0.0:+.0f}" for end in pair["interval"])
+    p = "< 0.001" if pair["mcnemar_p"] < 0.001 else f"= {pair['mcnemar_p']:.3f}"
+    test = (
+        "Exact McNemar" if panel["endpoint"] == "success" else f"Won {pair['wins_a']}:{pair['wins_b']}, exact"
+    )
+    figures = [
+        f"{test} p {p} (descriptive)",
+        f"Difference {pair['difference'] * 100 + 0.0:+.0f} pts, Newcombe {low} to {high}",
+        _distance(panel, pair),
+    ]
+    a, b = fit(pair["a"], 8), fit(pair["b"], 8).strip()
+    if compact and len(panel["rows"]) > 2:
+        cells = f"{pair['both']} both, {pair['only_a']}:{pair['only_b']}, {pair['neither']} neither"
+        return [f"{a.strip()} v {b}: {cells}. {figures[0]}", f"{figures[1]}. {figures[2]}"]
+    table = [
+        f"{'pairs':<10} {b + ' ✓':>11} {b + ' ✗':>11}",
+        f"{a} ✓ {pair['both']:>11} {pair['only_a']:>11}",
+        f"{a} ✗ {pair['only_b']:>11} {pair['neither']:>11}",
+    ]
+    return [f"{cells} │ {figure}" for cells, figure in zip(table, figures, strict=True)]
+
+
+def _distance(panel: Panel, pair: Pair) -> str:
+    many = f"{panel['comparisons_open']}/{panel['comparisons']} open; " if panel["comparisons"] > 1 else ""
+    if not pair["open"]:
+        return "Every comparison is closed" if many else "The comparison is closed"
+    if panel["stopping_rule"] == "fixed":
+        return f"{many}Decided once, at pair {pair['max_pairs']}"
+    if pair["wins_needed"] is None:
+        return f"{many}No boundary is within reach"
+    return f"{many}Boundary: {count(pair['wins_needed'], 'win')} away"

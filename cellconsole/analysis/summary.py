@@ -1,0 +1,161 @@
+"""From a study to named results."""
+
+from collections import Counter
+from collections.abc import Callable
+from statistics import median
+
+from cellconsole.analysis.contest import Contest
+from cellconsole.analysis.outcomes import Trial
+from cellconsole.analysis.results import Acceptance, Comparison, Gap, PolicyResult, Rate, Results
+from cellconsole.analysis.study import Study
+from cellconsole.spec.rubric import SEVERITIES, Questions
+from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.stats import anytime_mean, compact_letters, mcnemar_exact, newcombe_paired, wilson
+
+
+def rate(name: str, successes: int, trials: int) -> Rate:
+    return Rate(name=name, successes=successes, trials=trials, wilson=wilson(successes, trials))
+
+
+def summarise(study: Study, rubric: Questions) -> Results:
+    """What follows from the complete blocks alone. It has no verdict sentences yet."""
+    protocol, letters = study.protocol, _letters(study)
+    return Results(
+        name=protocol.name,
+        decision=study.decision,
+        endpoint=protocol.endpoint,
+        stopping_rule=protocol.stopping_rule,
+        alpha=protocol.alpha,
+        max_pairs=protocol.max_blocks,
+        screen_floor=protocol.screen.floor if protocol.screen else None,
+        policies=[_policy(study, rubric, policy, letters.get(policy, "")) for policy in study.policies],
+        comparisons=[_comparison(study, rubric, contest) for contest in study.contests],
+        acceptance=_acceptance(study),
+    )
+
+
+def _letters(study: Study) -> dict[int, str]:
+    """Letters say that the policies sharing one were compared, so they need all pairs."""
+    if len(study.policies) < 3 or study.protocol.comparisons != "all_pairs" or not study.contests:
+        return {}
+    net: Counter[int] = Counter()
+    for contest in study.contests:
+        if contest.winner is not None and contest.loser is not None:
+            net[contest.winner] += 1
+            net[contest.loser] -= 1
+    ranked = sorted(study.policies, key=lambda policy: (-net[policy], -study.totals[policy].rate))
+    different = [(ranked.index(c.a), ranked.index(c.b)) for c in study.contests if c.winner is not None]
+    return dict(zip(ranked, compact_letters(len(ranked), different), strict=True))
+
+
+def _policy(study: Study, rubric: Questions, policy: int, letters: str) -> PolicyResult:
+    trials = [block.trials[policy] for block in study.blocks if policy in block.trials]
+    tally, departure = study.totals[policy], study.departures.get(policy)
+    modes = Counter(trial.failure_mode for trial in trials if trial.failure_mode and not trial.success)
+    severities = Counter(rubric.severity(mode) for mode in modes.elements())
+    progress = [trial.milestones / len(rubric.milestones) for trial in trials] if rubric.milestones else []
+    times = [trial.seconds for trial in trials if trial.success and trial.seconds is not None]
+    return PolicyResult(
+        name=study.protocol.policies[policy].name,
+        successes=tally.successes,
+        trials=tally.trials,
+        wilson=wilson(tally.successes, tally.trials),
+        letters=letters,
+        interventions={kind: tally.interventions[kind] for kind in SAFETY_KINDS},
+        failure_modes=dict(modes.most_common()),
+        severities={each: severities[each] for each in SEVERITIES} if rubric.failure_modes else {},
+        voids=tally.voids,
+        mean_progress=sum(progress) / len(progress) if progress else None,
+        progress_interval=anytime_mean(progress) if progress else None,
+        median_seconds_to_success=median(times) if times else None,
+        left=departure.reason if departure else None,
+        left_after_blocks=departure.after_blocks if departure else None,
+        screen=study.screen(policy),
+    )
+
+
+def _comparison(study: Study, rubric: Questions, contest: Contest) -> Comparison:
+    names, table = [policy.name for policy in study.protocol.policies], contest.table
+    pairs = shared_trials(study, contest)
+    gaps = risk_gaps(pairs, rubric)
+    ended_early = contest.closed_at is not None and table.pairs < study.protocol.max_blocks
+    differences = [a.success - b.success for a, b in pairs]
+    return Comparison(
+        a=names[contest.a],
+        b=names[contest.b],
+        pairs=table.pairs,
+        both=table.both,
+        only_a=table.only_a,
+        only_b=table.only_b,
+        neither=table.neither,
+        mcnemar_p=mcnemar_exact(table.only_a, table.only_b),
+        difference=table.difference,
+        difference_interval=newcombe_paired(*table.counts),
+        anytime_interval=anytime_mean(differences, -1, 1) if ended_early else None,
+        wins_a=contest.wins_a,
+        wins_b=contest.wins_b,
+        wins_p=mcnemar_exact(contest.wins_a, contest.wins_b),
+        alpha=study.protocol.comparison_alpha,
+        closed_by=contest.closure,
+        closed_at=contest.closed_at,
+        winner=None if contest.winner is None else names[contest.winner],
+        stopped_at=None if contest.winner is None else contest.closed_at,
+        interventions=gaps[0],
+        grave_failures=gaps[1] if rubric.failure_modes else None,
+        critical_failures=gaps[2] if rubric.failure_modes else None,
+        different_risk=winner_is_riskier(contest, gaps),
+        path=contest.path,
+    )
+
+
+def shared_trials(study: Study, contest: Contest) -> list[tuple[Trial, Trial]]:
+    shared = (each.trials for each in study.blocks if contest.a in each.trials and contest.b in each.trials)
+    return [(trials[contest.a], trials[contest.b]) for trials in shared]
+
+
+def risk_gaps(pairs: list[tuple[Trial, Trial]], rubric: Questions) -> list[Gap]:
+    """Interventions, failures that were major or critical, and critical failures."""
+
+    def failed(*severities: str) -> Callable[[Trial], int]:
+        return lambda trial: not trial.success and rubric.severity(trial.failure_mode) in severities
+
+    harms = (lambda trial: trial.interventions.total(), failed("major", "critical"), failed("critical"))
+    return [_gap([(harm(a), harm(b)) for a, b in pairs]) for harm in harms]
+
+
+def winner_is_riskier(contest: Contest, gaps: list[Gap]) -> bool:
+    sign = 1 if contest.winner == contest.a else -1
+    return contest.winner is not None and any(sign * (gap.count_a - gap.count_b) > 0 for gap in gaps)
+
+
+def _gap(harms: list[tuple[int, int]]) -> Gap:
+    worse_a, worse_b = sum(a > b for a, b in harms), sum(b > a for a, b in harms)
+    return Gap(
+        count_a=sum(a for a, _ in harms),
+        count_b=sum(b for _, b in harms),
+        worse_a=worse_a,
+        worse_b=worse_b,
+        p=mcnemar_exact(worse_a, worse_b),
+    )
+
+
+def _acceptance(study: Study) -> list[Acceptance]:
+    if (bar := study.bar) is None:
+        return []
+    return [
+        Acceptance(
+            policy=study.protocol.policies[policy].name,
+            scenario=study.schedule.scenarios[scenario].label,
+            successes=tally.successes,
+            trials=tally.trials,
+            voids=tally.voids,
+            planned=bar.trials,
+            needed=bar.needed,
+            lower_bound=bar.lower_bound(tally.successes, tally.trials),
+            threshold=bar.rule.threshold,
+            confidence=bar.rule.confidence,
+            standing=study.standing(policy, scenario),
+        )
+        for policy in study.policies
+        for scenario, tally in enumerate(study.by_scenario[policy])
+    ]
