@@ -1,0 +1,74 @@
+"""What a front end can ask of the runner."""
+
+import time
+from dataclasses import dataclass, field
+
+from cellconsole.runner.steps import Action
+from cellconsole.session.events import Question, Score
+from cellconsole.spec.terms import SafetyKind
+
+
+class Refused(Exception):
+    """The command cannot be carried out. The message tells the operator why."""
+
+
+@dataclass(frozen=True)
+class Press:
+    action: Action
+    at: float = field(default_factory=time.monotonic)  # When the key went down.
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Score the attempt that has just ended. The ticket keeps a late key off the next one."""
+
+    ticket: str
+    score: Score
+    at: float = field(default_factory=time.monotonic)
+    by_signal: bool = False
+
+
+@dataclass(frozen=True)
+class Correct:
+    ticket: str
+    score: Score
+    reason: str
+
+
+@dataclass(frozen=True)
+class LogSafety:
+    """With no ticket, it goes to the episode under way or being scored. A count of -1 takes one back."""
+
+    kind: SafetyKind
+    ticket: str | None = None
+    count: int = 1
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    block: int
+    question: Question
+    position: int | None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class SignIn:
+    operator: str
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class LogMaintenance:
+    note: str
+
+
+@dataclass(frozen=True)
+class Unblind:
+    by: str
+    reason: str
+
+
+Paperwork = Correct | LogSafety | Answer | SignIn | LogMaintenance | Unblind
+Command = Press | Judge | Paperwork

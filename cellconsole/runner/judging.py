@@ -1,0 +1,67 @@
+"""Which scores an attempt may be given."""
+
+from cellconsole.runner.commands import Refused
+from cellconsole.session.events import Score
+from cellconsole.session.records import Attempt
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Incident
+from cellconsole.spec.terms import Outcome, SafetyKind
+from cellconsole.text import spoken
+
+STOP_KINDS: frozenset[SafetyKind] = frozenset({"protective_stop", "emergency_stop"})
+
+
+def incidents(attempt: Attempt) -> set[Incident]:
+    """What happened that makes the attempt a failure, unless the protocol leaves it to the operator."""
+    found: set[Incident] = set()
+    ending = attempt.episode.ending if attempt.episode else None
+    if ending in ("abort", "policy_error", "safety_stop"):
+        found.add(ending)
+    # A count that turned up after a crash has no time, and may well date from after the episode.
+    timed = {
+        event.kind for event in attempt.safety if event.source == "controller" and event.seconds is not None
+    }
+    kinds = timed | attempt.logged_by("operator").keys()
+    if kinds & STOP_KINDS:
+        found.add("safety_stop")
+    if "human_help" in kinds:
+        found.add("human_help")
+    return found
+
+
+def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
+    ending = attempt.episode.ending if attempt.episode else None
+    failure: Outcome = "timeout" if ending == "timeout" else "failure"
+    if not attempt.moved:
+        return ("void",)
+    if incidents(attempt) - set(plan.protocol.operator_judges):
+        return (failure,)
+    return ("void",) if ending == "interrupted" else ("success", failure, "void")
+
+
+def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
+    """The score as it will be logged. Raises Refused if the frozen plan does not allow it."""
+    allowed, rubric = allowed_outcomes(attempt, plan), plan.rubric.asks
+    outcome = score.outcome
+    if outcome in ("failure", "timeout"):
+        outcome = "timeout" if "timeout" in allowed else "failure"
+    if outcome not in allowed:
+        if allowed == ("void",):
+            raise Refused(f"{attempt.ticket} was cut off or never started, so it is void.")
+        causes = " and ".join(sorted(map(spoken, incidents(attempt) - set(plan.protocol.operator_judges))))
+        raise Refused(f"The protocol makes this a failure: {causes}.")
+    note = (score.note or "").strip() or None
+    if outcome == "success":
+        return Score(outcome=outcome, note=note)
+    if outcome == "void":
+        unchanged = attempt.score and attempt.score.void_reason == score.void_reason and score.void_reason
+        if score.void_reason not in plan.protocol.void_reasons and not unchanged:
+            raise Refused("A void needs one of the protocol's reasons.")
+        return Score(outcome=outcome, void_reason=score.void_reason, note=note)
+    if score.milestones is None and rubric.milestones:
+        raise Refused("Say how many milestones were reached.")
+    if not 0 <= (score.milestones or 0) <= len(rubric.milestones):
+        raise Refused(f"The rubric has {len(rubric.milestones)} milestones.")
+    if score.failure_mode is not None and rubric.severity(score.failure_mode) is None:
+        raise Refused("That failure mode is not in the rubric.")
+    return Score(outcome=outcome, milestones=score.milestones, failure_mode=score.failure_mode, note=note)

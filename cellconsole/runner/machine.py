@@ -1,0 +1,276 @@
+"""The attempt state machine: log the intent, move, and log what came of it.
+
+Everything here runs on the runner's thread, but for `interrupt`. Device calls that block are handed to
+the worker, which calls back on that thread.
+"""
+
+import time
+from collections.abc import Callable
+from threading import Event
+from typing import Any
+
+from cellconsole import __version__
+from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Problem, Recorder
+from cellconsole.runner.commands import Refused
+from cellconsole.runner.ledger import Ledger
+from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
+from cellconsole.runner.worker import Worker
+from cellconsole.session import events as ev
+from cellconsole.session.records import Attempt
+from cellconsole.spec.terms import Ending
+
+_RETRY = 0.5  # Seconds between tries to reach a device.
+_ALERTS: dict[Ending, str] = {
+    "safety_stop": "A safety stop ended the episode.",
+    "policy_error": "The policy failed to run to its end.",
+    "interrupted": "The episode was cut off. It is void, and will be repeated.",
+    "never_started": "The episode did not start, and will be repeated.",
+}
+
+
+class Machine:
+    def __init__(
+        self, ledger: Ledger, lookout: Lookout, cell: Cell, recorder: Recorder, worker: Worker
+    ) -> None:
+        self.phase = Phase.OPENING
+        self.running_since: float | None = None
+        self.closing = False
+        self._ledger, self._lookout, self._cell, self._recorder = ledger, lookout, cell, recorder
+        self._session, self._state, self._worker = ledger.session, ledger.state, worker
+        self._halt = Event()
+        self._order: Order | None = None
+        self._recording: str | None = None
+        self._requested_at: float | None = None
+        self._stop_reason: ev.StopReason | None = None
+        self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
+        self._retry_at = 0.0
+
+    @property
+    def clip_time(self) -> float | None:
+        return None if self._requested_at is None else round(time.monotonic() - self._requested_at, 3)
+
+    def tick(self) -> None:
+        """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
+        lookout, order = self._lookout, self._order
+        if self.running_since and order and time.monotonic() - self.running_since >= order.time_limit:
+            self.stop("timeout")
+        lookout.look(recording=self.phase is Phase.RUNNING)
+        motion = self._state.motion
+        if motion is None or motion.motion == "reset":
+            lookout.count(None, None)
+        elif self.running_since:
+            lookout.count(motion.ticket, self.clip_time)
+        lookout.flush()
+        if self.phase is Phase.READY and (lookout.reading.problems or self.closing):
+            self._enter(Phase.IDLE)  # The policy may no longer be loaded.
+        if self.phase in RESTING or self.phase is Phase.OPENING:
+            self._rest()
+
+    def reset(self, *, practice: bool) -> None:
+        self._halt = halt = Event()
+        self._ledger.withdraw_if_stale()
+        place, attempt = self._ledger.places.next(), self._state.current
+        if place is None:
+            raise Refused("No trial is owed.")
+        if attempt and attempt.run and practice:
+            self._ledger.void(attempt)
+        attempt = self._state.current or self._ledger.open_attempt(place, practice=practice)
+        self._order = order = self._ledger.order(attempt, place.block)
+        receipt = self._request(attempt, "reset")
+        self._enter(Phase.RESETTING)
+        self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
+
+    def start(self) -> None:
+        self._halt = halt = Event()
+        if self.review():
+            raise Refused("The block lay idle for too long, so it runs again. Reset first.")
+        attempt, order = self._state.current, self._order
+        assert attempt and order
+        receipt = self._request(attempt, "episode")
+        self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
+        self._enter(Phase.RUNNING)
+        self._recorder.begin(attempt.ticket)
+        self._job(lambda: self._cell.run(order, receipt, halt, self._accepted), self._episode_done)
+
+    def interrupt(self) -> None:
+        """Stop whatever moves. Safe from any thread, and it waits for nothing."""
+        self._halt.set()
+        self._cell.abort()
+
+    def stop(self, reason: ev.StopReason) -> None:
+        """The wire first, then the log."""
+        running = self.phase is Phase.RUNNING and self._stop_reason is None
+        if running or reason != "timeout":
+            self.interrupt()
+        if running and self._state.current:
+            self._stop_reason = reason
+            self._session.record(ev.StopRequested(ticket=self._state.current.ticket, reason=reason))
+
+    def review(self) -> bool:
+        """After a change to the record, give up a prepared attempt that is no longer the one owed."""
+        self._ledger.tidy()
+        if self.phase is Phase.READY and self._ledger.withdraw_if_stale():
+            self._enter(Phase.IDLE)
+            return True
+        return False
+
+    def lose_storage(self) -> None:
+        """Nothing may move unrecorded. What was under way is settled once the log can be written again."""
+        if self.phase in MOVING:
+            self._stop_reason = self._stop_reason or "interrupted"
+            self.interrupt()
+        if not self._worker.busy:
+            self._enter(Phase.RECOVERING)
+
+    def _enter(self, phase: Phase) -> None:
+        assert phase in RESTING or phase in ADVANCES[self.phase], f"{self.phase} cannot lead to {phase}"
+        self.phase = phase
+
+    def _job(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        self._worker.run(work, done, self._device_failed)
+
+    def _request(self, attempt: Attempt, motion: ev.Motion) -> dict[str, int]:
+        try:
+            receipt, reading = dict(self._cell.reserve()), self._lookout.reading
+        except DeviceError as error:
+            raise Refused(str(error)) from error
+        counters = None if reading.counters is None else dict(reading.counters)
+        self._session.record(
+            ev.MotionRequested(
+                ticket=attempt.ticket, motion=motion, receipt=receipt, counters=counters, epoch=reading.epoch
+            )
+        )
+        return receipt
+
+    def _rest(self) -> None:
+        """Take up whatever the log says is still to do."""
+        if self._worker.busy:
+            return
+        if self._ended:
+            self._session.record(self._ended)
+            self._ended = None
+        attempt, motion = self._state.current, self._state.motion
+        if attempt and attempt.started_at and attempt.footage is None and (self._recording or not motion):
+            self._save(attempt.ticket)
+        elif motion:
+            self._reach(Phase.RECOVERING, lambda: self._settle(motion), self._settled)
+        else:
+            self._ledger.tidy()
+            self._ledger.withdraw_if_stale()
+            self._wait_for_operator()
+
+    def _wait_for_operator(self) -> None:
+        attempt = self._state.current
+        if attempt and attempt.episode:
+            self._enter(Phase.SCORING)
+        elif self._ledger.asked():
+            self._enter(Phase.ASKING)
+        elif self._state.decision != "continue":
+            self._enter(Phase.STOPPED)
+        elif not self._lookout.checked:
+            self._reach(Phase.CONNECTING, self._cell.connect, self._checked)
+        else:
+            self._enter(Phase.IDLE)
+
+    def _reach(self, phase: Phase, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        self._enter(phase)
+        if time.monotonic() >= self._retry_at:
+            self._job(work, done)
+
+    def _checked(self, problems: list[Problem]) -> None:
+        simulated, traits = self._cell.reading().simulated, self._cell.traits
+        if not problems and self._state.attempts and simulated != self._state.simulated:
+            mixed = (
+                "is simulated, and the session is real."
+                if simulated
+                else "is real, and the session simulated."
+            )
+            problems = [Problem("cell", f"This cell {mixed}", "Start a new session for it.")]
+        self._lookout.failures, self._retry_at = problems, time.monotonic() + (_RETRY if problems else 0)
+        if not problems:
+            self._session.record(
+                ev.ConsoleOpened(
+                    software=__version__,
+                    simulated=simulated,
+                    blind=traits.blind,
+                    sampled=self._cell.reading().sampled,
+                    cameras=tuple(camera.name for camera in self._recorder.health()),
+                )
+            )
+            self._lookout.checked = True
+
+    def _device_failed(self, problem: Problem) -> None:
+        self._lookout.raise_alert(f"{problem.device}: {problem.message}")
+        if self.phase is Phase.RECOVERING:
+            self._lookout.failures, self._retry_at = [problem], time.monotonic() + _RETRY
+        else:
+            self._lookout.alert = str(problem)
+        self._enter(Phase.RECOVERING)
+
+    def _reset_done(self, _: None) -> None:
+        order, halt = self._order, self._halt
+        assert order
+        self._session.record(ev.ResetEnded(ticket=order.ticket))
+        if halt.is_set():
+            self._enter(Phase.IDLE)
+        else:
+            self._enter(Phase.LOADING)
+            self._job(lambda: self._cell.select(order, halt), self._loaded)
+
+    def _loaded(self, _: None) -> None:
+        self._enter(Phase.IDLE if self._halt.is_set() else Phase.READY)
+        self.review()
+
+    def _accepted(self) -> None:
+        self.running_since = time.monotonic()
+
+    def _episode_done(self, episode: Episode) -> None:
+        since, self.running_since = self.running_since, None
+        self._enter(Phase.SAVING)
+        if episode.problem:
+            self._lookout.raise_alert(str(episode.problem))
+        # Where the link was lost, the controller may yet say that the episode ran to its end.
+        if episode.ending not in ("interrupted", "never_started"):
+            self._conclude(episode, round(time.monotonic() - since, 3) if since else 0.0)
+
+    def _settle(self, motion: ev.MotionRequested) -> Episode:
+        if not self._lookout.checked:
+            self._cell.connect()
+        return self._cell.settle(motion.receipt)
+
+    def _settled(self, episode: Episode) -> None:
+        motion, self._lookout.failures = self._state.motion, []
+        assert motion
+        if motion.motion == "reset":
+            self._session.record(ev.ResetEnded(ticket=motion.ticket))
+        else:
+            self._conclude(episode, None)
+
+    def _conclude(self, episode: Episode, seconds: float | None) -> None:
+        attempt, ending = self._state.current, episode.ending
+        assert attempt
+        if ending in ("abort", "interrupted"):
+            # The controller cannot tell the abort key from the time limit, or from a console that is closing.
+            stopped_here = ending == "abort" and seconds is not None
+            ending = attempt.stop_reason or self._stop_reason or ("abort" if stopped_here else "interrupted")
+        self._ended = ev.EpisodeEnded(
+            ticket=attempt.ticket, ending=ending, seconds=seconds, signal=episode.signal
+        )
+        self._stop_reason = None
+        if seconds is not None:
+            self._ledger.places.episode_ended(attempt.ticket)
+        self._lookout.look(recording=False)
+        seen_at = None if seconds is None else self.clip_time
+        self._lookout.count(None if ending == "never_started" else attempt.ticket, seen_at)
+        if ending in _ALERTS and not (self._lookout.alert and ending == "safety_stop"):
+            self._lookout.raise_alert(" ".join(filter(None, [self._lookout.alert, _ALERTS[ending]])))
+
+    def _save(self, ticket: str) -> None:
+        live, self._recording, self._requested_at = self._recording == ticket, None, None
+        cameras = [camera.name for camera in self._lookout.cameras]
+        self._enter(Phase.SAVING)
+        self._job(
+            self._recorder.finish if live else lambda: self._recorder.recover(ticket),
+            lambda clips: self._ledger.store_clips(ticket, clips, cameras),
+        )

@@ -1,0 +1,133 @@
+"""Building the operator's view, and publishing its status for watchers."""
+
+import time
+from contextlib import suppress
+from itertools import islice
+
+from cellconsole.analysis.masking import Mask
+from cellconsole.analysis.outcomes import policy_of
+from cellconsole.runner.judging import allowed_outcomes
+from cellconsole.runner.ledger import Ledger
+from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.steps import Step
+from cellconsole.runner.view import Asked, Card, Entry
+from cellconsole.session.events import BlockOpened
+from cellconsole.session.records import Attempt
+from cellconsole.session.schedule import describe
+from cellconsole.session.status import Device, Status, write_status
+from cellconsole.text import spoken
+
+RECENT = 30
+_HISTORY = 500
+
+
+class Presenter:
+    def __init__(self, ledger: Ledger, lookout: Lookout) -> None:
+        self._ledger, self._lookout = ledger, lookout
+        self._session, self._state = ledger.session, ledger.state
+        self._mask = Mask(ledger.replay)
+
+    def publish(self, step: Step, card: Card | None) -> Status:
+        status = Status(
+            **self._mask.standing(),
+            console="closed" if step is Step.CLOSED else "running",
+            heartbeat=time.time(),
+            phase=step.value,
+            ticket=card.ticket if card else None,
+            alert=next(iter(self._lookout.blockers(cameras=False)), self._lookout.alert) if card else None,
+            devices=self.devices(),
+        )
+        with suppress(OSError):  # It is derived, and the next heartbeat tries again.
+            write_status(self._session.folder, status)
+        return status
+
+    def devices(self) -> list[Device]:
+        lookout = self._lookout
+        problems = {each.device: each.message for each in (*lookout.failures, *lookout.reading.problems)}
+        stops = ", ".join(sorted(map(spoken, lookout.reading.stops)))
+        state = stops or ("fault" if problems else "ready" if lookout.checked else "not connected")
+        return [
+            Device(name="cell", ok=state == "ready", detail=state),
+            *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
+            *(
+                Device(
+                    name=c.name,
+                    ok=not c.problem,
+                    detail=c.problem.message if c.problem else f"{c.fps:.0f} fps",
+                )
+                for c in lookout.cameras
+            ),
+        ]
+
+    def card(self) -> Card | None:
+        attempt, place = self._state.current, self._ledger.places.next()
+        if attempt and attempt.run:
+            return self._card(attempt.ticket, attempt.run.opened, attempt.position, attempt)
+        if place is None:
+            return self._card(attempt.ticket, None, 0, attempt) if attempt else None
+        ticket = attempt.ticket if attempt else self._ledger.next_ticket()
+        return self._card(ticket, place.block, place.position, attempt)
+
+    def asked(self) -> Asked | None:
+        run = self._ledger.asked()
+        if run is None or run.owed_question is None:
+            return None
+        return Asked(run.opened.block, run.owed_question, tuple(trial.ticket for trial in run.trials))
+
+    def recent(self) -> tuple[Entry, ...]:
+        scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
+        return tuple(map(self._entry, islice(scored, RECENT)))
+
+    def history(self, search: str) -> list[Entry]:
+        """Called from the front end's thread, hence the copy."""
+        wanted = search.strip().upper()
+        newest = reversed(list(self._state.attempts.values()))
+        found = (each for each in newest if each.score and each.moved and wanted in each.ticket)
+        return list(map(self._entry, islice(found, _HISTORY)))
+
+    def _card(self, ticket: str, block: BlockOpened | None, position: int, attempt: Attempt | None) -> Card:
+        session, practice = self._session, attempt is not None and attempt.run is None
+        scenario = session.schedule.scenarios[block.scenario if block else self._state.scenario or 0]
+        named = attempt is not None and session.protocol.display == "open"
+        run = self._state.runs.get(block.block) if block else None
+        filmed = (
+            each.footage
+            for r in (run.with_earlier if run else [])
+            for each in r.attempts
+            if each.footage and not each.void
+        )
+        still = next((each.clips[0].still for each in filmed if each.clips), None)
+        return Card(
+            ticket=ticket,
+            task=scenario.task.name,
+            instruction=scenario.task.instruction,
+            condition=describe(scenario.condition),
+            start_state=describe(block.start_state) if block else "",
+            time_limit=scenario.task.time_limit,
+            block=None if practice or block is None else block.block,
+            position=position,
+            size=block.size if block else 1,
+            rerun=bool(block and block.rerun),
+            policy=session.protocol.policies[policy_of(attempt, session.allocation)].name
+            if named and attempt
+            else None,
+            match=session.folder.clips / still if still else None,
+        )
+
+    def _entry(self, attempt: Attempt) -> Entry:
+        assert attempt.score
+        block, episode = attempt.run.opened if attempt.run else None, attempt.episode
+        clips = attempt.footage.clips if attempt.footage else ()
+        return Entry(
+            ticket=attempt.ticket,
+            block=block.block if block else None,
+            position=attempt.position,
+            scenario=self._session.schedule.scenarios[block.scenario].label if block else "practice",
+            score=attempt.score,
+            ending=episode.ending if episode else None,
+            seconds=episode.seconds if episode else None,
+            interventions=dict(attempt.interventions),
+            corrected=attempt.corrected,
+            outcomes=allowed_outcomes(attempt, self._session.plan),
+            clips=tuple(self._session.folder.clips / clip.file for clip in clips),
+        )

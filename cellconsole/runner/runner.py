@@ -1,0 +1,147 @@
+"""The runner: one thread that takes commands, drives the machine and publishes the view.
+
+It shares nothing with a front end but commands and views, so a stalled terminal cannot hold up a
+deadline, a clip or the log.
+"""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Self
+
+from cellconsole.cell.interfaces import Cell, Recorder
+from cellconsole.errors import CheckError, ConsoleError
+from cellconsole.runner.commands import Command, Press, Refused
+from cellconsole.runner.desk import Desk
+from cellconsole.runner.ledger import Ledger
+from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.machine import Machine
+from cellconsole.runner.presenter import Presenter
+from cellconsole.runner.steps import Action, Phase
+from cellconsole.runner.view import Entry, Pilot, View
+from cellconsole.runner.worker import Callback, Worker
+from cellconsole.session.events import ConsoleClosed
+from cellconsole.session.log import StorageError
+from cellconsole.session.status import HEARTBEAT
+from cellconsole.session.store import Session
+from cellconsole.spec.protocol import Policy
+
+_TICK = 0.05
+_CLOSE_PATIENCE = 10.0
+
+
+class Runner:
+    """Use as a context manager. Leaving it stops any episode, closes the log, and raises what went wrong."""
+
+    def __init__(
+        self,
+        session: Session,
+        cell: Cell,
+        recorder: Recorder,
+        *,
+        pilot: Pilot | None = None,
+        policies: Sequence[Policy] | None = None,
+    ) -> None:
+        self.view: View | None = None
+        self.finished = False
+        self.on_change: Callable[[], object] = lambda: None  # Called on the runner's thread.
+        self._session, self._cell, self._recorder = session, cell, recorder
+        self._inbox: SimpleQueue[Callback] = SimpleQueue()
+        self._worker = Worker(self._inbox.put)
+        ledger = Ledger(session, policies)
+        self._lookout = Lookout(session, cell, recorder)
+        self._machine = Machine(ledger, self._lookout, cell, recorder, self._worker)
+        self._presenter = Presenter(ledger, self._lookout)
+        self._desk = Desk(ledger, self._lookout, self._machine, self._presenter, cell, pilot)
+        self._thread = Thread(target=self._serve, name="runner")
+        self._failure: ConsoleError | None = None
+        self._published: tuple[object, float] = (None, 0.0)
+
+    def __enter__(self) -> Self:
+        self._worker.start()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.send(Press(Action.CLOSE))
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    def send(self, command: Command) -> None:
+        self._inbox.put(partial(self._desk.handle, command))
+        if isinstance(command, Press) and command.action is Action.ABORT and not self.finished:
+            self._desk.aborted_at = time.monotonic()
+            self._machine.interrupt()  # From this thread: the runner's may be waiting for the disk.
+
+    def history(self, search: str = "") -> list[Entry]:
+        return self._presenter.history(search)
+
+    def _serve(self) -> None:
+        try:
+            self._recorder.open()
+            self._loop()
+        except Exception as error:
+            self._machine.interrupt()
+            self._failure = error if isinstance(error, ConsoleError) else self._sealed_report(error)
+        finally:
+            for step in (self._cell.close, self._recorder.close, self._worker.close, self._sign_off):
+                with suppress(Exception):
+                    step()
+            self.finished = True
+            self.on_change()
+
+    def _loop(self) -> None:
+        deadline = None
+        while True:
+            self._guarded(self._session.log.catch_up)
+            self._guarded(self._machine.tick)
+            self._guarded(self._desk.follow_up)
+            self._publish()
+            if self._machine.closing:
+                deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
+                if not self._worker.busy or time.monotonic() > deadline:
+                    return
+            if self.view and (command := self._desk.piloted(self.view)):
+                self._inbox.put(partial(self._desk.handle, command))
+            with suppress(Empty):
+                self._guarded(self._inbox.get(timeout=_TICK))
+
+    def _guarded(self, work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Refused as refusal:
+            self._desk.notice = str(refusal)
+        except StorageError as error:
+            self._desk.notice = f"Not saved. {error}"
+            if self._lookout.storage is None:
+                self._lookout.storage = str(error)
+                self._lookout.raise_alert("The log could not be written.")
+            self._machine.lose_storage()
+
+    def _publish(self) -> None:
+        moment, (published, at) = self._desk.moment(), self._published
+        if moment != published or time.monotonic() - at >= HEARTBEAT:
+            self.view, self._published = self._desk.view(), (moment, time.monotonic())
+            self.on_change()
+
+    def _sign_off(self) -> None:
+        if self._lookout.checked:
+            with suppress(StorageError):
+                self._session.record(ConsoleClosed())
+        self._machine.phase = Phase.CLOSED
+        self.view = self._desk.view()
+
+    def _sealed_report(self, error: Exception) -> ConsoleError:
+        """An error's own text can name a policy, so it goes where only the owner reads."""
+        path = self._session.folder.sealed / "crash.log"
+        with suppress(OSError), path.open("a", encoding="utf-8") as file:
+            traceback.print_exception(error, file=file)
+        return CheckError(
+            f"The console met an internal error and sent a stop. Every scored trial is saved; "
+            f"run it again to resume. The details are in {path}, which may name a policy."
+        )

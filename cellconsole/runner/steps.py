@@ -1,0 +1,108 @@
+"""The states of an attempt, and what the operator may do in each."""
+
+from enum import StrEnum, auto
+
+
+class Phase(StrEnum):
+    """What the runner is doing."""
+
+    OPENING = auto()
+    CONNECTING = auto()  # Checking the devices.
+    RECOVERING = auto()  # Making sure that an earlier command is over.
+    IDLE = auto()
+    RESETTING = auto()
+    LOADING = auto()  # Selecting the policy, padded to one common time.
+    READY = auto()
+    RUNNING = auto()
+    SAVING = auto()  # Finishing the clips.
+    SCORING = auto()
+    ASKING = auto()  # A question on a whole pair.
+    STOPPED = auto()  # The decision has fallen.
+    CLOSED = auto()
+
+
+# Where the runner comes to rest follows from the log alone, so a resume is no special case.
+RESTING = frozenset(
+    {Phase.CONNECTING, Phase.RECOVERING, Phase.SAVING, Phase.SCORING, Phase.ASKING, Phase.STOPPED, Phase.IDLE}
+)
+MOVING = frozenset({Phase.RESETTING, Phase.RUNNING})
+
+# Any phase may come to rest or close. These are the only other transitions.
+ADVANCES = {
+    Phase.IDLE: {Phase.RESETTING},  # The reset key.
+    Phase.RESETTING: {Phase.LOADING},
+    Phase.LOADING: {Phase.READY},
+    Phase.READY: {Phase.RUNNING, Phase.RESETTING},  # The start key, or the reset key again.
+}
+
+
+class Step(StrEnum):
+    """What the operator is to do: the phase, unless something holds it up."""
+
+    CONNECTING = auto()
+    FAULT = auto()  # A device or a stop blocks the way.
+    CONFIRM = auto()  # It has cleared, and the operator must say that the cell is safe.
+    PAUSED = auto()
+    CHANGEOVER = auto()
+    RESET = auto()
+    RESETTING = auto()
+    LOADING = auto()
+    MANUAL = auto()  # A driver waits for a step by hand.
+    START = auto()
+    RUNNING = auto()
+    SAVING = auto()
+    SCORE = auto()
+    ASK = auto()
+    STOP = auto()
+    CLOSED = auto()
+
+
+class Action(StrEnum):
+    RESET = auto()
+    PRACTICE = auto()  # A reset that opens an attempt which never counts.
+    START = auto()
+    CONFIRM = auto()
+    PAUSE = auto()
+    AUTOPLAY = auto()
+    ABORT = auto()
+    CLOSE = auto()
+
+
+# Abort and close work in every step. Any other action outside its steps is dropped, never queued.
+ALLOWED = {
+    Action.RESET: {Step.RESET, Step.START},
+    Action.PRACTICE: {Step.RESET},
+    Action.START: {Step.START},
+    Action.CONFIRM: {Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL},
+    Action.PAUSE: {Step.RESET, Step.START, Step.CHANGEOVER, Step.PAUSED},
+}
+
+_PLAIN = {
+    Phase.OPENING: Step.CONNECTING,
+    Phase.CONNECTING: Step.CONNECTING,
+    Phase.RECOVERING: Step.CONNECTING,
+    Phase.IDLE: Step.RESET,
+    Phase.RESETTING: Step.RESETTING,
+    Phase.LOADING: Step.LOADING,
+    Phase.READY: Step.START,
+    Phase.RUNNING: Step.RUNNING,
+    Phase.SAVING: Step.SAVING,
+    Phase.SCORING: Step.SCORE,
+    Phase.ASKING: Step.ASK,
+    Phase.STOPPED: Step.STOP,
+    Phase.CLOSED: Step.CLOSED,
+}
+
+
+def step_of(
+    phase: Phase, *, blocked: bool, alert: bool, paused: bool, changeover: bool, manual: bool
+) -> Step:
+    if blocked and phase in (Phase.CONNECTING, Phase.RECOVERING, Phase.IDLE, Phase.READY):
+        return Step.FAULT
+    if phase in (Phase.IDLE, Phase.READY):
+        for holds, step in ((alert, Step.CONFIRM), (paused, Step.PAUSED), (changeover, Step.CHANGEOVER)):
+            if holds:
+                return step
+    if manual and phase in (Phase.RESETTING, Phase.LOADING, Phase.RUNNING):
+        return Step.MANUAL
+    return _PLAIN[phase]

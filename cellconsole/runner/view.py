@@ -1,0 +1,106 @@
+"""What the runner shows a front end. All of it is safe for the operator to see."""
+
+import typing
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellconsole.runner.commands import Command
+from cellconsole.runner.steps import MOVING, Phase, Step
+from cellconsole.session.events import Question, Score
+from cellconsole.session.status import Status
+from cellconsole.spec.terms import Ending, Outcome, SafetyKind
+
+
+@dataclass(frozen=True)
+class Card:
+    """The attempt that is next, or under way."""
+
+    ticket: str
+    task: str
+    instruction: str
+    condition: str
+    start_state: str
+    time_limit: float
+    block: int | None  # None in practice.
+    position: int
+    size: int
+    rerun: bool
+    policy: str | None  # Only where the display is open.
+    match: Path | None  # The first frame of this block's first attempt, to set the scene by.
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A scored attempt."""
+
+    ticket: str
+    block: int | None
+    position: int
+    scenario: str
+    score: Score
+    ending: Ending | None
+    seconds: float | None
+    interventions: dict[SafetyKind, int]
+    corrected: bool
+    outcomes: tuple[Outcome, ...]  # What it may be corrected to.
+    clips: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Asked:
+    block: int
+    question: Question
+    tickets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class View:
+    phase: Phase
+    step: Step
+    status: Status
+    card: Card | None
+    recent: tuple[Entry, ...]  # Newest first.
+    blockers: tuple[str, ...]
+    alert: str | None  # Stays until the operator confirms.
+    notice: str | None  # The answer to the last command.
+    manual: str | None
+    asked: Asked | None
+    outcomes: tuple[Outcome, ...]  # What the attempt may be scored as, right now.
+    ending: Ending | None
+    signal: bool | None  # For an automatic operator. A person must not be shown it before scoring.
+    interventions: dict[SafetyKind, int]
+    running_since: float | None  # On the monotonic clock.
+    seconds: float | None
+    can_stop: bool
+    autoplay: bool | None  # None where the console cannot run by itself.
+    mid_block: bool
+    handover: str | None
+    named: tuple[str, ...] | None  # The results by name, once unblinded here.
+
+    @property
+    def moving(self) -> bool:
+        return self.phase in MOVING
+
+
+class Console(typing.Protocol):
+    """The runner, as a front end sees it. Safe to use from any thread."""
+
+    @property
+    def view(self) -> View | None: ...
+
+    @property
+    def finished(self) -> bool: ...
+
+    def send(self, command: Command) -> None: ...
+
+    def history(self, search: str = "") -> list[Entry]: ...
+
+
+class Pilot(typing.Protocol):
+    """Presses the keys in place of a person."""
+
+    @property
+    def confirms(self) -> bool:
+        """Whether it goes on after a safety event or a fault. Only a simulated operator may."""
+
+    def act(self, view: View, waited: float) -> Command | None: ...
