@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Protocol
+from typing import Any, Protocol
 
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Ending, SafetyKind, Scalar
@@ -164,5 +164,14 @@ class Recorder(Protocol):
 
     def recover(self, ticket: str) -> list[Clip]:
         """The clips that a crashed console left for this ticket, repaired. Safe to repeat."""
+
+    def accept_view(self) -> None:
+        """What the cameras see now becomes the reference against which a move is noticed."""
+
+    def preview(self, width: int, height: int, overlay: Path | None) -> Any:
+        """The first camera as an RGB array that fits, blended with the still `overlay`. None if no frame."""
+
+    def jpeg(self, camera: str) -> bytes | None:
+        """A camera's latest frame at full size."""
 
     def close(self) -> None: ...

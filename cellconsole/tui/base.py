@@ -1,0 +1,27 @@
+"""What the three apps share: the stylesheet, the themes and the size classes."""
+
+from typing import ClassVar, TypeVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+
+Result = TypeVar("Result")
+
+
+def is_large(size: Size) -> bool:
+    return size.width >= 132 and size.height >= 40
+
+
+class BaseApp(App[Result]):
+    CSS_PATH = "cellconsole.tcss"
+    TITLE = "cellconsole"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("f1", "help", "Help", priority=True),
+        Binding("f2", "toggle_dark", "Light or dark", priority=True),
+    ]
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.animation_level = "none"

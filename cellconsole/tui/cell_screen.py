@@ -1,0 +1,132 @@
+"""The one screen that an operator works at."""
+
+import time
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widgets import Static
+
+from cellconsole.analysis.status_text import device_line
+from cellconsole.runner.steps import Step
+from cellconsole.runner.view import View
+from cellconsole.text import inert
+from cellconsole.tui import prompts
+from cellconsole.tui.base import is_large
+from cellconsole.tui.chart import EvidenceChart
+from cellconsole.tui.keys import Keymap
+from cellconsole.tui.lettering import letters
+from cellconsole.tui.panel import ResultsPanel, TitleBar
+from cellconsole.tui.preview import Frames, Preview
+
+
+class CellScreen(Screen[None]):
+    AUTO_FOCUS = ""
+
+    def __init__(self, keys: Keymap, frames: Frames | None, *, preview: bool) -> None:
+        super().__init__()
+        self._keys, self._frames, self._preview = keys, frames, preview
+        self._view: View | None = None
+        self._notice: str | None = None
+        self._drawn: dict[str, object] = {}
+
+    def compose(self) -> ComposeResult:
+        yield TitleBar()
+        with Horizontal(id="stage"):
+            with Vertical(id="attempt"):
+                with Horizontal(id="large"):
+                    yield Static(id="ticket")
+                    yield Static(id="timer")
+                yield Static(id="card")
+            if self._frames:
+                yield Preview(self._frames)
+        with Horizontal(id="banner", classes="wait"):
+            yield Static(letters("WAIT"), id="word")
+            yield Static("Opening the session.", id="prompt")
+        with Horizontal(id="evidence"):
+            with Vertical():
+                yield ResultsPanel()
+                yield EvidenceChart()
+            yield Static(id="trials")
+        yield Static(id="recent")
+        yield Static(id="devices")
+        yield Static(id="keys")
+
+    def on_mount(self) -> None:
+        self.set_interval(0.2, self._show_timer)
+        self.query(Preview).set(display=self._preview)
+
+    def on_resize(self) -> None:
+        self.set_class(is_large(self.app.size), "large")
+        self.set_class(self.app.size.height >= 30 and not is_large(self.app.size), "tall")
+        if self._view:
+            self.show(self._view, self._notice)
+
+    def toggle_preview(self) -> None:
+        self._preview = not self._preview
+        self.query(Preview).set(display=self._preview)
+
+    def show(self, view: View, notice: str | None) -> None:
+        self._view, self._notice = view, notice
+        if not self.is_mounted:
+            return
+        self.query_one(TitleBar).show(view.status)
+        self.query_one(ResultsPanel).show(view.status)
+        if self.has_class("large"):
+            self.call_later(self.query_one(EvidenceChart).show, view.status)
+        for preview in self.query(Preview):
+            preview.overlay = view.card.match if view.card and view.step is Step.START else None
+        self._show_attempt(view)
+        self._show_prompt(view, notice)
+        self._show_trials(view)
+        self._put("devices", Text(inert(device_line(view.status))))
+        rows = [
+            Text(" ").join(Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job) for key, job in row)
+            for row in prompts.hints(view, self._keys)
+        ]
+        self._put("keys", Text("\n").join(rows))
+
+    def _put(self, name: str, content: Text) -> None:
+        """Leave alone what has not changed, since each update lays the screen out again."""
+        if self._drawn.get(name) != content:
+            self._drawn[name] = content
+            self.query_one(f"#{name}", Static).update(content, layout=name == "word")
+
+    def _show_attempt(self, view: View) -> None:
+        card = view.card
+        self._put("ticket", Text(letters(card.ticket if card else "DONE", large=self.has_class("large"))))
+        self._show_timer()
+        lines = prompts.card_lines(card, view) if card else [("", view.status["explanation"])]
+        if view.handover and view.step in (Step.CONFIRM, Step.RESET, Step.PAUSED):
+            lines.append(("Note", view.handover))
+        if self._drawn.get("card") != lines:
+            self._drawn["card"] = lines
+            table = Table.grid(padding=(0, 1))
+            table.add_column(style="dim", no_wrap=True)
+            table.add_column(overflow="fold")
+            for label, text in lines:
+                table.add_row(label, Text(inert(text), style="bold" if label in ("Start", "Setup") else ""))
+            self.query_one("#card", Static).update(table, layout=False)
+
+    def _show_timer(self) -> None:
+        if (view := self._view) is None:
+            return
+        seconds = int(time.monotonic() - view.running_since if view.running_since else view.seconds or 0)
+        clock = f"{seconds // 60}:{seconds % 60:02d}" if view.card else " "
+        self._put("timer", Text(letters(clock, large=self.has_class("large") and self.app.size.width >= 156)))
+
+    def _show_prompt(self, view: View, notice: str | None) -> None:
+        prompt = prompts.prompt(view, self._keys)
+        self.query_one("#banner").set_classes(prompt.tone)
+        self._put("word", Text(letters(prompt.word, large=self.has_class("large"))))
+        playing = "The console is running by itself." if view.autoplay else None
+        parts = ((prompt.action, "bold"), (prompt.detail, ""), (notice or playing, "italic"))
+        self._put("prompt", Text("\n").join(Text(inert(text), style=style) for text, style in parts if text))
+
+    def _show_trials(self, view: View) -> None:
+        marks = "  ".join(map(prompts.mark, view.recent[:12]))
+        self._put("recent", Text.assemble(("Recent ", "dim"), marks or "none yet"))
+        listed = [Text(inert(f"{prompts.mark(each):<11}{prompts.outcome(each)}")) for each in view.recent]
+        self._put("trials", Text("\n").join([Text("Recent trials", style="bold"), *listed]))

@@ -1,0 +1,100 @@
+"""Small modal screens. Whatever text they are given stays text."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from rich.console import RenderableType
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Input, Static
+
+from cellconsole.text import inert
+
+_LONGEST_ENTRY = 500
+
+
+class Picker(ModalScreen[str | None]):
+    """One key for each choice, and none preselected. Gives the key, or None if cancelled."""
+
+    def __init__(self, title: str, choices: Mapping[str, str], detail: Sequence[str] = ()) -> None:
+        super().__init__()
+        self._title, self._choices, self._detail = title, choices, detail
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog"):
+            yield Static(Text(inert(self._title)), classes="title")
+            for line in self._detail:
+                yield Static(Text(inert(line)), classes="detail")
+            for key, label in self._choices.items():
+                yield Static(Text.assemble((f" {key.upper()} ", "bold reverse"), " ", inert(label)))
+            yield Static("Esc goes back", classes="hint")
+
+    def on_key(self, event: events.Key) -> None:
+        key = (event.character or "").lower()
+        if self.is_active and (key in self._choices or event.key == "escape"):
+            event.stop()
+            self.dismiss(key if key in self._choices else None)
+
+
+class Form(ModalScreen[list[str] | None]):
+    """Lines of text. Enter moves on, and at the last line gives them all."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def __init__(self, title: str, fields: Mapping[str, str], detail: str = "") -> None:
+        super().__init__()
+        self._title, self._fields, self._detail = title, fields, detail
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog"):
+            yield Static(Text(inert(self._title)), classes="title")
+            if self._detail:
+                yield Static(Text(inert(self._detail)), classes="detail")
+            for label, value in self._fields.items():
+                yield Static(Text(label))
+                yield Input(inert(value), max_length=_LONGEST_ENTRY, compact=True)
+            yield Static("Enter goes on · Esc goes back", classes="hint")
+
+    def on_mount(self) -> None:
+        for field in self.query(Input):
+            field.cursor_blink = False
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        if inert(event.value) != event.value:  # Pasted control characters.
+            event.input.value = inert(event.value)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        fields = list(self.query(Input))
+        if event.input is not fields[-1]:
+            self.focus_next()
+        elif self.is_active:
+            self.dismiss([field.value for field in fields])
+
+
+class Pager(ModalScreen[None]):
+    """Something to read."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,enter", "dismiss")]
+
+    def __init__(self, title: str, body: RenderableType | Widget) -> None:
+        super().__init__()
+        self._title, self._body = title, body
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog page"):
+            yield Static(Text(inert(self._title)), classes="title")
+            with VerticalScroll():
+                yield self._body if isinstance(self._body, Widget) else Static(self._body)
+            yield Static("↑ ↓ PgUp PgDn scroll · Esc goes back", classes="hint")
+
+
+def report(lines: Sequence[str]) -> Text:
+    """Lines whose headings start in the first column."""
+    return Text("\n").join(Text(inert(line), style="" if line[:1] == " " else "bold") for line in lines)

@@ -1,0 +1,115 @@
+"""The exchanges that take more than one key. Each asks its questions and gives a command."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from textual.app import App
+
+from cellconsole.runner.commands import Answer, Command, Correct, LogMaintenance, LogSafety, SignIn, Unblind
+from cellconsole.runner.view import Asked, Entry
+from cellconsole.session.events import Score
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.terms import SAFETY_KINDS, Outcome
+from cellconsole.text import spoken
+from cellconsole.tui import prompts
+from cellconsole.tui.dialogs import Form, Picker
+
+_REASONS = ("Pressed the wrong key", "Looked again at the cell or the clip")
+
+
+class Cancelled(Exception):
+    """The operator went back, and nothing is sent."""
+
+
+class Exchanges:
+    def __init__(self, app: App[Any], plan: Plan) -> None:
+        self._app, self._plan = app, plan
+
+    def needs_more(self, outcome: Outcome) -> bool:
+        rubric = self._plan.rubric.asks
+        return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
+
+    async def score(self, outcome: Outcome, note: str | None) -> Score:
+        rubric, reasons = self._plan.rubric.asks, self._plan.protocol.void_reasons
+        if outcome == "void":
+            reason = await self._pick("Why is it void? Never for the policy's own fault.", reasons)
+            return Score(outcome=outcome, void_reason=reasons[reason], note=note)
+        reached = mode = None
+        if outcome != "success" and rubric.milestones:
+            reached = await self._pick("The last milestone reached", ["none", *rubric.milestones], first=0)
+        if outcome != "success" and rubric.failure_modes:
+            modes = [f"{each.name} ({each.severity})" for each in rubric.failure_modes]
+            chosen = await self._pick("How did it fail?", ["none of these", *modes], first=0)
+            mode = rubric.failure_modes[chosen - 1].name if chosen else None
+        return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
+
+    async def correct(self, entry: Entry) -> Command:
+        outcomes: dict[str, Outcome] = {"f" if each == "timeout" else each[0]: each for each in entry.outcomes}
+        choices = {key: f"It was a {each}" if each != "void" else "It was void" for key, each in outcomes.items()}
+        choices |= {"n": "Change its note", "i": "Add a safety intervention"}
+        if entry.interventions:
+            choices["t"] = "Take off a mis-keyed intervention"
+        if self._plan.protocol.endpoint == "preference" and entry.block is not None:
+            choices["p"] = "Change the preference in its pair"
+        title = f"Correct {entry.ticket}, now: {prompts.outcome(entry)}"
+        key = await self._choose(Picker(title, choices, ["The first entry stays in the log."]))
+        if key == "n":
+            return await self.annotate(entry)
+        if key == "p" and entry.block is not None:
+            position = await self._pick("Which was better?", ["the first trial", "the second trial", "neither"])
+            return Answer(entry.block, "preference", position if position < 2 else None, await self._reason())
+        if key in "it":
+            kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
+            return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
+        return Correct(entry.ticket, await self.score(outcomes[key], entry.score.note), await self._reason())
+
+    async def annotate(self, entry: Entry) -> Command:
+        note = await self.note(entry.ticket, entry.score.note)
+        return Correct(entry.ticket, entry.score.model_copy(update={"note": note}), "Note")
+
+    async def note(self, ticket: str, before: str | None) -> str:
+        return (await self._fill(Form(f"Note on {ticket}", {"Note": before or ""})))[0]
+
+    async def answer(self, asked: Asked) -> Command:
+        preference = asked.question == "preference"
+        title = "Which trial was better?" if preference else "Check of the blind: which trial was the baseline's?"
+        first, second = asked.tickets
+        choices = [f"the first, {first}", f"the second, {second}", "neither" if preference else "no idea"]
+        position = await self._pick(title, choices)
+        return Answer(asked.block, asked.question, position if position < 2 else None)
+
+    async def sign_in(self, operator: str | None) -> Command:
+        if operator is None:
+            return SignIn((await self._fill(Form("Sign in", {"Your name": ""})))[0])
+        fields = {"Note for the next operator": "", "Next operator's name": ""}
+        note, name = await self._fill(Form(f"Hand over from {operator}", fields))
+        return SignIn(name, note)
+
+    async def maintenance(self) -> Command:
+        return LogMaintenance((await self._fill(Form("Log maintenance", {"What was done": ""})))[0])
+
+    async def unblind(self, operator: str | None) -> Command:
+        fields = {"Your name": operator or "", "Reason": "The session has ended"}
+        return Unblind(*await self._fill(Form("Unblind", fields, "This is logged, and cannot be undone.")))
+
+    async def agree(self, title: str, detail: str, yes: str) -> None:
+        if await self._choose(Picker(title, {"y": yes, "n": "No"}, [detail])) != "y":
+            raise Cancelled
+
+    async def _reason(self) -> str:
+        chosen = await self._pick("Why?", [*_REASONS, "Another reason"])
+        return _REASONS[chosen] if chosen < len(_REASONS) else (await self._fill(Form("Why?", {"Reason": ""})))[0]
+
+    async def _pick(self, title: str, labels: Sequence[str], first: int = 1) -> int:
+        choices = {str(key): spoken(label) for key, label in enumerate(labels, first)}
+        return int(await self._choose(Picker(title, choices))) - first
+
+    async def _choose(self, picker: Picker) -> str:
+        if (key := await self._app.push_screen_wait(picker)) is None:
+            raise Cancelled
+        return key
+
+    async def _fill(self, form: Form) -> list[str]:
+        if (values := await self._app.push_screen_wait(form)) is None:
+            raise Cancelled
+        return values

@@ -1,0 +1,102 @@
+"""The console's keys, and the file that rebinds them."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+import platformdirs
+from textual.keys import Keys, format_key
+
+from cellconsole.errors import InputError
+from cellconsole.spec.model import nearest, plain_key
+from cellconsole.spec.yamlfile import Source
+
+# Action: its default keys, and what it does. A second key is the number pad's.
+ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
+    "reset": (("r", "/"), "Reset the cell for the next trial. The robot moves."),
+    "start": (("space", "*"), "Start the episode. The robot moves."),
+    "next": ((), "Reset or start, whichever is due. For a foot pedal."),
+    "abort": (("x", "0"), "Abort at once, on any screen; Esc does too. Not an emergency stop."),
+    "success": (("s", "+"), "Score a success."),
+    "failure": (("f", "-"), "Score a failure."),
+    "void": (("v", "."), "Void the attempt, for one of the protocol's reasons. It is repeated."),
+    "confirm": (("enter",), "Confirm that the cell is safe, changed over, or set by hand."),
+    "shield_veto": (("1",), "Log a shield veto."),
+    "protective_stop": (("2",), "Log a protective stop."),
+    "force_limit": (("3",), "Log a force limit."),
+    "emergency_stop": (("4",), "Log that the emergency stop was pressed. This key stops nothing."),
+    "human_help": (("5",), "Log human help."),
+    "correct": (("c",), "Correct the last score."),
+    "history": (("h",), "Review and correct any trial."),
+    "note": (("n",), "Write a note on this trial, or on the last one."),
+    "rubric": (("b",), "Read the rubric."),
+    "chart": (("g",), "See the evidence against the stop boundaries."),
+    "pause": (("p",), "Pause, or go on."),
+    "practice": (("t",), "Reset for a practice trial, which never counts. The robot moves."),
+    "sign_in": (("o",), "Sign in, or hand over with a note."),
+    "maintenance": (("m",), "Log maintenance."),
+    "preview": (("k",), "Show or hide the camera."),
+    "page": (("w",), "Serve the full-size camera page on this machine."),
+    "autoplay": (("a",), "Let the console run by itself, or take over. The robot moves."),
+    "unblind": (("u",), "After the decision: unblind, and see the results by name."),
+}
+_RESERVED = ("escape", "f1", "ctrl+p", "ctrl+q", "ctrl+c")
+_NAMED = {"space", *(key.value for key in Keys)}
+
+
+def keys_file() -> Path:
+    return platformdirs.user_config_path("cellconsole", appauthor=False) / "keys.toml"
+
+
+class Keymap:
+    """A rebound key is taken from whichever action had it by default."""
+
+    def __init__(self, rebound: Mapping[str, tuple[str, ...]] | None = None) -> None:
+        rebound = rebound or {}
+        taken = {key for keys in rebound.values() for key in keys}
+        self.keys = {
+            action: rebound.get(action, tuple(key for key in keys if key not in taken))
+            for action, (keys, _) in ACTIONS.items()
+        }
+        self._actions = {key: action for action, keys in self.keys.items() for key in keys}
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "Keymap":
+        path = path or keys_file()
+        if not path.exists():
+            return cls()
+        try:
+            keymap = cls(_rebound(tomllib.loads(Source.read(path).text)))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: {error}") from error
+        if not keymap.keys["abort"]:
+            raise InputError(f'{path}: abort has no key left. Give it one, such as abort = "x".')
+        return keymap
+
+    def action(self, key: str) -> str | None:
+        return self._actions.get(key)
+
+    def label(self, action: str) -> str:
+        """The key to name on screen."""
+        keys = self.keys[action] or (self.keys["next"] if action in ("reset", "start") else ())
+        return key_label(keys[0]) if keys else "Ctrl+P"
+
+
+def key_label(key: str) -> str:
+    return {"enter": "ENTER", "space": "SPACE"}.get(key) or (key if len(key) == 1 else format_key(key)).upper()
+
+
+def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:
+    rebound: dict[str, tuple[str, ...]] = {}
+    for name, value in written.items():
+        action, keys = plain_key(name), value if isinstance(value, list) else [value]
+        if action not in ACTIONS:
+            raise ValueError(f"'{name}' is no action. {nearest(action, ACTIONS)}")
+        rebound[action] = ()
+        for key in (str(each).lower() for each in keys):
+            if len(key) != 1 and key not in _NAMED:
+                raise ValueError(f"{name}: '{key}' is no key. Give one character, or a name such as f5.")
+            if key in _RESERVED or any(key in others for others in rebound.values()):
+                raise ValueError(f"{name}: '{key}' already has another job. Choose another key.")
+            rebound[action] += (key,)
+    return rebound

@@ -1,0 +1,44 @@
+"""The live camera, drawn in half blocks."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from rich.color import Color
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+from textual.widget import Widget
+
+# Width, height and a still to blend in; gives an RGB array that fits, or None.
+Frames = Callable[[int, int, Path | None], Any]
+
+_FPS = 8
+_STEADY = 0b11111000  # Without the low bits, sensor noise does not redraw a still picture.
+
+
+class Preview(Widget):
+    def __init__(self, frames: Frames) -> None:
+        super().__init__()
+        self.overlay: Path | None = None
+        self._frames = frames
+        self._rows: list[list[list[int]]] = []
+
+    def on_mount(self) -> None:
+        self.set_interval(1 / _FPS, self.fetch)
+
+    def fetch(self) -> None:
+        if not self.display or not self.size.area or not self.screen.is_current:
+            return
+        frame = self._frames(self.size.width, self.size.height * 2, self.overlay)
+        rows = [] if frame is None else (frame & _STEADY).tolist()
+        if rows != self._rows:
+            self._rows = rows
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        if 2 * y + 1 >= len(self._rows):
+            return Strip.blank(self.size.width, self.rich_style)
+        cells = zip(self._rows[2 * y], self._rows[2 * y + 1], strict=True)
+        drawn = [Segment("▀", Style.from_color(Color.from_rgb(*up), Color.from_rgb(*down))) for up, down in cells]
+        return Strip([Segment(" " * (self.size.width - len(drawn)), self.rich_style), *drawn]).simplify()

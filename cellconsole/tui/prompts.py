@@ -1,0 +1,119 @@
+"""What the console tells the operator to do in each step."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cellconsole.runner.steps import Step
+from cellconsole.runner.view import Card, Entry, View
+from cellconsole.text import spoken
+from cellconsole.tui.keys import Keymap
+
+Tone = Literal["wait", "act", "go", "moving", "trouble", "stop"]
+
+_ENDINGS = {
+    "timeout": "The time limit passed.",
+    "abort": "You aborted the episode.",
+    "safety_stop": "A safety stop ended the episode.",
+    "policy_error": "The policy did not run to its end.",
+}
+_MARKS = {"success": "✓", "failure": "✗", "timeout": "✗", "void": "∅"}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    word: str  # Drawn large.
+    tone: Tone
+    action: str  # What to do, with its key.
+    detail: str = ""
+
+
+def prompt(view: View, keys: Keymap) -> Prompt:
+    key, card = keys.label, view.card
+    abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
+    match view.step:
+        case Step.FAULT:
+            more = f" (+{len(view.blockers) - 1} more: {key('confirm')})" if len(view.blockers) > 1 else ""
+            return Prompt("FAULT", "trouble", f"Nothing can start until this is put right.{more}", view.blockers[0])
+        case Step.CONFIRM:
+            return Prompt("CHECK", "trouble", f"Check that the cell is safe, then press {key('confirm')}.", view.alert or "")
+        case Step.CHANGEOVER:
+            setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
+            return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
+        case Step.RESET:
+            again = "This block runs again, in a new order." if card and card.rerun and not card.position else ""
+            return Prompt("RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again)
+        case Step.START:
+            return Prompt("READY", "go", f"Check the start state, then press {key('start')}.", "The robot will move.")
+        case Step.RUNNING:
+            ends = f"{key('success')} or {key('failure')} ends and scores it." if view.outcomes else ""
+            return Prompt("RUN", "moving", f"Watch the episode. {abort}", view.alert or ends)
+        case Step.SCORE:
+            choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
+            only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
+            return Prompt("SCORE", "act", f"Score it: {choices}.", f"{_ENDINGS.get(view.ending or '', '')}{only}".strip())
+        case Step.STOP:
+            seen = "shows the results" if view.named else "unblinds"
+            headline = view.status["headline"].removeprefix("STOP: ")
+            return Prompt("STOP", "stop", headline, f"No further trial starts. {key('unblind')} {seen}.")
+    return {
+        Step.CONNECTING: Prompt("WAIT", "wait", "Checking the cell. Nothing moves."),
+        Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
+        Step.RESETTING: Prompt("WAIT", "moving", f"The cell is resetting. {abort}"),
+        Step.LOADING: Prompt("WAIT", "wait", "Loading this trial's policy. Nothing moves."),
+        Step.MANUAL: Prompt("DO", "act", f"By hand, then press {key('confirm')}:", view.manual or ""),
+        Step.SAVING: Prompt("WAIT", "wait", "Saving the clip."),
+        Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),
+        Step.CLOSED: Prompt("END", "wait", "The console has closed."),
+    }[view.step]
+
+
+def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
+    """Two rows of keys and their jobs: those of the moment, then the safety keys."""
+    by_step = {
+        Step.RESET: ["reset", "correct", "history", "pause", "practice"],
+        Step.START: ["start", "reset", "correct", "rubric", "pause"],
+        Step.SCORE: [*map(_scoring_action, view.outcomes), "note", "rubric"],
+        Step.STOP: ["unblind", "correct", "history", "chart"],
+    }
+    plain = ["confirm"] if view.step in (Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL, Step.ASK) else []
+    now = [(keys.label(each), each) for each in ["abort", *by_step.get(view.step, [*plain, "rubric"])]]
+    if view.autoplay is not None and view.step is not Step.STOP:
+        now = [*now[:5], (keys.label("autoplay"), "take over" if view.autoplay else "autoplay")]
+    kinds = {
+        "shield_veto": "veto",
+        "protective_stop": "prot. stop",
+        "force_limit": "force",
+        "emergency_stop": "e-stop",
+        "human_help": "helped",
+    }
+    safety = [(keys.label(kind), short) for kind, short in kinds.items()]
+    return [now, [("", "Log:"), *safety, ("F1", "help"), ("^Q", "quit")]]
+
+
+def card_lines(card: Card, view: View) -> list[tuple[str, str]]:
+    place = "PRACTICE: it never counts" if card.block is None else f"block {card.block}, trial {card.position + 1} of {card.size}"
+    lines = [
+        ("Ticket", f"{card.ticket} · {place}"),
+        ("Policy", card.policy or ""),
+        ("Task", card.instruction or card.task),
+        ("Start", card.start_state),
+        ("Setup", card.condition),
+        ("Logged", ", ".join(f"{spoken(kind)} {number}" for kind, number in view.interventions.items())),
+    ]
+    return [line for line in lines if line[1]]
+
+
+def mark(entry: Entry) -> str:
+    """A recent trial in a few columns: ! for interventions, * for a correction."""
+    flags = "!" * bool(entry.interventions) + "*" * entry.corrected + "ᵖ" * (entry.block is None)
+    return f"{_MARKS[entry.score.outcome]} {entry.ticket}{flags}"
+
+
+def outcome(entry: Entry) -> str:
+    score = entry.score
+    details = (score.void_reason, score.failure_mode, None if score.milestones is None else f"reached {score.milestones}")
+    return ", ".join(spoken(each) for each in (score.outcome, *details) if each)
+
+
+def _scoring_action(outcome: str) -> str:
+    return "failure" if outcome == "timeout" else outcome
