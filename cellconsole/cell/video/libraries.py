@@ -1,0 +1,17 @@
+"""OpenCV and PyAV, silenced: the console draws on stderr, and their messages can quote a password."""
+
+import os
+
+# Each is read once, when OpenCV first needs it.
+os.environ["OPENCV_LOG_LEVEL"] = "SILENT"
+os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
+
+import av
+import cv2
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+# Its pool of workers spins between small jobs, which costs more than it saves.
+cv2.setNumThreads(1)
+av.logging.set_level(None)
+
+__all__ = ["av", "cv2"]

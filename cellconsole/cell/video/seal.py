@@ -1,0 +1,55 @@
+"""Turning what the encoder left on disk into a finished, hashed clip."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from cellconsole.cell.interfaces import Clip
+from cellconsole.cell.video.encode import PRE_ROLL_TAG
+from cellconsole.cell.video.files import sync_file
+from cellconsole.cell.video.libraries import av
+from cellconsole.cell.video.remux import open_clip, remux, whole_packets
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _fragmented(path: Path) -> bool:
+    with path.open("rb") as file:
+        while len(header := file.read(8)) == 8 and header[4:] not in (b"moof", b"mdat"):
+            file.seek(max(0, int.from_bytes(header[:4]) - 8), 1)
+    return header[4:] == b"moof"
+
+
+def _measure(path: Path) -> tuple[float, float]:
+    """The clip's length and its pre-roll."""
+    with open_clip(path) as container:
+        ends = ((each.pts + each.duration) * each.time_base for each in whole_packets(container))
+        seconds = float(max(ends, default=0))
+        comment = container.metadata.get("comment", "")
+    if not seconds:
+        raise ValueError("it holds no whole frame")
+    pre_roll = float(comment.removeprefix(PRE_ROLL_TAG)) if comment.startswith(PRE_ROLL_TAG) else 0.0
+    return seconds, min(pre_roll, seconds)
+
+
+def seal(camera: str, path: Path, complete: bool, log: Callable[[str], None]) -> Clip | None:
+    """None if nothing can be played. A sealed clip is left as it is, so its hash holds."""
+    try:
+        if _fragmented(path):
+            try:
+                remux(path, path, {"comment": f"{PRE_ROLL_TAG}{_measure(path)[1]:.3f}"})
+            except OSError as error:
+                # There may be no room for the copy. The fragments play as they are.
+                log(repr(error))
+                sync_file(path)
+                complete = False
+        seconds, pre_roll = _measure(path)
+        still = path.with_suffix(".jpg")
+        kept = (still, _sha256(still)) if still.is_file() else (None, None)
+        return Clip(camera, path, _sha256(path), seconds, pre_roll, complete, *kept)
+    except (av.FFmpegError, OSError, ValueError) as error:
+        log(repr(error))
+        return None
