@@ -10,6 +10,7 @@ from cellconsole.spec.camera import Camera
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0
+CATCH_UP = 1.0
 SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
 
 
@@ -45,6 +46,15 @@ def _open_device(camera: Camera) -> cv2.VideoCapture:
     return capture
 
 
+def _skip_backlog(capture: cv2.VideoCapture) -> None:
+    """Frames that piled up while the stream was probed come all at once, and would be timed wrongly."""
+    deadline = time.monotonic() + CATCH_UP
+    while (asked := time.monotonic()) < deadline:
+        worked = time.thread_time()
+        if not capture.grab() or time.monotonic() - asked > time.thread_time() - worked + 0.005:
+            return
+
+
 def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
     """Each frame as it arrives, or None for a damaged one. Raises once the camera is gone."""
     source = camera.source
@@ -52,6 +62,7 @@ def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
     try:
         if not capture.isOpened():
             raise ConnectionError("it could not be opened")
+        _skip_backlog(capture)
         while True:
             asked = time.monotonic()
             delivered, picture = capture.read()

@@ -22,8 +22,9 @@ CONTAINER = {
     "flush_packets": "1",
     "fflags": "+bitexact",
 }
+# A fixed quantiser spares x264 its analysis of every frame for rate control.
 # OpenCV converts by BT.601, and a player would assume BT.709 of an untagged 720p clip.
-CODEC = {"preset": "ultrafast", "tune": "zerolatency", "crf": "26", "colorspace": "smpte170m"}
+CODEC = {"preset": "ultrafast", "tune": "zerolatency", "qp": "27", "colorspace": "smpte170m"}
 
 
 def write_still(path: Path, picture: Picture) -> None:

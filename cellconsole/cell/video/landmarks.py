@@ -44,6 +44,11 @@ class Landmarks:
         ]
         tiles = {(y, x): detail[y : y + TILE, x : x + TILE] for y, x in grid}
         self._tiles = {place: tile for place, tile in tiles.items() if tile.std() > DETAIL}
+        # Over a blank table the only detail is the arm's, and losing all of that proves nothing.
+        centres = ((y + TILE // 2, x + TILE // 2) for y, x in self._tiles)
+        quarters = {(4 * y // self._height, 4 * x // WIDTH) for y, x in centres}
+        corners = quarters & {(0, 0), (0, 3), (3, 0), (3, 3)}
+        self._has_background = len(corners) >= 3 or len(self._tiles) > len(grid) / 2
 
     def moved(self, picture: Picture) -> bool:
         if abs(_aspect(picture) / self._aspect - 1) > 0.02:
@@ -61,7 +66,7 @@ class Landmarks:
         )
         near = slice(REACH - SLACK, REACH + SLACK + 1)
         at_rest = scores[:, near, near].max(axis=(1, 2))
-        if np.mean(at_rest > MATCH) < 0.2:
+        if self._has_background and np.mean(at_rest > MATCH) < 0.2:
             return True
         # A straight edge matches all along itself, so only a tile that prefers one place has a vote.
         gains = scores - at_rest[:, None, None]
