@@ -92,8 +92,8 @@ def verdict(results: Results) -> list[str]:
         sentences.append(comparison_verdict(comparison, results))
     if len(results.comparisons) > 1:
         sentences.append(
-            f"Each of the {len(results.comparisons)} comparisons ran at alpha {results.comparisons[0].alpha:.4f}, "
-            f"so the chance of any false winner is at most {results.alpha:g}."
+            f"Each of the {len(results.comparisons)} comparisons ran at alpha "
+            f"{results.comparisons[0].alpha:.4f}, so the chance of any false winner is at most {results.alpha:g}."
         )
     for policy in results.policies:
         sentences += _policy_verdict(policy, results)

@@ -11,7 +11,7 @@ from threading import Event
 from typing import Any, Protocol
 
 from cellconsole.spec.protocol import Policy
-from cellconsole.spec.terms import Ending, SafetyKind, Scalar
+from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
 
 # Names one motion command before it is sent. It is logged, so it says nothing of the policy.
 Receipt = Mapping[str, int]
@@ -97,7 +97,7 @@ class Cell(Protocol):
     def reading(self) -> Reading:
         """Lost links are reconnected in the background, so problems can clear by themselves."""
 
-    def reserve(self) -> Receipt:
+    def reserve(self, motion: Motion) -> Receipt:
         """Name the next motion command, sending nothing. Raises DeviceError if none can be sent."""
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
@@ -116,7 +116,7 @@ class Cell(Protocol):
     def abort(self) -> None:
         """Put a stop on the wire now, ahead of whatever else is waiting. It causes no motion."""
 
-    def settle(self, receipt: Receipt) -> Episode:
+    def settle(self, motion: Motion, receipt: Receipt) -> Episode:
         """Make sure that an earlier command is over and can never run, and say what became of it.
 
         One that was still running is stopped, and is `interrupted`. Raises DeviceError while the

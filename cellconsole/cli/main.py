@@ -1,24 +1,68 @@
 """The `cellconsole` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from cellconsole.cli.plan import plan
-from cellconsole.cli.wilson import wilson
+from cellconsole import __version__
+from cellconsole.cli import doctor, new, plan, results, run, simulate, verify, views, wilson
+from cellconsole.cli.common import at_terminal
 from cellconsole.errors import ConsoleError
 from cellconsole.text import inert
 
 # Typer's own tracebacks print local variables, and those can hold the allocation.
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(plan)
-app.command()(wilson)
+for command in (
+    simulate.demo,
+    new.new,
+    plan.plan,
+    doctor.doctor,
+    doctor.test_handshake,
+    run.run,
+    run.loader,
+    views.status,
+    views.watch,
+    views.sessions,
+    results.unblind,
+    results.results,
+    verify.verify,
+    simulate.simulate,
+    simulate.sim_cell,
+    wilson.wilson,
+):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Blinded, paired, sequential evaluation of robot policies. With no command: the start screen."""
+    if version:
+        print(f"cellconsole {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        if not at_terminal():
+            print(context.get_help())
+            return
+        from cellconsole.cli.start import start
+
+        start()
 
 
 def main() -> None:
     try:
         app(prog_name="cellconsole")
     except ConsoleError as error:
-        for line in str(error).splitlines():
-            print(inert(line), file=sys.stderr)
-        sys.exit(error.exit_status)
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{error.strerror or error}. Put that right, and run the command again.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    for line in message.splitlines():
+        print(inert(line), file=sys.stderr)
+    sys.exit(status)

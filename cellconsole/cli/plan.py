@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.cli.common import AsJson, print_json, print_lines, read_rates
 from cellconsole.errors import InputError
 
 
@@ -25,7 +25,8 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Show what a study costs and what it can detect."""
-    true_rates = None if rates is None else _read_rates(rates)
+    given = None if rates is None else read_rates("--rates", rates, 2)
+    true_rates = (given[0], given[1]) if given else None
     if protocol is not None:
         if (max_pairs, alpha, correlation) != (None, None, None):
             raise InputError(
@@ -75,14 +76,3 @@ def _plan_rates(
         print_json(asdict(figures) | {"warnings": list(comparison_warnings(figures, "--max-pairs"))})
     else:
         print_lines(rates_lines(figures))
-
-
-def _read_rates(written: str) -> tuple[float, float]:
-    problem = InputError(f"Cannot use --rates {written[:40]!r}. Give two rates from 0 to 1, such as 0.6,0.7.")
-    try:
-        first, second = (round(float(part), 9) for part in written.split(","))
-    except ValueError:
-        raise problem from None
-    if not (0 <= first <= 1 and 0 <= second <= 1):
-        raise problem
-    return first, second

@@ -171,6 +171,8 @@ class Desk:
         if action is Action.START:
             self._calm = self._lookout.disturbances
             self._machine.start()
+        elif action is Action.FINISH:
+            self._machine.stop("finished" if self._operator_ends else "abort")
         elif action is Action.PAUSE:
             self._session.record(ev.Paused(paused=not self._state.paused))
         elif action is not Action.CONFIRM:

@@ -5,10 +5,8 @@ from cellconsole.session.events import Score
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Incident
-from cellconsole.spec.terms import Outcome, SafetyKind
+from cellconsole.spec.terms import STOP_KINDS, Outcome
 from cellconsole.text import spoken
-
-STOP_KINDS: frozenset[SafetyKind] = frozenset({"protective_stop", "emergency_stop"})
 
 
 def incidents(attempt: Attempt) -> set[Incident]:

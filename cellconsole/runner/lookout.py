@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 
 from cellconsole.cell.interfaces import CameraHealth, Cell, Problem, Reading, Recorder
-from cellconsole.runner.judging import STOP_KINDS
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
-from cellconsole.spec.terms import SafetyKind
+from cellconsole.spec.terms import STOP_KINDS, SafetyKind
 from cellconsole.text import spoken
 
 _COUNTER_RANGE = 65536

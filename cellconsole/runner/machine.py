@@ -18,7 +18,7 @@ from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
 from cellconsole.session.records import Attempt
-from cellconsole.spec.terms import Ending
+from cellconsole.spec.terms import Ending, Motion
 
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _ALERTS: dict[Ending, str] = {
@@ -31,8 +31,15 @@ _ALERTS: dict[Ending, str] = {
 
 class Machine:
     def __init__(
-        self, ledger: Ledger, lookout: Lookout, cell: Cell, recorder: Recorder, worker: Worker
+        self,
+        ledger: Ledger,
+        lookout: Lookout,
+        cell: Cell,
+        recorder: Recorder,
+        worker: Worker,
+        checkup: Callable[[], list[Problem]],
     ) -> None:
+        self._checkup = checkup
         self.phase = Phase.OPENING
         self.running_since: float | None = None
         self.closing = False
@@ -130,11 +137,17 @@ class Machine:
     def _job(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
         self._worker.run(work, done, self._device_failed)
 
-    def _request(self, attempt: Attempt, motion: ev.Motion) -> dict[str, int]:
+    def _request(self, attempt: Attempt, motion: Motion) -> dict[str, int]:
         try:
-            receipt, reading = dict(self._cell.reserve()), self._lookout.reading
+            receipt = dict(self._cell.reserve(motion))
         except DeviceError as error:
             raise Refused(str(error)) from error
+        # The receipt vouches for every stop up to now, so the operator must have seen them all.
+        self._lookout.look(recording=False)
+        self._lookout.count(None, None)
+        if self._lookout.alert:
+            raise Refused("Something happened at the cell. That key was dropped.")
+        reading = self._lookout.reading
         counters = None if reading.counters is None else dict(reading.counters)
         self._session.record(
             ev.MotionRequested(
@@ -169,7 +182,7 @@ class Machine:
         elif self._state.decision != "continue":
             self._enter(Phase.STOPPED)
         elif not self._lookout.checked:
-            self._reach(Phase.CONNECTING, self._cell.connect, self._checked)
+            self._reach(Phase.CONNECTING, self._checkup, self._checked)
         else:
             self._enter(Phase.IDLE)
 
@@ -237,7 +250,7 @@ class Machine:
     def _settle(self, motion: ev.MotionRequested) -> Episode:
         if not self._lookout.checked:
             self._cell.connect()
-        return self._cell.settle(motion.receipt)
+        return self._cell.settle(motion.motion, motion.receipt)
 
     def _settled(self, episode: Episode) -> None:
         motion, self._lookout.failures = self._state.motion, []
@@ -253,7 +266,10 @@ class Machine:
         if ending in ("abort", "interrupted"):
             # The controller cannot tell the abort key from the time limit, or from a console that is closing.
             stopped_here = ending == "abort" and seconds is not None
-            ending = attempt.stop_reason or self._stop_reason or ("abort" if stopped_here else "interrupted")
+            # With no reason noted, it was the drivers' own time limit, or an abort that outran its command.
+            overran = self._order is not None and (seconds or 0) >= self._order.time_limit
+            unexplained: Ending = "timeout" if overran else "abort" if stopped_here else "interrupted"
+            ending = attempt.stop_reason or self._stop_reason or unexplained
         self._ended = ev.EpisodeEnded(
             ticket=attempt.ticket, ending=ending, seconds=seconds, signal=episode.signal
         )

@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Self
 
-from cellconsole.cell.interfaces import Cell, Recorder
+from cellconsole.cell.interfaces import Cell, Problem, Recorder
 from cellconsole.errors import CheckError, ConsoleError
 from cellconsole.runner.commands import Command, Press, Refused
 from cellconsole.runner.desk import Desk
@@ -45,6 +45,7 @@ class Runner:
         *,
         pilot: Pilot | None = None,
         policies: Sequence[Policy] | None = None,
+        checkup: Callable[[], list[Problem]] | None = None,
     ) -> None:
         self.view: View | None = None
         self.finished = False
@@ -54,7 +55,7 @@ class Runner:
         self._worker = Worker(self._inbox.put)
         ledger = Ledger(session, policies)
         self._lookout = Lookout(session, cell, recorder)
-        self._machine = Machine(ledger, self._lookout, cell, recorder, self._worker)
+        self._machine = Machine(ledger, self._lookout, cell, recorder, self._worker, checkup or cell.connect)
         self._presenter = Presenter(ledger, self._lookout)
         self._desk = Desk(ledger, self._lookout, self._machine, self._presenter, cell, pilot)
         self._thread = Thread(target=self._serve, name="runner")
@@ -87,7 +88,7 @@ class Runner:
             self._loop()
         except Exception as error:
             self._machine.interrupt()
-            self._failure = error if isinstance(error, ConsoleError) else self._sealed_report(error)
+            self._failure = error if isinstance(error, ConsoleError) else self.sealed_report(error)
         finally:
             for step in (self._cell.close, self._recorder.close, self._worker.close, self._sign_off):
                 with suppress(Exception):
@@ -136,7 +137,7 @@ class Runner:
         self._machine.phase = Phase.CLOSED
         self.view = self._desk.view()
 
-    def _sealed_report(self, error: Exception) -> ConsoleError:
+    def sealed_report(self, error: Exception) -> ConsoleError:
         """An error's own text can name a policy, so it goes where only the owner reads."""
         path = self._session.folder.sealed / "crash.log"
         with suppress(OSError), path.open("a", encoding="utf-8") as file:

@@ -61,6 +61,7 @@ class Action(StrEnum):
     RESET = auto()
     PRACTICE = auto()  # A reset that opens an attempt which never counts.
     START = auto()
+    FINISH = auto()  # End the episode, where the operator is the one who does.
     CONFIRM = auto()
     PAUSE = auto()
     AUTOPLAY = auto()
@@ -73,6 +74,7 @@ ALLOWED = {
     Action.RESET: {Step.RESET, Step.START},
     Action.PRACTICE: {Step.RESET},
     Action.START: {Step.START},
+    Action.FINISH: {Step.RUNNING},
     Action.CONFIRM: {Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL},
     Action.PAUSE: {Step.RESET, Step.START, Step.CHANGEOVER, Step.PAUSED},
 }

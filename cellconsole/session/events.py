@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cellconsole.spec.terms import Ending, Outcome, SafetyKind, Scalar
+from cellconsole.spec.terms import Ending, Motion, Outcome, SafetyKind, Scalar
 
 FORMAT = 1
 
 Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "halted"]
 Question = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed"]
-Motion = Literal["reset", "episode"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
 
 # The void reasons that the console gives by itself.

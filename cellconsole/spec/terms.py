@@ -5,6 +5,10 @@ from typing import Literal, get_args
 SafetyKind = Literal["shield_veto", "protective_stop", "force_limit", "emergency_stop", "human_help"]
 SAFETY_KINDS: tuple[SafetyKind, ...] = get_args(SafetyKind)
 
+# The kinds that stop the robot. After one, nothing moves until the operator confirms.
+STOP_KINDS: frozenset[SafetyKind] = frozenset({"protective_stop", "emergency_stop"})
+
+Motion = Literal["reset", "episode"]
 Outcome = Literal["success", "failure", "timeout", "void"]
 
 # How an episode ended. The outcome is a separate judgement, which the ending can restrict.

@@ -6,6 +6,8 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
+from cellconsole.errors import CheckError, ConsoleError
+
 Result = TypeVar("Result")
 
 
@@ -25,3 +27,20 @@ class BaseApp(App[Result]):
     def __init__(self) -> None:
         super().__init__()
         self.animation_level = "none"
+
+    @property
+    def failure(self) -> Exception | None:
+        return self._exception
+
+    def run_to_end(self) -> Result | None:
+        result = self.run()
+        if isinstance(self.failure, ConsoleError):
+            raise self.failure
+        if self.failure:
+            raise CheckError(
+                f"The screen met an internal error ({type(self.failure).__name__}). Open it again."
+            )
+        return result
+
+    def _print_error_renderables(self) -> None:
+        """Textual would print a traceback with its local variables, which can name a policy."""

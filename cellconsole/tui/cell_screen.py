@@ -83,7 +83,10 @@ class CellScreen(Screen[None]):
         self._show_trials(view)
         self._put("devices", Text(inert(device_line(view.status))))
         rows = [
-            Text(" ").join(Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job) for key, job in row)
+            Text(" ").join(
+                Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job)
+                for key, job in row
+            )
             for row in prompts.hints(view, self._keys)
         ]
         self._put("keys", Text("\n").join(rows))

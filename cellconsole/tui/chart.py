@@ -30,7 +30,9 @@ class EvidenceChart(Widget):
         caption = self.query_one(".caption", Static)
         if pair is None or not pair["path"]:
             sealed = panel["display"] == "sealed"
-            caption.update("The chart is sealed." if sealed else "The chart begins once the stop rule has looked.")
+            caption.update(
+                "The chart is sealed." if sealed else "The chart begins once the stop rule has looked."
+            )
             await self.remove_children("PlotWidget")
             return
         fixed = panel["stopping_rule"] == "fixed"

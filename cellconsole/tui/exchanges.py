@@ -5,8 +5,18 @@ from typing import Any
 
 from textual.app import App
 
-from cellconsole.runner.commands import Answer, Command, Correct, LogMaintenance, LogSafety, SignIn, Unblind
-from cellconsole.runner.view import Asked, Entry
+from cellconsole.runner.commands import (
+    Answer,
+    Command,
+    Correct,
+    LogMaintenance,
+    LogSafety,
+    Press,
+    SignIn,
+    Unblind,
+)
+from cellconsole.runner.steps import Action, Step
+from cellconsole.runner.view import Asked, Entry, View
 from cellconsole.session.events import Score
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
@@ -44,8 +54,12 @@ class Exchanges:
         return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
 
     async def correct(self, entry: Entry) -> Command:
-        outcomes: dict[str, Outcome] = {"f" if each == "timeout" else each[0]: each for each in entry.outcomes}
-        choices = {key: f"It was a {each}" if each != "void" else "It was void" for key, each in outcomes.items()}
+        outcomes: dict[str, Outcome] = {
+            "f" if each == "timeout" else each[0]: each for each in entry.outcomes
+        }
+        choices = {
+            key: f"It was a {each}" if each != "void" else "It was void" for key, each in outcomes.items()
+        }
         choices |= {"n": "Change its note", "i": "Add a safety intervention"}
         if entry.interventions:
             choices["t"] = "Take off a mis-keyed intervention"
@@ -56,7 +70,9 @@ class Exchanges:
         if key == "n":
             return await self.annotate(entry)
         if key == "p" and entry.block is not None:
-            position = await self._pick("Which was better?", ["the first trial", "the second trial", "neither"])
+            position = await self._pick(
+                "Which was better?", ["the first trial", "the second trial", "neither"]
+            )
             return Answer(entry.block, "preference", position if position < 2 else None, await self._reason())
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
@@ -72,7 +88,9 @@ class Exchanges:
 
     async def answer(self, asked: Asked) -> Command:
         preference = asked.question == "preference"
-        title = "Which trial was better?" if preference else "Check of the blind: which trial was the baseline's?"
+        title = (
+            "Which trial was better?" if preference else "Check of the blind: which trial was the baseline's?"
+        )
         first, second = asked.tickets
         choices = [f"the first, {first}", f"the second, {second}", "neither" if preference else "no idea"]
         position = await self._pick(title, choices)
@@ -92,13 +110,24 @@ class Exchanges:
         fields = {"Your name": operator or "", "Reason": "The session has ended"}
         return Unblind(*await self._fill(Form("Unblind", fields, "This is logged, and cannot be undone.")))
 
-    async def agree(self, title: str, detail: str, yes: str) -> None:
-        if await self._choose(Picker(title, {"y": yes, "n": "No"}, [detail])) != "y":
-            raise Cancelled
+    async def leave(self, view: View) -> Command | None:
+        gap = self._plan.protocol.max_block_gap
+        if view.moving:
+            warning = "The robot is moving. Quitting stops it, and an episode is then void."
+        elif view.step in (Step.SCORE, Step.SAVING):
+            warning = "This episode has no score yet. It will be asked for on resuming."
+        else:
+            warning = f"This block is half done. After {gap:g} idle minutes it must be run again, whole."
+        chosen = await self._choose(Picker("Quit now?", {"y": "Quit", "n": "Stay"}, [warning]))
+        return Press(Action.CLOSE) if chosen == "y" else None
 
     async def _reason(self) -> str:
         chosen = await self._pick("Why?", [*_REASONS, "Another reason"])
-        return _REASONS[chosen] if chosen < len(_REASONS) else (await self._fill(Form("Why?", {"Reason": ""})))[0]
+        return (
+            _REASONS[chosen]
+            if chosen < len(_REASONS)
+            else (await self._fill(Form("Why?", {"Reason": ""})))[0]
+        )
 
     async def _pick(self, title: str, labels: Sequence[str], first: int = 1) -> int:
         choices = {str(key): spoken(label) for key, label in enumerate(labels, first)}

@@ -16,7 +16,10 @@ from cellconsole.tui.prompts import mark, outcome
 
 
 class History(ModalScreen[Entry | None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss"), Binding("slash", "app.focus('find')")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss"),
+        Binding("slash", "app.focus('find')"),
+    ]
     AUTO_FOCUS = "DataTable"
 
     def __init__(self, find: Callable[[str], list[Entry]]) -> None:

@@ -15,8 +15,8 @@ from cellconsole.spec.yamlfile import Source
 ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "reset": (("r", "/"), "Reset the cell for the next trial. The robot moves."),
     "start": (("space", "*"), "Start the episode. The robot moves."),
-    "next": ((), "Reset or start, whichever is due. For a foot pedal."),
-    "abort": (("x", "0"), "Abort at once, on any screen; Esc does too. Not an emergency stop."),
+    "next": ((), "Reset, start or confirm, whichever is due. For a foot pedal."),
+    "abort": (("x", "0"), "Abort at once, on any screen. Not an emergency stop."),
     "success": (("s", "+"), "Score a success."),
     "failure": (("f", "-"), "Score a failure."),
     "void": (("v", "."), "Void the attempt, for one of the protocol's reasons. It is repeated."),
@@ -40,7 +40,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "autoplay": (("a",), "Let the console run by itself, or take over. The robot moves."),
     "unblind": (("u",), "After the decision: unblind, and see the results by name."),
 }
-_RESERVED = ("escape", "f1", "ctrl+p", "ctrl+q", "ctrl+c")
+_RESERVED = ("escape", "f1", "f2", "ctrl+p", "ctrl+q", "ctrl+c")
 _NAMED = {"space", *(key.value for key in Keys)}
 
 
@@ -83,7 +83,9 @@ class Keymap:
 
 
 def key_label(key: str) -> str:
-    return {"enter": "ENTER", "space": "SPACE"}.get(key) or (key if len(key) == 1 else format_key(key)).upper()
+    return {"enter": "ENTER", "space": "SPACE"}.get(key) or (
+        key if len(key) == 1 else format_key(key)
+    ).upper()
 
 
 def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:

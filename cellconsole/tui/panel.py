@@ -3,19 +3,23 @@
 from typing import ClassVar
 
 from rich.text import Text
+from textual.app import ComposeResult
+from textual.geometry import Size
 from textual.widget import Widget
 
 from cellconsole.analysis.status_text import panel_lines, progress
 from cellconsole.session.status import Status
 from cellconsole.text import fit, inert
+from cellconsole.tui.chart import EvidenceChart
 
 
 class StatusWidget(Widget):
     status: Status | None = None
 
     def show(self, status: Status) -> None:
-        self.status = status
-        self.refresh()
+        before, self.status = self.status, status
+        if before is None or before["head"] != status["head"]:
+            self.refresh(layout=self.styles.is_auto_height)
 
 
 class TitleBar(StatusWidget):
@@ -39,13 +43,20 @@ class TitleBar(StatusWidget):
 class ResultsPanel(StatusWidget):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"results--interval", "results--faint", "results--decision"}
 
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._text(width, 99).split())
+
     def render(self) -> Text:
+        return self._text(*self.size)
+
+    def _text(self, width: int, height: int) -> Text:
         if (status := self.status) is None:
             return Text()
-        width, height = self.size
         style = self.get_component_rich_style
         lines = panel_lines(status, width)
-        heading = Text.assemble((f" {status['headline']} ", style("results--decision")), " ", status["explanation"])
+        heading = Text.assemble(
+            (f" {status['headline']} ", style("results--decision")), " ", status["explanation"]
+        )
         head = list(heading.wrap(self.app.console, max(width, 10)))
         if len(head) + len(lines) > height:
             lines = panel_lines(status, width, compact=True)
@@ -59,3 +70,17 @@ class ResultsPanel(StatusWidget):
         body.highlight_regex(r"·{2,}|│|\(descriptive\)|95% Wilson", style("results--faint", partial=True))
         gap = [Text()] if len(head) + len(lines) < height else []
         return Text("\n", no_wrap=True, overflow="ellipsis").join([*head, *gap, body])
+
+
+class Evidence(Widget):
+    """The chart above the whole panel, for a terminal that cannot show them all the time."""
+
+    def __init__(self, status: Status) -> None:
+        super().__init__()
+        self._status = status
+
+    def compose(self) -> ComposeResult:
+        panel = ResultsPanel()
+        panel.status = self._status
+        yield EvidenceChart(self._status)
+        yield panel

@@ -40,5 +40,7 @@ class Preview(Widget):
         if 2 * y + 1 >= len(self._rows):
             return Strip.blank(self.size.width, self.rich_style)
         cells = zip(self._rows[2 * y], self._rows[2 * y + 1], strict=True)
-        drawn = [Segment("▀", Style.from_color(Color.from_rgb(*up), Color.from_rgb(*down))) for up, down in cells]
+        drawn = [
+            Segment("▀", Style.from_color(Color.from_rgb(*up), Color.from_rgb(*down))) for up, down in cells
+        ]
         return Strip([Segment(" " * (self.size.width - len(drawn)), self.rich_style), *drawn]).simplify()

@@ -33,24 +33,40 @@ def prompt(view: View, keys: Keymap) -> Prompt:
     match view.step:
         case Step.FAULT:
             more = f" (+{len(view.blockers) - 1} more: {key('confirm')})" if len(view.blockers) > 1 else ""
-            return Prompt("FAULT", "trouble", f"Nothing can start until this is put right.{more}", view.blockers[0])
+            return Prompt(
+                "FAULT", "trouble", f"Nothing can start until this is put right.{more}", view.blockers[0]
+            )
         case Step.CONFIRM:
-            return Prompt("CHECK", "trouble", f"Check that the cell is safe, then press {key('confirm')}.", view.alert or "")
+            return Prompt(
+                "CHECK",
+                "trouble",
+                f"Check that the cell is safe, then press {key('confirm')}.",
+                view.alert or "",
+            )
         case Step.CHANGEOVER:
             setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
             return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
         case Step.RESET:
-            again = "This block runs again, in a new order." if card and card.rerun and not card.position else ""
+            again = (
+                "This block runs again, in a new order." if card and card.rerun and not card.position else ""
+            )
             return Prompt("RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again)
         case Step.START:
-            return Prompt("READY", "go", f"Check the start state, then press {key('start')}.", "The robot will move.")
+            return Prompt(
+                "READY", "go", f"Check the start state, then press {key('start')}.", "The robot will move."
+            )
         case Step.RUNNING:
             ends = f"{key('success')} or {key('failure')} ends and scores it." if view.outcomes else ""
             return Prompt("RUN", "moving", f"Watch the episode. {abort}", view.alert or ends)
         case Step.SCORE:
             choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
             only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
-            return Prompt("SCORE", "act", f"Score it: {choices}.", f"{_ENDINGS.get(view.ending or '', '')}{only}".strip())
+            return Prompt(
+                "SCORE",
+                "act",
+                f"Score it: {choices}.",
+                f"{_ENDINGS.get(view.ending or '', '')}{only}".strip(),
+            )
         case Step.STOP:
             seen = "shows the results" if view.named else "unblinds"
             headline = view.status["headline"].removeprefix("STOP: ")
@@ -91,7 +107,11 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
 
 
 def card_lines(card: Card, view: View) -> list[tuple[str, str]]:
-    place = "PRACTICE: it never counts" if card.block is None else f"block {card.block}, trial {card.position + 1} of {card.size}"
+    place = (
+        "PRACTICE: it never counts"
+        if card.block is None
+        else f"block {card.block}, trial {card.position + 1} of {card.size}"
+    )
     lines = [
         ("Ticket", f"{card.ticket} · {place}"),
         ("Policy", card.policy or ""),
@@ -111,7 +131,11 @@ def mark(entry: Entry) -> str:
 
 def outcome(entry: Entry) -> str:
     score = entry.score
-    details = (score.void_reason, score.failure_mode, None if score.milestones is None else f"reached {score.milestones}")
+    details = (
+        score.void_reason,
+        score.failure_mode,
+        None if score.milestones is None else f"reached {score.milestones}",
+    )
     return ", ".join(spoken(each) for each in (score.outcome, *details) if each)
 
 

@@ -1,0 +1,18 @@
+"""Keeping `status.json` true when a command writes to a session that no console is running."""
+
+from contextlib import suppress
+from typing import cast
+
+from cellconsole.analysis.masking import Mask
+from cellconsole.analysis.replay import Replay
+from cellconsole.errors import InputError
+from cellconsole.session.locks import Held, hold_session
+from cellconsole.session.status import Status, read_status, write_status
+from cellconsole.session.store import Session
+
+
+def refresh_status(session: Session) -> None:
+    """A running console sees the new events and writes the status itself."""
+    with suppress(Held, InputError, OSError), hold_session(session.folder):
+        before = read_status(session.folder)
+        write_status(session.folder, cast(Status, {**before, **Mask(Replay(session)).standing()}))

@@ -1,0 +1,128 @@
+"""Testing a controller's program against the sequence handshake. This moves the robot."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from cellconsole.cell import handshake as hs
+from cellconsole.cell.controller import NAME, STRANGER
+from cellconsole.cell.interfaces import DeviceError, Problem
+from cellconsole.cell.modbus import Link
+from cellconsole.spec.cellfile import Controller
+from cellconsole.spec.profile import ControllerProfile
+
+_ANSWER = 1.0  # Seconds in which a program must have answered, if it is going to.
+_WATCHDOG = 4.0
+_LONGEST_RESET = 120.0
+
+
+class Conformance:
+    """The rules that need no motion come first, and the first broken rule ends the test."""
+
+    def __init__(self, device: Controller, profile: ControllerProfile, slot: int) -> None:
+        self._link, self._slot = Link(NAME, device, profile.unit, 19200, lambda line: None), slot
+        self._base = profile.wire(profile.base or 0 if device.base is None else device.base, "holding")
+        self._last: hs.Command | None = None
+        self._beat = 0
+
+    def run(self) -> Iterator[tuple[str, bool]]:
+        """Each rule, and whether it holds. Raises DeviceError."""
+        rules: dict[str, Callable[[], bool]] = {
+            "its tick advances": self._ticks,
+            "a command with a wrong checksum is ignored": lambda: self._ignored(damage=8),
+            "a command whose two numbers differ is ignored": lambda: self._ignored(damage=9),
+            "a command for another boot is ignored": lambda: self._ignored(boot_echo=1),
+            "a command out of sequence is ignored": lambda: self._ignored(seq=1000),
+            "an abort that overtakes its command cancels it": self._overtaken,
+            "a command from before a stop is refused": lambda: self._refused(stops_echo=-1),
+            "an old command is refused": lambda: self._refused(tick_echo=-1000),
+            "a reset runs once, though it is sent twice": self._resets_once,
+            "an abort ends an episode": lambda: self._episode_ends(hs.Done.ABORTED),
+            "a silent console ends an episode": lambda: self._episode_ends(hs.Done.HEARTBEAT_LOST),
+        }
+        self._link.open()
+        try:
+            for rule, test in rules.items():
+                yield rule, (holds := test())
+                if not holds:
+                    return
+        finally:
+            with suppress(DeviceError):
+                if self._last:
+                    self._abort(self._last)
+            self._link.close()
+
+    def _status(self) -> hs.Status:
+        while True:
+            status = hs.Status(*self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS))
+            if status.signature != hs.SIGNATURE:
+                raise DeviceError(STRANGER)
+            if status.stop_bits:
+                raise DeviceError(Problem(NAME, "A stop is active.", "Clear it at the cell, and test again."))
+            if status.revision == status.revision_again:
+                return status
+
+    def _within(self, seconds: float, holds: Callable[[hs.Status], bool], *, beating: bool = False) -> bool:
+        deadline = time.monotonic() + seconds
+        while not holds(self._status()):
+            if time.monotonic() > deadline:
+                return False
+            if beating:
+                self._beat = (self._beat + 1) % 65536
+                self._link.write_registers(self._base + hs.HEARTBEAT, [self._beat])
+            time.sleep(0.02)
+        return True
+
+    def _command(self, code: hs.Code, **off_by: int) -> hs.Command:
+        now = self._status()
+        self._last = hs.Command(now.ack_seq + 1, now.boot, now.stops, now.tick, code, self._slot, 1, 0)
+        return self._last._replace(**{k: (getattr(self._last, k) + by) % 65536 for k, by in off_by.items()})
+
+    def _send(self, block: list[int]) -> None:
+        self._link.write_registers(self._base + hs.COMMAND, block)
+
+    def _abort(self, command: hs.Command) -> None:
+        self._link.write_registers(self._base + hs.ABORT, [command.boot_echo, command.seq])
+
+    def _ticks(self) -> bool:
+        first = self._status().tick
+        return self._within(_ANSWER, lambda now: now.tick != first)
+
+    def _ignored(self, damage: int | None = None, **off_by: int) -> bool:
+        block, before = self._command(hs.Code.RESET, **off_by).block(), self._status().ack_seq
+        self._send([word ^ (place == damage) for place, word in enumerate(block)])
+        return not self._within(_ANSWER / 2, lambda now: now.ack_seq != before)
+
+    def _acknowledged(self, command: hs.Command) -> int | None:
+        answered = self._within(_ANSWER, lambda now: now.ack_seq == command.seq)
+        return self._status().ack_result if answered else None
+
+    def _overtaken(self) -> bool:
+        self._abort(command := self._command(hs.Code.RESET))
+        self._send(command.block())
+        return self._acknowledged(command) == hs.Ack.CANCELLED
+
+    def _refused(self, **off_by: int) -> bool:
+        self._send((command := self._command(hs.Code.RESET, **off_by)).block())
+        return self._acknowledged(command) not in (None, hs.Ack.ACCEPTED)
+
+    def _resets_once(self) -> bool:
+        self._send((command := self._command(hs.Code.RESET)).block())
+        if self._acknowledged(command) != hs.Ack.ACCEPTED:
+            return False
+        if not self._within(_LONGEST_RESET, lambda now: now.done_seq == command.seq, beating=True):
+            return False
+        self._send(command.block())
+        return not self._within(_ANSWER / 2, lambda now: now.state & ~hs.SIMULATED != hs.State.IDLE)
+
+    def _episode_ends(self, result: hs.Done) -> bool:
+        self._send((command := self._command(hs.Code.START)).block())
+        if self._acknowledged(command) != hs.Ack.ACCEPTED or self._status().loaded_slot != self._slot:
+            return False
+        if result is hs.Done.ABORTED:
+            self._abort(command)
+        ended = self._within(_WATCHDOG, lambda now: now.done_seq == command.seq)
+        if ended and self._status().done_result in (hs.Done.FINISHED, hs.Done.SUCCEEDED, hs.Done.FAILED):
+            remedy = "Test with a slot whose episode lasts 5 seconds or more."
+            raise DeviceError(Problem(NAME, "The episode finished before it could be stopped.", remedy))
+        return ended and self._status().done_result == result

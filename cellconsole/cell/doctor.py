@@ -1,0 +1,171 @@
+"""Checking every device at once. Nothing here moves anything."""
+
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cellconsole.cell.driver import RawLog
+from cellconsole.cell.interfaces import Cell, Problem, Recorder
+from cellconsole.cell.ports import ports_found
+from cellconsole.cell.video.check import UNRECORDED, CameraCheck, check_camera
+from cellconsole.cell.wired import WiredCell
+from cellconsole.spec.camera import Camera
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.wiring import Wiring
+from cellconsole.text import count, spoken
+
+_USUAL_CLIP = 200_000  # Bytes a second from a 720p camera, until one has been measured.
+_RESERVE = 20_000_000  # Below this, the next trial might not be saved.
+_SLOW_CAMERA = 5
+_FIRST_FRAME = 4.0
+
+
+@dataclass
+class Checked:
+    device: str
+    findings: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass
+class Examination:
+    simulated: bool
+    devices: list[Checked]
+    notes: list[str]
+    ports: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not any(each.problems for each in self.devices)
+
+    def lines(self) -> list[str]:
+        lines = ["SIMULATED"] if self.simulated else []
+        for each in self.devices:
+            lines.append(f"{'✗' if each.problems else '✓'} {each.device}")
+            lines += [f"    {found}" for found in each.findings]
+            lines += [
+                f"    {line}" for p in each.problems for line in (f"FAILED: {p.message}", f"→ {p.remedy}")
+            ]
+        for heading, listed in (("Notes", self.notes), ("Serial ports on this machine", self.ports)):
+            lines += [heading, *(f"    {each}" for each in listed)] if listed else []
+        failures = sum(len(each.problems) for each in self.devices)
+        summary = f"{count(failures, 'check')} failed" if failures else "Every check passed"
+        return [*lines, f"{summary}. Nothing was moved."]
+
+
+def examine(
+    cell: WiredCell, wiring: Wiring, protocol: Protocol | None, disk: Path, raw_log: RawLog
+) -> Examination:
+    cameras = wiring.cell.cameras
+    with ThreadPoolExecutor(len(cameras) + 1) as pool:
+        filming = [pool.submit(check_camera, camera, raw_log) for camera in cameras]
+        failures, filmed = cell.check(), [each.result() for each in filming]
+    devices = {
+        name: Checked(name, [] if problems else cell.drivers[name].findings(), problems)
+        for name, problems in failures.items()
+        if name != "manual"
+    }
+    reading = cell.reading()
+    for kind in sorted(reading.stops):
+        active = Problem("controller", f"{spoken(kind).capitalize()} is active.", "Clear it at the cell.")
+        devices["controller"].problems.append(active)
+    rate = sum(each.bytes_per_second or _USUAL_CLIP for each in filmed)
+    short = disk_problem(disk, protocol, protocol.max_trials if protocol else 0, rate)
+    space = Checked("disk", [f"{_size(_free(disk))} free in {disk}"], [short] if short else [])
+    if protocol:
+        space.findings.append(f"the plan needs at most {_size(_needed(protocol, protocol.max_trials, rate))}")
+    return Examination(
+        reading.simulated,
+        [*devices.values(), *map(_camera, cameras, filmed), space],
+        _notes(cell, wiring),
+        ports_found(),
+    )
+
+
+def check_before_trials(cell: Cell, recorder: Recorder, disk: Path) -> list[Problem]:
+    """The same checks, through the devices that a console already holds."""
+    since, problems = time.monotonic(), cell.connect()
+    while any(each.problem for each in recorder.health()) and time.monotonic() - since < _FIRST_FRAME:
+        time.sleep(0.01)
+    blind = [each.problem for each in recorder.health() if each.problem]
+    full = disk_problem(disk, None, 0, 0)
+    return [*problems, *([full] if full else blind or _test_clips(recorder))]
+
+
+def disk_problem(folder: Path, protocol: Protocol | None, trials: int, rate: float) -> Problem | None:
+    """`rate` is in bytes a second, for all cameras together."""
+    free, needed = _free(folder), _RESERVE + (_needed(protocol, trials, rate) if protocol else 0)
+    if free >= needed:
+        return None
+    return Problem("disk", f"{_size(free)} is free, and up to {_size(needed)} is needed.", "Free some space.")
+
+
+def usual_rate(wiring: Wiring) -> float:
+    return _USUAL_CLIP * len(wiring.cell.cameras)
+
+
+def _test_clips(recorder: Recorder) -> list[Problem]:
+    if not (cameras := [each.name for each in recorder.health()]):
+        return []
+    from cellconsole.cell.video.remux import playable_seconds
+
+    recorder.begin("check")
+    time.sleep(0.1)
+    clips = recorder.finish()
+    good = {clip.camera for clip in clips if clip.complete and playable_seconds(clip.path) is not None}
+    for path in (path for clip in clips for path in (clip.path, clip.still) if path):
+        path.unlink(missing_ok=True)
+    return [Problem(name, *UNRECORDED) for name in cameras if name not in good]
+
+
+def _camera(camera: Camera, found: CameraCheck) -> Checked:
+    name, wanted = f"camera {camera.name}", 0.8 * camera.fps if camera.fps else _SLOW_CAMERA
+    if found.problem:
+        return Checked(name, [], [found.problem])
+    slow = Problem(
+        camera.name, f"It gives only {found.fps:.1f} frames a second.", "Add light, or ask for less."
+    )
+    findings = [
+        f"{found.width}x{found.height} at {found.fps:.0f} fps; a test clip decodes",
+        f"clips take about {_size(found.bytes_per_second * 60)} a minute",
+    ]
+    return Checked(name, findings, [slow] if found.fps < wanted else [])
+
+
+def _notes(cell: WiredCell, wiring: Wiring) -> list[str]:
+    config, profile = wiring.cell, wiring.controller
+    cold = config.driver("start") == "command" and not config.commands.ready
+    notes = {
+        "The operator loads the policies, so sessions are recorded as not blind.": not cell.traits.blind,
+        "Abort cannot stop this robot.": not cell.traits.can_stop,
+        "Only the operator logs safety events.": config.driver("safety") == "manual",
+        "Plain bits have no heartbeat: if the console dies, the episode runs on.": bool(
+            profile and profile.signals
+        ),
+        "A policy loads after the start key, so its load time can give it away. See `commands.ready`.": cold,
+        "With no `load_time`, the wait for a policy can give it away.": config.driver("select")
+        != "controller"
+        and cell.traits.blind
+        and not (cold or config.load_time),
+        "There is no camera, so there will be no clips to grade.": not config.cameras,
+    }
+    return [note for note, holds in notes.items() if holds]
+
+
+def _needed(protocol: Protocol, trials: int, rate: float) -> float:
+    """With every episode running to its time limit."""
+    return trials * (
+        5000 + rate * (2 + sum(task.time_limit for task in protocol.tasks) / len(protocol.tasks))
+    )
+
+
+def _free(folder: Path) -> int:
+    return shutil.disk_usage(
+        next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    ).free
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

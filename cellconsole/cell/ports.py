@@ -1,0 +1,58 @@
+"""Finding and opening serial ports."""
+
+import serial
+from serial.tools import list_ports
+
+from cellconsole.cell.interfaces import DeviceError, Problem
+from cellconsole.spec.cellfile import Wired
+from cellconsole.system import TERMINAL_ERRORS
+
+PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError, *TERMINAL_ERRORS)
+PARITY = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
+
+
+def ports_found() -> list[str]:
+    """Each as a cell file would name it."""
+    return [
+        f"{port.device}  usb: {{vid: 0x{port.vid:04x}, pid: 0x{port.pid:04x}, "
+        + (
+            f"serial_number: '{port.serial_number}'}}"
+            if port.serial_number
+            else f"location: '{port.location}'}}"
+        )
+        if port.vid is not None
+        else port.device
+        for port in sorted(list_ports.comports())
+    ]
+
+
+def find_port(name: str, device: Wired) -> str:
+    if (usb := device.usb) is None:
+        return str(device.port)
+    # Windows adds a letter to an FTDI adapter's serial number.
+    serials = (usb.serial_number, f"{usb.serial_number}A")
+    matches = [
+        port.device
+        for port in list_ports.comports()
+        if (port.vid, port.pid) == (usb.vid, usb.pid)
+        and (usb.serial_number is None or port.serial_number in serials)
+        and usb.location in (None, port.location)
+    ]
+    if not matches:
+        raise DeviceError(Problem(name, f"{usb} is not plugged in.", "Plug it in; `doctor` lists the ports."))
+    if len(matches) > 1:
+        raise DeviceError(Problem(name, f"Several ports match {usb}.", "Add serial_number or location."))
+    return matches[0]
+
+
+def open_port(name: str, device: Wired, baud: int) -> serial.Serial:
+    """Raises DeviceError, or one of PORT_ERRORS."""
+    url = find_port(name, device)
+    return serial.serial_for_url(
+        url,
+        baudrate=device.baud or baud,
+        parity=PARITY[device.parity],
+        timeout=0.005,
+        write_timeout=None if url.startswith("rfc2217://") else device.timeout,
+        exclusive=True,
+    )

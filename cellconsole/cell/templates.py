@@ -1,0 +1,34 @@
+"""Filling a line or an argument with an attempt's values, and matching what comes back."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from cellconsole.cell.interfaces import Order
+from cellconsole.spec.wiring import PLACEHOLDER
+
+
+def values_of(order: Order) -> dict[str, object]:
+    return {
+        "task": order.task,
+        "instruction": order.instruction or order.task,
+        **order.condition,
+        **order.start_state,
+        "ticket": order.ticket,
+        "scene": order.scene,
+        "time_limit": order.time_limit,
+    }
+
+
+def fill(template: str, values: Mapping[str, object]) -> str:
+    """Braces around anything that is no known name stay as they are."""
+    return PLACEHOLDER.sub(lambda found: _written(values.get(found[1], found[0])), template)
+
+
+def matches(line: str, pattern: str) -> bool:
+    """Only * is special."""
+    return fnmatchcase(line, pattern.replace("[", "[[]").replace("?", "[?]"))
+
+
+def _written(value: object) -> str:
+    # Never with an exponent: to a G-code reader, 1e-05 is two words.
+    return f"{value:.9f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)

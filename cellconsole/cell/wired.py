@@ -1,0 +1,161 @@
+"""A cell made of the drivers that its cell file chooses."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from threading import Event, Thread
+
+from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt, Traits
+from cellconsole.spec.terms import STOP_KINDS, Motion
+
+_LOOK = 0.005
+_GRACE = 1.0  # Past the time limit, before the drivers stop an episode without being told.
+_CUT_SHORT = Problem("cell", "A stop or a fault ended the reset.", "Check the scene, then reset again.")
+
+
+@dataclass(frozen=True)
+class Roles:
+    select: Driver
+    start: Driver
+    reset: Sequence[Driver]  # In the order that they move.
+    safety: Driver
+
+
+class WiredCell:
+    def __init__(
+        self,
+        drivers: dict[str, Driver],
+        roles: Roles,
+        traits: Traits,
+        raw_log: RawLog,
+        *,
+        load_time: float = 0,
+        simulated: bool = False,
+    ) -> None:
+        self.drivers, self.traits = drivers, traits
+        self._roles, self._raw_log, self._load_time, self._simulated = roles, raw_log, load_time, simulated
+        self._reserved = Reading()
+        self._unsent = False  # The last start is known not to have moved anything.
+
+    def connect(self) -> list[Problem]:
+        return [problem for problems in self.check().values() for problem in problems]
+
+    def check(self) -> dict[str, list[Problem]]:
+        with ThreadPoolExecutor(len(self.drivers)) as pool:
+            found = pool.map(lambda driver: driver.connect(), self.drivers.values())
+            return dict(zip(self.drivers, found, strict=True))
+
+    def reading(self) -> Reading:
+        readings = [driver.reading() for driver in self.drivers.values()]
+        return replace(
+            self._roles.safety.reading(),
+            problems=tuple(problem for each in readings for problem in each.problems),
+            simulated=self._simulated or any(each.simulated for each in readings),
+            prompt=next((each.prompt for each in readings if each.prompt), None),
+        )
+
+    def reserve(self, motion: Motion) -> Receipt:
+        self._reserved, self._unsent = self._roles.safety.reading(), False
+        return {key: value for mover in self._movers(motion) for key, value in mover.reserve().items()}
+
+    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
+        with self._guarded(halt, None) as causes:
+            for index, mover in enumerate(self._roles.reset):
+                # The first is always told, so that the command which it reserved is cancelled.
+                if index == 0 or not halt.is_set():
+                    mover.reset(order, receipt, halt)
+        if causes:
+            raise DeviceError(causes[0].problem or _CUT_SHORT)
+
+    def select(self, order: Order, halt: Event) -> None:
+        since = time.monotonic()
+        for driver in dict.fromkeys((self._roles.select, self._roles.start)):
+            if (driver is self._roles.select or driver.prepares) and not halt.is_set():
+                driver.select(order, halt)
+        took = time.monotonic() - since
+        if self._load_time and took > self._load_time:
+            # It stays as long from now on, so one slow policy shows itself only once.
+            self._raw_log(f"cell: loading took {took:.1f} s, more than load_time")
+            self._load_time = took
+        halt.wait(max(self._load_time - took, 0))
+
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+        accepted: list[float] = []
+
+        def overdue() -> bool:
+            return bool(accepted) and time.monotonic() - accepted[0] > order.time_limit + _GRACE
+
+        def begun() -> None:
+            accepted.append(time.monotonic())
+            started()
+
+        with self._guarded(halt, overdue) as causes:
+            self._roles.select.serve(not halt.is_set())
+            try:
+                episode = self._roles.start.run(order, receipt, halt, begun)
+            finally:
+                self._roles.select.serve(False)
+        self._unsent = episode.ending == "never_started"
+        if self._roles.select.policy_failed() and episode.ending == "finished":
+            return Episode("policy_error")
+        return causes[0] if causes and episode.ending in ("abort", "policy_error") else episode
+
+    def abort(self) -> None:
+        for driver in self.drivers.values():
+            driver.abort()
+
+    def settle(self, motion: Motion, receipt: Receipt) -> Episode:
+        episodes = [mover.settle(motion, receipt) for mover in self._movers(motion)]
+        return Episode("never_started") if self._unsent else episodes[0]
+
+    def acknowledge(self) -> None:
+        for driver in self.drivers.values():
+            driver.acknowledge()
+
+    def close(self) -> None:
+        self.abort()
+        for driver in self.drivers.values():
+            driver.close()
+
+    def _movers(self, motion: Motion) -> Sequence[Driver]:
+        return self._roles.reset if motion == "reset" else [self._roles.start]
+
+    @contextmanager
+    def _guarded(self, halt: Event, overdue: Callable[[], bool] | None) -> Iterator[list[Episode]]:
+        """Stop every driver when one of them sees a stop, whatever the runner is doing. Gives the cause."""
+        over, causes = Event(), list[Episode]()
+
+        def look() -> None:
+            if not halt.is_set() and (cause := self._cause(overdue)):
+                causes.append(cause)
+                halt.set()
+                self.abort()
+
+        def watch() -> None:
+            while not over.wait(_LOOK):
+                look()
+
+        look()
+        thread = Thread(target=watch, name="guard", daemon=True)
+        thread.start()
+        try:
+            yield causes
+        finally:
+            over.set()
+            thread.join()
+
+    def _cause(self, overdue: Callable[[], bool] | None) -> Episode | None:
+        now, before = self._roles.safety.reading(), self._reserved.counters or {}
+        counted = now.epoch == self._reserved.epoch and any(
+            (now.counters or {}).get(kind) != before.get(kind) for kind in STOP_KINDS
+        )
+        if now.stops or counted:
+            return Episode("safety_stop")
+        if now.problems and self._roles.safety not in self._movers("episode" if overdue else "reset")[:1]:
+            return Episode("interrupted", problem=now.problems[0])  # A stop could pass unseen.
+        if overdue and self._roles.select.policy_failed():
+            return Episode("policy_error")
+        return Episode("abort") if overdue and overdue() else None

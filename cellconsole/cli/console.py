@@ -1,0 +1,86 @@
+"""Putting the console's screen in front of a runner."""
+
+import os
+from contextlib import suppress
+from pathlib import PurePosixPath
+from threading import Event, Thread
+
+from cellconsole.cell.doctor import disk_problem, usual_rate
+from cellconsole.cli.common import print_lines
+from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
+from cellconsole.errors import CheckError
+from cellconsole.runner.commands import SignIn
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session, file_hash
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
+from cellconsole.tui.camera_page import CameraPage
+from cellconsole.tui.console import ConsoleApp
+from cellconsole.tui.keys import Keymap
+
+_SCREEN_PATIENCE = 3.0
+
+
+def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
+    if wiring is None:
+        from cellconsole.cli.simulation import Truth, simulated_sitting
+        from cellconsole.sim.robot import LIVE
+
+        stored = Session(folder)
+        if truth := Truth.stored(folder):
+            with simulated_sitting(folder, plan or stored.plan, truth, LIVE) as sitting:
+                return operate(sitting, operator)
+        wiring = _frozen_wiring(stored)
+    with locked_session(folder, plan, wiring) as session:
+        wiring.check_protocol(session.protocol)
+        session.adopt_cell(wiring.files)
+        owed = session.protocol.max_trials - session.state.totals.trials
+        short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
+        return operate(seat(session, wiring), operator, notice=f"Disk: {short.message}" if short else None)
+
+
+def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None = None) -> None:
+    runner, session, recorder = sitting.runner, sitting.session, sitting.recorder
+    app = ConsoleApp(
+        runner,
+        session.plan,
+        Keymap.load(),
+        frames=recorder.preview if recorder.health() else None,
+        page=CameraPage(runner, recorder) if recorder.health() else None,
+        preview="SSH_CONNECTION" not in os.environ,
+        notice=notice,
+    )
+    runner.on_change = app.runner_changed
+    signalled, left = Event(), Event()
+
+    def leave_a_dead_terminal() -> None:
+        """The screen cannot close while nothing reads it. The runner has no need of it."""
+        signalled.wait()
+        while not left.wait(_SCREEN_PATIENCE):
+            if runner.finished:
+                os._exit(0)
+
+    Thread(target=leave_a_dead_terminal, daemon=True).start()
+    with closing_on_signals(runner, signalled.set), runner:
+        if operator and operator.strip() != session.state.operator:
+            runner.send(SignIn(operator))
+        app.run()
+    left.set()
+    signalled.set()
+    if app.failure:
+        raise runner.sealed_report(app.failure)
+    done = runner.view and runner.view.status["decision"] != "continue"
+    path = session.folder.path
+    command = f"report {path} --out report.html" if done else f"run --session {path}"
+    with suppress(OSError):  # The terminal may be gone.
+        print_lines([f"Saved in {path}.", f"Next: cellconsole {command}"])
+
+
+def _frozen_wiring(session: Session) -> Wiring:
+    frozen, files = session.folder.frozen, session.state.cell_files
+    for name, digest in files.items():
+        if not (frozen / name).is_file() or file_hash(frozen / name) != digest:
+            raise CheckError(
+                f"{frozen / name} is not the file that was frozen. Give the cell file with --cell."
+            )
+    return load_wiring(frozen / PurePosixPath(next(iter(files))).parent / CELL_FILE, frozen=True)

@@ -1,0 +1,131 @@
+"""`cellconsole doctor`, which moves nothing, and `test-handshake`, which does."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.errors import CheckError, InputError
+from cellconsole.session.folder import Folder, sessions_home
+
+if TYPE_CHECKING:
+    from cellconsole.cell.doctor import Examination
+    from cellconsole.cell.wired import WiredCell
+    from cellconsole.spec.protocol import Protocol
+    from cellconsole.spec.wiring import Wiring
+
+CellOption = Annotated[Path, typer.Option("--cell", metavar="FILE", help="The cell file.")]
+
+
+def doctor(
+    cell: CellOption,
+    protocol: Annotated[
+        Path | None, typer.Argument(metavar="[PROTOCOL]", help="Also check its policies, and its disk space.")
+    ] = None,
+    session: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the session will be stored.")
+    ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Then show the controller's registers as they change.")
+    ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", help="Also print the devices' own words, which may name a policy.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Check every device of a cell, without moving anything."""
+    from cellconsole.spec.plan import load_plan
+    from cellconsole.spec.wiring import load_wiring
+
+    wiring, planned = load_wiring(cell), load_plan(protocol).protocol if protocol else None
+    if live and wiring.controller is None:
+        raise InputError(f"{cell} has no controller, so there are no registers to show. Leave out --live.")
+    words: list[str] = []
+    with examined(wiring, planned, session or sessions_home(), words) as (wired, found):
+        if as_json:
+            print_json({"ok": found.ok, **asdict(found), **({"device_log": words} if verbose else {})})
+        else:
+            print_lines([*(dict.fromkeys(words) if verbose else ()), *found.lines()])
+        if live:
+            _follow_registers(wired)
+    if not found.ok:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def examined(
+    wiring: "Wiring", protocol: "Protocol | None", disk: Path, words: list[str]
+) -> Iterator[tuple["WiredCell", "Examination"]]:
+    from cellconsole.cell.assembly import assemble
+    from cellconsole.cell.doctor import examine
+    from cellconsole.session.locks import hold_cell
+
+    if protocol:
+        wiring.check_protocol(protocol)
+    with hold_cell(wiring.addresses, Folder(Path("doctor"))), TemporaryDirectory() as sealed:
+        policies = protocol.policies if protocol else ()
+        with closing(assemble(wiring, policies, Path(sealed), words.append)) as wired:
+            yield wired, examine(wired, wiring, protocol, disk, words.append)
+
+
+def test_handshake(
+    cell: CellOption,
+    slot: Annotated[int, typer.Option(min=0, max=65535, help="A program that is safe to start and stop.")],
+    yes: Annotated[bool, typer.Option("--yes", help="The cell is clear: do not ask.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Test a controller's program against the handshake. The robot moves."""
+    from cellconsole.cell.conformance import Conformance
+    from cellconsole.cell.interfaces import DeviceError
+    from cellconsole.session.locks import hold_cell
+    from cellconsole.spec.wiring import load_wiring
+
+    wiring = load_wiring(cell)
+    if not (wiring.cell.controller and wiring.controller and wiring.controller.handshake == "sequence"):
+        raise InputError(
+            f"{cell} has no controller with the sequence handshake. Try a practice trial instead."
+        )
+    question = (
+        f"THE ROBOT WILL MOVE: one reset, and two starts of slot {slot}. Is the cell clear? Type 'move'"
+    )
+    if not yes and typer.prompt(question, default="", show_default=False, err=True).strip().lower() != "move":
+        raise CheckError("Not confirmed, so nothing was moved.")
+    rules: dict[str, bool] = {}
+    try:
+        with hold_cell(wiring.addresses, Folder(Path("test-handshake"))):
+            for rule, holds in Conformance(wiring.cell.controller, wiring.controller, slot).run():
+                rules[rule] = holds
+                if not as_json:
+                    print(f"{'✓' if holds else '✗ FAILED:'} {rule}", flush=True)
+    except DeviceError as error:
+        raise CheckError(str(error)) from error
+    if as_json:
+        print_json({"ok": all(rules.values()), "rules": rules})
+    if not all(rules.values()):
+        raise CheckError("The test ended at the first broken rule. docs/handshake.md gives the rules.")
+
+
+def _follow_registers(cell: "WiredCell") -> None:
+    from cellconsole.cell.controller import ModbusController
+
+    controller = cell.drivers["controller"]
+    assert isinstance(controller, ModbusController)
+    print("Registers, as they change. Ctrl+C ends this.", flush=True)
+    shown: dict[str, object] = {}
+    while True:
+        now = {
+            name: f"{value:g}" for name, value in dict(controller.values).items() if "revision" not in name
+        }
+        now["problem"] = next((each.message for each in controller.reading().problems), "none")
+        if changed := [
+            f"{name}={value}" for name, value in now.items() if shown.get(name) != value and name != "tick"
+        ]:
+            print(time.strftime("%H:%M:%S"), *changed, flush=True)
+        shown = dict(now)
+        time.sleep(0.05)

@@ -1,0 +1,63 @@
+"""`cellconsole run` and `loader`: the operator's console, and the view of whoever loads the policies."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellconsole.cli.common import SessionDir, at_terminal, print_lines
+from cellconsole.errors import InputError
+from cellconsole.session.folder import Folder, find_session, new_folder
+
+
+def run(
+    protocol: Annotated[
+        Path | None, typer.Argument(metavar="[PROTOCOL]", help="A protocol file. Not needed to resume.")
+    ] = None,
+    cell: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The cell file. On a resume, default: the last one used."),
+    ] = None,
+    session: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The session's folder. It resumes if it holds one.")
+    ] = None,
+    operator: Annotated[str | None, typer.Option(metavar="NAME", help="Sign in under this name.")] = None,
+) -> None:
+    """Open the operator's console, on a new session or to resume one."""
+    from cellconsole.cli.console import open_console
+    from cellconsole.spec.plan import load_plan
+    from cellconsole.spec.wiring import load_wiring
+
+    if protocol and protocol.is_dir() and session is None:
+        protocol, session = None, protocol
+    plan = load_plan(protocol) if protocol else None
+    wiring = load_wiring(cell) if cell else None
+    if plan and wiring:
+        wiring.check_protocol(plan.protocol)
+    folder = (
+        (Folder(session) if session else new_folder(plan.protocol.name)) if plan else find_session(session)
+    )
+    if wiring is None and not folder.holds_session:
+        raise InputError("A new session needs --cell FILE. `cellconsole new` writes one.")
+    if not at_terminal():
+        raise InputError("The console needs a terminal. Use `ssh -t` or tmux; `simulate` needs none.")
+    open_console(folder, plan, wiring, operator)
+
+
+def loader(session: SessionDir = None) -> None:
+    """Tell a second person which policy to load. Keep it out of the operator's sight."""
+    from cellconsole.cell.manual import LoadRequests
+    from cellconsole.session.store import Session
+
+    opened = Session(find_session(session))
+    _ = opened.allocation  # Refuses an account that may not know.
+    requests = LoadRequests(opened.folder.sealed)
+    print("Waiting for the console. Ctrl+C ends this.", flush=True)
+    while True:
+        if (request := requests.pending()) is None:
+            time.sleep(0.05)
+            continue
+        print_lines([f"{request['ticket']}: load {request['policy']}, even if it is loaded already."])
+        typer.prompt("Then press Enter", default="", show_default=False)
+        requests.answer(request["token"])

@@ -1,0 +1,66 @@
+"""`cellconsole` with no command."""
+
+import re
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+from cellconsole.analysis.status_text import progress
+from cellconsole.errors import ConsoleError
+from cellconsole.session.folder import all_sessions, sessions_home
+from cellconsole.session.status import read_status
+from cellconsole.tui.start import StartApp
+
+_MOST_LISTED = 20
+
+
+def start() -> None:
+    from cellconsole.cli.run import run
+    from cellconsole.cli.simulate import demo
+
+    choice = start_app(Path()).run_to_end()
+    if choice is None:
+        return
+    if choice.action == "demo":
+        demo()
+    elif choice.action == "resume":
+        run(session=choice.paths[0])
+    else:
+        run(choice.paths[0], choice.paths[1])
+
+
+def start_app(here: Path) -> StartApp:
+    sessions = {}
+    for folder in all_sessions()[:_MOST_LISTED]:
+        sessions[folder.path] = (f"Resume {folder.path.name}", "")
+        with suppress(ConsoleError):
+            seen = read_status(folder)
+            about = [folder.path.name, progress(seen), seen["headline"], *["SIMULATED"] * seen["simulated"]]
+            sessions[folder.path] = (f"Resume {seen['name']}", " · ".join(about))
+    protocols, cells = _with_key(here, "policies"), _with_key(here, "controller|cameras|fixtures|drivers")
+    return StartApp(sessions, protocols, cells, review)
+
+
+def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
+    from cellconsole.analysis.plan_text import plan_lines
+    from cellconsole.cli.doctor import examined
+    from cellconsole.spec.plan import load_plan
+    from cellconsole.spec.wiring import load_wiring
+
+    try:
+        planned = load_plan(protocol).protocol
+        with examined(load_wiring(cell), planned, sessions_home(), []) as (_, found):
+            found.ports.clear()
+            return [*found.lines(), "", *plan_lines(planned)], found.ok
+    except ConsoleError as error:
+        return ["This cannot be locked", *(f"  {line}" for line in str(error).splitlines())], False
+
+
+def _with_key(here: Path, keys: str) -> list[Path]:
+    """The YAML files here, or one folder down, that have one of these keys."""
+    found = []
+    for path in islice(chain(here.glob("*.y*ml"), here.glob("[!.]*/*.y*ml")), 500):
+        with suppress(OSError), path.open("rb") as file:
+            if re.search(rf"(?im)^(\xef\xbb\xbf)?({keys}) *:".encode("latin-1"), file.read(100_000)):
+                found.append(path)
+    return sorted(found)[:_MOST_LISTED]

@@ -1,0 +1,94 @@
+"""`cellconsole status`, `watch` and `sessions`. They only read `status.json`, and take no lock."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellconsole.analysis.status_text import progress, status_lines
+from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
+from cellconsole.errors import CheckError, ConsoleError, InputError
+from cellconsole.session.folder import all_sessions, find_session, sessions_home
+from cellconsole.session.status import age, read_status
+from cellconsole.text import duration, fit
+
+
+def status(
+    session: SessionDir = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Return when a decision falls. Exit 1 if the console dies first.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a session's progress, decision and masked results."""
+    folder = find_session(session)
+    seen = read_status(folder)
+    while wait and seen["decision"] == "continue" and seen["console"] != "dead":
+        time.sleep(0.5)
+        seen = read_status(folder)
+    if as_json:
+        print_json({**seen, "age": round(age(seen), 1)})
+    else:
+        print_lines(status_lines(seen, min(shutil.get_terminal_size().columns, 120)))
+    if wait and seen["decision"] == "continue":
+        raise CheckError("The console died before a decision. Resume the session with `cellconsole run`.")
+
+
+def watch(
+    session: SessionDir = None,
+    unblinded: Annotated[
+        bool, typer.Option("--unblinded", help="Show results by name. This is a logged unblinding.")
+    ] = False,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who unblinds. Default: this account.")
+    ] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "watch --unblinded",
+) -> None:
+    """Follow a session live, read-only."""
+    folder = find_session(session)
+    read_status(folder)
+    if not at_terminal():
+        raise InputError("`watch` needs a terminal. Use `ssh -t`, or `cellconsole status`.")
+    named = None
+    if unblinded:
+        import getpass
+
+        from cellconsole.cli.results import follow_named
+
+        named = follow_named(folder, by or getpass.getuser(), reason)
+    from cellconsole.tui.watch import WatchApp
+
+    WatchApp(lambda: read_status(folder), named).run_to_end()
+
+
+def sessions(
+    home: Annotated[
+        Path | None, typer.Argument(metavar="[FOLDER]", help="A folder of sessions. Default: your own.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List sessions, most recently used first."""
+    if home and not home.is_dir():
+        raise InputError(f"{home} is no folder. Check the path.")
+    listed: list[dict[str, object]] = []
+    lines = []
+    for folder in all_sessions(home):
+        try:
+            seen = read_status(folder)
+        except ConsoleError as error:
+            listed.append({"session": str(folder.path), "error": str(error)})
+            lines += [str(folder.path), f"  {error}"]
+            continue
+        keys = ("name", "decision", "trials_done", "console", "simulated", "unblinded")
+        listed.append({"session": str(folder.path), **{key: dict(seen)[key] for key in keys}})
+        console = (
+            "running" if seen["console"] == "running" else f"{seen['console']} {duration(age(seen))} ago"
+        )
+        about = [fit(seen["name"], 40).rstrip(), progress(seen), seen["headline"], console]
+        lines += [str(folder.path), "  " + " · ".join(about + ["SIMULATED"] * seen["simulated"])]
+    if as_json:
+        print_json({"sessions": listed})
+    else:
+        print_lines(lines or [f"No sessions in {home or sessions_home()}. `cellconsole demo` makes one."])

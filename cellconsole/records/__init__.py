@@ -1,0 +1,1 @@
+"""Readers for result files that came from elsewhere."""

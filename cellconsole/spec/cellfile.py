@@ -1,0 +1,187 @@
+"""The cell file: how one cell is wired."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from cellconsole.spec.camera import Camera, DeviceName
+from cellconsole.spec.model import KeyProblem, Model
+from cellconsole.spec.profile import Baud, Exchange, Parity, Seconds, Word
+
+Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
+Selection = Literal["controller", "command", "openpi", "manual", "second_person"]
+
+
+class Usb(Model):
+    """A serial adapter by what it is, since its port's name can change."""
+
+    vid: Word
+    pid: Word
+    serial_number: str | None = None
+    location: str | None = None
+
+    def __str__(self) -> str:
+        return " ".join(
+            filter(None, [f"USB {self.vid:04x}:{self.pid:04x}", self.serial_number, self.location])
+        )
+
+
+class Wired(Model):
+    """A device on a network address, or on a serial port given by path, URL or USB identity."""
+
+    profile: str
+    host: str | None = None
+    port: Annotated[int, Field(ge=1, le=65535, strict=True)] | str | None = None
+    usb: Usb | None = None
+    baud: Baud | None = None
+    parity: Parity = "none"
+    unit: Annotated[int, Field(ge=0, le=255)] | None = None
+    timeout: Seconds = 0.5  # For one reply.
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port or 502}" if self.host else str(self.usb or self.port)
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if self.host and (self.usb or isinstance(self.port, str)):
+            raise KeyProblem("with a host, the port is a number. For a serial port, remove the host.", "host")
+        if not self.host and isinstance(self.port, int):
+            raise KeyProblem("a port number needs a host. Add one, or give a serial port's path.", "port")
+        if not self.host and (self.usb is None) == (self.port is None):
+            raise ValueError("say where the device is, with one of: host, port (serial), usb.")
+        return self
+
+
+class Controller(Wired):
+    base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
+    poll: Seconds = 0.025
+    patience: Seconds = 1.5  # Silent or frozen for this long, it is at fault.
+    program: Word | None = None  # What it runs where another driver selects the policy.
+    success_signal: bool = False
+
+
+class Fixture(Wired):
+    name: DeviceName
+    reset: tuple[Exchange, ...] | None = None  # Replaces the profile's.
+    channel: Annotated[int, Field(ge=1, le=255)] = 1
+    pulse: Annotated[float, Field(ge=0.1, le=600)] = 0.5
+    boot_time: Annotated[float, Field(ge=0, le=60)] = 3  # Opening the port restarts many boards.
+
+
+class Drivers(Model):
+    """Who does each job. One left out falls to the controller, or to the operator if there is none."""
+
+    select: Selection | None = None
+    start: Literal["controller", "command", "manual"] | None = None
+    reset: Literal["controller", "command", "manual", "fixtures"] | None = None
+    safety: Literal["controller", "manual"] | None = None
+
+
+class Commands(Model):
+    """How programs on this PC are driven. In a line that is waited for, * stands for any text."""
+
+    episode: Arguments | None = None  # Where the policy is not itself a command.
+    reset: Arguments | None = None
+    keep_loaded: bool = False
+    ready: str | None = None
+    start_line: str | None = None
+    done: str | None = None
+    success: str | None = None
+    failure: str | None = None
+    reset_line: str | None = None
+    reset_done: str | None = None
+    timeout: Seconds = 900  # For loading, and for a reset.
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        needs = {
+            "start_line": "ready",
+            "keep_loaded": "ready",
+            "reset_line": "keep_loaded reset_done",
+            "success": "failure",
+            "failure": "success",
+        }
+        for key, others in needs.items():
+            for other in others.split():
+                if getattr(self, key) and not getattr(self, other):
+                    raise KeyProblem(f"needs `{other}` beside it. Add that.", key)
+        return self
+
+
+class Router(Model):
+    """Where the robot's openpi client connects."""
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=1, le=65535)] = 8000
+
+
+def _guarded(written: Any) -> Any:
+    if written is True:
+        raise ValueError("write 'guarded', and only if nobody can reach into the cell while it may move.")
+    return "never" if written is False else written
+
+
+class CellFile(Model):
+    format: Literal[1] = 1
+    controller: Controller | None = None
+    fixtures: Annotated[tuple[Fixture, ...], Field(max_length=16)] = ()
+    cameras: Annotated[tuple[Camera, ...], Field(max_length=8)] = ()
+    drivers: Drivers = Field(default_factory=Drivers)
+    commands: Commands = Field(default_factory=Commands)
+    openpi: Router = Field(default_factory=Router)
+    load_time: Annotated[float, Field(ge=0, le=3600)] = 0  # Every selection is padded to this.
+    automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"
+    simulated: bool = False
+
+    def driver(self, job: Literal["select", "start", "reset", "safety"]) -> str:
+        return getattr(self.drivers, job) or ("controller" if self.controller else "manual")
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        seen = {"controller", "cell", "policies"}
+        lists: dict[str, tuple[Fixture | Camera, ...]] = {"fixtures": self.fixtures, "cameras": self.cameras}
+        for key, devices in lists.items():
+            for index, device in enumerate(devices):
+                if device.name.casefold() in seen:
+                    raise KeyProblem("this name is taken. Choose another.", key, index, "name")
+                seen.add(device.name.casefold())
+        return self
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        for job, driver in self.drivers:
+            if driver == "controller" and self.controller is None:
+                raise KeyProblem("there is no controller. Add one, or choose another.", "drivers", job)
+        select, start, commands = self.driver("select"), self.driver("start"), self.commands
+        resident = select == "command" and commands.reset_line
+        checks = {
+            "select": (
+                select == "controller" and start != "controller",
+                "the controller selects only what it also starts. Choose another driver for select.",
+            ),
+            "start": (
+                start == "command" and select != "command" and not commands.episode,
+                "needs `commands.episode`: the program that runs an episode. Add it.",
+            ),
+            "reset": (
+                self.driver("reset") == "command" and not (commands.reset or resident),
+                "needs `commands.reset`, or `reset_line` for policies that are kept loaded. Add one.",
+            ),
+        }
+        for job, (wrong, message) in checks.items():
+            if wrong:
+                raise KeyProblem(message, "drivers", job)
+        if select == "command" and start != "command" and not commands.ready:
+            raise KeyProblem(
+                "needs `commands.ready`: the line that says a policy has loaded.", "drivers", "select"
+            )
+        if start == "command" and commands.ready and not commands.start_line:
+            raise KeyProblem("needs `start_line`, or the robot would move as it loads.", "commands", "ready")
+        if self.controller and start == "controller" != select and self.controller.program is None:
+            raise KeyProblem(
+                "needs `program`: the number that it runs for every policy. Add it.", "controller"
+            )
+        if self.automatic_reset == "guarded" and self.driver("reset") == "manual":
+            raise KeyProblem("a reset by hand cannot be automatic. Remove this.", "automatic_reset")
+        return self

@@ -1,0 +1,193 @@
+"""Device profiles: how one kind of controller or fixture is spoken to."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from cellconsole.spec.model import AnyCase, KeyProblem, Model, nearest, plain_key
+from cellconsole.spec.terms import SafetyKind
+from cellconsole.spec.yamlfile import Document, Source
+
+Table = Literal["coil", "discrete", "input", "holding"]
+Word = Annotated[int, Field(ge=0, le=65535, strict=True)]
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Baud = Annotated[int, Field(ge=50, le=4_000_000)]
+Parity = Literal["none", "even", "odd"]
+
+_REFERENCE_DIGIT = {"coil": 0, "discrete": 1, "input": 3, "holding": 4}
+
+
+def _none(written: Any) -> Any:
+    if written is None:
+        raise ValueError("say how the device identifies itself, or write 'none' if it cannot.")
+    return None if isinstance(written, str) and plain_key(written) == "none" else written
+
+
+class Point(Model):
+    """One value in a Modbus device. It is on when it is one of `when`, or else when it is not zero."""
+
+    table: Table
+    address: Annotated[int, Field(ge=0, le=465_536, strict=True)]
+    type: Literal["uint16", "int16", "uint32", "int32", "float32"] = "uint16"
+    bit: Annotated[int, Field(ge=0, le=15)] | None = None
+    when: tuple[int, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return 2 if self.type.endswith("32") and self.table in ("input", "holding") else 1
+
+
+class Signature(Point):
+    value: int
+
+
+class Signals(Model):
+    """The plain-bits handshake."""
+
+    program: Point
+    program_echo: Point
+    start: Point
+    stop: Point
+    busy: Point
+    done: Point
+    fault: Point
+    reset: Point | None = None
+    scene: Point | None = None
+    success: Point | None = None
+
+    @model_validator(mode="after")
+    def _writable(self) -> Self:
+        for name in ("program", "start", "stop", "reset", "scene"):
+            point = getattr(self, name)
+            if point and (point.table not in ("coil", "holding") or point.bit is not None or point.when):
+                raise KeyProblem("the console writes this. Give a coil or a whole holding register.", name)
+        return self
+
+
+class Described(Model):
+    format: Literal[1] = 1
+    description: str = ""
+    tested_against: str = "nothing that is on record"
+
+
+class ControllerProfile(Described):
+    driver: Literal["modbus"]
+    handshake: Literal["sequence", "bits", "none"]
+    notation: Literal["wire", "one_based", "reference"]
+    unit: Annotated[int, Field(ge=0, le=255)]
+    word_order: Literal["high_first", "low_first"]
+    identify: Annotated[Signature | Literal["handshake"] | None, BeforeValidator(_none)]
+    base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
+    intervention_kind: SafetyKind = "shield_veto"
+    signals: Signals | None = None
+    stop_inputs: dict[Annotated[SafetyKind, AnyCase], tuple[Point, ...]] = Field(default_factory=dict)
+    counters: dict[Annotated[SafetyKind, AnyCase], Point] = Field(default_factory=dict)
+
+    def wire(self, address: int, table: Table) -> int:
+        """The 0-based address that goes on the wire."""
+        if self.notation == "reference":
+            scale = 100_000 if address >= 100_000 else 10_000
+            found = address - _REFERENCE_DIGIT[table] * scale - 1
+            fits = 0 <= found < min(scale - 1, 65536)
+        else:
+            found = address - (self.notation == "one_based")
+            fits = 0 <= found < 65536
+        if not fits:
+            raise ValueError(f"{address} is no {table} address in {self.notation} notation. Check both.")
+        return found
+
+    def points(self) -> dict[tuple[str | int, ...], Point]:
+        """Every point, by its place in the file."""
+        found: dict[tuple[str | int, ...], Point] = {}
+        if isinstance(self.identify, Signature):
+            found["identify",] = self.identify
+        found |= {("signals", name): point for name, point in self.signals or () if point}
+        for kind, inputs in self.stop_inputs.items():
+            found |= {("stop_inputs", kind, index): point for index, point in enumerate(inputs)}
+        return found | {("counters", kind): point for kind, point in self.counters.items()}
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        sequence = self.handshake == "sequence"
+        if sequence != (self.identify == "handshake"):
+            raise KeyProblem("must be 'handshake' with the sequence handshake, and only there.", "identify")
+        if sequence != (self.base is not None):
+            raise KeyProblem("give `base` with the sequence handshake, and only there.", "handshake")
+        if (self.handshake == "bits") != (self.signals is not None):
+            raise KeyProblem("give `signals` with the bits handshake, and only there.", "handshake")
+        addresses = {place: (point.address, point.table) for place, point in self.points().items()}
+        if self.base is not None:
+            addresses["base",] = (self.base, "holding")
+        for place, address in addresses.items():
+            try:
+                self.wire(*address)
+            except ValueError as error:
+                raise KeyProblem(str(error), *place) from error
+        return self
+
+
+class Exchange(Model):
+    """A line to send, and the reply that says it is done. In `expect`, * stands for any text."""
+
+    send: str
+    expect: str
+    timeout: Seconds = 5
+    terminate: bool = True
+
+
+class LineProfile(Described):
+    driver: Literal["line"]
+    baud: Baud
+    terminator: Literal["lf", "cr", "crlf"] = "lf"
+    identify: Annotated[Exchange | None, BeforeValidator(_none)]
+    banner: str | None = None  # Sent unasked after a reboot.
+    errors: tuple[str, ...] = ()
+    reset: tuple[Exchange, ...] = ()
+    abort: str | None = None  # Sent as written, with no terminator.
+
+
+Frame = Annotated[str, Field(pattern=r"^((\{channel\}|\{sum\}|[0-9A-Fa-f]{2}) ?)+$")]
+
+
+class FrameProfile(Described):
+    driver: Literal["frames"]
+    baud: Baud
+    identify: Annotated[None, BeforeValidator(_none)]
+    close: Frame
+    release: Frame
+
+
+class RelayProfile(Described):
+    """Addresses are those on the wire, for the first channel."""
+
+    driver: Literal["modbus_relay"]
+    baud: Baud
+    unit: Annotated[int, Field(ge=0, le=255)]
+    notation: Literal["wire"]
+    identify: Annotated[None, BeforeValidator(_none)]
+    coil: Word
+    timed_pulse: Word | None = None  # Written with a length in tenths of a second.
+
+
+FixtureProfile = LineProfile | FrameProfile | RelayProfile
+_BY_DRIVER: dict[str, type[ControllerProfile | FixtureProfile]] = {
+    "modbus": ControllerProfile,
+    "line": LineProfile,
+    "frames": FrameProfile,
+    "modbus_relay": RelayProfile,
+}
+
+
+def shipped_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("cellconsole.devices"))).glob("*.yaml"))}
+
+
+def read_profile(source: Source) -> ControllerProfile | FixtureProfile:
+    document = Document.parse(source)
+    keys = document.data if isinstance(document.data, dict) else {}
+    driver = plain_key(next((value for key, value in keys.items() if plain_key(key) == "driver"), ""))
+    if driver not in _BY_DRIVER:
+        raise document.error(f"a profile must name its driver. {nearest(driver, _BY_DRIVER)}", "driver")
+    return document.validate(_BY_DRIVER[driver])

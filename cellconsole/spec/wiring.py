@@ -1,0 +1,140 @@
+"""A cell file together with the profiles that it names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellconsole.errors import InputError
+from cellconsole.spec.cellfile import CellFile, Fixture, Wired
+from cellconsole.spec.model import nearest
+from cellconsole.spec.profile import (
+    ControllerProfile,
+    Exchange,
+    FixtureProfile,
+    LineProfile,
+    RelayProfile,
+    read_profile,
+    shipped_profiles,
+)
+from cellconsole.spec.protocol import Policy, Protocol, Values
+from cellconsole.spec.yamlfile import Document, Source
+
+CELL_FILE = "cell.yaml"
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+# Anything else could end a fixture's line early, or be one of its commands.
+SENDABLE = re.compile(r"[A-Za-z0-9_ .,+-]*")
+
+_REACHED_BY = {"controller": "slot", "command": "command", "openpi": "url"}
+_ALWAYS_GIVEN = {"seq", "ticket", "scene", "time_limit"}
+
+
+@dataclass(frozen=True)
+class Wiring:
+    cell: CellFile
+    controller: ControllerProfile | None
+    fixtures: tuple[tuple[Fixture, FixtureProfile], ...]
+    files: dict[str, bytes]  # The exact bytes to freeze.
+
+    @property
+    def addresses(self) -> list[str]:
+        """What no second console may use at the same time."""
+        cell = self.cell
+        wired = [each.address for each in (cell.controller, *cell.fixtures) if each]
+        return [*wired, *(f"camera {each.source}" for each in cell.cameras if "://" not in str(each.source))]
+
+    def check_policies(self, policies: tuple[Policy, ...]) -> None:
+        driver = self.cell.driver("select")
+        if (key := _REACHED_BY.get(driver)) is None:
+            return
+        for policy in policies:
+            if getattr(policy, key) is None:
+                raise InputError(
+                    f"This cell selects policies by `{key}`, and the protocol gives none for {policy.name}. "
+                    "Add it, or change `drivers.select` in the cell file."
+                )
+
+    def check_protocol(self, protocol: Protocol) -> None:
+        """Refuse now what would otherwise fail in the middle of a session."""
+        self.check_policies(protocol.policies)
+        for fixture, profile in self.fixtures:
+            lines = " ".join(f"{step.send} {step.expect}" for step in reset_steps(fixture, profile))
+            for name in set(PLACEHOLDER.findall(lines)) - _ALWAYS_GIVEN:
+                if fault := _unsendable(protocol, name):
+                    raise InputError(f"The fixture {fixture.name} is sent {{{name}}}, but {fault}")
+
+
+def reset_steps(fixture: Fixture, profile: FixtureProfile) -> tuple[Exchange, ...]:
+    if not isinstance(profile, LineProfile):
+        return ()
+    return profile.reset if fixture.reset is None else fixture.reset
+
+
+def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
+    """A frozen cell file's profiles lie beside it under fixed names, whatever it calls them."""
+    source = Source.read(path)
+    document = Document.parse(source)
+    cell, files = document.validate(CellFile), {CELL_FILE: source.content}
+
+    def profile_of(device: Wired, name: str, *key: str | int) -> ControllerProfile | FixtureProfile:
+        shipped = shipped_profiles()
+        found = path.parent / name if frozen else shipped.get(device.profile.lower())
+        try:
+            text = Source.read(found or path.parent / device.profile)
+        except InputError as error:
+            hint = nearest(device.profile, shipped)
+            raise document.error(f"neither a shipped profile nor a file. {hint}", *key, "profile") from error
+        files[name] = text.content
+        return read_profile(text)
+
+    controller = None
+    if cell.controller:
+        found = profile_of(cell.controller, "controller.yaml", "controller")
+        if not isinstance(found, ControllerProfile):
+            raise document.error("this is a fixture's profile. Name a controller's.", "controller", "profile")
+        controller = found
+        _check_controller(cell, controller, document)
+    fixtures = []
+    for index, fixture in enumerate(cell.fixtures):
+        found = profile_of(fixture, f"fixture-{index + 1}.yaml", "fixtures", index)
+        if isinstance(found, ControllerProfile):
+            raise document.error("this is a controller's profile. Name a fixture's.", "fixtures", index)
+        if fixture.host and not isinstance(found, RelayProfile):
+            raise document.error("give it as `port: socket://HOST:PORT`.", "fixtures", index, "host")
+        if isinstance(found, LineProfile) and not reset_steps(fixture, found):
+            raise document.error("needs `reset`: the lines to send. Add them.", "fixtures", index)
+        fixtures.append((fixture, found))
+    return Wiring(cell, controller, tuple(fixtures), files)
+
+
+def _check_controller(cell: CellFile, profile: ControllerProfile, document: Document) -> None:
+    assert cell.controller
+    sequence, signals = profile.handshake == "sequence", profile.signals
+    lacks = {
+        "start episodes": cell.driver("start") == "controller" and not (sequence or signals),
+        "reset": cell.driver("reset") == "controller" and not (sequence or (signals and signals.reset)),
+        "signal success": cell.controller.success_signal and not (sequence or (signals and signals.success)),
+        "report stops": cell.driver("safety") == "controller"
+        and not (sequence or profile.stop_inputs or profile.counters),
+    }
+    for job in (job for job, lacking in lacks.items() if lacking):
+        message = f"this profile cannot {job}. Extend it, or give that job to another under `drivers`."
+        raise document.error(message, "controller", "profile")
+    if cell.controller.base is not None:
+        try:
+            profile.wire(cell.controller.base, "holding")
+        except ValueError as error:
+            raise document.error(str(error), "controller", "base") from error
+
+
+def _unsendable(protocol: Protocol, name: str) -> str | None:
+    for task in protocol.tasks:
+        given = task.start_states
+        states: list[Values] = [dict.fromkeys(given, 0)] if isinstance(given, dict) else list(given) or [{}]
+        for condition in protocol.conditions:
+            for state in states:
+                values = {"task": task.name, **condition, **state}
+                if name not in values:
+                    return f"the task {task.name} has no such start-state value. Add it to the protocol."
+                if not SENDABLE.fullmatch(str(values[name])):
+                    return f"{values[name]!r} has signs that it could take for a command. Use plain words."
+    return None

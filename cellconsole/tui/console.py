@@ -1,0 +1,249 @@
+"""The operator's console: from keys to commands, and from the runner's view to the screen."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from rich.markdown import Markdown
+from textual import events
+from textual.app import SystemCommand
+from textual.message import Message
+from textual.screen import Screen
+
+from cellconsole.runner.commands import Command, Judge, LogSafety, Press
+from cellconsole.runner.keyguard import QUIET_GAP, KeyGuard
+from cellconsole.runner.steps import Action, Step
+from cellconsole.runner.view import Console, View
+from cellconsole.session.events import Score
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.terms import SAFETY_KINDS, Outcome
+from cellconsole.text import inert, spoken
+from cellconsole.tui.base import BaseApp
+from cellconsole.tui.camera_page import CameraPage
+from cellconsole.tui.cell_screen import CellScreen
+from cellconsole.tui.dialogs import Pager, report
+from cellconsole.tui.exchanges import Cancelled, Exchanges
+from cellconsole.tui.help import console_help
+from cellconsole.tui.history import History
+from cellconsole.tui.keys import ACTIONS, Keymap
+from cellconsole.tui.panel import Evidence
+from cellconsole.tui.preview import Frames
+
+Exchange = Callable[[], Awaitable[Command | None]]
+
+_OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
+_RINGS = (Step.SCORE, Step.FAULT, Step.CONFIRM, Step.STOP, Step.CHANGEOVER)
+
+
+class Changed(Message):
+    def can_replace(self, message: Message) -> bool:
+        return isinstance(message, Changed)
+
+
+class ConsoleApp(BaseApp[None]):
+    def __init__(
+        self,
+        runner: Console,
+        plan: Plan,
+        keys: Keymap,
+        *,
+        frames: Frames | None = None,
+        page: CameraPage | None = None,
+        preview: bool = True,
+        notice: str | None = None,
+        quiet_gap: float = QUIET_GAP,
+    ) -> None:
+        super().__init__()
+        self._runner, self._plan, self._keys, self._page = runner, plan, keys, page
+        self._cell = CellScreen(keys, frames, preview=preview)
+        self._ask = Exchanges(self, plan)
+        self._guard = KeyGuard(quiet_gap)
+        self._notice = notice  # The screen's own, until the next key.
+        self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
+        self._asking = False
+        self.shown: View | None = None
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self._cell
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self.on_changed)
+
+    def on_unmount(self) -> None:
+        if self._page:
+            self._page.close()
+
+    def runner_changed(self) -> None:
+        """Called on the runner's thread."""
+        with suppress(RuntimeError):  # The screen has closed.
+            self.post_message(Changed())
+
+    def on_changed(self) -> None:
+        before, view = self.shown, self._runner.view
+        if self._runner.finished:
+            return self.exit()
+        if view is None:
+            return None
+        self.shown = view
+        self._cell.show(view, self._notice or view.notice)
+        stepped = before is None or before.step is not view.step
+        alerted = view.alert and view.alert != (before and before.alert)
+        if (alerted or (stepped and view.step in _RINGS)) and not (view.autoplay and view.step is Step.SCORE):
+            self.bell()
+        if stepped and view.asked and view.step is Step.ASK and not view.autoplay:
+            self._converse(partial(self._ask.answer, view.asked))
+        if view.named and not (before and before.named):
+            self._read("Results by name", report(view.named))
+        return None
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded and self._take(event):
+            return
+        await super().on_event(event)
+
+    def _take(self, event: events.Key) -> bool:
+        """Every key passes here first, whichever screen is on top."""
+        key = (
+            event.character.lower()
+            if event.is_printable and event.character and event.key != "space"
+            else event.key
+        )
+        action, view = self._keys.action(key), self._runner.view
+        deliberate, in_dialog = self._guard.deliberate(key, event.time), len(self.screen_stack) > 1
+        if action == "abort" and (not in_dialog or (view and (view.moving or view.autoplay))):
+            self._notice = None
+            self._runner.send(Press(Action.ABORT))
+            return True
+        if action is None or in_dialog:
+            return False
+        if deliberate:
+            self.perform(action, event.time)
+        elif action in ("reset", "start", "next", *_OUTCOMES):
+            self._say("That key was held or pressed twice. Wait a moment.")
+        return True
+
+    def perform(self, action: str, at: float | None = None) -> None:
+        """Keys are judged against what was on the screen, and again by the runner."""
+        at, view = time.monotonic() if at is None else at, self.shown
+        if view is None:
+            return
+        self._say(None)
+        if action == "next":
+            action = {Step.RESET: "reset", Step.START: "start"}.get(view.step, "confirm")
+        if action in _OUTCOMES:
+            self._score(view, _OUTCOMES[action], at)
+        elif action == "confirm" and view.step is Step.ASK and view.asked:
+            self._converse(partial(self._ask.answer, view.asked))
+        elif action == "confirm" and view.step is Step.FAULT:
+            self._read("Faults", report([f"  {each}" for each in view.blockers]))
+        elif action in tuple(Action):
+            self._runner.send(Press(Action(action), at))
+        elif kind := next((each for each in SAFETY_KINDS if each == action), None):
+            self._runner.send(LogSafety(kind))
+        elif not self._look(action, view):
+            self._paperwork(action, view)
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action, (_, job) in ACTIONS.items():
+            yield SystemCommand(spoken(action).capitalize(), job, partial(self.perform, action))
+        yield SystemCommand("Light or dark", "Change the theme.", self.action_toggle_dark)
+        yield SystemCommand("Help", "Every key.", self.action_help)
+        yield SystemCommand("Quit", "The session can be resumed.", self.action_quit)
+
+    def action_help(self) -> None:
+        self._read("Help", console_help(self._keys))
+
+    async def action_quit(self) -> None:
+        view = self._runner.view
+        if view is None or not (view.moving or view.mid_block or view.step in (Step.SCORE, Step.SAVING)):
+            self._runner.send(Press(Action.CLOSE))
+        else:
+            self._converse(partial(self._ask.leave, view))
+
+    def _score(self, view: View, outcome: Outcome, at: float) -> None:
+        if not view.outcomes or view.card is None:
+            return self._say("There is no episode to score.")
+        ticket = view.card.ticket
+        allowed = outcome in view.outcomes or outcome == "failure"
+        if not (allowed and self._ask.needs_more(outcome)):
+            return self._runner.send(Judge(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at))
+
+        async def in_detail() -> Command:
+            if view.step is Step.RUNNING:  # The robot does not wait for the questions.
+                self._runner.send(Press(Action.FINISH, at))
+                while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
+                    await asyncio.sleep(0.02)
+            return Judge(ticket, await self._ask.score(outcome, self._notes.get(ticket)))
+
+        return self._converse(in_detail)
+
+    def _look(self, action: str, view: View) -> bool:
+        """The keys that only show something."""
+        if action == "rubric":
+            text = self._plan.rubric.text or "No rubric was written. The only question is success."
+            self._read("Rubric", Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False))
+        elif action == "chart":
+            self._read("Evidence", Evidence(view.status))
+        elif action == "preview":
+            self._cell.toggle_preview()
+        elif action == "page":
+            self._say(f"Open {self._page.serve()}" if self._page else "This cell has no camera.")
+        elif action == "unblind" and view.named:
+            self._read("Results by name", report(view.named))
+        else:
+            return False
+        return True
+
+    def _paperwork(self, action: str, view: View) -> None:
+        operator, last = view.status["operator"], next(iter(view.recent), None)
+        if view.moving or view.autoplay:
+            self._say("Not while the robot may be moving.")
+        elif action == "note" and view.step is Step.SCORE and view.card:
+            self._converse(partial(self._keep_note, view.card.ticket))
+        elif action in ("correct", "note", "history") and last is None:
+            self._say("No trial has been scored yet.")
+        elif action == "unblind" and view.step is not Step.STOP:
+            self._say("The console unblinds only after the decision.")
+        elif last and action in ("correct", "note"):
+            self._converse(partial(self._ask.correct if action == "correct" else self._ask.annotate, last))
+        else:
+            exchanges: dict[str, Exchange] = {
+                "history": self._review,
+                "sign_in": partial(self._ask.sign_in, operator),
+                "maintenance": self._ask.maintenance,
+                "unblind": partial(self._ask.unblind, operator),
+            }
+            self._converse(exchanges[action])
+
+    async def _keep_note(self, ticket: str) -> None:
+        self._notes = {ticket: await self._ask.note(ticket, self._notes.get(ticket))}
+        self._say("The note is saved with the score.")
+
+    async def _review(self) -> Command | None:
+        entry = await self.push_screen_wait(History(self._runner.history))
+        return await self._ask.correct(entry) if entry else None
+
+    def _converse(self, exchange: Exchange) -> None:
+        async def hold() -> None:
+            try:
+                with suppress(Cancelled):
+                    if command := await exchange():
+                        self._runner.send(command)
+            finally:
+                self._asking = False
+
+        if not self._asking:
+            self._asking = True
+            self.run_worker(hold())
+
+    def _read(self, title: str, body: Any) -> None:
+        if not isinstance(self.screen, Pager):
+            self.push_screen(Pager(title, body))
+
+    def _say(self, notice: str | None) -> None:
+        if notice != self._notice and self.shown:
+            self._notice = notice
+            self._cell.show(self.shown, notice or self.shown.notice)

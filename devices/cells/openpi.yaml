@@ -1,0 +1,10 @@
+# Policies served by openpi, each with a `url:` in the protocol. The robot's client connects to the router.
+# It needs the `openpi` extra.
+format: 1
+drivers: {select: openpi, start: command, reset: manual, safety: manual}
+openpi: {host: 127.0.0.1, port: 8000}
+commands:
+  episode: [python, robot_client.py, --host=127.0.0.1, --port=8000, "--prompt={instruction}"]
+load_time: 1
+# cameras:
+#   - {name: overhead, source: 0}
