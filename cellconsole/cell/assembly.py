@@ -36,7 +36,7 @@ def assemble(wiring: Wiring, policies: Sequence[Policy], sealed: Path, raw_log: 
     if "second_person" in chosen:
         drivers["second_person"] = SecondPerson(sealed)
     if "openpi" in chosen:
-        drivers["openpi"] = _router(cell, policies, raw_log)
+        drivers["openpi"] = _router(cell, policies, sealed, raw_log)
     fixtures = {f"fixture {each.name}": _fixture(each, profile, raw_log) for each, profile in wiring.fixtures}
     # The robot clears the scene before a fixture moves in it, and no fixture moves after a hand is in it.
     first = [drivers[reset]] if reset in ("controller", "command") else []
@@ -66,9 +66,9 @@ def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> Driv
     return ModbusRelay(fixture, profile, raw_log)
 
 
-def _router(cell: CellFile, policies: Sequence[Policy], raw_log: RawLog) -> Driver:
+def _router(cell: CellFile, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> Driver:
     try:
         from cellconsole.cell.openpi import OpenpiRouter
     except ImportError as error:
         raise InputError("The openpi router is an extra. Install cellconsole with `[openpi]`.") from error
-    return OpenpiRouter(cell.openpi, policies, raw_log)
+    return OpenpiRouter(cell.openpi, policies, sealed, raw_log)

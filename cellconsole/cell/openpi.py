@@ -7,6 +7,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from threading import Event, Lock, Thread
 
 from websockets.exceptions import WebSocketException
@@ -50,7 +51,7 @@ def dial(url: str) -> ClientConnection:
 
 
 class OpenpiRouter(Driver):
-    def __init__(self, router: Router, policies: Sequence[Policy], raw_log: RawLog) -> None:
+    def __init__(self, router: Router, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> None:
         self._router, self._raw_log = router, raw_log
         self._urls = [policy.url for policy in policies if policy.url]
         self._server: Server | None = None

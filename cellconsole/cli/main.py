@@ -6,7 +6,23 @@ from typing import Annotated
 import typer
 
 from cellconsole import __version__
-from cellconsole.cli import doctor, new, plan, results, run, simulate, verify, views, wilson
+from cellconsole.cli import (
+    analyze,
+    doctor,
+    export,
+    grades,
+    new,
+    plan,
+    report,
+    results,
+    run,
+    screen,
+    shadow,
+    simulate,
+    verify,
+    views,
+    wilson,
+)
 from cellconsole.cli.common import at_terminal
 from cellconsole.errors import ConsoleError
 from cellconsole.text import inert
@@ -32,6 +48,9 @@ for command in (
     wilson.wilson,
 ):
     app.command()(command)
+for module in (export, report, analyze, screen, shadow):
+    app.add_typer(module.app)
+app.add_typer(grades.app, name="grades")
 
 
 @app.callback(invoke_without_command=True)

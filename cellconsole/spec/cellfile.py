@@ -114,6 +114,7 @@ class Router(Model):
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8000
+    shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
 
 
 def _guarded(written: Any) -> Any:

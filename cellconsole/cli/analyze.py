@@ -1,0 +1,5 @@
+"""`cellconsole analyze`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`cellconsole export`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`cellconsole grades`."""
+
+import typer
+
+app = typer.Typer()

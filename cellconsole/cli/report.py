@@ -1,0 +1,5 @@
+"""`cellconsole report`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`cellconsole screen`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`cellconsole shadow`."""
+
+import typer
+
+app = typer.Typer()
