@@ -1,5 +1,6 @@
 """Checking a session against its own log. Nothing found here names a policy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -70,7 +71,18 @@ def verify_session(folder: Folder, head: str | None = None) -> Findings:
     return found
 
 
-def mismatches(root: Path, hashes: dict[str, str]) -> list[str]:
+def logged_files(session: Session) -> dict[str, str]:
+    """Every file whose hash is in the log, by its path in the session's folder."""
+    files = {f"frozen/{name}": digest for name, digest in session.state.frozen.items()}
+    for attempt in session.state.attempts.values():
+        for clip in attempt.footage.clips if attempt.footage else ():
+            files[f"clips/{clip.file}"] = clip.sha256
+            if clip.still:
+                files[f"clips/{clip.still}"] = clip.still_sha256 or ""
+    return files
+
+
+def mismatches(root: Path, hashes: dict[str, str], hash_of: Callable[[Path], str] = file_hash) -> list[str]:
     problems = []
     for name, digest in hashes.items():
         path = root / name
@@ -78,7 +90,7 @@ def mismatches(root: Path, hashes: dict[str, str]) -> list[str]:
             problems.append(f"{name} lies outside {root.name}/.")
         elif not path.is_file():
             problems.append(f"{root.name}/{name} is missing.")
-        elif file_hash(path) != digest:
+        elif hash_of(path) != digest:
             problems.append(f"{root.name}/{name} has been changed.")
     return problems
 
