@@ -78,6 +78,7 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False) -> list[
 
 def status_lines(status: Status, width: int = 80) -> list[str]:
     marks = "  SIMULATED" * status["simulated"] + "  UNBLINDED" * status["unblinded"]
+    marks += "" if status["blind"] else "  NOT BLIND"
     return [
         f"{status['name']}{marks}  {progress(status)}",
         console_line(status),

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from itertools import islice
 
+from cellconsole.analysis.deviations import was_blind
 from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.outcomes import policy_of
 from cellconsole.runner.judging import allowed_outcomes
@@ -32,6 +33,7 @@ class Presenter:
             **self._mask.standing(),
             console="closed" if step is Step.CLOSED else "running",
             heartbeat=time.time(),
+            blind=was_blind(self._session.protocol, self._state),
             phase=step.value,
             ticket=card.ticket if card else None,
             alert=next(iter(self._lookout.blockers(cameras=False)), self._lookout.alert) if card else None,

@@ -95,6 +95,7 @@ class Standing(TypedDict):
 class Status(Standing):
     console: Literal["running", "closed", "dead"]
     heartbeat: float  # Unix time.
+    blind: bool  # False where the display is open, or the operator loads the policies.
     phase: str
     ticket: str | None
     alert: str | None

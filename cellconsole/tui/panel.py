@@ -29,7 +29,7 @@ class TitleBar(StatusWidget):
         if (status := self.status) is None:
             return Text(" cellconsole", style="bold")
         flags = {"SIMULATED": status["simulated"], "UNBLINDED": status["unblinded"]}
-        flags["NOT BLIND"] = status["results"]["display"] == "open"
+        flags["NOT BLIND"] = not status["blind"]
         marks = "".join(f" {word} " for word, shown in flags.items() if shown)
         right = f" {progress(status)} "
         left = " · ".join(filter(None, (status["name"], status["operator"])))
