@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cellconsole.analysis.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.analysis.exploratory import explore
+from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import order_of, policy_of
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.results import BlindCheck, PolicyResult, Results
@@ -49,6 +50,7 @@ def named_results(replay: Replay) -> Results:
         other_interventions=others,
         blind_check=_blind_check(session),
         exploratory=explore(study, state),
+        grading=grading(session),
         deviations=deviations(session.protocol, state),
         head=session.log.head,
     )

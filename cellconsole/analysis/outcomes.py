@@ -54,11 +54,12 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
                 voids[policy] += attempt.void and attempt.moved
     trials = {}
     for attempt in run.trials:
-        policy, score = order[attempt.position], attempt.score
+        policy, score = order[attempt.position], attempt.counted
         assert score
+        success = score.outcome == "success"
         trials[policy] = Trial(
-            success=attempt.success,
-            milestones=len(rubric.milestones) if attempt.success else score.milestones or 0,
+            success=success,
+            milestones=len(rubric.milestones) if success else score.milestones or 0,
             failure_mode=score.failure_mode,
             seconds=attempt.episode.seconds if attempt.episode else None,
             position=attempt.position,

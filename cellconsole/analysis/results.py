@@ -129,6 +129,55 @@ class Exploratory:
     voids_as_failures: VoidsAsFailures | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Share:
+    count: int
+    of: int
+    wilson: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
+    """Two scorers, on the trials that both could judge. The shares are those on which they differ."""
+
+    on_success: Share
+    on_rubric: Share  # On any of the rubric's questions, success included.
+    kappa: float | None  # Cohen's, on success. None where it is undefined.
+    table: tuple[int, int, int, int]  # Success by both, only the former, only the latter, neither.
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradingLine:
+    """All the policies together, over the complete blocks of one scenario or of the session."""
+
+    scenario: str | None  # None for the session.
+    trials: int
+    graded: int  # Trials that someone has judged from the clips.
+    without_clip: int
+    scored_twice: Share
+    between_graders: Agreement | None  # First against second. With `grader: operator`, the operator is first.
+    against_operator: Agreement | None  # Grader against operator.
+    over_limit: bool  # For the session: whether any scenario is.
+    rescored: bool  # Being scored again, or has been. For the session: whether any scenario is.
+    adjudicated: int
+    owed: dict[str, int]  # Grades by stage: first, second, rescore, adjudication.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grading:
+    """Nothing here depends on the allocation."""
+
+    grader: str  # The protocol's: operator or independent.
+    rubric_version: str | None
+    qa_rescore_fraction: float
+    max_grader_discrepancy: float | None
+    final: bool  # No grade is owed. Until then the results are provisional.
+    stop_withdrawn: bool  # The rule, replayed on grades, once failed to confirm a stop.
+    graders: dict[str, list[str]]  # Names by stage.
+    overall: GradingLine
+    scenarios: list[GradingLine]  # In the schedule's order.
+
+
 @dataclass(frozen=True)
 class Deviation:
     kind: str
@@ -158,5 +207,6 @@ class Results:
     other_interventions: dict[str, int] = field(default_factory=dict)  # In practice, or between episodes.
     blind_check: BlindCheck | None = None
     exploratory: Exploratory | None = None
+    grading: Grading | None = None  # None where the protocol asks for no grades and none were given.
     deviations: list[Deviation] = field(default_factory=list)
     head: str | None = None

@@ -13,6 +13,7 @@ Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "
 Question = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
+Stage = Literal["first", "second", "rescore", "adjudication"]
 
 # The void reasons that the console gives by itself.
 INTERRUPTED = "interrupted"
@@ -28,6 +29,15 @@ class Score(Record):
     void_reason: str | None = None
     milestones: int | None = None  # How many were reached. A success reached them all.
     failure_mode: str | None = None
+    note: str | None = None
+
+
+class Grade(Record):
+    ticket: str
+    outcome: Literal["success", "failure", "cannot_judge"]
+    milestones: int | None = None  # This and the failure mode are given for a failure only.
+    failure_mode: str | None = None
+    answers: tuple[bool, ...] = ()  # To the rubric's questions, in its order.
     note: str | None = None
 
 
@@ -230,6 +240,31 @@ class Unblinded(Event):
     reason: str
 
 
+class BundleExported(Event):
+    """Which trials it holds, and under which names, is known only to its key in `sealed/`."""
+
+    type: Literal["bundle_exported"] = "bundle_exported"
+    bundle: int  # From 1.
+    stage: Stage
+    trials: int
+    key: str  # SHA-256 of the key.
+    scenarios: tuple[int, ...] = ()  # Those that it has scored again.
+    damaged: int = 0  # Clips left out, because they were lost or changed.
+
+
+class Graded(Event):
+    """One imported file, in the order of the tickets. One line, so it is stored whole or not at all."""
+
+    type: Literal["graded"] = "graded"
+    bundle: int
+    grader: str
+    grades: tuple[Grade, ...]
+    # These two repeat the protocol, so that the state stays a fold over the events alone.
+    counts: bool  # Whether the grades replace the operator's scores.
+    excused: tuple[str, ...] = ()  # The protocol's `operator_judges`.
+    reason: str | None = None  # Given when it replaces earlier grades.
+
+
 AnyEvent = Annotated[
     SessionStarted
     | CellChanged
@@ -255,6 +290,8 @@ AnyEvent = Annotated[
     | Answered
     | RosterChanged
     | Decided
-    | Unblinded,
+    | Unblinded
+    | BundleExported
+    | Graded,
     Field(discriminator="type"),
 ]

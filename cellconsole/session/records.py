@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,12 +11,25 @@ from cellconsole.session.events import (
     BlockOpened,
     ClipsStored,
     EpisodeEnded,
+    Grade,
+    Graded,
     Question,
     SafetyLogged,
     Score,
+    Stage,
     StopReason,
 )
-from cellconsole.spec.terms import SafetyKind
+from cellconsole.spec.terms import STOP_KINDS, SafetyKind
+
+_PRECEDENCE: tuple[Stage, ...] = ("adjudication", "rescore", "first")
+
+
+@dataclass(frozen=True, slots=True)
+class Marking:
+    """A grade, and the import that it came in."""
+
+    grade: Grade
+    event: Graded
 
 
 @dataclass(slots=True, eq=False)
@@ -36,6 +50,8 @@ class Attempt:
     safety: tuple[SafetyLogged, ...] = ()
     score: Score | None = None
     corrected: bool = False
+    grades: dict[Stage, Marking] = field(default_factory=dict)
+    score_when_graded: Score | None = None  # So that a later correction cannot hide a disagreement.
 
     @property
     def moved(self) -> bool:
@@ -48,7 +64,44 @@ class Attempt:
 
     @property
     def success(self) -> bool:
-        return self.score is not None and self.score.outcome == "success"
+        score = self.counted
+        return score is not None and score.outcome == "success"
+
+    @property
+    def ruling(self) -> Marking | None:
+        """The grade that takes the place of the operator's score. A second grade only measures."""
+        markings = (self.grades[stage] for stage in _PRECEDENCE if stage in self.grades)
+        return next((m for m in markings if m.event.counts and m.grade.outcome != "cannot_judge"), None)
+
+    @property
+    def counted(self) -> Score | None:
+        """The score that counts. No grade undoes a void, or a failure that the protocol imposes."""
+        ruling = self.ruling if self.grades and not self.void else None
+        if ruling is None:
+            return self.score
+        grade = ruling.grade
+        if grade.outcome == "success":
+            return self.score if self.barred(ruling.event.excused) else Score(outcome="success")
+        timed_out = self.episode is not None and self.episode.ending == "timeout"
+        return Score(
+            outcome="timeout" if timed_out else "failure",
+            milestones=grade.milestones,
+            failure_mode=grade.failure_mode,
+        )
+
+    def barred(self, excused: Iterable[str]) -> set[str]:
+        """The incidents that make this a failure, less those that the protocol leaves to judgement."""
+        found: set[str] = set()
+        if self.episode and self.episode.ending in ("abort", "policy_error", "safety_stop"):
+            found.add(self.episode.ending)
+        # A count that turned up after a crash has no time, and may well date from after the episode.
+        timed = {e.kind for e in self.safety if e.source == "controller" and e.seconds is not None}
+        kinds = timed | self.logged_by("operator").keys()
+        if kinds & STOP_KINDS:
+            found.add("safety_stop")
+        if "human_help" in kinds:
+            found.add("human_help")
+        return found.difference(excused)
 
     def logged_by(self, source: str) -> Counter[SafetyKind]:
         counts: Counter[SafetyKind] = Counter()

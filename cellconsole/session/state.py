@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cellconsole.session import events as ev
-from cellconsole.session.records import Attempt, Run, Totals
+from cellconsole.session.records import Attempt, Marking, Run, Totals
 
 
 @dataclass(slots=True)
@@ -50,7 +50,11 @@ class State:
     amendments: list[Amendment] = field(default_factory=list)
     unblindings: list[Unblinding] = field(default_factory=list)
     remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
+    bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
+    imports: list[ev.Graded] = field(default_factory=list)
+    overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
     _last_amendment: Amendment | None = None
+    _grades_came_last: bool = False
 
     @property
     def simulated(self) -> bool:
@@ -139,7 +143,7 @@ class State:
     def _scored(self, event: ev.Scored) -> None:
         attempt = self.attempts[event.ticket]
         if attempt.started_at:
-            self._last_amendment = None
+            self._last_amendment, self._grades_came_last = None, False
         with self._changing(attempt.run, attempt):
             attempt.score, self.current = event.score, None
 
@@ -147,9 +151,9 @@ class State:
         attempt = self.attempts[event.ticket]
         self._amend(event, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
-            attempt.score, attempt.corrected = event.score, True
-            if attempt.run and attempt.void:
+            if attempt.run and event.score.outcome == "void" and not attempt.void:
                 attempt.run.answers.clear()
+            attempt.score, attempt.corrected = event.score, True
 
     def _answered(self, event: ev.Answered) -> None:
         run = self.runs[event.block]
@@ -162,11 +166,27 @@ class State:
         self._decision_moved(event)
 
     def _decided(self, event: ev.Decided) -> None:
+        if self._grades_came_last and self.decision not in ("continue", event.decision):
+            self.overturned[event.n] = self.decision
         self.decision = event.decision
         self._decision_moved(event)
 
     def _unblinded(self, event: ev.Unblinded) -> None:
         self.unblindings.append(Unblinding(event, self.decision == "continue", len(self.attempts)))
+
+    def _bundle_exported(self, event: ev.BundleExported) -> None:
+        self.bundles[event.bundle] = event
+
+    def _graded(self, event: ev.Graded) -> None:
+        stage = self.bundles[event.bundle].stage
+        self.imports.append(event)
+        if event.counts:
+            self._last_amendment, self._grades_came_last = None, True
+        for grade in event.grades:
+            attempt = self.attempts[grade.ticket]
+            attempt.score_when_graded = attempt.score_when_graded or attempt.score
+            with self._changing(attempt.run, attempt):
+                attempt.grades[stage] = Marking(grade, event)
 
     def _decision_moved(self, event: ev.Event) -> None:
         self._remark(event)
@@ -182,6 +202,7 @@ class State:
         self._last_amendment = Amendment(event, old, bool(run and run.shown)) if event else None
         if self._last_amendment:
             self.amendments.append(self._last_amendment)
+            self._grades_came_last = False
 
     @contextmanager
     def _changing(self, run: Run | None, attempt: Attempt | None) -> Iterator[None]:
@@ -230,4 +251,6 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.RosterChanged: State._roster_changed,
     ev.Decided: State._decided,
     ev.Unblinded: State._unblinded,
+    ev.BundleExported: State._bundle_exported,
+    ev.Graded: State._graded,
 }
