@@ -3,147 +3,163 @@
 Outside an episode a request is refused, never held: its answer would be an action for an old observation.
 """
 
-import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from threading import Event, Lock, Thread
 
-from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
 from websockets.sync.server import Server, ServerConnection, serve
 
 from cellconsole.cell.driver import Driver, RawLog
 from cellconsole.cell.interfaces import DeviceError, Order, Problem
+from cellconsole.cell.openpi_link import LINK_ERRORS, ROUTER_HEADER, Link, cut, full_url, quiet
+from cellconsole.cell.shadow import Copy, Shadow
+from cellconsole.records.actions_format import SHADOW_LOG
 from cellconsole.spec.cellfile import Router
 from cellconsole.spec.protocol import Policy
 
 NAME = "policies"
 _NO_METADATA = b"\x80"  # An empty msgpack map. A server's own could name its checkpoint.
-_CONNECT_TIMEOUT = 5.0
-_ERRORS = (OSError, ValueError, WebSocketException)
 _UNREACHABLE = Problem(NAME, "A policy's server does not answer.", "Check that every one is running.")
+_SHARED = Problem(
+    "openpi",
+    "The shadow's address is also a policy's, so its work would delay the robot.",
+    "Give the shadow a server of its own.",
+)
 
-_quiet = logging.getLogger("cellconsole.openpi")
-_quiet.addHandler(logging.NullHandler())
-_quiet.propagate = False
 
+@dataclass
+class _Route:
+    """One attempt's way to its server. Nothing of it outlives the attempt, so no reply can come late."""
 
-def dial(url: str) -> ClientConnection:
-    """Connect to a policy server and take its metadata. Raises OSError, ValueError or WebSocketException."""
-    link = connect(
-        url if "://" in url else f"ws://{url}",
-        compression=None,
-        max_size=None,
-        proxy=None,
-        ping_interval=None,  # A server that is busy inferring answers no ping.
-        open_timeout=_CONNECT_TIMEOUT,
-        close_timeout=0.05,
-        logger=_quiet,
-    )
-    try:
-        link.recv(_CONNECT_TIMEOUT)
-    except BaseException:
-        link.close()
-        raise
-    return link
+    link: Link
+    order: Order
+    began: float = 0.0
+    failed: bool = False
+    steps: Iterator[int] = field(default_factory=count)
+    turn: Lock = field(default_factory=Lock)
 
 
 class OpenpiRouter(Driver):
     def __init__(self, router: Router, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> None:
         self._router, self._raw_log = router, raw_log
         self._urls = [policy.url for policy in policies if policy.url]
+        self._shadow = Shadow(router.shadow, sealed / SHADOW_LOG, raw_log) if router.shadow else None
         self._server: Server | None = None
         self._clients: set[ServerConnection] = set()
-        self._selected: ClientConnection | None = None
-        self._live: ClientConnection | None = None  # The selected server, while its episode runs.
-        self._turn = Lock()
-        self._failed = False
+        self._selected: _Route | None = None
+        self._live: _Route | None = None  # The selected route, while its episode runs.
 
     def connect(self) -> list[Problem]:
         problems, host, port = [], self._router.host, self._router.port
         try:
-            if self._server is None:
-                self._server = serve(
-                    self._attend,
-                    host,
-                    port,
-                    compression=None,
-                    max_size=None,
-                    ping_interval=None,
-                    logger=_quiet,
-                )
-                Thread(target=self._server.serve_forever, name="openpi", daemon=True).start()
+            self._server = self._server or self._listen()
         except OSError as error:
             remedy = "Free that port, or change `openpi` in the cell file."
             problems.append(Problem("openpi", f"Cannot listen on {host}:{port} ({error.strerror}).", remedy))
+        if self._router.shadow and full_url(self._router.shadow) in map(full_url, self._urls):
+            problems.append(_SHARED)
         with ThreadPoolExecutor() as pool:
-            links = list(pool.map(self._dial, self._urls))
-        for link in filter(None, links):
-            link.close()
-        return problems if all(links) else [*problems, _UNREACHABLE]
+            answers = list(pool.map(self._answers, self._urls))
+        return problems if all(answers) else [*problems, _UNREACHABLE]
 
     def findings(self) -> list[str]:
-        return [
-            f"{len(self._urls)} servers answer; the robot connects to {self._router.host}:{self._router.port}"
-        ]
+        found = [f"every server answers; the robot connects to {self._router.host}:{self._router.port}"]
+        if url := self._router.shadow:
+            silent = "does not answer, so trials would run without it"
+            found.append(f"the shadow {'answers' if self._answers(url) else silent}")
+        return found
 
     def select(self, order: Order, halt: Event) -> None:
         self.serve(False)
-        self._selected, self._failed = self._dial(order.policy.url or ""), False
-        if self._selected is None:
+        link = self._dial(order.policy.url or "")
+        self._selected = link and _Route(link, order)
+        if link is None:
             raise DeviceError(_UNREACHABLE)
 
     def serve(self, running: bool) -> None:
-        self._live = self._selected if running else None
-        if not running and (link := self._selected):
-            self._selected = None
-            link.close()
+        route = self._selected
+        if route and running:
+            route.began = time.monotonic()
+        self._live = route if running else None
+        if route and not running:
+            route.link.close()
 
     def policy_failed(self) -> bool:
-        return self._failed
+        route = self._selected
+        return route is not None and route.failed
 
     def abort(self) -> None:
         self._live = None
 
     def close(self) -> None:
         self.serve(False)
+        for client in list(self._clients):
+            cut(client)
         if self._server:
             self._server.shutdown()
-        for client in list(self._clients):
-            client.close_socket()
+            self._server = None
+        if self._shadow:
+            self._shadow.close()
 
-    def _dial(self, url: str) -> ClientConnection | None:
+    def _listen(self) -> Server:
+        server = serve(
+            self._attend,
+            self._router.host,
+            self._router.port,
+            origins=[None],  # A web page that is open on this PC sends an origin; a robot's client, none.
+            server_header=ROUTER_HEADER,
+            compression=None,
+            max_size=None,
+            ping_interval=None,
+            close_timeout=0.05,
+            logger=quiet,
+        )
+        Thread(target=server.serve_forever, name="openpi", daemon=True).start()
+        return server
+
+    def _dial(self, url: str) -> Link | None:
         try:
-            return dial(url)
-        except _ERRORS as error:
+            return Link(url)
+        except LINK_ERRORS as error:
             self._raw_log(f"{NAME}: {url}: {error!r}")
             return None
 
+    def _answers(self, url: str) -> bool:
+        if link := self._dial(url):
+            link.close()
+        return link is not None
+
     def _attend(self, client: ServerConnection) -> None:
         self._clients.add(client)
-        with suppress(*_ERRORS):
+        with suppress(*LINK_ERRORS):
             client.send(_NO_METADATA)
             for request in client:
-                client.send(self._infer(request))
+                route, asked = self._live, time.monotonic()
+                reply = self._infer(route, request) if route else "No episode is running."
+                client.send(reply)
+                # Only now, so that the robot has its action before the shadow hears of the request.
+                if self._shadow and route and isinstance(reply, bytes):
+                    self._shadow.offer(
+                        Copy(route.order, next(route.steps), asked - route.began, request, reply)
+                    )
         self._clients.discard(client)
 
-    def _infer(self, request: str | bytes) -> str | bytes:
+    def _infer(self, route: _Route, request: str | bytes) -> str | bytes:
         """To the client, text is an error."""
-        link = self._live
-        if link is None:
-            return "No episode is running."
         try:
-            with self._turn:
-                link.send(request)
-                reply = link.recv()
-        except _ERRORS as error:
+            with route.turn:
+                reply = route.link.ask(request)
+        except LINK_ERRORS as error:
             reply = repr(error)
-        if self._live is not link:
+        if self._live is not route:
             return "The episode has ended."
         if isinstance(reply, str):
             self._raw_log(f"{NAME}: {reply}")
-            self._failed = True
+            route.failed, self._live = True, None
             return "The policy failed."
         return reply
