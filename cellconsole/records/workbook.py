@@ -43,7 +43,7 @@ def _sheets(path: Path, wanted: str | None) -> tuple[list[str], dict[str, list[R
             if wanted.casefold() != sheet.title.casefold() if wanted else sheet.sheet_state != "visible":
                 continue
             # Some programs write a wrong size, which would cut rows off.
-            sheet.reset_dimensions()  # type: ignore[attr-defined]
+            sheet.reset_dimensions()
             for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 if line > MAX_ROWS or len(values) > MAX_COLUMNS:
                     raise too_large(path, f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
