@@ -10,7 +10,8 @@ tested_against: a scripted port that follows GRBL's interface document; no real 
 driver: line
 baud: 115200
 terminator: lf               # Only one: an empty line earns an `ok` too.
-identify: {send: "?", expect: "<Idle*>", terminate: false}
+identify: {send: "?", expect: "<*>", terminate: false}
+idle: "<Idle*>"
 banner: "Grbl *"
 errors: ["error:*", "ALARM:*"]
 abort: "!"

@@ -15,5 +15,7 @@ base: 128
 stop_inputs:
   protective_stop:
     - {table: holding, address: 261}   # Protective stop.
+    - {table: holding, address: 265}   # A safety signal demands a stop, as an open guard does. The robot can
+                                       # be wired to resume by itself afterwards, so the episode is aborted.
   emergency_stop:
-    - {table: holding, address: 262}
+    - {table: holding, address: 262}   # Emergency stop. If 265 rises with it, that is one event.

@@ -22,17 +22,19 @@ from cellconsole.spec.wiring import Wiring
 _HANDSHAKES = {"sequence": SequenceController, "bits": BitsController, "none": ModbusController}
 
 
-def assemble(wiring: Wiring, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> WiredCell:
+def assemble(
+    wiring: Wiring, policies: Sequence[Policy], sealed: Path, raw_log: RawLog, *, only_to_check: bool = False
+) -> WiredCell:
     cell = wiring.cell
     select, start, reset, safety = (cell.driver(job) for job in ("select", "start", "reset", "safety"))
     chosen = {select, start, reset, safety}
     drivers: dict[str, Driver] = {"manual": Manual()}
     if cell.controller and wiring.controller:
-        drivers["controller"] = _HANDSHAKES[wiring.controller.handshake](
-            cell.controller, wiring.controller, raw_log
-        )
+        controller = _HANDSHAKES[wiring.controller.handshake](cell.controller, wiring.controller, raw_log)
+        controller.only_watches = only_to_check or "controller" not in (start, reset)
+        drivers["controller"] = controller
     if "command" in chosen:
-        drivers["command"] = Commands(cell, policies, sealed, raw_log)
+        drivers["command"] = Commands(cell, policies, sealed, raw_log, drivers["manual"])
     if "second_person" in chosen:
         drivers["second_person"] = SecondPerson(sealed)
     if "openpi" in chosen:

@@ -18,7 +18,6 @@ _LOOK = 0.005
 _SEE_LOG = "Its output is in sealed/, and may name it."
 _NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
 _RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
-_ONLY_LOADED = Problem(NAME, "They had to be loaded first, so nothing moved.", "Reset again.")
 
 Arguments = tuple[str, ...]
 
@@ -28,10 +27,14 @@ class Commands(Driver):
 
     prepares = True
 
-    def __init__(self, cell: CellFile, policies: Sequence[Policy], folder: Path, raw_log: RawLog) -> None:
-        self._config, self._folder, self._raw_log = cell.commands, folder, raw_log
+    def __init__(
+        self, cell: CellFile, policies: Sequence[Policy], folder: Path, raw_log: RawLog, operator: Driver
+    ) -> None:
+        self._config, self._folder, self._raw_log, self._operator = cell.commands, folder, raw_log, operator
         self._selects, self._starts = cell.driver("select") == "command", cell.driver("start") == "command"
         self._resets = cell.driver("reset") == "command"
+        # One that does the reset stays for it, even where it then makes way for the next policy.
+        self._stays = cell.commands.keep_loaded or (self._resets and cell.commands.reset is None)
         own = [policy.command for policy in policies] if self._selects else [cell.commands.episode]
         self._all = list(dict.fromkeys(each for each in own if each and (self._selects or self._starts)))
         self._loaded: dict[Arguments, Program] = {}
@@ -52,6 +55,8 @@ class Commands(Driver):
         return problems
 
     def findings(self) -> list[str]:
+        if self._selects and not self._all:
+            return ["the policies' programs were not checked; name the protocol to check them"]
         return ["every program exists; none was run"]
 
     def select(self, order: Order, halt: Event) -> None:
@@ -72,25 +77,28 @@ class Commands(Driver):
             return Episode("never_started")
         started()
         line = self._await(program, [config.success, config.failure, config.done], halt, None)
-        status, self._moving = program.status, None
-        if line is None or not config.keep_loaded:
+        clean_exit = program.status == 0 and not (self._stays or program.failed)
+        self._moving = self._selected = None
+        if line is None or not self._stays:
             self._unload(command)
         if line is not None:
             return Episode("finished", {config.success: True, config.failure: False}.get(line))
-        return Episode("abort" if halt.is_set() else "finished" if status == 0 else "policy_error")
+        return Episode("abort" if halt.is_set() else "finished" if clean_exit else "policy_error")
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         config = self._config
         alive = [each for each in self._all if each in self._loaded and self._loaded[each].status is None]
         if config.reset is None and not alive:
-            self._load(self._all, order, halt)
-            raise DeviceError(_ONLY_LOADED)
+            # One loaded now would take the pose in which the robot was left for its start pose.
+            self._operator.reset(order, receipt, halt)
+            return
         command = config.reset or alive[0]
-        program = self._begin(command, None if config.reset else config.reset_line, order, halt)
+        program = self._begin(command, () if config.reset else config.reset_line, order, halt)
         if program is None:
             return
         line = self._await(program, [None if config.reset else config.reset_done], halt, config.timeout)
-        done, self._moving = program.status == 0 if config.reset else line is not None, None
+        done = program.status == 0 and not program.failed if config.reset else line is not None
+        self._moving = None
         if config.reset or not done:
             self._unload(command)
         if not done and not halt.is_set():
@@ -101,11 +109,12 @@ class Commands(Driver):
             return
         # Another driver starts the episode. This one only holds the policy ready for it.
         self._moving = self._selected if running else None
-        if not running and not self._config.keep_loaded:
+        if not running and not self._stays:
             self.close()
 
     def policy_failed(self) -> bool:
-        return not self._starts and self._selected is not None and self._selected.status is not None
+        program = None if self._starts else self._selected
+        return program is not None and (program.status is not None or self._complains(program.lines()))
 
     def abort(self) -> None:
         with self._lock:
@@ -119,16 +128,17 @@ class Commands(Driver):
     def _command(self, order: Order) -> Arguments:
         return (order.policy.command if self._selects else self._config.episode) or ()
 
-    def _begin(self, command: Arguments, line: str | None, order: Order, halt: Event) -> Program | None:
-        """Launch the program, or send a loaded one its line. Under the lock, so that no abort slips by."""
+    def _begin(self, command: Arguments, lines: Arguments, order: Order, halt: Event) -> Program | None:
+        """Launch the program, or send a loaded one its lines. Under the lock, so that no abort slips by."""
         with self._lock:
             if halt.is_set():
                 return None
-            if line is None:
+            if not lines:
                 self._moving = self._launch(command, order)
             elif (program := self._loaded.get(command)) and program.status is None:
                 program.lines()
-                program.send(fill(line, values_of(order)))
+                for line in lines:
+                    program.send(fill(line, values_of(order)))
                 self._moving = program
             else:
                 raise DeviceError(_NOT_LOADED)
@@ -165,13 +175,20 @@ class Commands(Driver):
             self._selected = None if program is self._selected else self._selected
             program.close()
 
+    def _complains(self, lines: list[str]) -> bool:
+        return any(matches(line, pattern) for pattern in self._config.errors for line in lines)
+
     def _await(
         self, program: Program, patterns: Sequence[str | None], halt: Event, timeout: float | None
     ) -> str | None:
-        """The pattern that a line matched. None if the program ended, the time ran out or `halt` was set."""
+        """The pattern that a line matched. None if the program ended or failed, or the wait was ended."""
         since = time.monotonic()
         while not halt.is_set() and (timeout is None or time.monotonic() - since < timeout):
             ended, lines = program.status is not None, program.lines()
+            if self._complains(lines):
+                program.kill()  # Before it shuts down in order.
+                program.failed = True
+                break
             for pattern in filter(None, patterns):
                 if any(matches(line, pattern) for line in lines):
                     return pattern

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from cellconsole.cell import handshake as hs
 from cellconsole.cell.controller import NAME, STRANGER
@@ -14,6 +14,7 @@ from cellconsole.spec.profile import ControllerProfile
 _ANSWER = 1.0  # Seconds in which a program must have answered, if it is going to.
 _WATCHDOG = 4.0
 _LONGEST_RESET = 120.0
+_TORN_READS = 100
 
 
 class Conformance:
@@ -21,8 +22,7 @@ class Conformance:
 
     def __init__(self, device: Controller, profile: ControllerProfile, slot: int) -> None:
         self._link, self._slot = Link(NAME, device, profile.unit, 19200, lambda line: None), slot
-        self._base = profile.wire(profile.base or 0 if device.base is None else device.base, "holding")
-        self._last: hs.Command | None = None
+        self._base = profile.wire_base(device.base)
         self._beat = 0
 
     def run(self) -> Iterator[tuple[str, bool]]:
@@ -41,19 +41,25 @@ class Conformance:
             "a silent console ends an episode": lambda: self._episode_ends(hs.Done.HEARTBEAT_LOST),
         }
         self._link.open()
+        with closing(self._link):
+            if self._status().state & ~hs.SIMULATED != hs.State.IDLE:
+                raise DeviceError(Problem(NAME, "It is busy or not ready.", "Test again once it is idle."))
+            yield from self._try(rules)
+
+    def _try(self, rules: dict[str, Callable[[], bool]]) -> Iterator[tuple[str, bool]]:
         try:
             for rule, test in rules.items():
                 yield rule, (holds := test())
                 if not holds:
                     return
         finally:
+            # A broken program may be running a command that it should have ignored.
             with suppress(DeviceError):
-                if self._last:
-                    self._abort(self._last)
-            self._link.close()
+                if (now := self._status()).state & ~hs.SIMULATED != hs.State.IDLE:
+                    self._link.write_registers(self._base + hs.ABORT, [now.boot, now.ack_seq])
 
     def _status(self) -> hs.Status:
-        while True:
+        for _ in range(_TORN_READS):
             status = hs.Status(*self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS))
             if status.signature != hs.SIGNATURE:
                 raise DeviceError(STRANGER)
@@ -61,6 +67,7 @@ class Conformance:
                 raise DeviceError(Problem(NAME, "A stop is active.", "Clear it at the cell, and test again."))
             if status.revision == status.revision_again:
                 return status
+        raise DeviceError(Problem(NAME, "Its two revision registers never agree.", "Check its program."))
 
     def _within(self, seconds: float, holds: Callable[[hs.Status], bool], *, beating: bool = False) -> bool:
         deadline = time.monotonic() + seconds
@@ -75,8 +82,8 @@ class Conformance:
 
     def _command(self, code: hs.Code, **off_by: int) -> hs.Command:
         now = self._status()
-        self._last = hs.Command(now.ack_seq + 1, now.boot, now.stops, now.tick, code, self._slot, 1, 0)
-        return self._last._replace(**{k: (getattr(self._last, k) + by) % 65536 for k, by in off_by.items()})
+        right = hs.Command((now.ack_seq + 1) % 65536, now.boot, now.stops, now.tick, code, self._slot, 1, 0)
+        return right._replace(**{key: (getattr(right, key) + by) % 65536 for key, by in off_by.items()})
 
     def _send(self, block: list[int]) -> None:
         self._link.write_registers(self._base + hs.COMMAND, block)
@@ -99,8 +106,10 @@ class Conformance:
 
     def _overtaken(self) -> bool:
         self._abort(command := self._command(hs.Code.RESET))
+        if self._acknowledged(command) != hs.Ack.CANCELLED:
+            return False
         self._send(command.block())
-        return self._acknowledged(command) == hs.Ack.CANCELLED
+        return not self._within(_ANSWER / 2, lambda now: now.ack_result != hs.Ack.CANCELLED)
 
     def _refused(self, **off_by: int) -> bool:
         self._send((command := self._command(hs.Code.RESET, **off_by)).block())

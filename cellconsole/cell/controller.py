@@ -45,6 +45,7 @@ class ModbusController(Driver):
         self._active: set[SafetyKind] = set()
         self._epoch = secrets.randbelow(2**31)
         self.values: dict[str, float] = {}  # The latest poll, by name.
+        self.only_watches = False  # It will be given no command, so it has nothing to write.
 
     def connect(self) -> list[Problem]:
         if self._thread.ident is None:
@@ -120,7 +121,8 @@ class ModbusController(Driver):
             if not self._link.is_open:
                 self._link.open()
                 self._identify()
-            self._write()
+            if not self.only_watches:
+                self._write()
             begun = time.monotonic()
             reading = self._read(self._sample())
             self._round_trips = [*self._round_trips[-19:], time.monotonic() - begun]
@@ -141,7 +143,10 @@ class ModbusController(Driver):
             [*(point for each in inputs.values() for point in each), *counters.values()]
         )
         active = {kind for kind, points in inputs.items() if any(is_on(p, values[p]) for p in points)}
-        self._edges.update(active - self._active)
+        # An emergency stop can raise a controller's general stop signal too. That is one event, not two.
+        self._edges.update(
+            active - self._active - ({"protective_stop"} if "emergency_stop" in active else set())
+        )
         self._active = active
         counts = {kind: self._edges[kind] % 65536 for kind in inputs}
         counts |= {k: int(values[p]) % 65536 if math.isfinite(values[p]) else 0 for k, p in counters.items()}

@@ -14,6 +14,7 @@ class Driver:
     """The methods mean what those of `Cell` mean."""
 
     prepares = False  # Whether `select` must be called even where this driver only starts the episode.
+    by_hand = False  # Its reset is a person's, who may well trip a guard on the way in.
 
     def connect(self) -> list[Problem]:
         return []

@@ -4,7 +4,7 @@ from threading import Event, Lock, Thread
 
 from cellconsole.cell.driver import Driver, RawLog
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt
-from cellconsole.cell.ports import PORT_ERRORS
+from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
 from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.terms import Motion
 
@@ -48,8 +48,11 @@ class SerialFixture(Driver):
         with self._lock:
             self._release()
 
-    def _ping(self) -> None:
-        """Open the port if need be, and prove that the fixture is there. Moves nothing."""
+    def _ping(self) -> bool | None:
+        """Open the port if need be, and prove that the fixture is there. Moves nothing.
+
+        Gives whether it is at rest, or None if it cannot say.
+        """
         raise NotImplementedError
 
     def _move(self, order: Order, halt: Event) -> None:
@@ -67,17 +70,18 @@ class SerialFixture(Driver):
     def _lost(self, error: Exception) -> Problem:
         self._raw_log(f"{self._device.name}: {error!r}")
         self._release()
-        remedy = "Check its cable, that no other program has the port, and that this account may open it."
-        return Problem(self._device.name, f"The port {self._device.address} cannot be used.", remedy)
+        return Problem(self._device.name, f"The port {self._device.address} cannot be used.", PORT_REMEDY)
 
     def _check(self, *, stop: bool = False) -> None:
         with self._lock:
             if self._closed.is_set():
                 return
             try:
-                self._ping()
-                if stop:
+                at_rest = self._ping()
+                if stop and not at_rest:
                     self._stop()
+                if at_rest is False:
+                    raise self._trouble("It is not idle.", "Check it, then resume or restart it by hand.")
                 self._problem = None
             except DeviceError as error:
                 self._problem = error.problem

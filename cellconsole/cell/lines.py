@@ -35,7 +35,7 @@ class LineFixture(SerialFixture):
         known = "identifies itself" if self._profile.identify else "is open; it cannot identify itself"
         return [f"{self._device.address} {known}"]
 
-    def _ping(self) -> None:
+    def _ping(self) -> bool | None:
         identify, fresh = self._profile.identify, self._port is None
         if fresh:
             self._port, self._buffer = open_port(self._device.name, self._device, self._profile.baud), b""
@@ -43,13 +43,13 @@ class LineFixture(SerialFixture):
         if identify is None:
             self._closed.wait(max(deadline - time.monotonic(), 0))
             self._drain(expect_banner=fresh)
-            return
+            return None
         was_there, self._identified = self._identified, False
         ping = identify.model_copy(update={"timeout": self._device.timeout})
         for tries in range(1, 1000):
-            if self._exchange(ping, {}, self._closed, expect_banner=not was_there or fresh):
+            if reply := self._exchange(ping, {}, self._closed, expect_banner=not was_there or fresh):
                 self._identified = True
-                return
+                return matches(reply, self._profile.idle) if self._profile.idle else None
             if tries > 1 and (time.monotonic() > deadline or self._closed.is_set()):
                 break
         raise self._trouble(
@@ -80,12 +80,12 @@ class LineFixture(SerialFixture):
 
     def _exchange(
         self, step: Exchange, values: Mapping[str, object], halt: Event, *, expect_banner: bool = False
-    ) -> bool:
-        """Send the line once. False if its reply does not come."""
+    ) -> str | None:
+        """Send the line once, and give its reply if it comes."""
         assert self._port
         self._drain(expect_banner=expect_banner)
         if halt.is_set():
-            return False
+            return None
         self._seq = self._seq % 30_000 + 1
         values = {**values, "seq": self._seq}
         ending = _TERMINATORS[self._profile.terminator] if step.terminate else ""
@@ -94,13 +94,13 @@ class LineFixture(SerialFixture):
         while time.monotonic() < deadline and not halt.is_set():
             for line in self._lines(self._port.read(max(self._port.in_waiting, 1)), expect_banner):
                 if matches(line, expected):
-                    return True
+                    return line
                 self._raw_log(f"{self._device.name}: {line!r}")
                 if not expect_banner and any(matches(line, each) for each in self._profile.errors):
                     raise self._trouble(
                         "It reported an error.", "Check it; sealed/devices.log has its words."
                     )
-        return False
+        return None
 
     def _drain(self, *, expect_banner: bool) -> None:
         """An old reply must not pass for the next one."""

@@ -14,6 +14,8 @@ _LOOK = 0.02
 
 
 class Manual(Driver):
+    by_hand = True
+
     def __init__(self) -> None:
         self._prompt: str | None = None
         self._done = Event()
@@ -79,6 +81,10 @@ class SecondPerson(Driver):
 
     def __init__(self, sealed: Path) -> None:
         self._requests = LoadRequests(sealed)
+
+    def connect(self) -> list[Problem]:
+        self._requests.withdraw()  # That of a console which crashed.
+        return []
 
     def findings(self) -> list[str]:
         return ["a second person must run `cellconsole loader DIR`, out of the operator's sight"]

@@ -13,7 +13,7 @@ from pymodbus.pdu.bit_message import WriteSingleCoilRequest
 
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import DeviceError, Problem
-from cellconsole.cell.ports import PARITY, PORT_ERRORS, find_port
+from cellconsole.cell.ports import PARITY, PORT_ERRORS, PORT_REMEDY, find_port
 from cellconsole.spec.cellfile import Wired
 from cellconsole.spec.profile import Table
 
@@ -28,6 +28,7 @@ _READS = {
     "holding": (3, "read_holding_registers"),
     "input": (4, "read_input_registers"),
 }
+_NO_HOST = "Check its power, its cable and its address in the cell file."
 _REFUSALS = {
     1: "It does not offer this function. Check the profile's tables.",
     2: "It has no such address. Check the profile's addresses and their notation.",
@@ -68,13 +69,14 @@ class Link:
                     find_port(self._name, device),
                     baudrate=self._baud,
                     parity=PARITY[device.parity],
+                    stopbits=device.stop_bits,
                     timeout=device.timeout,
                     retries=0,
                 )
             if not self._client.connect():
                 raise OSError("cannot connect")
         except PORT_ERRORS as error:
-            remedy = "Check its power, its cable and its address in the cell file."
+            remedy = _NO_HOST if device.host else PORT_REMEDY
             raise self._failed(error, f"No link to {device.address}.", remedy) from error
 
     def close(self) -> None:

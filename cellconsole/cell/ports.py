@@ -8,6 +8,7 @@ from cellconsole.spec.cellfile import Wired
 from cellconsole.system import TERMINAL_ERRORS
 
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError, *TERMINAL_ERRORS)
+PORT_REMEDY = "Check its cable, that no other program has the port, and that this account may open it."
 PARITY = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 
 
@@ -52,6 +53,7 @@ def open_port(name: str, device: Wired, baud: int) -> serial.Serial:
         url,
         baudrate=device.baud or baud,
         parity=PARITY[device.parity],
+        stopbits=device.stop_bits,
         timeout=0.005,
         write_timeout=None if url.startswith("rfc2217://") else device.timeout,
         exclusive=True,

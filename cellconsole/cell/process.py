@@ -16,6 +16,7 @@ class Program:
 
     def __init__(self, arguments: Sequence[str], output: Path) -> None:
         self._pending = b""
+        self.failed = False  # It has said so, whatever its exit status.
         with output.open("ab") as sink:
             self._output = output.open("rb")
             self._output.seek(0, os.SEEK_END)

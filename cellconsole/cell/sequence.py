@@ -22,6 +22,8 @@ _NOT_READY = Problem(NAME, "It is busy or not ready.", "Look at the controller's
 _UNSETTLED = Problem(NAME, "It has not confirmed that the last command is over.", "Check its program.")
 _REFUSED = Problem(NAME, "It did not accept the command.", "The reason is in sealed/devices.log.")
 _RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
+_BEAT = 0.2  # Seconds between heartbeats. The controller gives up after about 2.
+_REBOOT_SHOWN = 0.3  # Seconds for which a restart is a problem, so that the operator is asked to confirm.
 
 _ENDINGS: dict[int, Ending] = {
     hs.Done.FINISHED: "finished",
@@ -40,6 +42,7 @@ class _Outstanding:
     seq: int
     block: list[int] | None = None  # None for one that is only to be cancelled.
     since: float = field(default_factory=time.monotonic)
+    halt: Event = field(default_factory=Event)
     cancelled: bool = False
     accepted: bool = False
     outcome: Episode | None = None
@@ -48,9 +51,9 @@ class _Outstanding:
 class SequenceController(ModbusController):
     def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
         super().__init__(device, profile, raw_log)
-        self._base = profile.wire(profile.base or 0 if device.base is None else device.base, "holding")
+        self._base = profile.wire_base(device.base)
         self._status: hs.Status | None = None
-        self._ticked = self._beaten = 0.0
+        self._ticked = self._beaten = self._reboot_shown_until = 0.0
         self._has_ticked = False
         self._beat = 0
         self._outstanding: _Outstanding | None = None
@@ -91,7 +94,7 @@ class SequenceController(ModbusController):
             self._changed.wait_for(lambda: command.outcome, self._device.patience)
         if command.outcome is None:
             raise DeviceError(next(iter(self.reading().problems), _UNSETTLED))
-        return command.outcome
+        return Episode("interrupted") if command.outcome.ending == "abort" else command.outcome
 
     def _command(
         self, code: int, slot: int, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]
@@ -99,7 +102,7 @@ class SequenceController(ModbusController):
         assert self._status
         seq, boot, tick = receipt["seq"], receipt["boot"], self._status.tick
         words = hs.Command(seq, boot, receipt["stops"], tick, code, slot, order.scene, order.attempt % 65536)
-        self._outstanding = command = _Outstanding(boot, seq, words.block(), cancelled=halt.is_set())
+        self._outstanding = command = _Outstanding(boot, seq, words.block(), halt=halt)
         self._wake.set()
         announced = False
         while True:
@@ -136,13 +139,14 @@ class SequenceController(ModbusController):
         if command is None:
             return
         # Motion follows its key at once or not at all.
-        command.cancelled |= not command.accepted and now - command.since > self._device.patience
+        if command.halt.is_set() or (not command.accepted and now - command.since > self._device.patience):
+            command.cancelled = True
         if command.cancelled or command.block is None:
             self._link.write_registers(self._base + hs.ABORT, [command.boot, command.seq])
         elif not command.accepted:
             self._link.write_registers(self._base + hs.COMMAND, command.block)
             self._beaten = now
-        elif now - self._beaten > self._device.patience / 8:
+        elif now - self._beaten > _BEAT:
             # Only a live command is kept alive, so a resumed console cannot prolong a dead one's episode.
             self._beat, self._beaten = (self._beat + 1) % 65536, now
             self._link.write_registers(self._base + hs.HEARTBEAT, [self._beat])
@@ -158,10 +162,13 @@ class SequenceController(ModbusController):
         command, state = self._outstanding, status.state & ~hs.SIMULATED
         stops = sampled.stops | {kind for bit, kind in _STOPS.items() if status.stop_bits & bit}
         problems: tuple[Problem, ...] = ()
+        if before and status.boot != before.boot:
+            self._raw_log(f"{NAME}: boot {before.boot} became {status.boot}")
+            self._reboot_shown_until = now + _REBOOT_SHOWN
         if now - self._ticked > self._device.patience:
             problems = (_FROZEN,)
-        elif before and status.boot != before.boot and self._has_ticked:
-            self._raw_log(f"{NAME}: boot {before.boot} became {status.boot}")
+        elif now < self._reboot_shown_until:
+            problems = (_REBOOTED,)
         elif command is None and state != hs.State.IDLE and not stops:
             problems = (_NOT_READY,)
         counters: dict[SafetyKind, int] = {

@@ -14,6 +14,8 @@ from cellconsole.spec.terms import STOP_KINDS, Motion
 _LOOK = 0.005
 _GRACE = 1.0  # Past the time limit, before the drivers stop an episode without being told.
 _CUT_SHORT = Problem("cell", "A stop or a fault ended the reset.", "Check the scene, then reset again.")
+_RESTARTED = Problem("controller", "It restarted.", "Check the robot and the scene.")
+_CRASHED = Episode("policy_error")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class WiredCell:
         self._roles, self._raw_log, self._load_time, self._simulated = roles, raw_log, load_time, simulated
         self._reserved = Reading()
         self._unsent = False  # The last start is known not to have moved anything.
+        self._halt = Event()  # That of the latest call that blocks.
 
     def connect(self) -> list[Problem]:
         return [problem for problems in self.check().values() for problem in problems]
@@ -58,20 +61,26 @@ class WiredCell:
         )
 
     def reserve(self, motion: Motion) -> Receipt:
+        if problems := self.reading().problems:
+            raise DeviceError(problems[0])
         self._reserved, self._unsent = self._roles.safety.reading(), False
         return {key: value for mover in self._movers(motion) for key, value in mover.reserve().items()}
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
-        with self._guarded(halt, None) as causes:
-            for index, mover in enumerate(self._roles.reset):
-                # The first is always told, so that the command which it reserved is cancelled.
-                if index == 0 or not halt.is_set():
-                    mover.reset(order, receipt, halt)
-        if causes:
-            raise DeviceError(causes[0].problem or _CUT_SHORT)
+        self._halt = halt
+        for index, mover in enumerate(self._roles.reset):
+            if index and halt.is_set():
+                return  # The first is always told, so that the command which it reserved is cancelled.
+            if mover.by_hand:
+                mover.reset(order, receipt, halt)
+                continue
+            with self._guarded(mover, halt, None) as causes:
+                mover.reset(order, receipt, halt)
+            if causes:
+                raise DeviceError(causes[0].problem or _CUT_SHORT)
 
     def select(self, order: Order, halt: Event) -> None:
-        since = time.monotonic()
+        self._halt, since = halt, time.monotonic()
         for driver in dict.fromkeys((self._roles.select, self._roles.start)):
             if (driver is self._roles.select or driver.prepares) and not halt.is_set():
                 driver.select(order, halt)
@@ -92,18 +101,21 @@ class WiredCell:
             accepted.append(time.monotonic())
             started()
 
-        with self._guarded(halt, overdue) as causes:
-            self._roles.select.serve(not halt.is_set())
-            try:
+        self._halt, select = halt, self._roles.select
+        try:
+            with self._guarded(self._roles.start, halt, overdue) as causes:
+                select.serve(not halt.is_set())
                 episode = self._roles.start.run(order, receipt, halt, begun)
-            finally:
-                self._roles.select.serve(False)
+        finally:
+            select.serve(False)
         self._unsent = episode.ending == "never_started"
-        if self._roles.select.policy_failed() and episode.ending == "finished":
-            return Episode("policy_error")
-        return causes[0] if causes and episode.ending in ("abort", "policy_error") else episode
+        if causes and episode.ending in ("abort", "policy_error"):
+            return causes[0]
+        # A controller can finish its program in good order although the policy behind it has died.
+        return _CRASHED if _CRASHED in causes and episode.ending == "finished" else episode
 
     def abort(self) -> None:
+        self._halt.set()
         for driver in self.drivers.values():
             driver.abort()
 
@@ -124,14 +136,15 @@ class WiredCell:
         return self._roles.reset if motion == "reset" else [self._roles.start]
 
     @contextmanager
-    def _guarded(self, halt: Event, overdue: Callable[[], bool] | None) -> Iterator[list[Episode]]:
+    def _guarded(
+        self, mover: Driver, halt: Event, overdue: Callable[[], bool] | None
+    ) -> Iterator[list[Episode]]:
         """Stop every driver when one of them sees a stop, whatever the runner is doing. Gives the cause."""
         over, causes = Event(), list[Episode]()
 
         def look() -> None:
-            if not halt.is_set() and (cause := self._cause(overdue)):
+            if not halt.is_set() and (cause := self._cause(mover, overdue)):
                 causes.append(cause)
-                halt.set()
                 self.abort()
 
         def watch() -> None:
@@ -146,16 +159,18 @@ class WiredCell:
         finally:
             over.set()
             thread.join()
+        look()  # The mover may have seen it first, and ended between two looks.
 
-    def _cause(self, overdue: Callable[[], bool] | None) -> Episode | None:
+    def _cause(self, mover: Driver, overdue: Callable[[], bool] | None) -> Episode | None:
         now, before = self._roles.safety.reading(), self._reserved.counters or {}
         counted = now.epoch == self._reserved.epoch and any(
             (now.counters or {}).get(kind) != before.get(kind) for kind in STOP_KINDS
         )
         if now.stops or counted:
             return Episode("safety_stop")
-        if now.problems and self._roles.safety not in self._movers("episode" if overdue else "reset")[:1]:
-            return Episode("interrupted", problem=now.problems[0])  # A stop could pass unseen.
+        if mover is not self._roles.safety and (now.problems or now.epoch != self._reserved.epoch):
+            # A stop could pass unseen.
+            return Episode("interrupted", problem=next(iter(now.problems), _RESTARTED))
         if overdue and self._roles.select.policy_failed():
-            return Episode("policy_error")
+            return _CRASHED
         return Episode("abort") if overdue and overdue() else None

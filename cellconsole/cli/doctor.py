@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +35,11 @@ def doctor(
         bool, typer.Option("--live", help="Then show the controller's registers as they change.")
     ] = False,
     verbose: Annotated[
-        bool, typer.Option("--verbose", help="Also print the devices' own words, which may name a policy.")
+        bool,
+        typer.Option(
+            "--verbose",
+            help="Also print the devices' own words and the loaded slot, which may name a policy.",
+        ),
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -46,6 +50,8 @@ def doctor(
     wiring, planned = load_wiring(cell), load_plan(protocol).protocol if protocol else None
     if live and wiring.controller is None:
         raise InputError(f"{cell} has no controller, so there are no registers to show. Leave out --live.")
+    if live and as_json:
+        raise InputError("--live is for reading at a terminal. Leave out --live or --json.")
     words: list[str] = []
     with examined(wiring, planned, session or sessions_home(), words) as (wired, found):
         if as_json:
@@ -53,7 +59,8 @@ def doctor(
         else:
             print_lines([*(dict.fromkeys(words) if verbose else ()), *found.lines()])
         if live:
-            _follow_registers(wired)
+            with suppress(KeyboardInterrupt):
+                _follow_registers(wired, verbose)
     if not found.ok:
         raise typer.Exit(1)
 
@@ -70,7 +77,7 @@ def examined(
         wiring.check_protocol(protocol)
     with hold_cell(wiring.addresses, Folder(Path("doctor"))), TemporaryDirectory() as sealed:
         policies = protocol.policies if protocol else ()
-        with closing(assemble(wiring, policies, Path(sealed), words.append)) as wired:
+        with closing(assemble(wiring, policies, Path(sealed), words.append, only_to_check=True)) as wired:
             yield wired, examine(wired, wiring, protocol, disk, words.append)
 
 
@@ -111,21 +118,19 @@ def test_handshake(
         raise CheckError("The test ended at the first broken rule. docs/handshake.md gives the rules.")
 
 
-def _follow_registers(cell: "WiredCell") -> None:
+def _follow_registers(cell: "WiredCell", verbose: bool) -> None:
     from cellconsole.cell.controller import ModbusController
 
     controller = cell.drivers["controller"]
     assert isinstance(controller, ModbusController)
     print("Registers, as they change. Ctrl+C ends this.", flush=True)
-    shown: dict[str, object] = {}
+    # Between two sittings, the number of the last program would tell the next trial's policy.
+    hidden = {"revision", "revision_again", "tick", *(() if verbose else ("loaded_slot", "program_echo"))}
+    shown: dict[str, str] = {}
     while True:
-        now = {
-            name: f"{value:g}" for name, value in dict(controller.values).items() if "revision" not in name
-        }
+        now = {name: f"{value:.10g}" for name, value in dict(controller.values).items() if name not in hidden}
         now["problem"] = next((each.message for each in controller.reading().problems), "none")
-        if changed := [
-            f"{name}={value}" for name, value in now.items() if shown.get(name) != value and name != "tick"
-        ]:
+        if changed := [f"{name}={value}" for name, value in now.items() if shown.get(name) != value]:
             print(time.strftime("%H:%M:%S"), *changed, flush=True)
-        shown = dict(now)
+        shown = now
         time.sleep(0.05)

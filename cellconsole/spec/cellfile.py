@@ -5,11 +5,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from cellconsole.spec.camera import Camera, DeviceName
-from cellconsole.spec.model import KeyProblem, Model
+from cellconsole.spec.model import AnyCase, KeyProblem, Model
 from cellconsole.spec.profile import Baud, Exchange, Parity, Seconds, Word
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 Selection = Literal["controller", "command", "openpi", "manual", "second_person"]
+Lines = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 
 
 class Usb(Model):
@@ -35,6 +38,7 @@ class Wired(Model):
     usb: Usb | None = None
     baud: Baud | None = None
     parity: Parity = "none"
+    stop_bits: Literal[1, 2] = 1
     unit: Annotated[int, Field(ge=0, le=255)] | None = None
     timeout: Seconds = 0.5  # For one reply.
 
@@ -55,10 +59,17 @@ class Wired(Model):
 
 class Controller(Wired):
     base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
-    poll: Seconds = 0.025
+    timeout: Seconds = 0.4  # On RTU a lost reply costs three of these, which must fit into `patience`.
+    poll: Annotated[float, Field(ge=0.001, le=0.5)] = 0.025  # The heartbeat travels with it.
     patience: Seconds = 1.5  # Silent or frozen for this long, it is at fault.
     program: Word | None = None  # What it runs where another driver selects the policy.
     success_signal: bool = False
+
+    @model_validator(mode="after")
+    def _patient(self) -> Self:
+        if self.patience < 2 * self.poll:
+            raise KeyProblem("it would run out between two polls. Give at least twice `poll`.", "patience")
+        return self
 
 
 class Fixture(Wired):
@@ -72,10 +83,10 @@ class Fixture(Wired):
 class Drivers(Model):
     """Who does each job. One left out falls to the controller, or to the operator if there is none."""
 
-    select: Selection | None = None
-    start: Literal["controller", "command", "manual"] | None = None
-    reset: Literal["controller", "command", "manual", "fixtures"] | None = None
-    safety: Literal["controller", "manual"] | None = None
+    select: Annotated[Selection | None, AnyCase] = None
+    start: Annotated[Literal["controller", "command", "manual"] | None, AnyCase] = None
+    reset: Annotated[Literal["controller", "command", "manual", "fixtures"] | None, AnyCase] = None
+    safety: Annotated[Literal["controller", "manual"] | None, AnyCase] = None
 
 
 class Commands(Model):
@@ -85,11 +96,12 @@ class Commands(Model):
     reset: Arguments | None = None
     keep_loaded: bool = False
     ready: str | None = None
-    start_line: str | None = None
+    start_line: Lines = ()
     done: str | None = None
     success: str | None = None
     failure: str | None = None
-    reset_line: str | None = None
+    errors: Lines = ()
+    reset_line: Lines = ()
     reset_done: str | None = None
     timeout: Seconds = 900  # For loading, and for a reset.
 
@@ -98,7 +110,7 @@ class Commands(Model):
         needs = {
             "start_line": "ready",
             "keep_loaded": "ready",
-            "reset_line": "keep_loaded reset_done",
+            "reset_line": "ready reset_done",
             "success": "failure",
             "failure": "success",
         }
@@ -147,6 +159,11 @@ class CellFile(Model):
                 if device.name.casefold() in seen:
                     raise KeyProblem("this name is taken. Choose another.", key, index, "name")
                 seen.add(device.name.casefold())
+        ports = [self.controller.address] if self.controller else []
+        for index, fixture in enumerate(self.fixtures):
+            if not fixture.host and fixture.address in ports:
+                raise KeyProblem("another device has this port. Give each its own.", "fixtures", index)
+            ports.append(fixture.address)
         return self
 
     @model_validator(mode="after")
@@ -167,7 +184,7 @@ class CellFile(Model):
             ),
             "reset": (
                 self.driver("reset") == "command" and not (commands.reset or resident),
-                "needs `commands.reset`, or `reset_line` for policies that are kept loaded. Add one.",
+                "needs `commands.reset`, or `reset_line` for policies that do it themselves. Add one.",
             ),
         }
         for job, (wrong, message) in checks.items():
@@ -179,6 +196,9 @@ class CellFile(Model):
             )
         if start == "command" and commands.ready and not commands.start_line:
             raise KeyProblem("needs `start_line`, or the robot would move as it loads.", "commands", "ready")
+        stays = commands.keep_loaded or commands.reset_line
+        if start == "command" and stays and not (commands.done or commands.success):
+            raise KeyProblem("needs `done`: the line that says an episode is over. Add it.", "commands")
         if self.controller and start == "controller" != select and self.controller.program is None:
             raise KeyProblem(
                 "needs `program`: the number that it runs for every policy. Add it.", "controller"

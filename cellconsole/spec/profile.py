@@ -1,10 +1,11 @@
 """Device profiles: how one kind of controller or fixture is spoken to."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, nearest, plain_key
 from cellconsole.spec.terms import SafetyKind
@@ -17,12 +18,25 @@ Baud = Annotated[int, Field(ge=50, le=4_000_000)]
 Parity = Literal["none", "even", "odd"]
 
 _REFERENCE_DIGIT = {"coil": 0, "discrete": 1, "input": 3, "holding": 4}
+_HANDSHAKE_REGISTERS = 32
 
 
 def _none(written: Any) -> Any:
     if written is None:
         raise ValueError("say how the device identifies itself, or write 'none' if it cannot.")
-    return None if isinstance(written, str) and plain_key(written) == "none" else written
+    if isinstance(written, str):
+        return None if plain_key(written) == "none" else plain_key(written)
+    return written
+
+
+def _signature(written: Any) -> "Signature | Literal['handshake'] | None":
+    """Told apart here, since a union would add one message for each of its members."""
+    written = _none(written)
+    if isinstance(written, dict):
+        return Signature.model_validate(written)
+    if written not in (None, "handshake"):
+        raise ValueError("write 'handshake', 'none', or a table, an address and the value found there.")
+    return "handshake" if written else None
 
 
 class Point(Model):
@@ -63,6 +77,10 @@ class Signals(Model):
             point = getattr(self, name)
             if point and (point.table not in ("coil", "holding") or point.bit is not None or point.when):
                 raise KeyProblem("the console writes this. Give a coil or a whole holding register.", name)
+        for name in ("program", "program_echo", "scene"):
+            point = getattr(self, name)
+            if point and (point.table not in ("holding", "input") or point.bit is not None):
+                raise KeyProblem("this carries a number. Give a whole register.", name)
         return self
 
 
@@ -78,14 +96,14 @@ class ControllerProfile(Described):
     notation: Literal["wire", "one_based", "reference"]
     unit: Annotated[int, Field(ge=0, le=255)]
     word_order: Literal["high_first", "low_first"]
-    identify: Annotated[Signature | Literal["handshake"] | None, BeforeValidator(_none)]
+    identify: Annotated[Signature | Literal["handshake"] | None, PlainValidator(_signature)]
     base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
     intervention_kind: SafetyKind = "shield_veto"
     signals: Signals | None = None
     stop_inputs: dict[Annotated[SafetyKind, AnyCase], tuple[Point, ...]] = Field(default_factory=dict)
     counters: dict[Annotated[SafetyKind, AnyCase], Point] = Field(default_factory=dict)
 
-    def wire(self, address: int, table: Table) -> int:
+    def wire(self, address: int, table: Table, width: int = 1) -> int:
         """The 0-based address that goes on the wire."""
         if self.notation == "reference":
             scale = 100_000 if address >= 100_000 else 10_000
@@ -94,9 +112,13 @@ class ControllerProfile(Described):
         else:
             found = address - (self.notation == "one_based")
             fits = 0 <= found < 65536
-        if not fits:
+        if not fits or found + width > 65536:
             raise ValueError(f"{address} is no {table} address in {self.notation} notation. Check both.")
         return found
+
+    def wire_base(self, instead: int | None) -> int:
+        """Where the sequence handshake's registers begin. A cell file may move them."""
+        return self.wire((self.base or 0) if instead is None else instead, "holding", _HANDSHAKE_REGISTERS)
 
     def points(self) -> dict[tuple[str | int, ...], Point]:
         """Every point, by its place in the file."""
@@ -117,9 +139,9 @@ class ControllerProfile(Described):
             raise KeyProblem("give `base` with the sequence handshake, and only there.", "handshake")
         if (self.handshake == "bits") != (self.signals is not None):
             raise KeyProblem("give `signals` with the bits handshake, and only there.", "handshake")
-        addresses = {place: (point.address, point.table) for place, point in self.points().items()}
+        addresses = {place: (each.address, each.table, each.width) for place, each in self.points().items()}
         if self.base is not None:
-            addresses["base",] = (self.base, "holding")
+            addresses["base",] = (self.base, "holding", _HANDSHAKE_REGISTERS)
         for place, address in addresses.items():
             try:
                 self.wire(*address)
@@ -142,19 +164,29 @@ class LineProfile(Described):
     baud: Baud
     terminator: Literal["lf", "cr", "crlf"] = "lf"
     identify: Annotated[Exchange | None, BeforeValidator(_none)]
+    idle: str | None = None  # What the reply to `identify` looks like while nothing moves.
     banner: str | None = None  # Sent unasked after a reboot.
     errors: tuple[str, ...] = ()
     reset: tuple[Exchange, ...] = ()
     abort: str | None = None  # Sent as written, with no terminator.
 
 
-Frame = Annotated[str, Field(pattern=r"^((\{channel\}|\{sum\}|[0-9A-Fa-f]{2}) ?)+$")]
+def _frame(written: str) -> str:
+    if not re.fullmatch(r"((\{channel\}|\{sum\}|[0-9A-Fa-f]{2}) ?)+", written) or written.count("{sum}") > 1:
+        raise ValueError("write bytes in hex, with {channel} and at most one {sum}: A0 {channel} 01 {sum}.")
+    return written
+
+
+Frame = Annotated[str, AfterValidator(_frame)]
+
+
+Nameless = Annotated[Literal["none"], AnyCase]  # It must be said, so that nobody expects a check.
 
 
 class FrameProfile(Described):
     driver: Literal["frames"]
     baud: Baud
-    identify: Annotated[None, BeforeValidator(_none)]
+    identify: Nameless
     close: Frame
     release: Frame
 
@@ -166,7 +198,7 @@ class RelayProfile(Described):
     baud: Baud
     unit: Annotated[int, Field(ge=0, le=255)]
     notation: Literal["wire"]
-    identify: Annotated[None, BeforeValidator(_none)]
+    identify: Nameless
     coil: Word
     timed_pulse: Word | None = None  # Written with a length in tenths of a second.
 

@@ -83,8 +83,10 @@ def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
         except InputError as error:
             hint = nearest(device.profile, shipped)
             raise document.error(f"neither a shipped profile nor a file. {hint}", *key, "profile") from error
-        files[name] = text.content
-        return read_profile(text)
+        files[name], profile = text.content, read_profile(text)
+        if isinstance(profile, ControllerProfile | RelayProfile) and str(device.port).startswith("rfc2217:"):
+            raise document.error("Modbus cannot use rfc2217. Give socket://HOST:PORT.", *key, "port")
+        return profile
 
     controller = None
     if cell.controller:
@@ -120,8 +122,10 @@ def _check_controller(cell: CellFile, profile: ControllerProfile, document: Docu
         message = f"this profile cannot {job}. Extend it, or give that job to another under `drivers`."
         raise document.error(message, "controller", "profile")
     if cell.controller.base is not None:
+        if not sequence:
+            raise document.error("only the sequence handshake has one. Remove it.", "controller", "base")
         try:
-            profile.wire(cell.controller.base, "holding")
+            profile.wire_base(cell.controller.base)
         except ValueError as error:
             raise document.error(str(error), "controller", "base") from error
 
