@@ -1,0 +1,33 @@
+"""Sessions with stand-in clips and grades, for the tests of the report and the archive."""
+
+import hashlib
+import random
+
+from cellconsole.analysis.named import unblind
+from cellconsole.cell.interfaces import Clip
+from cellconsole.session import events as ev
+from tests.sessions import play
+
+
+def filming(session, size=200):
+    """For `play`: nothing here opens a clip, so any bytes will do."""
+
+    def clips(order):
+        path = session.folder.clips / f"{session.state.current.ticket}.front.mp4"
+        path.write_bytes(content := random.Random(path.name).randbytes(size))
+        return [Clip("front", path, hashlib.sha256(content).hexdigest(), 2.0, 0.0, True)]
+
+    return clips
+
+
+def at_rates(session, rates, seed=1):
+    """For `play`: each policy succeeds at its own rate."""
+    chance = dict(zip((policy.name for policy in session.protocol.policies), rates, strict=True))
+    draw = random.Random(seed)
+    return lambda order: draw.random() < chance[order.policy.name]
+
+
+def finish(session, judge, most=None):
+    play(session, judge, most, clips=filming(session))
+    unblind(session, "engineer-1", "the session has ended")
+    return session
