@@ -77,7 +77,7 @@ class OpenpiRouter(Driver):
     def select(self, order: Order, halt: Event) -> None:
         self.serve(False)
         link = self._dial(order.policy.url or "")
-        self._selected = link and _Route(link, order)
+        self._selected = _Route(link, order) if link else None
         if link is None:
             raise DeviceError(_UNREACHABLE)
 

@@ -1,5 +1,46 @@
-"""`cellconsole shadow`."""
+"""`cellconsole shadow`: what a candidate would have done, beside what was done."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from cellconsole.cli.common import AsJson, print_json, print_lines
+
 app = typer.Typer()
+
+
+@app.command()
+def shadow(
+    log: Annotated[
+        Path | None,
+        typer.Argument(metavar="[LOG]", help="A log of actions, or a session. Default: the newest session."),
+    ] = None,
+    limit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LOW:HIGH", help="A dimension's limits; `all` sets the rest. Repeatable."),
+    ] = None,
+    limits: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="YAML with a line such as `wrist: [-1, 1]` for each.")
+    ] = None,
+    horizon: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Use only the first N actions of each chunk.")
+    ] = None,
+    worst: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Moments to list.")] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Compare the actions that a shadow policy proposed with those that were executed."""
+    from cellconsole.analysis.shadow import diverge
+    from cellconsole.analysis.shadow_inputs import find_log, read_limits
+    from cellconsole.analysis.shadow_text import shadow_lines
+    from cellconsole.analysis.wording.shadow import verdict
+    from cellconsole.records.actions import read_actions
+
+    path, simulated = find_log(log)
+    actions = read_actions(path, horizon)
+    found = diverge(actions, read_limits(limits, limit or [], actions.dimensions), worst, simulated=simulated)
+    if as_json:
+        print_json(asdict(found) | {"verdict": list(verdict(found))})
+    else:
+        print_lines(shadow_lines(found))
