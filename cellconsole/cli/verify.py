@@ -1,5 +1,6 @@
 """`cellconsole verify`: check a record against itself."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -7,22 +8,29 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
 
 
 def verify(
     path: Annotated[
-        Path | None, typer.Argument(metavar="[PATH]", help="A session. Default: the newest session.")
+        Path | None,
+        typer.Argument(
+            metavar="[PATH]",
+            help="A session, bundle or archive: a folder or a zip. Default: the newest session.",
+        ),
     ] = None,
     head: Annotated[
         str | None, typer.Option(metavar="HASH", help="A head hash that was kept elsewhere.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the log's chain, the frozen files, the clips and the allocation."""
-    from cellconsole.evidence.verify import verify_session
+    """Check every hash, derive the order again, recompute the figures, and name what differs."""
+    from cellconsole.evidence.verify_path import verify_path
 
-    found = verify_session(find_session(path), head)
+    if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
+        raise InputError("--head takes all 64 hexadecimal digits of a head hash. Copy it from the report.")
+    found = verify_path(path or find_session(None).path, head)
     if as_json:
         print_json({"ok": found.ok, **asdict(found)})
     else:

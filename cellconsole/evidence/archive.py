@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -16,13 +17,16 @@ from cellconsole import __version__
 from cellconsole.analysis.named import is_unblinded
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive_bag import Bag
+from cellconsole.evidence.artifacts import write_artifacts
+from cellconsole.evidence.report import write_report
+from cellconsole.evidence.report_content import session_report
 from cellconsole.evidence.verify import logged_files
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder
 from cellconsole.text import inert
 
 FORMAT = 1
-INDEX = "archive.json"
+INDEX, REPORT, SESSION, TABLES = "archive.json", "report.json", "session", "tables"
 
 _CHUNK = 1 << 20
 _Create = Callable[[str], AbstractContextManager[IO[bytes]]]
@@ -50,7 +54,7 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
     with TemporaryDirectory() as scratch, _drafting(out) as create:
         made = _derive(session, Path(scratch))
         kept = [*logged, *_unlogged(session)]
-        sources = {f"session/{name}": home / name for name in kept} | made
+        sources = {f"{SESSION}/{name}": home / name for name in kept} | made
         done, total = 0, sum(path.stat().st_size for path in sources.values())
 
         def chunks(path: Path) -> Iterator[bytes]:
@@ -64,7 +68,7 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
         bag = Bag(create)
         for name, path in sources.items():
             digest = bag.add(name, chunks(path))
-            if digest != logged.get(name.removeprefix("session/"), digest):
+            if digest != logged.get(name.removeprefix(f"{SESSION}/"), digest):
                 raise CheckError(f"{path} is not the file that was logged. Restore it, then archive again.")
         bag.finish(_info(session))
 
@@ -78,14 +82,19 @@ def _unlogged(session: Session) -> list[str]:
 
 def _derive(session: Session, scratch: Path) -> dict[str, Path]:
     """The files that are written for the archive, by their names in it."""
-    _ = session.allocation
+    report = session_report(session)
+    write_report(report, scratch / "report.html")
+    write_report(report, scratch / REPORT)
+    write_artifacts(session, report, scratch / TABLES)
+    guide = files("cellconsole.evidence") / "templates" / "report_archive.txt"
+    (scratch / "README.txt").write_bytes(b"SIMULATED\n\n" * report.simulated + guide.read_bytes())
     index = {"format": FORMAT, "software": __version__, "head": session.log.head}
     (scratch / INDEX).write_text(json.dumps(index, indent=2) + "\n", "utf-8")
     made = {path.relative_to(scratch).as_posix(): path for path in scratch.rglob("*") if path.is_file()}
     # A console may still be appending. The archive holds the events that its figures come from.
     with session.folder.events.open("rb") as log, (scratch / "log").open("wb") as copy:
         copy.writelines(log.readline() for _ in range(session.log.length))
-    return dict(sorted(made.items())) | {"session/events.jsonl": scratch / "log"}
+    return dict(sorted(made.items())) | {f"{SESSION}/events.jsonl": scratch / "log"}
 
 
 def _info(session: Session) -> dict[str, str]:

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from typing import TypeVar
 
 from cellconsole.analysis.results import Rate, Slice
 
 Look = tuple[int, int, int | None]  # Pairs, the lead and the boundary.
+Point = tuple[float, float]
+_T = TypeVar("_T")
 
 WIDTH, HEIGHT = 680, 210
 LEFT, RIGHT, TOP, BOTTOM = 44, 664, 10, 174
-_MOST_POINTS = 600
+_MOST_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -22,9 +24,8 @@ class Tick:
 
 @dataclass(frozen=True)
 class PathChart:
-    lead: str  # SVG points.
-    boundaries: list[str]
-    end: tuple[float, float]
+    lead: list[Point]
+    boundaries: list[list[Point]]
     across: list[Tick]
     up: list[Tick]
 
@@ -51,6 +52,11 @@ def _step(span: int, most_ticks: int) -> int:
     return next(int(each * power) for each in (1, 2, 5, 10) if each * power * most_ticks >= span)
 
 
+def _thinned(points: Sequence[_T]) -> Sequence[_T]:
+    """Counted from the end, so that the look that decided is always drawn."""
+    return points[:: -max(math.ceil(len(points) / _MOST_POINTS), 1)][::-1]
+
+
 def path_chart(looks: Sequence[Look]) -> PathChart:
     pairs = looks[-1][0]
     reach = max(max(abs(lead), boundary or 0) for _, lead, boundary in looks)
@@ -63,18 +69,11 @@ def path_chart(looks: Sequence[Look]) -> PathChart:
     def y(lead: int) -> float:
         return round((TOP + BOTTOM) / 2 - (BOTTOM - TOP) / 2 * lead / limit, 1)
 
-    # Thinned from the end, so that the look that decided is always drawn.
-    drawn = looks[:: -math.ceil(len(looks) / _MOST_POINTS)][::-1]
-    # At some looks no lead could have stopped the rule, and there the boundary has a gap.
-    stretches = [list(run) for bounded, run in groupby(drawn, key=lambda look: bool(look[2])) if bounded]
+    # The rule is exact, so it has a boundary only at the looks where it can afford to stop.
+    bounded = _thinned([(at, boundary) for at, _, boundary in looks if boundary])
     return PathChart(
-        lead=" ".join(f"{x(at)},{y(lead)}" for at, lead, _ in [(0, 0, None), *drawn]),
-        boundaries=[
-            " ".join(f"{x(at)},{y(side * (boundary or 0))}" for at, _, boundary in [run[0], *run])
-            for run in stretches
-            for side in (1, -1)
-        ],
-        end=(x(pairs), y(looks[-1][1])),
+        lead=[(x(at), y(lead)) for at, lead, _ in [(0, 0, None), *_thinned(looks)]],
+        boundaries=[[(x(at), y(side * lead)) for at, lead in bounded] for side in (1, -1) if bounded],
         across=[Tick(x(at), f"{at:,}") for at in range(0, pairs + 1, _step(pairs, 10))],
         up=[Tick(y(lead), str(abs(lead))) for lead in range(-limit, limit + 1, rise)],
     )

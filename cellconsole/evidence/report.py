@@ -36,7 +36,9 @@ def write_report(report: Report, out: Path) -> None:
         if out.exists():
             with out.open("rb") as existing:
                 if not existing.read(100).startswith(_OPENINGS):
-                    raise InputError(f"{out} exists already, and is not a report. Name another, or remove it.")
+                    raise InputError(
+                        f"{out} exists already, and is not a report. Name another, or remove it."
+                    )
         out.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content.encode())
@@ -52,10 +54,15 @@ def _page(report: Report) -> str:
         loader=PackageLoader("cellconsole.evidence"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         finalize=_shown,
     )
-    pages.globals |= {"wording": wording, "grading_wording": grading, "chart": chart, "count": text.count, "zip": zip}
+    pages.globals |= {
+        "wording": wording,
+        "grading_wording": grading,
+        "chart": chart,
+        "count": text.count,
+        "zip": zip,
+    }
     pages.filters |= {
         "percent": text.percent,
         "spoken": text.spoken,
@@ -66,7 +73,8 @@ def _page(report: Report) -> str:
         "share": lambda share: f"{share * 100:g}%",
         "total": lambda counts: sum(counts.values()),
     }
-    return pages.get_template("report.html").render(report=report)
+    names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
+    return pages.get_template("report.html").render(report=report, openings=names)
 
 
 def _shown(value: object) -> object:

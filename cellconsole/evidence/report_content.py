@@ -14,6 +14,7 @@ from cellconsole.analysis.results import Deviation, Grading, Rate, Results, Shar
 from cellconsole.analysis.summary import rate
 from cellconsole.analysis.wording import grading as grading_wording
 from cellconsole.evidence.report_record import Record, record_of, rubric_label
+from cellconsole.session.schedule import describe
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.stats import Interval, wilson
@@ -25,10 +26,12 @@ _FROM_STATUS = ("trials_done", "trials_max", "blocks_done", "pooled", "safety", 
 
 @dataclass(frozen=True, kw_only=True)
 class Line:
-    """One policy in one scenario. The two grading figures cover all of the scenario's policies."""
+    """One policy in one scenario. The grading figures cover all of the scenario's policies."""
 
     policy: str
     scenario: str
+    task: str = ""
+    condition: str = ""
     successes: int
     trials: int
     wilson: Interval
@@ -39,6 +42,7 @@ class Line:
     rubric: str | None = None
     scored_twice: Share | None = None
     discrepancy: Share | None = None
+    over_limit: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,6 +112,7 @@ def _line(policy: str, scenario: str, found: Rate) -> Line:
 def _lines(replay: Replay, results: Results) -> list[Line]:
     study, rubric, lines = replay.study, rubric_label(replay.session), []
     for scenario in study.scenarios:
+        setting = study.schedule.scenarios[scenario]
         graded = results.grading.scenarios[scenario] if results.grading else None
         between = graded.between_graders if graded else None
         for policy in study.policies:
@@ -115,7 +120,9 @@ def _lines(replay: Replay, results: Results) -> list[Line]:
             interval = wilson(tally.successes, tally.trials)
             line = Line(
                 policy=study.protocol.policies[policy].name,
-                scenario=study.schedule.scenarios[scenario].label,
+                scenario=setting.label,
+                task=setting.task.name,
+                condition=describe(setting.condition),
                 successes=tally.successes,
                 trials=tally.trials,
                 wilson=interval,
@@ -123,6 +130,7 @@ def _lines(replay: Replay, results: Results) -> list[Line]:
                 rubric=rubric,
                 scored_twice=graded.scored_twice if graded else None,
                 discrepancy=between.on_success if between else None,
+                over_limit=bool(graded and graded.over_limit),
             )
             if bar := study.bar:
                 line = replace(

@@ -31,3 +31,19 @@ def finish(session, judge, most=None):
     play(session, judge, most, clips=filming(session))
     unblind(session, "engineer-1", "the session has ended")
     return session
+
+
+def grade(session, stage, grader, trials, flipping=()):
+    """Log a bundle and its grades. They follow the operator's scores, except for the trials in `flipping`."""
+    number = len(session.state.bundles) + 1
+    grades = tuple(
+        ev.Grade(
+            ticket=each.ticket,
+            outcome="success" if (each.score.outcome == "success") != (each in flipping) else "failure",
+        )
+        for each in trials
+    )
+    session.record(
+        ev.BundleExported(bundle=number, stage=stage, trials=len(trials), key="0" * 64),
+        ev.Graded(bundle=number, grader=grader, grades=grades, counts=stage != "second"),
+    )

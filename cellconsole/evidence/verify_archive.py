@@ -1,0 +1,77 @@
+"""Checking an archive: its manifests, the session in it, and every figure that was drawn from that."""
+
+import json
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cellconsole.errors import InputError
+from cellconsole.evidence.archive import FORMAT, INDEX, REPORT, SESSION, TABLES, is_withheld
+from cellconsole.evidence.archive_bag import bag_problems
+from cellconsole.evidence.artifacts import write_artifacts
+from cellconsole.evidence.report_content import session_report
+from cellconsole.evidence.verify import Findings, check_session
+from cellconsole.evidence.verify_figures import figure_differences, table_differences
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session, file_hash
+from cellconsole.text import count
+
+
+def verify_archive(bag: Path, head: str | None = None) -> Findings:
+    for path in bag.rglob("*"):
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
+            raise InputError(f"{bag} is refused: {path} is a link or a device. Ask for a fresh export.")
+    found, data = Findings(), bag / "data"
+    hash_of = cache(file_hash)  # A clip is in the manifest and in the log, and is read once for both.
+    listed, problems = bag_problems(bag, hash_of)
+    found.check(f"the BagIt manifests, and their {count(listed, 'file')}", problems)
+    index = _stored(found, data / INDEX)
+    if found.ok and index.get("format") != FORMAT:
+        raise InputError(f"{bag} has format {index.get('format')}, which this cellconsole lacks. Upgrade it.")
+    session = check_session(found, Folder(data / SESSION), head, hash_of, is_withheld)
+    if session is None:
+        found.not_checked.append("the figures: they need a sound log and its secret")
+    elif index and index.get("head") != session.log.head:
+        found.problems.append(f"The log does not end at the head in {INDEX}: it was cut short or rebuilt.")
+    else:
+        _figures(found, session, data)
+    return found
+
+
+def _stored(found: Findings, path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        content = None
+    if not (isinstance(content, dict) and content):
+        found.problems.append(f"data/{path.name} is missing or cannot be read.")
+        return {}
+    return content
+
+
+def _figures(found: Findings, session: Session, data: Path) -> None:
+    report = session_report(session)
+    if stored := _stored(found, data / REPORT):
+        # The page's own format may move on while the archive's stays.
+        stored.pop("format", None)
+        differences = figure_differences(stored, report.as_json(), f"{REPORT}: $")
+        found.check(f"every figure in {REPORT}, recomputed from the log", list(differences))
+    with TemporaryDirectory() as scratch:
+        write_artifacts(session, report, Path(scratch))
+        tables = sorted((data / TABLES).glob("*.csv"))
+        problems = [
+            f"{TABLES}/{name}.csv is missing."
+            for name in session.protocol.artifacts
+            if not (data / TABLES / f"{name}.csv").is_file()
+        ]
+        for table in tables:
+            again = Path(scratch, table.name)
+            if table.is_file() and again.is_file():
+                problems += table_differences(table, again)
+            else:
+                problems.append(f"{TABLES}/{table.name} does not follow from the log.")
+    found.check(f"every value in {count(len(tables), 'table')}, recomputed from the log", problems)
+    found.not_checked.append(
+        f"the wording of report.html: `cellconsole report ARCHIVE/data/{SESSION}` writes it afresh"
+    )

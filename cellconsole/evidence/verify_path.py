@@ -1,0 +1,33 @@
+"""Telling a session, a grading bundle and an archive apart, zipped or not, and checking each."""
+
+from pathlib import Path
+
+from cellconsole.errors import CheckError, InputError
+from cellconsole.evidence.archive_bag import is_bag
+from cellconsole.evidence.unpack import unpacked
+from cellconsole.evidence.verify import Findings, verify_session
+from cellconsole.evidence.verify_archive import verify_archive
+from cellconsole.session.folder import Folder
+
+
+def verify_path(path: Path, head: str | None = None) -> Findings:
+    if not (path.is_file() and path.suffix.lower() == ".zip"):
+        return _verify_folder(path, path, head)
+    try:
+        with unpacked(path) as folder:
+            found = _verify_folder(folder, path, head)
+    except CheckError as error:
+        return Findings(problems=[str(error)])
+    found.problems = [each.replace(str(folder), str(path)) for each in found.problems]
+    return found
+
+
+def _verify_folder(folder: Path, given: Path, head: str | None) -> Findings:
+    if Folder(folder).holds_session:
+        return verify_session(Folder(folder), head)
+    if is_bag(folder):
+        return verify_archive(folder, head)
+    raise InputError(
+        f"{given} holds no session, bundle or archive: it has no events.jsonl, bundle.json or bagit.txt. "
+        "Check the path, or export again if an export was interrupted."
+    )
