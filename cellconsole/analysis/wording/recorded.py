@@ -1,0 +1,148 @@
+"""The sentences of a verdict on trials that were recorded elsewhere."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from cellconsole.analysis.recorded_results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.wording import (
+    _NOT_EQUAL,
+    SIMULATED,
+    comparison_verdict,
+    counted_rate,
+    p_value,
+    points,
+)
+from cellconsole.text import count
+
+EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."
+UNCORRECTED = "Intervals are at 95% each, and are not corrected for the number of comparisons."
+STRENGTH = (
+    "Strength is the log-odds of being preferred to the average policy, ties aside, in a Bradley-Terry model "
+    "with ties. The intervals are approximate, and rough for a policy with few comparisons."
+)
+_NOT_DECLARED = (
+    "This analysis was not declared in advance, and the files do not show whether the trials were blind "
+    "or in random order."
+)
+_FIXED = " Its p-values hold only if the number of trials did not depend on the results."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circumstances:
+    forced_unpaired: bool
+    lone_trials: int
+    uneven_mix: bool
+    scenarios: bool
+    too_many_slices: bool
+
+
+def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
+    sentences = [SIMULATED] if results.simulated else []
+    found = [
+        (each.winner, _paired(each, results)) for each in results.comparisons if isinstance(each, Paired)
+    ]
+    found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
+    sentences += [text for _, text in sorted(found, key=lambda each: each[0] is None)]
+    if len(found) > 1:
+        sentences.append(
+            f"Each of the {len(found)} comparisons ran at alpha {results.alpha / len(found):.4f}, "
+            f"so the chance of any false winner is at most {results.alpha:g}."
+        )
+    if results.ranking:
+        sentences.append(_ranking(results.ranking))
+    elif not found:
+        sentences += [f"{policy.name} succeeded in {counted_rate(policy)}." for policy in results.policies]
+    if results.trials_saved is not None:
+        sentences.append(_saving(results, seen))
+    sentences += _grounds(results, seen)
+    return [*sentences, _NOT_DECLARED + (_FIXED if found and results.stopping_rule == "fixed" else "")]
+
+
+def _paired(each: Paired, results: RecordedResults) -> str:
+    if each.winner is None and results.stopping_rule == "fixed":
+        return (
+            f"No difference was shown between {each.a} and {each.b} ({each.wins_a:,} pairs to "
+            f"{each.wins_b:,}, of {each.pairs:,}; exact McNemar {p_value(each.wins_p)}, "
+            f"alpha {each.alpha:.3g}). {_NOT_EQUAL}"
+        )
+    return comparison_verdict(each, replace(results, max_pairs=each.max_pairs))
+
+
+def _unpaired(each: Unpaired, results: RecordedResults) -> str:
+    tallies = {policy.name: f"{policy.successes:,} of {policy.trials:,}" for policy in results.policies}
+    first, second = (each.b, each.a) if each.winner == each.b else (each.a, each.b)
+    basis = (
+        f"{tallies[first]} against {tallies[second]}, unpaired; Fisher's exact {p_value(each.fisher_p)}, "
+        f"alpha {each.alpha:.3g}"
+    )
+    if each.winner is None:
+        return f"No difference was shown between {first} and {second} ({basis}). {_NOT_EQUAL}"
+    return f"{first} succeeded more often than {second} ({basis})."
+
+
+def unpaired_difference(each: Unpaired) -> str:
+    sign = -1 if each.difference < 0 else 1
+    first, second = (each.a, each.b)[::sign]
+    ends = " to ".join(points(sign * end) for end in each.difference_interval[::sign])
+    return (
+        f"Success of {first} less {second}: {points(sign * each.difference)} points "
+        f"(95% Newcombe unpaired interval {ends})."
+    )
+
+
+def _ranking(ranking: list[Standing]) -> str:
+    preferences = count(sum(each.wins + each.ties + each.losses for each in ranking) // 2, "preference")
+    leaders = [each.name for each in ranking if each.best_rank == 1]
+    if ranking[0].worst_rank == 1:
+        return (
+            f"{ranking[0].name} ranks above each of the other {len(ranking) - 1} policies, on {preferences}."
+        )
+    who = f"all {len(ranking)} policies" if len(leaders) == len(ranking) else ", ".join(leaders)
+    return f"No policy was shown to rank above all others, on {preferences}. Not shown to be beaten: {who}."
+
+
+def standing(each: Standing) -> str:
+    ranks = f"{each.best_rank}" + (f" to {each.worst_rank}" if each.worst_rank > each.best_rank else "")
+    return (
+        f"{each.name}: strength {each.strength:+.2f} (95% interval {each.interval.low:+.2f} to "
+        f"{each.interval.high:+.2f}), rank {ranks}; "
+        f"won {each.wins:,}, tied {each.ties:,}, lost {each.losses:,}"
+    )
+
+
+def _saving(results: RecordedResults, seen: Circumstances) -> str:
+    total = sum(policy.trials for policy in results.policies) or 2 * results.comparisons[0].pairs
+    saved = f"{results.trials_saved:,}" if results.trials_saved else "none"
+    text = f"Replayed in the files' order, the stop rule would have saved {saved} of these {total:,} trials."
+    if seen.scenarios:
+        text += " It looked only where every task and condition had had its turn."
+    return f"{text} The replay means nothing if the rows were sorted by their results."
+
+
+def _grounds(results: RecordedResults, seen: Circumstances) -> Iterator[str]:
+    if results.comparisons:
+        columns = dict.fromkeys(name for each in results.files for name in each.columns.get("pair", ()))
+        basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
+        remedy = "" if results.endpoint == "preference" else " If they did not, use --unpaired."
+        yield f"Trials {basis} were assumed to be a pair, run from the same start state.{remedy}"
+    if seen.lone_trials:
+        yield f"{count(seen.lone_trials, 'trial')} without a partner counted in the rates, but in no pair."
+    if results.unpaired:
+        why = "As asked, trials were not paired."
+        if not seen.forced_unpaired:
+            which = "some of these policies" if results.comparisons else "the trials"
+            counts = all(each.shape == "counts" for each in results.files)
+            why = (
+                "Counts cannot be paired."
+                if counts
+                else f"Nothing pairs {which}; --pair names a column that does."
+            )
+        yield f"{why} Batches run on different days also measure the day: its light, parts and operator."
+    if seen.uneven_mix:
+        yield "The policies ran different mixes of tasks or conditions. A difference may come from that."
+    if results.endpoint == "milestones":
+        use = " The higher score wins a pair." if results.comparisons else ""
+        use += " The unpaired test counts successes only." if results.unpaired else ""
+        yield f"Fractional scores were taken as partial credit, and only 1 as a success.{use}"
+    if seen.too_many_slices and results.endpoint != "preference":
+        yield "There are too many tasks or conditions to show each."
