@@ -6,6 +6,7 @@ Nothing here needs the allocation, so it may be shown before unblinding.
 from collections import Counter
 from collections.abc import Iterator
 
+from cellconsole.analysis.grading import filmed, operators, person
 from cellconsole.analysis.results import Deviation
 from cellconsole.session import events as ev
 from cellconsole.session.state import Amendment, State
@@ -29,6 +30,8 @@ def deviations(protocol: Protocol, state: State) -> list[Deviation]:
         *map(_amendment, state.amendments),
         *_attempts(state),
         *_remarks(state),
+        *_imports(protocol, state),
+        *_ungraded(protocol, state),
     ]
     return sorted(found, key=lambda deviation: deviation.event or 0)
 
@@ -68,6 +71,8 @@ def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
 def _amendment(amendment: Amendment) -> Deviation:
     event = amendment.event
     if isinstance(event, ev.Corrected):
+        if amendment.before and amendment.before.model_copy(update={"note": event.score.note}) == event.score:
+            return Deviation("correction", f"The note on {event.ticket} was changed.", event.n)
         before = amendment.before.outcome if amendment.before else None
         change = (
             "amended" if before == event.score.outcome else f"changed from {before} to {event.score.outcome}"
@@ -106,6 +111,39 @@ def _attempts(state: State) -> Iterator[Deviation]:
                 )
 
 
+def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    for bundle in (bundle for bundle in state.bundles.values() if bundle.damaged):
+        text = f"Bundle {bundle.bundle} left out {count(bundle.damaged, 'clip')}, missing or changed."
+        yield Deviation("damaged_clip", text, bundle.n)
+    operated = operators(state) if protocol.scoring.grader == "independent" else set()
+    for event in state.imports:
+        what = f"{count(len(event.grades), 'grade')} by {event.grader}"
+        if event.reason:
+            yield Deviation("grades_amended", f"An import of {what} replaced some ({event.reason}).", event.n)
+        if person(event.grader) in operated:
+            yield Deviation("grader_operated", f"After {what}, that grader signed in as operator.", event.n)
+        if event.counts and state.unblindings and state.unblindings[0].event.n < event.n:
+            yield Deviation("graded_after_unblinding", f"Imported after unblinding: {what}.", event.n)
+
+
+def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    """Where the protocol asks for independent grades, the trials that count without one."""
+    if protocol.scoring.grader != "independent":
+        return
+    reasons: Counter[str] = Counter()
+    for trial in (trial for run in state.completed for trial in run.trials):
+        ruling = trial.ruling
+        if ruling is None:
+            why = "not judged from the clips" if "first" in trial.grades else "not yet graded"
+            reasons[why if filmed(trial) else "no clip"] += 1
+        elif ruling.grade.outcome == "success" and (causes := trial.barred(ruling.event.excused)):
+            why = " and ".join(sorted(map(spoken, causes)))
+            text = f"{trial.ticket} was graded a success, and the protocol makes it a failure: {why}."
+            yield Deviation("grade_overruled", text, ruling.event.n)
+    for why, number in reasons.items():
+        yield Deviation("missing_grade", f"The operator's score stands for {count(number, 'trial')}: {why}.")
+
+
 def _remarks(state: State) -> Iterator[Deviation]:
     absent: set[str] = set()
     for event in state.remarks:
@@ -115,6 +153,10 @@ def _remarks(state: State) -> Iterator[Deviation]:
             yield Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
         elif isinstance(event, ev.Maintenance):
             yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
+        elif isinstance(event, ev.Decided) and event.n in state.overturned:
+            change = f"from {spoken(state.overturned[event.n])} to {spoken(event.decision)}"
+            text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
+            yield Deviation("stop_withdrawn", text, event.n)
         elif isinstance(event, ev.Decided) and event.decision == "continue":
             yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
         elif isinstance(event, ev.RosterChanged):

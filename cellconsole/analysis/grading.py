@@ -5,15 +5,27 @@ from collections.abc import Iterable
 from itertools import combinations
 from math import ceil
 from typing import get_args
+from unicodedata import normalize
 
 from cellconsole.analysis.results import Agreement, Grading, GradingLine, Share
 from cellconsole.analysis.tally import Table
 from cellconsole.session.events import Grade, Stage
 from cellconsole.session.records import Attempt
+from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.stats import cohen_kappa, wilson
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+def person(name: str) -> str:
+    """A name without its case, spaces and punctuation, so that two spellings of it are one person."""
+    plain = normalize("NFKD", name).casefold()
+    return "".join(filter(str.isalnum, plain)) or plain
+
+
+def operators(state: State) -> set[str]:
+    return {person(shift.operator) for shift in state.shifts}
 
 
 def filmed(trial: Attempt) -> bool:

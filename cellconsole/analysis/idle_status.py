@@ -1,4 +1,4 @@
-"""Keeping `status.json` true when a command writes to a session that no console is running."""
+"""Keeping the decision and `status.json` true when a command writes to a session with no console."""
 
 from contextlib import suppress
 from typing import cast
@@ -12,7 +12,11 @@ from cellconsole.session.store import Session
 
 
 def refresh_status(session: Session) -> None:
-    """A running console sees the new events and writes the status itself."""
+    """A running console sees the new events and does both itself."""
     with suppress(Held, InputError, OSError), hold_session(session.folder):
+        replay = Replay(session)
+        with session.log.locked():
+            if events := replay.unlogged():
+                session.record(*events)
         before = read_status(session.folder)
-        write_status(session.folder, cast(Status, {**before, **Mask(Replay(session)).standing()}))
+        write_status(session.folder, cast(Status, {**before, **Mask(replay).standing()}))

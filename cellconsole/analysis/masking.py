@@ -9,11 +9,13 @@ from itertools import islice, pairwise
 
 from cellconsole.analysis import wording
 from cellconsole.analysis.contest import Contest
+from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.summary import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.tally import Tally
+from cellconsole.analysis.wording.grading import NOT_CONFIRMED, PROVISIONAL
 from cellconsole.session.state import State
 from cellconsole.session.status import FORMAT, Pair, Panel, Row, Standing
 from cellconsole.spec.terms import SAFETY_KINDS
@@ -28,6 +30,7 @@ class Mask:
         self._replay = replay
         self._session = replay.session
         self._shown: tuple[tuple[int, ...], Panel, bool | None] | None = None
+        self._provisional = (0, False)  # With the length of the log that it was worked out for.
 
     def standing(self) -> Standing:
         session, replay = self._session, self._replay
@@ -35,6 +38,16 @@ class Mask:
         panel, riskier = self._panel()
         owed = self._trials_owed() if decision == "continue" else 0
         pace = _seconds_per_trial(state)
+        explanation = wording.blind_explanation(
+            decision,
+            halted_by=replay.halted_by,
+            questions_open=bool(panel["comparisons_open"]),
+            riskier=riskier,
+        )
+        if decision == "continue" and state.overturned:
+            explanation = NOT_CONFIRMED
+        elif decision not in ("continue", "halted") and self._grades_are_owed():
+            explanation = f"{PROVISIONAL} {explanation}"
         return Standing(
             format=FORMAT,
             name=session.protocol.name,
@@ -42,12 +55,7 @@ class Mask:
             unblinded=bool(state.unblindings),
             decision=decision,
             headline=wording.HEADLINES[decision],
-            explanation=wording.blind_explanation(
-                decision,
-                halted_by=replay.halted_by,
-                questions_open=bool(panel["comparisons_open"]),
-                riskier=riskier,
-            ),
+            explanation=explanation,
             trials_done=totals.trials,
             trials_max=totals.trials + owed,
             blocks_done=len(state.completed),
@@ -66,6 +74,12 @@ class Mask:
             seconds_left=None if pace is None else round(pace * owed),
             head=session.log.head,
         )
+
+    def _grades_are_owed(self) -> bool:
+        if self._provisional[0] != self._session.log.length:
+            found = grading(self._session)
+            self._provisional = self._session.log.length, found is not None and not found.final
+        return self._provisional[1]
 
     def _trials_owed(self) -> int:
         study, state = self._replay.study, self._session.state

@@ -3,7 +3,7 @@
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.tally import limit_reached
-from cellconsole.session.events import Verdict
+from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
 from cellconsole.session.store import Session
 
 
@@ -35,3 +35,13 @@ class Replay:
     @property
     def decision(self) -> Verdict:
         return "halted" if self.halted_by else self.study.decision
+
+    def unlogged(self) -> list[Event]:
+        """The changes to the roster and the decision that follow from the record and are not yet in it."""
+        state, events = self.session.state, list[Event]()
+        absent = tuple(sorted(self.session.allocation.token(policy) for policy in self.study.departures))
+        if absent != state.absent:
+            events.append(RosterChanged(absent=absent))
+        if self.decision != state.decision:
+            events.append(Decided(decision=self.decision))
+        return events

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from cellconsole.analysis import wording
+from cellconsole.analysis.grading_text import grading_paragraphs
 from cellconsole.analysis.results import Comparison, Contrast, Exploratory, PolicyResult, Results
 from cellconsole.analysis.status_text import bar
 from cellconsole.text import percent, spoken
@@ -18,19 +19,20 @@ def results_lines(results: Results, width: int = 80) -> list[str]:
         "Policies": _policies(results),
         "Comparisons": _comparisons(results),
         "Acceptance": _acceptance(results),
+        "Grading": grading_paragraphs(results.grading),
         "Check of the blind": _blind_check(results),
         "Exploratory": _exploratory(results.exploratory),
         "Attempts and deviations": _accounts(results),
     }
     lines: list[str] = []
     for heading, paragraphs in sections.items():
-        body = [line for paragraph in paragraphs for line in _wrap(paragraph, width)]
+        body = [line for paragraph in paragraphs for line in wrapped(paragraph, width)]
         if body:
             lines += [heading, *body, ""]
     return lines[:-1]
 
 
-def _wrap(paragraph: str, width: int) -> list[str]:
+def wrapped(paragraph: str, width: int) -> list[str]:
     indent = "  " + " " * (len(paragraph) - len(paragraph.lstrip()))
     return textwrap.wrap(
         paragraph.strip(),

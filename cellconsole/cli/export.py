@@ -1,5 +1,84 @@
-"""`cellconsole export`."""
+"""`cellconsole export`: a grading bundle, or the archive."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.errors import InputError
+from cellconsole.session.folder import find_session
+from cellconsole.text import count
+
 app = typer.Typer()
+
+
+@app.command()
+def export(
+    session: SessionDir = None,
+    *,
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder, or a name that ends in .zip.")],
+    stage: Annotated[
+        Literal["first", "second", "rescore", "adjudication"],
+        typer.Option(help="Which grades the bundle is for. `grades status` says which are owed."),
+    ] = "first",
+    new: Annotated[bool, typer.Option("--new", help="Only trials that are in no earlier bundle.")] = False,
+    skip_damaged: Annotated[
+        bool, typer.Option("--skip-damaged", help="Leave out clips that are lost or changed. It is logged.")
+    ] = False,
+    archive: Annotated[
+        bool, typer.Option("--archive", help="Write the whole unblinded session, for an auditor.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a blind bundle of the clips that need a grade, or the session's archive."""
+    from cellconsole.session.store import Session
+
+    if archive and (new or skip_damaged or stage != "first"):
+        raise InputError("An archive holds the whole session. Leave out --stage, --new and --skip-damaged.")
+    opened = Session(find_session(session))
+    mark = "SIMULATED. " if opened.state.simulated else ""
+    with _progress_bar() as progress:
+        if archive:
+            from cellconsole.evidence.archive import write_archive
+
+            write_archive(opened, out, progress)
+            result: dict[str, object] = {"archive": True, "simulated": opened.state.simulated}
+            lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {opened.log.head}"]
+        else:
+            from cellconsole.evidence.bundle import write_bundle
+
+            done = write_bundle(opened, out, progress, stage=stage, only_new=new, skip_damaged=skip_damaged)
+            result = asdict(done)
+            unpack = "unpacks it, " if out.is_file() else ""
+            lines = [
+                f"{mark}Wrote bundle {done.bundle} ({stage}), with {count(done.trials, 'trial')}, to {out}.",
+                *done.warnings,
+                f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
+                f"Then: cellconsole grades import {opened.folder.path} FILE",
+            ]
+    if as_json:
+        print_json({"out": str(out), **result, "head": opened.log.head})
+    else:
+        print_lines(lines)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A closing signal ends the export as Ctrl+C does, so that its draft is removed."""
+    import signal
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from cellconsole.system import CLOSING_SIGNALS
+
+    for each in CLOSING_SIGNALS:
+        signal.signal(each, signal.default_int_handler)
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("Exporting", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,5 +1,106 @@
-"""`cellconsole grades`."""
+"""`cellconsole grades`: importing them, and what is still owed."""
+
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-app = typer.Typer()
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.errors import InputError
+from cellconsole.session.folder import find_session
+from cellconsole.text import count
+
+if TYPE_CHECKING:
+    from cellconsole.session.store import Session
+
+app = typer.Typer(help="Import graders' files, and see what is still owed.", no_args_is_help=True)
+
+
+@app.command("import")
+def import_(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="[DIR] FILE", help="The session (default: the newest), and a grades file."),
+    ],
+    grader: Annotated[str | None, typer.Option(metavar="NAME", help="If the file names no grader.")] = None,
+    amend: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Replace stored grades. It is a deviation.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check every row of a grades file or a filled-in sheet, then store them all."""
+    from cellconsole.evidence.grades import import_grades
+    from cellconsole.session.store import Session
+
+    if len(paths) > 2:
+        raise InputError("Grades are imported one file at a time. Give the session's folder and one file.")
+    *folder, file = sorted(paths, key=Path.is_file)
+    session = Session(find_session(folder[0] if folder else None))
+    done = import_grades(session, file, grader, amend)
+    if as_json:
+        print_json({"imported": asdict(done), **_standing(session)})
+        return
+    lines = [
+        f"Stored {count(done.stored, 'grade')} by {done.grader} for bundle {done.bundle} ({done.stage})."
+        if done.stored
+        else "Nothing changed: these grades are stored already."
+    ]
+    if done.ungraded:
+        lines.append(f"Not yet graded in that bundle: {count(done.ungraded, 'trial')}.")
+    if done.overruled:
+        lines.append(f"Graded a success, but a failure under the protocol: {count(done.overruled, 'trial')}.")
+    print_lines([*lines, "", *_lines(session)])
+
+
+@app.command()
+def status(session: SessionDir = None, as_json: AsJson = False) -> None:
+    """Show the grades that are still owed, and how far the graders agree. It names no policy."""
+    from cellconsole.session.store import Session
+
+    opened = Session(find_session(session))
+    if as_json:
+        print_json(_standing(opened))
+    else:
+        print_lines(_lines(opened))
+
+
+def _standing(session: "Session") -> dict[str, object]:
+    from cellconsole.analysis.grading import grading
+
+    found, state = grading(session), session.state
+    return {
+        "format": 1,
+        "simulated": state.simulated,
+        "decision": state.decision,
+        "grading": asdict(found) if found else None,
+        "head": session.log.head,
+    }
+
+
+def _lines(session: "Session") -> list[str]:
+    from cellconsole.analysis import wording
+    from cellconsole.analysis.grading import grading
+    from cellconsole.analysis.grading_text import grading_paragraphs
+    from cellconsole.analysis.results_text import wrapped
+    from cellconsole.analysis.wording.grading import caveats, standing
+
+    found, state, home = grading(session), session.state, session.folder.path
+    heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
+    if found is None:
+        return [heading, "  The protocol asks for no grades: the operator's scores count."]
+    paragraphs = [standing(found), *caveats(found), f"Decision: {wording.HEADLINES[state.decision]}"]
+    width = min(shutil.get_terminal_size().columns, 110)
+    steps = [
+        f"  cellconsole export {home} --stage {stage} --out {stage}.zip"
+        for stage, owed in found.overall.owed.items()
+        if owed
+    ]
+    if found.stop_withdrawn and state.decision == "continue":
+        steps.append(f"  cellconsole run --session {home}")
+    return [
+        heading,
+        *(line for each in (*paragraphs, *grading_paragraphs(found)) for line in wrapped(each, width)),
+        *(["", "Next, unless a grader has the bundle already", *steps] if steps else []),
+    ]

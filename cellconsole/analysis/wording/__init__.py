@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cellconsole.analysis.results import Acceptance, Comparison, Gap, PolicyResult, Rate, Results
+from cellconsole.analysis.wording import grading
 from cellconsole.stats import Interval
 from cellconsole.text import count, percent, spoken
 
@@ -88,6 +89,8 @@ def verdict(results: Results) -> list[str]:
         sentences.append(f"Halted for safety. {halt(results.halted_by)}")
     elif results.decision == "continue":
         sentences.append("The session has not ended, so this is no final verdict.")
+    if results.grading and not results.grading.final:
+        sentences.append(grading.standing(results.grading))
     for comparison in sorted(results.comparisons, key=lambda each: each.winner is None):
         sentences.append(comparison_verdict(comparison, results))
     if len(results.comparisons) > 1:
@@ -222,10 +225,21 @@ def _safety(results: Results) -> str:
 
 def _caveats(results: Results) -> Iterator[str]:
     kinds = Counter(deviation.kind for deviation in results.deviations)
+    if found := results.grading:
+        yield from grading.against_the_difference(found, results.comparisons)
+        if found.final:
+            yield grading.standing(found)
+        yield from grading.caveats(found)
+        if found.grader == "independent" and results.endpoint == "preference":
+            yield "The preferences are the operator's: a grader never sees a pair."
+    if kinds["grader_operated"]:
+        yield "A grader also operated in the session, and so is not independent."
     if not results.blind:
         yield "The session was not blind."
     if kinds["early_unblinding"]:
         yield "The session was unblinded before its end."
+    if amended := kinds["grades_amended"]:
+        yield f"Stored grades were replaced {count(amended, 'time')}."
     if flagged := kinds["flagged_correction"]:
         yield f"{count(flagged, 'correction')} came after results were shown or changed a decision."
     harsh = results.exploratory.voids_as_failures if results.exploratory else None

@@ -1,0 +1,36 @@
+"""`bundle.json`, format 1: all that a grader is told."""
+
+from typing import Literal
+
+from cellconsole.session.events import Record
+
+INDEX = "bundle.json"
+MANIFEST = "SHA256SUMS"
+PAGE = "index.html"
+SHEET = "sheet.csv"
+
+
+class View(Record):
+    camera: str
+    file: str
+    skip: float  # Seconds to leave out at its start, to be in step with the trial's other cameras.
+    fps: float
+
+
+class Item(Record):
+    clip: str
+    task: str
+    instruction: str
+    views: tuple[View, ...]
+
+
+class Index(Record):
+    format: Literal[1] = 1
+    bundle: str
+    simulated: bool
+    rubric: str
+    rubric_version: str | None
+    milestones: tuple[str, ...]
+    failure_modes: tuple[str, ...]
+    questions: tuple[str, ...]
+    clips: tuple[Item, ...]

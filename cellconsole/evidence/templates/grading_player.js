@@ -1,0 +1,119 @@
+"use strict";
+const $ = (id) => document.getElementById(id);
+const make = (tag, properties = {}, ...children) => {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+};
+
+// All of a trial's cameras on one clock, which the longest clip keeps.
+const player = {
+  speeds: [0.25, 0.5, 1, 1.5, 2, 4],
+  speed: 1,
+  views: [],
+  playing: false,
+
+  load(views) {
+    for (const { video } of this.views) {
+      video.removeAttribute("src");
+      video.load(); // Frees the decoder at once.
+    }
+    this.playing = false;
+    this.views = views.map((view) => ({ ...view, video: make("video", { muted: true, preload: "auto" }) }));
+    const figures = this.views.map((view) => this.figure(view));
+    const none = make("figcaption", {}, "This trial's footage is lost. Answer: cannot judge.");
+    $("views").replaceChildren(...(figures.length ? figures : [make("figure", { className: "broken" }, none)]));
+    $("views").style.gridTemplateColumns = `repeat(${Math.ceil(Math.sqrt(figures.length)) || 1}, 1fr)`;
+  },
+
+  figure(view) {
+    const caption = make("figcaption", {}, view.camera);
+    const figure = make("figure", { onclick: () => this.toggle() }, view.video, caption);
+    const settled = () => {
+      if (!this.views.includes(view) || this.playing) return;
+      if (this.views.every(({ video }) => video.readyState || video.error)) this.play(0);
+    };
+    view.video.onloadedmetadata = settled;
+    view.video.onerror = () => {
+      figure.className = "broken";
+      caption.textContent = `${view.file} does not play. If the bundle is a zip, unpack all of it first.`;
+      settled();
+    };
+    view.video.src = view.file;
+    return figure;
+  },
+
+  get ready() {
+    return this.views.filter(({ video }) => video.readyState && !video.error);
+  },
+  get lead() {
+    return this.ready.sort((a, b) => b.video.duration - b.skip - (a.video.duration - a.skip))[0];
+  },
+  get length() {
+    return this.lead ? this.lead.video.duration - this.lead.skip : 0;
+  },
+  get time() {
+    return this.lead ? Math.max(this.lead.video.currentTime - this.lead.skip, 0) : 0;
+  },
+
+  seek(time) {
+    const target = Math.min(Math.max(time, 0), this.length);
+    for (const { video, skip } of this.ready) {
+      video.currentTime = Math.min(target + skip, video.duration);
+      video.playbackRate = this.speed;
+      // A clip that has ended would start over. A pause that overtakes play() rejects it, harmlessly.
+      if (this.playing && target + skip < video.duration) video.play().catch(() => {});
+    }
+  },
+  play(from) {
+    this.playing = true;
+    this.seek(from);
+  },
+  pause(at = this.time) {
+    this.playing = false;
+    for (const { video } of this.ready) video.pause();
+    this.seek(at);
+  },
+  toggle() {
+    if (this.playing) this.pause();
+    else this.play(this.time < this.length - 0.01 ? this.time : 0);
+  },
+  step(frames) {
+    if (!this.lead) return;
+    const { video, fps, skip } = this.lead;
+    // The middle of a frame, so that rounding cannot land on its neighbour.
+    this.pause((Math.floor(video.currentTime * fps) + frames + 0.5) / fps - skip);
+  },
+  changeSpeed(by) {
+    this.speed = this.speeds[this.speeds.indexOf(this.speed) + by] ?? this.speed;
+    this.seek(this.time);
+  },
+
+  follow() {
+    if (this.playing && this.lead?.video.ended) this.pause(this.length);
+    for (const { video, skip } of this.playing ? this.ready : []) {
+      // A change of pace closes a small gap without the stutter of a seek.
+      const behind = this.time + skip - video.currentTime;
+      const pace = this.speed * (Math.abs(behind) < 0.03 ? 1 : behind > 0 ? 1.15 : 0.85);
+      if (video.ended || video.seeking) continue;
+      if (Math.abs(behind) > 0.3 * Math.max(this.speed, 1)) video.currentTime = this.time + skip;
+      else if (video.playbackRate !== pace) video.playbackRate = pace;
+    }
+    Object.assign($("scrub"), { max: this.length, value: this.time });
+    const labels = [
+      [$("time"), `${this.time.toFixed(2)} / ${this.length.toFixed(2)} s`],
+      [$("speed"), `${this.speed}×`],
+      [$("play").firstChild, this.playing ? "Pause" : "Play"],
+    ];
+    for (const [element, text] of labels) if (element.textContent !== text) element.textContent = text;
+    requestAnimationFrame(() => this.follow());
+  },
+};
+
+$("scrub").oninput = (event) => player.pause(Number(event.target.value));
+$("play").onclick = () => player.toggle();
+$("frame-back").onclick = () => player.step(-1);
+$("frame-on").onclick = () => player.step(1);
+$("slower").onclick = () => player.changeSpeed(-1);
+$("faster").onclick = () => player.changeSpeed(1);
+player.follow();
