@@ -1,0 +1,79 @@
+"""Every way to wire a cell. Each takes a rig, sets up the far ends, and gives the cell file's keys."""
+
+from tests.devices import boards
+from tests.devices.orders import program
+from tests.devices.rig import example
+
+STAGE_MOVES = [
+    {"send": "G90 G0 X{x_mm}", "expect": "ok"},
+    {"send": "G4 P0.01", "expect": "ok", "timeout": 30},
+]
+
+
+def sequence(rig, **keys):
+    return {"controller": rig.controller("generic-plc", **keys)}
+
+
+def bits(rig, **keys):
+    return {"controller": rig.controller("generic-plc-bits", **keys)}
+
+
+def command(rig):
+    drivers = {"select": "command", "start": "command", "reset": "command"}
+    return {"drivers": drivers, "commands": {"reset": program(rig.folder, "homer")}}
+
+
+def lerobot(rig, **commands):
+    rig.arguments, keys = ["--interactive"], example("lerobot")
+    return keys | {"load_time": 0, "commands": keys["commands"] | commands}
+
+
+def kept_loaded(rig):
+    return lerobot(rig, keep_loaded=True)
+
+
+def manual(rig):
+    rig.attend()
+    return example("manual")
+
+
+def second_person(rig):
+    return manual(rig) | {"drivers": {"select": "second_person"}}
+
+
+def command_in_plc_cell(rig):
+    return sequence(rig) | {"drivers": {"select": "command", "start": "command"}}
+
+
+def kept_loaded_in_bits_cell(rig):
+    return kept_loaded(rig) | bits(rig) | {"drivers": {"select": "command", "start": "command"}}
+
+
+def line_fixture(rig, **keys):
+    return rig.fixture(boards.Nest, "line-fixture", **keys)
+
+
+def grbl(rig, **keys):
+    return rig.fixture(boards.Grbl, "grbl", reset=STAGE_MOVES, **keys)
+
+
+def frame_relay(rig, pulse=0.1, **keys):
+    return rig.fixture(boards.Lcus, "lcus-relay", pulse=pulse, **keys)
+
+
+def modbus_relay(rig, pulse=0.1, **keys):
+    return rig.fixture(boards.Waveshare, "waveshare-relay", pulse=pulse, **keys)
+
+
+WIRED_STARTERS = [
+    sequence,
+    bits,
+    command,
+    lerobot,
+    kept_loaded,
+    command_in_plc_cell,
+    kept_loaded_in_bits_cell,
+]
+STARTERS = [*WIRED_STARTERS, manual, second_person]
+FIXTURES = [line_fixture, grbl, frame_relay, modbus_relay]
+WIRED_RESETTERS = [sequence, bits, command, *FIXTURES]
