@@ -63,7 +63,9 @@ class Rig:
 
     def open(self):
         wiring = load_wiring(self.sim.cell_file)
-        self.session = self._sitting.enter_context(locked_session(self.folder, self.plan, wiring, self._secret))
+        self.session = self._sitting.enter_context(
+            locked_session(self.folder, self.plan, wiring, self._secret)
+        )
         self.sitting = seat(self.session, wiring, pilot=self._pilot)
         self.state, self.runner = self.session.state, self._sitting.enter_context(self.sitting.runner)
 
@@ -115,7 +117,9 @@ class Rig:
     def score(self, outcome, **details):
         ticket = self.wait(Step.SCORE).card.ticket
         self.runner.send(Judge(ticket, Score(outcome=outcome, **details)))
-        until(lambda: self.view.recent and self.view.recent[0].ticket == ticket and self.view.step != Step.SCORE)
+        until(
+            lambda: self.view.recent and self.view.recent[0].ticket == ticket and self.view.step != Step.SCORE
+        )
         return ticket
 
     def trial(self, outcome="success", **details):

@@ -6,7 +6,16 @@ import pytest
 
 from cellconsole.analysis.deviations import deviations
 from cellconsole.analysis.outcomes import policy_of
-from cellconsole.runner.commands import Answer, Correct, Judge, LogMaintenance, LogSafety, Press, SignIn, Unblind
+from cellconsole.runner.commands import (
+    Answer,
+    Correct,
+    Judge,
+    LogMaintenance,
+    LogSafety,
+    Press,
+    SignIn,
+    Unblind,
+)
 from cellconsole.runner.keyguard import KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
@@ -177,7 +186,9 @@ def test_pause_handover_and_maintenance_outlast_the_console(tmp_path):
 def test_each_changeover_is_announced(tmp_path):
     conditions = [{"lighting": "bright"}, {"lighting": "dim"}]
     announced = []
-    with Rig(tmp_path, conditions=conditions, blocks_per_visit=1, policies=[{"name": "only", "slot": 1}]) as rig:
+    with Rig(
+        tmp_path, conditions=conditions, blocks_per_visit=1, policies=[{"name": "only", "slot": 1}]
+    ) as rig:
         for _ in range(4):
             if (view := rig.wait(Step.CHANGEOVER, Step.RESET)).step is Step.CHANGEOVER:
                 announced.append((view.status["trials_done"], view.card.condition))

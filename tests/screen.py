@@ -1,0 +1,83 @@
+"""Driving the real screens by keys, and reading what they show."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+
+from cellconsole.runner.steps import Step
+from cellconsole.tui.console import ConsoleApp
+from cellconsole.tui.keys import Keymap
+
+
+def strips(app):
+    with app._context():
+        return app.screen._compositor.render_strips()
+
+
+def text(app):
+    return "\n".join(strip.text.rstrip() for strip in strips(app))
+
+
+async def eventually(condition, describe=lambda: ""):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting:\n{describe()}"
+        await asyncio.sleep(0.005)
+    return value
+
+
+class Keys:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    async def press(self, *keys):
+        """As the terminal would send them. The pilot's own `press` waits for an idle process, and this is none."""
+        for key in keys:
+            character = " " if key == "space" else key if len(key) == 1 else None
+            self.app.post_message(events.Key(key, character))
+            await self.settle()
+
+    async def settle(self):
+        for _ in range(3):
+            await self.pilot.pause(0)
+
+    async def see(self, words):
+        return await eventually(lambda: words in (shown := text(self.app)) and shown, lambda: text(self.app))
+
+    async def at(self, step):
+        return await eventually(
+            lambda: (view := self.app.shown) and view.step is step and view, lambda: text(self.app)
+        )
+
+    async def episode(self, reset="r", start="space"):
+        await self.at(Step.RESET)
+        await self.press(reset)
+        await self.at(Step.START)
+        await self.press(start)
+
+    async def score(self, *keys):
+        ticket = (await self.at(Step.SCORE)).card.ticket
+        for key in keys:
+            await self.press(key)
+        await eventually(
+            lambda: ticket in [each.ticket for each in self.app.shown.recent[:1]], lambda: text(self.app)
+        )
+
+    async def trial(self, *keys):
+        await self.episode()
+        await self.score(*keys)
+
+
+@asynccontextmanager
+async def running(app, size=(80, 24)):
+    async with app.run_test(size=size) as pilot:
+        yield Keys(pilot)
+
+
+def console(rig, size=(80, 24), keys=None, **options):
+    """The console on a rig. With no quiet gap, so that a test need not wait between its keys."""
+    app = ConsoleApp(rig.runner, rig.plan, keys or Keymap(), **{"quiet_gap": 0} | options)
+    rig.runner.on_change = app.runner_changed
+    return running(app, size)

@@ -1,0 +1,216 @@
+"""The console, by keys, against the simulated cell."""
+
+import pytest
+
+from cellconsole.errors import InputError
+from cellconsole.evidence.verify import verify_session
+from cellconsole.runner.steps import Step
+from cellconsole.session.events import Score
+from cellconsole.tui.console import ConsoleApp
+from cellconsole.tui.keys import Keymap
+from tests.rig import ENDLESS, Rig
+from tests.screen import console, eventually, running, text
+
+RUBRIC = """---
+milestones: [reached, grasped, lifted]
+failure_modes: [slip, {name: collision, severity: critical}]
+---
+The part lies **flat** in the tray.
+"""
+
+
+async def test_a_whole_session_by_keys(tmp_path):
+    with Rig(tmp_path, rates=[0, 1], cameras=1) as rig:
+        async with console(rig, frames=rig.sitting.recorder.preview) as keys:
+            for _ in range(14):
+                await keys.episode()
+                await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
+                assert "candidate" not in text(keys.app)
+            assert "Exact McNemar p = 0.016" in await keys.see("A DIFFERENCE IS SHOWN")
+            await keys.press("r")
+            await keys.see("dropped")
+            await keys.press("u", *"me", "enter", "enter")
+            await keys.see("candidate succeeds in more pairs than incumbent")
+            await keys.press("escape", "ctrl+q")
+            await eventually(lambda: rig.runner.finished)
+    assert len(rig.episodes) == len(list(rig.folder.clips.glob("*.mp4"))) == 14
+    assert verify_session(rig.folder).ok
+
+
+async def test_a_held_pedal_takes_one_step_only(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig, keys=Keymap({"next": ("b",)}), quiet_gap=3600) as keys:
+            await keys.at(Step.RESET)
+            await keys.press("b")
+            await keys.at(Step.START)
+            await keys.press(*"bbbb")
+            await keys.see("held or pressed twice")
+            assert rig.episodes == []
+            await keys.press("space")
+            await keys.score("s")
+            await keys.episode(start="*")
+            await keys.at(Step.SCORE)
+            await keys.press("s")
+            assert (await keys.at(Step.SCORE)).status["trials_done"] == 1
+
+
+@pytest.mark.parametrize(
+    ("bound", "pressed"),
+    [
+        ("", "/*+-"),
+        ("", ("R", "space", "S", "F")),
+        ('next = "a"\nSuccess = ["b", "s"]\nfailure = "c"', ("a", "a", "b", "c")),
+    ],
+    ids=["number pad", "caps lock", "foot pedal"],
+)
+async def test_other_ways_to_press_the_three_keys(tmp_path, bound, pressed):
+    (tmp_path / "keys.toml").write_text(bound)
+    with Rig(tmp_path) as rig:
+        async with console(rig, keys=Keymap.load(tmp_path / "keys.toml")) as keys:
+            for score in pressed[2:]:
+                await keys.episode(*pressed[:2])
+                await keys.score(score)
+    assert [each.score.outcome for each in rig.state.attempts.values()] == ["success", "failure"]
+
+
+@pytest.mark.parametrize(
+    ("written", "message"),
+    [
+        ('strat = "a"', "Did you mean 'start'"),
+        ('start = "a"\nreset = "a"', "another job"),
+        ('start = ["x", "0"]', "abort has no key left"),
+        ("start = ", "keys.toml"),
+    ],
+)
+def test_a_wrong_key_file_is_explained(tmp_path, written, message):
+    (tmp_path / "keys.toml").write_text(written)
+    with pytest.raises(InputError, match=message):
+        Keymap.load(tmp_path / "keys.toml")
+
+
+@pytest.mark.parametrize("opener", [None, "f1", "b", "g", "ctrl+p", "ctrl+q"])
+async def test_abort_works_on_every_screen_and_never_asks(tmp_path, opener):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: rig.episodes)
+            if opener:
+                await keys.press(opener)
+                await eventually(lambda: len(keys.app.screen_stack) == 2)
+            await keys.press("x")
+            assert (await keys.at(Step.SCORE)).ending == "abort"
+
+
+async def test_a_failure_takes_its_milestone_mode_and_note_in_the_flow(tmp_path):
+    with Rig(tmp_path, rubric=RUBRIC) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            await keys.press("b")
+            await keys.see("The part lies flat in the tray.")
+            await keys.press("escape", "n", *"ox", "enter", "f")
+            await keys.see("The last milestone reached")
+            await keys.press("2")
+            await keys.see("collision (critical)")
+            await keys.score("2")
+            await keys.trial("v", "2")
+    first, second = (each.score for each in rig.state.attempts.values())
+    assert first == Score(outcome="failure", milestones=2, failure_mode="collision", note="ox")
+    assert second == Score(outcome="void", void_reason="fixture_fault")
+    assert not rig.state.totals.interventions
+
+
+async def test_a_score_key_ends_the_episode_before_it_asks_its_questions(tmp_path):
+    with Rig(tmp_path, rubric=RUBRIC, pace=ENDLESS, operator_ends_episode=True) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: rig.episodes and keys.app.shown.outcomes)
+            await keys.press("f")
+            await keys.see("The last milestone reached")
+            assert rig.robot.moving is None
+            await keys.score("0", "0")
+    assert [each.episode.ending for each in rig.state.attempts.values()] == ["finished"]
+
+
+async def test_corrections_of_the_last_trial_and_from_the_history(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.trial("s")
+            await keys.press("c", "f", "1")
+            await keys.see("is now: failure")
+            await keys.trial("s")
+            await keys.press("h", "down", "enter")
+            await keys.see("now: failure")
+            await keys.press("s", "3", *"clip", "enter")
+            await keys.see("is now: success")
+    corrections = [(each.event.reason, each.after_results) for each in rig.state.amendments]
+    assert corrections == [("Pressed the wrong key", False), ("clip", True)]
+    assert rig.state.totals.successes == 2
+
+
+async def test_a_preference_is_asked_after_each_pair(tmp_path):
+    with Rig(tmp_path, endpoint="preference") as rig:
+        async with console(rig) as keys:
+            await keys.trial("s")
+            await keys.trial("s")
+            await keys.see("Which trial was better?")
+            await keys.press("2")
+            await keys.see("Won 1:0")
+    assert rig.state.runs[1].answers == {"preference": 1}
+
+
+async def test_safety_keys_handover_and_the_warning_before_leaving_mid_block(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+            await keys.press("o", *"day", "enter")
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            await keys.press("3")
+            await keys.score("s")
+            await keys.see("Safety: force limit 1")
+            await keys.press("o", *"oil", "enter", *"night", "enter")
+            await keys.see("study · night")
+            await keys.press("ctrl+q")
+            await keys.see("This block is half done")
+            await keys.press("n")
+            assert not rig.runner.finished
+            await keys.press("ctrl+q", "y")
+            await eventually(lambda: rig.runner.finished)
+    assert [(each.operator, each.note) for each in rig.state.shifts] == [("day", None), ("night", "oil")]
+
+
+async def test_the_bell_marks_an_episodes_end_and_a_fault(tmp_path, monkeypatch):
+    rung = []
+    monkeypatch.setattr(ConsoleApp, "bell", lambda app: rung.append(app.shown.step))
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.trial("s")
+            assert rung == [Step.SCORE]
+            rig.inject("emergency_stop", 3600)
+            await keys.see("Emergency stop is active")
+            assert rung[-1] is Step.FAULT
+
+
+async def test_the_palette_reaches_every_action(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+            await keys.press("ctrl+p", *"mainten")
+            await eventually(
+                lambda: "Log maintenance." in (shown := text(keys.app)) and "Abort at" not in shown
+            )
+            await keys.press("enter")
+            await keys.see("What was done")
+
+
+async def test_a_crash_of_the_screen_prints_no_locals(tmp_path, capfd):
+    def frames(*_):
+        policy = "candidate"
+        raise KeyError(policy)
+
+    with Rig(tmp_path) as rig, pytest.raises(KeyError):
+        app = ConsoleApp(rig.runner, rig.plan, Keymap(), frames=frames)
+        async with running(app):
+            await eventually(lambda: app.failure)
+    assert "candidate" not in "".join(capfd.readouterr())
