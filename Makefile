@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench screenshots clean
+.PHONY: demo test lint bench torture screenshots clean
 
 demo: .venv/installed
 	@$(BIN)/cellconsole demo
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks
+
+torture: .venv/installed-dev
+	$(BIN)/python -m tests.torture
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m tests.screenshots
