@@ -36,8 +36,7 @@ class Choices:
 
 
 def analyse(trials: Trials, choices: Choices) -> RecordedResults:
-    if choices.only:
-        trials = trials.take(np.isin(trials.policy.codes, [_place(trials, name) for name in choices.only]))
+    trials = chosen(trials, choices.only)
     names = trials.policy.names
     if len(names) > MAX_POLICIES:
         raise InputError(
@@ -82,7 +81,13 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     return replace(results, verdict=verdict(results, circumstances))
 
 
-def _place(trials: Trials, name: str) -> int:
+def chosen(trials: Trials, only: Sequence[str]) -> Trials:
+    if not only:
+        return trials
+    return trials.take(np.isin(trials.policy.codes, [place(trials, name) for name in only]))
+
+
+def place(trials: Trials, name: str) -> int:
     names = [each.casefold() for each in trials.policy.names]
     if name.casefold() not in names:
         raise InputError(f"No policy is called {name!r}. Choose from {', '.join(trials.policy.names[:30])}.")
@@ -153,7 +158,7 @@ def _compared(
 def _wanted(trials: Trials, baseline: str | None) -> list[tuple[int, int]]:
     policies = range(len(trials.policy.names))
     if baseline is not None:
-        first = _place(trials, baseline)
+        first = place(trials, baseline)
         return [(first, other) for other in policies if other != first]
     if len(wanted := list(combinations(policies, 2))) > MAX_COMPARISONS:
         raise InputError(

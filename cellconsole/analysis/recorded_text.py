@@ -21,13 +21,17 @@ def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list
     else:
         sections = {
             "Ranking": _ranking(results),
-            "Policies": _rates(results),
+            "Policies": rates(results),
             "Comparisons": _comparisons(results),
         }
     sections = {f"Verdict on {results.name}": iter(results.verdict), **sections}
     sections["Exploratory"] = _exploratory(results.exploratory)
     if isinstance(results, RecordedResults):
-        sections["How it was read"] = _readings(results)
+        sections["How it was read"] = readings(results)
+    return sectioned(sections, width)
+
+
+def sectioned(sections: dict[str, Iterator[str]], width: int) -> list[str]:
     lines: list[str] = []
     for heading, paragraphs in sections.items():
         if body := [line for paragraph in paragraphs for line in wrapped(paragraph, width)]:
@@ -40,7 +44,7 @@ def report_notes(results: RecordedResults | PooledResults) -> list[str]:
     if isinstance(results, PooledResults):
         return [f"In {cell.name} alone: {' '.join(cell.results.verdict)}" for cell in results.cells]
     differences = map(recorded.unpaired_difference, results.unpaired)
-    return [*_ranking(results), *differences, *map(str.strip, _readings(results))]
+    return [*_ranking(results), *differences, *map(str.strip, readings(results))]
 
 
 def _ranking(results: RecordedResults) -> Iterator[str]:
@@ -49,7 +53,7 @@ def _ranking(results: RecordedResults) -> Iterator[str]:
         yield recorded.STRENGTH
 
 
-def _rates(results: RecordedResults) -> Iterator[str]:
+def rates(results: RecordedResults) -> Iterator[str]:
     for policy in results.policies:
         if policy.trials:
             yield f"{policy.name}: {wording.counted_rate(policy)}"
@@ -78,7 +82,7 @@ def _comparisons(results: RecordedResults) -> Iterator[str]:
         yield recorded.UNCORRECTED
 
 
-def _readings(results: RecordedResults) -> Iterator[str]:
+def readings(results: RecordedResults) -> Iterator[str]:
     for reading in results.files:
         first, *rest = reading.lines()
         yield first

@@ -1,5 +1,132 @@
-"""`cellconsole screen`."""
+"""`cellconsole screen`: simulation first."""
+
+from dataclasses import replace
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cellconsole.cli import result_flags as flags
+from cellconsole.cli.common import AsJson, print_json, print_lines, write_new
+from cellconsole.errors import CheckError, InputError
+
+if TYPE_CHECKING:
+    from cellconsole.analysis.recorded import Choices
+    from cellconsole.analysis.screening_results import Screened
+    from cellconsole.records.trials import Columns
+
 app = typer.Typer()
+
+
+@app.command()
+def screen(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FILE...", help="Simulated rollouts, in any form that analyze reads."),
+    ] = None,
+    *,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The policy in use. Default: one called incumbent.")
+    ] = None,
+    floor: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Reject a policy shown to succeed less often.")
+    ] = None,
+    keep: Annotated[
+        int, typer.Option(metavar="N", min=2, max=8, help="The most policies that go on, with the baseline.")
+    ] = 3,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a protocol for them.")] = None,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The protocol's trials per task and condition.")
+    ] = None,
+    real: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Real trials from some of the simulated start states.")
+    ] = None,
+    policy: flags.Policy = None,
+    outcome: flags.Outcome = None,
+    pair: flags.Pair = None,
+    task: flags.Task = None,
+    condition: flags.Condition = None,
+    success: flags.Success = None,
+    sheet: flags.Sheet = None,
+    only: flags.Only = None,
+    unpaired: flags.Unpaired = False,
+    alpha: flags.Alpha = 0.05,
+    report: flags.Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Reject candidates on simulated rollouts, and write a protocol for those that remain."""
+    from cellconsole.analysis import recorded_results
+    from cellconsole.analysis.recorded import Choices
+    from cellconsole.analysis.screening_protocol import protocol_text
+    from cellconsole.analysis.screening_text import report_notes, screen_lines
+    from cellconsole.records.trials import Columns
+
+    flags.check_flags(alpha, report, [*(files or ()), real, out])
+    if floor is not None and not 0 < floor < 1:
+        raise InputError(f"Cannot use --floor {floor:g}. Give a rate between 0 and 1, such as 0.7.")
+    if trials and not out:
+        raise InputError("--trials goes into the protocol. Add --out FILE.")
+    columns = Columns(
+        policy=policy,
+        outcome=outcome or (),
+        pair=pair or (),
+        task=task,
+        condition=condition or (),
+        success=success or (),
+        sheet=sheet,
+    )
+    choices = Choices(only=only or (), baseline=baseline, unpaired=unpaired, alpha=alpha)
+    found = _screened(files or [], real, columns, choices, floor, keep)
+    closing = ["--out FILE writes a protocol for those that go on."] if found.remaining else []
+    if out and found.remaining:
+        write_new(out, protocol_text(found, out, trials))
+        found = replace(found, protocol=str(out))
+        closing = [
+            f"Wrote {out}. Give each policy its slot, command or url, then:",
+            f"  cellconsole plan {quote(str(out))}",
+        ]
+    if report:
+        from cellconsole.evidence.report import write_results_report
+
+        write_results_report(found, report, report_notes(found))
+        closing.insert(0, f"Wrote {report}.")
+    if as_json:
+        print_json(recorded_results.as_json(found))
+    else:
+        print_lines([*screen_lines(found, flags.text_width()), *([""] if closing else []), *closing])
+    if out and not found.remaining:
+        raise CheckError(f"{out} was not written, since no candidate remains. Screen other candidates.")
+
+
+def _screened(
+    files: list[Path],
+    real: Path | None,
+    columns: "Columns",
+    choices: "Choices",
+    floor: float | None,
+    keep: int,
+) -> "Screened":
+    from cellconsole.analysis import screening, screening_real
+    from cellconsole.analysis.wording.screening import verdict
+    from cellconsole.records.trials import read_trials
+
+    if real and real.resolve() in {path.resolve() for path in files}:
+        raise InputError(f"{real} is named twice. Give it only as --real FILE.")
+    trials = screening_real.read_real(real, columns) if real else None
+    given = read_trials(files, columns) if files else None
+    rollouts = given or (trials and trials.twins)
+    if not rollouts:
+        raise InputError(
+            "Name a file of simulated rollouts, or give --real FILE columns called real and sim."
+        )
+    screening_real.refuse_mixed(rollouts)
+    found = screening.screen(rollouts, choices, floor, keep)
+    if trials:
+        found = replace(
+            found,
+            powered=list(screening_real.power(trials, given, choices.only)),
+            real_simulated=trials.twins is None and trials.trials.readings[0].simulated,
+            files=[*found.files, *trials.trials.readings],
+        )
+    return replace(found, verdict=verdict(found))

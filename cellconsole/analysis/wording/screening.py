@@ -1,0 +1,111 @@
+"""The sentences of a screen in simulation."""
+
+from collections.abc import Iterator
+
+from cellconsole.analysis.powered import Powered
+from cellconsole.analysis.screening_results import Candidate, Gain, Screened
+from cellconsole.analysis.wording import counted_rate, p_value, points, span
+from cellconsole.text import count, percent
+
+SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
+POWERED = (
+    "Each prediction-powered interval holds only if the real trials' start states are a random sample of those "
+    "simulated. The intervals are not corrected for their number, and changed no standing in the screen."
+)
+_SAMPLED = 20  # The fewest real trials at which coverage was measured.
+
+
+def verdict(found: Screened) -> list[str]:
+    sentences = [SIMULATED, _remaining(found)]
+    sentences += filter(None, (_candidate(each, found) for each in found.candidates))
+    return [*sentences, *_grounds(found)]
+
+
+def _remaining(found: Screened) -> str:
+    if not found.remaining:
+        return "Every candidate is rejected, so none goes on to the cell."
+    names = [f"{name} (the baseline)" if name == found.baseline else name for name in found.remaining]
+    return f"On to the cell: {', '.join(names)}."
+
+
+def _candidate(each: Candidate, found: Screened) -> str | None:
+    reasons = []
+    if each.under_floor and found.floor:
+        floor = f"the floor of {found.floor * 100:g}%"
+        reasons.append(f"Its upper bound, {percent(each.upper_bound)}, is under {floor}.")
+    if each.gain:
+        reasons.append(_gain(each.gain, found.reference))
+    elif each.standing != "baseline" and len(found.candidates) > 1:
+        reasons.append("It has the highest rate, which luck tends to flatter.")
+    if each.standing == "baseline":
+        return f"{each.name} is the baseline, and is never rejected. {reasons[0]}" if reasons else None
+    standing = {"kept": "is not rejected", "rejected": "is rejected", "set_aside": "is set aside"}
+    return " ".join([f"{each.name} {standing[each.standing]}.", *reasons])
+
+
+def _gain(gain: Gain, reference: str) -> str:
+    ends = " to ".join(map(points, gain.interval))
+    figures = f"({points(gain.difference)} points, interval {ends}, {p_value(gain.p)})"
+    if gain.finding == "gain":
+        return f"Its gain on {reference} is beyond noise {figures}."
+    if gain.finding == "loss":
+        return f"It succeeds less often than {reference} {figures}."
+    if not gain.difference:
+        return f"It is level with {reference}, within noise {figures}."
+    what = "apparent gain on" if gain.difference > 0 else "apparent loss to"
+    return f"Its {what} {reference} is within noise {figures}."
+
+
+def _grounds(found: Screened) -> Iterator[str]:
+    if any(each.standing == "set_aside" for each in found.candidates):
+        yield (
+            f"Set aside is not rejected: the {len(found.remaining)} places went by rate, and that order may be "
+            "noise. --keep N makes more places."
+        )
+    if gains := [each.gain for each in found.candidates if each.gain]:
+        if not found.baseline:
+            yield "There is no baseline, so each policy met the leader. --baseline NAME names the one in use."
+        if len(gains) > 1:
+            yield (
+                f"Each comparison and its interval used alpha {gains[0].alpha:.3g}, so the chance of any false "
+                f"gain or loss is at most {found.alpha:g}."
+            )
+        yield "A rejection holds in this simulator. The robot may rank the policies otherwise."
+    elif found.floor is None:
+        yield "With one policy and no --floor, nothing could be rejected."
+    if found.comparisons:
+        columns = dict.fromkeys(name for each in found.files for name in each.columns.get("pair", ()))
+        basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
+        yield f"Rollouts {basis} were assumed to share a start state. If they did not, use --unpaired."
+    elif found.unpaired:
+        yield "Rollouts were not paired. If the policies ran the same seeds, --pair COLUMN sharpens the screen."
+    if found.partial_credit:
+        yield "Only a score of 1 counted as a success. `cellconsole analyze` compares partial credit."
+
+
+def real_rate(each: Powered) -> Iterator[str]:
+    """A heading, and then its lines."""
+    yield f"{each.name}, from {count(each.real.trials, 'real trial')} and {count(each.rollouts, 'further rollout')}"
+    yield f"Real trials alone: {counted_rate(each.real)}"
+    yield f"Prediction-powered: {percent(each.estimate)} (95% interval {span(each.interval)})"
+    ends = " to ".join(map(points, each.bias_interval))
+    yield f"The simulator's bias, simulated less real: {points(each.bias)} points (95% interval {ends})"
+    if not each.alike:
+        yield (
+            "Real trials saved: none. Do not use the prediction-powered interval: the paired rollouts score "
+            "unlike the others, so their start states do not seem to be a random sample."
+        )
+    elif each.trials_saved:
+        total = each.real.trials + each.trials_saved
+        yield f"Real trials saved: about {each.trials_saved:,}. Alone, {total:,} would give an interval as narrow."
+    else:
+        yield "Real trials saved: none. These rollouts tell too little of which real trials succeed."
+    if each.real.trials < _SAMPLED:
+        yield f"Its coverage was not measured with fewer than {_SAMPLED} real trials."
+
+
+def real_notes(found: Screened) -> Iterator[str]:
+    if found.real_simulated:
+        yield "SIMULATED: the file of real trials is itself marked as simulated."
+    if found.powered:
+        yield POWERED
