@@ -15,18 +15,20 @@ from typing import IO
 
 from cellconsole import __version__
 from cellconsole.analysis.named import is_unblinded
+from cellconsole.cell.video.files import sync_file
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive_bag import Bag
 from cellconsole.evidence.artifacts import write_artifacts
 from cellconsole.evidence.report import write_report
 from cellconsole.evidence.report_content import session_report
-from cellconsole.evidence.verify import logged_files
+from cellconsole.evidence.verify import bundle_keys, logged_files
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder
 from cellconsole.text import inert
 
 FORMAT = 1
-INDEX, REPORT, SESSION, TABLES = "archive.json", "report.json", "session", "tables"
+INDEX, PAGE, REPORT = "archive.json", "report.html", "report.json"
+SESSION, TABLES = "session", "tables"
 
 _CHUNK = 1 << 20
 _Create = Callable[[str], AbstractContextManager[IO[bytes]]]
@@ -45,9 +47,10 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
             f"{home} is still blind, and an archive names the policies. "
             "Open it first with `cellconsole unblind DIR --by NAME --reason TEXT`."
         )
-    if out.exists():
+    if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already. Name another, or remove it.")
     logged = {name: digest for name, digest in logged_files(session).items() if not is_withheld(name)}
+    logged |= bundle_keys(session)
     for name in logged:
         if ".." in Path(name).parts or not (home / name).is_file():
             raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
@@ -83,7 +86,7 @@ def _unlogged(session: Session) -> list[str]:
 def _derive(session: Session, scratch: Path) -> dict[str, Path]:
     """The files that are written for the archive, by their names in it."""
     report = session_report(session)
-    write_report(report, scratch / "report.html")
+    write_report(report, scratch / PAGE)
     write_report(report, scratch / REPORT)
     write_artifacts(session, report, scratch / TABLES)
     guide = files("cellconsole.evidence") / "templates" / "report_archive.txt"
@@ -122,6 +125,9 @@ def _drafting(out: Path) -> Iterator[_Create]:
         else:
             draft.mkdir()
             yield partial(_in_folder, draft)
+            # Once at the end, which is far quicker than after each file.
+            for path in (*draft.rglob("*"), draft):
+                (sync_folder if path.is_dir() else sync_file)(path)
         draft.rename(out)
         sync_folder(out.parent)
     except OSError as error:

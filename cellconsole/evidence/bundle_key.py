@@ -1,4 +1,4 @@
-"""A bundle's key: which trial each of its names stands for. It lies in `sealed/`, and the log has its hash."""
+"""Which trial each name in a bundle stands for. The key lies in `sealed/`, and the log has its hash."""
 
 import hashlib
 from pathlib import Path
@@ -25,7 +25,7 @@ def rubric_stamp(session: Session) -> str:
 def store_key(session: Session, key: Key) -> str:
     content = key.model_dump_json().encode()
     digest = hashlib.sha256(content).hexdigest()
-    path = _path(session, digest)
+    path = key_path(session, digest)
     path.parent.mkdir(mode=0o700, exist_ok=True)
     write_durably(path, content, mode=0o600)
     sync_folder(session.folder.sealed)
@@ -34,7 +34,7 @@ def store_key(session: Session, key: Key) -> str:
 
 def read_key(session: Session, bundle: BundleExported) -> Key | None:
     """None if it is gone. The other bundles are no worse for that, and its trials can be exported again."""
-    path = _path(session, bundle.key)
+    path = key_path(session, bundle.key)
     try:
         content = path.read_bytes()
     except FileNotFoundError:
@@ -48,5 +48,5 @@ def read_key(session: Session, bundle: BundleExported) -> Key | None:
     return Key.model_validate_json(content)
 
 
-def _path(session: Session, digest: str) -> Path:
+def key_path(session: Session, digest: str) -> Path:
     return session.folder.sealed / "bundles" / f"{digest}.json"

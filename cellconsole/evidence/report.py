@@ -30,7 +30,7 @@ def write_report(report: Report, out: Path) -> None:
     if out.suffix.lower() == ".json":
         content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
     else:
-        content = _page(report)
+        content = page(report)
     draft = out.with_name(f"{out.name}.partial")
     try:
         if out.exists():
@@ -49,7 +49,7 @@ def write_report(report: Report, out: Path) -> None:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from error
 
 
-def _page(report: Report) -> str:
+def page(report: Report) -> str:
     pages = Environment(
         loader=PackageLoader("cellconsole.evidence"),
         autoescape=True,

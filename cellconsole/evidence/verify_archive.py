@@ -6,12 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from cellconsole import __version__
+from cellconsole.analysis.named import is_unblinded
 from cellconsole.errors import InputError
-from cellconsole.evidence.archive import FORMAT, INDEX, REPORT, SESSION, TABLES, is_withheld
+from cellconsole.evidence.archive import FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES, is_withheld
 from cellconsole.evidence.archive_bag import bag_problems
 from cellconsole.evidence.artifacts import write_artifacts
-from cellconsole.evidence.report_content import session_report
-from cellconsole.evidence.verify import Findings, check_session
+from cellconsole.evidence.report import page
+from cellconsole.evidence.report_content import Report, session_report
+from cellconsole.evidence.verify import Findings, check_session, recomputing
 from cellconsole.evidence.verify_figures import figure_differences, table_differences
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, file_hash
@@ -34,8 +37,14 @@ def verify_archive(bag: Path, head: str | None = None) -> Findings:
         found.not_checked.append("the figures: they need a sound log and its secret")
     elif index and index.get("head") != session.log.head:
         found.problems.append(f"The log does not end at the head in {INDEX}: it was cut short or rebuilt.")
+    elif not is_unblinded(session):
+        found.problems.append("The log has no unblinding, which every archive has: it was cut short.")
     else:
-        _figures(found, session, data)
+        with recomputing(found):
+            report = session_report(session)
+            _report(found, report, data, index.get("software"))
+            _tables(found, session, report, data)
+            found.verdict = report.verdict if found.ok else []
     return found
 
 
@@ -50,13 +59,27 @@ def _stored(found: Findings, path: Path) -> dict[str, Any]:
     return content
 
 
-def _figures(found: Findings, session: Session, data: Path) -> None:
-    report = session_report(session)
+def _report(found: Findings, report: Report, data: Path, written_by: object) -> None:
+    """Another release may word and lay out the same figures differently."""
+    verbatim = written_by == __version__
     if stored := _stored(found, data / REPORT):
         # The page's own format may move on while the archive's stays.
-        stored.pop("format", None)
-        differences = figure_differences(stored, report.as_json(), f"{REPORT}: $")
+        stored["format"] = report.format
+        differences = figure_differences(stored, report.as_json(), f"{REPORT}: $", verbatim=verbatim)
         found.check(f"every figure in {REPORT}, recomputed from the log", list(differences))
+    if verbatim:
+        same = (data / PAGE).is_file() and (data / PAGE).read_bytes() == page(report).encode()
+        found.check(
+            f"{PAGE}, written again from the log", [f"{PAGE} does not follow from the log."] * (not same)
+        )
+    else:
+        found.not_checked.append(
+            f"{PAGE}, and the sentences of {REPORT}: cellconsole {str(written_by)[:40]} wrote them, "
+            f"and this is {__version__}. `cellconsole report ARCHIVE/data/{SESSION}` writes them afresh"
+        )
+
+
+def _tables(found: Findings, session: Session, report: Report, data: Path) -> None:
     with TemporaryDirectory() as scratch:
         write_artifacts(session, report, Path(scratch))
         tables = sorted((data / TABLES).glob("*.csv"))
@@ -72,6 +95,3 @@ def _figures(found: Findings, session: Session, data: Path) -> None:
             else:
                 problems.append(f"{TABLES}/{table.name} does not follow from the log.")
     found.check(f"every value in {count(len(tables), 'table')}, recomputed from the log", problems)
-    found.not_checked.append(
-        f"the wording of report.html: `cellconsole report ARCHIVE/data/{SESSION}` writes it afresh"
-    )

@@ -1,6 +1,7 @@
 """Comparing stored figures with recomputed ones, in a way that a later release can still pass.
 
 Only what was stored is looked at, numbers may differ in their last digits, and sentences may be reworded.
+The release that wrote them is held to more (`verbatim`): the same keys and the same words.
 """
 
 import csv
@@ -12,7 +13,9 @@ from pathlib import Path
 
 # The keys whose text is a finding. Any other text is wording.
 _FINDINGS = frozenset(
-    "a b closed_by commitment decision halted_by head left name policy screen standing winner winners".split()
+    {"a", "b", "name", "policy", "winner", "winners"}
+    | {"closed_by", "decision", "halted_by", "left", "screen", "standing"}
+    | {"commitment", "head"}
 )
 _PROSE = frozenset({"verdict", "notes", "deviations", "entries", "plan", "rubric_asks"})
 _LONGEST_FIELD = 2**31 - 1
@@ -28,27 +31,31 @@ def _brief(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)[:80]
 
 
-def figure_differences(stored: object, found: object, path: str, key: str = "") -> Iterator[str]:
+def figure_differences(
+    stored: object, found: object, path: str, key: str = "", *, verbatim: bool = False
+) -> Iterator[str]:
     """`path` says where `stored` lies, for the messages."""
     if isinstance(stored, dict) and isinstance(found, dict):
         for name, value in stored.items():
             if name not in found:
                 yield f"{path}.{name} does not follow from the log."
-            elif name not in _PROSE:
-                yield from figure_differences(value, found[name], f"{path}.{name}", name)
+            elif verbatim or name not in _PROSE:
+                yield from figure_differences(value, found[name], f"{path}.{name}", name, verbatim=verbatim)
+        if verbatim:
+            yield from (f"{path}.{name} is missing." for name in found if name not in stored)
     elif isinstance(stored, list) and isinstance(found, list | tuple):
         if len(stored) != len(found):
             yield f"{path} has {len(stored)} entries, but the log gives {len(found)}."
             return
         for index, (ours, theirs) in enumerate(zip(stored, found, strict=True)):
-            yield from figure_differences(ours, theirs, f"{path}[{index}]", key)
-    elif not _agrees(stored, found, key):
+            yield from figure_differences(ours, theirs, f"{path}[{index}]", key, verbatim=verbatim)
+    elif not _agrees(stored, found, verbatim or key in _FINDINGS):
         yield f"{path} is {_brief(stored)}, but the log gives {_brief(found)}."
 
 
-def _agrees(stored: object, found: object, key: str) -> bool:
+def _agrees(stored: object, found: object, same_words: bool) -> bool:
     if isinstance(stored, str) and isinstance(found, str):
-        return stored == found or key not in _FINDINGS
+        return stored == found or not same_words
     if isinstance(stored, int | float) and isinstance(found, int | float):
         return _same_number(stored, found)
     return stored == found

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive_bag import is_bag
+from cellconsole.evidence.bundle_check import verify_bundle
+from cellconsole.evidence.bundle_index import INDEX, MANIFEST
 from cellconsole.evidence.unpack import unpacked
 from cellconsole.evidence.verify import Findings, verify_session
 from cellconsole.evidence.verify_archive import verify_archive
@@ -23,10 +25,15 @@ def verify_path(path: Path, head: str | None = None) -> Findings:
 
 
 def _verify_folder(folder: Path, given: Path, head: str | None) -> Findings:
-    if Folder(folder).holds_session:
-        return verify_session(Folder(folder), head)
+    holds_session = Folder(folder).holds_session
     if is_bag(folder):
         return verify_archive(folder, head)
+    if holds_session:
+        return verify_session(Folder(folder), head)
+    if (folder / INDEX).exists() or (folder / MANIFEST).exists():
+        if head:
+            raise InputError(f"{given} is a grading bundle, which holds no log. Leave out --head.")
+        return verify_bundle(folder)
     raise InputError(
         f"{given} holds no session, bundle or archive: it has no events.jsonl, bundle.json or bagit.txt. "
         "Check the path, or export again if an export was interrupted."
