@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -77,8 +77,9 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
     from cellconsole.system import CLOSING_SIGNALS
 
-    for each in CLOSING_SIGNALS:
-        signal.signal(each, signal.default_int_handler)
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+    with ExitStack() as restore, bar:
+        for each in CLOSING_SIGNALS:
+            restore.callback(signal.signal, each, signal.signal(each, signal.default_int_handler))
         task = bar.add_task("Exporting", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -4,9 +4,11 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 
-from cellconsole.cell.video.remux import open_clip, remux_salted
+from cellconsole.cell.video.remux import open_clip, remux_salted, whole_packets
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle_choice import choose
 from cellconsole.evidence.bundle_draft import Draft
@@ -99,13 +101,19 @@ def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damage
                 "or leave it out with --skip-damaged, which is logged."
             )
         remux_salted(source, draft.place(file), secrets.token_hex(16))
-        with open_clip(source) as container:
-            fps = container.streams.video[0].average_rate or 30
         draft.keep(file)
         skip = round(clip.pre_roll - shortest, 2)
-        views.append(View(camera=clip.camera, file=file, skip=skip, fps=round(float(fps), 2)))
+        views.append(View(camera=clip.camera, file=file, skip=skip, fps=_frame_rate(source)))
     task = session.schedule.scenarios[_scenario(trial)].task
     return Item(clip=name, task=task.name, instruction=task.instruction, views=tuple(views))
+
+
+def _frame_rate(clip: Path) -> float:
+    """By the median gap between frames, since frames that were lost would lower the mean."""
+    with open_clip(clip) as container:
+        times = sorted(each.pts * each.time_base for each in islice(whole_packets(container), 60))
+    gaps = [float(later - earlier) for earlier, later in pairwise(times) if later > earlier]
+    return round(1 / median(gaps), 2) if gaps else 30
 
 
 def _index(session: Session, items: list[Item]) -> Index:

@@ -83,7 +83,7 @@ def _bundle(session: Session, path: Path, file: GradesFile) -> tuple[BundleExpor
         elif key.bundle.casefold() == file.bundle.casefold():
             return bundle, key
     raise InputError(
-        f"{path} is for another bundle ({file.bundle[:40]!r}) than those exported from {session.folder.path}. "
+        f"{path} is for another bundle ({file.bundle[:40]!r}) than those of {session.folder.path}. "
         f"Name the session that it came from{lost}."
     )
 

@@ -167,7 +167,8 @@ async function load(file) {
   $("help").close();
   try {
     const saved = JSON.parse(await file.text());
-    if (saved.bundle !== bundle.bundle) throw new Error("it is for another bundle");
+    if (saved.bundle !== bundle.bundle) throw new RangeError();
+    $("alert").hidden = true;
     for (const { clip, answers, ...draft } of saved.grades) {
       answers.forEach((value, place) => (draft[EXTRA[place].id] = value));
       if (!isDone({ clip })) kept.set(clip, draft);
@@ -175,7 +176,8 @@ async function load(file) {
     kept.set("grader", kept.get("grader") || saved.grader);
     start();
   } catch (error) {
-    warn(`${file.name} cannot be used: ${error.message}. Choose a file that this page saved.`);
+    const why = error instanceof RangeError ? "it is for another bundle" : "it is no grades file";
+    warn(`${file.name} cannot be used: ${why}. Choose a file that this page saved.`);
   }
 }
 
@@ -195,6 +197,7 @@ const KEYS = {
   ".": () => player.step(1),
   "[": () => player.changeSpeed(-1),
   "]": () => player.changeSpeed(1),
+  v: () => player.enlarge(),
   t: () => $("note").focus(),
   backspace: takeBack,
   enter: next,
@@ -236,7 +239,10 @@ onstorage = () => {
 };
 $("note").oninput = () => change({ ...draftOf(clips[at]), note: $("note").value });
 $("grader").oninput = () => kept.set("grader", $("grader").value);
-$("load").onchange = (event) => event.target.files[0] && load(event.target.files[0]);
+$("load").onchange = async ({ target }) => {
+  if (target.files[0]) await load(target.files[0]);
+  target.value = "";
+};
 $("help").onclose = () => document.activeElement.blur();
 $("help-button").onclick = KEYS["?"];
 $("previous").onclick = KEYS.k;

@@ -12,6 +12,7 @@ const player = {
   speed: 1,
   views: [],
   playing: false,
+  enlarged: 0, // A camera's place, from 1.
 
   load(views) {
     for (const { video } of this.views) {
@@ -22,8 +23,27 @@ const player = {
     this.views = views.map((view) => ({ ...view, video: make("video", { muted: true, preload: "auto" }) }));
     const figures = this.views.map((view) => this.figure(view));
     const none = make("figcaption", {}, "This trial's footage is lost. Answer: cannot judge.");
-    $("views").replaceChildren(...(figures.length ? figures : [make("figure", { className: "broken" }, none)]));
-    $("views").style.gridTemplateColumns = `repeat(${Math.ceil(Math.sqrt(figures.length)) || 1}, 1fr)`;
+    if (!figures.length) figures.push(make("figure", { className: "broken" }, none));
+    $("views").replaceChildren(...figures.map((figure) => make("div", {}, figure)));
+    $("enlarge").hidden = views.length < 2;
+    this.arrange();
+  },
+
+  // Equal tiles, as large as the window allows, or one large tile over the rest.
+  arrange() {
+    const { children, clientWidth, clientHeight, style } = $("views");
+    const tiles = [...children];
+    const large = tiles.length > 1 && tiles[this.enlarged - 1];
+    const width = (columns) =>
+      Math.min(clientWidth / columns, (clientHeight / Math.ceil(tiles.length / columns)) * (16 / 9));
+    const best = tiles.map((_, at) => at + 1).sort((a, b) => width(b) - width(a))[0];
+    style.gridTemplateColumns = `repeat(${large ? tiles.length - 1 : best}, 1fr)`;
+    style.gridTemplateRows = large ? "3fr 1fr" : "";
+    for (const tile of tiles) tile.className = tile === large ? "large" : "";
+  },
+  enlarge() {
+    this.enlarged = (this.enlarged + 1) % (this.views.length + 1);
+    this.arrange();
   },
 
   figure(view) {
@@ -33,7 +53,15 @@ const player = {
       if (!this.views.includes(view) || this.playing) return;
       if (this.views.every(({ video }) => video.readyState || video.error)) this.play(0);
     };
-    view.video.onloadedmetadata = settled;
+    const noteFrame = (_, frame) => {
+      view.shown = frame?.mediaTime;
+      view.video.requestVideoFrameCallback(noteFrame);
+    };
+    noteFrame();
+    view.video.onloadedmetadata = () => {
+      figure.style.setProperty("--shape", view.video.videoWidth / view.video.videoHeight);
+      settled();
+    };
     view.video.onerror = () => {
       figure.className = "broken";
       caption.textContent = `${view.file} does not play. If the bundle is a zip, unpack all of it first.`;
@@ -80,9 +108,12 @@ const player = {
   },
   step(frames) {
     if (!this.lead) return;
-    const { video, fps, skip } = this.lead;
-    // The middle of a frame, so that rounding cannot land on its neighbour.
-    this.pause((Math.floor(video.currentTime * fps) + frames + 0.5) / fps - skip);
+    // A camera's frames come unevenly, so a step starts from the one on the screen, and aims well inside
+    // the next. Where frames were lost, or that one is not yet known, it goes by the clock.
+    const { video, fps, skip, shown } = this.lead;
+    const into = (video.currentTime - shown) * fps;
+    const known = into > -0.01 && into < 1.3;
+    this.pause((known ? shown + (frames + 0.4) / fps : video.currentTime + frames / fps) - skip);
   },
   changeSpeed(by) {
     this.speed = this.speeds[this.speeds.indexOf(this.speed) + by] ?? this.speed;
@@ -116,4 +147,6 @@ $("frame-back").onclick = () => player.step(-1);
 $("frame-on").onclick = () => player.step(1);
 $("slower").onclick = () => player.changeSpeed(-1);
 $("faster").onclick = () => player.changeSpeed(1);
+$("enlarge").onclick = () => player.enlarge();
+onresize = () => player.arrange();
 player.follow();
