@@ -57,6 +57,8 @@ class SequenceController(ModbusController):
         self._has_ticked = False
         self._beat = 0
         self._outstanding: _Outstanding | None = None
+        self._unmarked_restarts = 0  # Those after which it broke the rule, and kept its boot number.
+        self._forgotten: tuple[int, int] | None = None  # The command that it answered last before one.
 
     def connect(self) -> list[Problem]:
         if problems := super().connect():
@@ -102,6 +104,7 @@ class SequenceController(ModbusController):
         assert self._status
         seq, boot, tick = receipt["seq"], receipt["boot"], self._status.tick
         words = hs.Command(seq, boot, receipt["stops"], tick, code, slot, order.scene, order.attempt % 65536)
+        self._forgotten = None
         self._outstanding = command = _Outstanding(boot, seq, words.block(), halt=halt)
         self._wake.set()
         announced = False
@@ -162,9 +165,12 @@ class SequenceController(ModbusController):
         command, state = self._outstanding, status.state & ~hs.SIMULATED
         stops = sampled.stops | {kind for bit, kind in _STOPS.items() if status.stop_bits & bit}
         problems: tuple[Problem, ...] = ()
-        if before and status.boot != before.boot:
+        if before and (status.boot != before.boot or status.ack_seq < before.ack_seq):
             self._raw_log(f"{NAME}: boot {before.boot} became {status.boot}")
             self._reboot_shown_until = now + _REBOOT_SHOWN
+            if status.boot == before.boot:
+                self._unmarked_restarts += 1
+                self._forgotten = before.boot, before.ack_seq
         if now - self._ticked > self._device.patience:
             problems = (_FROZEN,)
         elif now < self._reboot_shown_until:
@@ -181,7 +187,7 @@ class SequenceController(ModbusController):
             problems=problems,
             stops=stops,
             counters={**counters, **(sampled.counters or {})},
-            epoch=status.boot + (sampled.epoch if sampled.sampled else 0),
+            epoch=status.boot + 65536 * self._unmarked_restarts + (sampled.epoch if sampled.sampled else 0),
             simulated=bool(status.state & hs.SIMULATED),
         )
 
@@ -189,7 +195,7 @@ class SequenceController(ModbusController):
         command, status = self._outstanding, self._status
         if command is None or status is None:
             return
-        if status.boot != command.boot:
+        if status.boot != command.boot or (command.boot, command.seq) == self._forgotten:
             command.outcome = Episode("interrupted", problem=_REBOOTED)
         elif status.ack_seq == command.seq and status.ack_result != hs.Ack.ACCEPTED:
             self._raw_log(f"{NAME}: command {command.seq} was answered with ack_result {status.ack_result}")

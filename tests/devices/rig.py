@@ -40,7 +40,7 @@ class Rig(ExitStack):
         self.sealed.mkdir()
         self.plc = self.board = self.cell = None
         self.arguments, self.raw, self.prompts = [], [], []
-        self._pool = self.enter_context(ThreadPoolExecutor())
+        self.pool = self.enter_context(ThreadPoolExecutor())
         self.fate("finish")
         (folder / "journal").touch()
 
@@ -141,8 +141,8 @@ class Rig(ExitStack):
             self.cell.select(order, Event())
         self.receipt = self.cell.reserve(motion)
         if motion == "reset":
-            return self._pool.submit(self.cell.reset, order, self.receipt, self.halt)
-        return self._pool.submit(self.cell.run, order, self.receipt, self.halt, lambda: self.starts.append(1))
+            return self.pool.submit(self.cell.reset, order, self.receipt, self.halt)
+        return self.pool.submit(self.cell.run, order, self.receipt, self.halt, lambda: self.starts.append(1))
 
     def do(self, motion, index=0, halt=None, **changes):
         return self.begin(motion, index, halt, **changes).result(30)
