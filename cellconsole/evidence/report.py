@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -50,6 +51,12 @@ def write_report(report: Report, out: Path) -> None:
 
 
 def page(report: Report) -> str:
+    names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
+    return _pages().get_template("report.html").render(report=report, openings=names)
+
+
+@cache
+def _pages() -> Environment:
     pages = Environment(
         loader=PackageLoader("cellconsole.evidence"),
         autoescape=True,
@@ -73,8 +80,7 @@ def page(report: Report) -> str:
         "share": lambda share: f"{share * 100:g}%",
         "total": lambda counts: sum(counts.values()),
     }
-    names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
-    return pages.get_template("report.html").render(report=report, openings=names)
+    return pages
 
 
 def _shown(value: object) -> object:

@@ -5,8 +5,11 @@ import random
 
 from cellconsole.analysis.named import unblind
 from cellconsole.cell.interfaces import Clip
+from cellconsole.evidence.bundle_key import Key, store_key
 from cellconsole.session import events as ev
-from tests.sessions import play
+from tests.sessions import new_session, play
+
+RUBRIC = "---\nversion: 3\n---\nThe part lies in the tray, and nobody helped.\n"
 
 
 def filming(session, size=200):
@@ -43,7 +46,28 @@ def grade(session, stage, grader, trials, flipping=()):
         )
         for each in trials
     )
+    key = Key(bundle=f"bundle-{number}", tickets={str(n): each.ticket for n, each in enumerate(trials)})
     session.record(
-        ev.BundleExported(bundle=number, stage=stage, trials=len(trials), key="0" * 64),
+        ev.BundleExported(bundle=number, stage=stage, trials=len(trials), key=store_key(session, key)),
         ev.Graded(bundle=number, grader=grader, grades=grades, counts=stage != "second"),
     )
+
+
+def trials_of(session):
+    return [trial for run in session.state.completed for trial in run.trials]
+
+
+def graded_session(folder, rates=(0.55, 0.85), **keys):
+    """Run to its end, graded, a quarter of it graded twice with one dispute settled, and unblinded."""
+    scoring = {"grader": "independent", "qa_rescore_fraction": 0.25}
+    keys = {"name": "tray-ab", "trials_per_task_per_condition": 100, "rubric": RUBRIC} | keys
+    session = new_session(folder, scoring=scoring, **keys)
+    session.record(ev.SignedIn(operator="operator-1"))
+    play(session, at_rates(session, rates), clips=filming(session))
+    trials = trials_of(session)
+    twice = trials[::4]
+    grade(session, "first", "grader-1", trials)
+    grade(session, "second", "grader-2", twice, flipping=twice[:1])
+    grade(session, "adjudication", "grader-3", twice[:1])
+    unblind(session, "engineer-1", "the session has ended")
+    return session

@@ -1,0 +1,74 @@
+"""Users' text in the report and the tables, and the page in a real browser."""
+
+import csv
+import json
+import subprocess
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from cellconsole.analysis.named import unblind
+from cellconsole.evidence.archive import write_archive
+from cellconsole.evidence.verify_path import verify_path
+from cellconsole.session import events as ev
+from tests.evidence.evidence_sessions import filming, grade, trials_of
+from tests.sessions import new_session, play
+from tests.support import need
+
+SCRIPT, FORMULA = "</style><script>document.title=1</script>", "=1+1"
+IMAGE = '"><img src=missing.png>'
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("odd")
+    session = new_session(
+        folder,
+        name=SCRIPT,
+        rubric=f"{SCRIPT}\n",
+        policies=[{"name": SCRIPT, "slot": 1}, {"name": FORMULA, "slot": 2}],
+        tasks=[{"name": "@tray", "instruction": IMAGE}],
+        conditions=[{"light": IMAGE}],
+        trials_per_task_per_condition=8,
+        stopping_rule="fixed",
+    )
+    session.record(ev.SignedIn(operator="+operator", note=IMAGE), ev.Maintenance(note=SCRIPT))
+    notes = iter([FORMULA, SCRIPT, "-2+3", f"\t{FORMULA}"] * 4)
+    play(session, lambda order: ev.Score(outcome="success", note=next(notes)), clips=filming(session))
+    grade(session, "second", FORMULA, trials_of(session)[:4])
+    unblind(session, IMAGE, SCRIPT)
+    write_archive(session, folder / "archive", lambda done, total: None)
+    return folder / "archive"
+
+
+def test_the_page_shows_markup_as_text_asks_for_nothing_and_prints(archive, tmp_path):
+    address, asked, complaints = (archive / "data/report.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=need("chromium"))
+        # With the page's own policy off, so that the escaping is what is tested.
+        page = browser.new_page(bypass_csp=True, viewport={"width": 700, "height": 900})
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(address)
+        assert page.locator("script, img, link, iframe").count() == 0
+        assert page.locator("h1").inner_text() == SCRIPT
+        assert page.locator("#lines .name").all_inner_texts()[1::3] == [SCRIPT, FORMULA]
+        assert page.locator("figure svg").count() == 2
+        assert page.evaluate("document.documentElement.scrollWidth") <= 700
+        page.pdf(path=tmp_path / "report.pdf", format="A4")
+    assert (asked, complaints) == ([address], [])
+    printed = subprocess.check_output([need("pdftotext"), tmp_path / "report.pdf", "-"], text=True)
+    head = json.loads((archive / "data/archive.json").read_bytes())["head"]
+    for sheet in printed.split("\f")[:-1]:
+        assert "SIMULATED" in sheet
+        assert head in sheet
+
+
+def test_no_field_of_a_table_is_a_formula(archive):
+    fields = set()
+    for table in (archive / "data/tables").iterdir():
+        with table.open(encoding="utf-8", newline="") as file:
+            fields |= {field for row in csv.reader(file) for field in row}
+    assert {f"'{FORMULA}", SCRIPT, "'-2+3", "'+operator", "'@tray"} <= fields
+    assert not [field for field in fields if field.lstrip().startswith(("=", "+", "-", "@"))]
+    assert verify_path(archive).problems == []
