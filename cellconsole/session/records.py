@@ -94,6 +94,8 @@ class Attempt:
         found: set[str] = set()
         if self.episode and self.episode.ending in ("abort", "policy_error", "safety_stop"):
             found.add(self.episode.ending)
+        if not self.safety:
+            return found.difference(excused)
         # A count that turned up after a crash has no time, and may well date from after the episode.
         timed = {e.kind for e in self.safety if e.source == "controller" and e.seconds is not None}
         kinds = timed | self.logged_by("operator").keys()
@@ -168,7 +170,8 @@ class Totals:
     between_episodes: Counter[SafetyKind] = field(default_factory=Counter)
 
     def add_run(self, run: Run, sign: int) -> None:
-        trials = run.trials
+        if not (trials := run.trials):
+            return
         successes = sum(trial.success for trial in trials)
         self.trials += sign * len(trials)
         self.successes += sign * successes
