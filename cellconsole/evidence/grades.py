@@ -113,7 +113,7 @@ def _checked(
     for entry in (entry for entry in file.entries if not entry.blank):
         try:
             if (ticket := key.tickets.get(entry.clip.casefold())) is None:
-                raise BadRow(f"the bundle has no clip {entry.clip[:40]!r}. Put its name right.")
+                raise BadRow("the bundle has no such clip. Put its name right.")
             grade, trial = as_grade(entry, ticket, session.plan.rubric.asks), session.state.attempts[ticket]
             if grades.setdefault(ticket, grade) != grade:
                 raise BadRow("an earlier row grades this clip differently. Keep one.")
@@ -122,7 +122,7 @@ def _checked(
             if not may_replace and _conflicts(trial, stage, grade, grader):
                 raise BadRow("this clip has another grade or grader already. To replace it: --amend REASON.")
         except BadRow as problem:
-            problems.append(f"{path.name}, {entry.where}: {problem}")
+            problems.append(f"{path.name}, {entry.where} (clip {entry.clip[:40]!r}): {problem}")
     if problems:
         more = [f"... and {len(problems) - _MOST_LISTED:,} more."] if len(problems) > _MOST_LISTED else []
         ending = f"{count(len(problems), 'row')} cannot be used, so nothing was stored."

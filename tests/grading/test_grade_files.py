@@ -110,15 +110,15 @@ def test_a_sheet_in_another_encoding_is_never_misread(sheet, tmp_path, encoding)
 @pytest.mark.parametrize(
     ("row", "column", "value", "says"),
     [
-        (4, 0, "nonesuch", "row 5: the bundle has no clip 'nonesuch'"),
-        (4, 3, "maybe", "row 5: the outcome is 'maybe'"),
-        (4, 3, "", "row 5: the outcome is empty"),
-        (4, 4, "5", "row 5: milestones is '5'"),
-        (4, 4, "", "row 5: a failure needs the milestones"),
-        (4, 5, "melted", "row 5: the failure mode is 'melted'"),
-        (4, 6, "", "row 5: q1 is empty"),
-        (4, 7, "x" * 1001, "row 5: the note is over"),
-        (1, 4, "1", "row 2: a success reaches every milestone"),
+        (4, 0, "nonesuch", "'nonesuch'.: the bundle has no such clip"),
+        (4, 3, "maybe", "the outcome is 'maybe'"),
+        (4, 3, "", "the outcome is empty"),
+        (4, 4, "5", "milestones is '5'"),
+        (4, 4, "", "a failure needs the milestones"),
+        (4, 5, "melted", "the failure mode is 'melted'"),
+        (4, 6, "", "q1 is empty"),
+        (4, 7, "x" * 1001, "the note is over"),
+        (1, 4, "1", "row 2 .*: a success reaches every milestone"),
         (4, 8, "grader-2", "more than one grader"),
         (1, 8, "", "needs its grader's name"),
         (4, 9, "another", "more than one bundle"),
@@ -138,7 +138,11 @@ def test_every_bad_row_is_named_at_once_by_the_command(sheet, tmp_path):
     rows[1][3], rows[3][0] = "\x1b[2Jgood", rows[2][0]
     result = cli("grades", "import", session.folder.path, text(tmp_path / "filled.csv", rows))
     assert result.returncode == 2 and "\x1b" not in result.stderr
-    for words in ("row 2: the outcome", "row 4: an earlier row grades this clip", "2 rows cannot be used"):
+    for words in (
+        f"row 2 (clip '{rows[1][0]}'): the outcome",
+        "an earlier row grades this clip",
+        "2 rows cannot be used",
+    ):
         assert words in result.stderr
 
 

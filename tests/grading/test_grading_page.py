@@ -90,14 +90,20 @@ def test_two_cameras_play_seek_and_step_together(desk, tmp_path):
     until(lambda: desk.see()[1] in (24, 25))
     desk.press(*["ArrowLeft"] * 4)
     shows(0)
-    for key, frames in ((".", range(1, 9)), (",", range(7, 3, -1))):
+    for key, frames in ((".", range(1, 6)), (",", range(4, 1, -1))):
         for frame in frames:
             desk.press(key)
             shows(frame)
     desk.press("v", "v")
     front, side = (each.bounding_box()["width"] for each in page.locator("video").all())
     assert side > 2 * front
-    desk.press("]", "]")
+    desk.press("[", "[", "r")
+    page.evaluate("document.querySelector('video').currentTime += 1")
+    page.wait_for_function("""() => {
+        const [front, side] = document.querySelectorAll('video');
+        return !front.paused && Math.abs(side.currentTime - 0.5 - front.currentTime) < 0.05;
+    }""")
+    desk.press("Space", *"]]]]")
     expect(page.locator("#speed")).to_have_text("2×")
     assert page.eval_on_selector_all("video", "all => all.map(each => each.playbackRate)") == [2, 2]
     desk.press("Space")

@@ -182,6 +182,7 @@ def test_a_running_console_lets_clips_out_and_takes_grades_in(tmp_path):
         rig.wait(Step.STOP)
         outside = Session(rig.folder)
         import_grades(outside, saved_file(outside, export(outside), "grader-1", two_pairs_tied))
+        rig.confirm()
         assert "did not confirm" in rig.wait(Step.RESET).status["explanation"]
         assert not rig.robot.motions
 

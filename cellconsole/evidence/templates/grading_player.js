@@ -130,14 +130,14 @@ const player = {
       if (Math.abs(behind) > 0.3 * Math.max(this.speed, 1)) video.currentTime = this.time + skip;
       else if (video.playbackRate !== pace) video.playbackRate = pace;
     }
-    Object.assign($("scrub"), { max: this.length, value: this.time });
+    const clock = `${this.time.toFixed(2)} / ${this.length.toFixed(2)} s`;
+    if ($("time").textContent !== clock) Object.assign($("scrub"), { max: this.length, value: this.time });
     const labels = [
-      [$("time"), `${this.time.toFixed(2)} / ${this.length.toFixed(2)} s`],
+      [$("time"), clock],
       [$("speed"), `${this.speed}×`],
       [$("play").firstChild, this.playing ? "Pause" : "Play"],
     ];
     for (const [element, text] of labels) if (element.textContent !== text) element.textContent = text;
-    requestAnimationFrame(() => this.follow());
   },
 };
 
@@ -149,4 +149,4 @@ $("slower").onclick = () => player.changeSpeed(-1);
 $("faster").onclick = () => player.changeSpeed(1);
 $("enlarge").onclick = () => player.enlarge();
 onresize = () => player.arrange();
-player.follow();
+setInterval(() => player.follow(), 40);
