@@ -27,6 +27,8 @@ class Presenter:
         self._ledger, self._lookout = ledger, lookout
         self._session, self._state = ledger.session, ledger.state
         self._mask = Mask(ledger.replay)
+        self._recent: dict[str, Entry] = {}
+        self._amendments = 0
 
     def publish(self, step: Step, card: Card | None) -> Status:
         status = Status(
@@ -77,8 +79,14 @@ class Presenter:
         return Asked(run.opened.block, run.owed_question, tuple(trial.ticket for trial in run.trials))
 
     def recent(self) -> tuple[Entry, ...]:
+        """Only an amendment changes an attempt once it is scored, so the entries are kept until one comes."""
+        kept = self._recent if self._amendments == len(self._state.amendments) else {}
         scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
-        return tuple(map(self._entry, islice(scored, RECENT)))
+        self._recent = {
+            each.ticket: kept.get(each.ticket) or self._entry(each) for each in islice(scored, RECENT)
+        }
+        self._amendments = len(self._state.amendments)
+        return tuple(self._recent.values())
 
     def history(self, search: str) -> list[Entry]:
         """Called from the front end's thread, hence the copy."""

@@ -4,12 +4,14 @@ A line is one JSON object whose last key is `hash`: the SHA-256 of the previous 
 followed by this line's bytes up to the comma before `"hash"`.
 """
 
+import gc
 import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -22,6 +24,8 @@ Clock = Callable[[], datetime]
 
 _TAIL = len(b',"hash":""}\n') + 64
 _LOCK_PATIENCE = 10.0
+_LONG_READ = 1_000_000
+MAX_LINE = 64_000_000  # Bytes. One import of grades is one line.
 
 
 class StorageError(CheckError):
@@ -36,9 +40,28 @@ def utc_now() -> datetime:
     return datetime.now(UTC)
 
 
+@cache
+def _adapter() -> TypeAdapter[Event]:
+    return TypeAdapter(AnyEvent)
+
+
 def _link(head: str, body: bytes) -> tuple[str, bytes]:
     digest = hashlib.sha256(head.encode() + body).hexdigest()
     return digest, body + b',"hash":"' + digest.encode() + b'"}\n'
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The fold makes no garbage, and looking for some would take a third of a long log's reading."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # With the next line, this files what was read among the old objects, unexamined.
+        gc.unfreeze()
+        if collecting:
+            gc.enable()
 
 
 class EventLog:
@@ -52,7 +75,7 @@ class EventLog:
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
         self._apply = apply
         self._clock = clock
-        self._adapter: TypeAdapter[Event] = TypeAdapter(AnyEvent)
+        self._parse = _adapter().validator.validate_json
 
     def catch_up(self) -> bool:
         """Read what has been appended, taking no lock. An unfinished last line is not yet an event."""
@@ -61,12 +84,16 @@ class EventLog:
             raise BrokenLog(f"{self.path} has been cut short while in use. Restore it from a copy.")
         before = self.length
         if size > self._offset:
-            with self.path.open("rb") as file:
+            reading = _uncollected() if size - self._offset > _LONG_READ else nullcontext()
+            with self.path.open("rb") as file, reading:
                 file.seek(self._offset)
-                for line in file:
-                    if not line.endswith(b"\n"):
-                        break
+                while (line := file.readline(MAX_LINE)).endswith(b"\n"):
                     self._take(line)
+            if len(line) == MAX_LINE:
+                raise BrokenLog(
+                    f"{self.path}:{self.length + 1}: this line is over the limit of {MAX_LINE // 10**6} MB, "
+                    "so it is no event. Restore the log from a copy."
+                )
         return self.length > before
 
     @contextmanager
@@ -90,6 +117,8 @@ class EventLog:
             for number, event in enumerate(events, self.length + 1):
                 stamped = event.model_copy(update={"n": number, "at": now})
                 head, line = _link(head, stamped.model_dump_json(exclude_none=True).encode()[:-1])
+                if len(line) > MAX_LINE:
+                    raise StorageError(f"An event is limited to {MAX_LINE // 10**6} MB. Enter less at once.")
                 lines.append(line)
             self._write(b"".join(lines))
             for line in lines:
@@ -126,7 +155,7 @@ class EventLog:
                 "or one before it was removed. Restore the log from a copy."
             )
         try:
-            self._apply(self._adapter.validate_json(line))
+            self._apply(self._parse(line))
         except (ValidationError, LookupError, TypeError) as error:
             raise BrokenLog(
                 f"{self.path}:{number}: this event is unknown or does not follow from those before it. "
