@@ -18,7 +18,7 @@ def protocol_text(found: Screened, path: Path, trials: int | None) -> str:
     tasks, conditions = found.tasks or ["task"], found.conditions
     trials = trials or ceil(_BLOCKS / len(tasks) / max(len(conditions), 1))
     lines = [
-        "# The policies that a screen in simulation did not reject. Only this session can show that one is good.",
+        "# Policies that a screen in simulation did not reject. It certified none of them.",
         "format: 1",
         f"name: {_quoted(path.stem)}",
         "policies:                    # The first is the baseline. Give each its slot, command or url.",

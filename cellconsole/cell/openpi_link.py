@@ -14,8 +14,7 @@ _CONNECT_TIMEOUT = 5.0
 
 # The library's own log lines hold addresses, and so name policies.
 quiet = logging.getLogger("cellconsole.openpi")
-quiet.addHandler(logging.NullHandler())
-quiet.propagate = False
+quiet.setLevel(logging.CRITICAL + 1)
 
 
 def full_url(url: str) -> str:

@@ -28,15 +28,17 @@ class Reading:
     remarks: list[str]
 
     def lines(self) -> list[str]:
-        roles = "; ".join(f"{role}: {_some(names)}" for role, names in self.columns.items())
+        roles = "; ".join(
+            f"{role} from {_some(list(map(repr, names)))}" for role, names in self.columns.items()
+        )
         lines = [f"{self.file}: {self.form}, {_SHAPES[self.shape]}, {count(self.trials, 'trial')}."]
-        lines.append(f"Columns read. {roles}.")
+        lines.append(f"Took {roles}.")
         if self.unused_columns:
             lines.append(f"Columns not read: {_some(self.unused_columns)}.")
         lines += self.remarks
         for each in self.left_out:
             rows = _some(list(map(str, each.rows)), each.count)
-            lines.append(f"Left out, {each.why}: {'row' if each.count == 1 else 'rows'} {rows}.")
+            lines.append(f"Left out ({each.why}): {'row' if each.count == 1 else 'rows'} {rows}.")
         return lines if self.left_out else [*lines, "No row was left out."]
 
 

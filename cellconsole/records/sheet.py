@@ -123,10 +123,22 @@ class Sheet:
                 f"is not a known outcome, nor a score from 0 to 1. Correct it, or give --success {example} "
                 "to count every other value as a failure. --outcome names another column.",
             )
-        if success:
-            failures = column.take(self.kept & (scores == 0)).names
-            shown = ", ".join(repr(name[:30]) for name in failures[:12]) + (
-                " and more" * (len(failures) > 12)
+        successes, failures = (column.take(self.kept & (scores == each)).names for each in (1, 0))
+        if not success and (letter := words.doubtful_letter(successes)):
+            self.refuse(
+                column.where(letter.__eq__),
+                at,
+                f"could be a success or a way of failing, since the column has {_listed(successes)}. "
+                "Give --success VALUE once for each value that is a success.",
             )
-            self.remarks.append(f"Counted as failures in {self.table.header[at]!r}: {shown or 'nothing'}.")
+        if success or not all(map(words.is_plain, successes + failures)):
+            self.remarks.append(
+                f"In {self.table.header[at]!r}, a success is {_listed(successes)}; "
+                f"a failure is {_listed(failures)}."
+            )
         return scores
+
+
+def _listed(values: list[str]) -> str:
+    shown = ", ".join(repr(value[:30]) for value in values[:12])
+    return shown + " and more" * (len(values) > 12) or "not found"

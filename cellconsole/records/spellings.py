@@ -86,6 +86,17 @@ def score(cell: str, success: Collection[str] = ()) -> float:
     return 0.0 if success or word in _NO else 1.0 if word in _YES else UNKNOWN
 
 
+def doubtful_letter(successes: Collection[str]) -> str | None:
+    """Beside another word for success, T may be a timeout and S a slip."""
+    if len({_word(cell)[:1] for cell in successes}) < 2:
+        return None
+    return next((cell for letter in "ts" for cell in successes if _word(cell) == letter), None)
+
+
+def is_plain(cell: str) -> bool:
+    return number(cell) is not None or _word(cell) in ("true", "false")
+
+
 def is_tie(cell: str) -> bool:
     return _word(cell) in _TIE or cell == "="
 

@@ -24,6 +24,7 @@ _NOT_DECLARED = (
     "This analysis was not declared in advance, and the files do not show whether the trials were blind "
     "or in random order."
 )
+_NONE_EQUAL = "Where no difference was shown, that does not show that the policies are equal."
 _FIXED = " Its p-values hold only if the number of trials did not depend on the results."
 
 
@@ -42,7 +43,10 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
         (each.winner, _paired(each, results)) for each in results.comparisons if isinstance(each, Paired)
     ]
     found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
-    sentences += [text for _, text in sorted(found, key=lambda each: each[0] is None)]
+    texts = [text for _, text in sorted(found, key=lambda each: each[0] is None)]
+    if sum(text.endswith(_NOT_EQUAL) for text in texts) > 1:
+        texts = [*(text.removesuffix(f" {_NOT_EQUAL}") for text in texts), _NONE_EQUAL]
+    sentences += texts
     if len(found) > 1:
         sentences.append(
             f"Each of the {len(found)} comparisons ran at alpha {results.alpha / len(found):.4f}, "
@@ -61,7 +65,7 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
 def _paired(each: Paired, results: RecordedResults) -> str:
     if each.winner is None and results.stopping_rule == "fixed":
         return (
-            f"No difference was shown between {each.a} and {each.b} ({each.wins_a:,} pairs to "
+            f"No difference was shown between {each.a} and {each.b} ({count(each.wins_a, 'pair')} to "
             f"{each.wins_b:,}, of {each.pairs:,}; exact McNemar {p_value(each.wins_p)}, "
             f"alpha {each.alpha:.3g}). {_NOT_EQUAL}"
         )
@@ -123,7 +127,7 @@ def _grounds(results: RecordedResults, seen: Circumstances) -> Iterator[str]:
     if results.comparisons:
         columns = dict.fromkeys(name for each in results.files for name in each.columns.get("pair", ()))
         basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
-        remedy = "" if results.endpoint == "preference" else " If they did not, use --unpaired."
+        remedy = "" if results.endpoint == "preference" else " If they were not, use --unpaired."
         yield f"Trials {basis} were assumed to be a pair, run from the same start state.{remedy}"
     if seen.lone_trials:
         yield f"{count(seen.lone_trials, 'trial')} without a partner counted in the rates, but in no pair."

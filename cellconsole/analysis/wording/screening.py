@@ -9,8 +9,8 @@ from cellconsole.text import count, percent
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
 POWERED = (
-    "Each prediction-powered interval holds only if the real trials' start states are a random sample of those "
-    "simulated. The intervals are not corrected for their number, and changed no standing in the screen."
+    "A prediction-powered interval holds only if the real trials' start states are a random sample of those "
+    "simulated. It is for one policy alone, and has no part in any rejection."
 )
 _SAMPLED = 20  # The fewest real trials at which coverage was measured.
 
@@ -59,16 +59,16 @@ def _gain(gain: Gain, reference: str) -> str:
 def _grounds(found: Screened) -> Iterator[str]:
     if any(each.standing == "set_aside" for each in found.candidates):
         yield (
-            f"Set aside is not rejected: the {len(found.remaining)} places went by rate, and that order may be "
-            "noise. --keep N makes more places."
+            f"Set aside is not rejected: the {len(found.remaining)} places went by rate, and that order "
+            "may be noise. --keep N makes more places."
         )
     if gains := [each.gain for each in found.candidates if each.gain]:
         if not found.baseline:
             yield "There is no baseline, so each policy met the leader. --baseline NAME names the one in use."
         if len(gains) > 1:
             yield (
-                f"Each comparison and its interval used alpha {gains[0].alpha:.3g}, so the chance of any false "
-                f"gain or loss is at most {found.alpha:g}."
+                f"Each comparison and its interval used alpha {gains[0].alpha:.3g}, so the chance of any "
+                f"false gain or loss is at most {found.alpha:g}."
             )
         yield "A rejection holds in this simulator. The robot may rank the policies otherwise."
     elif found.floor is None:
@@ -78,14 +78,15 @@ def _grounds(found: Screened) -> Iterator[str]:
         basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
         yield f"Rollouts {basis} were assumed to share a start state. If they did not, use --unpaired."
     elif found.unpaired:
-        yield "Rollouts were not paired. If the policies ran the same seeds, --pair COLUMN sharpens the screen."
+        yield "Rollouts were not paired. If the policies ran the same seeds, give --pair COLUMN."
     if found.partial_credit:
         yield "Only a score of 1 counted as a success. `cellconsole analyze` compares partial credit."
 
 
 def real_rate(each: Powered) -> Iterator[str]:
     """A heading, and then its lines."""
-    yield f"{each.name}, from {count(each.real.trials, 'real trial')} and {count(each.rollouts, 'further rollout')}"
+    further = count(each.rollouts, "further rollout")
+    yield f"{each.name}, from {count(each.real.trials, 'real trial')} and {further}"
     yield f"Real trials alone: {counted_rate(each.real)}"
     yield f"Prediction-powered: {percent(each.estimate)} (95% interval {span(each.interval)})"
     ends = " to ".join(map(points, each.bias_interval))
@@ -96,8 +97,8 @@ def real_rate(each: Powered) -> Iterator[str]:
             "unlike the others, so their start states do not seem to be a random sample."
         )
     elif each.trials_saved:
-        total = each.real.trials + each.trials_saved
-        yield f"Real trials saved: about {each.trials_saved:,}. Alone, {total:,} would give an interval as narrow."
+        alone = f"Without simulation, an interval as narrow takes {each.real.trials + each.trials_saved:,}."
+        yield f"Real trials saved: about {each.trials_saved:,}. {alone}"
     else:
         yield "Real trials saved: none. These rollouts tell too little of which real trials succeed."
     if each.real.trials < _SAMPLED:
