@@ -10,6 +10,7 @@ from cellconsole.spec.terms import STOP_KINDS, SafetyKind
 from cellconsole.text import spoken
 
 _COUNTER_RANGE = 65536
+_UNWRITTEN = "The log could not be written."
 RESUMED = "The session was resumed. Nothing has moved."
 
 
@@ -92,6 +93,12 @@ class Lookout:
             self._unlogged.append(event or ev.Fault(message=message))
         self.alert = message
         self.disturbances += 1
+
+    def lose_storage(self, cause: str) -> None:
+        """The fault is noted even if its alert still stands, since logging it is how room is found again."""
+        if self.storage is None:
+            self.storage = cause
+            self.raise_alert(_UNWRITTEN, ev.Fault(message=_UNWRITTEN))
 
     def flush(self) -> bool:
         """Log what has been noted. On a full disk it is kept for the next try."""

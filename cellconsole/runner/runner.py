@@ -119,9 +119,7 @@ class Runner:
             self._desk.notice = str(refusal)
         except StorageError as error:
             self._desk.notice = f"Not saved. {error}"
-            if self._lookout.storage is None:
-                self._lookout.storage = str(error)
-                self._lookout.raise_alert("The log could not be written.")
+            self._lookout.lose_storage(str(error))
             self._machine.lose_storage()
 
     def _publish(self) -> None:
