@@ -15,6 +15,7 @@ from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.summary import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.tally import Tally
+from cellconsole.analysis.wording import canary as canary_wording
 from cellconsole.analysis.wording.grading import NOT_CONFIRMED, PROVISIONAL
 from cellconsole.session.state import State
 from cellconsole.session.status import FORMAT, Pair, Panel, Row, Standing
@@ -44,6 +45,10 @@ class Mask:
             questions_open=bool(panel["comparisons_open"]),
             riskier=riskier,
         )
+        headline, canary, rollback = wording.HEADLINES[decision], session.protocol.canary, replay.rollback
+        if canary and decision != "halted":
+            headline = canary_wording.headline(decision, rollback) or headline
+            explanation = canary_wording.explanation(decision, rollback)
         if decision == "continue" and state.overturned:
             explanation = NOT_CONFIRMED
         elif decision not in ("continue", "halted") and self._grades_are_owed():
@@ -54,7 +59,7 @@ class Mask:
             simulated=state.simulated,
             unblinded=bool(state.unblindings),
             decision=decision,
-            headline=wording.HEADLINES[decision],
+            headline=headline,
             explanation=explanation,
             trials_done=totals.trials,
             trials_max=totals.trials + owed,
@@ -70,6 +75,7 @@ class Mask:
             },
             safety_sampled=any(console.sampled for console in state.consoles),
             results=panel,
+            canary={"fraction": canary.fraction, "rollback": rollback} if canary else None,
             operator=state.operator,
             seconds_left=None if pace is None else round(pace * owed),
             head=session.log.head,
@@ -86,7 +92,7 @@ class Mask:
         needed = study.needed
         blocks = sum(study.schedule.depth - study.blocks_in[scenario] for scenario in needed)
         begun = sum(len(run.trials) for run in state.unfinished.values() if run.opened.scenario in needed)
-        return max(blocks * len(study.present) - begun, 0)
+        return max(blocks * study.block_size - begun, 0)
 
     def _panel(self) -> tuple[Panel, bool | None]:
         state, protocol = self._session.state, self._session.protocol
@@ -107,7 +113,9 @@ class Mask:
                 comparisons=len(protocol.compared_pairs),
                 comparisons_open=None,
             )
-            riskier = None if protocol.display == "sealed" else self._fill(panel)
+            # A canary's block is one job, so any figure per policy would tell who has just run.
+            hidden = protocol.display == "sealed" or (protocol.canary and protocol.display == "masked")
+            riskier = None if hidden else self._fill(panel)
             self._shown = moment, panel, riskier
         return self._shown[1:]
 

@@ -8,13 +8,14 @@ from cellconsole.analysis.exploratory import explore
 from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import order_of, policy_of
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import BlindCheck, PolicyResult, Results
+from cellconsole.analysis.results import BlindCheck, CanaryResult, PolicyResult, Results
 from cellconsole.analysis.summary import rate, summarise
 from cellconsole.analysis.wording import verdict
 from cellconsole.errors import InputError
 from cellconsole.session.events import Unblinded
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import SAFETY_KINDS, SafetyKind
+from cellconsole.stats import newcombe_unpaired
 
 
 def unblind(session: Session, by: str, reason: str) -> None:
@@ -46,6 +47,7 @@ def named_results(replay: Replay) -> Results:
         blind=was_blind(session.protocol, state),
         safety_sampled=any(console.sampled for console in state.consoles),
         policies=policies,
+        canary=_canary(replay),
         attempts=attempt_accounts(state),
         other_interventions=others,
         blind_check=_blind_check(session),
@@ -72,6 +74,22 @@ def _all_interventions(
         replace(policy, interventions={kind: counted[kind] for kind in SAFETY_KINDS})
         for policy, counted in zip(policies, counts, strict=True)
     ], {kind: others[kind] for kind in SAFETY_KINDS if others[kind]}
+
+
+def _canary(replay: Replay) -> CanaryResult | None:
+    protocol, watch = replay.session.protocol, replay.study.canary
+    if protocol.canary is None or watch is None:
+        return None
+    old, new = watch.clean
+    return CanaryResult(
+        fraction=protocol.canary.fraction,
+        rollback=replay.rollback,
+        jobs=watch.rule.jobs,
+        incumbent=rate(protocol.policies[0].name, old.successes, old.trials),
+        candidate=rate(protocol.policies[1].name, new.successes, new.trials),
+        difference=new.rate - old.rate if old.trials and new.trials else None,
+        difference_interval=newcombe_unpaired(new.successes, new.trials, old.successes, old.trials),
+    )
 
 
 def _blind_check(session: Session) -> BlindCheck | None:

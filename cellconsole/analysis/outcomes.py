@@ -29,6 +29,7 @@ class Block:
     scenario: int
     trials: dict[int, Trial]
     preferred: int | None = None
+    everyone_present: bool = True
 
 
 def order_of(run: Run, allocation: Allocation) -> list[int]:
@@ -67,6 +68,5 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             voids=voids[policy],
         )
     preferred = run.answers.get("preference")
-    return Block(
-        run.opened.block, run.opened.scenario, trials, None if preferred is None else order[preferred]
-    )
+    favourite = None if preferred is None else order[preferred]
+    return Block(run.opened.block, run.opened.scenario, trials, favourite, everyone_present=not run.absent)

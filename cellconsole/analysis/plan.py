@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import fmean
 
+from cellconsole.analysis import plan_canary
 from cellconsole.analysis.plan_comparison import (
     ByTrials,
     ComparisonPlan,
@@ -65,6 +66,7 @@ class StudyPlan:
     comparison: ComparisonPlan | None
     acceptance: AcceptancePlan | None
     screen: ScreenPlan | None
+    canary: list[plan_canary.Regression] | None
     grading: GradingPlan | None
     by_trials: list[ByTrials]
 
@@ -72,7 +74,7 @@ class StudyPlan:
 def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
     """`rates` stand in for those under `planning:`."""
     declared = rates or protocol.planning.rates
-    rates = declared or DEFAULT_RATES
+    rates = declared or (plan_canary.DEFAULT_RATES if protocol.canary else DEFAULT_RATES)
     minutes = protocol.planning.minutes_per_trial or (
         fmean(task.time_limit for task in protocol.tasks) / 60 + RESET_MINUTES
     )
@@ -90,6 +92,7 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
         comparison=_comparison(protocol, rates) if comparisons else None,
         acceptance=_acceptance(protocol, protocol.pass_rule, declared) if protocol.pass_rule else None,
         screen=_screen(protocol.screen, protocol.max_blocks) if protocol.screen else None,
+        canary=plan_canary.plan_canary(protocol, protocol.canary, rates) if protocol.canary else None,
         grading=_grading(protocol),
         by_trials=by_trials(rates, protocol.max_blocks),
     )
@@ -140,7 +143,7 @@ def _grading(protocol: Protocol) -> GradingPlan | None:
     limit, fraction = protocol.scoring.max_grader_discrepancy, protocol.scoring.qa_rescore_fraction
     if limit is None:
         return None
-    clips = ceil(round(fraction * protocol.trials_per_task_per_condition * len(protocol.policies), 9))
+    clips = ceil(round(fraction * protocol.max_trials / protocol.scenario_count, 9))
     chances = {rate: exceeds_limit(clips, limit, rate) for rate in DISAGREEMENTS}
     return GradingPlan(
         clips,

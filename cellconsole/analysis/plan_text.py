@@ -1,5 +1,6 @@
 """A plan in words."""
 
+from cellconsole.analysis import plan_canary
 from cellconsole.analysis.plan import AcceptancePlan, GradingPlan, ScreenPlan, StudyPlan, plan_study
 from cellconsole.analysis.plan_comparison import ByTrials, ComparisonPlan, Prospect
 from cellconsole.analysis.plan_layout import chance, floor_time, paragraph, rate, section, table
@@ -30,6 +31,10 @@ def plan_lines(protocol: Protocol, plan: StudyPlan | None = None) -> list[str]:
         lines += _screen(protocol.screen, plan.screen, protocol.max_blocks)
     if plan.grading and plan.grading.clips_scored_twice:
         lines += _grading(protocol, plan.grading)
+    if plan.canary and protocol.canary:
+        blinding = BLINDING["open"] if protocol.display == "open" else plan_canary.BLINDING
+        lines += plan_canary.canary_lines(protocol, protocol.canary, plan.canary)
+        return lines + section("Blinding", blinding)
     lines += _precision(plan.rates, plan.by_trials, compared=plan.comparison is not None)
     return lines + section("Blinding", BLINDING[protocol.display])
 
@@ -55,10 +60,10 @@ def _warnings(warnings: list[str]) -> list[str]:
 
 def _budget(protocol: Protocol, plan: StudyPlan) -> list[str]:
     assumed = " That is the time limit and a minute to reset: set minutes_per_trial under planning."
+    each = "" if protocol.canary else f"{count(len(protocol.policies), 'policy', 'policies')} x "
     return section(
         "Budget",
-        f"{count(len(protocol.policies), 'policy', 'policies')} x "
-        f"{count(protocol.scenario_count, 'scenario')} x "
+        f"{each}{count(protocol.scenario_count, 'scenario')} x "
         f"{count(protocol.trials_per_task_per_condition, 'trial')}: "
         f"at most {count(plan.max_trials, 'trial')}.",
         f"At most {floor_time(plan.floor_hours * 60)} on the floor at {plan.minutes_per_trial:.3g} min a "

@@ -23,6 +23,15 @@ def study_warnings(protocol: Protocol, plan: StudyPlan) -> list[str]:
         found += _acceptance(protocol.pass_rule, plan.acceptance, plan)
     if plan.screen and plan.screen.rejects_up_to is None:
         found.append(f"The screen cannot reject even a policy that never succeeds. Raise {TRIALS_KEY}.")
+    if (
+        plan.canary
+        and (worst := plan.canary[-1]).candidate < worst.incumbent
+        and worst.rollback < WANTED_POWER
+    ):
+        found.append(
+            f"Too small to catch a fall from {rate(worst.incumbent)} to {rate(worst.candidate)} reliably: "
+            f"the chance of a rollback is {chance(worst.rollback)}. Raise {TRIALS_KEY} or the fraction."
+        )
     if plan.grading and not plan.grading.clips_scored_twice:
         found.append(
             "No clip is scored twice, so max_grader_discrepancy checks nothing. Set qa_rescore_fraction."

@@ -1,10 +1,12 @@
 """A session's study, kept in step with its log."""
 
+from cellconsole.analysis.canary import declared_event
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.tally import limit_reached
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
 from cellconsole.session.store import Session
+from cellconsole.spec.protocol import CANDIDATE
 
 
 class Replay:
@@ -33,13 +35,21 @@ class Replay:
         return limit_reached(self.session.protocol.safety.halt_on, self.session.state.totals.interventions)
 
     @property
+    def rollback(self) -> str | None:
+        """Why a canary's candidate is given no more jobs: "rule", or a kind of safety event."""
+        if (canary := self.study.canary) is None:
+            return None
+        return "rule" if canary.fired else declared_event(self.session.protocol, self.session.state)
+
+    @property
     def decision(self) -> Verdict:
         return "halted" if self.halted_by else self.study.decision
 
     def unlogged(self) -> list[Event]:
         """The changes to the roster and the decision that follow from the record and are not yet in it."""
         state, events = self.session.state, list[Event]()
-        absent = tuple(sorted(self.session.allocation.token(policy) for policy in self.study.departures))
+        out = [CANDIDATE] if self.rollback else self.study.departures
+        absent = tuple(sorted(map(self.session.allocation.token, out)))
         if absent != state.absent:
             events.append(RosterChanged(absent=absent))
         if self.decision != state.decision:

@@ -83,6 +83,19 @@ class Acceptance:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CanaryResult:
+    """Over the jobs that chance gave out. A clean job succeeded with no intervention."""
+
+    fraction: float
+    rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
+    jobs: int
+    incumbent: Rate  # Clean jobs.
+    candidate: Rate
+    difference: float | None  # The candidate's share of clean jobs less the incumbent's.
+    difference_interval: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
 class Slice:
     label: str
     policies: list[Rate]
@@ -203,6 +216,7 @@ class Results:
     policies: list[PolicyResult]
     comparisons: list[Comparison]
     acceptance: list[Acceptance] = field(default_factory=list)
+    canary: CanaryResult | None = None
     attempts: dict[str, int] = field(default_factory=dict)  # How attempts became trials.
     other_interventions: dict[str, int] = field(default_factory=dict)  # In practice, or between episodes.
     blind_check: BlindCheck | None = None

@@ -40,17 +40,18 @@ def console_line(status: Status) -> str:
     if status["console"] == "closed":
         ended = "Not finished" if status["decision"] == "continue" else "Finished"
         return f"{ended}. The console was closed {since} ago."
-    operator = f", operator {status['operator']}" if status["operator"] else ""
-    return f"Console running ({spoken(status['phase'])}{operator}). Data is {since} old."
+    operator = f" with {status['operator']}" if status["operator"] else ""
+    return f"Console running{operator} (step: {spoken(status['phase'])}). Data is {since} old."
 
 
-def panel_lines(status: Standing, width: int, *, compact: bool = False) -> list[str]:
+def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bool = False) -> list[str]:
     """`compact` gives up the paired table's frame where there are many policies to fit in."""
     panel = status["results"]
     rows = panel["rows"]
     label = min(max([_LABEL, *(len(row["label"]) for row in rows)]), _LONGEST_LABEL)
     notes = [_note(row) for row in rows]
-    note = max(map(len, notes), default=0)
+    method = "95% Wilson" if rows or width > 60 else ""
+    note = max(map(len, [*notes, method]))
     digits = len(str(status["pooled"]["trials"]))
 
     def line(name: str, rate: Rate, remark: str) -> str:
@@ -66,14 +67,24 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False) -> list[
 
     lines = [line(row["label"], row, remark) for row, remark in zip(rows, notes, strict=True)]
     if len(rows) != 1:
-        lines.append(line("pooled", status["pooled"], "95% Wilson" if note or width > 60 else ""))
+        lines.append(line("pooled", status["pooled"], method))
+    lines += [""] * airy
     if panel["pair"]:
         lines += _pair_lines(panel, panel["pair"], compact)
+    elif canary := status["canary"]:
+        share = f"{canary['fraction'] * 100:g}% of jobs"
+        gets = (
+            f"was given {share}"
+            if canary["rollback"] or status["decision"] != "continue"
+            else f"gets {share}"
+        )
+        lines.append(f"Canary: the candidate {gets}, at random.")
+        lines += [] if rows else ["Nothing is shown per policy until unblinding."]
     elif panel["display"] == "sealed":
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")
-    return [*lines, safety_line(status)]
+    return [*lines, *[""] * (airy and bool(lines[-1])), safety_line(status)]
 
 
 def status_lines(status: Status, width: int = 80) -> list[str]:
@@ -87,7 +98,7 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
         status["headline"],
         status["explanation"],
         "",
-        *panel_lines(status, width),
+        *panel_lines(status, width, airy=True),
         *([device_line(status)] if status["console"] == "running" else []),
     ]
 
@@ -118,9 +129,9 @@ def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
         cells = f"{pair['both']} both, {pair['only_a']}:{pair['only_b']}, {pair['neither']} neither"
         return [f"{a.strip()} v {b}: {cells}. {figures[0]}", f"{figures[1]}. {figures[2]}"]
     table = [
-        f"{'pairs':<10} {b + ' ✓':>11} {b + ' ✗':>11}",
-        f"{a} ✓ {pair['both']:>11} {pair['only_a']:>11}",
-        f"{a} ✗ {pair['only_b']:>11} {pair['neither']:>11}",
+        f"{'pairs':<10} {b + ' ✓':>10} {b + ' ✗':>10}",
+        f"{a} ✓ {pair['both']:>10} {pair['only_a']:>10}",
+        f"{a} ✗ {pair['only_b']:>10} {pair['neither']:>10}",
     ]
     return [f"{cells} │ {figure}" for cells, figure in zip(table, figures, strict=True)]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cellconsole.analysis.acceptance import Bar, ScreenStanding, Standing, screen_standing
+from cellconsole.analysis.canary import CanaryWatch
 from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.outcomes import Block
 from cellconsole.analysis.tally import Tally, limit_reached
@@ -33,6 +34,7 @@ class Study:
         self.by_scenario = [[Tally() for _ in self.scenarios] for _ in self.policies]
         self.blocks_in = [0 for _ in self.scenarios]
         self.contests = [Contest(a, b, protocol, self.schedule) for a, b in protocol.compared_pairs]
+        self.canary = CanaryWatch(protocol, protocol.canary) if protocol.canary else None
         self.departures: dict[int, Departure] = {}
         self.bar = Bar(protocol.pass_rule, self.schedule.depth) if protocol.pass_rule else None
         self._standings: list[list[Standing]] = [["open" for _ in self.scenarios] for _ in self.policies]
@@ -49,6 +51,8 @@ class Study:
                 self._standings[policy][block.scenario] = self.bar.standing(tally)
         for contest in self.contests:
             contest.add(block)
+        if self.canary:
+            self.canary.add(block)
         self._depart()
         if len(self.blocks) == self.protocol.max_blocks:
             for contest in self.contests:
@@ -57,6 +61,10 @@ class Study:
     @property
     def present(self) -> list[int]:
         return [policy for policy in self.policies if policy not in self.departures]
+
+    @property
+    def block_size(self) -> int:
+        return self.protocol.block_size(len(self.present))
 
     @property
     def needed(self) -> list[int]:

@@ -209,4 +209,6 @@ class Desk:
             ev.SafetyLogged(ticket=ticket, kind=command.kind, source="operator", seconds=seconds)
         )
         self._lookout.flush()
+        if self._machine.phase is Phase.READY:
+            self._machine.review()  # It may have rolled a canary back.
         self.notice = f"Logged: {spoken(command.kind)}{'' if ticket else ', between episodes'}."

@@ -87,13 +87,9 @@ class Ledger:
         attempt = None if self.state.motion else self.state.current
         if attempt and attempt.footage and allowed_outcomes(attempt, self.session.plan) == ("void",):
             self.void(attempt)
-        study, allocation = self.replay.study, self.session.allocation
-        absent = tuple(sorted(allocation.token(policy) for policy in study.departures))
-        if absent != self.state.absent:
-            self.session.record(ev.RosterChanged(absent=absent))
-        if self.replay.decision != self.state.decision:
+        if events := self.replay.unlogged():
             self.named = None
-            self.session.record(ev.Decided(decision=self.replay.decision))
+            self.session.record(*events)
 
     def void(self, attempt: Attempt) -> None:
         score = ev.Score(outcome="void", void_reason=ev.INTERRUPTED if attempt.moved else ev.NOT_STARTED)

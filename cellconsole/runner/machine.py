@@ -91,7 +91,7 @@ class Machine:
     def start(self) -> None:
         self._halt = halt = Event()
         if self.review():
-            raise Refused("The block lay idle for too long, so it runs again. Reset first.")
+            raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
         attempt, order = self._state.current, self._order
         assert attempt and order
         receipt = self._request(attempt, "episode")

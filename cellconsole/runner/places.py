@@ -39,7 +39,7 @@ class Places:
         if begun:
             run = max(begun, key=lambda each: each.opened.n)
             if reason := self._spoiled(run):
-                again = {"run": run.opened.run + 1, "rerun": reason, "size": len(study.present)}
+                again = {"run": run.opened.run + 1, "rerun": reason, "size": study.block_size}
                 return Place(run.opened.model_copy(update=again), True, 0)
             return Place(run.opened, False, run.owed_position or 0)
         number, scenario = min((schedule.number(each, study.blocks_in[each]), each) for each in needed)
@@ -48,7 +48,7 @@ class Places:
             block=number,
             run=0,
             scenario=scenario,
-            size=len(study.present),
+            size=study.block_size,
             scene=scene,
             start_state=start_state,
             questions=self._questions(number),

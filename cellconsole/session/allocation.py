@@ -8,14 +8,18 @@ import hmac
 from collections.abc import Container, Iterable
 from itertools import count
 
+from cellconsole.spec.protocol import CANDIDATE, INCUMBENT
+
 # No 0, O, 1, I or L, which are misread, and no E, which makes a spreadsheet see a number.
 _ALPHABET = "23456789ABCDFGHJKMNPQRSTUVWXYZ"
 
 
 class Allocation:
-    def __init__(self, secret: bytes, policies: int) -> None:
+    def __init__(self, secret: bytes, policies: int, canary: float | None = None) -> None:
+        """`canary` is the candidate's share of the jobs, in a session that is one."""
         self._secret = secret
         self._policies = policies
+        self._canary = canary
 
     @property
     def commitment(self) -> str:
@@ -30,9 +34,14 @@ class Allocation:
 
     def order(self, block: int, run: int, absent: Iterable[str] = ()) -> list[int]:
         """The policies of a block, as indices into the protocol's list, in the order that they run."""
+        if self._canary:
+            chosen = self.chance("canary", block) < self._canary and CANDIDATE in self.present(absent)
+            return [CANDIDATE if chosen else INCUMBENT]
         return sorted(self.present(absent), key=lambda policy: self.draw("order", block, run, policy))
 
     def practice(self, attempt: int, absent: Iterable[str] = ()) -> int:
+        if self._canary:
+            return INCUMBENT
         return min(self.present(absent), key=lambda policy: self.draw("practice", attempt, policy))
 
     def present(self, absent: Iterable[str]) -> list[int]:

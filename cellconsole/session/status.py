@@ -1,7 +1,6 @@
 """`status.json`: what the operator may see. Derived, replaced atomically, and all that watchers read."""
 
 import json
-import os
 import time
 from typing import Literal, TypedDict, cast
 
@@ -63,6 +62,11 @@ class Panel(TypedDict):
     comparisons_open: int | None
 
 
+class CanaryState(TypedDict):
+    fraction: float
+    rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
+
+
 class Device(TypedDict):
     name: str
     ok: bool
@@ -87,6 +91,7 @@ class Standing(TypedDict):
     safety: dict[str, int]
     safety_sampled: bool
     results: Panel
+    canary: CanaryState | None
     operator: str | None
     seconds_left: float | None
     head: str
@@ -103,7 +108,8 @@ class Status(Standing):
 
 
 def write_status(folder: Folder, status: Status) -> None:
-    draft = folder.status.with_suffix(f".{os.getpid()}.new")
+    """For whoever holds the session's lock. With one name, a killed console's draft is written over."""
+    draft = folder.status.with_suffix(".new")
     try:
         draft.write_text(json.dumps(status), "utf-8")
         draft.replace(folder.status)

@@ -2,6 +2,8 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from cellconsole.errors import CheckError, InputError
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
-from cellconsole.session.log import BrokenLog, Clock, EventLog, utc_now
+from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.state import State
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
@@ -58,7 +60,8 @@ class Session:
             ) from error
         except ValueError:
             secret = b""
-        allocation = Allocation(secret, len(self.protocol.policies))
+        canary = self.protocol.canary
+        allocation = Allocation(secret, len(self.protocol.policies), canary.fraction if canary else None)
         if allocation.commitment != self.started.commitment:
             raise CheckError(f"{self.folder.secret} is not the secret that the log commits to. Restore it.")
         return allocation
@@ -111,8 +114,9 @@ def create_session(
     """The log appears last and whole, so a crash leaves either a session or none."""
     prepare_folder(folder)
     secret = secret or secrets.token_bytes(32)
-    write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
-    folder.clips.mkdir(exist_ok=True)
+    with _writing(folder):
+        write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
+        folder.clips.mkdir(exist_ok=True)
     first = ev.SessionStarted(
         format=ev.FORMAT,
         software=__version__,
@@ -123,12 +127,23 @@ def create_session(
         simulated=simulated,
     )
     draft = folder.events.with_suffix(".new")
-    write_durably(draft, b"")
-    EventLog(draft, folder.append_lock, State().apply, clock).append([first])
-    draft.replace(folder.events)
-    sync_folder(folder.path)
-    sync_folder(folder.path.resolve().parent)
+    with _writing(folder):
+        write_durably(draft, b"")
+        EventLog(draft, folder.append_lock, State().apply, clock).append([first])
+        draft.replace(folder.events)
+        sync_folder(folder.path)
+        sync_folder(folder.path.resolve().parent)
     return Session(folder, clock)
+
+
+@contextmanager
+def _writing(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"{folder.path} cannot be written ({error.strerror}). Free some space, and run the command again."
+        ) from error
 
 
 def _as_cell(files: dict[str, bytes], version: int) -> dict[str, bytes]:
@@ -136,9 +151,10 @@ def _as_cell(files: dict[str, bytes], version: int) -> dict[str, bytes]:
 
 
 def _freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
-    for name, content in files.items():
-        path = folder.frozen / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_durably(path, content)
-    sync_folder(folder.frozen)
+    with _writing(folder):
+        for name, content in files.items():
+            path = folder.frozen / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_durably(path, content)
+        sync_folder(folder.frozen)
     return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}

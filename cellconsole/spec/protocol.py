@@ -17,6 +17,9 @@ MAX_TRIALS = 20_000
 # The one condition axis that the console acts on; every other axis is a label for the operator.
 START_AXIS = "start_state"
 
+# The two policies of a canary, by their places in the list.
+INCUMBENT, CANDIDATE = 0, 1
+
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 EventLimits = dict[Annotated[SafetyKind | Literal["any"], AnyCase], Count]
@@ -89,6 +92,13 @@ class Elimination(Model):
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
 
 
+class Canary(Model):
+    """The second policy does a random share of the jobs, until it is seen to do worse."""
+
+    fraction: Annotated[float, Field(gt=0, le=0.5)]
+    rollback_on: EventLimits = Field(default_factory=dict)
+
+
 class Scoring(Model):
     rubric: str | None = None
     grader: Literal["operator", "independent"] = "operator"
@@ -128,6 +138,7 @@ class Protocol(Model):
     display: Display = "masked"
     pass_rule: PassRule | None = None
     screen: Elimination | None = None
+    canary: Canary | None = None
     safety: Safety = Field(default_factory=Safety)
     scoring: Scoring = Field(default_factory=Scoring)
     artifacts: tuple[Annotated[Artifact, AnyCase], ...] = ()
@@ -167,12 +178,16 @@ class Protocol(Model):
 
     @property
     def max_trials(self) -> int:
-        return self.max_blocks * len(self.policies)
+        return self.max_blocks * self.block_size(len(self.policies))
+
+    def block_size(self, present: int) -> int:
+        """A canary's block is one job."""
+        return 1 if self.canary else present
 
     @property
     def compared_pairs(self) -> list[tuple[int, int]]:
-        """The declared comparisons, as indices of policies. A screen compares nothing."""
-        if self.screen or self.comparisons == "none":
+        """The declared comparisons, as indices of policies. Screens and canaries have none."""
+        if self.screen or self.canary or self.comparisons == "none":
             return []
         pairs = combinations(range(len(self.policies)), 2)
         return [pair for pair in pairs if self.comparisons == "all_pairs" or pair[0] == 0]
@@ -226,6 +241,23 @@ class Protocol(Model):
                 raise KeyProblem("must be 'nominal' or 'perturbed'.", *where)
             if not all(task.start_states for task in self.tasks):
                 raise KeyProblem("needs start_states on every task. Add them.", *where)
+        return self
+
+    @model_validator(mode="after")
+    def _canary_alone(self) -> Self:
+        if self.canary is None:
+            return self
+        if len(self.policies) != 2:
+            raise KeyProblem("needs two policies, the incumbent first. List two.", "canary")
+        clashes = {
+            "pass_rule": self.pass_rule,
+            "screen": self.screen,
+            "blind_check_fraction": self.blind_check_fraction,
+            "endpoint": self.endpoint != "success",
+            "stopping_rule": self.stopping_rule != "sequential",
+        }
+        for key in filter(clashes.get, clashes):
+            raise KeyProblem("does not apply to a canary, whose own rule watches every job. Remove it.", key)
         return self
 
 

@@ -7,6 +7,7 @@ does not import scipy: the functions that need it do.
 from cellconsole.stats._acceptance import successes_needed
 from cellconsole.stats._agreement import cohen_kappa
 from cellconsole.stats._anytime import anytime_mean
+from cellconsole.stats._canary import CanaryForecast, SequentialCanary, canary_forecast
 from cellconsole.stats._exact import fisher_exact, mcnemar_exact
 from cellconsole.stats._forecast import Forecast, fixed_trials_per_policy, forecast
 from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unpaired, wilson
@@ -15,11 +16,14 @@ from cellconsole.stats._sequential import RULE_VERSION, Decision, SequentialMcNe
 
 __all__ = [
     "RULE_VERSION",
+    "CanaryForecast",
     "Decision",
     "Forecast",
     "Interval",
+    "SequentialCanary",
     "SequentialMcNemar",
     "anytime_mean",
+    "canary_forecast",
     "cohen_kappa",
     "compact_letters",
     "fisher_exact",

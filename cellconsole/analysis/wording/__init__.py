@@ -3,8 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cellconsole.analysis.results import Acceptance, Comparison, Gap, PolicyResult, Rate, Results
-from cellconsole.analysis.wording import grading
+from cellconsole.analysis.results import (
+    Acceptance,
+    CanaryResult,
+    Comparison,
+    Gap,
+    PolicyResult,
+    Rate,
+    Results,
+)
+from cellconsole.analysis.wording import canary, grading
 from cellconsole.stats import Interval
 from cellconsole.text import count, percent, spoken
 
@@ -91,12 +99,15 @@ def verdict(results: Results) -> list[str]:
         sentences.append("The session has not ended, so this is no final verdict.")
     if results.grading and not results.grading.final:
         sentences.append(grading.standing(results.grading))
+    if results.canary:
+        sentences += _canary(results.canary, results)
     for comparison in sorted(results.comparisons, key=lambda each: each.winner is None):
         sentences.append(comparison_verdict(comparison, results))
     if len(results.comparisons) > 1:
         sentences.append(
             f"Each of the {len(results.comparisons)} comparisons ran at alpha "
-            f"{results.comparisons[0].alpha:.4f}, so the chance of any false winner is at most {results.alpha:g}."
+            f"{results.comparisons[0].alpha:.4f}, so the chance of any false winner is at most "
+            f"{results.alpha:g}."
         )
     for policy in results.policies:
         sentences += _policy_verdict(policy, results)
@@ -160,6 +171,19 @@ def acceptance_line(line: Acceptance) -> str:
     )
 
 
+def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
+    old, new = found.incumbent, found.candidate
+    yield canary.finding(found, results.decision, results.alpha)
+    yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
+    if found.difference is not None:
+        ends = " to ".join(map(points, found.difference_interval))
+        lucky = " A rollback tends to fall on a bad streak, so this may overstate the gap."
+        yield (
+            f"Clean jobs of {new.name} less {old.name}: {points(found.difference)} points "
+            f"(95% Newcombe interval {ends}).{lucky if found.rollback == 'rule' else ''}"
+        )
+
+
 def _risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
     harms: dict[str, Gap | None] = {
         "safety intervention": comparison.interventions,
@@ -190,7 +214,7 @@ def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
             "not_rejected": f"is not rejected at {floor}, which does not select it",
         }.get(policy.screen, "has not finished the screen")
         yield f"{policy.name} {finding}. It succeeded in {counted_rate(policy)}."
-    elif not results.comparisons:
+    elif not (results.comparisons or results.canary):
         yield f"{policy.name} succeeded in {counted_rate(policy)}."
 
 
@@ -219,6 +243,11 @@ def _acceptance(policy: PolicyResult, lines: list[Acceptance], *, halted: bool) 
 
 def _safety(results: Results) -> str:
     each = ", ".join(f"{policy.name} {sum(policy.interventions.values())}" for policy in results.policies)
+    if results.canary:  # Its policies had very different numbers of jobs.
+        each = ", ".join(
+            f"{policy.name} {sum(policy.interventions.values())} in {count(policy.trials, 'job')}"
+            for policy in results.policies
+        )
     sampled = " The controller's counts were sampled, so a short stop may be missing."
     return f"Safety interventions: {each}.{sampled if results.safety_sampled else ''}"
 
