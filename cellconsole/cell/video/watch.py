@@ -21,6 +21,7 @@ class Watch:
         self._feed, self._raw_log = feed, raw_log
         self._path = clips / f"reference.{feed.camera.name}.jpg"
         self._landmarks: Landmarks | None = None
+        self._unsaved: Any = None  # A reference that a full disk has so far refused.
         self._lock = Lock()
         self._stopping = Event()
         self._accepting = False
@@ -61,10 +62,12 @@ class Watch:
         if accepting or self._landmarks is None:
             kept = None if accepting else read_jpeg(self._path)
             self._landmarks = Landmarks(picture if kept is None else kept)
-            if kept is None:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                write_still(self._path, picture)
+            self._unsaved = picture if kept is None else None
         elif not self._feed.recording:
             moved = self._landmarks.moved(picture)
             with self._lock:
                 self._mismatches = self._mismatches + 1 if moved and not self._accepting else 0
+        if self._unsaved is not None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            write_still(self._path, self._unsaved)
+            self._unsaved = None
