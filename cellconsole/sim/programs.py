@@ -85,7 +85,7 @@ class BitsProgram:
     def __init__(self, memory: Memory, robot: Robot) -> None:
         self._memory, self._robot = memory, robot
         self._before = (0, 0)
-        self._running = self._done = self._success = False
+        self._running = self._done = self._success = self._answering = False
         self._fault_until = 0.0
 
     def scan(self) -> None:
@@ -99,10 +99,13 @@ class BitsProgram:
         starts, resets = start > self._before[0] and program in robot.policies, reset > self._before[1]
         self._before = (start, reset)
         if (starts or resets) and not (stop or robot.moving or robot.stops):
-            self._running, self._done = True, False
+            self._running, self._done, self._answering = True, False, True
             robot.begin("episode" if starts else "reset", program * starts, scene, len(robot.motions))
         held = (kind in robot.stops for kind in ("emergency_stop", "protective_stop"))
-        flags = (robot.moving is not None, self._done, now < self._fault_until, self._success, *held)
+        # Busy stays on until the trigger falls, so that no poll can miss a short motion.
+        self._answering &= bool(start or reset)
+        busy = robot.moving is not None or self._answering
+        flags = (busy, self._done, now < self._fault_until, self._success, *held)
         memory.discrete[:6] = map(int, flags)
         counts = (robot.counts[kind] % 65536 for kind in ("emergency_stop", "protective_stop", "shield_veto"))
         memory.input[:5] = [0xCCB1, program * (program in robot.policies), *counts]
