@@ -1,5 +1,6 @@
 """`cellconsole export`: a grading bundle, or the archive."""
 
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -59,7 +60,7 @@ def export(
                 f"{mark}Wrote bundle {done.bundle} ({stage}), with {count(done.trials, 'trial')}, to {out}.",
                 *done.warnings,
                 f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
-                f"Then: cellconsole grades import {opened.folder.path} FILE",
+                f"Then: cellconsole grades import {shlex.quote(str(opened.folder.path))} FILE",
             ]
     if as_json:
         print_json({"out": str(out), **result, "head": opened.log.head})

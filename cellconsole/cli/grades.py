@@ -1,5 +1,6 @@
 """`cellconsole grades`: importing them, and what is still owed."""
 
+import shlex
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -86,7 +87,7 @@ def _lines(session: "Session") -> list[str]:
     from cellconsole.analysis.results_text import wrapped
     from cellconsole.analysis.wording.grading import caveats, standing
 
-    found, state, home = grading(session), session.state, session.folder.path
+    found, state, home = grading(session), session.state, shlex.quote(str(session.folder.path))
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
     if found is None:
         return [heading, "  The protocol asks for no grades: the operator's scores count."]

@@ -4,13 +4,12 @@ import re
 import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
 from pathlib import Path
-from statistics import median
 
-from cellconsole.cell.video.remux import open_clip, remux_salted, whole_packets
+from cellconsole.cell.video.remux import remux_salted
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle_choice import choose
+from cellconsole.evidence.bundle_clip import frame_rate, salted
 from cellconsole.evidence.bundle_draft import Draft
 from cellconsole.evidence.bundle_index import INDEX, MANIFEST, PAGE, SHEET, Index, Item, View
 from cellconsole.evidence.bundle_key import Key, rubric_stamp, store_key
@@ -100,20 +99,15 @@ def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damage
                 f"{source} is missing or has been changed. Restore it from a copy, "
                 "or leave it out with --skip-damaged, which is logged."
             )
-        remux_salted(source, draft.place(file), secrets.token_hex(16))
-        draft.keep(file)
+        if not clip.complete:  # It may still be in fragments, and end in the middle of one.
+            whole = draft.scratch / "whole.mp4"
+            remux_salted(source, whole, _name(14))
+            source = whole
+        draft.stream(file, salted(source), source.stat().st_size)
         skip = round(clip.pre_roll - shortest, 2)
-        views.append(View(camera=clip.camera, file=file, skip=skip, fps=_frame_rate(source)))
+        views.append(View(camera=clip.camera, file=file, skip=skip, fps=frame_rate(source)))
     task = session.schedule.scenarios[_scenario(trial)].task
     return Item(clip=name, task=task.name, instruction=task.instruction, views=tuple(views))
-
-
-def _frame_rate(clip: Path) -> float:
-    """By the median gap between frames, since frames that were lost would lower the mean."""
-    with open_clip(clip) as container:
-        times = sorted(each.pts * each.time_base for each in islice(whole_packets(container), 60))
-    gaps = [float(later - earlier) for earlier, later in pairwise(times) if later > earlier]
-    return round(1 / median(gaps), 2) if gaps else 30
 
 
 def _index(session: Session, items: list[Item]) -> Index:

@@ -13,7 +13,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-TRIALS, SECONDS = 100, 20
+TRIALS, SECONDS = 200, 30
 FLOOR = """
 import hashlib, os, pathlib, sys
 source, target = map(pathlib.Path, sys.argv[1:3])
@@ -31,7 +31,7 @@ for clip in source.iterdir():
 
 
 def prepare(folder):
-    """One recording, linked under every ticket. Its grain gives it about a real camera's bit rate."""
+    """One recording, linked under every ticket. The picture pans, so that every frame changes."""
     import numpy as np
 
     from cellconsole.cell.video.take import clip_path

@@ -16,7 +16,11 @@ from pathlib import Path
 import pytest
 from scipy.stats import kendalltau
 
-from cellconsole.cell.video.remux import open_clip, whole_packets
+from cellconsole.cell.interfaces import Clip
+from cellconsole.cell.video.encode import encode
+from cellconsole.cell.video.picture import to_planes
+from cellconsole.cell.video.remux import open_clip, playable_seconds, whole_packets
+from cellconsole.cell.video.take import Frame
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle import write_bundle
 from cellconsole.evidence.bundle_check import verify_bundle
@@ -24,6 +28,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.store import Session, file_hash
 from tests.grading.footage import (
     RUBRIC,
+    bars,
     candidate_wins,
     done,
     export,
@@ -132,6 +137,24 @@ def test_the_video_is_copied_and_two_bundles_share_no_name_or_hash(tmp_path):
     subprocess.run([need("sha256sum"), "--quiet", "-c", "SHA256SUMS"], cwd=first, check=True)
 
 
+def test_a_clip_that_a_crash_cut_off_goes_out_whole_and_bare(tmp_path):
+    def film(session):
+        def clips(order):
+            path = session.folder.clips / f"{order.ticket}.front.mp4"
+            frames = (Frame(at / 10, to_planes(bars(order.attempt, at))) for at in range(20))
+            encode(path, next(frames), frames, 0.5)
+            path.write_bytes(path.read_bytes()[: path.stat().st_size * 4 // 5])
+            return [Clip("front", path, file_hash(path), 1, 0.5, complete=False)]
+
+        return clips
+
+    bundle = export(filmed_session(tmp_path, film=film, trials_per_task_per_condition=1))
+    for item in index_of(bundle)["clips"]:
+        clip = bundle / item["views"][0]["file"]
+        assert 1 < playable_seconds(clip) < 2 and item["views"][0]["fps"] == 10
+        assert b"pre_roll" not in clip.read_bytes() and b"moof" not in clip.read_bytes()
+
+
 def test_a_change_to_any_file_is_caught(tmp_path):
     bundle = export(filmed_session(tmp_path, rubric=RUBRIC, trials_per_task_per_condition=1))
     assert verify_bundle(bundle).ok
@@ -205,15 +228,20 @@ def test_a_changed_clip_stops_the_export_unless_it_is_left_out(tmp_path):
 def test_an_interrupted_export_leaves_nothing_that_looks_complete(planted, tmp_path, ending, name):
     command = [sys.executable, "-m", "cellconsole", "export", planted.folder.path, "--out", tmp_path / name]
     bundles, (terminal, line) = len(Session(planted.folder).state.bundles), pty.openpty()
+    keys = len(list(planted.folder.sealed.glob("bundles/*")))
     environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=line, env=environment) as child:
-        until(lambda: list(tmp_path.glob("*.partial/files/clips/*")))
+    # The log's lock holds the export just short of its end, when its draft looks most like a bundle.
+    with (
+        planted.log.locked(),
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=line, env=environment) as child,
+    ):
+        until(lambda: len(list(planted.folder.sealed.glob("bundles/*"))) > keys)
         child.send_signal(ending)
     shown = os.read(terminal, 1 << 16)
     os.close(terminal), os.close(line)
     assert child.returncode and b"Exporting" in shown and b"Traceback" not in shown
     assert [each.suffix for each in tmp_path.iterdir()] == [".partial"] * (ending == signal.SIGKILL)
-    assert not list(tmp_path.rglob("index.html"))
+    assert not list(tmp_path.glob("*/index.html"))
     assert len(Session(planted.folder).state.bundles) == bundles
 
 
