@@ -2,6 +2,7 @@
 
 The goal for the report of 12,000 trials is 10 s; its floor is a process that parses and hashes the log.
 The goals for an archive are 300 MB of memory, and three times its floor: copying and hashing the clips.
+The floor syncs its copies, as the archive does. Memory is an upper bound: a child inherits this peak.
 """
 
 import shutil
