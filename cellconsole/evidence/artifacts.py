@@ -68,8 +68,8 @@ def _rollouts(session: Session, _: Report) -> Iterator[Row]:
             "operator": attempt.operator,
             "corrected": int(attempt.corrected),
             "clips": ";".join(clip.file for clip in attempt.footage.clips) if attempt.footage else None,
-            **{kind: interventions[kind] for kind in SAFETY_KINDS},
         }
+        row.update((kind, interventions[kind]) for kind in SAFETY_KINDS)
         if attempt.run:
             scenario = session.schedule.scenarios[attempt.run.opened.scenario]
             row |= {

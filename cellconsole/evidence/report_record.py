@@ -79,7 +79,7 @@ def record_of(session: Session, *, named: bool) -> Record:
         clips=sum(len(each.footage.clips) for each in attempts if each.footage),
         frozen=state.frozen,
         plan=protocol.model_dump(
-            exclude={"policies": ..., "planning": ..., "scoring": {"rubric"}}, warnings=False
+            exclude={"policies": True, "planning": True, "scoring": {"rubric"}}, warnings=False
         ),
         identities=identities if named else [],
         protocol_text=text if named else None,
@@ -92,6 +92,7 @@ def record_of(session: Session, *, named: bool) -> Record:
 
 def _entries(session: Session) -> list[Entry]:
     state = session.state
+    dated: list[tuple[datetime, str | None, str, str | None]]
     dated = [(each.at, each.operator, "signed in", each.note) for each in state.shifts]
     dated += [
         (each.started_at, each.operator, f"note on {each.ticket}", each.score.note)
@@ -99,7 +100,8 @@ def _entries(session: Session) -> list[Entry]:
         if each.started_at and each.score and each.score.note
     ]
     dated += [(u.event.at, u.event.by, "unblinded", u.event.reason) for u in state.unblindings]
-    return [Entry(_moment(at), *rest) for at, *rest in sorted(dated, key=lambda each: each[0])]
+    dated.sort(key=lambda each: each[0])
+    return [Entry(_moment(at), who, what, text) for at, who, what, text in dated]
 
 
 def _moment(at: datetime) -> str:
