@@ -52,7 +52,7 @@ def write_bundle(
     draft = None
     try:
         draft = Draft(out)
-        items = []
+        items: list[Item] = []
         for name, trial in trials.items():
             progress(len(items), len(trials))
             items.append(_item(session, draft, name, trial, skip_damaged))

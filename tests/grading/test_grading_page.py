@@ -43,7 +43,7 @@ class Desk:
     def see(self, view=0):
         """The attempt and the frame that are on the screen."""
         self.page.wait_for_function(
-            "() => [...document.querySelectorAll('video')].every(each => each.readyState > 1 && !each.seeking)"
+            "() => [...document.querySelectorAll('video')].every(it => it.readyState > 1 && !it.seeking)"
         )
         box = self.page.locator("video").nth(view).bounding_box()
         shot = self.page.screenshot(clip=box)

@@ -160,7 +160,7 @@ def test_grades_that_do_not_confirm_a_stop_let_the_session_go_on(tmp_path):
     assert session.state.decision == "difference" and pairs < 20
     path = saved_file(session, export(session), "grader-1", two_pairs_tied)
     said = done("grades", "import", session.folder.path, path)
-    assert "did not confirm a stop" in said and "cellconsole run --session" in said
+    assert "did not confirm an earlier decision" in said and "cellconsole run --session" in said
     assert read_status(session.folder)["decision"] == "continue"
 
     session = Session(session.folder)

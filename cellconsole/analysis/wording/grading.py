@@ -56,7 +56,7 @@ def standing(found: Grading) -> str:
 def caveats(found: Grading) -> Iterator[str]:
     """What a verdict says of grading, after its standing."""
     if found.stop_withdrawn:
-        yield NOT_CONFIRMED
+        yield "The grades did not confirm an earlier decision, so it was withdrawn."
     if rescored := [line for line in found.scenarios if line.rescored]:
         done = "must be" if found.overall.owed["rescore"] else "was" if len(rescored) == 1 else "were"
         yield (
