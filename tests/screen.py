@@ -43,6 +43,13 @@ class Keys:
         for _ in range(3):
             await self.pilot.pause(0)
 
+    async def rest(self):
+        """Wait until the picture has stopped changing."""
+        seen = []
+        while len(seen) < 4 or len(set(seen[-4:])) > 1:
+            await self.pilot.pause(0.02)
+            seen.append(text(self.app))
+
     async def see(self, words):
         return await eventually(lambda: words in (shown := text(self.app)) and shown, lambda: text(self.app))
 

@@ -1,4 +1,7 @@
-"""`make screenshots`: the real screens on the simulated cell, driven by keys, as PNG files."""
+"""`make screenshots`: the real screens on the simulated cell, driven by keys, as PNG files.
+
+`python -m tests.screenshots --all FOLDER` draws every screen of the snapshot tests instead.
+"""
 
 import asyncio
 import html
@@ -18,6 +21,7 @@ from cellconsole.runner.steps import Step
 from cellconsole.session.status import read_status
 from cellconsole.sim.robot import INSTANT, LIVE
 from cellconsole.tui.watch import WatchApp
+from tests import gallery
 from tests.rig import Rig
 from tests.screen import console, eventually, running, strips
 
@@ -100,8 +104,20 @@ async def tour(folder):
     return pages
 
 
+async def every_screen(folder):
+    pages = {}
+    for name in gallery.SCREENS:
+        for label, size in gallery.SIZES.items():
+            async with gallery.showing(name, folder / f"{name}-{label}", size) as keys:
+                pages[f"{name}-{label}"] = as_html(keys.app)
+    return pages
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ["XDG_DATA_HOME"] = scratch
         os.environ.pop("NO_COLOR", None)
-        save(asyncio.run(tour(Path(scratch))), Path(sys.argv[1] if sys.argv[1:] else "screenshots"))
+        if sys.argv[1:2] == ["--all"]:
+            save(asyncio.run(every_screen(Path(scratch))), Path(sys.argv[2]))
+        else:
+            save(asyncio.run(tour(Path(scratch))), Path("screenshots"))

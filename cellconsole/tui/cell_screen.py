@@ -2,7 +2,6 @@
 
 import time
 
-from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -15,6 +14,7 @@ from cellconsole.runner.view import View
 from cellconsole.text import inert
 from cellconsole.tui import prompts
 from cellconsole.tui.base import is_large
+from cellconsole.tui.card import PlacementCard
 from cellconsole.tui.chart import EvidenceChart
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.lettering import letters
@@ -39,18 +39,17 @@ class CellScreen(Screen[None]):
                 with Horizontal(id="large"):
                     yield Static(id="ticket")
                     yield Static(id="timer")
-                yield Static(id="card")
+                yield PlacementCard()
             if self._frames:
                 yield Preview(self._frames)
         with Horizontal(id="banner", classes="wait"):
             yield Static(letters("WAIT"), id="word")
             yield Static("Opening the session.", id="prompt")
         with Horizontal(id="evidence"):
-            with Vertical():
+            with Vertical(id="figures"):
                 yield ResultsPanel()
-                yield EvidenceChart()
-            yield Static(id="trials")
-        yield Static(id="recent")
+                yield Static(id="trials")
+            yield EvidenceChart()
         yield Static(id="devices")
         yield Static(id="keys")
 
@@ -81,7 +80,6 @@ class CellScreen(Screen[None]):
         self._show_attempt(view)
         self._show_prompt(view, notice)
         self._show_trials(view)
-        self._put("devices", Text(inert(device_line(view.status))))
         rows = [
             Text(" ").join(
                 Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job)
@@ -99,25 +97,18 @@ class CellScreen(Screen[None]):
 
     def _show_attempt(self, view: View) -> None:
         card = view.card
-        self._put("ticket", Text(letters(card.ticket if card else "DONE", large=self.has_class("large"))))
+        words = card.ticket if card else prompts.LARGE_DECISIONS.get(view.status["decision"], "COMPLETE")
+        large = self.has_class("large") and (card is not None or self.app.size.width >= 144)
+        self._put("ticket", Text(letters(words, large=large)))
+        self.query_one("#timer").display = card is not None
         self._show_timer()
-        lines = prompts.card_lines(card, view) if card else [("", view.status["explanation"])]
-        if view.handover and view.step in (Step.CONFIRM, Step.RESET, Step.PAUSED):
-            lines.append(("Note", view.handover))
-        if self._drawn.get("card") != lines:
-            self._drawn["card"] = lines
-            table = Table.grid(padding=(0, 1))
-            table.add_column(style="dim", no_wrap=True)
-            table.add_column(overflow="fold")
-            for label, text in lines:
-                table.add_row(label, Text(inert(text), style="bold" if label in ("Start", "Setup") else ""))
-            self.query_one("#card", Static).update(table, layout=False)
+        self.query_one(PlacementCard).show(prompts.card_lines(view))
 
     def _show_timer(self) -> None:
         if (view := self._view) is None:
             return
         seconds = int(time.monotonic() - view.running_since if view.running_since else view.seconds or 0)
-        clock = f"{seconds // 60}:{seconds % 60:02d}" if view.card else " "
+        clock = f"{seconds // 60}:{seconds % 60:02d}"
         self._put("timer", Text(letters(clock, large=self.has_class("large") and self.app.size.width >= 156)))
 
     def _show_prompt(self, view: View, notice: str | None) -> None:
@@ -129,7 +120,9 @@ class CellScreen(Screen[None]):
         self._put("prompt", Text("\n").join(Text(inert(text), style=style) for text, style in parts if text))
 
     def _show_trials(self, view: View) -> None:
+        """A device's trouble comes first on its line, and pushes the recent trials off it."""
         marks = "  ".join(map(prompts.mark, view.recent[:12]))
-        self._put("recent", Text.assemble(("Recent ", "dim"), marks or "none yet"))
+        recent = [("  Recent ", "dim"), (marks, "")] if marks and not self.has_class("large") else []
+        self._put("devices", Text.assemble(inert(device_line(view.status)), *recent))
         listed = [Text(inert(f"{prompts.mark(each):<11}{prompts.outcome(each)}")) for each in view.recent]
         self._put("trials", Text("\n").join([Text("Recent trials", style="bold"), *listed]))

@@ -23,20 +23,20 @@ class EvidenceChart(Widget):
     async def show(self, status: Status) -> None:
         panel = status["results"]
         pair = panel["pair"]
-        drawing = (panel["display"], pair and pair["path"])
+        drawing = (panel["display"], pair and (pair["path"], pair["wins_needed"]))
         if drawing == self._drawn:
             return
         self._drawn = drawing
         caption = self.query_one(".caption", Static)
         if pair is None or not pair["path"]:
             sealed = panel["display"] == "sealed"
-            caption.update(
-                "The chart is sealed." if sealed else "The chart begins once the stop rule has looked."
-            )
+            waiting = "The chart is sealed." if sealed else "The chart begins once the stop rule has looked."
+            caption.update(waiting if panel["comparisons"] else "")
             await self.remove_children("PlotWidget")
             return
         fixed = panel["stopping_rule"] == "fixed"
-        caption.update(f"Lead in pairs won (•){'' if fixed else '; the rule stops at a boundary (─)'}")
+        legend = "" if fixed else "   ⠒⠒ boundaries" + "   × nearest stop" * bool(pair["wins_needed"])
+        caption.update(f"• lead, by pair{legend}")
         await self._plot(pair)
 
     async def _plot(self, pair: Pair) -> None:
@@ -45,16 +45,27 @@ class EvidenceChart(Widget):
         if not self.query(PlotWidget):
             await self.mount(PlotWidget(allow_pan_and_zoom=False))
         plot, colours = self.query_one(PlotWidget), self.app.theme_variables
-        plot.can_focus = False
+        plot.can_focus, plot.margin_left, plot.margin_top, plot.margin_bottom = False, 5, 0, 2
         plot.clear()
         pairs, leads = [0, *(each[0] for each in pair["path"])], [0, *(each[1] for each in pair["path"])]
+        # A look has a boundary only if some lead could have stopped there, so the first ones have none.
         bounded = [(at, boundary) for at, _, boundary in pair["path"] if boundary is not None]
-        reach = max([4, *map(abs, leads), *(boundary for _, boundary in bounded)]) + 1
-        plot.set_xlimits(0, min(max(20, pairs[-1] * 5 // 4), pair["max_pairs"]))
+        target = []
+        if wins := pair["wins_needed"]:
+            target = [
+                (pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"] + wins, leads[-1] + wins)
+            ]
+        reach = max([4, *map(abs, leads), *(lead for _, lead in bounded + target)]) + 1
+        last = max([16, pairs[-1], *(at for at, _ in target)])
+        plot.set_xlimits(0, min(last * 5 // 4, pair["max_pairs"]))
         plot.set_ylimits(-reach, reach)
-        plot.set_xlabel("pairs")
-        for sign in (1, -1) if bounded else ():
-            across, up = [at for at, _ in bounded], [sign * boundary for _, boundary in bounded]
-            plot.scatter(across, up, marker="─", marker_style=colours["warning"][:7])
-        plot.plot(pairs, leads, line_style=colours["primary"][:7], hires_mode=HiResMode.BRAILLE)
-        plot.scatter(pairs[-1:], leads[-1:], marker="•", marker_style="bold")
+        plot.set_yticks([reach // 2 * each for each in range(-2, 3)])
+        warning, edge = colours["text-warning"][:7], bounded + target
+        for sign in (1, -1) if len(edge) > 1 else ():
+            plot.plot([x for x, _ in edge], [sign * y for _, y in edge], warning, HiResMode.BRAILLE)
+        plot.plot(pairs, leads, line_style=colours["text-primary"][:7], hires_mode=HiResMode.BRAILLE)
+        for at, lead in edge[-1:]:
+            plot.scatter([at, at], [lead, -lead], "⠒", warning)
+        for at, lead in target:
+            plot.scatter([at], [lead], "×", f"bold {warning}")
+        plot.scatter(pairs[-1:], leads[-1:], "•", "bold")

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from rich.console import Group
 from rich.markdown import Markdown
 from textual import events
 from textual.app import SystemCommand
@@ -23,6 +24,7 @@ from cellconsole.spec.terms import SAFETY_KINDS, Outcome
 from cellconsole.text import inert, spoken
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.camera_page import CameraPage
+from cellconsole.tui.card import card_table
 from cellconsole.tui.cell_screen import CellScreen
 from cellconsole.tui.dialogs import Pager, report
 from cellconsole.tui.exchanges import Cancelled, Exchanges
@@ -31,6 +33,7 @@ from cellconsole.tui.history import History
 from cellconsole.tui.keys import ACTIONS, Keymap
 from cellconsole.tui.panel import Evidence
 from cellconsole.tui.preview import Frames
+from cellconsole.tui.prompts import card_lines
 
 Exchange = Callable[[], Awaitable[Command | None]]
 
@@ -148,7 +151,8 @@ class ConsoleApp(BaseApp[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for action, (_, job) in ACTIONS.items():
-            yield SystemCommand(spoken(action).capitalize(), job, partial(self.perform, action))
+            title = f"Log {spoken(action)}" if action in SAFETY_KINDS else spoken(action).capitalize()
+            yield SystemCommand(title, job, partial(self.perform, action))
         yield SystemCommand("Light or dark", "Change the theme.", self.action_toggle_dark)
         yield SystemCommand("Help", "Every key.", self.action_help)
         yield SystemCommand("Quit", "The session can be resumed.", self.action_quit)
@@ -184,7 +188,8 @@ class ConsoleApp(BaseApp[None]):
         """The keys that only show something."""
         if action == "rubric":
             text = self._plan.rubric.text or "No rubric was written. The only question is success."
-            self._read("Rubric", Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False))
+            rubric = Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False)
+            self._read("The card and the rubric", Group(card_table(card_lines(view)), "", rubric))
         elif action == "chart":
             self._read("Evidence", Evidence(view.status))
         elif action == "preview":

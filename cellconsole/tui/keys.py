@@ -29,7 +29,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "correct": (("c",), "Correct the last score."),
     "history": (("h",), "Review and correct any trial."),
     "note": (("n",), "Write a note on this trial, or on the last one."),
-    "rubric": (("b",), "Read the rubric."),
+    "rubric": (("b",), "Read the rubric, and the whole card."),
     "chart": (("g",), "See the evidence against the stop boundaries."),
     "pause": (("p",), "Pause, or go on."),
     "practice": (("t",), "Reset for a practice trial, which never counts. The robot moves."),

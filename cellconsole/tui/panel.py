@@ -44,7 +44,7 @@ class ResultsPanel(StatusWidget):
     COMPONENT_CLASSES: ClassVar[set[str]] = {"results--interval", "results--faint", "results--decision"}
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._text(width, 99).split())
+        return len(self._text(width, 99).split(allow_blank=True))
 
     def render(self) -> Text:
         return self._text(*self.size)
@@ -53,15 +53,17 @@ class ResultsPanel(StatusWidget):
         if (status := self.status) is None:
             return Text()
         style = self.get_component_rich_style
-        lines = panel_lines(status, width)
+        lines = panel_lines(status, width, airy=True)
         heading = Text.assemble(
             (f" {status['headline']} ", style("results--decision")), " ", status["explanation"]
         )
         head = list(heading.wrap(self.app.console, max(width, 10)))
+        if len(head) + len(lines) >= height:
+            lines = panel_lines(status, width)
         if len(head) + len(lines) > height:
             lines = panel_lines(status, width, compact=True)
         if len(head) > 1 and len(head) + len(lines) > height:
-            head = [Text(status["explanation"])]  # Only a stop is this long, and the banner names it.
+            head = [heading[: len(status["headline"]) + 2]]  # The card has the rest.
         if len(head) + len(lines) > height > 3:
             # The safety line is never the one to go.
             lines = [*lines[: height - len(head) - 2], "… the rest is under the chart key", lines[-1]]

@@ -14,7 +14,7 @@ from textual.widget import Widget
 Frames = Callable[[int, int, Path | None], Any]
 
 _FPS = 8
-_STEADY = 0b11111000  # Without the low bits, sensor noise does not redraw a still picture.
+_NOISE = 10  # Of 255. A pixel that changes by less is left alone, so a still scene is not redrawn.
 
 
 class Preview(Widget):
@@ -22,6 +22,7 @@ class Preview(Widget):
         super().__init__()
         self.overlay: Path | None = None
         self._frames = frames
+        self._picture: Any = None
         self._rows: list[list[list[int]]] = []
 
     def on_mount(self) -> None:
@@ -31,7 +32,10 @@ class Preview(Widget):
         if not self.display or not self.size.area or not self.screen.is_current:
             return
         frame = self._frames(self.size.width, self.size.height * 2, self.overlay)
-        rows = [] if frame is None else (frame & _STEADY).tolist()
+        if frame is not None and self._picture is not None and frame.shape == self._picture.shape:
+            steady = abs(frame.astype(int) - self._picture).max(axis=2) < _NOISE
+            frame[steady] = self._picture[steady]
+        self._picture, rows = frame, [] if frame is None else frame.tolist()
         if rows != self._rows:
             self._rows = rows
             self.refresh()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cellconsole.runner.steps import Step
-from cellconsole.runner.view import Card, Entry, View
+from cellconsole.runner.view import Entry, View
 from cellconsole.text import spoken
 from cellconsole.tui.keys import Keymap
 
@@ -16,6 +16,7 @@ _ENDINGS = {
     "safety_stop": "A safety stop ended the episode.",
     "policy_error": "The policy did not run to its end.",
 }
+LARGE_DECISIONS = {"difference": "DIFFERENCE", "no_difference_shown": "NO WINNER", "halted": "HALTED"}
 _MARKS = {"success": "✓", "failure": "✗", "timeout": "✗", "void": "∅"}
 
 
@@ -33,9 +34,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
     match view.step:
         case Step.FAULT:
             more = f" (+{len(view.blockers) - 1} more: {key('confirm')})" if len(view.blockers) > 1 else ""
-            return Prompt(
-                "FAULT", "trouble", f"Nothing can start until this is put right.{more}", view.blockers[0]
-            )
+            return Prompt("FAULT", "trouble", f"Put this right first.{more}", view.blockers[0])
         case Step.CONFIRM:
             return Prompt(
                 "CHECK",
@@ -89,10 +88,13 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
         Step.RESET: ["reset", "correct", "history", "pause", "practice"],
         Step.START: ["start", "reset", "correct", "rubric", "pause"],
         Step.SCORE: [*map(_scoring_action, view.outcomes), "note", "rubric"],
+        Step.PAUSED: ["pause", "correct", "history", "sign_in"],
         Step.STOP: ["unblind", "correct", "history", "chart"],
     }
     plain = ["confirm"] if view.step in (Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL, Step.ASK) else []
-    now = [(keys.label(each), each) for each in ["abort", *by_step.get(view.step, [*plain, "rubric"])]]
+    now = [
+        (keys.label(each), spoken(each)) for each in ["abort", *by_step.get(view.step, [*plain, "rubric"])]
+    ]
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], (keys.label("autoplay"), "take over" if view.autoplay else "autoplay")]
     kinds = {
@@ -106,12 +108,17 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
     return [now, [("", "Log:"), *safety, ("F1", "help"), ("^Q", "quit")]]
 
 
-def card_lines(card: Card, view: View) -> list[tuple[str, str]]:
+def card_lines(view: View) -> list[tuple[str, str]]:
+    if (card := view.card) is None:
+        return [("", view.status["explanation"])]
+    between = view.step in (Step.CONFIRM, Step.RESET, Step.PAUSED)
     place = (
         "PRACTICE: it never counts"
         if card.block is None
         else f"block {card.block}, trial {card.position + 1} of {card.size}"
     )
+    if card.block is not None and card.size == 1:
+        place = f"{'job' if view.status['canary'] else 'trial'} {card.block}"
     lines = [
         ("Ticket", f"{card.ticket} · {place}"),
         ("Policy", card.policy or ""),
@@ -119,6 +126,7 @@ def card_lines(card: Card, view: View) -> list[tuple[str, str]]:
         ("Start", card.start_state),
         ("Setup", card.condition),
         ("Logged", ", ".join(f"{spoken(kind)} {number}" for kind, number in view.interventions.items())),
+        ("Note", view.handover if between and view.handover else ""),
     ]
     return [line for line in lines if line[1]]
 

@@ -18,6 +18,7 @@ from cellconsole.text import inert
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.dialogs import Pager, report
 from cellconsole.tui.help import key_table
+from cellconsole.tui.lettering import letters
 
 # From a protocol and a cell file to the plan and the device check, and whether a session may be locked.
 Review = Callable[[Path, Path], tuple[list[str], bool]]
@@ -32,13 +33,14 @@ class Choice:
 class Menu(Screen[int | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, title: str, options: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, options: Sequence[tuple[str, str]]) -> None:
         super().__init__()
-        self._title, self._options = title, options
+        self._options = options
 
     def compose(self) -> ComposeResult:
-        yield Static(self._title, id="heading")
+        yield Static("Blinded, paired, sequential evaluation of robot policies", id="heading")
         with Vertical(id="menu"):
+            yield Static(letters("CELLCONSOLE"), id="name")
             labels = (
                 Text.assemble((inert(name), "bold"), "\n", (f"  {inert(about)}", "dim"))
                 for name, about in self._options
@@ -147,7 +149,7 @@ class StartApp(BaseApp[Choice]):
             ("New session", "Pick a protocol and a cell, see the plan and the device check, lock."),
             ("Demo", "The console on a simulated cell."),
         ]
-        while (chosen := await self.push_screen_wait(Menu("cellconsole", options))) is not None:
+        while (chosen := await self.push_screen_wait(Menu(options))) is not None:
             if chosen < len(self._sessions):
                 return self.exit(Choice("resume", (list(self._sessions)[chosen],)))
             if chosen > len(self._sessions):

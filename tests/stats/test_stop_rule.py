@@ -148,8 +148,33 @@ def test_drift_makes_no_false_winners():
 
 def test_scenarios_that_cancel_need_looks_at_round_ends():
     rates = np.array(([[0.8, 0.4]] * 25 + [[0.4, 0.8]] * 25) * 2)
-    assert winners_among(rates, 400) > 0.3
-    assert winners_among(rates, 400, look_every=50) < 0.05
+    assert winners_among(rates, 800) == pytest.approx(0.54, abs=0.04)
+    assert winners_among(rates, 800, look_every=50) == pytest.approx(0.014, abs=0.01)
+
+
+def test_weighting_pairs_by_their_margin_would_name_false_winners():
+    """Six milestones of seven, always, against all or nothing with the same mean."""
+
+    def names_a_winner(margins):
+        reach, lead, spent = 6 * len(margins), 0, 0
+        mass = np.eye(1, 2 * reach + 1, reach)[0]
+        for pair, margin in enumerate(margins, 1):
+            mass, lead = (np.roll(mass, margin) + np.roll(mass, -margin)) / 2, lead + margin
+            tails = mass[:reach].cumsum()
+            if removed := tails.searchsorted(0.025 * pair / len(margins) - spent, side="right"):
+                spent, mass[:removed], mass[-removed:] = spent + tails[removed - 1], 0, 0
+                if abs(lead) > reach - removed:
+                    return True
+        return False
+
+    runs = np.where(np.random.default_rng(1).random((800, 20)) < 6 / 7, 1, -6).tolist()
+    assert np.mean([names_a_winner(each) for each in runs]) == pytest.approx(0.34, abs=0.04)
+
+
+def test_the_rule_can_stop_where_mcnemar_on_every_pair_would_not_reject():
+    signs = ("+0+0+0+0+0++0+" + "-0+0-0+0-0+0-0+").ljust(50, "0")
+    assert play(signs, 50).stopped_at == 14
+    assert round(mcnemar_exact(signs.count("+"), signs.count("-")), 3) == 0.077
 
 
 def test_the_documented_limit_ties_steered_by_the_lead():

@@ -1,0 +1,173 @@
+"""Every screen, in a fixed state: a real session's figures behind a runner that stands still."""
+
+import random
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from cellconsole.analysis.plan_text import plan_lines
+from cellconsole.runner.commands import SignIn, Unblind
+from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.presenter import Presenter
+from cellconsole.runner.steps import Phase, Step
+from cellconsole.runner.view import Asked, View
+from cellconsole.session.events import Score
+from cellconsole.tui.console import ConsoleApp
+from cellconsole.tui.keys import Keymap
+from cellconsole.tui.start import StartApp
+from cellconsole.tui.watch import WatchApp
+from tests.screen import eventually, running
+from tests.sessions import new_session, play
+
+SIZES = {"80x24": (80, 24), "160x48": (160, 48)}
+TASK = {
+    "name": "tray_load",
+    "instruction": "Put the yellow part in the blue tray.",
+    "start_states": [{"x_mm": -20, "yaw_deg": 15}, {"x_mm": 35, "yaw_deg": -5}],
+}
+RUBRIC = """---
+milestones: [reached, grasped]
+failure_modes: [slip, {name: collision, severity: critical}]
+---
+# Success
+The part lies **flat** in the tray, and the gripper has let go.
+"""
+EIGHT = [{"name": f"checkpoint-{slot}", "slot": slot} for slot in range(1, 9)]
+STUDIES = {
+    "pair": (52, {}),
+    "finished": (None, {}),
+    "sealed": (20, {"display": "sealed"}),
+    "canary": (40, {"canary": {"fraction": 0.5}, "alpha": 0.4}),
+    "eight": (
+        40,
+        {
+            "policies": EIGHT,
+            "pass_rule": {"threshold": 0.8},
+            "tasks": [TASK | {"instruction": "Open the drawer, take out the part and wipe it. " * 5}],
+            "conditions": [
+                {"lighting": "dim", "clutter": "heavy"},
+                {"lighting": "bright", "clutter": "none"},
+            ],
+        },
+    ),
+}
+
+
+class Still:
+    """What a front end needs of a runner. It keeps the commands that it is sent."""
+
+    finished = False
+
+    def __init__(self, folder, most, keys, operator="operator-1", note=None):
+        keys = {
+            "name": "tray-cell",
+            "tasks": [TASK],
+            "trials_per_task_per_condition": 60,
+            "rubric": RUBRIC,
+        } | keys
+        self.session, draw = new_session(folder, **keys), random.Random(5)
+        rates = [0.5, 0.75] if "canary" not in keys else [0.9, 0.1]
+
+        def judge(order):
+            won = draw.random() < rates[order.policy.slot % 2 == 0]
+            score = Score(outcome="success", note=note) if won else Score(outcome="failure", milestones=1)
+            return (score, "shield_veto") if draw.random() < 0.1 else score
+
+        ledger = play(self.session, judge, most)
+        ledger.file(SignIn(operator, note))
+        if most is None:
+            ledger.file(Unblind(operator, "ended"))
+        presenter = Presenter(ledger, Lookout(self.session, None, None))
+        step, card = Step.RESET if most else Step.STOP, presenter.card()
+        devices = [
+            {"name": "cell", "ok": True, "detail": "ready"},
+            {"name": "front", "ok": True, "detail": "30 fps"},
+        ]
+        status = presenter.publish(step, card) | {"seconds_left": 7200, "devices": devices, "alert": None}
+        empty = dict.fromkeys(View.__dataclass_fields__)
+        self.view = View(**empty | {"blockers": (), "outcomes": (), "interventions": {}, "can_stop": True})
+        self.change(
+            phase=Phase.IDLE, step=step, status=status, card=card, recent=presenter.recent(), handover=note
+        )
+        self.named, self.history, self.sent = ledger.named, presenter.history, []
+        self.send = self.sent.append
+
+    def change(self, **fields):
+        self.view = replace(self.view, **fields)
+        return self
+
+
+SCORING = {"step": Step.SCORE, "outcomes": ("success", "failure", "void"), "seconds": 12.5}
+FAULTS = ("Emergency stop is active. Clear it at the cell.", "front: No picture. Check its cable.")
+# Name: the study, what differs in its view, the keys pressed, and words that show when it is drawn.
+CONSOLE = {
+    "reset": ("pair", {}, "", "Stand clear"),
+    "ready": ("pair", {"step": Step.START}, "", "will move"),
+    "running": (
+        "pair",
+        {"step": Step.RUNNING, "seconds": 7, "interventions": {"force_limit": 1}},
+        "",
+        "Watch",
+    ),
+    "score": ("pair", SCORING, "", "Score it"),
+    "milestone": ("pair", SCORING, "f", "last milestone"),
+    "void": ("pair", SCORING, "v", "Why is it void"),
+    "fault": ("pair", {"step": Step.FAULT, "blockers": FAULTS}, "", "right first"),
+    "confirm": ("pair", {"step": Step.CONFIRM, "alert": "Protective stop."}, "", "is safe"),
+    "paused": ("pair", {"step": Step.PAUSED, "handover": "The nest sticks a little."}, "", "to go on"),
+    "manual": ("pair", {"step": Step.MANUAL, "manual": "Set up the start state."}, "", "By hand"),
+    "guess": ("pair", {"step": Step.ASK, "asked": Asked(1, "guess", ("K7Q-2M", "B4X-9T"))}, "", "no idea"),
+    "changeover": ("eight", {"step": Step.CHANGEOVER}, "", "Change over"),
+    "sealed": ("sealed", {}, "", "Sealed"),
+    "canary": ("canary", {}, "", "ROLLED BACK"),
+    "stop": ("finished", {}, "", "No further trial"),
+    "unblind": ("finished", {}, "u", "cannot be undone"),
+    "results": ("finished", {"named": ...}, "", "Verdict"),
+    "correct": ("pair", {}, "c", "stays in the log"),
+    "history": ("pair", {}, "h", "Clips:"),
+    "rubric": ("pair", {}, "b", "let go"),
+    "chart": ("pair", {}, "g", "Evidence"),
+    "handover": ("pair", {}, "o", "Hand over"),
+    "help": ("pair", {}, ["f1"], "three keys"),
+    "palette": ("pair", {}, ["ctrl+p"], "Abort at once"),
+    "quit": ("pair", {"mid_block": True}, ["ctrl+q"], "half done"),
+}
+WATCH = {"watch": "running", "watch-dead": "dead", "watch-unblinded": "closed"}
+START = {
+    "start": ([], "Demo"),
+    "start-protocol": (["down", "enter"], "which protocol"),
+    "start-lock": (["down", "enter", "enter", "enter"], "L locks"),
+}
+SCREENS = [*CONSOLE, *WATCH, *START]
+
+
+@asynccontextmanager
+async def showing(name, folder, size, still=None):
+    study = CONSOLE[name][0] if name in CONSOLE else "finished" if name == "watch-unblinded" else "pair"
+    still = still or Still(folder, *STUDIES[study])
+    if name in CONSOLE:
+        _, changes, strokes, words = CONSOLE[name]
+        app = ConsoleApp(still, still.session.plan, Keymap(), quiet_gap=0)
+    elif name in WATCH:
+        # A heartbeat in the future has no age, however slow the test.
+        status = still.view.status | {"console": WATCH[name], "heartbeat": 1e12}
+        app = WatchApp(lambda: status, (lambda width: still.named) if still.named else None)
+        strokes, words = "", "pooled"
+    else:
+        protocol, (strokes, words) = still.session.protocol, START[name]
+        sessions = {folder: (f"Resume {protocol.name}", "52 of ≤120 trials · CONTINUE")}
+        app = StartApp(
+            sessions, [Path("ab.yaml")], [Path("cell.yaml")], lambda *_: (plan_lines(protocol), True)
+        )
+    async with running(app, size) as keys:
+        await eventually(lambda: app.shown if name in CONSOLE else app.screen_stack[1:] or name in WATCH)
+        if name in CONSOLE:
+            await keys.rest()
+            still.change(**changes | ({"named": still.named} if "named" in changes else {}))
+            app.on_changed()
+        for stroke in strokes:
+            await keys.press(stroke)
+            await keys.rest()
+        await keys.see(words)
+        await keys.rest()
+        yield keys
