@@ -1,15 +1,20 @@
 """Rows from JSON and JSON Lines. Nested keys are joined with dots, and a list stays JSON text."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from cellconsole.errors import InputError
 from cellconsole.records.cells import cell_text
 from cellconsole.records.grid import MAX_COLUMNS, too_large
 
 Records = Iterator[tuple[int, Any]]
+
+_POSITION = re.compile(r"(.*) at line (\d+) column \d+")
 
 
 def line_records(path: Path, lines: Iterable[str]) -> Records:
@@ -62,9 +67,10 @@ def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
 
 def _parse(path: Path, text: str, line: int | None) -> Any:
     try:
-        return json.loads(text)
+        return from_json(text)  # Several times quicker than json.loads on short lines.
     except ValueError as error:
-        where, why = line or getattr(error, "lineno", 1), getattr(error, "msg", "a number is too long")
+        found = _POSITION.match(str(error))
+        why, where = (found[1], line or found[2]) if found else (error, line or 1)
         raise InputError(f"{path}, line {where}, is not valid JSON ({why}). Correct it.") from None
 
 

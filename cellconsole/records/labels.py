@@ -1,7 +1,7 @@
 """A column of text, held as its distinct values and one code for each row."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cellconsole.records.spellings import may_hold_totals
 from cellconsole.records.table import Table
 
 Codes = NDArray[np.int32]
@@ -78,11 +79,14 @@ def end_to_end(parts: Sequence[Labels], same: Callable[[str], str]) -> Labels:
     return Labels([name for part in parts for name in part.names], codes).merged(same)
 
 
-def read_labels(table: Table, columns: Iterable[int]) -> dict[int, Labels]:
-    wanted = sorted(set(columns))
+def read_labels(table: Table, used: Collection[int]) -> dict[int, Labels]:
+    """The first column is read too, for its totals. Unused, it is blank in stretches that have none."""
+    wanted = sorted({0, *used})
     seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in wanted]
     parts: list[list[Codes]] = [[] for _ in wanted]
     for chunk in table.columns(wanted):
+        if 0 not in used and not may_hold_totals("".join(chunk[0])):
+            chunk[0] = [""] * len(chunk[0])
         for cells, names, codes in zip(chunk, seen, parts, strict=True):
             codes.append(np.fromiter(map(names.__getitem__, map(str.strip, cells)), np.int32, len(cells)))
     return {

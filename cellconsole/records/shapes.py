@@ -99,7 +99,9 @@ def _outcome_columns(sheet: Sheet, success: Sequence[str]) -> Scores:
 def _wide(sheet: Sheet, success: Sequence[str]) -> Unfolded:
     scores = _outcome_columns(sheet, success)
     rows, columns = np.nonzero((scores >= 0) & sheet.kept[:, None])
-    return Unfolded(rows, Labels(sheet.layout.names, columns.astype(np.int32)), scores[rows, columns])
+    ran, codes = np.unique(columns, return_inverse=True)  # A column may have no trial that counts.
+    names = [sheet.layout.names[at] for at in ran.tolist()]
+    return Unfolded(rows, Labels(names, codes.astype(np.int32)), scores[rows, columns])
 
 
 def _duels(sheet: Sheet, success: Sequence[str]) -> Unfolded:

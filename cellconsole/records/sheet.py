@@ -30,7 +30,7 @@ class Sheet:
             *layout.counts.values(),
             *([] if layout.preference is None else [layout.preference]),
         }
-        self.column = read_labels(table, {0, *self.used})
+        self.column = read_labels(table, self.used)
         self.numbers = np.array(table.numbers, np.int32)
         self.kept: Mask = np.ones(len(table), np.bool_)
         self.remarks: list[str] = []

@@ -71,7 +71,7 @@ def _word(cell: str) -> str:
 def score(cell: str, success: Collection[str] = ()) -> float:
     """Given the values that mean success, every other one is a failure."""
     value = number(cell)
-    if any(
+    if success and any(
         cell.casefold() == each.casefold() or (value is not None and value == number(each))
         for each in success
     ):
@@ -101,6 +101,10 @@ def is_tie(cell: str) -> bool:
     return _word(cell) in _TIE or cell == "="
 
 
+def may_hold_totals(text: str) -> bool:
+    return bool(_TOTALS_HINT.search(text))
+
+
 def is_totals(cell: str) -> bool:
     # The first test spares a column of a million numbers the second.
-    return cell[:1].isalpha() and bool(_TOTALS_HINT.search(cell)) and bool(_TOTALS.fullmatch(_word(cell)))
+    return cell[:1].isalpha() and may_hold_totals(cell) and bool(_TOTALS.fullmatch(_word(cell)))

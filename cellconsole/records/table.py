@@ -83,8 +83,6 @@ def read_table(path: Path, sheet: str | None = None) -> Table:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
     except UnicodeDecodeError:
         raise _not_text(path) from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply. Write one flat object for each row.") from None
     if not len(table):
         raise InputError(f"{path} has no rows of data. Give a file with a header and at least one row.")
     return table

@@ -42,6 +42,7 @@ def main():
             lambda n: f"{n},{n // 2},task{n // 2 % 10},policy{n % 2},{bit(1)},{bit(9)}\n",
         ),
         ("one column per policy", ROWS, "index,a,b,c\n", lambda n: f"{n},{bit(1)},{bit(1)},{bit(1)}\n"),
+        ("fractional scores", ROWS, "index,a,b\n", lambda n: f"{n},{bit(20) / 2**20},{bit(3) / 7}\n"),
         (
             "preferences, 32 policies",
             ROWS,

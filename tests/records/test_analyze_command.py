@@ -68,7 +68,7 @@ PAST_LIMITS = {
     "4,000,000 trials": lambda: "policy,trials,successes\na,999999999999,5\n",
     "201 policies": lambda: "policy,success\n" + "".join(f"p{at},1\n" for at in range(201)),
     "210 comparisons": lambda: "policy,success\n" + "".join(f"p{at},1\n" for at in range(21)),
-    "nested too deeply": lambda: "[" * 100_000,
+    "recursion limit": lambda: "[" * 100_000,
 }
 
 

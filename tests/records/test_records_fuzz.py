@@ -20,10 +20,11 @@ from tests.records.result_files import ANSWERS, analysed, as_csv, saved
 from tests.records.test_result_shapes import FORMS
 
 RUNS = 400
-HEADINGS = (
-    "policy,model,success,outcome,score,task,condition,pair,round,trials,successes,failures,success_rate,status,"
-    "valid,policy_a,policy_b,preference,success_a,success_b,a_success,b_success,real,sim,simulated,#,"
-).split(",")
+HEADINGS = [
+    *("policy", "model", "success", "outcome", "score", "task", "condition", "pair", "round", "trials"),
+    *("successes", "failures", "success_rate", "status", "valid", "policy_a", "policy_b", "preference"),
+    *("success_a", "success_b", "a_success", "b_success", "real", "sim", "simulated", "#", ""),
+]
 CELLS = [
     *("", " ", "0", "1", "0.5", "0,5", "50%", "-1", "7", "1e308", "1e-320", "nan", "inf", "9" * 400, "1.000"),
     *(

@@ -81,7 +81,8 @@ def test_it_says_how_it_read_the_file(tmp_path):
 
 
 def test_invalid_rows_are_no_failures(tmp_path):
-    text = "block,arm,status,success\n1,a,done,True\n1,b,invalid,False\n1,b,done,True\n2,a,done,False\n2,b,done,True\n"
+    text = "block,arm,status,success\n1,a,done,True\n1,b,invalid,False\n1,b,done,True\n"
+    text += "2,a,done,False\n2,b,done,True\n"
     results = analysed(saved(tmp_path, text))
     assert tallies(results) == {"a": (1, 2), "b": (2, 2)}
     assert [each.rows for each in results.files[0].left_out] == [[3]]
@@ -91,6 +92,17 @@ def test_invalid_rows_are_no_failures(tmp_path):
 def test_a_totals_row_under_one_column_per_policy(tmp_path):
     text = "trial,a,b\n1,1,0\n2,0,0\n3,0,1\nTotal,1,1\nMean,0.33,0.33\n"
     assert tallies(analysed(saved(tmp_path, text))) == {"a": (1, 3), "b": (1, 3)}
+
+
+def test_a_policy_with_no_valid_trial_is_left_out_and_named(tmp_path):
+    results = analysed(saved(tmp_path, "a_success,b_success,c_success\n1,void,0\n0,,0\n"))
+    assert tallies(results) == {"a": (1, 2), "c": (0, 2)}
+    assert "'b_success', which is blank or invalid): rows 2, 3." in results.files[0].lines()[-1]
+
+
+def test_totals_are_found_far_down_an_unused_column(tmp_path):
+    text = "index,a,b\n" + "".join(f"{at},1,0\n" for at in range(70_000)) + "Mean,1,0\n"
+    assert tallies(analysed(saved(tmp_path, text))) == {"a": (70_000, 70_000), "b": (0, 70_000)}
 
 
 def test_lerobot_files_are_named_after_their_folders(tmp_path):

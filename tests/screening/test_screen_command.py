@@ -1,4 +1,4 @@
-"""`cellconsole screen`: what it rejects, the protocol that it writes, and real trials beside simulated ones."""
+"""`cellconsole screen`: what it rejects, its protocol, and real trials beside simulated ones."""
 
 import json
 
@@ -77,7 +77,7 @@ def test_equal_policies_are_seldom_told_apart(tmp_path, first):
 
 
 def test_shared_seeds_show_a_loss_that_unpaired_rollouts_hide(tmp_path):
-    path = saved(tmp_path, as_csv([("incumbent", "new"), *[(1, 1)] * 100, *[(1, 0)] * 9, *[(0, 0.9)] * 91]))
+    path = saved(tmp_path, as_csv([("incumbent", "new"), *[(1, 1)] * 100, *[(1, 0)] * 9, *[(0.5, 0.9)] * 91]))
     paired = screened(path)
     assert standings(paired)["new"] == ("rejected", "loss")
     assert paired.candidates[1].gain.interval.high < 0
