@@ -1,5 +1,5 @@
 # A controller that offers only plain bits. Copy this file, and put in the addresses of your wiring sheet.
-# These addresses are those of the simulated cell.
+# Source: these addresses are those of the simulated cell, and of no real controller.
 format: 1
 description: A PLC with program number, start, stop, busy, done and fault
 tested_against: the simulated cell, and a libmodbus server over TCP and RTU; no real PLC

@@ -1,5 +1,6 @@
 # Any PLC that runs the sequence-and-acknowledge handshake. reference/handshake.st is a program for it.
 # A cell file can move the registers with `base:` and change the `unit:`.
+# Source: the handshake is this project's own; docs/handshake.md gives its registers.
 format: 1
 description: A PLC with the sequence-and-acknowledge handshake
 tested_against: the simulated cell, and a libmodbus server over TCP and RTU; no real PLC

@@ -1,5 +1,6 @@
 # A fixture that speaks lines of text. reference/line_fixture/line_fixture.ino is a sketch for it.
 # {seq} numbers each line, so that a late reply cannot pass for a new one. In `expect`, * is any text.
+# Source: these lines are this project's own.
 format: 1
 description: A microcontroller that presents a part on command
 tested_against: the simulated fixture, and the sketch in simavr; no real board

@@ -1,7 +1,8 @@
 # A Universal Robots controller whose program runs the handshake in the free registers 128 to 159, with
 # read_port_register and write_port_register. Never lower the base: low addresses drive real outputs.
 # A stop pauses that program, so it cannot count stops. They are sampled from the robot's own registers.
-# Source: Universal Robots' support article "Modbus Server" and its register table.
+# Source: Universal Robots' support article "Modbus Server" (128 to 255 are free), and published
+# transcriptions of its register table (261, 262, 265).
 format: 1
 description: Universal Robots CB3 or e-Series with the sequence-and-acknowledge handshake
 tested_against: a libmodbus server with these addresses; never a robot

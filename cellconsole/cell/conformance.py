@@ -126,7 +126,9 @@ class Conformance:
 
     def _episode_ends(self, result: hs.Done) -> bool:
         self._send((command := self._command(hs.Code.START)).block())
-        if self._acknowledged(command) != hs.Ack.ACCEPTED or self._status().loaded_slot != self._slot:
+        if (answer := self._acknowledged(command)) == hs.Ack.UNKNOWN_SLOT:
+            raise DeviceError(Problem(NAME, f"It has no slot {self._slot}.", "Give --slot one that it has."))
+        if answer != hs.Ack.ACCEPTED or self._status().loaded_slot != self._slot:
             return False
         if result is hs.Done.ABORTED:
             self._abort(command)

@@ -92,7 +92,8 @@ class ModbusController(Driver):
     def _identify(self) -> None:
         """Called on every new link, before anything is written."""
         mark = self._profile.identify
-        if isinstance(mark, Signature) and self._points.read([mark])[mark] != mark.value:
+        if isinstance(mark, Signature) and (found := self._points.read([mark])[mark]) != mark.value:
+            self._raw_log(f"{NAME}: {mark.table} {mark.address} is {found} and must be {mark.value}")
             raise DeviceError(STRANGER)
 
     def _write(self) -> None:
@@ -150,8 +151,8 @@ class ModbusController(Driver):
         self._active = active
         counts = {kind: self._edges[kind] % 65536 for kind in inputs}
         counts |= {k: int(values[p]) % 65536 if math.isfinite(values[p]) else 0 for k, p in counters.items()}
-        self.values |= {f"{kind} input": kind in active for kind in inputs}
-        self.values |= {f"{kind} count": values[point] for kind, point in counters.items()}
+        self.values |= {f"{kind}_input": kind in active for kind in inputs}
+        self.values |= {f"{kind}_count": values[point] for kind, point in counters.items()}
         return Reading(
             stops=frozenset(active),
             counters=counts or None,

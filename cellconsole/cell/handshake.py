@@ -81,6 +81,17 @@ class Status(NamedTuple):
     revision_again: int
 
 
+def spelled(register: str, value: float) -> str:
+    """A status register as a person would read it."""
+    named: dict[str, type[IntEnum]] = {"ack_result": Ack, "done_result": Done, "state": State}
+    if register == "signature":
+        return f"0x{int(value):04X}"
+    if register not in named:
+        return f"{value:.10g}"
+    number = int(value) & ~SIMULATED if register == "state" else int(value)
+    return next((f"{number}:{each.name.lower()}" for each in named[register] if each == number), str(number))
+
+
 def checksum(words: Sequence[int]) -> int:
     """Weighted, so that two swapped words do not cancel."""
     return sum(weight * word for weight, word in enumerate(words, 1)) % 65536

@@ -1,5 +1,7 @@
 """Finding and opening serial ports."""
 
+import os
+
 import serial
 from serial.tools import list_ports
 
@@ -8,7 +10,7 @@ from cellconsole.spec.cellfile import Wired
 from cellconsole.system import TERMINAL_ERRORS
 
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError, *TERMINAL_ERRORS)
-PORT_REMEDY = "Check its cable, that no other program has the port, and that this account may open it."
+PORT_REMEDY = "Check its cable and line settings, and that no other program has the port."
 PARITY = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 
 
@@ -29,7 +31,7 @@ def ports_found() -> list[str]:
 
 def find_port(name: str, device: Wired) -> str:
     if (usb := device.usb) is None:
-        return str(device.port)
+        return _usable(name, str(device.port))
     # Windows adds a letter to an FTDI adapter's serial number.
     serials = (usb.serial_number, f"{usb.serial_number}A")
     matches = [
@@ -43,7 +45,17 @@ def find_port(name: str, device: Wired) -> str:
         raise DeviceError(Problem(name, f"{usb} is not plugged in.", "Plug it in; `doctor` lists the ports."))
     if len(matches) > 1:
         raise DeviceError(Problem(name, f"Several ports match {usb}.", "Add serial_number or location."))
-    return matches[0]
+    return _usable(name, matches[0])
+
+
+def _usable(name: str, port: str) -> str:
+    """The two commonest mistakes get their own remedies. A URL or a COM port is no file."""
+    if port.startswith("/") and not os.access(port, os.F_OK):
+        raise DeviceError(Problem(name, f"There is no port {port}.", "Plug it in; `doctor` lists the ports."))
+    if port.startswith("/") and not os.access(port, os.R_OK | os.W_OK):
+        remedy = "Add the account to the port's group, usually dialout, and log in again."
+        raise DeviceError(Problem(name, f"This account may not open {port}.", remedy))
+    return port
 
 
 def open_port(name: str, device: Wired, baud: int) -> serial.Serial:

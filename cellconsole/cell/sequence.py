@@ -134,6 +134,10 @@ class SequenceController(ModbusController):
     def _fetch(self) -> hs.Status:
         status = hs.Status(*self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS))
         if status.signature != hs.SIGNATURE or not status.boot:
+            self._raw_log(
+                f"{NAME}: holding {self._base + hs.STATUS + 1} (on the wire) is {status.signature:#06x} "
+                f"and must be {hs.SIGNATURE:#06x}; the next is {status.boot} and must not be 0"
+            )
             raise DeviceError(STRANGER)
         return status
 

@@ -1,5 +1,6 @@
 """`cellconsole doctor`, which moves nothing, and `test-handshake`, which does."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -55,9 +56,12 @@ def doctor(
     words: list[str] = []
     with examined(wiring, planned, session or sessions_home(), words) as (wired, found):
         if as_json:
-            print_json({"ok": found.ok, **asdict(found), **({"device_log": words} if verbose else {})})
+            log = {"device_log": list(dict.fromkeys(words))} if verbose else {}
+            print_json({"ok": found.ok, **asdict(found), **log})
         else:
             print_lines([*(dict.fromkeys(words) if verbose else ()), *found.lines()])
+            if words and not (found.ok or verbose):
+                print("--verbose shows the details, which may name a policy.")
         if live:
             with suppress(KeyboardInterrupt):
                 _follow_registers(wired, verbose)
@@ -101,7 +105,7 @@ def test_handshake(
     question = (
         f"THE ROBOT WILL MOVE: one reset, and two starts of slot {slot}. Is the cell clear? Type 'move'"
     )
-    if not yes and typer.prompt(question, default="", show_default=False, err=True).strip().lower() != "move":
+    if not yes and _answer(question) != "move":
         raise CheckError("Not confirmed, so nothing was moved.")
     rules: dict[str, bool] = {}
     try:
@@ -118,8 +122,14 @@ def test_handshake(
         raise CheckError("The test ended at the first broken rule. docs/handshake.md gives the rules.")
 
 
+def _answer(question: str) -> str:
+    print(f"{question}: ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower()
+
+
 def _follow_registers(cell: "WiredCell", verbose: bool) -> None:
     from cellconsole.cell.controller import ModbusController
+    from cellconsole.cell.handshake import spelled
 
     controller = cell.drivers["controller"]
     assert isinstance(controller, ModbusController)
@@ -128,7 +138,11 @@ def _follow_registers(cell: "WiredCell", verbose: bool) -> None:
     hidden = {"revision", "revision_again", "tick", *(() if verbose else ("loaded_slot", "program_echo"))}
     shown: dict[str, str] = {}
     while True:
-        now = {name: f"{value:.10g}" for name, value in dict(controller.values).items() if name not in hidden}
+        now = {
+            name: spelled(name, value)
+            for name, value in dict(controller.values).items()
+            if name not in hidden
+        }
         now["problem"] = next((each.message for each in controller.reading().problems), "none")
         if changed := [f"{name}={value}" for name, value in now.items() if shown.get(name) != value]:
             print(time.strftime("%H:%M:%S"), *changed, flush=True)

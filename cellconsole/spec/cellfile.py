@@ -1,8 +1,9 @@
 """The cell file: how one cell is wired."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.camera import Camera, DeviceName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model
@@ -13,6 +14,29 @@ Selection = Literal["controller", "command", "openpi", "manual", "second_person"
 Lines = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
+
+
+def _host(written: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]{1,253}|[0-9A-Fa-f]*(:[0-9A-Fa-f.]*){2,7}(%\w+)?", written.strip()):
+        raise ValueError("give only a name or an IP address here, and the number under `port`.")
+    return written.strip()
+
+
+def _port(written: Any) -> int | str | None:
+    if isinstance(written, str):
+        written = written.strip()
+        written = int(written) if re.fullmatch(r"[0-9]{1,9}", written) else written
+    if written is None or (type(written) is int and 0 < written < 65536):
+        return written
+    if not isinstance(written, str) or not written or not written.isprintable():
+        raise ValueError("give a TCP port from 1 to 65535, or a serial port such as /dev/ttyUSB0.")
+    # pyserial's other schemes include one that prints all traffic, and with it the policy's slot.
+    if "://" in written and not re.fullmatch(r"(socket|rfc2217)://[^/?]+:[0-9]{1,5}(\?.*)?", written):
+        raise ValueError("write socket://HOST:PORT or rfc2217://HOST:PORT.")
+    return written
+
+
+Host = Annotated[str, AfterValidator(_host)]
 
 
 class Usb(Model):
@@ -33,8 +57,8 @@ class Wired(Model):
     """A device on a network address, or on a serial port given by path, URL or USB identity."""
 
     profile: str
-    host: str | None = None
-    port: Annotated[int, Field(ge=1, le=65535, strict=True)] | str | None = None
+    host: Host | None = None
+    port: Annotated[int | str | None, PlainValidator(_port)] = None
     usb: Usb | None = None
     baud: Baud | None = None
     parity: Parity = "none"
@@ -124,7 +148,7 @@ class Commands(Model):
 class Router(Model):
     """Where the robot's openpi client connects."""
 
-    host: str = "127.0.0.1"
+    host: Host = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8000
     shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
 

@@ -19,6 +19,7 @@ Parity = Literal["none", "even", "odd"]
 
 _REFERENCE_DIGIT = {"coil": 0, "discrete": 1, "input": 3, "holding": 4}
 _HANDSHAKE_REGISTERS = 32
+_WRITTEN = ("program", "start", "stop", "reset", "scene")
 
 
 def _none(written: Any) -> Any:
@@ -48,9 +49,26 @@ class Point(Model):
     bit: Annotated[int, Field(ge=0, le=15)] | None = None
     when: tuple[int, ...] = ()
 
+    @model_validator(mode="after")
+    def _can_be_on(self) -> Self:
+        # A stop input that can never be on would fail in silence.
+        is_bit = self.table in ("coil", "discrete")
+        if is_bit and self.bit is not None:
+            raise KeyProblem("only a register has bits. Remove this, or change the table.", "bit")
+        if (is_bit or self.bit is not None) and not set(self.when) <= {0, 1}:
+            raise KeyProblem("a bit is 0 or 1. Give one of those.", "when")
+        return self
+
     @property
     def width(self) -> int:
         return 2 if self.type.endswith("32") and self.table in ("input", "holding") else 1
+
+
+Inputs = Annotated[
+    tuple[Point, ...],
+    Field(min_length=1, max_length=32),
+    BeforeValidator(lambda given: [given] if isinstance(given, dict) else given),
+]
 
 
 class Signature(Point):
@@ -73,7 +91,7 @@ class Signals(Model):
 
     @model_validator(mode="after")
     def _writable(self) -> Self:
-        for name in ("program", "start", "stop", "reset", "scene"):
+        for name in _WRITTEN:
             point = getattr(self, name)
             if point and (point.table not in ("coil", "holding") or point.bit is not None or point.when):
                 raise KeyProblem("the console writes this. Give a coil or a whole holding register.", name)
@@ -81,6 +99,12 @@ class Signals(Model):
             point = getattr(self, name)
             if point and (point.table not in ("holding", "input") or point.bit is not None):
                 raise KeyProblem("this carries a number. Give a whole register.", name)
+        written: dict[tuple[Table, int], str] = {}
+        for name in _WRITTEN:
+            point = getattr(self, name)
+            for offset in range(point.width if point else 0):
+                if (other := written.setdefault((point.table, point.address + offset), name)) != name:
+                    raise KeyProblem(f"`{other}` is written to this address too. Give each its own.", name)
         return self
 
 
@@ -100,7 +124,7 @@ class ControllerProfile(Described):
     base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
     intervention_kind: SafetyKind = "shield_veto"
     signals: Signals | None = None
-    stop_inputs: dict[Annotated[SafetyKind, AnyCase], tuple[Point, ...]] = Field(default_factory=dict)
+    stop_inputs: dict[Annotated[SafetyKind, AnyCase], Inputs] = Field(default_factory=dict)
     counters: dict[Annotated[SafetyKind, AnyCase], Point] = Field(default_factory=dict)
 
     def wire(self, address: int, table: Table, width: int = 1) -> int:
@@ -139,6 +163,11 @@ class ControllerProfile(Described):
             raise KeyProblem("give `base` with the sequence handshake, and only there.", "handshake")
         if (self.handshake == "bits") != (self.signals is not None):
             raise KeyProblem("give `signals` with the bits handshake, and only there.", "handshake")
+        for kind, point in self.counters.items():
+            if point.table not in ("holding", "input") or point.bit is not None or point.when:
+                raise KeyProblem(
+                    "a count needs a whole register. List a bit under stop_inputs.", "counters", kind
+                )
         addresses = {place: (each.address, each.table, each.width) for place, each in self.points().items()}
         if self.base is not None:
             addresses["base",] = (self.base, "holding", _HANDSHAKE_REGISTERS)

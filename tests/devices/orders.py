@@ -1,5 +1,6 @@
 """Two policies whose names and slots are easy to search for, and orders to run them."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -16,8 +17,10 @@ def program(folder, name, *more):
 
 
 def policies(folder, *more):
+    urls = json.loads((folder / "urls").read_text())
     return [
-        Policy(name=name, slot=slot, command=program(folder, name, *more)) for name, slot in SLOTS.items()
+        Policy(name=name, slot=slot, command=program(folder, name, *more), url=urls.get(name))
+        for name, slot in SLOTS.items()
     ]
 
 

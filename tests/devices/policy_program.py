@@ -2,6 +2,7 @@
 
 It notes what it does in FOLDER/journal, and FOLDER/fate says how a motion ends. With --interactive it
 speaks as `lerobot-rollout` 0.7.1 does, and like that it drives home on any orderly exit.
+As `client PORT NAME NAME` it is a robot's openpi client, and the action that it gets picks its name.
 """
 
 import os
@@ -45,6 +46,11 @@ def move(motion):
 
 for each in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
     signal.signal(each, go_home)
+if name == "client":
+    from openpi_client.websocket_client_policy import WebsocketClientPolicy
+
+    reply = WebsocketClientPolicy("127.0.0.1", int(sys.argv[3])).infer({"tick": 0})
+    name = sys.argv[4 + int(reply["actions"][0, 0])]
 note("launched", os.getpid(), sys.argv[3:])
 print(f"loading {name}")
 print(f"warning from {name}", file=sys.stderr)

@@ -38,11 +38,12 @@ class Rig(ExitStack):
         super().__init__()
         self.folder, self.sealed = folder, folder / "sealed"
         self.sealed.mkdir()
-        self.plc = self.board = self.cell = None
+        self.plc = self.board = self.cell = self.servers = None
         self.arguments, self.raw, self.prompts = [], [], []
         self.pool = self.enter_context(ThreadPoolExecutor())
         self.fate("finish")
         (folder / "journal").touch()
+        (folder / "urls").write_text("{}")
 
     def controller(self, profile, episode=0.03, **keys):
         """Serve the simulated controller, and give its entry for a cell file."""

@@ -7,10 +7,23 @@ import re
 
 TYPES = {"BOOL": "bool", "UINT": "uint16_t", "UDINT": "uint32_t", "TON": "TON"}
 WORDS = {
-    **{"IF": "if (", "ELSIF": "} else if (", "THEN": ") {", "ELSE": "} else {", "END_IF": "}"},
-    **{"AND": "&&", "OR": "||", "NOT": "!", "MOD": "%", "TRUE": "true", "FALSE": "false"},
-    **{":=": "=", "=": "==", "<>": "!=", "16#": "0x"},
-    **{"UINT_TO_UDINT": "(uint32_t)", "UDINT_TO_UINT": "(uint16_t)"},
+    "IF": "if (",
+    "ELSIF": "} else if (",
+    "THEN": ") {",
+    "ELSE": "} else {",
+    "END_IF": "}",
+    "AND": "&&",
+    "OR": "||",
+    "NOT": "!",
+    "MOD": "%",
+    "TRUE": "true",
+    "FALSE": "false",
+    ":=": "=",
+    "=": "==",
+    "<>": "!=",
+    "16#": "0x",
+    "UINT_TO_UDINT": "(uint32_t)",
+    "UDINT_TO_UINT": "(uint16_t)",
 }
 DECLARATION = re.compile(r"(\w+)(?: AT %(\w\w)([\d.]+))? : (\w+)(?: := (\w+))?")
 

@@ -126,7 +126,7 @@ def test_abort_stops_a_reset(rig, wiring):
     assert (rig.resets(), rig.noted("homed")) == (1, [])
 
 
-@over(w.sequence, w.bits, w.command, w.kept_loaded)
+@over(w.sequence, w.bits, w.command, w.kept_loaded, w.openpi)
 def test_an_episode_is_over_once_a_killed_console_is_settled(rig, wiring):
     receipt = rig.crash_during("episode", wiring(rig))
     cell = rig.open()
@@ -162,11 +162,13 @@ def test_a_crash_of_the_policy_is_an_ending_that_does_not_name_it(rig, wiring):
     assert_blind(episode, cell.reading())
 
 
-@over(w.sequence, w.bits, w.command, w.kept_loaded)
+@over(w.sequence, w.bits, w.command, w.kept_loaded, w.openpi)
 def test_a_policy_that_the_cell_lacks_is_not_named(rig, wiring, capfd):
     cell = rig.connect(wiring(rig, patience=0.5) if wiring is w.bits else wiring(rig))
     if rig.plc:
         del rig.robot.policies[rig.policies[0].slot]
+    if rig.servers:
+        rig.servers[0].crash()
     (rig.sealed / "policy-1.log").mkdir()  # So that it cannot be launched.
     try:
         episode = rig.do("episode")

@@ -1,8 +1,11 @@
 """Every way to wire a cell. Each takes a rig, sets up the far ends, and gives the cell file's keys."""
 
+import json
+
 from tests.devices import boards
-from tests.devices.orders import program
+from tests.devices.orders import SLOTS, program
 from tests.devices.rig import example
+from tests.screening.openpi_rig import PolicyServer, free_port
 
 STAGE_MOVES = [
     {"send": "G90 G0 X{x_mm}", "expect": "ok"},
@@ -30,6 +33,15 @@ def lerobot(rig, **commands):
 
 def kept_loaded(rig):
     return lerobot(rig, keep_loaded=True)
+
+
+def openpi(rig):
+    rig.servers, port = [PolicyServer(name, mark) for mark, name in enumerate(SLOTS)], free_port()
+    for server in rig.servers:
+        rig.callback(server.crash)
+    (rig.folder / "urls").write_text(json.dumps({each.name: each.url for each in rig.servers}))
+    client = [each for each in program(rig.folder, "client", str(port), *SLOTS) if each != "-S"]
+    return example("openpi") | {"openpi": {"port": port}, "commands": {"episode": client}, "load_time": 0}
 
 
 def manual(rig):
@@ -71,6 +83,7 @@ WIRED_STARTERS = [
     command,
     lerobot,
     kept_loaded,
+    openpi,
     command_in_plc_cell,
     kept_loaded_in_bits_cell,
 ]

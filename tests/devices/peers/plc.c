@@ -62,7 +62,7 @@ static void scan(void) {
     if ((starting || resetting) && (robot_done || coil[1] || stopped))
         starting = resetting = false, discrete[1] = 1, discrete[3] = robot_success;
     robot(run_episode || starting, run_reset || resetting, starting ? program : program_number);
-    discrete[0] = starting || resetting, discrete[5] = stopped;
+    discrete[0] = starting || resetting || triggered, discrete[5] = stopped;
     input[0] = 0xCCB1, input[1] = program, input[3] = protective_stops;
 }
 
