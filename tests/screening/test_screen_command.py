@@ -92,6 +92,12 @@ def test_a_policy_that_skipped_the_hard_task_is_not_compared(tmp_path):
     assert screened(saved(tmp_path, text + "new,hard,40,197\n")).remaining == ["incumbent", "new"]
 
 
+def test_a_lone_policy_is_screened_only_against_a_floor(tmp_path):
+    path = rollouts(tmp_path, {"new": 100})
+    assert "nothing was screened" in verdict(screened(path))[1]
+    assert screened(path, floor=0.7).remaining == []
+
+
 def test_two_likely_baselines_need_the_flag(tmp_path):
     path = rollouts(tmp_path, {"baseline-v1": 100, "baseline-v2": 110})
     with pytest.raises(InputError, match="--baseline NAME"):

@@ -12,6 +12,7 @@ from cellconsole.analysis.wording import (
     p_value,
     span,
 )
+from cellconsole.text import count
 
 _DISAGREEMENT = 0.05
 _NOT_DECLARED = (
@@ -45,7 +46,7 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
     scope = f"Pooled over {len(results.cells)} cells, with every pair inside one cell,"
     a_first = each.winner != each.b
     (first, won), (second, lost) = [(each.a, each.wins_a), (each.b, each.wins_b)][:: 1 if a_first else -1]
-    tally = f"{won} pairs to {lost}, of {each.pairs}"
+    tally = f"{count(won, 'pair')} to {lost}, of {each.pairs}"
     if each.win_share is None:
         basis = f"The exact McNemar test decided ({p_value(each.wins_p)}, alpha {each.alpha:.3g})."
     else:

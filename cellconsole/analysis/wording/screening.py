@@ -16,6 +16,8 @@ _SAMPLED = 20  # The fewest real trials at which coverage was measured.
 
 
 def verdict(found: Screened) -> list[str]:
+    if len(found.candidates) == 1 and found.floor is None:
+        return [SIMULATED, "With one policy and no --floor, nothing was screened."]
     sentences = [SIMULATED, _remaining(found)]
     sentences += filter(None, (_candidate(each, found) for each in found.candidates))
     return [*sentences, *_grounds(found)]
@@ -71,8 +73,6 @@ def _grounds(found: Screened) -> Iterator[str]:
                 f"false gain or loss is at most {found.alpha:g}."
             )
         yield "A rejection holds in this simulator. The robot may rank the policies otherwise."
-    elif found.floor is None:
-        yield "With one policy and no --floor, nothing could be rejected."
     if found.comparisons:
         columns = dict.fromkeys(name for each in found.files for name in each.columns.get("pair", ()))
         basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
