@@ -22,6 +22,7 @@ _SCREEN_PATIENCE = 3.0
 
 
 def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
+    stored = None
     if wiring is None:
         from cellconsole.cli.simulation import Truth, simulated_sitting
         from cellconsole.sim.robot import LIVE
@@ -31,7 +32,7 @@ def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, opera
             with simulated_sitting(folder, plan or stored.plan, truth, LIVE) as sitting:
                 return operate(sitting, operator)
         wiring = _frozen_wiring(stored)
-    with locked_session(folder, plan, wiring) as session:
+    with locked_session(folder, plan, wiring, opened=stored) as session:
         wiring.check_protocol(session.protocol)
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials

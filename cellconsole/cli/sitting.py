@@ -37,15 +37,21 @@ class Sitting:
 
 @contextmanager
 def locked_session(
-    folder: Folder, plan: Plan | None, wiring: Wiring, secret: bytes | None = None
+    folder: Folder,
+    plan: Plan | None,
+    wiring: Wiring,
+    secret: bytes | None = None,
+    *,
+    opened: Session | None = None,
 ) -> Iterator[Session]:
-    """Open the folder's session, or lock the plan into a new one."""
+    """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
         prepare_folder(folder)
         stack.enter_context(hold_session(folder))
         if folder.holds_session:
-            session = Session(folder)
+            session = opened or Session(folder)
+            session.log.catch_up()
             if plan:
                 session.require_plan(plan)
         else:

@@ -15,6 +15,7 @@ from cellconsole.errors import ConsoleError
 from cellconsole.evidence.bundle_key import key_path
 from cellconsole.evidence.verify_figures import figure_differences
 from cellconsole.session.folder import Folder
+from cellconsole.session.status import status_bytes
 from cellconsole.session.store import Session, file_hash
 from cellconsole.text import count
 
@@ -190,7 +191,7 @@ def _ending(found: Findings, session: Session, head: str | None) -> None:
 
 def _stored_status(found: Findings, folder: Folder) -> dict[str, Any] | None:
     """It is derived and never synced, so a power cut may leave none, or an empty one."""
-    if not (folder.status.is_file() and (content := folder.status.read_bytes())):
+    if not (folder.status.is_file() and (content := status_bytes(folder))):
         found.not_checked.append("status.json: there is none")
         return None
     try:

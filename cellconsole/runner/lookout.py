@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from cellconsole.cell.interfaces import CameraHealth, Cell, Problem, Reading, Recorder
+from cellconsole.cell.interfaces import CameraHealth, Cell, Clip, Problem, Reading, Recorder
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
@@ -93,6 +93,12 @@ class Lookout:
             self._unlogged.append(event or ev.Fault(message=message))
         self.alert = message
         self.disturbances += 1
+
+    def check_clips(self, clips: list[Clip]) -> None:
+        """A full disk can spoil a clip while its camera is well and the log still has room."""
+        whole = {clip.camera for clip in clips if clip.complete}
+        if not self.alert and (spoiled := [each.name for each in self.cameras if each.name not in whole]):
+            self.raise_alert(f"{', '.join(spoiled)}: The clip was not saved whole. Check the disk's space.")
 
     def lose_storage(self, cause: str) -> None:
         """The fault is noted even if its alert still stands, since logging it is how room is found again."""

@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Problem, Recorder
+from cellconsole.cell.interfaces import Cell, Clip, DeviceError, Episode, Order, Problem, Recorder
 from cellconsole.runner.commands import Refused
 from cellconsole.runner.ledger import Ledger
 from cellconsole.runner.lookout import Lookout
@@ -286,7 +286,10 @@ class Machine:
         live, self._recording, self._requested_at = self._recording == ticket, None, None
         cameras = [camera.name for camera in self._lookout.cameras]
         self._enter(Phase.SAVING)
-        self._job(
-            self._recorder.finish if live else lambda: self._recorder.recover(ticket),
-            lambda clips: self._ledger.store_clips(ticket, clips, cameras),
-        )
+
+        def saved(clips: list[Clip]) -> None:
+            if live:
+                self._lookout.check_clips(clips)
+            self._ledger.store_clips(ticket, clips, cameras)
+
+        self._job(self._recorder.finish if live else lambda: self._recorder.recover(ticket), saved)

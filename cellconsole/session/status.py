@@ -2,7 +2,8 @@
 
 import json
 import time
-from typing import Literal, TypedDict, cast
+from types import UnionType
+from typing import Any, Literal, TypedDict, Union, cast, get_args, get_origin, is_typeddict
 
 from cellconsole.errors import InputError
 from cellconsole.session.folder import Folder
@@ -10,6 +11,8 @@ from cellconsole.session.folder import Folder
 FORMAT = 1
 HEARTBEAT = 2.0  # Seconds between writes while a console runs.
 _DEAD_AFTER = 5 * HEARTBEAT
+_MOST_BYTES = 1_000_000
+_LARGEST = 1e15
 
 Range = tuple[float, float]
 
@@ -117,23 +120,47 @@ def write_status(folder: Folder, status: Status) -> None:
         draft.unlink(missing_ok=True)
 
 
+def status_bytes(folder: Folder) -> bytes:
+    """Cut short where the file is far longer than any status."""
+    with folder.status.open("rb") as file:
+        return file.read(_MOST_BYTES)
+
+
 def read_status(folder: Folder) -> Status:
     """A console that has stopped writing without closing is reported as dead."""
     try:
-        status = json.loads(folder.status.read_bytes())
+        status = json.loads(status_bytes(folder), parse_constant=int)  # NaN is no JSON.
         if status["format"] > FORMAT:
             raise InputError(f"{folder.status} is from a later cellconsole. Upgrade it.")
-        if missing := Status.__required_keys__ - status.keys():
-            raise KeyError(missing)
+        if not _fits(status, Status):
+            raise ValueError("not the shape of a status")
         if status["console"] == "running" and age(status) > _DEAD_AFTER:
             status["console"] = "dead"
     except PermissionError as error:
         raise InputError(f"{folder.status}: {error.strerror}. Ask its owner for read access.") from error
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{folder.status} is missing or damaged. Resume the session to write it again."
         ) from error
     return cast(Status, status)
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    """Whether JSON is of this type. Importing pydantic would cost `status` more than all its work."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if is_typeddict(kind):
+        return isinstance(value, dict) and all(_fits(value[k], t) for k, t in kind.__annotations__.items())
+    if origin in (Union, UnionType):
+        return any(_fits(value, each) for each in parts)
+    if origin is dict:
+        return isinstance(value, dict) and all(_fits(each, parts[1]) for each in value.values())
+    if origin is list:
+        return isinstance(value, list) and all(_fits(each, parts[0]) for each in value)
+    if origin is tuple:
+        return isinstance(value, list) and len(value) == len(parts) and all(map(_fits, value, parts))
+    if kind in (int, float):
+        return isinstance(value, int | kind) and abs(value) < _LARGEST
+    return value in parts if origin is Literal else isinstance(value, kind)
 
 
 def age(status: Status) -> float:

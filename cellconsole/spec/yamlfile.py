@@ -1,6 +1,6 @@
 """Reading a YAML file into a model, with errors that give the file, the line and the remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
@@ -16,6 +17,8 @@ from cellconsole.spec.model import KeyProblem, plain_key
 
 MAX_BYTES = 1_000_000
 _MOST_ERRORS = 10
+_DEEPEST = 40
+_FAR_TOO_MANY = 1000
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -48,6 +51,34 @@ class Source:
             raise InputError(f"{self.path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
 
 
+class _WaryComposer(Composer):
+    """Gives up as soon as a limit is passed, since parsing a whole megabyte takes seconds."""
+
+    def __init__(self, yaml: YAML, path: Path, longest: Mapping[str, int]) -> None:
+        super().__init__(yaml)
+        self.warn_double_anchors = False  # YAML allows them.
+        self._path, self._longest, self._size = path, longest, 0
+        self._steps: list[Any] = []
+        self._known: dict[int, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if len(self._steps) > _DEEPEST:
+            raise RecursionError
+        key = self._steps[-1] if index == _FAR_TOO_MANY else None
+        if isinstance(key, ScalarNode) and (most := self._longest.get(plain_key(key.value))):
+            raise InputError(
+                f"{self._path}:{key.start_mark.line + 1}: {key.value}: "
+                f"this list has over {_FAR_TOO_MANY:,} entries. Give at most {most}."
+            )
+        self._steps.append(index)
+        before, node = self._size, super().compose_node(parent, index)
+        self._steps.pop()
+        self._size = before + _expanded_size(node, self._known)
+        if self._size > MAX_BYTES:
+            raise InputError(f"{self._path}: with its aliases expanded, over the limit of 1 MB.")
+        return node
+
+
 @dataclass(frozen=True)
 class Document:
     """Parsed YAML that remembers the line of every key."""
@@ -57,15 +88,15 @@ class Document:
     root: Node
 
     @classmethod
-    def parse(cls, source: Source, text: str | None = None) -> "Document":
-        """Parse the file, or `text` where only a part of the file is YAML."""
+    def parse(cls, source: Source, text: str | None = None, **longest: int) -> "Document":
+        """Parse the file, or `text` where only a part is YAML. `longest` gives the limits of lists by key."""
         yaml = YAML(typ="safe", pure=True)
+        yaml.Composer = lambda loader: _WaryComposer(loader, source.path, longest)
         try:
             root = yaml.compose(source.text if text is None else text)
             if root is None:
                 raise InputError(f"{source.path}:1: the file is empty. Write its keys, one to a line.")
-            if _expanded_size(root, {}) > MAX_BYTES:
-                raise InputError(f"{source.path}: with its aliases expanded, over the limit of 1 MB.")
+            _expanded_size(root, {})  # Raises where an alias contains itself.
             return cls(source.path, yaml.constructor.construct_document(root), root)
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
@@ -75,7 +106,7 @@ class Document:
             ) from error
         except RecursionError as error:
             raise InputError(f"{source.path}: nested too deeply, or an alias contains itself.") from error
-        except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
             # ruamel.yaml lets plain errors escape from odd scalars, such as the date 2026-13-45.
             raise InputError(f"{source.path}: not valid YAML: {error}. Put odd values in quotes.") from error
 

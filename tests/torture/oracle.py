@@ -23,7 +23,9 @@ _PLANTED = re.compile(rf'zq-|okapi|tapir|quoll|(?<![\w.])(?<!"boot":)(?<!"epoch"
 
 
 def leaks(where, text):
-    return [f"leak: {where} holds {text[max(m.start() - 40, 0) : m.end()]!r}" for m in _PLANTED.finditer(text)]
+    return [
+        f"leak: {where} holds {text[max(m.start() - 40, 0) : m.end()]!r}" for m in _PLANTED.finditer(text)
+    ]
 
 
 @dataclass
@@ -110,7 +112,9 @@ class Witness:
             if seen.moved.motion == "episode" and (request := log.request_open_at(seen.offset)):
                 ticket = request["ticket"]
                 ran[ticket], (block, position) = seen, log.places[ticket]
-                owed = POLICIES[allocation.order(block["block"], block["run"])[position]]["slot"]
+                owed = POLICIES[allocation.order(block["block"], block["run"], block["absent"])[position]][
+                    "slot"
+                ]
                 if seen.moved.slot != owed or not (bits or seen.moved.scene == block["scene"]):
                     yield f"wrong policy: {ticket} ran {seen.moved}, and was owed slot {owed}"
         trials = Counter()
@@ -166,14 +170,16 @@ class Witness:
 class Log:
     def __init__(self, text):
         self.events, self.places, self._by_type, self._open = [], {}, {}, {}
-        end, request, blocks = 0, None, {}
+        end, request, blocks, absent = 0, None, {}, ()
         for line in text.splitlines(keepends=True):
             end += len(line)
             event = json.loads(line) | {"end": end}
             self.events.append(event)
             self._by_type.setdefault(event["type"], []).append(event)
             if event["type"] == "block_opened":
-                blocks[event["block"]] = event
+                blocks[event["block"]] = event | {"absent": absent}
+            elif event["type"] == "roster_changed":
+                absent = event["absent"]
             elif event["type"] == "attempt_opened":
                 self.places[event["ticket"]] = blocks[event["block"]], event["position"]
             elif event["type"] == "motion_requested":

@@ -32,7 +32,10 @@ def run(home, seed):
     """Side by side, since a soak mostly waits."""
     with ThreadPoolExecutor(len(_SESSIONS)) as pool:
         running = [
-            (handshake, pool.submit(in_child, _session, home / str(n), f"{seed}/{n}", handshake, patience=7200))
+            (
+                handshake,
+                pool.submit(in_child, _session, home / str(n), f"{seed}/{n}", handshake, patience=7200),
+            )
             for n, handshake in enumerate(_SESSIONS)
         ]
     found = {}

@@ -1,0 +1,220 @@
+"""The disk fills at every kind of write, and the session goes on once space is back."""
+
+import csv
+import re
+import time
+from itertools import count
+from pathlib import Path
+from typing import get_args
+from unittest.mock import patch
+
+from cellconsole.analysis.named import unblind
+from cellconsole.cell.video import encode, seal
+from cellconsole.cell.video.remux import playable_seconds
+from cellconsole.cli.sitting import locked_session
+from cellconsole.errors import ConsoleError
+from cellconsole.evidence.archive import write_archive
+from cellconsole.evidence.bundle import write_bundle
+from cellconsole.evidence.grades import import_grades
+from cellconsole.evidence.report import write_report
+from cellconsole.evidence.report_content import session_report
+from cellconsole.evidence.verify import verify_session
+from cellconsole.runner.commands import Correct, LogMaintenance, Press, SignIn
+from cellconsole.runner.steps import Action, Step
+from cellconsole.session import events as ev
+from cellconsole.session.folder import Folder
+from cellconsole.session.status import read_status
+from cellconsole.session.store import Session
+from cellconsole.sim.cell import SimulatedCell, as_yaml
+from cellconsole.sim.robot import INSTANT, SimPolicy
+from cellconsole.spec.plan import load_plan
+from cellconsole.spec.wiring import load_wiring
+from tests.sessions import write_protocol
+from tests.torture.children import in_child
+from tests.torture.console import SECRET, console, play_until
+from tests.torture.oracle import POLICIES, Witness
+from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
+
+_EVENTS = {each.model_fields["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
+
+
+def run(home, seed):
+    found = {"a tmpfs can be mounted": can_mount(home)}
+    for mounted in (True, False) if can_mount(home) else (False,):
+        counts = fill(home / str(mounted), seed, mounted=mounted)
+        found |= {f"{'tmpfs' if mounted else 'RLIMIT_FSIZE'}: {what}": n for what, n in counts.items()}
+    return found
+
+
+def fill(home, seed, *, mounted):
+    home.mkdir(exist_ok=True)
+    return in_child(_fill, home, seed, mounted, prefix=NAMESPACE if mounted else ())
+
+
+def _fill(home, seed, mounted):
+    home = Path(home)
+    traps = Traps((Tmpfs if mounted else SizeLimit)(home), home)
+    truths = {policy["slot"]: SimPolicy(0.6) for policy in POLICIES}
+    with traps.in_the_log(), SimulatedCell(truths, seed, INSTANT) as cell:
+        wiring = cell.wiring()
+        wiring["controller"] |= {"timeout": 5, "patience": 10}
+        wiring["fixtures"][0]["timeout"] = 5
+        cell.cell_file.write_text(as_yaml(wiring))
+        tasks = [{"name": name, "time_limit": 0.5} for name in ("tray", "bin")]
+        plan = {"trials_per_task_per_condition": 200, "stopping_rule": "fixed", "blocks_per_visit": 1}
+        safety = {"halt_on": {"emergency_stop": 1}, "drop_policy_on": {"shield_veto": 1}}
+        protocol = write_protocol(home, "Place it.", policies=POLICIES, tasks=tasks, safety=safety, **plan)
+        folder = Folder(home / "session")
+        _sweep(traps, lambda: _create(folder, protocol, cell.cell_file))
+        witness = Witness(cell, folder)
+        _sit(traps, home, cell)
+        assert not (violations := witness.violations()), violations
+        _questions(traps, home / "pair", cell)
+        _afterwards(traps, home, folder)
+    assert not (problems := verify_session(folder).problems), problems
+    footage = [each.footage for each in Session(folder).state.attempts.values() if each.footage]
+    assert all(playable_seconds(folder.clips / clip.file) for each in footage for clip in each.clips)
+    events = {what.split()[1] for what in traps.sprung if what.startswith("event")} | {"session_started"}
+    assert events == _EVENTS and traps.sprung["file events.new"], f"never hit: {_EVENTS - events}"
+    return {
+        "times that the disk filled": traps.sprung.total(),
+        "types of event": len(events),
+        "other writes": sum(n for what, n in traps.sprung.items() if not what.startswith("event")),
+        "clips cut short or lost": sum(not all(c.complete for c in f.clips) or not f.clips for f in footage),
+    }
+
+
+def _sweep(traps, operation):
+    """Fill the disk at the operation's first write, then at its second, until it gets through."""
+    for target in count():
+        writes = count()
+        traps.opening = lambda name: next(writes) == target  # noqa: B023
+        try:
+            operation()
+            break
+        except ConsoleError as error:
+            assert traps.full and re.search("No space left|File too large", str(error)), error
+        finally:
+            traps.opening = lambda name: False
+            traps.free()
+
+
+def _create(folder, protocol, cell_file):
+    with locked_session(folder, load_plan(protocol), load_wiring(cell_file), SECRET):
+        pass
+
+
+class _Shift:
+    """The simulated operator, and somebody who makes room once the console has had time to trip."""
+
+    def __init__(self, traps, sitting):
+        self.traps, self.runner, self.session = traps, sitting.runner, sitting.session
+
+    def until(self, condition, again=lambda: None):
+        """`again` is for a command that may be dropped."""
+
+        def settled():
+            if self.traps.full:
+                time.sleep(0.08)
+                assert not self.session.folder.status.exists() or read_status(self.session.folder)
+                self.traps.free()
+            if not (holds := condition()):
+                again()
+                time.sleep(0.02)
+            return holds
+
+        play_until(self.runner, settled)
+
+    def hit(self, what, again=lambda: None):
+        self.until(lambda: what in self.traps.sprung and not self.traps.full, again)
+
+    def trials(self, number):
+        totals = self.session.state.totals
+        wanted = totals.trials + number
+        self.until(lambda: totals.trials >= wanted)
+
+
+def _sit(traps, home, cell):
+    alerts = set()
+    traps.once(".reference.front.jpg.part")
+    with console(home, cell.cell_file, lambda view: alerts.add(view.alert)) as sitting:
+        shift, runner, state = _Shift(traps, sitting), sitting.runner, sitting.session.state
+        traps.events = True
+        shift.until((sitting.session.folder.clips / "reference.front.jpg").exists)
+        cell.cameras[0].fault = "moved"
+        shift.trials(2)
+        _paperwork(shift)
+        cell.faults(0)["policy_hang"]()
+        shift.hit("event stop_requested")
+        shift.hit("event camera_moved")
+        _files(shift, cell, alerts)
+        cell.robot.policies[POLICIES[0]["slot"]] = SimPolicy(1, 1)
+        shift.until(lambda: state.absent)
+
+        def stop_an_episode():
+            cell.robot.next_fault = "hang"
+            if cell.robot.moving == "episode":
+                cell.faults(0.05)["emergency_stop"]()
+
+        shift.until(lambda: runner.view.step is Step.STOP, stop_an_episode)
+    cell.robot.next_fault = None
+    traps.free()
+
+
+def _paperwork(shift):
+    send, state = shift.runner.send, shift.session.state
+    first = next(each for each in state.attempts.values() if each.score and not each.void)
+    noted = Correct(first.ticket, ev.Score(outcome="failure", note="Seen again."), "mis-keyed")
+    shift.until(lambda: first.corrected, lambda: send(noted))
+    shift.until(lambda: state.shifts, lambda: send(SignIn("operator-1")))
+    shift.hit("event maintenance", lambda: send(LogMaintenance("Oiled.")))
+    shift.hit("event paused", lambda: send(Press(Action.PAUSE)))
+
+
+def _files(shift, cell, alerts):
+    traps = shift.traps
+    for file in ("status.new", "devices.log", ".TICKET.front.jpg.part"):
+        traps.once(file)
+        if file == "devices.log":
+            cell.plc.faults.append("exception")
+        shift.hit(f"file {file}")
+        shift.trials(1)
+    for module, name in ((encode, "encode"), (seal, "remux")):
+        alerts.clear()
+        with patch.object(module, name, _springing(traps, f"clip {name}", getattr(module, name))):
+            shift.hit(f"clip {name}")
+        shift.trials(2)
+        assert any("clip" in (each or "") for each in list(alerts)), f"nobody was told: {alerts}"
+
+
+def _springing(traps, what, write):
+    """FFmpeg opens its files unseen by Python. There is room again as soon as it has failed."""
+
+    def trapped(*arguments, **options):
+        if what in traps.sprung:
+            return write(*arguments, **options)
+        with traps.held(what):
+            return write(*arguments, **options)
+
+    return trapped
+
+
+def _questions(traps, home, cell):
+    write_protocol(home, policies=POLICIES[1:], endpoint="preference")
+    with console(home, cell.cell_file) as sitting:
+        _Shift(traps, sitting).until(lambda: sitting.session.state.completed)
+    assert verify_session(sitting.session.folder).ok
+
+
+def _afterwards(traps, home, folder):
+    bundle = home / "bundle"
+    _sweep(traps, lambda: Session(folder).adopt_cell({"cell.yaml": b"controller: {}"}))
+    _sweep(traps, lambda: write_bundle(Session(folder), bundle, lambda *_: None))
+    with (bundle / "sheet.csv").open(encoding="utf-8-sig", newline="") as sheet:
+        header, *rows = csv.reader(sheet)
+    with (home / "grades.csv").open("w", newline="") as sheet:
+        csv.writer(sheet).writerows([header, *([*row[:3], "failure", *row[4:]] for row in rows)])
+    _sweep(traps, lambda: import_grades(Session(folder), home / "grades.csv", "grader-1"))
+    _sweep(traps, lambda: unblind(Session(folder), "engineer-1", "the session has ended"))
+    _sweep(traps, lambda: write_report(session_report(Session(folder)), home / "report.html"))
+    _sweep(traps, lambda: write_archive(Session(folder), home / "archive.zip", lambda *_: None))

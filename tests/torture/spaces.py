@@ -1,0 +1,125 @@
+"""Two ways for the kernel itself to refuse a write, and traps that spring one at a chosen write."""
+
+import os
+import re
+import resource
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from cellconsole.session.events import Maintenance
+from cellconsole.session.store import Session
+
+NAMESPACE = ("unshare", "--user", "--map-root-user", "--mount")
+_PAGE = resource.getpagesize()
+
+
+def can_mount(folder):
+    command = [*NAMESPACE, "mount", "-t", "tmpfs", "none", folder]
+    return bool(shutil.which("unshare")) and not subprocess.run(command, capture_output=True).returncode
+
+
+class Tmpfs:
+    """A small file system that really fills. Only for a process that was started under NAMESPACE."""
+
+    def __init__(self, home):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=40m", "none", home], check=True)
+        self._home = home
+
+    def fill(self, room=0):
+        """What fits into a file's last page is still written, so `room` has no effect."""
+        with (self._home / "ballast").open("ab", buffering=0) as ballast:
+            for size in (2**20, _PAGE):
+                while shutil.disk_usage(self._home).free >= size:
+                    try:
+                        ballast.write(bytes(size))
+                    except OSError:
+                        break
+
+    def free(self):
+        (self._home / "ballast").unlink(missing_ok=True)
+
+
+class SizeLimit:
+    """RLIMIT_FSIZE: no file of this process grows past `room` bytes."""
+
+    def __init__(self, home):
+        self._usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill(self, room=0):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, self._usual[1]))
+
+    def free(self):
+        resource.setrlimit(resource.RLIMIT_FSIZE, self._usual)
+
+
+class Traps:
+    """Fills the disk just before a chosen write. It stays full until `free`."""
+
+    def __init__(self, space, home):
+        self.full = False
+        self.sprung = Counter()
+        self.opening = lambda name: False  # Whether to spring as this file is opened for writing.
+        self.events = False  # Whether to spring at the first event of each type.
+        self._space, self._home, self._busy = space, str(home), False
+        sys.addaudithook(self._audit)
+
+    def spring(self, what, room=0):
+        self.sprung[what] += 1
+        self._busy = True
+        self._space.fill(room)
+        self.full, self._busy = True, False
+
+    def once(self, file):
+        self.opening = lambda name: name == file and f"file {name}" not in self.sprung
+
+    def free(self):
+        self._space.free()
+        self.full = False
+
+    @contextmanager
+    def held(self, what):
+        """Full for just this block, which nobody else may cut short."""
+        self._space.fill(0)
+        try:
+            yield
+        finally:
+            self._space.free()
+            self.sprung[what] += 1
+
+    def _audit(self, event, details):
+        if event == "open" and not (self.full or self._busy) and details[2] & (os.O_WRONLY | os.O_RDWR):
+            path = str(details[0])
+            name = re.sub(r"[0-9A-Z]{3}-[0-9A-Z]{2}", "TICKET", Path(path).name)
+            if path.startswith(self._home) and not name.endswith((".lock", ".holder")) and self.opening(name):
+                self.spring(f"file {name}")
+
+    @contextmanager
+    def in_the_log(self):
+        record = Session.record
+
+        def trapped(session, *events):
+            names = [f"event {each.type} {getattr(each, 'motion', '')}".strip() for each in events]
+            fresh = [name for name in names if name not in self.sprung]
+            if self.full or not (self.events and fresh):
+                return record(session, *events)
+            self.spring(fresh[0], room=_pad_to_a_page_end(session, record))
+            record(session, *events)
+            raise AssertionError(f"{fresh[0]} was written to a full disk")
+
+        with patch.object(Session, "record", trapped):
+            yield
+
+
+def _pad_to_a_page_end(session, record):
+    """Leave room for half a line, so that the next one is torn. Gives the size that the log may reach."""
+    log = session.folder.events
+    before = log.stat().st_size
+    record(session, Maintenance(note=""))
+    size = log.stat().st_size
+    record(session, Maintenance(note="." * (-(2 * size - before + 50) % _PAGE)))
+    return log.stat().st_size + 50
