@@ -68,7 +68,8 @@ class OpenpiRouter(Driver):
         return problems if all(answers) else [*problems, _UNREACHABLE]
 
     def findings(self) -> list[str]:
-        found = [f"every server answers; the robot connects to {self._router.host}:{self._router.port}"]
+        servers = "every server answers" if self._urls else "name the protocol to check its servers"
+        found = [f"{servers}; the robot connects to {self._router.host}:{self._router.port}"]
         if url := self._router.shadow:
             silent = "does not answer, so trials would run without it"
             found.append(f"the shadow {'answers' if self._answers(url) else silent}")

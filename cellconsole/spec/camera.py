@@ -1,13 +1,23 @@
 """A camera, as a cell file declares it."""
 
+import re
 from typing import Annotated, Any
+from unicodedata import category
 
-from pydantic import Field, PlainValidator, StringConstraints
+from pydantic import AfterValidator, Field, PlainValidator
 
 from cellconsole.spec.model import Model
 
-# It becomes part of a file name.
-DeviceName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w -]{0,39}$")]
+
+def _name(written: str) -> str:
+    # Marks are allowed, since many scripts write their vowels with them.
+    letters = "".join(each for each in written.strip() if not category(each).startswith("M"))
+    if len(written.strip()) > 40 or not re.fullmatch(r"\w[\w -]*", letters):
+        raise ValueError("this becomes part of a file name. Use up to 40 letters, digits, spaces, - and _.")
+    return written.strip()
+
+
+DeviceName = Annotated[str, AfterValidator(_name)]
 
 
 def _source(written: Any) -> int | str:

@@ -95,6 +95,15 @@ def test_mistakes_in_a_cell_file(rig, keys, message):
         load_wiring(rig.write({"controller": PLC | keys}))
 
 
+def test_a_devices_name_may_be_in_any_script_but_is_no_path(rig):
+    assert (
+        load_wiring(rig.write({"cameras": [{"name": " कैमरा 1", "source": 0}]})).cell.cameras[0].name
+        == "कैमरा 1"
+    )
+    with pytest.raises(InputError, match="part of a file name"):
+        load_wiring(rig.write({"cameras": [{"name": "top/left", "source": 0}]}))
+
+
 def test_a_port_number_in_quotes_is_the_number(rig):
     assert load_wiring(rig.write({"controller": PLC | {"port": "1502"}})).cell.controller.port == 1502
 
