@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from cellconsole.spec.protocol import MAX_POLICIES
 from cellconsole.spec.terms import Ending, Motion, Outcome, SafetyKind, Scalar
 
 FORMAT = 1
@@ -56,7 +57,7 @@ class Event(Record):
     """The log sets `n`, the line's number, and `at`."""
 
     n: int = 0
-    at: datetime = datetime.fromtimestamp(0, UTC)
+    at: AwareDatetime = datetime.fromtimestamp(0, UTC)
 
 
 class SessionStarted(Event):
@@ -135,7 +136,7 @@ class BlockOpened(Event):
     run: int  # From 0. A later run replaces the earlier one whole.
     rerun: RerunReason | None = None
     scenario: int
-    size: int
+    size: Annotated[int, Field(ge=1, le=MAX_POLICIES)]
     scene: int
     start_state: dict[str, Scalar]
     questions: tuple[Question, ...] = ()

@@ -48,6 +48,17 @@ class Session:
         self.plan = load_plan(folder.frozen / PROTOCOL_FILE, frozen=True)
         self.protocol = self.plan.protocol
         self.schedule = Schedule(self.protocol)
+        self._require_planned_blocks()
+
+    def _require_planned_blocks(self) -> None:
+        """The fold cannot tell, since it does not know the protocol."""
+        scenarios, policies = range(self.protocol.scenario_count), len(self.protocol.policies)
+        for run in (each for latest in self.state.runs.values() for each in latest.with_earlier):
+            if run.opened.scenario not in scenarios or run.opened.size > policies:
+                raise BrokenLog(
+                    f"{self.folder.events}:{run.opened.n}: the frozen protocol has no such block. "
+                    "Restore the log from a copy."
+                )
 
     @cached_property
     def allocation(self) -> Allocation:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -54,8 +55,8 @@ class Source:
 class _WaryComposer(Composer):
     """Gives up as soon as a limit is passed, since parsing a whole megabyte takes seconds."""
 
-    def __init__(self, yaml: YAML, path: Path, longest: Mapping[str, int]) -> None:
-        super().__init__(yaml)
+    def __init__(self, loader: YAML, path: Path, longest: Mapping[str, int]) -> None:
+        super().__init__(loader)
         self.warn_double_anchors = False  # YAML allows them.
         self._path, self._longest, self._size = path, longest, 0
         self._steps: list[Any] = []
@@ -73,6 +74,9 @@ class _WaryComposer(Composer):
         self._steps.append(index)
         before, node = self._size, super().compose_node(parent, index)
         self._steps.pop()
+        if isinstance(node, ScalarNode) and not node.value.isascii():
+            # JSON escapes an emoji as two halves. Half of one raises, since no file could hold it.
+            node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
         self._size = before + _expanded_size(node, self._known)
         if self._size > MAX_BYTES:
             raise InputError(f"{self._path}: with its aliases expanded, over the limit of 1 MB.")
@@ -91,7 +95,7 @@ class Document:
     def parse(cls, source: Source, text: str | None = None, **longest: int) -> "Document":
         """Parse the file, or `text` where only a part is YAML. `longest` gives the limits of lists by key."""
         yaml = YAML(typ="safe", pure=True)
-        yaml.Composer = lambda loader: _WaryComposer(loader, source.path, longest)
+        yaml.Composer = cast(type[Composer], partial(_WaryComposer, path=source.path, longest=longest))
         try:
             root = yaml.compose(source.text if text is None else text)
             if root is None:

@@ -1,6 +1,5 @@
 """Damaged files, given to our readers and to what first uses their result: a result or a clear error."""
 
-import hashlib
 import json
 import random
 import signal
@@ -16,6 +15,7 @@ from cellconsole.analysis.status_text import status_lines
 from cellconsole.errors import ConsoleError
 from cellconsole.evidence.grade_files import read_grades
 from cellconsole.evidence.grade_rows import BadRow, as_grade
+from cellconsole.evidence.report_content import session_report
 from cellconsole.evidence.verify import verify_session
 from cellconsole.session import events as ev
 from cellconsole.session.schedule import Schedule
@@ -28,7 +28,7 @@ from cellconsole.tui.keys import Keymap
 from tests.evidence.evidence_sessions import filming, grade
 from tests.sessions import new_session, play
 from tests.torture.children import ROOT, in_child
-from tests.torture.mutants import altered, damaged, damaged_json, reordered
+from tests.torture.mutants import altered, chained, damaged, damaged_json, reordered
 
 _CASES = 2000
 _HANG = 20  # CPU seconds for one file.
@@ -133,6 +133,7 @@ def _played(home):
     )
     grade(session, "first", "grader-1", trials)
     play(session, lambda order: next(outcomes), 1, answer=lambda run: 1)
+    session.record(ev.Unblinded(by="engineer-1", reason="a fault"))
     return session.folder
 
 
@@ -152,23 +153,11 @@ def _log(home):
 
     def read(_):
         verify_session(folder).lines()
-        Mask(Replay(Session(folder))).standing()
+        session = Session(folder)
+        Mask(Replay(session)).standing()
+        session_report(session)
 
     return make, read
-
-
-def chained(events):
-    head, lines = "", []
-    for event in events:
-        event = (
-            {key: value for key, value in event.items() if key != "hash"}
-            if isinstance(event, dict)
-            else event
-        )
-        body = json.dumps(event, separators=(",", ":"))[:-1]
-        head = hashlib.sha256((head + body).encode()).hexdigest()
-        lines.append(f'{body},"hash":"{head}"}}\n')
-    return "".join(lines).encode()
 
 
 def _status(home):

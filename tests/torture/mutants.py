@@ -1,5 +1,6 @@
 """Seeded damage to a file: to its bytes, to its words, or to the values that it holds."""
 
+import hashlib
 import json
 import re
 
@@ -116,3 +117,17 @@ def damaged_json(content, draw):
         if draw.random() < 0.3
         else json.dumps(altered(json.loads(content), draw)).encode()
     )
+
+
+def chained(events):
+    head, lines = "", []
+    for event in events:
+        event = (
+            {key: value for key, value in event.items() if key != "hash"}
+            if isinstance(event, dict)
+            else event
+        )
+        body = json.dumps(event, separators=(",", ":"))[:-1]
+        head = hashlib.sha256((head + body).encode()).hexdigest()
+        lines.append(f'{body},"hash":"{head}"}}\n')
+    return "".join(lines).encode()

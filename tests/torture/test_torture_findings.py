@@ -14,6 +14,7 @@ from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from tests.rig import Rig
 from tests.sessions import new_session, play, write_protocol
+from tests.torture.mutants import chained
 
 
 def test_the_disk_may_fill_again_before_the_operator_confirms(tmp_path, monkeypatch):
@@ -68,3 +69,25 @@ def test_an_anchor_may_be_used_again(tmp_path):
     path = write_protocol(tmp_path)
     path.write_text(path.read_text() + "alpha: &a 0.1\nmax_block_gap: &a 5\nblocks_per_visit: *a\n")
     assert load_plan(path).protocol.blocks_per_visit == 5
+
+
+def test_an_emoji_escaped_as_json_does_it_is_read_and_half_of_one_refused(tmp_path):
+    path = write_protocol(tmp_path, conditions=[{"part": "PART"}])
+    text = path.read_text()
+    path.write_text(text.replace("PART", "\\ud83d\\ude00"))
+    assert load_plan(path).protocol.conditions == ({"part": "😀"},)
+    path.write_text(text.replace("PART", "\\ud83d"))
+    with pytest.raises(InputError, match="not valid YAML"):
+        load_plan(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"size": 10**12}, {"size": 3}, {"scenario": 1}, {"scenario": -1}, {"at": "2026-01-01T00:00:00"}],
+)
+def test_a_well_chained_log_with_an_impossible_block_is_refused(tmp_path, change):
+    folder = play(new_session(tmp_path), lambda order: True, 2).session.folder
+    first, block, *rest = map(json.loads, folder.events.read_bytes().splitlines())
+    folder.events.write_bytes(chained([first, block | change, *rest]))
+    with pytest.raises(log.BrokenLog, match=r"events\.jsonl:2:"):
+        Session(folder)
