@@ -96,8 +96,10 @@ def test_a_damaged_line_moves_nothing(rig, uno):
         b"\xffRESET 1 2",
     ]
     with serial.Serial(uno.port, timeout=30) as port:
+        port.write(b"ID 6\n")
+        assert b"CELLFIX 1 6\r\n" in port  # Past whatever opening the port has left of the banner.
         for line in lines:
             port.write(line + b"\r\n")
-            assert next(each for each in port if each != b"READY\r\n").startswith(b"ERR")
+            assert port.readline().startswith(b"ERR")
         port.write(b"ID 7\n")
         assert (port.readline(), rig.resets()) == (b"CELLFIX 1 7\r\n", 0)
