@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cellconsole.cell.video.recorder import open_recorder
 from cellconsole.errors import InputError
 from cellconsole.runner.commands import LogMaintenance
 from cellconsole.runner.steps import Step
@@ -11,6 +12,7 @@ from cellconsole.session import log
 from cellconsole.session.events import Maintenance
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
+from cellconsole.spec.camera import Camera
 from cellconsole.spec.plan import load_plan
 from tests.rig import Rig
 from tests.sessions import new_session, play, write_protocol
@@ -91,3 +93,11 @@ def test_a_well_chained_log_with_an_impossible_block_is_refused(tmp_path, change
     folder.events.write_bytes(chained([first, block | change, *rest]))
     with pytest.raises(log.BrokenLog, match=r"events\.jsonl:2:"):
         Session(folder)
+
+
+def test_recovering_a_clip_removes_the_draft_of_its_still(tmp_path):
+    (tmp_path / ".K7Q-2M.front.jpg.part").write_bytes(b"half")
+    assert (
+        open_recorder([Camera(name="front", source=0)], tmp_path, lambda text: None).recover("K7Q-2M") == []
+    )
+    assert list(tmp_path.iterdir()) == []

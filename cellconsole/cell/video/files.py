@@ -14,10 +14,14 @@ def sync_file(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.part")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft that durably takes the place of `path`, unless the block raises."""
-    draft = path.with_name(f".{path.name}.part")
+    draft = draft_of(path)
     try:
         yield draft
         sync_file(draft)

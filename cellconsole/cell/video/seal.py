@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cellconsole.cell.interfaces import Clip
 from cellconsole.cell.video.encode import PRE_ROLL_TAG
-from cellconsole.cell.video.files import sync_file
+from cellconsole.cell.video.files import draft_of, sync_file
 from cellconsole.cell.video.libraries import av
 from cellconsole.cell.video.remux import open_clip, remux, whole_packets
 
@@ -37,7 +37,9 @@ def _measure(path: Path) -> tuple[float, float]:
 
 def seal(camera: str, path: Path, complete: bool, log: Callable[[str], None]) -> Clip | None:
     """None if nothing can be played. A sealed clip is left as it is, so its hash holds."""
+    still = path.with_suffix(".jpg")
     try:
+        draft_of(still).unlink(missing_ok=True)  # A console that was killed may have left one.
         if _fragmented(path):
             try:
                 remux(path, path, {"comment": f"{PRE_ROLL_TAG}{_measure(path)[1]:.3f}"})
@@ -47,7 +49,6 @@ def seal(camera: str, path: Path, complete: bool, log: Callable[[str], None]) ->
                 sync_file(path)
                 complete = False
         seconds, pre_roll = _measure(path)
-        still = path.with_suffix(".jpg")
         kept = (still, _sha256(still)) if still.is_file() else (None, None)
         return Clip(camera, path, _sha256(path), seconds, pre_roll, complete, *kept)
     except (av.FFmpegError, OSError, ValueError) as error:
