@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum { PORTD = 0x2B }; /* Its address in the data space. */
+
 static int port;
 
 static void transmit(avr_irq_t *irq, uint32_t value, void *unused) {
@@ -60,13 +62,14 @@ int main(int count, char **arguments) {
         avr_ioport_external_t sensor = {.name = 'D', .mask = 1 << 2, .value = !part << 2};
         avr_ioctl(avr, AVR_IOCTL_IOPORT_SET_EXTERNAL('D'), &sensor);
         avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2), !part);
+        /* The pin is looked at after every step, so that the journal is never behind a reply. */
         for (int step = 0; step < 10000; step++) {
             if (avr_run(avr) == cpu_Crashed) return 1;
-        }
-        if (feeding != (outputs(avr, 'D') >> 3 & 1)) {
-            int scene = outputs(avr, 'D') >> 4 | (outputs(avr, 'B') & 15) << 4;
-            feeding = !feeding;
-            fprintf(journal, "%s %d\n", feeding ? "reset" : "halted", scene);
+            if (feeding != (avr->data[PORTD] >> 3 & 1)) {
+                int scene = outputs(avr, 'D') >> 4 | (outputs(avr, 'B') & 15) << 4;
+                feeding = !feeding;
+                fprintf(journal, "%s %d\n", feeding ? "reset" : "halted", scene);
+            }
         }
     }
 }
