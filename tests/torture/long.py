@@ -1,4 +1,4 @@
-"""A session ten times a large study, through the real runner and drivers. A tenth as many are filmed."""
+"""A session ten times a large study, through the real runner, drivers and recorder."""
 
 import gc
 import threading
@@ -21,15 +21,12 @@ from tests.torture.console import console, play_until
 
 TRIALS = 12_000
 STRETCHES = 12
-MOST_BYTES_A_TRIAL = 8000  # The fold keeps each attempt, with its score, ending and clips.
+MOST_BYTES_A_TRIAL = 10_000  # The fold keeps each attempt, with its score, ending and clips.
 _HURRIED = replace(INSTANT, episode=0.002, stop=0.002)
 
 
 def run(home, seed):
-    filmed = play(home / "filmed", seed, TRIALS // 10, cameras=1)
-    found = play(home, seed, TRIALS, cameras=0) | in_child(resume, home, home / "cell.yaml")
-    found |= {f"filmed: {what}": number for what, number in filmed.items()}
-    assert filmed["bytes kept a trial"] < 2 * MOST_BYTES_A_TRIAL, found
+    found = play(home, seed, TRIALS) | in_child(resume, home, home / "cell.yaml")
     assert found["bytes kept a trial"] < MOST_BYTES_A_TRIAL, found
     assert found["CPU ms a trial, last"] < 1.3 * found["CPU ms a trial, first"], found
     assert found["CPU s to resume"] < 2, found
@@ -37,11 +34,11 @@ def run(home, seed):
     return found
 
 
-def play(home, seed, trials, cameras):
+def play(home, seed, trials):
     """The cell stays in this process, so that the child's figures are the console's alone."""
     # Equal policies and a tiny alpha, so that the sequential rule looks after every pair and never stops.
     write_protocol(home, trials_per_task_per_condition=trials // 2, futility=False, alpha=1e-5)
-    with SimulatedCell(dict.fromkeys((1, 2), SimPolicy(0.6, 0.02)), seed, _HURRIED, cameras=cameras) as cell:
+    with SimulatedCell(dict.fromkeys((1, 2), SimPolicy(0.6, 0.02)), seed, _HURRIED) as cell:
         wiring = cell.wiring()
         wiring["controller"] |= {"timeout": 5, "patience": 10}
         wiring["fixtures"][0]["timeout"] = 5

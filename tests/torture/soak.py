@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import get_args
 
 from cellconsole.evidence.verify import verify_session
+from cellconsole.runner.commands import Press
+from cellconsole.runner.steps import Action
 from cellconsole.session.folder import Folder
 from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.plc import LinkFault
@@ -116,6 +118,9 @@ def _inject(cell, runner, draw, faults, only, lasting):
         time.sleep(draw.uniform(0, 1.2 * _PACE.episode))
         seconds = _NOTICED.get(name, 0.5) if draw.random() < lasting else draw.uniform(0.01, 0.15)
         cell.faults(seconds)[name]()
+        if draw.random() < 0.1:  # The operator sees it, and aborts.
+            time.sleep(draw.uniform(0, _PACE.episode))
+            runner.send(Press(Action.ABORT))
         injected[kind] += 1
     play_until(runner, lambda: not cell.plc.faults and not cell.cameras[0].fault)
     return injected
