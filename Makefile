@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench torture screenshots clean
+.PHONY: demo test lint bench torture screenshots install-check clean
 
 demo: .venv/installed
 	@$(BIN)/cellconsole demo
@@ -23,6 +23,9 @@ torture: .venv/installed-dev
 
 screenshots: .venv/installed-dev
 	$(BIN)/python -m tests.screenshots
+
+install-check: .venv/installed-dev
+	INSTALL_WITH=$(PYTHON) $(BIN)/pytest tests/cli/test_install.py
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -112,7 +112,7 @@ CONSOLE = {
     "score": ("pair", SCORING, "", "Score it"),
     "milestone": ("pair", SCORING, "f", "last milestone"),
     "void": ("pair", SCORING, "v", "Why is it void"),
-    "fault": ("pair", {"step": Step.FAULT, "blockers": FAULTS}, "", "right first"),
+    "fault": ("pair", {"step": Step.FAULT, "blockers": FAULTS}, "", "all 2 faults"),
     "confirm": ("pair", {"step": Step.CONFIRM, "alert": "Protective stop."}, "", "is safe"),
     "paused": ("pair", {"step": Step.PAUSED, "handover": "The nest sticks a little."}, "", "to go on"),
     "manual": ("pair", {"step": Step.MANUAL, "manual": "Set up the start state."}, "", "By hand"),

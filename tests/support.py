@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,11 @@ def missing(what):
 
 def need(tool):
     return shutil.which(tool) or shutil.which(tool, path="/usr/sbin") or missing(tool)
+
+
+def library(name):
+    """The path of a shared library to preload."""
+    return str(next(Path("/usr/lib").glob(f"*/{name}"), None) or missing(name))
 
 
 def until(condition, patience=30.0):

@@ -62,6 +62,8 @@ def _require_alike(sessions: list[Session]) -> None:
         if session.started.session in seen:
             raise InputError(f"{path} is a session that is already named, or a copy of it. Name each once.")
         seen.add(session.started.session)
+        if session.protocol.canary:
+            raise InputError(f"{path} is a canary, which has no pairs to pool. Use `cellconsole results`.")
         if session.state.simulated != first.state.simulated:
             raise InputError(f"Only one of {first.folder.path} and {path} is SIMULATED. Analyse them apart.")
         ours, theirs = _terms(first), _terms(session)

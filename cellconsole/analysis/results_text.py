@@ -7,7 +7,7 @@ from cellconsole.analysis import wording
 from cellconsole.analysis.grading_text import grading_paragraphs
 from cellconsole.analysis.results import Comparison, Contrast, Exploratory, PolicyResult, Results
 from cellconsole.analysis.status_text import bar
-from cellconsole.text import percent, spoken
+from cellconsole.text import count, percent, spoken
 
 _MOST_DEVIATIONS = 20
 
@@ -96,7 +96,7 @@ def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
         if gap:
             yield (
                 f"{harm}: {gap.count_a} against {gap.count_b}; "
-                f"more in {gap.worse_a} pairs against {gap.worse_b}, {wording.p_value(gap.p)}"
+                f"more in {count(gap.worse_a, 'pair')} against {gap.worse_b}, {wording.p_value(gap.p)}"
             )
 
 

@@ -1,9 +1,11 @@
 """Reading a grades file, as the page saves it or as a spreadsheet does. Both give the same rows of text."""
 
 from dataclasses import dataclass
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Literal
 
+from ftfy import guess_bytes
 from pydantic import Field, ValidationError
 
 from cellconsole.errors import InputError
@@ -64,7 +66,9 @@ def read_grades(path: Path, asks: Questions) -> GradesFile:
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if content.lstrip().startswith(b"{"):
         return _from_page(path, content)
-    return _from_sheet(read_table(path), asks)
+    # Excel saves "CSV" in a Windows code page, and "Unicode Text" in UTF-16.
+    table = read_table(path, open_text=lambda _: StringIO(guess_bytes(content)[0], newline=None))
+    return _from_sheet(table, asks)
 
 
 def _from_page(path: Path, content: bytes) -> GradesFile:

@@ -10,7 +10,7 @@ The limits are in `grid.py`. Whatever cannot be read is an InputError.
 
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -75,10 +75,14 @@ class Table:
             yield [cells[at::width] for at in wanted]
 
 
-def read_table(path: Path, sheet: str | None = None) -> Table:
+def _utf8(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig")
+
+
+def read_table(path: Path, sheet: str | None = None, open_text: Callable[[Path], TextIO] = _utf8) -> Table:
     """The content decides the format. `sheet` chooses among the sheets of a workbook."""
     try:
-        table = _read(path, sheet)
+        table = _read(path, sheet, open_text)
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
     except UnicodeDecodeError:
@@ -92,7 +96,7 @@ def _not_text(path: Path) -> InputError:
     return InputError(f"{path} is neither UTF-8 text nor .xlsx. Save it as CSV UTF-8 or as .xlsx.")
 
 
-def _read(path: Path, sheet: str | None) -> Table:
+def _read(path: Path, sheet: str | None, open_text: Callable[[Path], TextIO]) -> Table:
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a pipe. Give a file.")
     with path.open("rb") as raw:
@@ -101,7 +105,7 @@ def _read(path: Path, sheet: str | None) -> Table:
             return _from_grid(Table(path, f"Excel sheet {name!r}"), iter(rows), ragged=True)
     if path.stat().st_size > grid.MAX_TEXT_MB * 1e6:
         raise too_large(path, f"{grid.MAX_TEXT_MB} MB")
-    with path.open(encoding="utf-8-sig") as file:
+    with open_text(path) as file:
         start = file.read(_BLOCK)
         is_json = bool(_JSON.match(start))
         if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):

@@ -33,8 +33,10 @@ def prompt(view: View, keys: Keymap) -> Prompt:
     abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
     match view.step:
         case Step.FAULT:
-            more = f" (+{len(view.blockers) - 1} more: {key('confirm')})" if len(view.blockers) > 1 else ""
-            return Prompt("FAULT", "trouble", f"Put this right first.{more}", view.blockers[0])
+            more = f"all {len(view.blockers)} faults" if len(view.blockers) > 1 else "it in full"
+            return Prompt(
+                "FAULT", "trouble", f"Put this right. {key('confirm')} shows {more}.", view.blockers[0]
+            )
         case Step.CONFIRM:
             return Prompt(
                 "CHECK",

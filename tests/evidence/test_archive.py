@@ -4,7 +4,6 @@ import csv
 import hashlib
 import hmac
 import json
-import os
 import re
 import signal
 import stat
@@ -21,6 +20,7 @@ from cellconsole.evidence.archive import write_archive
 from cellconsole.evidence.archive_bag import is_bag
 from cellconsole.evidence.verify_path import verify_path
 from tests.evidence.evidence_sessions import finish, graded_session
+from tests.manual import run_page
 from tests.sessions import TWO, cli, new_session
 from tests.support import need
 
@@ -197,12 +197,7 @@ def test_a_folder_that_reaches_outside_itself_is_refused(session, tmp_path):
 
 
 def test_the_manuals_commands_run(tmp_path):
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/evidence.md").read_text("utf-8"), re.S))
     session = new_session(tmp_path, trials_per_task_per_condition=2)
     finish(session, lambda order: True).folder.path.rename(tmp_path / "tray-q1")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(
-        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert "the log ends at the head that was given" in done.stdout
+    printed = run_page("evidence.md", tmp_path)
+    assert "the log ends at the head that was given" in printed

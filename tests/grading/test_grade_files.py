@@ -80,10 +80,12 @@ def workbook(path, rows):
 
 SAVED_AS = {
     "CSV UTF-8": text,
+    "CSV": lambda path, rows: text(path, rows, "cp1252"),
+    "Unicode Text": lambda path, rows: text(path, rows, "utf-16", delimiter="\t"),
     "semicolons": lambda path, rows: text(path, rows, delimiter=";"),
     "a sep line": lambda path, rows: text(path, rows, before="sep=;\r\n", delimiter=";"),
     "tabs": lambda path, rows: text(path, rows, "utf-8", delimiter="\t"),
-    "Macintosh": lambda path, rows: text(path, rows, lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "Macintosh": lambda path, rows: text(path, rows, "utf-8", lineterminator="\r", quoting=csv.QUOTE_ALL),
     "empty rows and columns": lambda path, rows: text(path, [[*row, "", ""] for row in [*rows, [""] * 12]]),
     "a title": lambda path, rows: text(path, [["My grades", *[""] * 11], [""] * 12, *rows]),
     "sorted and rearranged": lambda path, rows: text(path, [row[::-1] for row in [rows[0], *rows[:0:-1]]]),
@@ -99,12 +101,6 @@ def test_a_sheet_reads_the_same_however_it_was_saved(sheet, tmp_path, form):
     assert [each.grades["first"].grade for each in trials] == [
         ev.Grade(ticket=each.ticket, **meant) for each, meant in zip(trials, MEANT, strict=True)
     ]
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_a_sheet_in_another_encoding_is_never_misread(sheet, tmp_path, encoding):
-    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
-        import_grades(sheet[0], text(tmp_path / "filled.csv", sheet[2], encoding))
 
 
 @pytest.mark.parametrize(

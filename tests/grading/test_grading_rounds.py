@@ -1,12 +1,8 @@
 """What grades do to a session: agreement, rescoring, adjudication and the stop."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
 from scipy.stats import binomtest
@@ -32,6 +28,7 @@ from tests.grading.footage import (
     saved_file,
     watch,
 )
+from tests.manual import run_page
 from tests.rig import Rig
 from tests.sessions import play
 from tests.support import until
@@ -200,11 +197,5 @@ def test_a_running_console_lets_clips_out_and_takes_grades_in(tmp_path):
 
 
 def test_the_manuals_commands_run(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "grading.md").read_text("utf-8")
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        ["sh", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
-    )
-    assert ran.returncode == 0, ran.stderr
-    assert "Still owed: 6 first grades, 3 second grades" in " ".join(ran.stdout.split())
+    printed = run_page("grading.md", tmp_path)
+    assert "Still owed: 6 first grades, 3 second grades" in printed

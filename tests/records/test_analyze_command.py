@@ -8,7 +8,7 @@ from cellconsole.errors import InputError
 from cellconsole.records import grid
 from tests.records import result_files as files
 from tests.records.result_files import analysed, as_csv, saved
-from tests.screening.manual import run_page
+from tests.manual import run_page
 from tests.sessions import cli
 
 

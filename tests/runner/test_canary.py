@@ -121,3 +121,9 @@ def test_a_job_that_was_ready_at_the_rollback_does_not_start(tmp_path):
 def test_a_canary_stands_alone(tmp_path, keys, message):
     with pytest.raises(InputError, match=message):
         canary(tmp_path, **keys)
+
+
+def test_canaries_are_not_pooled(tmp_path):
+    folders = [play(canary(tmp_path / each, 3), lambda order: True).session.folder.path for each in "ab"]
+    refused = cli("analyze", *folders)
+    assert (refused.returncode, "is a canary" in refused.stderr) == (2, True)

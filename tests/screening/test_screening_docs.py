@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.screening.manual import run_page
+from tests.manual import run_page
 
 
 @pytest.mark.parametrize(

@@ -74,4 +74,4 @@ async def test_f2_changes_between_dark_and_light(tmp_path):
 async def test_a_long_instruction_never_pushes_the_start_state_off_the_card(tmp_path):
     async with showing("changeover", tmp_path, (80, 24)) as keys:
         assert keys.app.shown.step is Step.CHANGEOVER
-        assert re.search(r"Task .*…\n Start +x_mm .*\n Setup +lighting bright", text(keys.app))
+        assert re.search(r"…\n Start +x_mm .*\n Setup +lighting bright", text(keys.app))

@@ -1,0 +1,146 @@
+"""The commands that people wait for, as processes in a real terminal, on a 10,000-trial session."""
+
+import random
+import statistics
+import subprocess
+import sys
+import time
+from itertools import pairwise
+from unittest.mock import patch
+
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session
+from cellconsole.sim.robot import INSTANT
+from tests.benchmarks.measuring import (
+    cpu_seconds,
+    fsync,
+    median_of,
+    round_trip,
+    scratch,
+    seen_after,
+    show,
+    timed,
+)
+from tests.sessions import cli, new_session, play, write_protocol
+from tests.terminal import CELLCONSOLE, Terminal, floor
+
+TRIALS, SCORES, IDLE = 10_000, 40, 30
+# The rule looks after every pair, and never stops.
+STUDY = {"trials_per_task_per_condition": 6000, "futility": False, "alpha": 1e-5}
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield label
+    def on_key(self, event):
+        label.update(f"took {event.key}")
+label = Static("an empty app")
+Empty().run()
+"""
+
+
+def first_frame(command, words):
+    began = time.monotonic()
+    with Terminal(command) as terminal:
+        return seen_after(terminal, words) - began
+
+
+def after_key(terminal, key, words):
+    terminal.wait_for(key)
+    since, began = len(terminal.output), time.monotonic()
+    terminal.press(key)
+    return seen_after(terminal, words, since) - began
+
+
+def idle(command, words):
+    """Its share of a core, and its bytes a second."""
+    with Terminal(command) as terminal:
+        terminal.see(words)
+        time.sleep(3)
+        cpu, written = cpu_seconds(terminal.process), len(terminal.output)
+        time.sleep(IDLE)
+        return 100 * (cpu_seconds(terminal.process) - cpu) / IDLE, (len(terminal.output) - written) / IDLE
+
+
+def long_session(home):
+    empty, draw = [sys.executable, "-c", EMPTY_APP], random.Random(1)
+    with patch("os.fsync"):
+        play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS)
+    python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "import typer"])))
+    status = median_of(9, lambda: timed(lambda: cli("status", home / "session")))
+    show("status", status, "s", 0.15, python, "importing typer")
+    bare = median_of(5, lambda: first_frame(empty, "an empty app"))
+    with Terminal(empty) as terminal:
+        terminal.see("an empty app")
+        echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
+    with floor(home, INSTANT, **STUDY) as cell:
+        show(
+            "resume, to the prompt",
+            median_of(3, lambda: first_frame(cell.run, "is safe")),
+            "s",
+            2,
+            bare,
+            "an empty app",
+        )
+        with cell.console() as terminal:
+            terminal.see("is safe")
+            cell.step(terminal, "confirm", "\r")
+            scores, syncs = [], []
+            for done in range(TRIALS + 1, TRIALS + SCORES + 1):
+                cell.step(terminal, "reset", "r")
+                cell.step(terminal, "start", " ")
+                cell.wait("score")
+                time.sleep(0.2)
+                scores.append(after_key(terminal, "sf"[draw.random() < 0.4], f"/{done} "))
+                syncs.append(fsync(home))
+            # Every second score completes a pair, and so moves the rule.
+            least = 1000 * (echo + statistics.median(syncs))
+            show(
+                "score key to results, median",
+                1000 * statistics.median(scores[1::2]),
+                "ms",
+                50,
+                least,
+                "a key and an fsync",
+            )
+            show(f"score key to results, worst of {SCORES}", 1000 * max(scores), "ms", 50)
+            cpu, written = idle([*CELLCONSOLE, "watch", home / "session"], "pooled")
+    show("an idle watch", cpu, "% CPU", 2, idle(empty, "an empty app")[0], "an empty app")
+    show("an idle watch", written, "B/s", 1000)
+    return bare
+
+
+def new_sessions(home, bare):
+    with floor(home, INSTANT, cameras=1) as cell:
+        runs = ([*cell.run[:-1], home / f"new-{number}"] for number in range(5))
+        show(
+            "the console's first frame",
+            median_of(5, lambda: first_frame(next(runs), "Ticket")),
+            "s",
+            1,
+            bare,
+            "an empty app",
+        )
+        trip, sync = median_of(50, lambda: round_trip(cell.sim.plc.port)), median_of(50, lambda: fsync(home))
+    protocol = write_protocol(home, trials_per_task_per_condition=50, stopping_rule="fixed")
+    took = timed(lambda: cli("simulate", protocol, "--session", home / "simulated", "--seed", 1, check=True))
+    show("simulate, 100 trials", took, "s", 20, 100 * INSTANT.episode, "its episodes")
+    starts = [
+        each.started_at.timestamp() for each in Session(Folder(home / "simulated")).state.attempts.values()
+    ]
+    added = statistics.median(b - a for a, b in pairwise(starts)) - INSTANT.episode
+    # A trial has seven appends to the log and a clip and a still to sync, and sends two commands.
+    show(
+        "time added to a trial, without the screen",
+        1000 * added,
+        "ms",
+        100,
+        1000 * (9 * sync + 4 * trip),
+        "9 fsyncs, 4 round trips",
+    )
+
+
+def main():
+    with scratch() as home:
+        new_sessions(home / "new", long_session(home / "long"))

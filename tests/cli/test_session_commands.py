@@ -1,0 +1,150 @@
+"""The commands that run and read sessions, as processes."""
+
+import json
+import signal
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+from cellconsole import __version__
+from cellconsole.cli.new import Kind
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session
+from cellconsole.spec.plan import load_plan
+from cellconsole.spec.wiring import load_wiring
+from tests.sessions import cli, new_session, play, write_protocol
+from tests.support import until
+from tests.terminal import CELLCONSOLE
+
+EXAMPLES = Path(str(files("cellconsole.protocols")))
+# Rates that end each example soon, and how it then ends.
+ENDINGS = {
+    "ab": ("0,1", "difference", "candidate succeeds in more pairs than incumbent"),
+    "acceptance": ("0", "complete", "vendor-release does not pass acceptance"),
+    "canary": ("1,0", "complete", "candidate was rolled back"),
+    "demo": ("1,1", "no_difference_shown", "That does not show that they are equal"),
+    "milestones": ("0,1", "difference", "fine-tuned gets further in more pairs"),
+    "screen": ("0,0,1,1", "complete", "large is not rejected"),
+    "three-checkpoints": ("0,0,1", "difference", "step-30k left the session"),
+}
+
+
+def printed(*arguments):
+    done = cli(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("example", sorted(path.stem for path in EXAMPLES.glob("*.yaml")))
+def test_every_example_runs_to_its_verdict(example):
+    rates, decision, words = ENDINGS[example]
+    assert (
+        printed("simulate", EXAMPLES / f"{example}.yaml", "--rates", rates, "--seed", 1)["decision"]
+        == decision
+    )
+    assert printed("unblind", "--by", "engineer", "--reason", "ended")["early"] is False
+    assert words in " ".join(printed("results")["verdict"])
+
+
+def test_simulate_resumes_after_a_kill_with_every_trial(tmp_path):
+    folder = Folder(tmp_path / "session")
+    command = ["simulate", write_protocol(tmp_path, stopping_rule="fixed"), "--session", folder.path]
+    with subprocess.Popen([*CELLCONSOLE, *command, "--rates", "0,1"]) as process:
+        until(lambda: folder.events.exists() and folder.events.read_text().count('"scored"') >= 5, 60)
+        process.send_signal(signal.SIGKILL)
+    before = folder.events.read_text().rpartition("\n")[0]
+    status = printed(*command)
+    assert (status["trials_done"], status["decision"]) == (40, "difference")
+    assert folder.events.read_text().startswith(before)
+    assert printed("verify", folder.path)["ok"]
+
+
+def test_the_public_json(tmp_path):
+    path = play(new_session(tmp_path), lambda order: order.policy.slot == 2).session.folder.path
+    assert {"trials_done": 14, "decision": "difference"}.items() <= printed("status", path, "--wait").items()
+    assert [each["session"] for each in printed("sessions", tmp_path)["sessions"]] == [str(path)]
+    assert cli("results", path).returncode == 2
+    printed("unblind", path, "--by", "engineer", "--reason", "ended")
+    results = printed("results", path)
+    first = {"name": "incumbent", "successes": 0, "trials": 7, "wilson": [0, pytest.approx(0.3543, abs=1e-4)]}
+    assert {key: results["policies"][0][key] for key in first} == first
+    pair = {
+        "a": "incumbent",
+        "b": "candidate",
+        "only_a": 0,
+        "only_b": 7,
+        "winner": "candidate",
+        "stopped_at": 7,
+    }
+    assert (pair | {"mcnemar_p": 2 / 2**7}).items() <= results["comparisons"][0].items()
+    assert printed("status", path)["unblinded"]
+
+
+def test_status_imports_nothing_heavy(tmp_path):
+    path = play(new_session(tmp_path), lambda order: True, 2).session.folder.path
+    done = subprocess.run(
+        [CELLCONSOLE[0], "-X", "importtime", *CELLCONSOLE[1:], "status", path], capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "json" in imported
+    assert not imported & {"numpy", "pydantic", "textual", "rich", "cv2"}
+
+
+def test_users_text_cannot_drive_the_terminal(tmp_path):
+    path = play(new_session(tmp_path, name="a\x1b[2Jb\u202e"), lambda order: True, 2).session.folder.path
+    cli("unblind", path, "--by", "\x1b]0;title\x07", "--reason", "r")
+    for command in (["status", path], ["sessions", tmp_path], ["results", path]):
+        output = cli(*command).stdout
+        assert "a\ufffd[2Jb\ufffd" in output and "\x1b" not in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["status"], "There is no session"),
+        (["status", "nowhere"], "holds no session"),
+        (["run", "gone.yaml"], "gone.yaml: cannot read this file"),
+        (["run", EXAMPLES / "ab.yaml"], "needs --cell FILE"),
+        (["simulate", EXAMPLES / "ab.yaml", "--rates", "50,70"], "Give 2 rates from 0 to 1"),
+    ],
+)
+def test_bad_input_is_a_message_and_status_2(tmp_path, arguments, message):
+    done = cli(*arguments, cwd=tmp_path)
+    assert (done.returncode, done.stdout, message in done.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_new_writes_files_that_fit_together(tmp_path, kind):
+    assert (
+        cli("new", tmp_path, "--cell", kind, "--policies", 'old: "v1",# new', "--trials", 30).returncode == 0
+    )
+    protocol = load_plan(tmp_path / "protocol.yaml").protocol
+    load_wiring(tmp_path / "cell.yaml").check_protocol(protocol)
+    assert [each.name for each in protocol.policies] == ['old: "v1"', "# new"]
+
+
+def test_new_writes_over_nothing(tmp_path):
+    (tmp_path / "rubric.md").write_text("mine")
+    assert cli("new", tmp_path).returncode == 2
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["mine"]
+
+
+def test_version():
+    assert cli("--version").stdout == f"cellconsole {__version__}\n"
+
+
+def test_the_stored_session_and_protocol_of_format_1_open_whole():
+    samples = Path(__file__).parents[1] / "samples/1"
+    session = Session(Folder(samples / "session"))
+    assert session.plan == load_plan(samples / "protocol/protocol.yaml")
+    assert printed("verify", session.folder.path, "--head", session.log.head)["ok"]
+    assert printed("status", session.folder.path)["trials_done"] == 16
+    found = printed("results", session.folder.path)
+    assert [(each["successes"], each["trials"], each["voids"]) for each in found["policies"]] == [
+        (0, 8, 1),
+        (8, 8, 0),
+    ]
+    assert (found["comparisons"][0]["winner"], found["comparisons"][0]["stopped_at"]) == ("candidate", 8)
+    assert [each["kind"] for each in found["deviations"]] == ["maintenance", "correction", "void"]

@@ -1,0 +1,124 @@
+"""What happens around a real console in mid-episode: the robot stops, the log holds, the session resumes."""
+
+import resource
+import signal
+from datetime import timedelta
+
+import pytest
+
+from cellconsole.evidence.verify import verify_session
+from cellconsole.session.store import Session
+from tests.rig import ENDLESS
+from tests.support import library, until
+from tests.terminal import Terminal, floor
+
+LIMITED = [{"name": "tray", "time_limit": 2}]
+
+
+def attempts(cell):
+    assert verify_session(cell.folder).ok
+    return list(Session(cell.folder).state.attempts.values())
+
+
+def resumes(cell, phase):
+    motions = len(cell.robot.motions)
+    with cell.console() as terminal:
+        terminal.see("Check that the cell is safe" if phase == "confirm" else "Score it")
+        assert cell.wait(phase) and len(cell.robot.motions) == motions
+
+
+@pytest.mark.parametrize("how", ["closed", "SIGTERM", "SIGTERM, stalled", "SIGKILL"])
+def test_a_console_that_goes_away_leaves_the_robot_stopped(tmp_path, how):
+    with floor(tmp_path, ENDLESS) as cell:
+        with cell.console() as terminal:
+            cell.start(terminal)
+            until(lambda: cell.robot.moving == "episode")
+            if "stalled" in how:
+                terminal.stall()
+            if how == "closed":
+                terminal.close()
+            else:
+                terminal.process.send_signal(getattr(signal, how[:7]))
+            terminal.process.wait(60)
+            until(lambda: cell.robot.moving is None)
+            assert cell.status["console"] == "closed" or how == "SIGKILL"
+            assert b"Traceback" not in terminal.output
+        resumes(cell, "confirm")
+        assert [each.score.void_reason for each in attempts(cell)] == ["interrupted"]
+
+
+def test_the_time_limit_holds_while_the_terminal_reads_nothing(tmp_path):
+    with floor(tmp_path, ENDLESS, tasks=LIMITED) as cell:
+        with cell.console() as terminal:
+            cell.start(terminal)
+            terminal.stall()
+            for columns in range(81, 120):  # Each resize draws the whole screen, until the console blocks.
+                terminal.resize(columns, 30)
+            cell.wait("score")
+            assert cell.robot.moving is None
+        resumes(cell, "score")
+        assert [each.episode.ending for each in attempts(cell)] == ["timeout"]
+
+
+def test_a_resize_changes_nothing_but_the_picture(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        cell.start(terminal)
+        for size in ((20, 5), (1, 1), (160, 48)):
+            terminal.resize(*size)
+        terminal.see("Recent trials")
+        assert cell.robot.moving == "episode"
+        cell.step(terminal, "running", "x")
+        cell.step(terminal, "score", "f")
+        assert [(each.episode.ending, each.score.outcome) for each in attempts(cell)] == [
+            ("abort", "failure")
+        ]
+
+
+@pytest.mark.parametrize("hours", [-5, 5])
+def test_a_clock_change_moves_no_deadline_and_spoils_no_block(tmp_path, hours):
+    (clock := tmp_path / "clock").write_text("+0")
+    env = {
+        "LD_PRELOAD": library("faketime/libfaketimeMT.so.1"),
+        "FAKETIME_TIMESTAMP_FILE": str(clock),
+        "FAKETIME_CACHE_DURATION": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    }
+    with floor(tmp_path, ENDLESS, tasks=LIMITED) as cell, cell.console(env=env) as terminal:
+        cell.start(terminal)
+        clock.write_text(f"{hours:+}h")
+        cell.step(terminal, "score", "f")
+        cell.step(terminal, "reset", "r")
+        cell.wait("start")
+        first, second = attempts(cell)
+    assert (first.episode.ending, second.run) == ("timeout", first.run)
+    assert 2 <= first.episode.seconds < 3600
+    assert round((first.ended_at - first.started_at) / timedelta(hours=1)) == hours
+
+
+def test_a_full_disk_stops_the_episode_and_the_console_goes_on_once_there_is_room(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        cell.start(terminal)
+        until(lambda: cell.robot.moving == "episode")
+        before = resource.prlimit(terminal.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
+        terminal.press("3")
+        terminal.see("The log cannot be")
+        until(lambda: cell.robot.moving is None)
+        resource.prlimit(terminal.process.pid, resource.RLIMIT_FSIZE, before)
+        cell.step(terminal, "confirm", "\r")
+        cell.wait("reset")
+        (attempt,) = attempts(cell)
+    assert (attempt.score.void_reason, attempt.interventions) == ("interrupted", {"force_limit": 1})
+
+
+def test_a_second_console_is_refused_and_told_who_holds_the_cell_or_the_session(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, floor(tmp_path, ENDLESS) as other, cell.console() as first:
+        first.see("Stand clear")
+        for what, command in (
+            ("The cell at", [*cell.run[:-1], tmp_path / "new"]),
+            ("The session", other.run),
+        ):
+            with Terminal(command, (500, 24)) as second:
+                second.see(f"(process {first.process.pid}, since")
+                assert (second.process.wait(60), second.output.startswith(what.encode())) == (1, True)
+    assert not (tmp_path / "new").exists()

@@ -1,0 +1,137 @@
+"""A program in a real pseudo-terminal, and the real console in one, on a simulated cell."""
+
+import fcntl
+import os
+import select
+import signal
+import struct
+import subprocess
+import sys
+import termios
+import time
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+from cellconsole.errors import InputError
+from cellconsole.runner.keyguard import QUIET_GAP
+from cellconsole.session.folder import Folder
+from cellconsole.session.status import read_status
+from cellconsole.sim.cell import SimulatedCell, as_yaml
+from cellconsole.sim.robot import SimPolicy
+from tests.sessions import write_protocol
+from tests.support import until
+
+CELLCONSOLE = [sys.executable, "-m", "cellconsole"]
+
+
+class Terminal:
+    def __init__(self, command, size=(80, 24), env=None):
+        self._fd, theirs = os.openpty()
+        self.resize(*size)
+        self.output, self.reading, self._closed, self._pressed = bytearray(), Event(), Event(), {}
+        self.reading.set()
+        self.process = subprocess.Popen(
+            ["setsid", "--ctty", *map(str, command)],
+            stdin=theirs,
+            stdout=theirs,
+            stderr=theirs,
+            env=os.environ | {"TERM": "xterm-256color"} | (env or {}),
+        )
+        os.close(theirs)
+        self._reader = Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        self.close()
+
+    def _read(self):
+        with suppress(OSError):
+            while not self._closed.is_set():
+                if self.reading.wait(0.05) and select.select([self._fd], [], [], 0.05)[0]:
+                    self.output += os.read(self._fd, 65536)
+
+    def close(self):
+        if not self._closed.is_set():
+            self._closed.set()
+            self._reader.join()
+            os.close(self._fd)
+
+    def stall(self):
+        """Nothing more can be written, as when a link hangs."""
+        self.reading.clear()
+        theirs = os.open(f"/proc/{self.process.pid}/fd/1", os.O_WRONLY | os.O_NOCTTY)
+        termios.tcflow(theirs, termios.TCOOFF)
+        os.close(theirs)
+
+    def resize(self, columns, rows):
+        fcntl.ioctl(self._fd, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+
+    def wait_for(self, key):
+        """Until pressing it again would not count as holding it."""
+        time.sleep(max(self._pressed.get(key, 0) + QUIET_GAP + 0.2 - time.monotonic(), 0))
+
+    def press(self, key):
+        self.wait_for(key)
+        self._pressed[key] = time.monotonic()
+        os.write(self._fd, key.encode())
+
+    def see(self, words, since=0):
+        try:
+            until(lambda: words.encode() in self.output[since:], 60)
+        except AssertionError:
+            raise AssertionError(f"no {words!r} in {bytes(self.output[-3000:])!r}") from None
+
+
+class Floor:
+    """A simulated cell that outlives the consoles which are run on it."""
+
+    def __init__(self, folder, sim, protocol):
+        self.sim, self.robot, self.folder = sim, sim.robot, Folder(folder / "session")
+        self.run = [*CELLCONSOLE, "run", protocol, "--cell", sim.cell_file, "--session", self.folder.path]
+
+    def console(self, **options):
+        return Terminal(self.run, **options)
+
+    @property
+    def status(self):
+        with suppress(InputError):
+            return read_status(self.folder)
+        return {}
+
+    def wait(self, phase):
+        return until(lambda: (status := self.status).get("phase") == phase and status, 60)
+
+    def step(self, terminal, phase, key):
+        """Press a key at its step; again, if a busy machine made the console drop it as late."""
+        head = self.wait(phase)["head"]
+        for _ in range(10):
+            time.sleep(0.1)
+            terminal.press(key)
+            with suppress(AssertionError):
+                return until(lambda: self.status["head"] != head, 4)
+        raise AssertionError(f"{key!r} was never taken at {phase}")
+
+    def start(self, terminal):
+        terminal.see("Stand clear")
+        self.step(terminal, "reset", "r")
+        self.step(terminal, "start", " ")
+        self.wait("running")
+
+    def kill(self, terminal):
+        terminal.process.send_signal(signal.SIGKILL)
+        terminal.process.wait()
+
+
+@contextmanager
+def floor(folder, pace, cameras=0, **protocol):
+    with SimulatedCell({1: SimPolicy(1), 2: SimPolicy(1)}, 1, pace, cameras=cameras) as sim:
+        wiring = sim.wiring()
+        wiring["controller"] |= {"timeout": 5, "patience": 10}
+        wiring["fixtures"][0]["timeout"] = 5
+        sim.cell_file.write_text(as_yaml(wiring))
+        yield Floor(folder, sim, write_protocol(folder, **protocol))
