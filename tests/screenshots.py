@@ -22,6 +22,8 @@ from cellconsole.session.status import read_status
 from cellconsole.sim.robot import INSTANT, LIVE
 from cellconsole.tui.watch import WatchApp
 from tests import gallery
+from tests.evidence import report_shot
+from tests.grading import page_shot
 from tests.rig import Rig
 from tests.screen import console, eventually, running, strips
 
@@ -121,3 +123,5 @@ if __name__ == "__main__":
             save(asyncio.run(every_screen(Path(scratch))), Path(sys.argv[2]))
         else:
             save(asyncio.run(tour(Path(scratch))), Path("screenshots"))
+            for module in (page_shot, report_shot):
+                module.shoot(Path("screenshots"))

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -84,12 +85,18 @@ def examine(
     )
 
 
-def check_before_trials(cell: Cell, recorder: Recorder, disk: Path) -> list[Problem]:
+def check_before_trials(
+    cell: Cell, recorder: Recorder, cameras: Sequence[Camera], disk: Path
+) -> list[Problem]:
     """The same checks, through the devices that a console already holds."""
+
+    def unfit() -> list[Problem]:
+        seen = zip(cameras, recorder.health(), strict=True)
+        return [found for camera, now in seen if (found := now.problem or _too_slow(camera, now.fps))]
+
     since, problems = time.monotonic(), cell.connect()
-    while any(each.problem for each in recorder.health()) and time.monotonic() - since < _FIRST_FRAME:
+    while (blind := unfit()) and time.monotonic() - since < _FIRST_FRAME:
         time.sleep(0.01)
-    blind = [each.problem for each in recorder.health() if each.problem]
     full = disk_problem(disk, None, 0, 0)
     return [*problems, *([full] if full else blind or _test_clips(recorder))]
 
@@ -120,18 +127,22 @@ def _test_clips(recorder: Recorder) -> list[Problem]:
     return [Problem(name, *UNRECORDED) for name in cameras if name not in good]
 
 
+def _too_slow(camera: Camera, fps: float) -> Problem | None:
+    if fps >= (0.8 * camera.fps if camera.fps else _SLOW_CAMERA):
+        return None
+    return Problem(camera.name, f"It gives only {fps:.0f} frames a second.", "Add light, or ask for less.")
+
+
 def _camera(camera: Camera, found: CameraCheck) -> Checked:
-    name, wanted = f"camera {camera.name}", 0.8 * camera.fps if camera.fps else _SLOW_CAMERA
+    name = f"camera {camera.name}"
     if found.problem:
         return Checked(name, [], [found.problem])
-    slow = Problem(
-        camera.name, f"It gives only {found.fps:.1f} frames a second.", "Add light, or ask for less."
-    )
+    slow = _too_slow(camera, found.fps)
     findings = [
         f"{found.width}x{found.height} at {found.fps:.0f} fps; a test clip decodes",
         f"clips take about {_size(found.bytes_per_second * 60)} a minute",
     ]
-    return Checked(name, findings, [slow] if found.fps < wanted else [])
+    return Checked(name, findings, [slow] if slow else [])
 
 
 def _notes(cell: WiredCell, wiring: Wiring) -> list[str]:

@@ -1,5 +1,6 @@
 """Putting the console's screen in front of a runner."""
 
+import gc
 import os
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -14,11 +15,13 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, file_hash
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
+from cellconsole.stats import mcnemar_exact
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
 
 _SCREEN_PATIENCE = 3.0
+_FIRST_FRAMES = 1.5
 
 
 def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
@@ -61,6 +64,13 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
             if runner.finished:
                 os._exit(0)
 
+    def warm_up() -> None:
+        """Spare a later score the wait for scipy, and for a collection of everything that was loaded."""
+        if not left.wait(_FIRST_FRAMES):
+            mcnemar_exact(0, 2)
+            gc.freeze()
+
+    Thread(target=warm_up, daemon=True).start()
     Thread(target=leave_a_dead_terminal, daemon=True).start()
     with closing_on_signals(runner, signalled.set), runner:
         if operator and operator.strip() != session.state.operator:

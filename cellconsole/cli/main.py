@@ -1,5 +1,6 @@
 """The `cellconsole` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -72,6 +73,7 @@ def _start(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # At the default, collecting takes a tenth of the start-up.
     try:
         app(prog_name="cellconsole")
     except ConsoleError as error:

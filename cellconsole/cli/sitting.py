@@ -71,7 +71,7 @@ def seat(
     recorder = open_recorder(wiring.cell.cameras, folder.clips, raw_log)
     if pilot is None and obstacle(session.protocol, cell.traits) is None:
         pilot = Unattended()
-    checkup = partial(check_before_trials, cell, recorder, folder.path)
+    checkup = partial(check_before_trials, cell, recorder, wiring.cell.cameras, folder.path)
     return Sitting(
         session, Runner(session, cell, recorder, pilot=pilot, policies=policies, checkup=checkup), recorder
     )

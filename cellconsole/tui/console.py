@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from rich.console import Group
-from rich.markdown import Markdown
 from textual import events
 from textual.app import SystemCommand
 from textual.message import Message
@@ -187,6 +186,8 @@ class ConsoleApp(BaseApp[None]):
     def _look(self, action: str, view: View) -> bool:
         """The keys that only show something."""
         if action == "rubric":
+            from rich.markdown import Markdown  # Too slow to import before the first frame.
+
             text = self._plan.rubric.text or "No rubric was written. The only question is success."
             rubric = Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False)
             self._read("The card and the rubric", Group(card_table(card_lines(view)), "", rubric))

@@ -7,12 +7,13 @@ import pytest
 
 from cellconsole.cell.video.remux import playable_seconds
 from cellconsole.errors import CheckError
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.runner.commands import Judge, Press
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from tests.rig import ENDLESS, Rig
 from tests.support import until
+from tests.video.mjpeg import MjpegCamera
 
 
 def test_closing_in_an_episode_stops_it_and_the_resume_moves_nothing(tmp_path):
@@ -148,3 +149,10 @@ def test_an_internal_error_stops_the_robot_and_keeps_its_text_sealed(tmp_path, m
     assert rig.robot.moving is None
     assert "candidate" not in str(raised.value)
     assert "candidate" in (rig.folder.sealed / "crash.log").read_text()
+
+
+def test_a_camera_far_below_its_frame_rate_fails_the_check_before_the_first_trial(tmp_path):
+    with MjpegCamera(fps=10) as camera:
+        declared = {"name": "top", "source": camera.url, "fps": 30}
+        with Rig(tmp_path, cell={"cameras": [declared]}) as rig:
+            assert "frames a second. Add light" in rig.wait(Step.FAULT).blockers[0]
