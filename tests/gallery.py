@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.analysis.plan_text import plan_lines
+from cellconsole.analysis.plan.text import plan_lines
 from cellconsole.runner.commands import SignIn, Unblind
 from cellconsole.runner.lookout import Lookout
 from cellconsole.runner.presenter import Presenter

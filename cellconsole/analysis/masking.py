@@ -7,7 +7,6 @@ import math
 from copy import deepcopy
 from itertools import islice, pairwise
 
-from cellconsole.analysis import wording
 from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import open_block
@@ -16,6 +15,7 @@ from cellconsole.analysis.study import Study
 from cellconsole.analysis.summary import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.tally import Tally
 from cellconsole.analysis.wording import canary as canary_wording
+from cellconsole.analysis.wording import verdicts
 from cellconsole.analysis.wording.grading import NOT_CONFIRMED, PROVISIONAL
 from cellconsole.session.state import State
 from cellconsole.session.status import FORMAT, Pair, Panel, Row, Standing
@@ -39,13 +39,13 @@ class Mask:
         panel, riskier = self._panel()
         owed = self._trials_owed() if decision == "continue" else 0
         pace = _seconds_per_trial(state)
-        explanation = wording.blind_explanation(
+        explanation = verdicts.blind_explanation(
             decision,
             halted_by=replay.halted_by,
             questions_open=bool(panel["comparisons_open"]),
             riskier=riskier,
         )
-        headline, canary, rollback = wording.HEADLINES[decision], session.protocol.canary, replay.rollback
+        headline, canary, rollback = verdicts.HEADLINES[decision], session.protocol.canary, replay.rollback
         if canary and decision != "halted":
             headline = canary_wording.headline(decision, rollback) or headline
             explanation = canary_wording.explanation(decision, rollback)

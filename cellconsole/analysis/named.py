@@ -10,7 +10,7 @@ from cellconsole.analysis.outcomes import order_of, policy_of
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.results import BlindCheck, CanaryResult, PolicyResult, Results
 from cellconsole.analysis.summary import rate, summarise
-from cellconsole.analysis.wording import verdict
+from cellconsole.analysis.wording.verdicts import verdict
 from cellconsole.errors import InputError
 from cellconsole.session.events import Unblinded
 from cellconsole.session.store import Session

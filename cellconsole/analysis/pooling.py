@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cellconsole.analysis.named import named_results
-from cellconsole.analysis.recorded_results import CellResults, Pooled, PooledResults
+from cellconsole.analysis.recorded.results import CellResults, Pooled, PooledResults
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.results import Breakdown, Comparison, Exploratory, Gap, PolicyResult, Slice
 from cellconsole.analysis.summary import rate

@@ -3,10 +3,10 @@
 import textwrap
 from collections.abc import Iterator
 
-from cellconsole.analysis import wording
 from cellconsole.analysis.grading_text import grading_paragraphs
 from cellconsole.analysis.results import Comparison, Contrast, Exploratory, PolicyResult, Results
 from cellconsole.analysis.status_text import bar
+from cellconsole.analysis.wording import verdicts
 from cellconsole.text import count, percent, spoken
 
 _MOST_DEVIATIONS = 20
@@ -50,10 +50,10 @@ def _counts(counts: dict[str, int]) -> str:
 def _policies(results: Results) -> Iterator[str]:
     for policy in results.policies:
         letters = f" [{policy.letters}]" if policy.letters else ""
-        yield f"{policy.name}{letters}: {wording.counted_rate(policy)}"
+        yield f"{policy.name}{letters}: {verdicts.counted_rate(policy)}"
         yield from (f"  {line}" for line in _details(policy))
     if any(policy.letters for policy in results.policies):
-        yield wording.LETTERS
+        yield verdicts.LETTERS
     if results.other_interventions:
         yield f"Interventions in practice or between episodes: {_counts(results.other_interventions)}"
 
@@ -64,7 +64,7 @@ def _details(policy: PolicyResult) -> Iterator[str]:
     if policy.failure_modes:
         yield f"Failure modes: {_counts(policy.failure_modes)} (by severity: {_counts(policy.severities)})"
     if policy.mean_progress is not None and policy.progress_interval:
-        interval = wording.span(policy.progress_interval)
+        interval = verdicts.span(policy.progress_interval)
         yield f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
     if policy.median_seconds_to_success is not None:
         yield f"Median time to success: {policy.median_seconds_to_success:.1f} s, over its successes only"
@@ -78,17 +78,18 @@ def _comparisons(results: Results) -> Iterator[str]:
         if comparison.pairs:
             yield from (f"  {line}" for line in _comparison(comparison, results.endpoint))
     if results.comparisons:
-        yield wording.DESCRIPTIVE
+        yield verdicts.DESCRIPTIVE
 
 
 def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
     if endpoint != "success":
-        yield f"Pairs won on {endpoint}: {each.wins_a} to {each.wins_b}; exact {wording.p_value(each.wins_p)}"
+        chance = verdicts.p_value(each.wins_p)
+        yield f"Pairs won on {endpoint}: {each.wins_a} to {each.wins_b}; exact {chance}"
     yield (
         f"Both succeeded {each.both}, only {each.a} {each.only_a}, only {each.b} {each.only_b}, "
-        f"neither {each.neither}; exact McNemar {wording.p_value(each.mcnemar_p)}"
+        f"neither {each.neither}; exact McNemar {verdicts.p_value(each.mcnemar_p)}"
     )
-    yield wording.difference(each)
+    yield verdicts.difference(each)
     for harm, gap in (
         ("Safety interventions", each.interventions),
         ("Major or critical failures", each.grave_failures),
@@ -96,7 +97,7 @@ def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
         if gap:
             yield (
                 f"{harm}: {gap.count_a} against {gap.count_b}; "
-                f"more in {count(gap.worse_a, 'pair')} against {gap.worse_b}, {wording.p_value(gap.p)}"
+                f"more in {count(gap.worse_a, 'pair')} against {gap.worse_b}, {verdicts.p_value(gap.p)}"
             )
 
 
@@ -106,32 +107,32 @@ def _acceptance(results: Results) -> Iterator[str]:
             needed = lines[0].needed
             goal = f"needs {needed}" if needed else "no count passes"
             yield f"{policy.name} ({goal} of {lines[0].planned})"
-            yield from (f"  {line.scenario}: {wording.acceptance_line(line)}" for line in lines)
+            yield from (f"  {line.scenario}: {verdicts.acceptance_line(line)}" for line in lines)
 
 
 def _blind_check(results: Results) -> Iterator[str]:
     if check := results.blind_check:
-        yield f"The baseline was picked out in {wording.counted_rate(check.all_pairs)}. Chance is 50%."
-        yield f"In pairs that tied: {wording.counted_rate(check.tied_pairs)}. No guess: {check.declined}."
+        yield f"The baseline was picked out in {verdicts.counted_rate(check.all_pairs)}. Chance is 50%."
+        yield f"In pairs that tied: {verdicts.counted_rate(check.tied_pairs)}. No guess: {check.declined}."
 
 
 def _contrast(what: str, contrast: Contrast | None) -> Iterator[str]:
     if contrast:
-        yield f"{what}, all policies together ({wording.p_value(contrast.p)})"
+        yield f"{what}, all policies together ({verdicts.p_value(contrast.p)})"
         yield from (
-            f"  {part.name}: {wording.counted_rate(part)}" for part in (contrast.first, contrast.second)
+            f"  {part.name}: {verdicts.counted_rate(part)}" for part in (contrast.first, contrast.second)
         )
 
 
 def _exploratory(found: Exploratory | None) -> Iterator[str]:
     if found is None or not (found.breakdowns or found.drift or found.running_first):
         return
-    yield wording.EXPLORATORY
+    yield verdicts.EXPLORATORY
     for breakdown in found.breakdowns:
         yield f"By {spoken(breakdown.by)}"
         for part in breakdown.slices:
             rates = (
-                f"{r.name} {r.successes}/{r.trials} ({wording.span(r.wilson)})"
+                f"{r.name} {r.successes}/{r.trials} ({verdicts.span(r.wilson)})"
                 for r in part.policies
                 if r.trials
             )
@@ -143,7 +144,7 @@ def _exploratory(found: Exploratory | None) -> Iterator[str]:
     yield from _contrast("Running first", found.running_first)
     if harsh := found.voids_as_failures:
         yield "With voids after the start counted as failures"
-        yield from (f"  {policy.name}: {wording.counted_rate(policy)}" for policy in harsh.policies)
+        yield from (f"  {policy.name}: {verdicts.counted_rate(policy)}" for policy in harsh.policies)
         yield from (
             f"  {a} against {b}: {f'{won} wins' if won else 'no winner'}" for a, b, won in harsh.winners
         )

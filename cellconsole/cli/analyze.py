@@ -10,7 +10,7 @@ from cellconsole.cli.common import AsJson, print_json, print_lines
 from cellconsole.errors import InputError
 
 if TYPE_CHECKING:
-    from cellconsole.analysis.recorded_results import PooledResults, RecordedResults
+    from cellconsole.analysis.recorded.results import PooledResults, RecordedResults
 
 app = typer.Typer()
 
@@ -46,9 +46,9 @@ def analyze(
     as_json: AsJson = False,
 ) -> None:
     """Compare policies from result files that you already have, or pool sessions from several cells."""
-    from cellconsole.analysis import recorded_results
-    from cellconsole.analysis.recorded import Choices, analyse
-    from cellconsole.analysis.recorded_text import analysis_lines
+    from cellconsole.analysis.recorded import results as recorded_results
+    from cellconsole.analysis.recorded.summary import Choices, analyse
+    from cellconsole.analysis.recorded.text import analysis_lines
     from cellconsole.records.trials import Columns, read_trials
 
     flags.check_flags(alpha, report, files)
@@ -104,7 +104,7 @@ def _pooled(folders: list[Path], *, flagged: bool) -> "PooledResults":
 
 
 def _write_report(results: "RecordedResults | PooledResults", out: Path) -> None:
-    from cellconsole.analysis.recorded_text import report_notes
-    from cellconsole.evidence.report import write_results_report
+    from cellconsole.analysis.recorded.text import report_notes
+    from cellconsole.evidence.report.page import write_results_report
 
     write_results_report(results, out, report_notes(results))

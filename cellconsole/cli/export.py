@@ -45,13 +45,13 @@ def export(
     mark = "SIMULATED. " if opened.state.simulated else ""
     with _progress_bar() as progress:
         if archive:
-            from cellconsole.evidence.archive import write_archive
+            from cellconsole.evidence.archive.export import write_archive
 
             write_archive(opened, out, progress)
             result: dict[str, object] = {"archive": True, "simulated": opened.state.simulated}
             lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {opened.log.head}"]
         else:
-            from cellconsole.evidence.bundle import write_bundle
+            from cellconsole.evidence.bundle.export import write_bundle
 
             done = write_bundle(opened, out, progress, stage=stage, only_new=new, skip_damaged=skip_damaged)
             result = asdict(done)

@@ -32,7 +32,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Check every row of a grades file or a filled-in sheet, then store them all."""
-    from cellconsole.evidence.grades import import_grades
+    from cellconsole.evidence.grades.importing import import_grades
     from cellconsole.session.store import Session
 
     if len(paths) > 2:
@@ -81,17 +81,17 @@ def _standing(session: "Session") -> dict[str, object]:
 
 
 def _lines(session: "Session") -> list[str]:
-    from cellconsole.analysis import wording
     from cellconsole.analysis.grading import grading
     from cellconsole.analysis.grading_text import grading_paragraphs
     from cellconsole.analysis.results_text import wrapped
+    from cellconsole.analysis.wording import verdicts
     from cellconsole.analysis.wording.grading import caveats, standing
 
     found, state, home = grading(session), session.state, shlex.quote(str(session.folder.path))
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
     if found is None:
         return [heading, "  The protocol asks for no grades: the operator's scores count."]
-    paragraphs = [standing(found), *caveats(found), f"Decision: {wording.HEADLINES[state.decision]}"]
+    paragraphs = [standing(found), *caveats(found), f"Decision: {verdicts.HEADLINES[state.decision]}"]
     width = min(shutil.get_terminal_size().columns, 110)
     steps = [
         f"  cellconsole export {home} --stage {stage} --out {stage}.zip"

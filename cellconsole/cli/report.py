@@ -21,8 +21,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the validation report. Until unblinding, it is masked like the console."""
-    from cellconsole.evidence.report import write_report
-    from cellconsole.evidence.report_content import session_report
+    from cellconsole.evidence.report.content import session_report
+    from cellconsole.evidence.report.page import write_report
     from cellconsole.session.store import Session
 
     opened = Session(find_session(session))

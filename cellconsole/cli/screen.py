@@ -12,8 +12,8 @@ from cellconsole.cli.common import AsJson, print_json, print_lines, write_new
 from cellconsole.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from cellconsole.analysis.recorded import Choices
-    from cellconsole.analysis.screening_results import Screened
+    from cellconsole.analysis.recorded.summary import Choices
+    from cellconsole.analysis.screening.results import Screened
     from cellconsole.records.trials import Columns
 
 app = typer.Typer()
@@ -56,10 +56,10 @@ def screen(
     as_json: AsJson = False,
 ) -> None:
     """Reject candidates on simulated rollouts, and write a protocol for those that remain."""
-    from cellconsole.analysis import recorded_results
-    from cellconsole.analysis.recorded import Choices
-    from cellconsole.analysis.screening_protocol import protocol_text
-    from cellconsole.analysis.screening_text import report_notes, screen_lines
+    from cellconsole.analysis.recorded import results as recorded_results
+    from cellconsole.analysis.recorded.summary import Choices
+    from cellconsole.analysis.screening.protocol import protocol_text
+    from cellconsole.analysis.screening.text import report_notes, screen_lines
     from cellconsole.records.trials import Columns
 
     flags.check_flags(alpha, report, [*(files or ()), real, out])
@@ -87,7 +87,7 @@ def screen(
             f"  cellconsole plan {quote(str(out))}",
         ]
     if report:
-        from cellconsole.evidence.report import write_results_report
+        from cellconsole.evidence.report.page import write_results_report
 
         write_results_report(found, report, report_notes(found))
         closing.insert(0, f"Wrote {report}.")
@@ -107,7 +107,8 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
-    from cellconsole.analysis import screening, screening_real
+    from cellconsole.analysis.screening import real as screening_real
+    from cellconsole.analysis.screening import screen as screening
     from cellconsole.analysis.wording.screening import verdict
     from cellconsole.records.trials import read_trials
 

@@ -31,9 +31,9 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """Compare the actions that a shadow policy proposed with those that were executed."""
-    from cellconsole.analysis.shadow import diverge
-    from cellconsole.analysis.shadow_inputs import find_log, read_limits
-    from cellconsole.analysis.shadow_text import shadow_lines
+    from cellconsole.analysis.shadow.divergence import diverge
+    from cellconsole.analysis.shadow.inputs import find_log, read_limits
+    from cellconsole.analysis.shadow.text import shadow_lines
     from cellconsole.analysis.wording.shadow import verdict
     from cellconsole.records.actions import read_actions
 

@@ -42,7 +42,7 @@ def start_app(here: Path) -> StartApp:
 
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
-    from cellconsole.analysis.plan_text import plan_lines
+    from cellconsole.analysis.plan.text import plan_lines
     from cellconsole.cli.doctor import examined
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring

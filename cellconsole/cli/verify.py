@@ -26,7 +26,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check every hash, derive the order again, recompute the figures, and name what differs."""
-    from cellconsole.evidence.verify_path import verify_path
+    from cellconsole.evidence.verify.path import verify_path
 
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise InputError("--head takes all 64 hexadecimal digits of a head hash. Copy it from the report.")

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from cellconsole.analysis.plan_odds import at_least, exceeds_limit, worse_ties_or_wins
+from cellconsole.analysis.plan.odds import at_least, exceeds_limit, worse_ties_or_wins
 from cellconsole.cli.main import app
 from cellconsole.errors import InputError
 from cellconsole.stats import forecast, wilson

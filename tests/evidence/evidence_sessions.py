@@ -5,7 +5,7 @@ import random
 
 from cellconsole.analysis.named import unblind
 from cellconsole.cell.interfaces import Clip
-from cellconsole.evidence.bundle_key import Key, store_key
+from cellconsole.evidence.bundle.key import Key, store_key
 from cellconsole.session import events as ev
 from tests.sessions import new_session, play
 

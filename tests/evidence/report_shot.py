@@ -6,8 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from cellconsole.evidence.report import write_report
-from cellconsole.evidence.report_content import session_report
+from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.report.page import write_report
 from tests.evidence.evidence_sessions import graded_session
 
 

@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from cellconsole.analysis.named import unblind
-from cellconsole.evidence.archive import write_archive
-from cellconsole.evidence.verify_path import verify_path
+from cellconsole.evidence.archive.export import write_archive
+from cellconsole.evidence.verify.path import verify_path
 from cellconsole.session import events as ev
 from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.sessions import new_session, play

@@ -9,9 +9,9 @@ import pytest
 
 from cellconsole.analysis.idle_status import refresh_status
 from cellconsole.errors import InputError
-from cellconsole.evidence.archive import write_archive
-from cellconsole.evidence.archive_bag import Bag
-from cellconsole.evidence.verify_path import verify_path
+from cellconsole.evidence.archive.bag import Bag
+from cellconsole.evidence.archive.export import write_archive
+from cellconsole.evidence.verify.path import verify_path
 from cellconsole.session.log import EventLog
 from tests.evidence.evidence_sessions import graded_session
 from tests.sessions import cli, new_session, play

@@ -17,8 +17,8 @@ from cellconsole.cell.video.remux import open_clip
 from cellconsole.cell.video.seal import seal
 from cellconsole.cell.video.take import Frame, clip_path
 from cellconsole.cli.main import app
-from cellconsole.evidence.bundle import write_bundle
-from cellconsole.evidence.grades import import_grades
+from cellconsole.evidence.bundle.export import write_bundle
+from cellconsole.evidence.grades.importing import import_grades
 from tests.sessions import new_session, play
 
 RUBRIC = files("cellconsole.protocols").joinpath("milestones.md").read_text("utf-8")

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from cellconsole.errors import InputError
-from cellconsole.evidence.grades import import_grades
+from cellconsole.evidence.grades.importing import import_grades
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session

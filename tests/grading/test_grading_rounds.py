@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 from cellconsole.analysis.grading import grading
 from cellconsole.errors import InputError
-from cellconsole.evidence.grades import import_grades
+from cellconsole.evidence.grades.importing import import_grades
 from cellconsole.runner.steps import Step
 from cellconsole.session import events as ev
 from cellconsole.session.status import read_status

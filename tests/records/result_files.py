@@ -2,7 +2,7 @@
 
 import random
 
-from cellconsole.analysis.recorded import Choices, analyse
+from cellconsole.analysis.recorded.summary import Choices, analyse
 from cellconsole.records.trials import Columns, read_trials
 
 FLAGS = Columns.__dataclass_fields__

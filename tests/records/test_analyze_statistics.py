@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import fisher_exact
 
-from cellconsole.analysis.ranking import rank
+from cellconsole.analysis.recorded.ranking import rank
 from cellconsole.errors import InputError
 from tests.records import result_files as files
 from tests.records.result_files import analysed, as_csv, saved

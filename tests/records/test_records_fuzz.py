@@ -8,11 +8,11 @@ from io import BytesIO
 
 import pytest
 
-from cellconsole.analysis.recorded import Choices
-from cellconsole.analysis.recorded_results import as_json
-from cellconsole.analysis.recorded_text import analysis_lines
-from cellconsole.analysis.screening import screen
-from cellconsole.analysis.screening_real import power, read_real
+from cellconsole.analysis.recorded.results import as_json
+from cellconsole.analysis.recorded.summary import Choices
+from cellconsole.analysis.recorded.text import analysis_lines
+from cellconsole.analysis.screening.real import power, read_real
+from cellconsole.analysis.screening.screen import screen
 from cellconsole.analysis.wording.screening import verdict
 from cellconsole.errors import InputError
 from cellconsole.records.trials import Columns, read_trials

@@ -7,7 +7,7 @@ import pytest
 from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.named import named_results, unblind
 from cellconsole.errors import InputError
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.runner.commands import Correct, LogSafety
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score

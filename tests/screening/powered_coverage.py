@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from cellconsole.analysis.powered import estimate_rate
+from cellconsole.analysis.screening.powered import estimate_rate
 from tests.screening.powered_cases import SIMULATORS
 
 

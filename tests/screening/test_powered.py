@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom, binomtest
 
-from cellconsole.analysis.powered import powered
+from cellconsole.analysis.screening.powered import powered
 from cellconsole.stats import newcombe_paired, wilson
 from tests.screening.powered_cases import draw, large_case
 from tests.screening.powered_coverage import coverage, spelled_out

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from cellconsole.analysis.powered import powered
-from cellconsole.analysis.recorded import Choices
-from cellconsole.analysis.screening import screen
-from cellconsole.analysis.screening_protocol import protocol_text
-from cellconsole.analysis.screening_real import power, read_real, refuse_mixed
+from cellconsole.analysis.recorded.summary import Choices
+from cellconsole.analysis.screening.powered import powered
+from cellconsole.analysis.screening.protocol import protocol_text
+from cellconsole.analysis.screening.real import power, read_real, refuse_mixed
+from cellconsole.analysis.screening.screen import screen
 from cellconsole.analysis.wording.screening import real_rate, verdict
 from cellconsole.errors import InputError
 from cellconsole.records.trials import Columns, read_trials

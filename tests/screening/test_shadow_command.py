@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellconsole.analysis.named import unblind
-from cellconsole.analysis.shadow import diverge
-from cellconsole.analysis.shadow_inputs import find_log, read_limits
-from cellconsole.analysis.shadow_text import shadow_lines
+from cellconsole.analysis.shadow.divergence import diverge
+from cellconsole.analysis.shadow.inputs import find_log, read_limits
+from cellconsole.analysis.shadow.text import shadow_lines
 from cellconsole.errors import InputError
 from cellconsole.records.actions import MAX_MB, read_actions
 from tests.sessions import cli, new_session

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session.store import Session
 from tests.rig import ENDLESS
 from tests.support import library, until

@@ -13,10 +13,10 @@ from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.status_text import status_lines
 from cellconsole.errors import ConsoleError
-from cellconsole.evidence.grade_files import read_grades
-from cellconsole.evidence.grade_rows import BadRow, as_grade
-from cellconsole.evidence.report_content import session_report
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.grades.files import read_grades
+from cellconsole.evidence.grades.rows import BadRow, as_grade
+from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session import events as ev
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.status import read_status

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cellconsole.cell.video.remux import playable_seconds
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml

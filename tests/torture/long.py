@@ -6,9 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.evidence.report import write_report
-from cellconsole.evidence.report_content import session_report
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.report.page import write_report
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.runner.commands import Unblind
 from cellconsole.runner.steps import Step
 from cellconsole.session.folder import Folder

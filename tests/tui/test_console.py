@@ -3,7 +3,7 @@
 import pytest
 
 from cellconsole.errors import InputError
-from cellconsole.evidence.verify import verify_session
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp

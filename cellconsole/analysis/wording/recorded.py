@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cellconsole.analysis.recorded_results import Paired, RecordedResults, Standing, Unpaired
-from cellconsole.analysis.wording import (
+from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.wording.verdicts import (
     _NOT_EQUAL,
     SIMULATED,
     comparison_verdict,

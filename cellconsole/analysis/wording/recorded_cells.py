@@ -1,7 +1,7 @@
 """The sentences of a verdict on several cells together."""
 
-from cellconsole.analysis.recorded_results import Pooled, PooledResults
-from cellconsole.analysis.wording import (
+from cellconsole.analysis.recorded.results import Pooled, PooledResults
+from cellconsole.analysis.wording.verdicts import (
     _NOT_EQUAL,
     _WINS,
     SIMULATED,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cellconsole.analysis.powered import Powered
-from cellconsole.analysis.screening_results import Candidate, Gain, Screened
-from cellconsole.analysis.wording import counted_rate, p_value, points, span
+from cellconsole.analysis.screening.powered import Powered
+from cellconsole.analysis.screening.results import Candidate, Gain, Screened
+from cellconsole.analysis.wording.verdicts import counted_rate, p_value, points, span
 from cellconsole.text import count, percent
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."

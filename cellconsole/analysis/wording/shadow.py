@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cellconsole.analysis.shadow import Divergence
-from cellconsole.analysis.wording import SIMULATED
+from cellconsole.analysis.shadow.divergence import Divergence
+from cellconsole.analysis.wording.verdicts import SIMULATED
 from cellconsole.text import count
 
 NO_EVIDENCE = (

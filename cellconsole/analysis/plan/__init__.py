@@ -1,0 +1,1 @@
+"""What a protocol costs and can show, before its first trial."""

@@ -1,0 +1,1 @@
+"""`analyze`: trials that were recorded elsewhere."""

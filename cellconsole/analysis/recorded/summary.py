@@ -1,0 +1,203 @@
+"""Results from trials that were recorded elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from cellconsole.analysis.recorded.pairs import Places, compare, find_blocks, replay, shared
+from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
+from cellconsole.analysis.results import Exploratory, PolicyResult
+from cellconsole.analysis.wording.recorded import Circumstances, verdict
+from cellconsole.errors import InputError
+from cellconsole.records.labels import Codes
+from cellconsole.records.trials import Trials
+from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
+
+MAX_POLICIES = 200
+MAX_COMPARISONS = 200
+MAX_REPLAYED_PAIRS = 20_000  # Over all comparisons.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The flags of the same names."""
+
+    only: Sequence[str] = ()
+    baseline: str | None = None
+    unpaired: bool = False
+    sequential: bool = False
+    max_pairs: int | None = None
+    futility: bool = True
+    alpha: float = 0.05
+
+
+def analyse(trials: Trials, choices: Choices) -> RecordedResults:
+    trials = chosen(trials, choices.only)
+    names = trials.policy.names
+    if len(names) > MAX_POLICIES:
+        raise InputError(
+            f"There are {len(names):,} policies, past the limit of {MAX_POLICIES}. "
+            "Check --policy, or choose some with --only NAME."
+        )
+    partial = bool(((trials.score > 0) & (trials.score < 1)).any())
+    places = [np.flatnonzero(trials.policy.codes == code) for code in range(len(names))]
+    blocks = None if choices.unpaired or len(names) < 2 else find_blocks(trials)
+    results = RecordedResults(
+        name=", ".join(dict.fromkeys(Path(reading.file).name for reading in trials.readings)),
+        simulated=any(reading.simulated for reading in trials.readings),
+        decision="complete",
+        endpoint="preference" if trials.preferred is not None else "milestones" if partial else "success",
+        stopping_rule="sequential" if choices.sequential else "fixed",
+        alpha=choices.alpha,
+        max_pairs=0,
+        blind=False,
+        policies=[_policy(trials, name, own, partial) for name, own in zip(names, places, strict=True)],
+        comparisons=[],
+        exploratory=Exploratory(
+            breakdowns=breakdowns(trials), drift=None, running_first=None, voids_as_failures=None
+        ),
+        files=trials.readings,
+    )
+    if trials.preferred is not None and blocks is None:
+        raise InputError("A preference needs both of its policies. Leave out --unpaired, or widen --only.")
+    if trials.preferred is not None and blocks is not None and len(names) > 2:
+        if choices.sequential or choices.baseline:
+            raise InputError("A ranking has no stop rule or baseline. Choose two policies with --only NAME.")
+        results = replace(results, ranking=_ranking(trials, blocks, choices.alpha))
+    else:
+        results = _compared(results, trials, places, blocks, choices)
+    sizes = np.ones(1, np.intp) if blocks is None else np.bincount(blocks)
+    circumstances = Circumstances(
+        forced_unpaired=choices.unpaired,
+        lone_trials=int((sizes == 1).sum()) if (sizes > 1).any() else 0,
+        uneven_mix=bool(results.unpaired) and uneven_mix(trials),
+        scenarios=len(trials.task.names) > 1 or len(trials.condition.names) > 1,
+        too_many_slices=max(len(trials.task.names), len(trials.condition.names)) > MAX_SLICES,
+    )
+    return replace(results, verdict=verdict(results, circumstances))
+
+
+def chosen(trials: Trials, only: Sequence[str]) -> Trials:
+    if not only:
+        return trials
+    return trials.take(np.isin(trials.policy.codes, [place(trials, name) for name in only]))
+
+
+def place(trials: Trials, name: str) -> int:
+    names = [each.casefold() for each in trials.policy.names]
+    if name.casefold() not in names:
+        raise InputError(f"No policy is called {name!r}. Choose from {', '.join(trials.policy.names[:30])}.")
+    return names.index(name.casefold())
+
+
+def _policy(trials: Trials, name: str, own: Places, partial: bool) -> PolicyResult:
+    scores = trials.score[own]
+    scores = scores[~np.isnan(scores)]
+    successes, progress = int((scores == 1).sum()), partial and len(scores) > 0
+    return PolicyResult(
+        name=name,
+        successes=successes,
+        trials=len(scores),
+        wilson=wilson(successes, len(scores)),
+        mean_progress=float(scores.mean()) if progress else None,
+        progress_interval=anytime_mean(scores) if progress else None,
+    )
+
+
+def _compared(
+    results: RecordedResults, trials: Trials, places: list[Places], blocks: Codes | None, choices: Choices
+) -> RecordedResults:
+    wanted = _wanted(trials, choices.baseline)
+    if choices.sequential and not wanted:
+        raise InputError("--sequential needs two policies. Give a second file, or --policy COLUMN.")
+    if not wanted:
+        return results
+    alpha = choices.alpha / len(wanted)
+    paired: list[Paired] = []
+    unpaired: list[Unpaired] = []
+    needed = np.zeros(len(places), np.intp)  # The last block that the stop rule asked of each policy.
+    for first, second in wanted:
+        a, b = (places[first][:0],) * 2 if blocks is None else shared(blocks, places[first], places[second])
+        if blocks is None or not len(a):
+            policies = results.policies[first], results.policies[second]
+            if choices.sequential or trials.preferred is not None:
+                raise InputError(
+                    f"Nothing pairs {policies[0].name} with {policies[1].name}, and this needs pairs. "
+                    "Name the column with --pair, or choose other policies with --only."
+                )
+            unpaired.append(_unpaired(*policies, alpha))
+            continue
+        each = compare(trials, a, b, alpha)
+        if choices.sequential:
+            most = choices.max_pairs or each.pairs
+            if most * len(wanted) > MAX_REPLAYED_PAIRS:
+                raise InputError(
+                    f"--sequential replays at most {MAX_REPLAYED_PAIRS:,} pairs over all comparisons. "
+                    f"Give --max-pairs {MAX_REPLAYED_PAIRS // len(wanted)} or less."
+                )
+            each = replay(each, trials, a, b, most, choices.futility)
+            np.maximum.at(needed, [first, second], blocks[a[(each.closed_at or each.pairs) - 1]])
+        paired.append(each)
+    saved = None
+    if choices.sequential and blocks is not None:
+        saved = int(((blocks > needed[trials.policy.codes]) & (np.bincount(blocks) > 1)[blocks]).sum())
+    return replace(
+        results,
+        decision=_decision(paired, unpaired),
+        max_pairs=max((each.max_pairs for each in paired), default=0),
+        comparisons=list(paired),
+        unpaired=unpaired,
+        trials_saved=saved,
+    )
+
+
+def _wanted(trials: Trials, baseline: str | None) -> list[tuple[int, int]]:
+    policies = range(len(trials.policy.names))
+    if baseline is not None:
+        first = place(trials, baseline)
+        return [(first, other) for other in policies if other != first]
+    if len(wanted := list(combinations(policies, 2))) > MAX_COMPARISONS:
+        raise InputError(
+            f"That makes {len(wanted):,} comparisons, past the limit of {MAX_COMPARISONS}. "
+            "Compare each policy with one, using --baseline NAME, or choose some with --only NAME."
+        )
+    return wanted
+
+
+def _unpaired(a: PolicyResult, b: PolicyResult, alpha: float) -> Unpaired:
+    counts = a.successes, a.trials, b.successes, b.trials
+    p, difference = fisher_exact(*counts), a.successes / a.trials - b.successes / b.trials
+    return Unpaired(
+        a=a.name,
+        b=b.name,
+        fisher_p=p,
+        difference=difference,
+        difference_interval=newcombe_unpaired(*counts),
+        alpha=alpha,
+        winner=(a.name if difference > 0 else b.name) if p <= alpha else None,
+    )
+
+
+def _decision(paired: list[Paired], unpaired: list[Unpaired]) -> str:
+    if any(each.closed_by is None for each in paired):
+        return "continue"
+    won = any(each.winner for each in paired) or any(each.winner for each in unpaired)
+    return "difference" if won else "no_difference_shown"
+
+
+def _ranking(trials: Trials, blocks: Codes, alpha: float) -> list[Standing]:
+    from cellconsole.analysis.recorded.ranking import rank
+
+    assert trials.preferred is not None
+    # A row's two trials are neighbours. --only may have taken one away.
+    firsts = np.flatnonzero(blocks[:-1] == blocks[1:])
+    a, b = trials.policy.codes[firsts], trials.policy.codes[firsts + 1]
+    size = len(trials.policy.names)
+    counts = np.zeros((3, size, size))
+    np.add.at(counts, ((2 * trials.preferred[firsts]).astype(np.intp), a, b), 1)
+    lost, tied, won = counts
+    return rank(trials.policy.names, won + lost.T, tied + tied.T, alpha)

@@ -1,0 +1,88 @@
+"""What `analyze` found, as plain text and as the notes of a report."""
+
+from collections.abc import Iterator
+
+from cellconsole.analysis.recorded.results import PooledResults, RecordedResults
+from cellconsole.analysis.results import Results
+from cellconsole.analysis.results_text import _comparison, _exploratory, _policies, wrapped
+from cellconsole.analysis.status_text import bar
+from cellconsole.analysis.wording import recorded, verdicts
+from cellconsole.text import percent
+
+
+def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list[str]:
+    if isinstance(results, PooledResults):
+        sections = {
+            **{f"Verdict in {cell.name} alone": iter(cell.results.verdict) for cell in results.cells},
+            "Policies, pooled": _policies(results),
+            "Comparisons, pooled": _paired(results),
+        }
+    else:
+        sections = {
+            "Ranking": _ranking(results),
+            "Policies": rates(results),
+            "Comparisons": _comparisons(results),
+        }
+    sections = {f"Verdict on {results.name}": iter(results.verdict), **sections}
+    sections["Exploratory"] = _exploratory(results.exploratory)
+    if isinstance(results, RecordedResults):
+        sections["How it was read"] = readings(results)
+    return sectioned(sections, width)
+
+
+def sectioned(sections: dict[str, Iterator[str]], width: int) -> list[str]:
+    lines: list[str] = []
+    for heading, paragraphs in sections.items():
+        if body := [line for paragraph in paragraphs for line in wrapped(paragraph, width)]:
+            lines += [heading, *body, ""]
+    return lines[:-1]
+
+
+def report_notes(results: RecordedResults | PooledResults) -> list[str]:
+    """What a session's report has no place for."""
+    if isinstance(results, PooledResults):
+        return [f"In {cell.name} alone: {' '.join(cell.results.verdict)}" for cell in results.cells]
+    differences = map(recorded.unpaired_difference, results.unpaired)
+    return [*_ranking(results), *differences, *map(str.strip, readings(results))]
+
+
+def _ranking(results: RecordedResults) -> Iterator[str]:
+    if results.ranking:
+        yield from map(recorded.standing, results.ranking)
+        yield recorded.STRENGTH
+
+
+def rates(results: RecordedResults) -> Iterator[str]:
+    for policy in results.policies:
+        if policy.trials:
+            yield f"{policy.name}: {verdicts.counted_rate(policy)}"
+            yield f"  0% {bar(policy.successes, policy.trials, policy.wilson, 50)} 100%"
+        if policy.mean_progress is not None and policy.progress_interval:
+            interval = verdicts.span(policy.progress_interval)
+            yield f"  Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
+
+
+def _paired(results: Results) -> Iterator[str]:
+    for each in results.comparisons:
+        yield f"{each.a} against {each.b}, {each.pairs:,} pairs"
+        lines = list(_comparison(each, results.endpoint))
+        scored = each.both + each.only_a + each.only_b + each.neither
+        yield from (f"  {line}" for line in (lines if scored else lines[:1]))
+    if results.comparisons and results.stopping_rule == "sequential":
+        yield recorded.EVERY_PAIR
+
+
+def _comparisons(results: RecordedResults) -> Iterator[str]:
+    yield from _paired(results)
+    for each in results.unpaired:
+        yield f"{each.a} against {each.b}, unpaired; Fisher's exact {verdicts.p_value(each.fisher_p)}"
+        yield f"  {recorded.unpaired_difference(each)}"
+    if len(results.comparisons) + len(results.unpaired) > 1:
+        yield recorded.UNCORRECTED
+
+
+def readings(results: RecordedResults) -> Iterator[str]:
+    for reading in results.files:
+        first, *rest = reading.lines()
+        yield first
+        yield from (f"  {line}" for line in rest)

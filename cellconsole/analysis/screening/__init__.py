@@ -1,0 +1,1 @@
+"""`screen`: what simulated rollouts say of candidates."""

@@ -1,0 +1,31 @@
+"""What `screen` found, as plain text and as the notes of a report."""
+
+from collections.abc import Iterator
+
+from cellconsole.analysis.recorded.text import rates, readings, sectioned
+from cellconsole.analysis.results_text import _exploratory
+from cellconsole.analysis.screening.results import Screened
+from cellconsole.analysis.wording import screening
+
+
+def screen_lines(found: Screened, width: int) -> list[str]:
+    sections = {
+        f"Screen of {found.name}": iter(found.verdict),
+        "Real success rate": _real(found),
+        "Success in simulation": rates(found),
+        "Exploratory": _exploratory(found.exploratory),
+        "How it was read": readings(found),
+    }
+    return sectioned(sections, width)
+
+
+def report_notes(found: Screened) -> list[str]:
+    return [line.strip() for line in (*_real(found), *readings(found))]
+
+
+def _real(found: Screened) -> Iterator[str]:
+    for each in found.powered:
+        heading, *lines = screening.real_rate(each)
+        yield heading
+        yield from (f"  {line}" for line in lines)
+    yield from screening.real_notes(found)

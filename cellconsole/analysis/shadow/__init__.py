@@ -1,0 +1,1 @@
+"""`shadow`: a policy that proposed actions and moved nothing."""

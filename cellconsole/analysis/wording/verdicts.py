@@ -1,0 +1,276 @@
+"""The verdict on a session, and the phrases that every other verdict shares."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from cellconsole.analysis.results import (
+    Acceptance,
+    CanaryResult,
+    Comparison,
+    Gap,
+    PolicyResult,
+    Rate,
+    Results,
+)
+from cellconsole.analysis.wording import canary, grading
+from cellconsole.stats import Interval
+from cellconsole.text import count, percent, spoken
+
+HEADLINES = {
+    "continue": "CONTINUE",
+    "difference": "STOP: A DIFFERENCE IS SHOWN",
+    "no_difference_shown": "STOP: NO DIFFERENCE SHOWN",
+    "complete": "STOP: COMPLETE",
+    "halted": "STOP: HALTED FOR SAFETY",
+}
+STANDINGS = {
+    "open": "open",
+    "pass": "pass",
+    "conditional": "conditional pass",
+    "fail": "fail",
+    "cannot_pass": "can no longer pass",
+    "incomplete": "incomplete",
+    "rejected": "rejected",
+    "not_rejected": "not rejected",
+}
+SIMULATED = "SIMULATED: these figures come from a simulated cell and say nothing of any real policy."
+DESCRIPTIVE = "Only the declared rule decides. Intervals and p-values describe."
+EXPLORATORY = "Exploratory: not declared in advance, not corrected for the number of looks."
+LETTERS = "Policies that share a letter were not shown to differ."
+
+_WINS = {
+    "success": "succeeds in more pairs than",
+    "milestones": "gets further in more pairs than",
+    "preference": "is preferred in more pairs than",
+}
+_NOT_EQUAL = "That does not show that they are equal."
+
+
+def span(interval: Interval | tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def counted_rate(rate: Rate) -> str:
+    """A rate never appears without its count and its interval."""
+    if not rate.trials:
+        return "no trials"
+    share = percent(rate.successes / rate.trials)
+    return f"{rate.successes:,} of {rate.trials:,}, {share} (95% interval {span(rate.wilson)})"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def points(share: float) -> str:
+    return f"{share * 100 + 0.0:+.1f}"
+
+
+def halt(kind: str) -> str:
+    what = "safety interventions" if kind == "any" else f"{spoken(kind)} events"
+    return f"The protocol's limit on {what} was reached."
+
+
+def blind_explanation(
+    decision: str, *, halted_by: str | None, questions_open: bool, riskier: bool | None
+) -> str:
+    """One or two short sentences under the headline. `riskier` is None where the display hides it."""
+    if halted_by:
+        return halt(halted_by)
+    if decision == "continue":
+        return "The rule has not decided." if questions_open else "Trials are still owed."
+    if decision == "no_difference_shown":
+        return f"The rule named no winner. {_NOT_EQUAL}"
+    if decision == "complete":
+        return "Every declared question is answered."
+    if riskier is None:
+        return "A policy wins more pairs than chance explains. Read its safety record too."
+    if riskier:
+        return "A policy wins more pairs, with more harm: a different risk profile."
+    return "A policy wins more pairs than chance explains."
+
+
+def verdict(results: Results) -> list[str]:
+    """The whole verdict, most important first. Each item is one short paragraph."""
+    sentences = [SIMULATED] if results.simulated else []
+    if results.halted_by:
+        sentences.append(f"Halted for safety. {halt(results.halted_by)}")
+    elif results.decision == "continue":
+        sentences.append("The session has not ended, so this is no final verdict.")
+    if results.grading and not results.grading.final:
+        sentences.append(grading.standing(results.grading))
+    if results.canary:
+        sentences += _canary(results.canary, results)
+    for comparison in sorted(results.comparisons, key=lambda each: each.winner is None):
+        sentences.append(comparison_verdict(comparison, results))
+    if len(results.comparisons) > 1:
+        sentences.append(
+            f"Each of the {len(results.comparisons)} comparisons ran at alpha "
+            f"{results.comparisons[0].alpha:.4f}, so the chance of any false winner is at most "
+            f"{results.alpha:g}."
+        )
+    for policy in results.policies:
+        sentences += _policy_verdict(policy, results)
+    sentences.append(_safety(results))
+    sentences += _caveats(results)
+    return sentences
+
+
+def comparison_verdict(comparison: Comparison, results: Results) -> str:
+    a, b, at = comparison.a, comparison.b, comparison.closed_at
+    if comparison.winner is None:
+        tally = f"{comparison.wins_a} pairs to {comparison.wins_b}, of {comparison.pairs}"
+        if comparison.closed_by is None:
+            return f"{a} against {b} is undecided ({tally})."
+        why = {
+            "futility": f"The rule stopped at pair {at}, when a winner had become unlikely.",
+            "budget": "Every planned pair was run.",
+            "policy_left": f"The comparison ended at pair {at}, when one of them left the session.",
+        }[comparison.closed_by]
+        return f"No difference was shown between {a} and {b} ({tally}). {why} {_NOT_EQUAL}"
+    a_won = comparison.winner == a
+    won, lost = (comparison.wins_a, comparison.wins_b) if a_won else (comparison.wins_b, comparison.wins_a)
+    claim = f"{comparison.winner} {_WINS[results.endpoint]} {b if a_won else a}"
+    if results.stopping_rule == "fixed":
+        basis = f"The exact McNemar test on all {comparison.pairs} pairs decided, {won} to {lost}"
+        basis += f" ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
+    else:
+        basis = f"The sequential rule stopped at pair {at} of at most {results.max_pairs}"
+        basis += f" (alpha {comparison.alpha:.3g}); over {comparison.pairs} pairs it stands {won} to {lost}."
+    if not comparison.different_risk:
+        return f"{claim}. {basis}"
+    return f"{claim}, but with a different risk profile. {' '.join(_risks(comparison, a_won))} {basis}"
+
+
+def difference(comparison: Comparison) -> str:
+    """The success rates' difference, told from the side of the one ahead."""
+    sign = -1 if comparison.difference < 0 else 1
+    first, second = (comparison.a, comparison.b)[::sign]
+
+    def ends(interval: Interval) -> str:
+        return " to ".join(points(sign * end) for end in interval[::sign])
+
+    text = (
+        f"Success of {first} less {second}: {points(sign * comparison.difference)} points "
+        f"(95% Newcombe interval {ends(comparison.difference_interval)})."
+    )
+    if comparison.anytime_interval:
+        text += (
+            f" Anytime-valid 95% interval: {ends(comparison.anytime_interval)}. It is wider because it holds "
+            "whenever the session stops, and an early stop tends to fall on a lucky streak."
+        )
+        if comparison.winner and comparison.anytime_interval.low <= 0 <= comparison.anytime_interval.high:
+            text += " It includes zero: the rule shows which policy is ahead, and not by how much."
+    return text
+
+
+def acceptance_line(line: Acceptance) -> str:
+    return (
+        f"{line.successes} of {line.trials}, {line.confidence * 100:g}% lower bound "
+        f"{percent(line.lower_bound)}, {STANDINGS[line.standing]}"
+    )
+
+
+def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
+    old, new = found.incumbent, found.candidate
+    yield canary.finding(found, results.decision, results.alpha)
+    yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
+    if found.difference is not None:
+        ends = " to ".join(map(points, found.difference_interval))
+        lucky = " A rollback tends to fall on a bad streak, so this may overstate the gap."
+        yield (
+            f"Clean jobs of {new.name} less {old.name}: {points(found.difference)} points "
+            f"(95% Newcombe interval {ends}).{lucky if found.rollback == 'rule' else ''}"
+        )
+
+
+def _risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
+    harms: dict[str, Gap | None] = {
+        "safety intervention": comparison.interventions,
+        "major or critical failure": comparison.grave_failures,
+        "critical failure": comparison.critical_failures,
+    }
+    for harm, gap in harms.items():
+        if gap is None:
+            continue
+        own, other = (gap.count_a, gap.count_b) if a_won else (gap.count_b, gap.count_a)
+        if own > other:
+            worse_more_often = (gap.worse_a > gap.worse_b) == a_won
+            beyond = worse_more_often and gap.p <= comparison.alpha
+            chance = "is itself beyond chance" if beyond else "could be chance"
+            yield f"It had {count(own, harm)} against {other}; that gap {chance} ({p_value(gap.p)})."
+
+
+def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
+    if policy.left:
+        why = "it had been beaten" if policy.left == "beaten" else "it reached the protocol's safety limit"
+        yield f"{policy.name} left the session after block {policy.left_after_blocks}: {why}."
+    if lines := [line for line in results.acceptance if line.policy == policy.name]:
+        yield _acceptance(policy, lines, halted=bool(results.halted_by))
+    elif policy.screen and results.screen_floor:
+        floor = f"the floor of {results.screen_floor * 100:g}%"
+        finding = {
+            "rejected": f"is rejected: at the full count its upper bound is under {floor}",
+            "not_rejected": f"is not rejected at {floor}, which does not select it",
+        }.get(policy.screen, "has not finished the screen")
+        yield f"{policy.name} {finding}. It succeeded in {counted_rate(policy)}."
+    elif not (results.comparisons or results.canary):
+        yield f"{policy.name} succeeded in {counted_rate(policy)}."
+
+
+def _acceptance(policy: PolicyResult, lines: list[Acceptance], *, halted: bool) -> str:
+    standings = Counter(line.standing for line in lines)
+    rule = f"a {lines[0].confidence * 100:g}% lower bound of at least {lines[0].threshold * 100:g}%"
+    if standings["fail"] or standings["cannot_pass"]:
+        finding = "does not pass"
+    elif standings["open"] or standings["incomplete"]:
+        finding = "has not passed"
+    elif halted or policy.left == "unsafe":
+        finding = "reached the success count, but under a safety limit that was reached it has not passed"
+    else:
+        finding = "passes only conditionally" if standings["conditional"] else "passes"
+    if len(lines) == 1:
+        detail = acceptance_line(lines[0])
+    else:
+        detail = f"of {len(lines)} scenarios, " + ", ".join(
+            f"{n} {STANDINGS[s]}" for s, n in standings.items()
+        )
+    text = f"{policy.name} {finding} acceptance ({rule}): {detail}."
+    if standings["conditional"]:
+        text += " A conditional pass would fail if its voids after the start counted as failures."
+    return text
+
+
+def _safety(results: Results) -> str:
+    each = ", ".join(f"{policy.name} {sum(policy.interventions.values())}" for policy in results.policies)
+    if results.canary:  # Its policies had very different numbers of jobs.
+        each = ", ".join(
+            f"{policy.name} {sum(policy.interventions.values())} in {count(policy.trials, 'job')}"
+            for policy in results.policies
+        )
+    sampled = " The controller's counts were sampled, so a short stop may be missing."
+    return f"Safety interventions: {each}.{sampled if results.safety_sampled else ''}"
+
+
+def _caveats(results: Results) -> Iterator[str]:
+    kinds = Counter(deviation.kind for deviation in results.deviations)
+    if found := results.grading:
+        yield from grading.against_the_difference(found, results.comparisons)
+        if found.final:
+            yield grading.standing(found)
+        yield from grading.caveats(found)
+        if found.grader == "independent" and results.endpoint == "preference":
+            yield "The preferences are the operator's: a grader never sees a pair."
+    if kinds["grader_operated"]:
+        yield "A grader also operated in the session, and so is not independent."
+    if not results.blind:
+        yield "The session was not blind."
+    if kinds["early_unblinding"]:
+        yield "The session was unblinded before its end."
+    if amended := kinds["grades_amended"]:
+        yield f"Stored grades were replaced {count(amended, 'time')}."
+    if flagged := kinds["flagged_correction"]:
+        yield f"{count(flagged, 'correction')} came after results were shown or changed a decision."
+    harsh = results.exploratory.voids_as_failures if results.exploratory else None
+    if harsh and [winner for *_, winner in harsh.winners] != [each.winner for each in results.comparisons]:
+        yield "With voids counted as failures, the rule would not have named the same winners."

@@ -1,0 +1,1 @@
+"""The archive of an unblinded session."""

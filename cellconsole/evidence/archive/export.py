@@ -1,0 +1,154 @@
+"""The archive: a whole unblinded session, its report and its tables, in a bag."""
+
+import json
+import os
+import shutil
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from cellconsole import __version__
+from cellconsole.analysis.named import is_unblinded
+from cellconsole.cell.video.files import sync_file
+from cellconsole.errors import CheckError, InputError
+from cellconsole.evidence.archive.artifacts import write_artifacts
+from cellconsole.evidence.archive.bag import Bag
+from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.report.page import write_report
+from cellconsole.evidence.verify.session import bundle_keys, logged_files
+from cellconsole.session.store import Session
+from cellconsole.system import sync_folder
+from cellconsole.text import inert
+
+FORMAT = 1
+INDEX, PAGE, REPORT = "archive.json", "report.html", "report.json"
+SESSION, TABLES = "session", "tables"
+
+_CHUNK = 1 << 20
+_Create = Callable[[str], AbstractContextManager[IO[bytes]]]
+
+
+def is_withheld(name: str) -> bool:
+    """A cell file holds the site's addresses, and a camera's address often holds its password."""
+    return name.startswith("frozen/cell-") and name.endswith("/cell.yaml")
+
+
+def write_archive(session: Session, out: Path, progress: Callable[[int, int], None]) -> None:
+    """Write a folder, or a zip if `out` ends in .zip. `progress` is given bytes done and bytes in all."""
+    home = session.folder.path
+    if not is_unblinded(session):
+        raise InputError(
+            f"{home} is still blind, and an archive names the policies. "
+            "Open it first with `cellconsole unblind DIR --by NAME --reason TEXT`."
+        )
+    if out.exists() or out.is_symlink():
+        raise InputError(f"{out} exists already. Name another, or remove it.")
+    logged = {name: digest for name, digest in logged_files(session).items() if not is_withheld(name)}
+    logged |= bundle_keys(session)
+    for name in logged:
+        if ".." in Path(name).parts or not (home / name).is_file():
+            raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
+    with TemporaryDirectory() as scratch, _drafting(out) as create:
+        made = _derive(session, Path(scratch))
+        kept = [*logged, *_unlogged(session)]
+        sources = {f"{SESSION}/{name}": home / name for name in kept} | made
+        done, total = 0, sum(path.stat().st_size for path in sources.values())
+
+        def chunks(path: Path) -> Iterator[bytes]:
+            nonlocal done
+            with path.open("rb") as file:
+                for chunk in iter(partial(file.read, _CHUNK), b""):
+                    yield chunk
+                    done += len(chunk)
+                    progress(done, total)
+
+        bag = Bag(create)
+        for name, path in sources.items():
+            digest = bag.add(name, chunks(path))
+            if digest != logged.get(name.removeprefix(f"{SESSION}/"), digest):
+                raise CheckError(f"{path} is not the file that was logged. Restore it, then archive again.")
+        bag.finish(_info(session))
+
+
+def _unlogged(session: Session) -> list[str]:
+    """Named one by one, so that nothing else in `sealed/`, such as a device's raw log, gets out."""
+    folder = session.folder
+    paths = [folder.secret, *folder.clips.glob("reference.*.jpg")]
+    return [path.relative_to(folder.path).as_posix() for path in paths]
+
+
+def _derive(session: Session, scratch: Path) -> dict[str, Path]:
+    """The files that are written for the archive, by their names in it."""
+    report = session_report(session)
+    write_report(report, scratch / PAGE)
+    write_report(report, scratch / REPORT)
+    write_artifacts(session, report, scratch / TABLES)
+    guide = files("cellconsole.evidence") / "templates" / "report_archive.txt"
+    (scratch / "README.txt").write_bytes(b"SIMULATED\n\n" * report.simulated + guide.read_bytes())
+    index = {"format": FORMAT, "software": __version__, "head": session.log.head}
+    (scratch / INDEX).write_text(json.dumps(index, indent=2) + "\n", "utf-8")
+    made = {path.relative_to(scratch).as_posix(): path for path in scratch.rglob("*") if path.is_file()}
+    # A console may still be appending. The archive holds the events that its figures come from.
+    with session.folder.events.open("rb") as log, (scratch / "log").open("wb") as copy:
+        copy.writelines(log.readline() for _ in range(session.log.length))
+    return dict(sorted(made.items())) | {f"{SESSION}/events.jsonl": scratch / "log"}
+
+
+def _info(session: Session) -> dict[str, str]:
+    mark = "SIMULATED " if session.state.simulated else ""
+    return {
+        "Bag-Software-Agent": f"cellconsole {__version__}",
+        "Bagging-Date": time.strftime("%Y-%m-%d"),
+        "External-Description": inert(f"{mark}Evaluation of robot policies: {session.protocol.name}"),
+        "External-Identifier": session.started.session,
+    }
+
+
+@contextmanager
+def _drafting(out: Path) -> Iterator[_Create]:
+    """`out` appears only once it is whole."""
+    draft = out.with_name(f"{out.name}.{os.getpid()}.partial")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        if out.suffix.lower() == ".zip":
+            with draft.open("xb") as file:
+                with zipfile.ZipFile(file, "w") as packed:
+                    yield partial(_in_zip, packed, out.stem)
+                file.flush()
+                os.fsync(file.fileno())
+        else:
+            draft.mkdir()
+            yield partial(_in_folder, draft)
+            # Once at the end, which is far quicker than after each file.
+            for path in (*draft.rglob("*"), draft):
+                (sync_folder if path.is_dir() else sync_file)(path)
+        draft.rename(out)
+        sync_folder(out.parent)
+    except OSError as error:
+        raise InputError(
+            f"{out} was not written: {error.filename or 'writing failed'} ({error.strerror}). "
+            "Free some space, or name another place."
+        ) from error
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        elif draft.exists():
+            draft.unlink()
+
+
+def _in_folder(root: Path, name: str) -> IO[bytes]:
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    return (root / name).open("xb")
+
+
+def _in_zip(packed: zipfile.ZipFile, top: str, name: str) -> IO[bytes]:
+    entry = zipfile.ZipInfo(f"{top}/{name}", time.localtime()[:6])
+    entry.external_attr = 0o100644 << 16
+    entry.compress_type = zipfile.ZIP_STORED if "/clips/" in name else zipfile.ZIP_DEFLATED
+    return packed.open(entry, "w", force_zip64=True)

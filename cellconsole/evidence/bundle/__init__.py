@@ -1,0 +1,1 @@
+"""The blind bundle that goes to a grader."""

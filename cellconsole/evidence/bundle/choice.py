@@ -1,0 +1,49 @@
+"""Which trials go into a bundle."""
+
+from cellconsole.analysis.grading import Scoresheet, scoresheets
+from cellconsole.errors import InputError
+from cellconsole.evidence.bundle.key import read_key
+from cellconsole.session.events import Stage
+from cellconsole.session.records import Attempt
+from cellconsole.session.store import Session
+
+_WHY_NONE: dict[Stage, str] = {
+    "first": "Every trial that has a clip is graded",
+    "second": "The share that `qa_rescore_fraction` asks for has been scored twice",
+    "rescore": "No scenario is waiting to be scored again",
+    "adjudication": "No disagreement is waiting for adjudication",
+}
+
+
+def choose(session: Session, stage: Stage, *, only_new: bool) -> list[Attempt]:
+    """The trials that lack a grade at this stage. `only_new` leaves out those in an earlier bundle."""
+    sheets = scoresheets(session)
+    if not any(sheet.filmed for sheet in sheets):
+        raise InputError(
+            "No complete block has a clip, so there is nothing to grade. "
+            "Run some trials with a camera in the cell file."
+        )
+    keys = (read_key(session, each) for each in session.state.bundles.values() if each.stage == stage)
+    sent = {ticket for key in keys if key for ticket in key.tickets.values()}
+    lacking = [
+        trial
+        for sheet in sheets
+        for trial in (_sample(session, sheet, sent) if stage == "second" else sheet.lacking(stage))
+    ]
+    if not lacking:
+        raise InputError(f"{_WHY_NONE[stage]}. `cellconsole grades status` shows what is owed.")
+    chosen = [trial for trial in lacking if not (only_new and trial.ticket in sent)]
+    if not chosen:
+        raise InputError(
+            "Every ungraded trial is in an earlier bundle. Leave out --new to export them again."
+        )
+    return chosen
+
+
+def _sample(session: Session, sheet: Scoresheet, sent: set[str]) -> list[Attempt]:
+    """The secret draws the sample, so exporting again cannot pick another. It grows with the session."""
+    ranked = sorted(
+        sheet.lacking("second"),
+        key=lambda trial: (trial.ticket not in sent, session.allocation.draw("second", trial.ticket)),
+    )
+    return ranked[: sheet.owed("second")]

@@ -1,0 +1,163 @@
+"""Exporting a grading bundle."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cellconsole.cell.video.remux import remux_salted
+from cellconsole.errors import CheckError, InputError
+from cellconsole.evidence.bundle.choice import choose
+from cellconsole.evidence.bundle.clip import frame_rate, salted
+from cellconsole.evidence.bundle.draft import Draft
+from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Index, Item, View
+from cellconsole.evidence.bundle.key import Key, rubric_stamp, store_key
+from cellconsole.evidence.bundle.page import page, sheet
+from cellconsole.session.events import BundleExported, Stage, StoredClip
+from cellconsole.session.records import Attempt
+from cellconsole.session.store import Session, file_hash
+from cellconsole.spec.plan import RUBRIC_FILE
+
+# With no vowel and no digit, a name spells nothing, and no spreadsheet takes it for a number or a date.
+_LETTERS = "bcdfghjkmnpqrstvwxz"
+_FEW_TRIALS = 10
+
+
+@dataclass(frozen=True)
+class Exported:
+    bundle: int
+    stage: Stage
+    trials: int
+    files: int
+    simulated: bool
+    warnings: list[str]
+
+
+def write_bundle(
+    session: Session,
+    out: Path,
+    progress: Callable[[int, int], None],
+    *,
+    stage: Stage = "first",
+    only_new: bool = False,
+    skip_damaged: bool = False,
+) -> Exported:
+    """Write a folder, or a zip if `out` ends in .zip. `progress` is given trials done and trials in all."""
+    _ = session.allocation  # Only the owner can store the key.
+    if out.exists() or out.is_symlink():
+        raise InputError(f"{out} exists already. Name another, or remove it.")
+    # The names are random, so their order is too, and every list and file follows it.
+    trials = dict(sorted({_name(12): each for each in choose(session, stage, only_new=only_new)}.items()))
+    draft = None
+    try:
+        draft = Draft(out)
+        items: list[Item] = []
+        for name, trial in trials.items():
+            progress(len(items), len(trials))
+            items.append(_item(session, draft, name, trial, skip_damaged))
+        index = _index(session, items)
+        _write_papers(session, draft, index)
+        draft.close()
+        # Logged first: a key with no bundle is harmless, and a bundle with no key wastes its grader's day.
+        event = _log(session, stage, index, trials)
+        draft.publish()
+    except OSError as error:
+        raise InputError(
+            f"{out} was not written ({error.strerror or error}). Free some space, or name another place."
+        ) from error
+    finally:
+        if draft:
+            draft.discard()
+    progress(len(trials), len(trials))
+    warnings = list(_warnings(session, index, event))
+    return Exported(event.bundle, stage, len(items), len(draft.hashes), index.simulated, warnings)
+
+
+def _name(length: int) -> str:
+    return "".join(secrets.choice(_LETTERS) for _ in range(length))
+
+
+def _clips(trial: Attempt) -> tuple[StoredClip, ...]:
+    return trial.footage.clips if trial.footage else ()
+
+
+def _scenario(trial: Attempt) -> int:
+    assert trial.run
+    return trial.run.opened.scenario
+
+
+def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damaged: bool) -> Item:
+    views: list[View] = []
+    shortest = min(clip.pre_roll for clip in _clips(trial))
+    for clip in sorted(_clips(trial), key=lambda clip: clip.camera):
+        source, file = session.folder.clips / clip.file, f"clips/{name}-{len(views) + 1}.mp4"
+        if not source.is_file() or file_hash(source) != clip.sha256:
+            if skip_damaged:
+                continue
+            raise CheckError(
+                f"{source} is missing or has been changed. Restore it from a copy, "
+                "or leave it out with --skip-damaged, which is logged."
+            )
+        if not clip.complete:  # It may still be in fragments, and end in the middle of one.
+            whole = draft.scratch / "whole.mp4"
+            remux_salted(source, whole, _name(14))
+            source = whole
+        draft.stream(file, salted(source), source.stat().st_size)
+        skip = round(clip.pre_roll - shortest, 2)
+        views.append(View(camera=clip.camera, file=file, skip=skip, fps=frame_rate(source)))
+    task = session.schedule.scenarios[_scenario(trial)].task
+    return Item(clip=name, task=task.name, instruction=task.instruction, views=tuple(views))
+
+
+def _index(session: Session, items: list[Item]) -> Index:
+    asks, simulated = session.plan.rubric.asks, session.state.simulated
+    return Index(
+        bundle=f"{'SIMULATED-' if simulated else ''}{_name(16)}",
+        simulated=simulated,
+        rubric=rubric_stamp(session),
+        rubric_version=None if asks.version is None else str(asks.version),
+        milestones=asks.milestones,
+        failure_modes=tuple(mode.name for mode in asks.failure_modes),
+        questions=asks.questions,
+        clips=tuple(items),
+    )
+
+
+def _write_papers(session: Session, draft: Draft, index: Index) -> None:
+    if RUBRIC_FILE in session.plan.files:
+        draft.write(RUBRIC_FILE, session.plan.files[RUBRIC_FILE])
+    draft.write(SHEET, sheet(index))
+    draft.write(PAGE, page(index, session.plan.rubric.text))
+    draft.write(INDEX, index.model_dump_json(indent=1).encode() + b"\n")
+    draft.write(MANIFEST, "".join(f"{digest}  {name}\n" for name, digest in draft.hashes.items()).encode())
+
+
+def _log(session: Session, stage: Stage, index: Index, trials: dict[str, Attempt]) -> BundleExported:
+    key = Key(bundle=index.bundle, tickets={name: trial.ticket for name, trial in trials.items()})
+    digest = store_key(session, key)
+    with session.log.locked():
+        event = BundleExported(
+            bundle=len(session.state.bundles) + 1,
+            stage=stage,
+            trials=len(trials),
+            key=digest,
+            scenarios=tuple(sorted(set(map(_scenario, trials.values())))) if stage == "rescore" else (),
+            damaged=sum(len(_clips(trials[item.clip])) - len(item.views) for item in index.clips),
+        )
+        session.record(event)
+    return event
+
+
+def _warnings(session: Session, index: Index, event: BundleExported) -> Iterator[str]:
+    tasks = {f"{item.task}\n{item.instruction}" for item in index.clips}
+    words = "\n".join([session.plan.files.get(RUBRIC_FILE, b"").decode(errors="replace"), *tasks])
+    names = "|".join(re.escape(policy.name) for policy in session.protocol.policies)
+    if re.search(rf"(?<!\w)({names})(?!\w)", words, re.IGNORECASE):
+        yield "The rubric or a task's wording contains a policy's name, and the grader will read it."
+    if event.stage == "first" and event.trials < _FEW_TRIALS:
+        yield "With so few trials, a grader may guess which ones ran together."
+    if event.stage == "first" and session.protocol.scoring.grader == "operator":
+        yield "The protocol has `grader: operator`: these grades will be compared with the scores, not count."
+    if event.damaged:
+        yield f"Clips left out as missing or changed: {event.damaged}. The report lists that as a deviation."

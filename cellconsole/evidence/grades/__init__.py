@@ -1,0 +1,1 @@
+"""The grades that come back from a grader."""

@@ -1,0 +1,1 @@
+"""The report on a session, or on recorded trials."""

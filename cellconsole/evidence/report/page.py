@@ -1,0 +1,87 @@
+"""Writing a report: one HTML file that needs nothing else, or the same as JSON."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cellconsole import text
+from cellconsole.analysis.results import Results
+from cellconsole.analysis.wording import grading, verdicts
+from cellconsole.errors import InputError
+from cellconsole.evidence.report import chart
+from cellconsole.evidence.report.content import Report, results_report
+from cellconsole.session.schedule import describe
+
+# How the two kinds of report begin. No other file is ever written over.
+_OPENINGS = (b"<!doctype html>\n<!-- cellconsole report", b'{\n  "report": "cellconsole"')
+
+
+def write_results_report(results: Results, out: Path, notes: Sequence[str] = ()) -> None:
+    """For results with no session behind them. The notes stand just under the verdict."""
+    write_report(replace(results_report(results), notes=list(notes)), out)
+
+
+def write_report(report: Report, out: Path) -> None:
+    """JSON if `out` ends in .json, otherwise HTML."""
+    if out.suffix.lower() == ".json":
+        content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
+    else:
+        content = page(report)
+    draft = out.with_name(f"{out.name}.partial")
+    try:
+        if out.exists():
+            with out.open("rb") as existing:
+                if not existing.read(100).startswith(_OPENINGS):
+                    raise InputError(
+                        f"{out} exists already, and is not a report. Name another, or remove it."
+                    )
+        out.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content.encode())
+            draft.replace(out)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from error
+
+
+def page(report: Report) -> str:
+    names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
+    return _pages().get_template("report.html").render(report=report, openings=names)
+
+
+@cache
+def _pages() -> Environment:
+    pages = Environment(
+        loader=PackageLoader("cellconsole.evidence"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+    )
+    pages.globals |= {
+        "verdicts": verdicts,
+        "grading_wording": grading,
+        "chart": chart,
+        "count": text.count,
+        "zip": zip,
+    }
+    pages.filters |= {
+        "percent": text.percent,
+        "spoken": text.spoken,
+        "describe": describe,
+        "sort_by_size": lambda groups: sorted(groups, key=lambda group: len(group.list)),
+        "points": verdicts.points,
+        "number": "{:,}".format,
+        "share": lambda share: f"{share * 100:g}%",
+        "total": lambda counts: sum(counts.values()),
+    }
+    return pages
+
+
+def _shown(value: object) -> object:
+    """Escaping stops markup, but not the marks that reverse the text around them."""
+    return "\n".join(map(text.inert, value.splitlines())) if type(value) is str else value

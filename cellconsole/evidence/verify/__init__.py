@@ -1,0 +1,1 @@
+"""`verify`: checking a session, a bundle or an archive."""

@@ -1,0 +1,97 @@
+"""Checking an archive: its manifests, the session in it, and every figure that was drawn from that."""
+
+import json
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from cellconsole import __version__
+from cellconsole.analysis.named import is_unblinded
+from cellconsole.errors import InputError
+from cellconsole.evidence.archive.artifacts import write_artifacts
+from cellconsole.evidence.archive.bag import bag_problems
+from cellconsole.evidence.archive.export import FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES, is_withheld
+from cellconsole.evidence.report.content import Report, session_report
+from cellconsole.evidence.report.page import page
+from cellconsole.evidence.verify.figures import figure_differences, table_differences
+from cellconsole.evidence.verify.session import Findings, check_session, recomputing
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session, file_hash
+from cellconsole.text import count
+
+
+def verify_archive(bag: Path, head: str | None = None) -> Findings:
+    for path in bag.rglob("*"):
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
+            raise InputError(f"{bag} is refused: {path} is a link or a device. Ask for a fresh export.")
+    found, data = Findings(), bag / "data"
+    hash_of = cache(file_hash)  # A clip is in the manifest and in the log, and is read once for both.
+    listed, problems = bag_problems(bag, hash_of)
+    found.check(f"the BagIt manifests, and their {count(listed, 'file')}", problems)
+    index = _stored(found, data / INDEX)
+    if found.ok and index.get("format") != FORMAT:
+        raise InputError(f"{bag} has format {index.get('format')}, which this cellconsole lacks. Upgrade it.")
+    session = check_session(found, Folder(data / SESSION), head, hash_of, is_withheld)
+    if session is None:
+        found.not_checked.append("the figures: they need a sound log and its secret")
+    elif index and index.get("head") != session.log.head:
+        found.problems.append(f"The log does not end at the head in {INDEX}: it was cut short or rebuilt.")
+    elif not is_unblinded(session):
+        found.problems.append("The log has no unblinding, which every archive has: it was cut short.")
+    else:
+        with recomputing(found):
+            report = session_report(session)
+            _report(found, report, data, index.get("software"))
+            _tables(found, session, report, data)
+            found.verdict = report.verdict if found.ok else []
+    return found
+
+
+def _stored(found: Findings, path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        content = None
+    if not (isinstance(content, dict) and content):
+        found.problems.append(f"data/{path.name} is missing or cannot be read.")
+        return {}
+    return content
+
+
+def _report(found: Findings, report: Report, data: Path, written_by: object) -> None:
+    """Another release may word and lay out the same figures differently."""
+    verbatim = written_by == __version__
+    if stored := _stored(found, data / REPORT):
+        # The page's own format may move on while the archive's stays.
+        stored["format"] = report.format
+        differences = figure_differences(stored, report.as_json(), f"{REPORT}: $", verbatim=verbatim)
+        found.check(f"every figure in {REPORT}, recomputed from the log", list(differences))
+    if verbatim:
+        same = (data / PAGE).is_file() and (data / PAGE).read_bytes() == page(report).encode()
+        found.check(
+            f"{PAGE}, written again from the log", [f"{PAGE} does not follow from the log."] * (not same)
+        )
+    else:
+        found.not_checked.append(
+            f"{PAGE}, and the sentences of {REPORT}: cellconsole {str(written_by)[:40]} wrote them, "
+            f"and this is {__version__}. `cellconsole report ARCHIVE/data/{SESSION}` writes them afresh"
+        )
+
+
+def _tables(found: Findings, session: Session, report: Report, data: Path) -> None:
+    with TemporaryDirectory() as scratch:
+        write_artifacts(session, report, Path(scratch))
+        tables = sorted((data / TABLES).glob("*.csv"))
+        problems = [
+            f"{TABLES}/{name}.csv is missing."
+            for name in session.protocol.artifacts
+            if not (data / TABLES / f"{name}.csv").is_file()
+        ]
+        for table in tables:
+            again = Path(scratch, table.name)
+            if table.is_file() and again.is_file():
+                problems += table_differences(table, again)
+            else:
+                problems.append(f"{TABLES}/{table.name} does not follow from the log.")
+    found.check(f"every value in {count(len(tables), 'table')}, recomputed from the log", problems)

@@ -1,0 +1,251 @@
+"""Checking a session against its own log. Nothing that this finds names a policy."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cellconsole.analysis.masking import Mask
+from cellconsole.analysis.outcomes import policy_of
+from cellconsole.analysis.replay import Replay
+from cellconsole.errors import ConsoleError
+from cellconsole.evidence.bundle.key import key_path
+from cellconsole.evidence.verify.figures import figure_differences
+from cellconsole.session.folder import Folder
+from cellconsole.session.status import status_bytes
+from cellconsole.session.store import Session, file_hash
+from cellconsole.text import count
+
+_MOST_LISTED = 50
+
+
+@dataclass
+class Findings:
+    passed: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    head: str | None = None
+    simulated: bool = False
+    verdict: list[str] = field(default_factory=list)  # Of an archive, recomputed from its log.
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def check(self, claim: str, problems: list[str]) -> None:
+        self.problems += problems
+        if not problems:
+            self.passed.append(claim)
+
+    def lines(self) -> list[str]:
+        more = len(self.problems) - _MOST_LISTED
+        return [
+            *(["SIMULATED"] if self.simulated else []),
+            *(f"ok      {each}" for each in self.passed),
+            *(f"skipped {each}" for each in self.not_checked),
+            *(f"FAILED  {each}" for each in self.problems[:_MOST_LISTED]),
+            *([f"FAILED  {more} more; --json lists them all"] if more > 0 else []),
+            *(["", "The verdict, recomputed from the log:", *self.verdict, ""] if self.verdict else []),
+            *([f"Head: {self.head}"] if self.head else []),
+            "Verified." if self.ok else "Not verified.",
+        ]
+
+
+def verify_session(folder: Folder, head: str | None = None) -> Findings:
+    found = Findings()
+    stored = _stored_status(found, folder)  # Before the log, to which a console may be adding.
+    if session := check_session(found, folder, head):
+        with recomputing(found):
+            _status(found, session, stored)
+    return found
+
+
+@contextmanager
+def recomputing(found: Findings) -> Iterator[None]:
+    """A rebuilt log can have a sound chain, and events that no console writes."""
+    try:
+        yield
+    except (LookupError, ValueError, ArithmeticError) as error:
+        found.problems.append(
+            f"The events in events.jsonl do not fit the frozen protocol ({type(error).__name__}), "
+            "so no figure follows from them. Restore the log from a copy."
+        )
+
+
+def check_session(
+    found: Findings,
+    folder: Folder,
+    head: str | None,
+    hash_of: Callable[[Path], str] = file_hash,
+    may_lack: Callable[[str], bool] = lambda name: False,
+) -> Session | None:
+    """Add to the findings. The session comes back if figures can be drawn from it."""
+    try:
+        session = Session(folder)
+    except (ConsoleError, OSError) as error:
+        found.problems.append(str(error))
+        return None
+    state = session.state
+    found.head, found.simulated = session.log.head, state.simulated
+    found.passed.append(f"the hash chain of {count(session.log.length, 'event')}")
+    _ending(found, session, head)
+    files = logged_files(session)
+    lacking = [name for name in files if may_lack(name) and not (folder.path / name).exists()]
+    found.not_checked += [f"{name}: it is left out of archives" for name in lacking]
+    for part, what in ((folder.frozen, "frozen file"), (folder.clips, "clip or first frame")):
+        prefix = f"{part.name}/"
+        hashes = {
+            name.removeprefix(prefix): digest
+            for name, digest in files.items()
+            if name.startswith(prefix) and name not in lacking
+        }
+        found.check(f"the logged hash of every {what} ({len(hashes):,})", mismatches(part, hashes, hash_of))
+        if others := sorted({name for name in _names(part) if name not in hashes}):
+            such_as = f"such as {others[0]}: the log has no hash to compare with"
+            found.not_checked.append(f"{count(len(others), 'other file')} in {prefix}, {such_as}")
+    try:
+        problems = _secret(folder) or _allocation(session)
+        _keys(found, session, hash_of)
+    except PermissionError:
+        found.not_checked.append("the allocation: this account cannot read sealed/")
+        return None
+    found.check(f"the secret, and the order of {count(len(state.attempts), 'attempt')}", problems)
+    return None if problems else session
+
+
+def logged_files(session: Session) -> dict[str, str]:
+    """Every file whose hash is in the log, by its path in the session's folder."""
+    files = {f"frozen/{name}": digest for name, digest in session.state.frozen.items()}
+    for attempt in session.state.attempts.values():
+        for clip in attempt.footage.clips if attempt.footage else ():
+            files[f"clips/{clip.file}"] = clip.sha256
+            if clip.still:
+                files[f"clips/{clip.still}"] = clip.still_sha256 or ""
+    return files
+
+
+def bundle_keys(session: Session) -> dict[str, str]:
+    """The keys that are still there, likewise. A lost one takes no grade with it: those are in the log."""
+    paths = {key_path(session, bundle.key): bundle.key for bundle in session.state.bundles.values()}
+    home = session.folder.path
+    return {path.relative_to(home).as_posix(): digest for path, digest in paths.items() if path.exists()}
+
+
+def mismatches(root: Path, hashes: dict[str, str], hash_of: Callable[[Path], str] = file_hash) -> list[str]:
+    problems, real = [], root.resolve()
+    for name, digest in hashes.items():
+        path = root / name
+        if "\0" in name or not path.resolve().is_relative_to(real):
+            problems.append(f"{name} lies outside {root.name}/.")
+        elif not path.is_file():
+            problems.append(f"{root.name}/{name} is missing.")
+        elif hash_of(path) != digest:
+            problems.append(f"{root.name}/{name} has been changed.")
+    return problems
+
+
+def _names(root: Path) -> Iterator[str]:
+    return (path.relative_to(root).as_posix() for path in root.rglob("*") if not path.is_dir())
+
+
+def _keys(found: Findings, session: Session, hash_of: Callable[[Path], str]) -> None:
+    keys = {name.removeprefix("sealed/"): digest for name, digest in bundle_keys(session).items()}
+    if keys:
+        claim = f"the logged hash of every grading bundle's key ({len(keys):,})"
+        found.check(claim, mismatches(session.folder.sealed, keys, hash_of))
+    if lost := len({bundle.key for bundle in session.state.bundles.values()}) - len(keys):
+        found.not_checked.append(f"the keys of {count(lost, 'grading bundle')}: they are not in sealed/")
+
+
+def _line_with(session: Session, head: str) -> int:
+    """The number of the event that has this hash, or 0."""
+    ending = f',"hash":"{head}"}}\n'.encode(errors="replace")
+    with session.folder.events.open("rb") as log:
+        return next((number for number, line in enumerate(log, 1) if line.endswith(ending)), 0)
+
+
+def _ending(found: Findings, session: Session, head: str | None) -> None:
+    """An earlier head is good too: the log may have grown since it was noted."""
+    with session.folder.events.open("rb") as log:
+        log.seek(max(log.seek(0, 2) - 100, 0))
+        line = log.read()
+    if re.search(rb',"hash":"[0-9a-f]{64}"}[^\n]\Z', line):
+        found.problems.append("The last byte of events.jsonl has been changed, which hides its last event.")
+    elif not line.endswith(b"\n"):
+        found.not_checked.append("the log's unfinished last line, as a crash leaves: it is no event")
+    if head is None:
+        found.not_checked.append("whether the log was cut short or rebuilt: that needs --head")
+    elif not (at := _line_with(session, head)):
+        found.problems.append(
+            f"No event has the hash {head}: the log was cut short or rebuilt, or the hash is mistyped."
+        )
+    elif later := max(session.log.length - at, 0):
+        found.passed.append(f"the head that was given is that of event {at:,}")
+        found.not_checked.append(f"the {count(later, 'later event')}: that needs a later head")
+    else:
+        found.passed.append("the log ends at the head that was given")
+
+
+def _stored_status(found: Findings, folder: Folder) -> dict[str, Any] | None:
+    """It is derived and never synced, so a power cut may leave none, or an empty one."""
+    if not (folder.status.is_file() and (content := status_bytes(folder))):
+        found.not_checked.append("status.json: there is none")
+        return None
+    try:
+        stored = json.loads(content)
+    except (ValueError, RecursionError):
+        stored = None
+    if isinstance(stored, dict) and isinstance(stored.get("head"), str):
+        return stored
+    found.problems.append("status.json has been changed. Remove it: it is derived from the log.")
+    return None
+
+
+def _status(found: Findings, session: Session, stored: dict[str, Any] | None) -> None:
+    """The only figures that a session stores."""
+    standing = Mask(Replay(session)).standing()
+    if stored is None:
+        return
+    if stored["head"] != session.log.head:
+        if _line_with(session, stored["head"]):
+            found.not_checked.append("status.json: it was written before the log's last event")
+        else:
+            found.problems.append(
+                "status.json was written at an event that events.jsonl lacks: "
+                "the log was cut short or rebuilt, or status.json was changed."
+            )
+        return
+    shown = {key: value for key, value in stored.items() if key in standing and key != "seconds_left"}
+    differences = figure_differences(shown, standing, "status.json: $")
+    found.check("the decision and figures in status.json, recomputed from the log", list(differences))
+
+
+def _secret(folder: Folder) -> list[str]:
+    """Reading it as hexadecimal would overlook a changed letter case or line end."""
+    if not folder.secret.is_file():
+        return ["sealed/secret is missing. Restore it from a copy."]
+    with folder.secret.open("rb") as file:
+        written = file.read(1000)
+    return [] if re.fullmatch(rb"[0-9a-f]+\n", written) else ["sealed/secret has been changed."]
+
+
+def _allocation(session: Session) -> list[str]:
+    try:
+        allocation = session.allocation
+    except ConsoleError as error:
+        return [str(error)]
+    problems, taken = [], set[str]()
+    for attempt in session.state.attempts.values():
+        try:
+            sealed = allocation.seal(attempt.ticket, policy_of(attempt, allocation))
+        except (IndexError, ValueError):
+            sealed = None
+        if attempt.ticket != allocation.ticket(attempt.number, taken):
+            problems.append(f"{attempt.ticket} is not the ticket that the secret gives.")
+        elif attempt.seal != sealed:
+            problems.append(f"{attempt.ticket} did not run the policy that the secret gives.")
+        taken.add(attempt.ticket)
+    return problems
