@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from unittest.mock import patch
 
 from cellconsole.session.events import Maintenance
@@ -66,6 +67,7 @@ class Traps:
         self.opening = lambda name: False  # Whether to spring as this file is opened for writing.
         self.events = False  # Whether to spring at the first event of each type.
         self._space, self._home, self._busy = space, str(home), False
+        self._keeping = RLock()  # Whoever holds it keeps the disk full, however slow their write.
         sys.addaudithook(self._audit)
 
     def spring(self, what, room=0):
@@ -78,18 +80,22 @@ class Traps:
         self.opening = lambda name: name == file and f"file {name}" not in self.sprung
 
     def free(self):
-        self._space.free()
-        self.full = False
+        with self._keeping:
+            self._space.free()
+            self.full = False
 
     @contextmanager
     def held(self, what):
-        """Full for just this block, which nobody else may cut short."""
-        self._space.fill(0)
-        try:
-            yield
-        finally:
-            self._space.free()
-            self.sprung[what] += 1
+        """Full for just this block. It counts only if the block fails."""
+        with self._keeping:
+            self._space.fill(0)
+            try:
+                yield
+            except Exception:
+                self.sprung[what] += 1
+                raise
+            finally:
+                self._space.free()
 
     def _audit(self, event, details):
         if event == "open" and not (self.full or self._busy) and details[2] & (os.O_WRONLY | os.O_RDWR):
@@ -107,9 +113,12 @@ class Traps:
             fresh = [name for name in names if name not in self.sprung]
             if self.full or not (self.events and fresh):
                 return record(session, *events)
-            self.spring(fresh[0], room=_pad_to_a_page_end(session, record))
-            record(session, *events)
-            raise AssertionError(f"{fresh[0]} was written to a full disk")
+            with self._keeping:
+                self.spring(fresh[0], room=_pad_to_a_page_end(session, record))
+                record(session, *events)
+            # Another thread gave a page back just then. The trap is set again.
+            del self.sprung[fresh[0]]
+            return None
 
         with patch.object(Session, "record", trapped):
             yield

@@ -1,9 +1,11 @@
 """Faults that the torture suite found, each by itself."""
 
+import errno
 import json
 
 import pytest
 
+from cellconsole.cell.video import encode
 from cellconsole.cell.video.recorder import open_recorder
 from cellconsole.errors import InputError
 from cellconsole.runner.commands import LogMaintenance
@@ -101,3 +103,14 @@ def test_recovering_a_clip_removes_the_draft_of_its_still(tmp_path):
         open_recorder([Camera(name="front", source=0)], tmp_path, lambda text: None).recover("K7Q-2M") == []
     )
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_operator_is_told_of_a_clip_that_found_no_room(tmp_path, monkeypatch):
+    def no_room(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with Rig(tmp_path, cameras=1) as rig:
+        rig.wait(Step.RESET)
+        monkeypatch.setattr(encode, "encode", no_room)
+        rig.trial()
+        assert rig.wait(Step.CONFIRM).alert.startswith("front: The clip was not saved whole.")
