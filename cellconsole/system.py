@@ -29,14 +29,6 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def write_durably(path: Path, content: bytes, mode: int = 0o644) -> None:
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    sync_folder(path.parent)
-
-
 def open_pty() -> tuple[int, int, str]:
     """A raw pseudo-terminal: its two descriptors, and the path that a serial client opens."""
     import tty

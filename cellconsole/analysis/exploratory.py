@@ -5,9 +5,8 @@ from dataclasses import replace
 from itertools import combinations
 
 from cellconsole.analysis.outcomes import Block
-from cellconsole.analysis.results import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures
+from cellconsole.analysis.results import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
 from cellconsole.analysis.study import Study
-from cellconsole.analysis.summary import rate
 from cellconsole.analysis.tally import Tally
 from cellconsole.session.state import State
 from cellconsole.stats import fisher_exact, mcnemar_exact
@@ -35,7 +34,7 @@ def explore(study: Study, state: State) -> Exploratory:
         ("shift", lambda block: f"shift {last[block.number].shift}"),
         ("operator", lambda block: last[block.number].operator or "not signed in"),
     ]
-    breakdowns = [breakdown(study, blocks, by, label) for by, label in cuts]
+    breakdowns = [_breakdown(study, blocks, by, label) for by, label in cuts]
     return Exploratory(
         breakdowns=[each for each in breakdowns if len(each.slices) > 1],
         drift=_drift(blocks),
@@ -44,7 +43,7 @@ def explore(study: Study, state: State) -> Exploratory:
     )
 
 
-def breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[Block], str]) -> Breakdown:
+def _breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[Block], str]) -> Breakdown:
     groups: dict[str, list[Block]] = {}
     for block in blocks:
         groups.setdefault(label(block), []).append(block)

@@ -6,13 +6,14 @@
 import math
 from copy import deepcopy
 from itertools import islice, pairwise
+from statistics import median_high
 
 from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.replay import Replay
+from cellconsole.analysis.risks import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.study import Study
-from cellconsole.analysis.summary import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.tally import Tally
 from cellconsole.analysis.wording import canary as canary_wording
 from cellconsole.analysis.wording import verdicts
@@ -232,5 +233,5 @@ def _seconds_per_trial(state: State) -> float | None:
     """The median time from one start to the next, which breaks and nights do not skew."""
     recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
     starts = [attempt.started_at for attempt in recent if attempt.started_at]
-    gaps = sorted((later - earlier).total_seconds() for later, earlier in pairwise(starts))
-    return max(gaps[len(gaps) // 2], 0.0) if len(gaps) >= 3 else None
+    gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(starts)]
+    return max(median_high(gaps), 0.0) if len(gaps) >= 3 else None

@@ -8,8 +8,8 @@ from cellconsole.analysis.exploratory import explore
 from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import order_of, policy_of
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import BlindCheck, CanaryResult, PolicyResult, Results
-from cellconsole.analysis.summary import rate, summarise
+from cellconsole.analysis.results import BlindCheck, CanaryResult, PolicyResult, Results, rate
+from cellconsole.analysis.summary import summarise
 from cellconsole.analysis.wording.verdicts import verdict
 from cellconsole.errors import InputError
 from cellconsole.session.events import Unblinded

@@ -8,9 +8,8 @@ from pathlib import Path
 from cellconsole.analysis.named import named_results
 from cellconsole.analysis.recorded.results import CellResults, Pooled, PooledResults
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import Breakdown, Comparison, Exploratory, Gap, PolicyResult, Slice
-from cellconsole.analysis.summary import rate
-from cellconsole.analysis.wording.recorded_cells import verdict
+from cellconsole.analysis.results import Breakdown, Comparison, Exploratory, Gap, PolicyResult, Slice, rate
+from cellconsole.analysis.wording.pooling import verdict
 from cellconsole.errors import InputError
 from cellconsole.records.trials import short_names
 from cellconsole.session.folder import find_session

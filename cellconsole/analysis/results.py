@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from cellconsole.stats import Interval
+from cellconsole.stats import Interval, wilson
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -224,3 +224,7 @@ class Results:
     grading: Grading | None = None  # None where the protocol asks for no grades and none were given.
     deviations: list[Deviation] = field(default_factory=list)
     head: str | None = None
+
+
+def rate(name: str, successes: int, trials: int) -> Rate:
+    return Rate(name=name, successes=successes, trials=trials, wilson=wilson(successes, trials))

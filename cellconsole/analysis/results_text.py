@@ -1,56 +1,39 @@
 """Named results as plain text."""
 
-import textwrap
 from collections.abc import Iterator
 
 from cellconsole.analysis.grading_text import grading_paragraphs
+from cellconsole.analysis.layout import sectioned
 from cellconsole.analysis.results import Comparison, Contrast, Exploratory, PolicyResult, Results
 from cellconsole.analysis.status_text import bar
-from cellconsole.analysis.wording import verdicts
-from cellconsole.text import count, percent, spoken
+from cellconsole.analysis.wording import figures, verdicts
+from cellconsole.text import count, spoken
 
 _MOST_DEVIATIONS = 20
 
 
 def results_lines(results: Results, width: int = 80) -> list[str]:
-    """Headings start in the first column. Everything else is indented."""
     sections = {
         f"Verdict on {results.name}": iter(results.verdict),
-        "Policies": _policies(results),
+        "Policies": policy_paragraphs(results),
         "Comparisons": _comparisons(results),
         "Acceptance": _acceptance(results),
         "Grading": grading_paragraphs(results.grading),
         "Check of the blind": _blind_check(results),
-        "Exploratory": _exploratory(results.exploratory),
+        "Exploratory": exploratory_paragraphs(results.exploratory),
         "Attempts and deviations": _accounts(results),
     }
-    lines: list[str] = []
-    for heading, paragraphs in sections.items():
-        body = [line for paragraph in paragraphs for line in wrapped(paragraph, width)]
-        if body:
-            lines += [heading, *body, ""]
-    return lines[:-1]
-
-
-def wrapped(paragraph: str, width: int) -> list[str]:
-    indent = "  " + " " * (len(paragraph) - len(paragraph.lstrip()))
-    return textwrap.wrap(
-        paragraph.strip(),
-        width,
-        initial_indent=indent,
-        subsequent_indent=indent + "  ",
-        break_on_hyphens=False,
-    )
+    return sectioned(sections, width)
 
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{spoken(name)} {number}" for name, number in counts.items() if number) or "none"
 
 
-def _policies(results: Results) -> Iterator[str]:
+def policy_paragraphs(results: Results) -> Iterator[str]:
     for policy in results.policies:
         letters = f" [{policy.letters}]" if policy.letters else ""
-        yield f"{policy.name}{letters}: {verdicts.counted_rate(policy)}"
+        yield f"{policy.name}{letters}: {figures.counted_rate(policy)}"
         yield from (f"  {line}" for line in _details(policy))
     if any(policy.letters for policy in results.policies):
         yield verdicts.LETTERS
@@ -63,9 +46,8 @@ def _details(policy: PolicyResult) -> Iterator[str]:
     yield f"Safety interventions: {_counts(policy.interventions)}"
     if policy.failure_modes:
         yield f"Failure modes: {_counts(policy.failure_modes)} (by severity: {_counts(policy.severities)})"
-    if policy.mean_progress is not None and policy.progress_interval:
-        interval = verdicts.span(policy.progress_interval)
-        yield f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
+    if progress := figures.mean_progress(policy):
+        yield progress
     if policy.median_seconds_to_success is not None:
         yield f"Median time to success: {policy.median_seconds_to_success:.1f} s, over its successes only"
     if policy.voids:
@@ -76,18 +58,18 @@ def _comparisons(results: Results) -> Iterator[str]:
     for comparison in results.comparisons:
         yield f"{comparison.a} against {comparison.b}, {comparison.pairs} pairs"
         if comparison.pairs:
-            yield from (f"  {line}" for line in _comparison(comparison, results.endpoint))
+            yield from (f"  {line}" for line in comparison_paragraphs(comparison, results.endpoint))
     if results.comparisons:
         yield verdicts.DESCRIPTIVE
 
 
-def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
+def comparison_paragraphs(each: Comparison, endpoint: str) -> Iterator[str]:
     if endpoint != "success":
-        chance = verdicts.p_value(each.wins_p)
+        chance = figures.p_value(each.wins_p)
         yield f"Pairs won on {endpoint}: {each.wins_a} to {each.wins_b}; exact {chance}"
     yield (
         f"Both succeeded {each.both}, only {each.a} {each.only_a}, only {each.b} {each.only_b}, "
-        f"neither {each.neither}; exact McNemar {verdicts.p_value(each.mcnemar_p)}"
+        f"neither {each.neither}; exact McNemar {figures.p_value(each.mcnemar_p)}"
     )
     yield verdicts.difference(each)
     for harm, gap in (
@@ -97,7 +79,7 @@ def _comparison(each: Comparison, endpoint: str) -> Iterator[str]:
         if gap:
             yield (
                 f"{harm}: {gap.count_a} against {gap.count_b}; "
-                f"more in {count(gap.worse_a, 'pair')} against {gap.worse_b}, {verdicts.p_value(gap.p)}"
+                f"more in {count(gap.worse_a, 'pair')} against {gap.worse_b}, {figures.p_value(gap.p)}"
             )
 
 
@@ -112,19 +94,19 @@ def _acceptance(results: Results) -> Iterator[str]:
 
 def _blind_check(results: Results) -> Iterator[str]:
     if check := results.blind_check:
-        yield f"The baseline was picked out in {verdicts.counted_rate(check.all_pairs)}. Chance is 50%."
-        yield f"In pairs that tied: {verdicts.counted_rate(check.tied_pairs)}. No guess: {check.declined}."
+        yield f"The baseline was picked out in {figures.counted_rate(check.all_pairs)}. Chance is 50%."
+        yield f"In pairs that tied: {figures.counted_rate(check.tied_pairs)}. No guess: {check.declined}."
 
 
 def _contrast(what: str, contrast: Contrast | None) -> Iterator[str]:
     if contrast:
-        yield f"{what}, all policies together ({verdicts.p_value(contrast.p)})"
+        yield f"{what}, all policies together ({figures.p_value(contrast.p)})"
         yield from (
-            f"  {part.name}: {verdicts.counted_rate(part)}" for part in (contrast.first, contrast.second)
+            f"  {part.name}: {figures.counted_rate(part)}" for part in (contrast.first, contrast.second)
         )
 
 
-def _exploratory(found: Exploratory | None) -> Iterator[str]:
+def exploratory_paragraphs(found: Exploratory | None) -> Iterator[str]:
     if found is None or not (found.breakdowns or found.drift or found.running_first):
         return
     yield verdicts.EXPLORATORY
@@ -132,7 +114,7 @@ def _exploratory(found: Exploratory | None) -> Iterator[str]:
         yield f"By {spoken(breakdown.by)}"
         for part in breakdown.slices:
             rates = (
-                f"{r.name} {r.successes}/{r.trials} ({verdicts.span(r.wilson)})"
+                f"{r.name} {r.successes}/{r.trials} ({figures.span(r.wilson)})"
                 for r in part.policies
                 if r.trials
             )
@@ -144,7 +126,7 @@ def _exploratory(found: Exploratory | None) -> Iterator[str]:
     yield from _contrast("Running first", found.running_first)
     if harsh := found.voids_as_failures:
         yield "With voids after the start counted as failures"
-        yield from (f"  {policy.name}: {verdicts.counted_rate(policy)}" for policy in harsh.policies)
+        yield from (f"  {policy.name}: {figures.counted_rate(policy)}" for policy in harsh.policies)
         yield from (
             f"  {a} against {b}: {f'{won} wins' if won else 'no winner'}" for a, b, won in harsh.winners
         )

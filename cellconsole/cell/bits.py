@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from cellconsole.cell.controller import NAME, ModbusController
+from cellconsole.cell.controller import NAME, RESET_FAILED, ModbusController
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt
 from cellconsole.cell.points import is_on
@@ -21,7 +21,6 @@ _FAULT = Problem(NAME, "It reports a fault.", "Clear it at the controller.")
 _BUSY = Problem(NAME, "It is busy with something else.", "Look at the controller's own display.")
 _NO_ECHO = Problem(NAME, "It does not read the program number back.", "Check its programs and the profile.")
 _NO_ANSWER = Problem(NAME, "It did not report busy in time.", "Check its program, and the robot.")
-_RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
 _NO_DONE = Problem(NAME, "It ended without reporting done.", "Check whether it restarted.")
 _DONE_LAG = 0.3  # Seconds by which done may follow the fall of busy.
 
@@ -65,10 +64,10 @@ class BitsController(ModbusController):
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         if self._signals.scene and not self._set({self._signals.scene: order.scene}, halt, None):
-            raise DeviceError(self._link_problem() or _RESET_FAILED)
+            raise DeviceError(self._link_problem() or RESET_FAILED)
         episode = self._perform(self._signals.reset, halt, lambda: None)
         if episode.ending != "finished" and (episode.problem or not halt.is_set()):
-            raise DeviceError(episode.problem or _RESET_FAILED)
+            raise DeviceError(episode.problem or RESET_FAILED)
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
         # Asked again now, since a restart of the controller leaves no other trace.

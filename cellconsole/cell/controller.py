@@ -25,6 +25,7 @@ STRANGER = Problem(
     "It does not identify itself as the profile expects, so nothing is written to it.",
     "Check the address and the profile, and that its program is loaded.",
 )
+RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
 _SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
 
 

@@ -1,12 +1,12 @@
 """Checking every device at once. Nothing here moves anything."""
 
-import shutil
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cellconsole.cell.disk import USUAL_CLIP, bytes_free, bytes_needed, disk_problem, size
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import Cell, Problem, Recorder
 from cellconsole.cell.ports import ports_found
@@ -17,8 +17,6 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
 from cellconsole.text import count, spoken
 
-_USUAL_CLIP = 200_000  # Bytes a second from a 720p camera, until one has been measured.
-_RESERVE = 20_000_000  # Below this, the next trial might not be saved.
 _SLOW_CAMERA = 5
 _FIRST_FRAME = 4.0
 
@@ -72,11 +70,13 @@ def examine(
     for kind in sorted(reading.stops):
         active = Problem("controller", f"{spoken(kind).capitalize()} is active.", "Clear it at the cell.")
         devices["controller"].problems.append(active)
-    rate = sum(each.bytes_per_second or _USUAL_CLIP for each in filmed)
+    rate = sum(each.bytes_per_second or USUAL_CLIP for each in filmed)
     short = disk_problem(disk, protocol, protocol.max_trials if protocol else 0, rate)
-    space = Checked("disk", [f"{_size(_free(disk))} free in {disk}"], [short] if short else [])
+    space = Checked("disk", [f"{size(bytes_free(disk))} free in {disk}"], [short] if short else [])
     if protocol:
-        space.findings.append(f"the plan needs at most {_size(_needed(protocol, protocol.max_trials, rate))}")
+        space.findings.append(
+            f"the plan needs at most {size(bytes_needed(protocol, protocol.max_trials, rate))}"
+        )
     return Examination(
         reading.simulated,
         [*devices.values(), *map(_camera, cameras, filmed), space],
@@ -99,18 +99,6 @@ def check_before_trials(
         time.sleep(0.01)
     full = disk_problem(disk, None, 0, 0)
     return [*problems, *([full] if full else blind or _test_clips(recorder))]
-
-
-def disk_problem(folder: Path, protocol: Protocol | None, trials: int, rate: float) -> Problem | None:
-    """`rate` is in bytes a second, for all cameras together."""
-    free, needed = _free(folder), _RESERVE + (_needed(protocol, trials, rate) if protocol else 0)
-    if free >= needed:
-        return None
-    return Problem("disk", f"{_size(free)} is free, and up to {_size(needed)} is needed.", "Free some space.")
-
-
-def usual_rate(wiring: Wiring) -> float:
-    return _USUAL_CLIP * len(wiring.cell.cameras)
 
 
 def _test_clips(recorder: Recorder) -> list[Problem]:
@@ -140,7 +128,7 @@ def _camera(camera: Camera, found: CameraCheck) -> Checked:
     slow = _too_slow(camera, found.fps)
     findings = [
         f"{found.width}x{found.height} at {found.fps:.0f} fps; a test clip decodes",
-        f"clips take about {_size(found.bytes_per_second * 60)} a minute",
+        f"clips take about {size(found.bytes_per_second * 60)} a minute",
     ]
     return Checked(name, findings, [slow] if slow else [])
 
@@ -163,20 +151,3 @@ def _notes(cell: WiredCell, wiring: Wiring) -> list[str]:
         "There is no camera, so there will be no clips to grade.": not config.cameras,
     }
     return [note for note, holds in notes.items() if holds]
-
-
-def _needed(protocol: Protocol, trials: int, rate: float) -> float:
-    """With every episode running to its time limit."""
-    return trials * (
-        5000 + rate * (2 + sum(task.time_limit for task in protocol.tasks) / len(protocol.tasks))
-    )
-
-
-def _free(folder: Path) -> int:
-    return shutil.disk_usage(
-        next(each for each in (folder, *folder.absolute().parents) if each.exists())
-    ).free
-
-
-def _size(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"

@@ -1,6 +1,9 @@
 """What serial fixtures share: a port that is kept open, watched while idle, and reopened when it is back."""
 
+from contextlib import suppress
 from threading import Event, Lock, Thread
+
+import serial
 
 from cellconsole.cell.driver import Driver, RawLog
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt
@@ -91,3 +94,15 @@ class SerialFixture(Driver):
     def _watch(self) -> None:
         while not self._closed.wait(2 * self._device.timeout):
             self._check()
+
+
+class PortFixture(SerialFixture):
+    """One that holds the port itself, with no Modbus link between."""
+
+    _port: serial.Serial | None = None
+
+    def _release(self) -> None:
+        if port := self._port:
+            self._port = None
+            with suppress(*PORT_ERRORS):
+                port.close()

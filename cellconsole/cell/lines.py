@@ -7,10 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from threading import Event
 
-import serial
-
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.fixture import SerialFixture
+from cellconsole.cell.fixture import PortFixture
 from cellconsole.cell.interfaces import Order
 from cellconsole.cell.ports import PORT_ERRORS, open_port
 from cellconsole.cell.templates import fill, matches, values_of
@@ -22,11 +20,10 @@ _TERMINATORS = {"lf": "\n", "cr": "\r", "crlf": "\r\n"}
 _LONGEST_LINE = 1000
 
 
-class LineFixture(SerialFixture):
+class LineFixture(PortFixture):
     def __init__(self, device: Fixture, profile: LineProfile, raw_log: RawLog) -> None:
         super().__init__(device, raw_log)
         self._profile = profile
-        self._port: serial.Serial | None = None
         self._buffer = b""
         self._seq = secrets.randbelow(30_000)  # So that no reply to an earlier console can match.
         self._identified = False
@@ -71,12 +68,6 @@ class LineFixture(SerialFixture):
     def _stop(self) -> None:
         if self._port and self._profile.abort:
             self._port.write(self._profile.abort.encode())
-
-    def _release(self) -> None:
-        if port := self._port:
-            self._port = None
-            with suppress(*PORT_ERRORS):
-                port.close()
 
     def _exchange(
         self, step: Exchange, values: Mapping[str, object], halt: Event, *, expect_banner: bool = False

@@ -1,26 +1,22 @@
 """Relay boards. A reset closes one relay for the length of a pulse."""
 
-from contextlib import suppress
 from threading import Event
 
-import serial
-
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.fixture import SerialFixture
+from cellconsole.cell.fixture import PortFixture, SerialFixture
 from cellconsole.cell.interfaces import Order
 from cellconsole.cell.modbus import Link
-from cellconsole.cell.ports import PORT_ERRORS, open_port
+from cellconsole.cell.ports import open_port
 from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.profile import FrameProfile, RelayProfile
 
 
-class FrameRelay(SerialFixture):
+class FrameRelay(PortFixture):
     """A board that takes binary frames and confirms nothing."""
 
     def __init__(self, device: Fixture, profile: FrameProfile, raw_log: RawLog) -> None:
         super().__init__(device, raw_log)
         self._profile = profile
-        self._port: serial.Serial | None = None
 
     def findings(self) -> list[str]:
         return [f"{self._device.address} is open; this board cannot identify itself or confirm a switch"]
@@ -36,12 +32,6 @@ class FrameRelay(SerialFixture):
 
     def _stop(self) -> None:
         self._send(self._profile.release)
-
-    def _release(self) -> None:
-        if port := self._port:
-            self._port = None
-            with suppress(*PORT_ERRORS):
-                port.close()
 
     def _send(self, template: str) -> None:
         assert self._port

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 
 from cellconsole.cell import handshake as hs
-from cellconsole.cell.controller import NAME, STRANGER, ModbusController
+from cellconsole.cell.controller import NAME, RESET_FAILED, STRANGER, ModbusController
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt
 from cellconsole.spec.cellfile import Controller
@@ -21,7 +21,6 @@ _REBOOTED = Problem(NAME, "It restarted.", "Check the robot and the scene.")
 _NOT_READY = Problem(NAME, "It is busy or not ready.", "Look at the controller's own display.")
 _UNSETTLED = Problem(NAME, "It has not confirmed that the last command is over.", "Check its program.")
 _REFUSED = Problem(NAME, "It did not accept the command.", "The reason is in sealed/devices.log.")
-_RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
 _BEAT = 0.2  # Seconds between heartbeats. The controller gives up after about 2.
 _REBOOT_SHOWN = 0.3  # Seconds for which a restart is a problem, so that the operator is asked to confirm.
 
@@ -76,7 +75,7 @@ class SequenceController(ModbusController):
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         episode = self._command(hs.Code.RESET, 0, order, receipt, halt, lambda: None)
         if episode.ending != "finished" and (episode.problem or not halt.is_set()):
-            raise DeviceError(episode.problem or _RESET_FAILED)
+            raise DeviceError(episode.problem or RESET_FAILED)
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
         slot = order.policy.slot if self._device.program is None else self._device.program

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from threading import Event, Thread
 
-from cellconsole.cell.doctor import disk_problem, usual_rate
+from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import print_lines
 from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
 from cellconsole.errors import CheckError

@@ -83,7 +83,7 @@ def _standing(session: "Session") -> dict[str, object]:
 def _lines(session: "Session") -> list[str]:
     from cellconsole.analysis.grading import grading
     from cellconsole.analysis.grading_text import grading_paragraphs
-    from cellconsole.analysis.results_text import wrapped
+    from cellconsole.analysis.layout import wrapped
     from cellconsole.analysis.wording import verdicts
     from cellconsole.analysis.wording.grading import caveats, standing
 

@@ -10,6 +10,7 @@ from threading import Event
 
 from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
 from cellconsole.errors import CheckError, InputError
+from cellconsole.files import write_durably
 from cellconsole.runner.commands import Press
 from cellconsole.runner.runner import Runner
 from cellconsole.runner.steps import Action, Step
@@ -20,7 +21,6 @@ from cellconsole.sim.operator import SimOperator
 from cellconsole.sim.robot import Pace, SimPolicy
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import load_wiring
-from cellconsole.system import write_durably
 
 _STUCK_AFTER = 30.0
 

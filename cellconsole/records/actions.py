@@ -12,8 +12,9 @@ import numpy as np
 
 from cellconsole.errors import InputError
 from cellconsole.records.actions_format import FORMAT
+from cellconsole.records.cells import key, number
 from cellconsole.records.grid import too_large
-from cellconsole.records.table import Table, key, number, read_table
+from cellconsole.records.table import Table, read_table
 
 MAX_MB = 100
 MAX_VALUES = 10_000_000

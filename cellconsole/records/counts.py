@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from cellconsole.records.cells import number
 from cellconsole.records.labels import Scores
 from cellconsole.records.sheet import Sheet
-from cellconsole.records.table import number
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PERCENT = re.compile(r"%|percent|pct|\bpc_", re.IGNORECASE)

@@ -8,7 +8,8 @@ from typing import Literal
 
 from cellconsole.errors import InputError
 from cellconsole.records import spellings as words
-from cellconsole.records.table import Table, key, number
+from cellconsole.records.cells import key, number
+from cellconsole.records.table import Table
 
 _SAMPLE = 500
 _AFFIXES = [

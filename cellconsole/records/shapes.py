@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.records import spellings as words
+from cellconsole.records.cells import key
 from cellconsole.records.counts import read_counts
 from cellconsole.records.grid import too_large
 from cellconsole.records.labels import Labels, Scores, end_to_end
 from cellconsole.records.layout import ambiguous
 from cellconsole.records.sheet import Sheet
-from cellconsole.records.table import key
 
 MAX_TRIALS = 4_000_000
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from cellconsole.errors import InputError
 from cellconsole.records import spellings as words
+from cellconsole.records.cells import key
 from cellconsole.records.labels import Labels, Mask, Scores, crossed, read_labels, side_by_side
 from cellconsole.records.layout import Layout, ambiguous, found
-from cellconsole.records.table import Table, key
+from cellconsole.records.table import Table
 
 LISTED_ROWS = 1000
 

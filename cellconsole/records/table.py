@@ -18,13 +18,11 @@ from typing import TextIO
 
 from cellconsole.errors import InputError
 from cellconsole.records import grid
-from cellconsole.records.cells import key, number
+from cellconsole.records.cells import key
 from cellconsole.records.delimited import SEPARATORS, find_separator, split_rows
 from cellconsole.records.grid import Row, find_header, is_comment, too_large
 from cellconsole.records.json_rows import Records, document_records, line_records, record_rows
 from cellconsole.records.workbook import workbook_rows
-
-__all__ = ["Row", "Table", "key", "number", "read_table"]
 
 _BLOCK = 1 << 20
 _JSON = re.compile(r'\s*(\[\s*[\[\]{"\d]|\{\s*["}])')
@@ -38,7 +36,6 @@ class Table:
     path: Path
     form: str  # Such as "CSV with semicolons".
     header: list[str] = field(default_factory=list)  # An unnamed column is "".
-    header_row: int | None = None
     skipped: list[int] = field(default_factory=list)  # Titles, comments and repeats of the header.
     numbers: "array[int]" = field(default_factory=lambda: array("l"))
     # One string a row, joined by NUL: a string for every cell would take several times the memory.
@@ -175,7 +172,7 @@ def _from_grid(table: Table, source: Iterator[tuple[int, list[str]]], *, ragged:
         return table
     if (at := find_header(sample)) is None:
         raise InputError(f"{table.path} has no header. Add a row that names each column.")
-    table.header_row, header = sample[at]
+    header = sample[at].cells
     if (width := len(header)) > grid.MAX_COLUMNS:
         raise too_large(table.path, f"{grid.MAX_COLUMNS:,} columns", "Remove those that are not needed.")
     table.header = [name.strip() for name in header]

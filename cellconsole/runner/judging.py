@@ -4,27 +4,8 @@ from cellconsole.runner.commands import Refused
 from cellconsole.session.events import Score
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
-from cellconsole.spec.protocol import Incident
-from cellconsole.spec.terms import STOP_KINDS, Outcome
+from cellconsole.spec.terms import Outcome
 from cellconsole.text import spoken
-
-
-def incidents(attempt: Attempt) -> set[Incident]:
-    """What happened that makes the attempt a failure, unless the protocol leaves it to the operator."""
-    found: set[Incident] = set()
-    ending = attempt.episode.ending if attempt.episode else None
-    if ending in ("abort", "policy_error", "safety_stop"):
-        found.add(ending)
-    # A count that turned up after a crash has no time, and may well date from after the episode.
-    timed = {
-        event.kind for event in attempt.safety if event.source == "controller" and event.seconds is not None
-    }
-    kinds = timed | attempt.logged_by("operator").keys()
-    if kinds & STOP_KINDS:
-        found.add("safety_stop")
-    if "human_help" in kinds:
-        found.add("human_help")
-    return found
 
 
 def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
@@ -32,7 +13,7 @@ def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
     failure: Outcome = "timeout" if ending == "timeout" else "failure"
     if not attempt.moved:
         return ("void",)
-    if incidents(attempt) - set(plan.protocol.operator_judges):
+    if attempt.barred(plan.protocol.operator_judges):
         return (failure,)
     return ("void",) if ending == "interrupted" else ("success", failure, "void")
 
@@ -46,7 +27,7 @@ def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
     if outcome not in allowed:
         if allowed == ("void",):
             raise Refused(f"{attempt.ticket} was cut off or never started, so it is void.")
-        causes = " and ".join(sorted(map(spoken, incidents(attempt) - set(plan.protocol.operator_judges))))
+        causes = " and ".join(sorted(map(spoken, attempt.barred(plan.protocol.operator_judges))))
         raise Refused(f"The protocol makes this a failure: {causes}.")
     note = (score.note or "").strip() or None
     if outcome == "success":

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cellconsole import __version__
 from cellconsole.errors import CheckError, InputError
+from cellconsole.files import write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
@@ -17,7 +18,7 @@ from cellconsole.session.schedule import Schedule
 from cellconsole.session.state import State
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
 from cellconsole.stats import RULE_VERSION
-from cellconsole.system import sync_folder, write_durably
+from cellconsole.system import sync_folder
 
 
 def file_hash(path: Path) -> str:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 
 from cellconsole.spec.camera import Camera, DeviceName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model
-from cellconsole.spec.profile import Baud, Exchange, Parity, Seconds, Word
+from cellconsole.spec.profile import Address, Baud, Exchange, Parity, Seconds, Unit, Word
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 Selection = Literal["controller", "command", "openpi", "manual", "second_person"]
@@ -63,7 +63,7 @@ class Wired(Model):
     baud: Baud | None = None
     parity: Parity = "none"
     stop_bits: Literal[1, 2] = 1
-    unit: Annotated[int, Field(ge=0, le=255)] | None = None
+    unit: Unit | None = None
     timeout: Seconds = 0.5  # For one reply.
 
     @property
@@ -82,7 +82,7 @@ class Wired(Model):
 
 
 class Controller(Wired):
-    base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
+    base: Address | None = None
     timeout: Seconds = 0.4  # On RTU a lost reply costs three of these, which must fit into `patience`.
     poll: Annotated[float, Field(ge=0.001, le=0.5)] = 0.025  # The heartbeat travels with it.
     patience: Seconds = 1.5  # Silent or frozen for this long, it is at fault.

@@ -61,3 +61,13 @@ class Model(BaseModel):
                 raise KeyProblem("this key is given twice. Keep one.", str(original))
             tidy[key] = _choice(value) if get_origin(fields[key].annotation) is Literal else value
         return tidy
+
+
+class Named(Model):
+    """It may be written as its name alone."""
+
+    name: Name
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"name": written} if isinstance(written, str) else written

@@ -13,6 +13,8 @@ from cellconsole.spec.yamlfile import Document, Source
 
 Table = Literal["coil", "discrete", "input", "holding"]
 Word = Annotated[int, Field(ge=0, le=65535, strict=True)]
+Address = Annotated[int, Field(ge=0, le=465_536, strict=True)]
+Unit = Annotated[int, Field(ge=0, le=255)]
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Baud = Annotated[int, Field(ge=50, le=4_000_000)]
 Parity = Literal["none", "even", "odd"]
@@ -44,7 +46,7 @@ class Point(Model):
     """One value in a Modbus device. It is on when it is one of `when`, or else when it is not zero."""
 
     table: Table
-    address: Annotated[int, Field(ge=0, le=465_536, strict=True)]
+    address: Address
     type: Literal["uint16", "int16", "uint32", "int32", "float32"] = "uint16"
     bit: Annotated[int, Field(ge=0, le=15)] | None = None
     when: tuple[int, ...] = ()
@@ -118,10 +120,10 @@ class ControllerProfile(Described):
     driver: Literal["modbus"]
     handshake: Literal["sequence", "bits", "none"]
     notation: Literal["wire", "one_based", "reference"]
-    unit: Annotated[int, Field(ge=0, le=255)]
+    unit: Unit
     word_order: Literal["high_first", "low_first"]
     identify: Annotated[Signature | Literal["handshake"] | None, PlainValidator(_signature)]
-    base: Annotated[int, Field(ge=0, le=465_536, strict=True)] | None = None
+    base: Address | None = None
     intervention_kind: SafetyKind = "shield_veto"
     signals: Signals | None = None
     stop_inputs: dict[Annotated[SafetyKind, AnyCase], Inputs] = Field(default_factory=dict)
@@ -225,7 +227,7 @@ class RelayProfile(Described):
 
     driver: Literal["modbus_relay"]
     baud: Baud
-    unit: Annotated[int, Field(ge=0, le=255)]
+    unit: Unit
     notation: Literal["wire"]
     identify: Nameless
     coil: Word

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, plain_key
+from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, plain_key
 from cellconsole.spec.terms import Display, Endpoint, SafetyKind, Scalar
 
 MAX_POLICIES = 8
@@ -52,30 +52,20 @@ def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
     return {str(key): (float(low), float(high)) for key, (low, high) in written.items()}
 
 
-class Policy(Model):
+class Policy(Named):
     """A policy and how the cell reaches it. `checkpoint` and `settings` only identify it in reports."""
 
-    name: Name
     slot: Annotated[int, Field(ge=0, le=65535, strict=True)] | None = None
     command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     url: str | None = None
     checkpoint: str | None = None
     settings: str | None = None
 
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"name": written} if isinstance(written, str) else written
 
-
-class Task(Model):
-    name: Name
+class Task(Named):
     instruction: Annotated[str, Field(max_length=1000)] = ""
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"name": written} if isinstance(written, str) else written
 
 
 class PassRule(Model):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, StrictInt, model_validator
 
 from cellconsole.errors import InputError
-from cellconsole.spec.model import KeyProblem, Model, Name
+from cellconsole.spec.model import KeyProblem, Model, Name, Named
 from cellconsole.spec.yamlfile import Document, Source
 
 Severity = Literal["minor", "major", "critical"]
@@ -16,13 +16,8 @@ SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _FRONT_MATTER = re.compile(r"\A(\s*---[ \t]*\n.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
-class FailureMode(Model):
-    name: Name
+class FailureMode(Named):
     severity: Severity = "minor"
-
-    @classmethod
-    def expand(cls, written: Any) -> Any:
-        return {"name": written} if isinstance(written, str) else written
 
 
 class Questions(Model):

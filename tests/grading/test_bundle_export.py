@@ -22,8 +22,8 @@ from cellconsole.cell.video.picture import to_planes
 from cellconsole.cell.video.remux import open_clip, playable_seconds, whole_packets
 from cellconsole.cell.video.take import Frame
 from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.bundle.check import verify_bundle
 from cellconsole.evidence.bundle.export import write_bundle
+from cellconsole.evidence.verify.bundle import verify_bundle
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session, file_hash
 from tests.grading.footage import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 from statistics import fmean
 
-from cellconsole.analysis.plan import canary as plan_canary
+from cellconsole.analysis.plan.canary import CANARY_RATES, Regression, plan_canary
 from cellconsole.analysis.plan.comparison import (
     ByTrials,
     ComparisonPlan,
@@ -66,7 +66,7 @@ class StudyPlan:
     comparison: ComparisonPlan | None
     acceptance: AcceptancePlan | None
     screen: ScreenPlan | None
-    canary: list[plan_canary.Regression] | None
+    canary: list[Regression] | None
     grading: GradingPlan | None
     by_trials: list[ByTrials]
 
@@ -74,7 +74,7 @@ class StudyPlan:
 def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
     """`rates` stand in for those under `planning:`."""
     declared = rates or protocol.planning.rates
-    rates = declared or (plan_canary.DEFAULT_RATES if protocol.canary else DEFAULT_RATES)
+    rates = declared or (CANARY_RATES if protocol.canary else DEFAULT_RATES)
     minutes = protocol.planning.minutes_per_trial or (
         fmean(task.time_limit for task in protocol.tasks) / 60 + RESET_MINUTES
     )
@@ -92,7 +92,7 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
         comparison=_comparison(protocol, rates) if comparisons else None,
         acceptance=_acceptance(protocol, protocol.pass_rule, declared) if protocol.pass_rule else None,
         screen=_screen(protocol.screen, protocol.max_blocks) if protocol.screen else None,
-        canary=plan_canary.plan_canary(protocol, protocol.canary, rates) if protocol.canary else None,
+        canary=plan_canary(protocol, protocol.canary, rates) if protocol.canary else None,
         grading=_grading(protocol),
         by_trials=by_trials(rates, protocol.max_blocks),
     )

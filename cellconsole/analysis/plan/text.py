@@ -1,12 +1,14 @@
 """A plan in words."""
 
-from cellconsole.analysis.plan import canary as plan_canary
+from cellconsole.analysis.layout import paragraph, section, table
+from cellconsole.analysis.plan.canary import Regression
 from cellconsole.analysis.plan.comparison import ByTrials, ComparisonPlan, Prospect
+from cellconsole.analysis.plan.figures import chance, floor_time, rate
 from cellconsole.analysis.plan.forecast import AcceptancePlan, GradingPlan, ScreenPlan, StudyPlan, plan_study
-from cellconsole.analysis.plan.layout import chance, floor_time, paragraph, rate, section, table
 from cellconsole.analysis.plan.odds import WANTED_POWER, trials_for_width
 from cellconsole.analysis.plan.warnings import comparison_warnings, study_warnings
-from cellconsole.spec.protocol import Elimination, PassRule, Protocol
+from cellconsole.analysis.wording.canary import CLEAN
+from cellconsole.spec.protocol import Canary, Elimination, PassRule, Protocol
 from cellconsole.text import count, percent
 
 BLINDING = {
@@ -16,6 +18,10 @@ BLINDING = {
     "sealed": "display: sealed shows no result by policy until the session is unblinded.",
     "open": "display: open names the policies. The session is not blind, and its results will say so.",
 }
+_CANARY_BLINDING = (
+    "The operator is never told who runs a job, and sees only pooled figures. A rollback is shown, and from "
+    "then on every job is known to be the incumbent's."
+)
 
 
 def plan_lines(protocol: Protocol, plan: StudyPlan | None = None) -> list[str]:
@@ -32,8 +38,8 @@ def plan_lines(protocol: Protocol, plan: StudyPlan | None = None) -> list[str]:
     if plan.grading and plan.grading.clips_scored_twice:
         lines += _grading(protocol, plan.grading)
     if plan.canary and protocol.canary:
-        blinding = BLINDING["open"] if protocol.display == "open" else plan_canary.BLINDING
-        lines += plan_canary.canary_lines(protocol, protocol.canary, plan.canary)
+        blinding = BLINDING["open"] if protocol.display == "open" else _CANARY_BLINDING
+        lines += _canary(protocol, protocol.canary, plan.canary)
         return lines + section("Blinding", blinding)
     lines += _precision(plan.rates, plan.by_trials, compared=plan.comparison is not None)
     return lines + section("Blinding", BLINDING[protocol.display])
@@ -198,4 +204,22 @@ def _precision(rates: tuple[float, float], by_trials: list[ByTrials], *, compare
         f"A 95% Wilson interval 10 points wide at {rate(better)} takes "
         f"{trials_for_width(better, 0.1):,} trials.",
         table(head, rows, 3 if compared and worse < better else 2),
+    )
+
+
+def _canary(protocol: Protocol, canary: Canary, regressions: list[Regression]) -> list[str]:
+    rows = [
+        (
+            f"{rate(each.incumbent)} and {rate(each.candidate)}",
+            chance(each.rollback, 1) + " (false)" * (each.candidate == each.incumbent),
+            f"{each.candidate_jobs:,.0f}",
+        )
+        for each in regressions
+    ]
+    return section(
+        "Canary",
+        f"Each of {count(protocol.max_blocks, 'job')} goes to the candidate with chance {canary.fraction:g}. "
+        f"The rule is one-sided, at alpha {protocol.alpha:g}, and looks after every job.",
+        table(("Clean jobs: incumbent, candidate", "Rolled back", "Candidate's jobs"), rows),
+        f"{CLEAN} Set the two rates under planning.",
     )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cellconsole.analysis.plan.comparison import ComparisonPlan
+from cellconsole.analysis.plan.figures import chance, rate
 from cellconsole.analysis.plan.forecast import AcceptancePlan, StudyPlan
-from cellconsole.analysis.plan.layout import chance, rate
 from cellconsole.analysis.plan.odds import WANTED_POWER
 from cellconsole.spec.protocol import MAX_TRIALS, PassRule, Protocol
 from cellconsole.text import count

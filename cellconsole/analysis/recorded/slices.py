@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.analysis.results import Breakdown, Slice
-from cellconsole.analysis.summary import rate
+from cellconsole.analysis.results import Breakdown, Slice, rate
 from cellconsole.records.labels import Labels, crossed
 from cellconsole.records.trials import Trials
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
+from cellconsole.analysis.layout import sectioned
 from cellconsole.analysis.recorded.results import PooledResults, RecordedResults
 from cellconsole.analysis.results import Results
-from cellconsole.analysis.results_text import _comparison, _exploratory, _policies, wrapped
+from cellconsole.analysis.results_text import comparison_paragraphs, exploratory_paragraphs, policy_paragraphs
 from cellconsole.analysis.status_text import bar
-from cellconsole.analysis.wording import recorded, verdicts
-from cellconsole.text import percent
+from cellconsole.analysis.wording import figures, recorded
 
 
 def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list[str]:
     if isinstance(results, PooledResults):
         sections = {
             **{f"Verdict in {cell.name} alone": iter(cell.results.verdict) for cell in results.cells},
-            "Policies, pooled": _policies(results),
+            "Policies, pooled": policy_paragraphs(results),
             "Comparisons, pooled": _paired(results),
         }
     else:
@@ -24,18 +24,10 @@ def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list
             "Comparisons": _comparisons(results),
         }
     sections = {f"Verdict on {results.name}": iter(results.verdict), **sections}
-    sections["Exploratory"] = _exploratory(results.exploratory)
+    sections["Exploratory"] = exploratory_paragraphs(results.exploratory)
     if isinstance(results, RecordedResults):
         sections["How it was read"] = readings(results)
     return sectioned(sections, width)
-
-
-def sectioned(sections: dict[str, Iterator[str]], width: int) -> list[str]:
-    lines: list[str] = []
-    for heading, paragraphs in sections.items():
-        if body := [line for paragraph in paragraphs for line in wrapped(paragraph, width)]:
-            lines += [heading, *body, ""]
-    return lines[:-1]
 
 
 def report_notes(results: RecordedResults | PooledResults) -> list[str]:
@@ -55,17 +47,16 @@ def _ranking(results: RecordedResults) -> Iterator[str]:
 def rates(results: RecordedResults) -> Iterator[str]:
     for policy in results.policies:
         if policy.trials:
-            yield f"{policy.name}: {verdicts.counted_rate(policy)}"
+            yield f"{policy.name}: {figures.counted_rate(policy)}"
             yield f"  0% {bar(policy.successes, policy.trials, policy.wilson, 50)} 100%"
-        if policy.mean_progress is not None and policy.progress_interval:
-            interval = verdicts.span(policy.progress_interval)
-            yield f"  Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
+        if progress := figures.mean_progress(policy):
+            yield f"  {progress}"
 
 
 def _paired(results: Results) -> Iterator[str]:
     for each in results.comparisons:
         yield f"{each.a} against {each.b}, {each.pairs:,} pairs"
-        lines = list(_comparison(each, results.endpoint))
+        lines = list(comparison_paragraphs(each, results.endpoint))
         scored = each.both + each.only_a + each.only_b + each.neither
         yield from (f"  {line}" for line in (lines if scored else lines[:1]))
     if results.comparisons and results.stopping_rule == "sequential":
@@ -75,7 +66,7 @@ def _paired(results: Results) -> Iterator[str]:
 def _comparisons(results: RecordedResults) -> Iterator[str]:
     yield from _paired(results)
     for each in results.unpaired:
-        yield f"{each.a} against {each.b}, unpaired; Fisher's exact {verdicts.p_value(each.fisher_p)}"
+        yield f"{each.a} against {each.b}, unpaired; Fisher's exact {figures.p_value(each.fisher_p)}"
         yield f"  {recorded.unpaired_difference(each)}"
     if len(results.comparisons) + len(results.unpaired) > 1:
         yield recorded.UNCORRECTED

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv, stdtrit
 
-from cellconsole.analysis.results import Rate
-from cellconsole.stats import Interval, newcombe_paired, wilson
+from cellconsole.analysis.results import Rate, rate
+from cellconsole.stats import Interval, newcombe_paired
 
 _Z = 1.959963984540054
 _UNLIKE = 2.576  # Two samples of one simulator differ by more standard errors than this once in 100.
@@ -42,7 +42,7 @@ def powered(name: str, real: ArrayLike, paired: ArrayLike, further: ArrayLike) -
     as_narrow = _trials_for(interval.high - interval.low, estimate, successes / trials)
     return Powered(
         name=name,
-        real=Rate(name=name, successes=successes, trials=trials, wilson=wilson(successes, trials)),
+        real=rate(name, successes, trials),
         rollouts=len(others),
         estimate=estimate,
         interval=interval,
@@ -87,7 +87,7 @@ def _clopper_pearson(successes: float, trials: float) -> Interval:
 
 def _trials_for(width: float, *rates: float) -> int:
     """The real trials at which Wilson's interval is this wide, at whichever rate needs fewer."""
-    variance = min(rate * (1 - rate) for rate in rates)
+    variance = min(each * (1 - each) for each in rates)
     slack = 2 * variance - width**2
     return floor(_Z**2 * (slack + sqrt(slack**2 + width**2 * (1 - width**2))) / width**2)
 

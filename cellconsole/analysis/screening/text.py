@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from cellconsole.analysis.recorded.text import rates, readings, sectioned
-from cellconsole.analysis.results_text import _exploratory
+from cellconsole.analysis.layout import sectioned
+from cellconsole.analysis.recorded.text import rates, readings
+from cellconsole.analysis.results_text import exploratory_paragraphs
 from cellconsole.analysis.screening.results import Screened
 from cellconsole.analysis.wording import screening
 
@@ -13,7 +14,7 @@ def screen_lines(found: Screened, width: int) -> list[str]:
         f"Screen of {found.name}": iter(found.verdict),
         "Real success rate": _real(found),
         "Success in simulation": rates(found),
-        "Exploratory": _exploratory(found.exploratory),
+        "Exploratory": exploratory_paragraphs(found.exploratory),
         "How it was read": readings(found),
     }
     return sectioned(sections, width)

@@ -7,7 +7,7 @@ from cellconsole.analysis.named import is_unblinded
 from cellconsole.analysis.shadow.divergence import Limits
 from cellconsole.errors import InputError
 from cellconsole.records.actions_format import SHADOW_LOG
-from cellconsole.records.table import key, number
+from cellconsole.records.cells import key, number
 from cellconsole.session.folder import Folder, find_session
 from cellconsole.session.store import Session
 from cellconsole.spec.model import nearest

@@ -1,6 +1,6 @@
 """A shadow's divergence as plain text."""
 
-from cellconsole.analysis.plan.layout import section, table
+from cellconsole.analysis.layout import section, table
 from cellconsole.analysis.shadow.divergence import Dimension, Divergence, Moment
 from cellconsole.analysis.wording import shadow as wording
 from cellconsole.text import count, fit

@@ -50,5 +50,6 @@ def finding(found: CanaryResult, decision: str, alpha: float) -> str:
         )
     return (
         f"No regression {'was' if decision == 'complete' else 'has been'} detected for {candidate} in "
-        f"{after}. That does not show that it is as good as {incumbent}: the interval says what remains possible."
+        f"{after}. That does not show that it is as good as {incumbent}: "
+        "the interval says what remains possible."
     )

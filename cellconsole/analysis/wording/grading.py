@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from cellconsole.analysis.results import Agreement, Comparison, Grading, GradingLine, Share
-from cellconsole.text import count, percent
+from cellconsole.analysis.wording.figures import counted
+from cellconsole.text import count
 
 OWED = {
     "first": "first grade",
@@ -16,10 +17,7 @@ NOT_CONFIRMED = "The grades did not confirm a stop, so it was withdrawn."
 
 
 def counted_share(share: Share) -> str:
-    if not share.of:
-        return "none"
-    interval = f"{percent(share.wilson[0])} to {percent(share.wilson[1])}"
-    return f"{share.count:,} of {share.of:,}, {percent(share.count / share.of)} (95% interval {interval})"
+    return counted(share.count, share.of, share.wilson) if share.of else "none"
 
 
 def agreement(found: Agreement) -> str:

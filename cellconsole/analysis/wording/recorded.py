@@ -4,14 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
-from cellconsole.analysis.wording.verdicts import (
-    _NOT_EQUAL,
-    SIMULATED,
-    comparison_verdict,
-    counted_rate,
-    p_value,
-    points,
-)
+from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
+from cellconsole.analysis.wording.verdicts import NOT_EQUAL, SIMULATED, comparison_verdict, shared_alpha
 from cellconsole.text import count
 
 EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."
@@ -44,14 +38,11 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
     ]
     found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
     texts = [text for _, text in sorted(found, key=lambda each: each[0] is None)]
-    if sum(text.endswith(_NOT_EQUAL) for text in texts) > 1:
-        texts = [*(text.removesuffix(f" {_NOT_EQUAL}") for text in texts), _NONE_EQUAL]
+    if sum(text.endswith(NOT_EQUAL) for text in texts) > 1:
+        texts = [*(text.removesuffix(f" {NOT_EQUAL}") for text in texts), _NONE_EQUAL]
     sentences += texts
     if len(found) > 1:
-        sentences.append(
-            f"Each of the {len(found)} comparisons ran at alpha {results.alpha / len(found):.4f}, "
-            f"so the chance of any false winner is at most {results.alpha:g}."
-        )
+        sentences.append(shared_alpha(len(found), results.alpha / len(found), results.alpha))
     if results.ranking:
         sentences.append(_ranking(results.ranking))
     elif not found:
@@ -67,7 +58,7 @@ def _paired(each: Paired, results: RecordedResults) -> str:
         return (
             f"No difference was shown between {each.a} and {each.b} ({count(each.wins_a, 'pair')} to "
             f"{each.wins_b:,}, of {each.pairs:,}; exact McNemar {p_value(each.wins_p)}, "
-            f"alpha {each.alpha:.3g}). {_NOT_EQUAL}"
+            f"alpha {each.alpha:.3g}). {NOT_EQUAL}"
         )
     return comparison_verdict(each, replace(results, max_pairs=each.max_pairs))
 
@@ -80,14 +71,14 @@ def _unpaired(each: Unpaired, results: RecordedResults) -> str:
         f"alpha {each.alpha:.3g}"
     )
     if each.winner is None:
-        return f"No difference was shown between {first} and {second} ({basis}). {_NOT_EQUAL}"
+        return f"No difference was shown between {first} and {second} ({basis}). {NOT_EQUAL}"
     return f"{first} succeeded more often than {second} ({basis})."
 
 
 def unpaired_difference(each: Unpaired) -> str:
     sign = -1 if each.difference < 0 else 1
     first, second = (each.a, each.b)[::sign]
-    ends = " to ".join(points(sign * end) for end in each.difference_interval[::sign])
+    ends = points_span(sign * end for end in each.difference_interval[::sign])
     return (
         f"Success of {first} less {second}: {points(sign * each.difference)} points "
         f"(95% Newcombe unpaired interval {ends})."
@@ -123,10 +114,15 @@ def _saving(results: RecordedResults, seen: Circumstances) -> str:
     return f"{text} The replay means nothing if the rows were sorted by their results."
 
 
+def pairing(results: RecordedResults) -> str:
+    """What made two trials a pair."""
+    columns = dict.fromkeys(name for each in results.files for name in each.columns.get("pair", ()))
+    return f"with the same {' and '.join(columns)}" if columns else "on one row"
+
+
 def _grounds(results: RecordedResults, seen: Circumstances) -> Iterator[str]:
     if results.comparisons:
-        columns = dict.fromkeys(name for each in results.files for name in each.columns.get("pair", ()))
-        basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
+        basis = pairing(results)
         remedy = "" if results.endpoint == "preference" else " If they were not, use --unpaired."
         yield f"Trials {basis} were assumed to be a pair, run from the same start state.{remedy}"
     if seen.lone_trials:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from cellconsole.analysis.screening.powered import Powered
 from cellconsole.analysis.screening.results import Candidate, Gain, Screened
-from cellconsole.analysis.wording.verdicts import counted_rate, p_value, points, span
+from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span, span
+from cellconsole.analysis.wording.recorded import pairing
 from cellconsole.text import count, percent
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
@@ -46,7 +47,7 @@ def _candidate(each: Candidate, found: Screened) -> str | None:
 
 
 def _gain(gain: Gain, reference: str) -> str:
-    ends = " to ".join(map(points, gain.interval))
+    ends = points_span(gain.interval)
     figures = f"({points(gain.difference)} points, interval {ends}, {p_value(gain.p)})"
     if gain.finding == "gain":
         return f"Its gain on {reference} is beyond noise {figures}."
@@ -74,8 +75,7 @@ def _grounds(found: Screened) -> Iterator[str]:
             )
         yield "A rejection holds in this simulator. The robot may rank the policies otherwise."
     if found.comparisons:
-        columns = dict.fromkeys(name for each in found.files for name in each.columns.get("pair", ()))
-        basis = f"with the same {' and '.join(columns)}" if columns else "on one row"
+        basis = pairing(found)
         yield f"Rollouts {basis} were assumed to share a start state. If they did not, use --unpaired."
     elif found.unpaired:
         yield "Rollouts were not paired. If the policies ran the same seeds, give --pair COLUMN."
@@ -89,7 +89,7 @@ def real_rate(each: Powered) -> Iterator[str]:
     yield f"{each.name}, from {count(each.real.trials, 'real trial')} and {further}"
     yield f"Real trials alone: {counted_rate(each.real)}"
     yield f"Prediction-powered: {percent(each.estimate)} (95% interval {span(each.interval)})"
-    ends = " to ".join(map(points, each.bias_interval))
+    ends = points_span(each.bias_interval)
     yield f"The simulator's bias, simulated less real: {points(each.bias)} points (95% interval {ends})"
     if not each.alike:
         yield (

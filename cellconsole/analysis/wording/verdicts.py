@@ -1,4 +1,4 @@
-"""The verdict on a session, and the phrases that every other verdict shares."""
+"""The verdict on a session, and the sentences that other verdicts share with it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from cellconsole.analysis.results import (
     Comparison,
     Gap,
     PolicyResult,
-    Rate,
     Results,
 )
 from cellconsole.analysis.wording import canary, grading
+from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
 from cellconsole.stats import Interval
 from cellconsole.text import count, percent, spoken
 
@@ -38,32 +38,12 @@ DESCRIPTIVE = "Only the declared rule decides. Intervals and p-values describe."
 EXPLORATORY = "Exploratory: not declared in advance, not corrected for the number of looks."
 LETTERS = "Policies that share a letter were not shown to differ."
 
-_WINS = {
+WINS = {
     "success": "succeeds in more pairs than",
     "milestones": "gets further in more pairs than",
     "preference": "is preferred in more pairs than",
 }
-_NOT_EQUAL = "That does not show that they are equal."
-
-
-def span(interval: Interval | tuple[float, float]) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"
-
-
-def counted_rate(rate: Rate) -> str:
-    """A rate never appears without its count and its interval."""
-    if not rate.trials:
-        return "no trials"
-    share = percent(rate.successes / rate.trials)
-    return f"{rate.successes:,} of {rate.trials:,}, {share} (95% interval {span(rate.wilson)})"
-
-
-def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-
-
-def points(share: float) -> str:
-    return f"{share * 100 + 0.0:+.1f}"
+NOT_EQUAL = "That does not show that they are equal."
 
 
 def halt(kind: str) -> str:
@@ -80,7 +60,7 @@ def blind_explanation(
     if decision == "continue":
         return "The rule has not decided." if questions_open else "Trials are still owed."
     if decision == "no_difference_shown":
-        return f"The rule named no winner. {_NOT_EQUAL}"
+        return f"The rule named no winner. {NOT_EQUAL}"
     if decision == "complete":
         return "Every declared question is answered."
     if riskier is None:
@@ -104,16 +84,19 @@ def verdict(results: Results) -> list[str]:
     for comparison in sorted(results.comparisons, key=lambda each: each.winner is None):
         sentences.append(comparison_verdict(comparison, results))
     if len(results.comparisons) > 1:
-        sentences.append(
-            f"Each of the {len(results.comparisons)} comparisons ran at alpha "
-            f"{results.comparisons[0].alpha:.4f}, so the chance of any false winner is at most "
-            f"{results.alpha:g}."
-        )
+        sentences.append(shared_alpha(len(results.comparisons), results.comparisons[0].alpha, results.alpha))
     for policy in results.policies:
         sentences += _policy_verdict(policy, results)
-    sentences.append(_safety(results))
+    sentences.append(safety(results))
     sentences += _caveats(results)
     return sentences
+
+
+def shared_alpha(comparisons: int, each: float, overall: float) -> str:
+    return (
+        f"Each of the {comparisons} comparisons ran at alpha {each:.4f}, "
+        f"so the chance of any false winner is at most {overall:g}."
+    )
 
 
 def comparison_verdict(comparison: Comparison, results: Results) -> str:
@@ -127,10 +110,10 @@ def comparison_verdict(comparison: Comparison, results: Results) -> str:
             "budget": "Every planned pair was run.",
             "policy_left": f"The comparison ended at pair {at}, when one of them left the session.",
         }[comparison.closed_by]
-        return f"No difference was shown between {a} and {b} ({tally}). {why} {_NOT_EQUAL}"
+        return f"No difference was shown between {a} and {b} ({tally}). {why} {NOT_EQUAL}"
     a_won = comparison.winner == a
     won, lost = (comparison.wins_a, comparison.wins_b) if a_won else (comparison.wins_b, comparison.wins_a)
-    claim = f"{comparison.winner} {_WINS[results.endpoint]} {b if a_won else a}"
+    claim = f"{comparison.winner} {WINS[results.endpoint]} {b if a_won else a}"
     if results.stopping_rule == "fixed":
         basis = f"The exact McNemar test on all {comparison.pairs} pairs decided, {won} to {lost}"
         basis += f" ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
@@ -139,7 +122,7 @@ def comparison_verdict(comparison: Comparison, results: Results) -> str:
         basis += f" (alpha {comparison.alpha:.3g}); over {comparison.pairs} pairs it stands {won} to {lost}."
     if not comparison.different_risk:
         return f"{claim}. {basis}"
-    return f"{claim}, but with a different risk profile. {' '.join(_risks(comparison, a_won))} {basis}"
+    return f"{claim}, but with a different risk profile. {' '.join(risks(comparison, a_won))} {basis}"
 
 
 def difference(comparison: Comparison) -> str:
@@ -148,7 +131,7 @@ def difference(comparison: Comparison) -> str:
     first, second = (comparison.a, comparison.b)[::sign]
 
     def ends(interval: Interval) -> str:
-        return " to ".join(points(sign * end) for end in interval[::sign])
+        return points_span(sign * end for end in interval[::sign])
 
     text = (
         f"Success of {first} less {second}: {points(sign * comparison.difference)} points "
@@ -176,7 +159,7 @@ def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
     yield canary.finding(found, results.decision, results.alpha)
     yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
     if found.difference is not None:
-        ends = " to ".join(map(points, found.difference_interval))
+        ends = points_span(found.difference_interval)
         lucky = " A rollback tends to fall on a bad streak, so this may overstate the gap."
         yield (
             f"Clean jobs of {new.name} less {old.name}: {points(found.difference)} points "
@@ -184,7 +167,7 @@ def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
         )
 
 
-def _risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
+def risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
     harms: dict[str, Gap | None] = {
         "safety intervention": comparison.interventions,
         "major or critical failure": comparison.grave_failures,
@@ -241,7 +224,7 @@ def _acceptance(policy: PolicyResult, lines: list[Acceptance], *, halted: bool) 
     return text
 
 
-def _safety(results: Results) -> str:
+def safety(results: Results) -> str:
     each = ", ".join(f"{policy.name} {sum(policy.interventions.values())}" for policy in results.policies)
     if results.canary:  # Its policies had very different numbers of jobs.
         each = ", ".join(

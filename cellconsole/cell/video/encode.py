@@ -5,10 +5,10 @@ from fractions import Fraction
 from itertools import chain
 from pathlib import Path
 
-from cellconsole.cell.video.files import replacing, sync_file
 from cellconsole.cell.video.libraries import av
 from cellconsole.cell.video.picture import Picture, to_jpeg
 from cellconsole.cell.video.take import Frame
+from cellconsole.files import replacing, sync_file
 from cellconsole.system import sync_folder
 
 MILLISECOND = Fraction(1, 1000)

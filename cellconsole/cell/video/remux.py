@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cellconsole.cell.video.files import replacing
 from cellconsole.cell.video.libraries import av
+from cellconsole.files import replacing
 
 
 def open_clip(path: Path) -> av.container.InputContainer:

@@ -1,19 +1,14 @@
 """Turning what the encoder left on disk into a finished, hashed clip."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
 from cellconsole.cell.interfaces import Clip
 from cellconsole.cell.video.encode import PRE_ROLL_TAG
-from cellconsole.cell.video.files import draft_of, sync_file
 from cellconsole.cell.video.libraries import av
 from cellconsole.cell.video.remux import open_clip, remux, whole_packets
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+from cellconsole.files import draft_of, sync_file
+from cellconsole.session.store import file_hash
 
 
 def _fragmented(path: Path) -> bool:
@@ -49,8 +44,8 @@ def seal(camera: str, path: Path, complete: bool, log: Callable[[str], None]) ->
                 sync_file(path)
                 complete = False
         seconds, pre_roll = _measure(path)
-        kept = (still, _sha256(still)) if still.is_file() else (None, None)
-        return Clip(camera, path, _sha256(path), seconds, pre_roll, complete, *kept)
+        kept = (still, file_hash(still)) if still.is_file() else (None, None)
+        return Clip(camera, path, file_hash(path), seconds, pre_roll, complete, *kept)
     except (av.FFmpegError, OSError, ValueError) as error:
         log(repr(error))
         return None

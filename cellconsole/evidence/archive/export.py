@@ -15,13 +15,13 @@ from typing import IO
 
 from cellconsole import __version__
 from cellconsole.analysis.named import is_unblinded
-from cellconsole.cell.video.files import sync_file
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import Bag
+from cellconsole.evidence.hashes import bundle_keys, logged_files
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
-from cellconsole.evidence.verify.session import bundle_keys, logged_files
+from cellconsole.files import sync_file
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder
 from cellconsole.text import inert

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import IO
 
-from cellconsole.cell.video.files import sync_file
+from cellconsole.files import sync_file
 from cellconsole.system import sync_folder
 
 _DATE = (2000, 1, 1, 12, 0, 0)

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from cellconsole.errors import CheckError
+from cellconsole.files import write_durably
 from cellconsole.session.events import BundleExported, Record
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import RUBRIC_FILE
-from cellconsole.system import sync_folder, write_durably
+from cellconsole.system import sync_folder
 
 
 class Key(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cellconsole.evidence.grades.files import Entry
-from cellconsole.records.table import key, number
+from cellconsole.records.cells import key, number
 from cellconsole.session.events import Grade
 from cellconsole.spec.rubric import Questions
 

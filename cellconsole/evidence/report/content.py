@@ -9,8 +9,7 @@ from cellconsole.analysis.grading import grading
 from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.named import is_unblinded, named_results
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import Deviation, Grading, Rate, Results, Share, Slice
-from cellconsole.analysis.summary import rate
+from cellconsole.analysis.results import Deviation, Grading, Rate, Results, Share, Slice, rate
 from cellconsole.analysis.wording import grading as grading_wording
 from cellconsole.analysis.wording import verdicts
 from cellconsole.evidence.report.record import Record, record_of, rubric_label

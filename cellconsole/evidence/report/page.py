@@ -10,10 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cellconsole import text
 from cellconsole.analysis.results import Results
-from cellconsole.analysis.wording import grading, verdicts
+from cellconsole.analysis.wording import figures, grading, verdicts
 from cellconsole.errors import InputError
 from cellconsole.evidence.report import chart
 from cellconsole.evidence.report.content import Report, results_report
+from cellconsole.files import replacing
 from cellconsole.session.schedule import describe
 
 # How the two kinds of report begin. No other file is ever written over.
@@ -31,7 +32,6 @@ def write_report(report: Report, out: Path) -> None:
         content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
     else:
         content = page(report)
-    draft = out.with_name(f"{out.name}.partial")
     try:
         if out.exists():
             with out.open("rb") as existing:
@@ -40,11 +40,8 @@ def write_report(report: Report, out: Path) -> None:
                         f"{out} exists already, and is not a report. Name another, or remove it."
                     )
         out.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(out) as draft:
             draft.write_bytes(content.encode())
-            draft.replace(out)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from error
 
@@ -64,6 +61,7 @@ def _pages() -> Environment:
     )
     pages.globals |= {
         "verdicts": verdicts,
+        "figures": figures,
         "grading_wording": grading,
         "chart": chart,
         "count": text.count,
@@ -74,7 +72,7 @@ def _pages() -> Environment:
         "spoken": text.spoken,
         "describe": describe,
         "sort_by_size": lambda groups: sorted(groups, key=lambda group: len(group.list)),
-        "points": verdicts.points,
+        "points": figures.points,
         "number": "{:,}".format,
         "share": lambda share: f"{share * 100:g}%",
         "total": lambda counts: sum(counts.values()),

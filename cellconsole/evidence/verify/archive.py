@@ -15,7 +15,8 @@ from cellconsole.evidence.archive.export import FORMAT, INDEX, PAGE, REPORT, SES
 from cellconsole.evidence.report.content import Report, session_report
 from cellconsole.evidence.report.page import page
 from cellconsole.evidence.verify.figures import figure_differences, table_differences
-from cellconsole.evidence.verify.session import Findings, check_session, recomputing
+from cellconsole.evidence.verify.findings import Findings, recomputing
+from cellconsole.evidence.verify.session import check_session
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, file_hash
 from cellconsole.text import count

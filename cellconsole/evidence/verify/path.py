@@ -4,10 +4,11 @@ from pathlib import Path
 
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive.bag import is_bag
-from cellconsole.evidence.bundle.check import verify_bundle
 from cellconsole.evidence.bundle.index import INDEX, MANIFEST
 from cellconsole.evidence.verify.archive import verify_archive
-from cellconsole.evidence.verify.session import Findings, verify_session
+from cellconsole.evidence.verify.bundle import verify_bundle
+from cellconsole.evidence.verify.findings import Findings
+from cellconsole.evidence.verify.session import verify_session
 from cellconsole.evidence.verify.unpack import unpacked
 from cellconsole.session.folder import Folder
 

@@ -3,8 +3,6 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,46 +10,13 @@ from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.outcomes import policy_of
 from cellconsole.analysis.replay import Replay
 from cellconsole.errors import ConsoleError
-from cellconsole.evidence.bundle.key import key_path
+from cellconsole.evidence.hashes import bundle_keys, logged_files, mismatches
 from cellconsole.evidence.verify.figures import figure_differences
+from cellconsole.evidence.verify.findings import Findings, recomputing
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import status_bytes
 from cellconsole.session.store import Session, file_hash
 from cellconsole.text import count
-
-_MOST_LISTED = 50
-
-
-@dataclass
-class Findings:
-    passed: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    not_checked: list[str] = field(default_factory=list)
-    head: str | None = None
-    simulated: bool = False
-    verdict: list[str] = field(default_factory=list)  # Of an archive, recomputed from its log.
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-    def check(self, claim: str, problems: list[str]) -> None:
-        self.problems += problems
-        if not problems:
-            self.passed.append(claim)
-
-    def lines(self) -> list[str]:
-        more = len(self.problems) - _MOST_LISTED
-        return [
-            *(["SIMULATED"] if self.simulated else []),
-            *(f"ok      {each}" for each in self.passed),
-            *(f"skipped {each}" for each in self.not_checked),
-            *(f"FAILED  {each}" for each in self.problems[:_MOST_LISTED]),
-            *([f"FAILED  {more} more; --json lists them all"] if more > 0 else []),
-            *(["", "The verdict, recomputed from the log:", *self.verdict, ""] if self.verdict else []),
-            *([f"Head: {self.head}"] if self.head else []),
-            "Verified." if self.ok else "Not verified.",
-        ]
 
 
 def verify_session(folder: Folder, head: str | None = None) -> Findings:
@@ -61,18 +26,6 @@ def verify_session(folder: Folder, head: str | None = None) -> Findings:
         with recomputing(found):
             _status(found, session, stored)
     return found
-
-
-@contextmanager
-def recomputing(found: Findings) -> Iterator[None]:
-    """A rebuilt log can have a sound chain, and events that no console writes."""
-    try:
-        yield
-    except (LookupError, ValueError, ArithmeticError) as error:
-        found.problems.append(
-            f"The events in events.jsonl do not fit the frozen protocol ({type(error).__name__}), "
-            "so no figure follows from them. Restore the log from a copy."
-        )
 
 
 def check_session(
@@ -114,37 +67,6 @@ def check_session(
         return None
     found.check(f"the secret, and the order of {count(len(state.attempts), 'attempt')}", problems)
     return None if problems else session
-
-
-def logged_files(session: Session) -> dict[str, str]:
-    """Every file whose hash is in the log, by its path in the session's folder."""
-    files = {f"frozen/{name}": digest for name, digest in session.state.frozen.items()}
-    for attempt in session.state.attempts.values():
-        for clip in attempt.footage.clips if attempt.footage else ():
-            files[f"clips/{clip.file}"] = clip.sha256
-            if clip.still:
-                files[f"clips/{clip.still}"] = clip.still_sha256 or ""
-    return files
-
-
-def bundle_keys(session: Session) -> dict[str, str]:
-    """The keys that are still there, likewise. A lost one takes no grade with it: those are in the log."""
-    paths = {key_path(session, bundle.key): bundle.key for bundle in session.state.bundles.values()}
-    home = session.folder.path
-    return {path.relative_to(home).as_posix(): digest for path, digest in paths.items() if path.exists()}
-
-
-def mismatches(root: Path, hashes: dict[str, str], hash_of: Callable[[Path], str] = file_hash) -> list[str]:
-    problems, real = [], root.resolve()
-    for name, digest in hashes.items():
-        path = root / name
-        if "\0" in name or not path.resolve().is_relative_to(real):
-            problems.append(f"{name} lies outside {root.name}/.")
-        elif not path.is_file():
-            problems.append(f"{root.name}/{name} is missing.")
-        elif hash_of(path) != digest:
-            problems.append(f"{root.name}/{name} has been changed.")
-    return problems
 
 
 def _names(root: Path) -> Iterator[str]:

@@ -1,9 +1,9 @@
-"""Paragraphs, tables and figures for the text of a plan, at 80 columns."""
+"""Paragraphs, sections and tables of plain text."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from cellconsole.text import duration, inert
+from cellconsole.text import inert
 
 
 def paragraph(text: str, indent: str = "  ") -> list[str]:
@@ -27,17 +27,17 @@ def table(head: Sequence[str], rows: Iterable[Sequence[str]], columns: int | Non
     return ["", *("    " + "   ".join(map(str.rjust, row, widths)) for row in grid), ""]
 
 
-def rate(share: float) -> str:
-    return f"{share * 100:.6g}%"
+def sectioned(sections: dict[str, Iterator[str]], width: int) -> list[str]:
+    """Headings start in the first column, and one with nothing under it is left out."""
+    lines: list[str] = []
+    for heading, paragraphs in sections.items():
+        if body := [line for text in paragraphs for line in wrapped(text, width)]:
+            lines += [heading, *body, ""]
+    return lines[:-1]
 
 
-def chance(share: float, digits: int = 0) -> str:
-    """Never rounded to a certainty."""
-    least = 0.01 / 10**digits
-    if share < least:
-        return f"<{least:.{digits}%}"
-    return f">{1 - least:.{digits}%}" if share > 1 - least else f"{share:.{digits}%}"
-
-
-def floor_time(minutes: float) -> str:
-    return f"{minutes / 60:,.0f} h" if minutes >= 6000 else duration(minutes * 60)
+def wrapped(text: str, width: int) -> list[str]:
+    indent = "  " + " " * (len(text) - len(text.lstrip()))
+    return textwrap.wrap(
+        text.strip(), width, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False
+    )

@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Index
-from cellconsole.evidence.verify.session import Findings, mismatches
+from cellconsole.evidence.hashes import mismatches
+from cellconsole.evidence.verify.findings import Findings
 from cellconsole.text import count
 
 _MOST_BYTES = 50_000_000

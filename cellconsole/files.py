@@ -1,4 +1,4 @@
-"""Files that are either whole or absent."""
+"""Writing files that survive a power cut."""
 
 import os
 from collections.abc import Iterator
@@ -29,3 +29,11 @@ def replacing(path: Path) -> Iterator[Path]:
         sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_durably(path: Path, content: bytes, mode: int = 0o644) -> None:
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    sync_folder(path.parent)

@@ -1,17 +1,8 @@
 """The sentences of a verdict on several cells together."""
 
 from cellconsole.analysis.recorded.results import Pooled, PooledResults
-from cellconsole.analysis.wording.verdicts import (
-    _NOT_EQUAL,
-    _WINS,
-    SIMULATED,
-    _risks,
-    _safety,
-    counted_rate,
-    halt,
-    p_value,
-    span,
-)
+from cellconsole.analysis.wording.figures import counted_rate, p_value, span
+from cellconsole.analysis.wording.verdicts import NOT_EQUAL, SIMULATED, WINS, halt, risks, safety
 from cellconsole.text import count
 
 _DISAGREEMENT = 0.05
@@ -39,7 +30,7 @@ def verdict(results: PooledResults) -> list[str]:
         sentences.append("Acceptance is not pooled: a policy passes or fails in each cell.")
     if open_cells := [cell.name for cell in results.cells if not cell.results.blind]:
         sentences.append(f"Not blind to the end: {', '.join(open_cells)}.")
-    return [*sentences, _safety(results), _NOT_DECLARED]
+    return [*sentences, safety(results), _NOT_DECLARED]
 
 
 def _pooled(each: Pooled, results: PooledResults) -> str:
@@ -57,10 +48,10 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
             f"decided: {first} wins {share} of the pairs that are not tied."
         )
     if each.winner is None:
-        return f"{scope} no difference was shown between {first} and {second} ({tally}). {basis} {_NOT_EQUAL}"
-    claim = f"{scope} {first} {_WINS[results.endpoint]} {second} ({tally})"
+        return f"{scope} no difference was shown between {first} and {second} ({tally}). {basis} {NOT_EQUAL}"
+    claim = f"{scope} {first} {WINS[results.endpoint]} {second} ({tally})"
     if each.different_risk:
-        return f"{claim}, but with a different risk profile. {' '.join(_risks(each, a_first))} {basis}"
+        return f"{claim}, but with a different risk profile. {' '.join(risks(each, a_first))} {basis}"
     return f"{claim}. {basis}"
 
 

@@ -1,0 +1,39 @@
+"""How a rate, an interval, a difference and a p-value are written."""
+
+from collections.abc import Iterable
+
+from cellconsole.analysis.results import PolicyResult, Rate
+from cellconsole.stats import Interval
+from cellconsole.text import percent
+
+
+def span(interval: Interval | tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def counted_rate(rate: Rate) -> str:
+    """A rate never appears without its count and its interval."""
+    return counted(rate.successes, rate.trials, rate.wilson) if rate.trials else "no trials"
+
+
+def counted(number: int, of: int, interval: Interval) -> str:
+    return f"{number:,} of {of:,}, {percent(number / of)} (95% interval {span(interval)})"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def points(share: float) -> str:
+    return f"{share * 100 + 0.0:+.1f}"
+
+
+def points_span(ends: Iterable[float]) -> str:
+    return " to ".join(map(points, ends))
+
+
+def mean_progress(policy: PolicyResult) -> str | None:
+    if policy.mean_progress is None or not policy.progress_interval:
+        return None
+    interval = span(policy.progress_interval)
+    return f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"

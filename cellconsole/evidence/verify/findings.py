@@ -1,0 +1,51 @@
+"""What a check found: what holds, what does not, and what it could not look at."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+_MOST_LISTED = 50
+
+
+@dataclass
+class Findings:
+    passed: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+    head: str | None = None
+    simulated: bool = False
+    verdict: list[str] = field(default_factory=list)  # Of an archive, recomputed from its log.
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def check(self, claim: str, problems: list[str]) -> None:
+        self.problems += problems
+        if not problems:
+            self.passed.append(claim)
+
+    def lines(self) -> list[str]:
+        more = len(self.problems) - _MOST_LISTED
+        return [
+            *(["SIMULATED"] if self.simulated else []),
+            *(f"ok      {each}" for each in self.passed),
+            *(f"skipped {each}" for each in self.not_checked),
+            *(f"FAILED  {each}" for each in self.problems[:_MOST_LISTED]),
+            *([f"FAILED  {more} more; --json lists them all"] if more > 0 else []),
+            *(["", "The verdict, recomputed from the log:", *self.verdict, ""] if self.verdict else []),
+            *([f"Head: {self.head}"] if self.head else []),
+            "Verified." if self.ok else "Not verified.",
+        ]
+
+
+@contextmanager
+def recomputing(found: Findings) -> Iterator[None]:
+    """A rebuilt log can have a sound chain, and events that no console writes."""
+    try:
+        yield
+    except (LookupError, ValueError, ArithmeticError) as error:
+        found.problems.append(
+            f"The events in events.jsonl do not fit the frozen protocol ({type(error).__name__}), "
+            "so no figure follows from them. Restore the log from a copy."
+        )
