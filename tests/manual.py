@@ -9,12 +9,17 @@ from pathlib import Path
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def run_page(page, folder):
-    """What its sh blocks print, with no line breaks."""
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL))
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def run_page(page, folder, *more_pages):
+    """What its sh blocks print, with no line breaks. What they leave running is ended."""
+    commands = [block for each in (page, *more_pages) for block in blocks(each, "sh")]
+    script = "\n".join(["trap 'kill $(jobs -p) 2>/dev/null || true' EXIT", *commands])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        ["sh", "-ec", script],
+        ["bash", "-ec", script],
         cwd=folder,
         env=os.environ | {"PATH": path},
         stdin=subprocess.DEVNULL,
@@ -22,5 +27,5 @@ def run_page(page, folder):
         text=True,
         timeout=300,
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return " ".join(done.stdout.split())

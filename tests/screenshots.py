@@ -6,13 +6,11 @@
 import asyncio
 import html
 import os
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
 from rich.cells import cell_len
 from rich.terminal_theme import MONOKAI
 
@@ -22,6 +20,7 @@ from cellconsole.session.status import read_status
 from cellconsole.sim.robot import INSTANT, LIVE
 from cellconsole.tui.watch import WatchApp
 from tests import gallery
+from tests.browser import chromium
 from tests.evidence import report_shot
 from tests.grading import page_shot
 from tests.rig import Rig
@@ -58,8 +57,8 @@ def as_html(app):
 
 def save(pages, folder):
     folder.mkdir(exist_ok=True)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         for name, content in pages.items():
             page.set_content(content)
             page.locator("main").screenshot(path=folder / f"{name}.png")

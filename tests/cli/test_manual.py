@@ -11,13 +11,9 @@ from cellconsole.session.status import Status
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.protocol import Protocol
 from cellconsole.tui.keys import Keymap
-from tests.manual import DOCS, run_page
+from tests.manual import DOCS, blocks, run_page
 
 PAGES = [DOCS.parent / "README.md", *DOCS.glob("*.md")]
-
-
-def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
 
 
 @pytest.mark.parametrize(
@@ -38,9 +34,9 @@ def test_the_commands_run(tmp_path, page, says):
 
 
 def test_the_example_files_load(tmp_path):
-    (tmp_path / "p.yaml").write_text(block("protocols.md", "yaml") + "scoring: {rubric: r.md}")
-    (tmp_path / "r.md").write_text(block("protocols.md", "markdown"))
-    (tmp_path / "keys.toml").write_text(block("operator.md", "toml"))
+    (tmp_path / "p.yaml").write_text(blocks("protocols.md", "yaml")[0] + "scoring: {rubric: r.md}")
+    (tmp_path / "r.md").write_text(blocks("protocols.md", "markdown")[0])
+    (tmp_path / "keys.toml").write_text(blocks("operator.md", "toml")[0])
     assert len(load_plan(tmp_path / "p.yaml").rubric.asks.failure_modes) == 2
     assert Keymap.load(tmp_path / "keys.toml").action("a") == "next"
 

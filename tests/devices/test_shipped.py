@@ -1,10 +1,7 @@
 """The files in `devices/`, the mistakes that an integrator makes in copying them, and their manual."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 from typing import get_args
 
@@ -19,6 +16,7 @@ from cellconsole.spec.wiring import load_wiring
 from cellconsole.spec.yamlfile import Source
 from tests.devices.foreign import REFERENCE
 from tests.devices.rig import DEVICES
+from tests.manual import blocks, run_page
 
 DOCS = Path(__file__).parents[2] / "docs"
 WIRING, HANDSHAKE = ((DOCS / name).read_text("utf-8") for name in ("wiring.md", "handshake.md"))
@@ -58,24 +56,19 @@ def test_the_manual_the_reference_program_and_the_driver_agree_on_the_registers(
 
 
 def test_the_manuals_files_load(tmp_path):
-    blocks = re.findall(r"```yaml\n(.*?)```", WIRING, re.DOTALL)
-    for block in blocks:
+    examples = blocks("wiring.md", "yaml")
+    for block in examples:
         if "driver" in YAML(typ="safe").load(block):
             profile.read_profile(Source(tmp_path / "mine.yaml", block.encode()))
         else:
             (tmp_path / "cell.yaml").write_text(block)
             load_wiring(tmp_path / "cell.yaml")
-    assert len(blocks) > 5
+    assert len(examples) > 5
 
 
 def test_the_manuals_commands_run(tmp_path):
-    script = "\n".join(re.findall(r"```sh\n(.*?)```", WIRING + HANDSHAKE, re.DOTALL))
-    script = "trap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n" + script
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdin": subprocess.DEVNULL, "text": True}
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, timeout=200, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "Every check passed" in done.stdout and "✓ a silent console ends an episode" in done.stdout
+    printed = run_page("wiring.md", tmp_path, "handshake.md")
+    assert "Every check passed" in printed and "✓ a silent console ends an episode" in printed
 
 
 @pytest.mark.parametrize(

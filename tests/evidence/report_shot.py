@@ -1,23 +1,20 @@
 """A picture of the report's first screen, from a simulated A/B session."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
-
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
+from tests.browser import chromium
 from tests.evidence.evidence_sessions import graded_session
 
 
 def shoot(folder):
     """Write `report.png` into the folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         out = Path(scratch, "report.html")
         write_report(session_report(graded_session(Path(scratch))), out)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 960, "height": 600})
         page.goto(out.as_uri())
         chart = page.locator("figure").first.bounding_box()

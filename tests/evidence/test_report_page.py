@@ -5,12 +5,12 @@ import json
 import subprocess
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from cellconsole.analysis.named import unblind
 from cellconsole.evidence.archive.export import write_archive
 from cellconsole.evidence.verify.path import verify_path
 from cellconsole.session import events as ev
+from tests.browser import chromium
 from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.sessions import new_session, play
 from tests.support import need
@@ -43,8 +43,7 @@ def archive(tmp_path_factory):
 
 def test_the_page_shows_markup_as_text_asks_for_nothing_and_prints(archive, tmp_path):
     address, asked, complaints = (archive / "data/report.html").as_uri(), [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need("chromium"))
+    with chromium() as browser:
         # With the page's own policy off, so that the escaping is what is tested.
         page = browser.new_page(bypass_csp=True, viewport={"width": 700, "height": 900})
         page.on("request", lambda request: asked.append(request.url))

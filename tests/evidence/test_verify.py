@@ -160,7 +160,7 @@ def test_a_policy_that_ran_out_of_its_order_is_named(copy):
 
 def test_events_that_no_console_writes_give_a_message(copy):
     copy.rebuild(lambda events: replaced(events, "block_opened", scenario=99))
-    assert "do not fit the frozen protocol" in copy.problems()
+    assert "the frozen protocol has no such block" in copy.problems()
 
 
 def test_a_changed_or_lost_clip_is_named(copy):

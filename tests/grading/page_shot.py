@@ -1,14 +1,12 @@
 """`grading.png`: the page of a real bundle, with footage of the simulated cell."""
 
-import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from playwright.sync_api import sync_playwright
-
 from cellconsole.sim.drawing import Painter
 from cellconsole.sim.stage import Stage, _sample, _script
+from tests.browser import chromium
 from tests.grading.footage import RUBRIC, export, filmed_session, record
 
 TASK = {"name": "tray_load", "instruction": "Put the yellow part in the blue tray."}
@@ -24,7 +22,7 @@ def dropping_the_part(session):
 
 
 def shoot(folder):
-    with TemporaryDirectory() as scratch, sync_playwright() as playwright:
+    with TemporaryDirectory() as scratch, chromium() as browser:
         session = filmed_session(
             Path(scratch),
             film=dropping_the_part,
@@ -32,7 +30,6 @@ def shoot(folder):
             tasks=[TASK],
             trials_per_task_per_condition=12,
         )
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto((export(session) / "index.html").as_uri())
         page.fill("#grader", "grader-1")

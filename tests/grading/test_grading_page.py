@@ -6,11 +6,12 @@ import zipfile
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cellconsole.session.store import Session
+from tests.browser import chromium
 from tests.grading.footage import RUBRIC, bars, done, export, filmed_session, filming, read_bars, record
-from tests.support import need, until
+from tests.support import until
 
 SCRIPT = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 expect.set_options(timeout=30_000)
@@ -18,8 +19,8 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=need("chromium"))
+    with chromium() as browser:
+        yield browser
 
 
 class Desk:

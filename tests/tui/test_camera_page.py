@@ -4,18 +4,17 @@ from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cellconsole.tui.camera_page import CameraPage
+from tests.browser import chromium
 from tests.rig import Rig
-from tests.support import need
 
 SCRIPT = "<img src=x onerror=document.title=1>"
 
 
 def test_it_shows_the_live_view_over_the_blocks_first_frame_and_replays_the_last_clip(tmp_path):
-    browser = need("chromium")
-    with Rig(tmp_path, cameras=1, tasks=[SCRIPT]) as rig, sync_playwright() as playwright:
+    with Rig(tmp_path, cameras=1, tasks=[SCRIPT]) as rig, chromium() as browser:
         rig.trial()
         ticket, served = rig.ready(), CameraPage(rig.runner, rig.sitting.recorder)
         url = served.serve()
@@ -23,7 +22,7 @@ def test_it_shows_the_live_view_over_the_blocks_first_frame_and_replays_the_last
             assert url.startswith("http://127.0.0.1:")
             with pytest.raises(HTTPError, match="404"):
                 build_opener(ProxyHandler({})).open(url.rsplit("/", 2)[0] + "/state")
-            page = playwright.chromium.launch(executable_path=browser).new_page()
+            page = browser.new_page()
             page.goto(url)
             for words in (ticket, SCRIPT, "SIMULATED"):
                 expect(page.locator("body")).to_contain_text(words, timeout=30_000)

@@ -16,7 +16,8 @@ from cellconsole.cell.video.libraries import av
 from cellconsole.cell.video.picture import from_jpeg, read_jpeg, to_jpeg, to_planes
 from cellconsole.cell.video.remux import playable_seconds, remux_salted
 from cellconsole.cell.video.seal import seal
-from tests.support import need, until
+from tests.browser import chromium
+from tests.support import until
 from tests.video.mjpeg import MjpegCamera, scene
 
 ROOT = Path(__file__).parents[2]
@@ -189,12 +190,9 @@ PLAY = """async () => {
 
 
 def test_chromium_plays_and_seeks(tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    chromium = need("chromium")
     clip = made(tmp_path / "a.mp4", [index / 30 for index in range(90)])
     (tmp_path / "page.html").write_text("<video muted></video>")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.goto((tmp_path / "page.html").as_uri())
         assert page.evaluate(PLAY) == pytest.approx([160, clip.seconds, 2.7, True], abs=0.05)
