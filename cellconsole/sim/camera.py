@@ -99,6 +99,7 @@ class SimCamera:
             listener = self._listener or self._listen()
             while True:
                 self._viewers.append(_Viewer(listener.accept()[0]))
+        fault = self.fault  # Again, so that whoever connected after a change sees nothing from before it.
         part = self._film(fault) if self._viewers and fault != "stall" else None
         for viewer in list(self._viewers):
             if not viewer.offer(part):

@@ -39,7 +39,7 @@ class SequentialCanary:
         return self._fired_at
 
     def update(self, candidate: bool, bad: bool) -> bool:
-        """Take in one job, and say whether the rule has fired. Jobs after that, or the last, change nothing."""
+        """Take in one job, and say whether the rule has fired. Jobs past that or the last change nothing."""
         if self._fired_at is None and self._jobs < self._max_jobs:
             self._blamed += bool(bad and candidate)
             if self._blamed >= self._look(bool(bad)):

@@ -150,7 +150,7 @@ def test_small_samples_mislead():
     [
         ([], "Give a protocol"),
         (["--rates", "60,70"], "from 0 to 1"),
-        (["--rates", "0.6"], "two rates"),
+        (["--rates", "0.6"], "2 rates"),
         (["--rates", "nan,0.7"], "from 0 to 1"),
         (["--rates", "0.7,0.7"], "two that differ"),
         (["--rates", "0.6,0.7", "--max-pairs", "0"], "1 to 10000"),

@@ -6,9 +6,9 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.records import grid
+from tests.manual import run_page
 from tests.records import result_files as files
 from tests.records.result_files import analysed, as_csv, saved
-from tests.manual import run_page
 from tests.sessions import cli
 
 
