@@ -21,7 +21,7 @@ ENDLESS = replace(INSTANT, episode=3600)
 
 
 class Rig:
-    """`cell` replaces keys of the cell file, `controller` those of its controller, the rest the protocol's."""
+    """`cell` replaces the cell file's keys, `controller` its controller's, and the rest the protocol's."""
 
     def __init__(
         self,

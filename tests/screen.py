@@ -33,7 +33,7 @@ class Keys:
         self.pilot, self.app = pilot, pilot.app
 
     async def press(self, *keys):
-        """As the terminal would send them. The pilot's own `press` waits for an idle process, and this is none."""
+        """As the terminal would send them. The pilot's `press` waits for an idle process; this is none."""
         for key in keys:
             character = " " if key == "space" else key if len(key) == 1 else None
             self.app.post_message(events.Key(key, character))
