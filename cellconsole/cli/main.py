@@ -19,6 +19,7 @@ from cellconsole.cli import (
     run,
     screen,
     shadow,
+    sim_cell,
     simulate,
     verify,
     views,
@@ -45,7 +46,7 @@ for command in (
     results.results,
     verify.verify,
     simulate.simulate,
-    simulate.sim_cell,
+    sim_cell.sim_cell,
     wilson.wilson,
 ):
     app.command()(command)
