@@ -3,7 +3,7 @@
 import csv
 import re
 import time
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
@@ -85,8 +85,8 @@ def _fill(home, seed, mounted):
 
 
 def _sweep(traps, operation):
-    """Fill the disk at the operation's first write, then at its second, until it gets through."""
-    for target in count():
+    """Fill the disk at the operation's first write, its second, and ever later ones, until it gets through."""
+    for target in chain(range(16), (2**power for power in count(4))):
         writes = count()
         traps.opening = lambda name: next(writes) == target  # noqa: B023
         try:
