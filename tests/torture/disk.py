@@ -85,7 +85,7 @@ def _fill(home, seed, mounted):
 
 
 def _sweep(traps, operation):
-    """Fill the disk at the operation's first write, its second, and ever later ones, until it gets through."""
+    """Fill the disk at the operation's first write, then at ever later ones, until it gets through."""
     for target in chain(range(16), (2**power for power in count(4))):
         writes = count()
         traps.opening = lambda name: next(writes) == target  # noqa: B023
