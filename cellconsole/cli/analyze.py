@@ -45,7 +45,7 @@ def analyze(
     report: flags.Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare policies from result files that you already have, or pool sessions from several cells."""
+    """Compare policies from result files that you have. Or pool sessions from several cells."""
     from cellconsole.analysis.recorded import results as recorded_results
     from cellconsole.analysis.recorded.summary import Choices, analyse
     from cellconsole.analysis.recorded.text import analysis_lines

@@ -36,7 +36,7 @@ def export(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a blind bundle of the clips that need a grade, or the session's archive."""
+    """Write a blind grading bundle, or the session's archive."""
     from cellconsole.session.store import Session
 
     if archive and (new or skip_damaged or stage != "first"):

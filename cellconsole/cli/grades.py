@@ -31,7 +31,7 @@ def import_(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check every row of a grades file or a filled-in sheet, then store them all."""
+    """Store a grades file or a filled-in sheet. Every row is checked first."""
     from cellconsole.evidence.grades.importing import import_grades
     from cellconsole.session.store import Session
 
@@ -57,7 +57,7 @@ def import_(
 
 @app.command()
 def status(session: SessionDir = None, as_json: AsJson = False) -> None:
-    """Show the grades that are still owed, and how far the graders agree. It names no policy."""
+    """Show what is owed, and how far the graders agree. It names no policy."""
     from cellconsole.session.store import Session
 
     opened = Session(find_session(session))

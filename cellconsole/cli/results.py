@@ -1,14 +1,21 @@
 """`cellconsole unblind` and `results`: the policies by name."""
 
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
-from cellconsole.session.folder import Folder, find_session
+from cellconsole.analysis.status_text import unblinding_warning
+from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
+from cellconsole.errors import CheckError, InputError
+from cellconsole.session.folder import find_session
+
+if TYPE_CHECKING:
+    from cellconsole.session.store import Session
 
 
 def unblind(
@@ -19,25 +26,16 @@ def unblind(
     as_json: AsJson = False,
 ) -> None:
     """Open the allocation. It is logged, and before the decision it is a deviation."""
-    from cellconsole.analysis import named
-    from cellconsole.analysis.idle_status import refresh_status
-    from cellconsole.session.store import Session
-
-    opened = Session(find_session(session))
-    named.unblind(opened, by, reason)
-    refresh_status(opened)
+    opened = _unblinded(session, by, reason)
     early = opened.state.unblindings[-1].early
     if as_json:
         print_json({"unblinded": True, "early": early, "head": opened.log.head})
     else:
-        deviation = " It came before the decision, so the report lists it as a deviation." if early else ""
-        print_lines(
-            [f"Unblinded, and logged.{deviation}", f"See `cellconsole results {opened.folder.path}`."]
-        )
+        print_lines(["Unblinded, and logged.", f"Next: cellconsole results {opened.folder.quoted}"])
 
 
 def results(session: SessionDir = None, as_json: AsJson = False) -> None:
-    """Print the verdict and the results by name, once the session is unblinded."""
+    """Print the verdict and the results by name. The session must be unblinded."""
     from cellconsole.analysis.named import named_results
     from cellconsole.analysis.replay import Replay
     from cellconsole.analysis.results_text import results_lines
@@ -50,21 +48,38 @@ def results(session: SessionDir = None, as_json: AsJson = False) -> None:
         print_lines(results_lines(found, min(shutil.get_terminal_size().columns, 110)))
 
 
-def follow_named(folder: Folder, by: str, reason: str) -> Callable[[int], list[str]]:
+def follow_named(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:
     """Unblind, and give a function from a width to the latest results."""
+    from cellconsole.analysis.named import named_results
+    from cellconsole.analysis.replay import Replay
+    from cellconsole.analysis.results_text import results_lines
+
+    replay = Replay(_unblinded(path, by, reason))
+
+    def lines(width: int) -> list[str]:
+        replay.session.log.catch_up()
+        return results_lines(named_results(replay), width)
+
+    return lines
+
+
+def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
+    """It cannot be undone, so as a deviation it is never done to a session that was not named."""
     from cellconsole.analysis import named
     from cellconsole.analysis.idle_status import refresh_status
     from cellconsole.analysis.replay import Replay
-    from cellconsole.analysis.results_text import results_lines
     from cellconsole.session.store import Session
 
-    session = Session(folder)
+    session = Session(find_session(path))
+    warning = unblinding_warning(Replay(session).decision, named.grades_owed(session))
+    if warning and not named.is_unblinded(session):
+        if path is None:
+            raise InputError(
+                f"{warning} To unblind it all the same, name its folder: {session.folder.quoted}"
+            )
+        print(warning, file=sys.stderr)
+        if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
+            raise CheckError("It is still blind.")
     named.unblind(session, by, reason)
     refresh_status(session)
-    replay = Replay(session)
-
-    def lines(width: int) -> list[str]:
-        session.log.catch_up()
-        return results_lines(named.named_results(replay), width)
-
-    return lines
+    return session

@@ -24,7 +24,7 @@ def run(
     ] = None,
     operator: Annotated[str | None, typer.Option(metavar="NAME", help="Sign in under this name.")] = None,
 ) -> None:
-    """Open the operator's console, on a new session or to resume one."""
+    """Open the operator's console. It begins a new session, or resumes one."""
     from cellconsole.cli.console import open_console
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring

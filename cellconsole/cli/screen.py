@@ -55,7 +55,7 @@ def screen(
     report: flags.Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Reject candidates on simulated rollouts, and write a protocol for those that remain."""
+    """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
     from cellconsole.analysis.recorded import results as recorded_results
     from cellconsole.analysis.recorded.summary import Choices
     from cellconsole.analysis.screening.protocol import protocol_text

@@ -30,7 +30,7 @@ def shadow(
     worst: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Moments to list.")] = 5,
     as_json: AsJson = False,
 ) -> None:
-    """Compare the actions that a shadow policy proposed with those that were executed."""
+    """Compare a shadow policy's actions with those executed."""
     from cellconsole.analysis.shadow.divergence import diverge
     from cellconsole.analysis.shadow.inputs import find_log, read_limits
     from cellconsole.analysis.shadow.text import shadow_lines

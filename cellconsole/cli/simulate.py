@@ -34,8 +34,8 @@ def simulate(
     seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a whole session on the simulated cell, with no screen and no waiting."""
-    from cellconsole.analysis.status_text import status_lines
+    """Run a whole session on the simulated cell. There is no screen and no waiting."""
+    from cellconsole.analysis.status_text import next_command, status_lines
     from cellconsole.cli.simulation import Truth, play, simulated_sitting
     from cellconsole.sim.robot import INSTANT
     from cellconsole.spec.plan import load_plan
@@ -59,7 +59,7 @@ def simulate(
         print_json({**status, "session": str(folder.path)})
     else:
         print_lines(
-            [*status_lines(status), "", f"Saved in {folder.path}. `cellconsole unblind` names the policies."]
+            [*status_lines(status), "", f"Saved in {folder.path}.", f"Next: {next_command(status, folder)}"]
         )
 
 

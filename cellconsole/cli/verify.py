@@ -25,7 +25,10 @@ def verify(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check every hash, derive the order again, recompute the figures, and name what differs."""
+    """Check a session, a bundle or an archive.
+
+    It checks every hash, derives the order again, recomputes the figures, and names what differs.
+    """
     from cellconsole.evidence.verify.path import verify_path
 
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
