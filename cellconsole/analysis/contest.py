@@ -22,6 +22,7 @@ class Contest:
         self.wins_a = self.wins_b = 0
         self.closure: Closure | None = None
         self.closed_at: int | None = None
+        self.wins_at_close: tuple[int, int] | None = None
         self.winner: int | None = None
         self.path: list[tuple[int, int, int | None]] = []  # Pairs, b's lead and the boundary at each look.
         self._protocol, self._schedule = protocol, schedule
@@ -65,6 +66,7 @@ class Contest:
     def close(self, closure: Closure) -> None:
         if self.open:
             self.closure, self.closed_at = closure, self.table.pairs
+            self.wins_at_close = self.wins_a, self.wins_b
 
     def wins_needed(self) -> int | None:
         """The fewest further pairs, all to the leader, that would name a winner."""

@@ -3,8 +3,10 @@
 Nothing here needs the allocation, so it may be shown before unblinding.
 """
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from cellconsole.analysis.grading import filmed, operators, person
 from cellconsole.analysis.results import Deviation
@@ -29,6 +31,7 @@ def deviations(protocol: Protocol, state: State) -> list[Deviation]:
         *_blinding(protocol, state),
         *map(_amendment, state.amendments),
         *_attempts(state),
+        *_crashes(state),
         *_remarks(state),
         *_imports(protocol, state),
         *_ungraded(protocol, state),
@@ -79,7 +82,11 @@ def _amendment(amendment: Amendment) -> Deviation:
         )
         text = f"{event.ticket} was {change}"
     elif isinstance(event, ev.SafetyLogged):
-        text = f"A {spoken(event.kind)} was {'added to' if event.count > 0 else 'taken off'} {event.ticket}"
+        where = event.ticket or "the time between episodes"
+        change = "added to" if event.count > 0 else "taken off"
+        kind = spoken(event.kind)
+        what = {"human help": "Human help", "emergency stop": "An emergency stop"}.get(kind, f"A {kind}")
+        text = f"{what} was {change} {where}"
     else:
         text = f"The {event.question} for block {event.block} was changed"
     text += f" ({event.reason})" if event.reason else ""
@@ -109,6 +116,18 @@ def _attempts(state: State) -> Iterator[Deviation]:
                 yield Deviation(
                     "rerun", f"Block {opened.block} was run again: {_RERUN[opened.rerun]}.", opened.n
                 )
+
+
+def _crashes(state: State) -> Iterator[Deviation]:
+    closings = [event.n for event in state.remarks if isinstance(event, ev.ConsoleClosed)]
+    for earlier, later in pairwise(state.consoles):
+        if bisect(closings, earlier.n) == bisect(closings, later.n):
+            text = "The console was opened again without having closed: a crash, a kill or a power cut."
+            yield Deviation("console_crash", text, later.n)
+    for trial in (trial for run in state.completed for trial in run.trials):
+        if trial.episode and trial.episode.seconds is None:
+            text = f"{trial.ticket} counts, although the console did not see its episode end."
+            yield Deviation("end_not_seen", text, trial.episode.n)
 
 
 def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:

@@ -64,14 +64,19 @@ def _breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[
                 label=name,
                 policies=[rate(n, t.successes, t.trials) for n, t in zip(names, tallies, strict=True)],
                 reversed=[(names[ahead], names[behind]) for ahead, behind in turned],
+                reversed_pairs=[(_won(group, a, b), _won(group, b, a)) for a, b in turned],
             )
         )
     return Breakdown(by=by, slices=slices)
 
 
-def _lead(blocks: Sequence[Block], a: int, b: int) -> int:
+def _won(blocks: Sequence[Block], a: int, b: int) -> int:
     shared = (block.trials for block in blocks if a in block.trials and b in block.trials)
-    return sum(trials[a].success - trials[b].success for trials in shared)
+    return sum(trials[a].success > trials[b].success for trials in shared)
+
+
+def _lead(blocks: Sequence[Block], a: int, b: int) -> int:
+    return _won(blocks, a, b) - _won(blocks, b, a)
 
 
 def _pooled(name: str, outcomes: Sequence[bool]) -> Rate:

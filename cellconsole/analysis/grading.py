@@ -7,13 +7,14 @@ from math import ceil
 from typing import get_args
 from unicodedata import normalize
 
-from cellconsole.analysis.results import Agreement, Grading, GradingLine, Share
+from cellconsole.analysis.results import Agreement, Grading, GradingLine, share
 from cellconsole.analysis.tally import Table
 from cellconsole.session.events import Grade, Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
-from cellconsole.stats import cohen_kappa, wilson
+from cellconsole.spec.protocol import Protocol
+from cellconsole.stats import cohen_kappa
 
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
@@ -26,6 +27,11 @@ def person(name: str) -> str:
 
 def operators(state: State) -> set[str]:
     return {person(shift.operator) for shift in state.shifts}
+
+
+def replaces_scores(protocol: Protocol, stage: Stage) -> bool:
+    """Whether the grades of this stage count. The others only measure agreement."""
+    return protocol.scoring.grader == "independent" if stage == "first" else stage != "second"
 
 
 def filmed(trial: Attempt) -> bool:
@@ -139,7 +145,7 @@ def _line(label: str | None, sheets: list[Scoresheet]) -> GradingLine:
         trials=len(trials),
         graded=sum(_earliest(trial) is not None for trial in trials),
         without_clip=sum(not filmed(trial) for trial in trials),
-        scored_twice=_share(len(twice), len(trials)),
+        scored_twice=share(len(twice), len(trials)),
         between_graders=_agreement(twice),
         against_operator=_agreement([pair for sheet in sheets for pair in sheet.against_operator]),
         over_limit=any(sheet.over_limit for sheet in sheets),
@@ -169,17 +175,13 @@ def _differ(a: Grade, b: Grade) -> bool:
     return bool(a.answers and b.answers) and a.answers != b.answers
 
 
-def _share(count: int, of: int) -> Share:
-    return Share(count=count, of=of, wilson=wilson(count, of))
-
-
 def _agreement(pairs: list[tuple[Grade, Grade]]) -> Agreement | None:
     if not pairs:
         return None
     table = Table.of((a.outcome == "success", b.outcome == "success") for a, b in pairs)
     return Agreement(
-        on_success=_share(table.only_a + table.only_b, len(pairs)),
-        on_rubric=_share(sum(_differ(a, b) for a, b in pairs), len(pairs)),
+        on_success=share(table.only_a + table.only_b, len(pairs)),
+        on_rubric=share(sum(_differ(a, b) for a, b in pairs), len(pairs)),
         kappa=cohen_kappa([table.counts[:2], table.counts[2:]]),
         table=table.counts,
     )

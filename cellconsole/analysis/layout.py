@@ -1,15 +1,23 @@
 """Paragraphs, sections and tables of plain text."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from cellconsole.text import inert
 
+_P_VALUE = re.compile(r"\bp [=<] (?=\d)")
+
+
+def _wrap(text: str, width: int, first: str, later: str) -> list[str]:
+    """A p-value stays on one line."""
+    glued = _P_VALUE.sub(lambda found: found[0].replace(" ", "\0"), inert(text))
+    lines = textwrap.wrap(glued, width, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in lines]
+
 
 def paragraph(text: str, indent: str = "  ") -> list[str]:
-    return textwrap.wrap(
-        inert(text), 78, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-    )
+    return _wrap(text, 78, indent, indent)
 
 
 def section(title: str, *parts: str | list[str]) -> list[str]:
@@ -38,6 +46,4 @@ def sectioned(sections: dict[str, Iterator[str]], width: int) -> list[str]:
 
 def wrapped(text: str, width: int) -> list[str]:
     indent = "  " + " " * (len(text) - len(text.lstrip()))
-    return textwrap.wrap(
-        text.strip(), width, initial_indent=indent, subsequent_indent=indent + "  ", break_on_hyphens=False
-    )
+    return _wrap(text.strip(), width, indent, indent + "  ")

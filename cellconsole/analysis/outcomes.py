@@ -16,6 +16,7 @@ class Trial:
     failure_mode: str | None = None
     seconds: float | None = None
     position: int = 0
+    answers: tuple[bool, ...] = ()  # To the rubric's questions. Only a grader gives them.
     # These two cover every attempt that the policy made at the block, void or rerun.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)
     voids: int = 0  # Only those after the start.
@@ -42,6 +43,12 @@ def policy_of(attempt: Attempt, allocation: Allocation) -> int:
     return order_of(attempt.run, allocation)[attempt.position]
 
 
+def _answers(attempt: Attempt) -> tuple[bool, ...]:
+    """Those of the grade that counts or, where the operator's score does, of the earliest grader."""
+    markings = (attempt.ruling, attempt.grades.get("first"), attempt.grades.get("second"))
+    return next((each.grade.answers for each in markings if each and each.grade.answers), ())
+
+
 def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
     """The run's trials by policy. An unfinished run gives those that it has."""
     interventions: dict[int, Counter[SafetyKind]] = {}
@@ -64,6 +71,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             failure_mode=score.failure_mode,
             seconds=attempt.episode.seconds if attempt.episode else None,
             position=attempt.position,
+            answers=_answers(attempt) if attempt.grades else (),
             interventions=interventions.get(policy) or Counter(),
             voids=voids[policy],
         )

@@ -137,6 +137,7 @@ def _comparison(cells: list[CellResults], at: int) -> Pooled:
         alpha=alpha,
         closed_by="winner" if shown else "budget",
         closed_at=pairs,
+        wins_at_close=(wins_a, wins_b),
         winner=winner,
         interventions=gaps[0],
         grave_failures=gaps[1],

@@ -14,11 +14,19 @@ class Rate:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Share:
+    count: int
+    of: int
+    wilson: Interval
+
+
+@dataclass(frozen=True, kw_only=True)
 class PolicyResult(Rate):
     letters: str = ""  # Policies that share a letter were not shown to differ.
     interventions: dict[str, int] = field(default_factory=dict)
     failure_modes: dict[str, int] = field(default_factory=dict)
     severities: dict[str, int] = field(default_factory=dict)
+    answers: dict[str, Share] = field(default_factory=dict)  # Graders' yeses, by the rubric's question.
     voids: int = 0
     mean_progress: float | None = None
     progress_interval: Interval | None = None  # Anytime-valid.
@@ -58,6 +66,7 @@ class Comparison:
     alpha: float
     closed_by: str | None = None
     closed_at: int | None = None
+    wins_at_close: tuple[int, int] | None = None  # a's and b's. The other counts cover every pair.
     winner: str | None = None
     stopped_at: int | None = None
     interventions: Gap | None = None
@@ -100,6 +109,7 @@ class Slice:
     label: str
     policies: list[Rate]
     reversed: list[tuple[str, str]]  # (Ahead overall, ahead here).
+    reversed_pairs: list[tuple[int, int]] = field(default_factory=list)  # Won here by each, if paired.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,13 +153,6 @@ class Exploratory:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Share:
-    count: int
-    of: int
-    wilson: Interval
-
-
-@dataclass(frozen=True, kw_only=True)
 class Agreement:
     """Two scorers, on the trials that both could judge. The shares are those on which they differ."""
 
@@ -171,7 +174,7 @@ class GradingLine:
     between_graders: Agreement | None  # First against second. With `grader: operator`, the operator is first.
     against_operator: Agreement | None  # Grader against operator.
     over_limit: bool  # For the session: whether any scenario is.
-    rescored: bool  # Being scored again, or has been. For the session: whether any scenario is.
+    rescored: bool  # Being rescored, or has been. For the session: whether any scenario is.
     adjudicated: int
     owed: dict[str, int]  # Grades by stage: first, second, rescore, adjudication.
 
@@ -224,6 +227,10 @@ class Results:
     grading: Grading | None = None  # None where the protocol asks for no grades and none were given.
     deviations: list[Deviation] = field(default_factory=list)
     head: str | None = None
+
+
+def share(count: int, of: int) -> Share:
+    return Share(count=count, of=of, wilson=wilson(count, of))
 
 
 def rate(name: str, successes: int, trials: int) -> Rate:

@@ -46,17 +46,20 @@ def _details(policy: PolicyResult) -> Iterator[str]:
     yield f"Safety interventions: {_counts(policy.interventions)}"
     if policy.failure_modes:
         yield f"Failure modes: {_counts(policy.failure_modes)} (by severity: {_counts(policy.severities)})"
+    for question, yes in policy.answers.items():
+        yield f"{question} Yes in {figures.counted(yes.count, yes.of, yes.wilson)}"
     if progress := figures.mean_progress(policy):
         yield progress
     if policy.median_seconds_to_success is not None:
-        yield f"Median time to success: {policy.median_seconds_to_success:.1f} s, over its successes only"
+        median = figures.seconds(policy.median_seconds_to_success)
+        yield f"Median time to success: {median}, over its successes only"
     if policy.voids:
         yield f"Voids after the start: {policy.voids}"
 
 
 def _comparisons(results: Results) -> Iterator[str]:
     for comparison in results.comparisons:
-        yield f"{comparison.a} against {comparison.b}, {comparison.pairs} pairs"
+        yield f"{comparison.a} against {comparison.b}, {count(comparison.pairs, 'pair')}"
         if comparison.pairs:
             yield from (f"  {line}" for line in comparison_paragraphs(comparison, results.endpoint))
     if results.comparisons:
@@ -119,9 +122,7 @@ def exploratory_paragraphs(found: Exploratory | None) -> Iterator[str]:
                 if r.trials
             )
             yield f"  {part.label}: {', '.join(rates)}"
-            yield from (
-                f"    Ranking reverses: {here} leads {overall} here." for overall, here in part.reversed
-            )
+            yield from (f"    {each}" for each in verdicts.reversals(breakdown.by, part))
     yield from _contrast("Drift", found.drift)
     yield from _contrast("Running first", found.running_first)
     if harsh := found.voids_as_failures:

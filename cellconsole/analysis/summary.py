@@ -4,7 +4,7 @@ from collections import Counter
 from statistics import median
 
 from cellconsole.analysis.contest import Contest
-from cellconsole.analysis.results import Acceptance, Comparison, PolicyResult, Results
+from cellconsole.analysis.results import Acceptance, Comparison, PolicyResult, Results, share
 from cellconsole.analysis.risks import risk_gaps, shared_trials, winner_is_riskier
 from cellconsole.analysis.study import Study
 from cellconsole.spec.rubric import SEVERITIES, Questions
@@ -50,6 +50,7 @@ def _policy(study: Study, rubric: Questions, policy: int, letters: str) -> Polic
     severities = Counter(rubric.severity(mode) for mode in modes.elements())
     progress = [trial.milestones / len(rubric.milestones) for trial in trials] if rubric.milestones else []
     times = [trial.seconds for trial in trials if trial.success and trial.seconds is not None]
+    answered = [trial.answers for trial in trials if trial.answers]
     return PolicyResult(
         name=study.protocol.policies[policy].name,
         successes=tally.successes,
@@ -59,6 +60,11 @@ def _policy(study: Study, rubric: Questions, policy: int, letters: str) -> Polic
         interventions={kind: tally.interventions[kind] for kind in SAFETY_KINDS},
         failure_modes=dict(modes.most_common()),
         severities={each: severities[each] for each in SEVERITIES} if rubric.failure_modes else {},
+        answers={
+            question: share(sum(each[place] for each in answered), len(answered))
+            for place, question in enumerate(rubric.questions)
+            if answered
+        },
         voids=tally.voids,
         mean_progress=sum(progress) / len(progress) if progress else None,
         progress_interval=anytime_mean(progress) if progress else None,
@@ -93,6 +99,7 @@ def _comparison(study: Study, rubric: Questions, contest: Contest) -> Comparison
         alpha=study.protocol.comparison_alpha,
         closed_by=contest.closure,
         closed_at=contest.closed_at,
+        wins_at_close=contest.wins_at_close,
         winner=None if contest.winner is None else names[contest.winner],
         stopped_at=None if contest.winner is None else contest.closed_at,
         interventions=gaps[0],

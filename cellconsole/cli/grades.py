@@ -52,7 +52,7 @@ def import_(
         lines.append(f"Not yet graded in that bundle: {count(done.ungraded, 'trial')}.")
     if done.overruled:
         lines.append(f"Graded a success, but a failure under the protocol: {count(done.overruled, 'trial')}.")
-    print_lines([*lines, "", *_lines(session)])
+    print_lines([*_lines(session, detailed=False), "", *lines, *_next_steps(session)])
 
 
 @app.command()
@@ -64,7 +64,7 @@ def status(session: SessionDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(_standing(opened))
     else:
-        print_lines(_lines(opened))
+        print_lines([*_lines(opened, detailed=True), "", *_next_steps(opened)])
 
 
 def _standing(session: "Session") -> dict[str, object]:
@@ -80,28 +80,33 @@ def _standing(session: "Session") -> dict[str, object]:
     }
 
 
-def _lines(session: "Session") -> list[str]:
+def _lines(session: "Session", *, detailed: bool) -> list[str]:
     from cellconsole.analysis.grading import grading
-    from cellconsole.analysis.grading_text import grading_paragraphs
+    from cellconsole.analysis.grading_text import brief_paragraphs
     from cellconsole.analysis.layout import wrapped
     from cellconsole.analysis.wording import verdicts
     from cellconsole.analysis.wording.grading import caveats, standing
 
-    found, state, home = grading(session), session.state, shlex.quote(str(session.folder.path))
+    found, state = grading(session), session.state
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
     if found is None:
         return [heading, "  The protocol asks for no grades: the operator's scores count."]
     paragraphs = [standing(found), *caveats(found), f"Decision: {verdicts.HEADLINES[state.decision]}"]
+    paragraphs += brief_paragraphs(found) if detailed else ()
     width = min(shutil.get_terminal_size().columns, 110)
-    steps = [
-        f"  cellconsole export {home} --stage {stage} --out {stage}.zip"
-        for stage, owed in found.overall.owed.items()
-        if owed
-    ]
-    if found.stop_withdrawn and state.decision == "continue":
-        steps.append(f"  cellconsole run --session {home}")
-    return [
-        heading,
-        *(line for each in (*paragraphs, *grading_paragraphs(found)) for line in wrapped(each, width)),
-        *(["", "Next, unless a grader has the bundle already", *steps] if steps else []),
-    ]
+    return [heading, *(line for each in paragraphs for line in wrapped(each, width))]
+
+
+def _next_steps(session: "Session") -> list[str]:
+    from cellconsole.analysis.grading import grading
+    from cellconsole.analysis.named import is_unblinded
+
+    found, home = grading(session), shlex.quote(str(session.folder.path))
+    owed = [stage for stage, number in found.overall.owed.items() if number] if found else []
+    steps = [f"export {home} --stage {stage} --out {stage}.zip" for stage in owed]
+    if session.state.decision == "continue":
+        steps.append(f"run --session {home}")
+    if not steps:
+        steps.append(f"report {home}" if is_unblinded(session) else f"unblind {home} --by NAME --reason TEXT")
+    heading = "Next, unless a grader has the bundle already:" if owed else "Next:"
+    return [heading, *(f"  cellconsole {step}" for step in steps)]

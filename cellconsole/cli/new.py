@@ -1,6 +1,9 @@
 """`cellconsole new`: a commented protocol, rubric and cell file to start from."""
 
 import json
+import re
+import shlex
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +13,7 @@ import typer
 
 from cellconsole.cli.common import at_terminal, print_lines, write_new
 from cellconsole.errors import InputError
+from cellconsole.text import inert
 
 
 class Kind(StrEnum):
@@ -24,46 +28,122 @@ class Kind(StrEnum):
     MANUAL = "manual"
 
 
+_KINDS = {
+    Kind.PLC: "a PLC that can run the console's handshake, over Modbus",
+    Kind.PLC_BITS: "a PLC that cannot be reprogrammed, with plain start and done bits",
+    Kind.UNIVERSAL_ROBOTS: "a Universal Robots arm whose program runs the handshake",
+    Kind.COMMANDS: "no PLC: each policy is a command, run once for each episode",
+    Kind.LEROBOT: "a LeRobot arm: each policy is a lerobot-rollout command",
+    Kind.OPENPI: "each policy is an openpi server",
+    Kind.MANUAL: "no wiring: people do every step when prompted",
+}
+_GRADERS = {
+    "operator": "the operator's scores count",
+    "independent": "someone else scores the clips afterwards, which takes a camera",
+}
+_CHOICES = {"cell": {str(kind): what for kind, what in _KINDS.items()}, "grader": _GRADERS}
+
+
+@dataclass(frozen=True)
+class Answers:
+    """As typed, by flag. The defaults are the smallest study, so that each answer can be checked alone."""
+
+    name: str = "study"
+    policies: str = "policy"
+    tasks: str = "task"
+    conditions: str = "none"
+    trials: str = "1"
+    grader: str = "operator"
+    cell: str = "plc"
+
+
 def new(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the three files.")] = Path(),
+    *,
     name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="The baseline first.")] = None,
-    tasks: Annotated[str | None, typer.Option(metavar="A,B")] = None,
-    trials: Annotated[int | None, typer.Option(help="The most per policy, task and condition.")] = None,
-    cell: Annotated[Kind | None, typer.Option(case_sensitive=False, help="The kind of cell.")] = None,
+    tasks: Annotated[str | None, typer.Option(metavar="A,B", help="What the robot is to do.")] = None,
+    conditions: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Such as bright,dim or lighting=bright,lighting=dim.")
+    ] = None,
+    trials: Annotated[
+        str | None, typer.Option(metavar="N", help="The most per policy, task and condition.")
+    ] = None,
+    grader: Annotated[
+        str | None, typer.Option(metavar="WHO", help=f"Whose scores count: {' or '.join(_GRADERS)}.")
+    ] = None,
+    cell: Annotated[str | None, typer.Option(metavar="KIND", help=f"One of: {', '.join(Kind)}.")] = None,
 ) -> None:
     """Write a commented protocol, rubric and cell file. At a terminal, it asks for what is left out."""
-    from cellconsole.spec.protocol import Protocol
-    from cellconsole.spec.yamlfile import Source, load
-
     paths = [folder / each for each in ("protocol.yaml", "rubric.md", "cell.yaml")]
     for path in filter(Path.exists, paths):
         raise InputError(f"{path} exists already. Name another folder.")
-    name = name or _ask("Name of the study", folder.resolve().name or "study")
-    names = _listed(policies or _ask("Policies, the baseline first", "incumbent,candidate"))
-    task_names = _listed(tasks or _ask("Tasks", "tray_load"))
-    most = _ask("Most trials per policy and task", "50") if trials is None else str(trials)
-    kind = cell or _ask(f"Kind of cell ({', '.join(Kind)})", "plc").strip().lower()
-    if kind not in tuple(Kind):
-        raise InputError(f"'{kind}' is no kind of cell. Choose from: {', '.join(Kind)}.")
-    protocol = _protocol(name, names, task_names, most, Kind(kind))
-    load(Source(paths[0], protocol.encode()), Protocol)
+    for path in filter(Path.is_file, (folder, *folder.parents)):
+        raise InputError(f"{path} is a file. Name a folder.")
+    questions = {
+        "name": (name, "Name of the study", folder.resolve().name or "study"),
+        "policies": (policies, "Policies, the baseline first", "incumbent,candidate"),
+        "tasks": (tasks, "Tasks", "tray_load"),
+        "conditions": (conditions, "Conditions, such as lighting=bright,lighting=dim", "none"),
+        "trials": (trials, "Most trials per policy, task and condition", "50"),
+        "grader": (grader, "Grader", "operator"),
+        "cell": (cell, "Kind of cell", "plc"),
+    }
+    answers = Answers()
+    # The flags come first, so that a bad one wastes no answers.
+    for flag, (given, question, default) in sorted(questions.items(), key=lambda each: each[1][0] is None):
+        if given is None and at_terminal():
+            answers = _ask(answers, flag, question, default)
+            continue
+        typed = default if given is None else given
+        try:
+            answers = _with(answers, flag, typed)
+        except InputError as error:
+            raise InputError(f"Cannot use --{flag} {typed[:40]!r}: {error}") from None
     rubric = (files("cellconsole.protocols") / "rubric.md").read_text("utf-8")
-    wiring = (files("cellconsole.devices") / "cells" / f"{kind}.yaml").read_text("utf-8")
-    for path, text in zip(paths, (protocol, rubric, wiring), strict=True):
+    wiring = (files("cellconsole.devices") / "cells" / f"{answers.cell}.yaml").read_text("utf-8")
+    for path, text in zip(paths, (_protocol(answers), rubric, wiring), strict=True):
         write_new(path, text)
+    protocol, _, cell_file = (shlex.quote(str(path)) for path in paths)
     print_lines(
         [
             f"Wrote {', '.join(map(str, paths))}. Edit them, then:",
-            f"  cellconsole plan {paths[0]}",
-            f"  cellconsole doctor {paths[0]} --cell {paths[2]}",
-            f"  cellconsole run {paths[0]} --cell {paths[2]}",
+            f"  cellconsole plan {protocol}",
+            f"  cellconsole doctor {protocol} --cell {cell_file}",
+            f"  cellconsole run {protocol} --cell {cell_file}",
         ]
     )
 
 
-def _ask(question: str, default: str) -> str:
-    return str(typer.prompt(question, default=default)) if at_terminal() else default
+def _ask(answers: Answers, flag: str, question: str, default: str) -> Answers:
+    if flag in _CHOICES:
+        print_lines([f"  {choice:<18}{what}" for choice, what in _CHOICES[flag].items()])
+    while True:
+        try:
+            return _with(answers, flag, str(typer.prompt(question, default=default)))
+        except InputError as error:
+            print_lines([f"  Cannot use that: {error}"])
+
+
+def _with(answers: Answers, flag: str, typed: str) -> Answers:
+    """The protocol's own rules check the answer. Their message loses its place in a file not yet written."""
+    from cellconsole.spec.protocol import Protocol
+    from cellconsole.spec.yamlfile import Source, load
+
+    typed = typed.strip().lower() if flag in _CHOICES else typed.strip()
+    if flag in _CHOICES and typed not in _CHOICES[flag]:
+        raise InputError(f"choose from {', '.join(_CHOICES[flag])}.")
+    if not _listed(typed) or inert(typed) != typed:
+        raise InputError("it is empty, or cannot be printed. Give plain text.")
+    if flag == "trials" and not re.fullmatch("[1-9][0-9]{0,8}", typed):
+        raise InputError("give a whole number from 1, such as 50.")
+    answers = replace(answers, **{flag: typed})
+    try:
+        load(Source(Path("new"), _protocol(answers).encode()), Protocol)
+    except InputError as error:
+        first = re.sub(r"^new:\d+: \w+\[(\d+)\]\S*: ", r"entry \1 ", str(error).splitlines()[0])
+        raise InputError(re.sub(r"^new(:\d+: \w+)?: ", "", first)) from None
+    return answers
 
 
 def _listed(written: str) -> list[str]:
@@ -92,7 +172,24 @@ def _reach(kind: Kind, name: str, number: int) -> dict[str, object]:
     return ways.get(kind, {"slot": number})
 
 
-def _protocol(name: str, policies: list[str], tasks: list[str], trials: str, kind: Kind) -> str:
+def _conditions(typed: str) -> str:
+    if typed.lower() == "none":
+        return (
+            "# conditions:                # Every task runs under each.\n"
+            "#   - {lighting: bright}\n"
+            "#   - {lighting: dim}\n"
+        )
+    lines = ["conditions:                  # Every task runs under each.\n"]
+    for each in _listed(typed):
+        axis, equals, value = map(str.strip, each.partition("="))
+        if equals and (not axis or not value or "=" in value):
+            raise InputError("write each as a name, or as one axis and its value, such as lighting=dim.")
+        lines.append(f"  - {_quoted({axis: value} if equals else each)}\n")
+    return "".join(lines)
+
+
+def _protocol(answers: Answers) -> str:
+    policies, tasks, kind = _listed(answers.policies), _listed(answers.tasks), Kind(answers.cell)
     listed = "".join(
         f"  - name: {_quoted(each)}\n"
         + "".join(f"    {key}: {_quoted(value)}\n" for key, value in _reach(kind, each, number).items())
@@ -109,18 +206,16 @@ def _protocol(name: str, policies: list[str], tasks: list[str], trials: str, kin
     return f"""\
 # The plan of one evaluation. It is frozen when the session begins.
 format: 1
-name: {_quoted(name)}
+name: {_quoted(answers.name)}
 policies:                    # The first is the baseline.
 {listed}tasks:
-{described}# conditions:                # Every task runs under each.
-#   - {{lighting: bright}}
-#   - {{lighting: dim}}
-trials_per_task_per_condition: {trials}   # Per policy: the most that will be run.
+{described}{_conditions(answers.conditions)}\
+trials_per_task_per_condition: {answers.trials}   # Per policy: the most that will be run.
 stopping_rule: sequential    # Stops as soon as the evidence allows. Or: fixed.
 alpha: 0.05                  # The chance of naming a false winner.
 display: masked              # Results by rank. Or: sealed, which shows less; open, which is not blind.
 # pass_rule: {{statistic: wilson_lower_bound, confidence: 0.95, threshold: 0.80}}
 scoring:
   rubric: rubric.md
-  grader: operator           # Or: independent, who scores the clips afterwards.
+  grader: {answers.grader:<19}# The operator, or an independent grader who scores the clips afterwards.
 """

@@ -1,15 +1,44 @@
 """`cellconsole sim-cell`: the simulated cell as a server, for a console in another terminal."""
 
+import os
 import signal
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Thread, Timer
 from typing import Annotated
 
 import typer
 
 from cellconsole.cli.common import read_rates
 from cellconsole.cli.simulate import Interventions, Seed
+
+_SECONDS = 3
+_TIMED, _REQUEST, _EPISODE = f"for {_SECONDS} s", "on the next request", "in the next episode"
+# What each fault does, and when.
+FAULTS = {
+    "lost_request": ("the controller hears nothing", _REQUEST),
+    "lost_reply": ("the controller acts, and does not reply", _REQUEST),
+    "late_reply": ("the reply comes late", _REQUEST),
+    "duplicated_reply": ("the reply comes twice", _REQUEST),
+    "wrong_function": ("the reply is of the wrong kind", _REQUEST),
+    "exception": ("the controller says that it is busy", _REQUEST),
+    "dropped_link": ("the connection drops", _REQUEST),
+    "reboot": ("the controller restarts", "once"),
+    "frozen_program": ("the controller's program stands still", _TIMED),
+    "protective_stop": ("a protective stop is held", _TIMED),
+    "emergency_stop": ("an emergency stop is held", _TIMED),
+    "short_stop": ("a protective stop comes and goes", "once"),
+    "fixture_unplugged": ("the fixture's port is gone", _TIMED),
+    "fixture_reboot": ("the fixture restarts", "once"),
+    "policy_crash": ("the policy crashes", _EPISODE),
+    "policy_hang": ("the policy never finishes", _EPISODE),
+    "camera_stall": ("the first camera sends nothing", _TIMED),
+    "camera_frozen": ("the first camera repeats one frame", _TIMED),
+    "camera_black": ("the first camera is dark", _TIMED),
+    "camera_moved": ("the first camera's view is shifted", _TIMED),
+    "camera_gone": ("the first camera is gone", _TIMED),
+}
 
 
 def sim_cell(
@@ -41,20 +70,43 @@ def sim_cell(
     for each in (*CLOSING_SIGNALS, signal.SIGINT):
         signal.signal(each, lambda *_: ended.set())
     with SimulatedCell(policies, seed or 0, pace, cameras=cameras, port=port) as served:
-        text, faults = served.cell_file.read_text("utf-8"), served.faults(3)
+        text, faults = served.cell_file.read_text("utf-8"), served.faults(_SECONDS)
+        faults = {name: each for name, each in faults.items() if cameras or not name.startswith("camera_")}
         if cell:
             write_new(cell, text, replacing=text.splitlines()[0])
         print(f"# SIMULATED cell, slots 1 to {len(policies)}. Its cell file is {cell or served.cell_file}:")
-        print(f"{text}# Ctrl+C ends it. Type a fault to inject it: {', '.join(faults)}", flush=True)
+        print(f"{text}# Ctrl+C ends it. Type a fault's name to inject it, or help to list them.", flush=True)
 
         def listen() -> None:
             # Unbuffered, since a thread inside a buffered read would hold up the exit.
             with suppress(OSError), open(0, "rb", buffering=0, closefd=False) as typed:
                 for name in filter(None, (line.decode(errors="replace").strip() for line in typed)):
-                    faults.get(name, lambda: None)()
-                    print("# injected" if name in faults else "# no such fault", flush=True)
+                    _obey(name.lower(), faults)
 
         # Reading a terminal from the background would stop the whole process.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
         Thread(target=listen, daemon=True).start()
         ended.wait()
+
+
+def _obey(name: str, faults: Mapping[str, Callable[[], object]]) -> None:
+    from cellconsole.spec.model import nearest
+
+    if name in ("help", "?"):
+        _say(*(f"{each:<19}{' '.join(FAULTS[each])}" for each in faults))
+    elif name not in faults:
+        hint = nearest(name[:40], faults)
+        _say(f"No such fault. {hint if hint.endswith('?') else 'Type help to list them.'}")
+    else:
+        faults[name]()
+        _say(f"Injected {name}: {' '.join(FAULTS[name])}.")
+        if FAULTS[name][1] == _TIMED:
+            timer = Timer(_SECONDS, _say, [f"The {_SECONDS} s of {name} are over."])
+            timer.daemon = True
+            timer.start()
+
+
+def _say(*lines: str) -> None:
+    """As comments, like everything here but the cell file. Unbuffered, for the same reason as the input."""
+    with suppress(OSError):
+        os.write(1, "".join(f"# {line}\n" for line in lines).encode())

@@ -1,6 +1,7 @@
 """The base of every model that people write by hand."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_origin
 
@@ -20,10 +21,28 @@ def plain_key(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
 
+@dataclass(frozen=True)
+class StrayKey:
+    """Stands in for the value of a key that is refused, so that the file's other mistakes are found too."""
+
+    message: str
+    meant: str | None = None
+
+
+def _closest(word: str, choices: list[str]) -> str | None:
+    """A slip of the finger, then a long name cut short, then anything like it."""
+    parts = word.split("_")
+    longer = [
+        each for each in choices if set(parts) <= set(each.split("_")) or each.startswith(f"{parts[-1]}_")
+    ]
+    found = get_close_matches(word, choices, 1, 0.8) or longer or get_close_matches(word, choices, 1, 0.5)
+    return found[0] if found else None
+
+
 def nearest(word: str, valid: Iterable[str]) -> str:
     choices = list(valid)
-    close = get_close_matches(word, choices, n=1, cutoff=0.5)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(choices)}."
+    close = _closest(word, choices)
+    return f"Did you mean '{close}'?" if close else f"Choose from: {', '.join(choices)}."
 
 
 def _choice(value: object) -> object:
@@ -56,10 +75,15 @@ class Model(BaseModel):
         for original, value in written.items():
             key = plain_key(original)
             if key not in fields:
-                raise KeyProblem(f"unknown key. {nearest(key, fields)}", str(original))
-            if key in tidy:
-                raise KeyProblem("this key is given twice. Keep one.", str(original))
-            tidy[key] = _choice(value) if get_origin(fields[key].annotation) is Literal else value
+                tidy[str(original)] = StrayKey(
+                    f"unknown key. {nearest(key, fields)}", _closest(key, list(fields))
+                )
+            elif key in tidy:
+                tidy[str(original) if original != key else f"{key} "] = StrayKey(
+                    "this key is given twice. Keep one."
+                )
+            else:
+                tidy[key] = _choice(value) if get_origin(fields[key].annotation) is Literal else value
         return tidy
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cellconsole.errors import InputError
 from cellconsole.spec.cellfile import CellFile, Fixture, Wired
+from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
 from cellconsole.spec.profile import (
     ControllerProfile,
@@ -71,8 +72,10 @@ def reset_steps(fixture: Fixture, profile: FixtureProfile) -> tuple[Exchange, ..
 
 def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
     """A frozen cell file's profiles lie beside it under fixed names, whatever it calls them."""
+    refuse_folder(path, "cell file")
     source = Source.read(path)
     document = Document.parse(source)
+    refuse_other_kind(document, "cell file")
     cell, files = document.validate(CellFile), {CELL_FILE: source.content}
 
     def profile_of(device: Wired, name: str, *key: str | int) -> ControllerProfile | FixtureProfile:

@@ -1,5 +1,6 @@
 """Reading a YAML file into a model, with errors that give the file, the line and the remedy."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from cellconsole.errors import InputError
-from cellconsole.spec.model import KeyProblem, plain_key
+from cellconsole.spec.model import KeyProblem, StrayKey, plain_key
 
 MAX_BYTES = 1_000_000
 _MOST_ERRORS = 10
@@ -118,7 +119,7 @@ class Document:
         try:
             return model.model_validate(self.data)
         except ValidationError as failure:
-            problems = dict.fromkeys(self._describe(error) for error in _causes(failure.errors()))
+            problems = dict.fromkeys(map(self._describe, _causes(failure.errors())))
             raise InputError("\n".join(list(problems)[:_MOST_ERRORS])) from None
 
     def error(self, message: str, *path: str | int) -> InputError:
@@ -146,9 +147,12 @@ def load(source: Source, model: type[M]) -> M:
 
 
 def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
-    """Drop "too short" where it only follows from a list's items being wrong."""
+    """Unknown keys first. What only follows from another mistake is dropped."""
     parents = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
-    return [error for error in errors if not (error["type"] == "too_short" and error["loc"] in parents)]
+    meant = {(*e["loc"][:-1], e["input"].meant) for e in errors if isinstance(e["input"], StrayKey)}
+    follows = {"too_short": parents, "missing": meant}
+    causes = [error for error in errors if error["loc"] not in follows.get(error["type"], ())]
+    return sorted(causes, key=lambda error: not isinstance(error["input"], StrayKey))
 
 
 def _child(node: Node, step: str | int) -> tuple[Node, Node] | None:
@@ -175,6 +179,10 @@ def _expanded_size(node: Node, known: dict[int, int]) -> int:
 
 def _remedy(error: ErrorDetails) -> str:
     kind, given, limits = error["type"], error["input"], error.get("ctx", {})
+    if isinstance(given, StrayKey):
+        return given.message
+    if kind == "float_parsing" and (share := re.fullmatch(r"(\d{1,3}(\.\d+)?) ?%", str(given))):
+        return f"must be a number, not {given!r}. Write {float(share[1]) / 100:g}."
     if kind == "missing":
         return f"the key '{error['loc'][-1]}' is missing. Add it."
     if given is None:

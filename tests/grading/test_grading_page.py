@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -32,9 +33,11 @@ class Desk:
         self.context.on("weberror", lambda error: self.errors.append(error.error))
         self.context.on("console", lambda said: "Content Security" in said.text and self.errors.append(said))
 
-    def open(self, bundle):
+    def open(self, bundle, *, skip_name=True):
         self.page = self.context.new_page()
         self.page.goto((bundle / "index.html").as_uri())
+        if skip_name:
+            self.press("Escape")
         return self.page
 
     def press(self, *keys):
@@ -65,6 +68,28 @@ def desk(browser, tmp_path):
     assert not made.errors
     assert made.requests
     assert [url for url in made.requests if not url.startswith((tmp_path.as_uri(), "blob:"))] == []
+
+
+def test_the_name_is_asked_first_and_a_clip_that_is_cut_short_is_marked(desk, tmp_path):
+    def film(session):
+        pictures, times = [bars(1, frame) for frame in range(5)], [frame / 10 for frame in range(5)]
+        return lambda order: [
+            replace(record(session, "front", pictures, times), complete=False),
+            record(session, "side", pictures, times),
+        ]
+
+    bundle = export(filmed_session(tmp_path, film=film, trials_per_task_per_condition=1))
+    page = desk.open(bundle, skip_name=False)
+    expect(page.locator("#ask")).to_be_visible()
+    desk.press("Enter", *"staff", "Enter")
+    expect(page.locator("#grader")).to_have_value("staff")
+    expect(page.locator("#ask")).to_be_hidden()
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
+    front, side = page.locator("figcaption").all_inner_texts()
+    assert ("cut short" in front, side) == (True, "side")
+    page = desk.open(bundle, skip_name=False)
+    desk.press("s")
+    expect(page.locator("[aria-pressed=true]")).to_have_text("S Success")
 
 
 def test_two_cameras_play_seek_and_step_together(desk, tmp_path):
@@ -139,7 +164,7 @@ def test_from_the_first_grade_to_the_report(desk, tmp_path):
     assert "Still owed: 2 second grades" in stage("first", "grader-1", 4, with_a_note)
     second = stage("second", "<script>grader-2", 2, lambda each: "f01y" if "s" in honest(each) else "sy")
     assert "differ on success in 2 of 2" in second
-    assert "1 scenario must be scored again" in second
+    assert "1 scenario must be rescored" in second
     assert "Still owed: 2 adjudications" in stage("rescore", "grader-1", 4, honest)
     assert "the grades count" in stage("adjudication", "grader-3", 2, honest)
 
@@ -154,7 +179,7 @@ def test_from_the_first_grade_to_the_report(desk, tmp_path):
     done("unblind", home, "--by", "engineer-1", "--reason", "graded")
     done("report", home, "--out", tmp_path / "report.html")
     desk.page.goto((tmp_path / "report.html").as_uri())
-    for words in ("<script>grader-2", "Adjudicated 2 trials", "was scored again, once", "Cohen's kappa"):
+    for words in ("<script>grader-2", "Adjudicated 2 trials", "was rescored, once", "Cohen's kappa"):
         assert words in " ".join(desk.page.inner_text("body").split())
     done("verify", home)
 

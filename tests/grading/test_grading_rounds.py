@@ -101,7 +101,7 @@ def test_a_scenario_over_the_limit_is_scored_again_once_and_never_run_again(tmp_
     grade(session, "adjudication", "grader-4", lambda each: "success" if scenario(each) else None)
     found, said = results(session)
     assert successes(found) == {"incumbent": 4, "candidate": 8}
-    assert found["grading"]["final"] and "1 scenario was scored again, once" in said
+    assert found["grading"]["final"] and "1 scenario was rescored, once" in said
     assert "no larger than" in said and "Provisional" not in said
 
 

@@ -118,7 +118,7 @@ def _prospects(plan: ComparisonPlan, minutes: float | None) -> list[str | list[s
     rows = [
         (
             f"{'> ' if each is meant else ''}{rate(each.rates[0])} and {rate(each.rates[1])}",
-            f"{chance(each.power, 1)} (false)" if each.rates[0] == each.rates[1] else chance(each.power),
+            _power(each) if rule.earliest_stop else "none",
             f"{each.mean_pairs:,.0f}",
             f"{each.mean_trials:,.0f}",
             floor_time(each.mean_trials * (minutes or 0)),
@@ -127,12 +127,18 @@ def _prospects(plan: ComparisonPlan, minutes: float | None) -> list[str | list[s
     ]
     head = ("True rates", "Power", "Mean pairs", "Mean trials", "Floor time")
     notes = "Power is the chance of naming the better policy."
-    if patient := rule.without_futility:
+    if rule.earliest_stop is None:
+        notes += f" There is none: no winner is possible in {count(rule.max_pairs, 'pair')}."
+    elif patient := rule.without_futility:
         notes += f" Without futility, the marked row has {chance(patient.power)} and "
         notes += f"{patient.mean_trials:,.0f} trials."
     if rule.earliest_stop and rule.earliest_stop < rule.max_pairs:
         notes += f" The earliest stop with a winner is at pair {rule.earliest_stop:,}."
     return [table(head, rows, 5 if minutes else 4), notes]
+
+
+def _power(each: Prospect) -> str:
+    return f"{chance(each.power, 1)} (false)" if each.rates[0] == each.rates[1] else chance(each.power)
 
 
 def _textbook(trials: int) -> str:
@@ -152,7 +158,8 @@ def _acceptance(protocol: Protocol, rule: PassRule, plan: AcceptancePlan) -> lis
     ]
     return section(
         "Acceptance",
-        f"A scenario needs {plan.successes_needed:,} of {trials:,} successes, for {bound}.",
+        f"A scenario needs {plan.successes_needed:,} of {count(trials, 'success', 'successes')}, "
+        f"for {bound}.",
         table(("True rate", "Passes a scenario", f"Passes all {scenarios}"), rows, 3 if scenarios > 1 else 2),
         f"For an {WANTED_POWER:.0%} chance to pass{' them all' if scenarios > 1 else ''}, a policy must "
         f"truly succeed {chance(plan.rate_for_likely_pass, 1)} of the time.",
@@ -165,8 +172,8 @@ def _screen(screen: Elimination, plan: ScreenPlan, trials: int) -> list[str]:
         return section("Screen", f"In {count(trials, 'trial')} there is no result whose {bound}.")
     return section(
         "Screen",
-        f"A policy is rejected with at most {plan.rejects_up_to:,} of {trials:,} successes: then its "
-        f"{bound}. A screen never selects a policy.",
+        f"A policy is rejected with at most {plan.rejects_up_to:,} of "
+        f"{count(trials, 'success', 'successes')}: then its {bound}. A screen never selects a policy.",
         table(
             ("True rate", "Rejected"), [(rate(true), chance(odds)) for true, odds in plan.chance_to_reject]
         ),
@@ -211,7 +218,9 @@ def _canary(protocol: Protocol, canary: Canary, regressions: list[Regression]) -
     rows = [
         (
             f"{rate(each.incumbent)} and {rate(each.candidate)}",
-            chance(each.rollback, 1) + " (false)" * (each.candidate == each.incumbent),
+            chance(each.rollback, 1) + " (false)" * (each.candidate == each.incumbent)
+            if each.rollback
+            else "never",
             f"{each.candidate_jobs:,.0f}",
         )
         for each in regressions

@@ -28,9 +28,11 @@ def study_warnings(protocol: Protocol, plan: StudyPlan) -> list[str]:
         and (worst := plan.canary[-1]).candidate < worst.incumbent
         and worst.rollback < WANTED_POWER
     ):
+        odds = f"the chance of a rollback is {chance(worst.rollback)}"
+        odds = odds if worst.rollback else "the rule can never roll back"
         found.append(
             f"Too small to catch a fall from {rate(worst.incumbent)} to {rate(worst.candidate)} reliably: "
-            f"the chance of a rollback is {chance(worst.rollback)}. Raise {TRIALS_KEY} or the fraction."
+            f"{odds}. Raise {TRIALS_KEY} or the fraction."
         )
     if plan.grading and not plan.grading.clips_scored_twice:
         found.append(
@@ -46,13 +48,18 @@ def study_warnings(protocol: Protocol, plan: StudyPlan) -> list[str]:
 
 def comparison_warnings(plan: ComparisonPlan, setting: str, scenarios: int = 1) -> Iterator[str]:
     rule = plan.sequential
-    if rule.earliest_stop is None:
-        yield f"With {count(rule.max_pairs, 'pair')}, even winning every one cannot name a winner."
-    if not plan.underpowered:
+    if rule.earliest_stop and not plan.underpowered:
         return
-    remedy = f"No session within the limit of {MAX_TRIALS:,} trials reaches {WANTED_POWER:.0%}."
+    remedy = f"No session within the limit of {MAX_TRIALS:,} trials reaches {WANTED_POWER:.0%} power."
     if plan.pairs_for_power:
-        remedy = f"For {WANTED_POWER:.0%}, raise {setting} to about {plan.pairs_for_power // scenarios:,}."
+        remedy = (
+            f"For {WANTED_POWER:.0%} power, raise {setting} to about {plan.pairs_for_power // scenarios:,}."
+        )
+    if rule.earliest_stop is None:
+        pairs = count(rule.max_pairs, "pair")
+        impossible = f"No winner is possible: with {pairs}, even winning every one cannot name a winner."
+        yield f"{impossible} {remedy}" if plan.underpowered else impossible
+        return
     power = chance(rule.power) if rule.power < WANTED_POWER - 0.005 else f"just under {WANTED_POWER:.0%}"
     yield (
         f"Too small to detect {rate(plan.rates[0])} against {rate(plan.rates[1])} reliably: the chance of "
@@ -63,6 +70,7 @@ def comparison_warnings(plan: ComparisonPlan, setting: str, scenarios: int = 1) 
 def _acceptance(rule: PassRule, acceptance: AcceptancePlan, plan: StudyPlan) -> Iterator[str]:
     if acceptance.successes_needed is None:
         yield f"No policy can pass, even with a success in every trial. Raise {TRIALS_KEY}."
+        return
     for each in acceptance.chance_to_pass:
         if plan.rates_declared and each.rate == plan.rates[1] and each.session < WANTED_POWER:
             remedy = (

@@ -71,6 +71,7 @@ def compare(trials: Trials, a: Places, b: Places, alpha: float) -> Paired:
         alpha=alpha,
         closed_by="winner" if p <= alpha else "budget",
         closed_at=len(a),
+        wins_at_close=(wins_a, wins_b),
         winner=names[wins_b > wins_a] if p <= alpha else None,
         stopped_at=len(a) if p <= alpha else None,
     )
@@ -80,8 +81,8 @@ def replay(whole: Paired, trials: Trials, a: Places, b: Places, max_pairs: int, 
     """The stop rule decides instead. The counts go on describing every pair."""
     rule = SequentialMcNemar(max_pairs, whole.alpha, futility)
     looks = round_ends(crossed(trials.task.codes[a], trials.condition.codes[a]))
-    path = []
-    for lead, look in zip(_lead(trials, a, b)[:max_pairs].tolist(), looks[:max_pairs].tolist(), strict=True):
+    path, leads = [], _lead(trials, a, b)
+    for lead, look in zip(leads[:max_pairs].tolist(), looks[:max_pairs].tolist(), strict=True):
         decision = rule.update(0, lead, look=look)
         if look or rule.pairs == max_pairs:
             path.append((rule.pairs, rule.lead, rule.boundary))
@@ -89,11 +90,13 @@ def replay(whole: Paired, trials: Trials, a: Places, b: Places, max_pairs: int, 
             break
     winner = {Decision.FIRST_BETTER: whole.a, Decision.SECOND_BETTER: whole.b}.get(rule.decision)
     closed = rule.decision is not Decision.CONTINUE
+    seen = leads[: rule.pairs]
     return replace(
         whole,
         max_pairs=max_pairs,
         closed_by=("winner" if winner else "futility" if rule.futile else "budget") if closed else None,
         closed_at=rule.pairs if closed else None,
+        wins_at_close=(int((seen < 0).sum()), int((seen > 0).sum())) if closed else None,
         winner=winner,
         stopped_at=rule.stopped_at,
         pairs_saved=whole.pairs - rule.pairs,

@@ -8,6 +8,7 @@ from cellconsole.analysis.results import Results
 from cellconsole.analysis.results_text import comparison_paragraphs, exploratory_paragraphs, policy_paragraphs
 from cellconsole.analysis.status_text import bar
 from cellconsole.analysis.wording import figures, recorded
+from cellconsole.text import count
 
 
 def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list[str]:
@@ -55,7 +56,7 @@ def rates(results: RecordedResults) -> Iterator[str]:
 
 def _paired(results: Results) -> Iterator[str]:
     for each in results.comparisons:
-        yield f"{each.a} against {each.b}, {each.pairs:,} pairs"
+        yield f"{each.a} against {each.b}, {count(each.pairs, 'pair')}"
         lines = list(comparison_paragraphs(each, results.endpoint))
         scored = each.both + each.only_a + each.only_b + each.neither
         yield from (f"  {line}" for line in (lines if scored else lines[:1]))

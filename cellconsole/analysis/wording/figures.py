@@ -24,6 +24,10 @@ def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def seconds(time: float) -> str:
+    return "under 0.1 s" if time < 0.1 else f"{time:,.1f} s"
+
+
 def points(share: float) -> str:
     return f"{share * 100 + 0.0:+.1f}"
 

@@ -9,15 +9,21 @@ from cellconsole.text import count
 OWED = {
     "first": "first grade",
     "second": "second grade",
-    "rescore": "repeat grade",
+    "rescore": "rescore",
     "adjudication": "adjudication",
 }
 PROVISIONAL = "Provisional until graded."
+_MATERIAL = 0.1  # Of disagreement with the operator, where the protocol sets no limit on discrepancy.
 NOT_CONFIRMED = "The grades did not confirm a stop, so it was withdrawn."
 
 
 def counted_share(share: Share) -> str:
     return counted(share.count, share.of, share.wilson) if share.of else "none"
+
+
+def progress(share: Share) -> str:
+    """A count of work done is no estimate, so it has no interval."""
+    return f"{share.count:,} of {count(share.of, 'trial')}"
 
 
 def agreement(found: Agreement) -> str:
@@ -39,7 +45,7 @@ def standing(found: Grading) -> str:
         basis = "Until a trial is graded, the operator's score stands in for its grade."
         return f"Provisional. Still owed: {owed(line)}.{f' {basis}' if line.owed['first'] else ''}"
     if found.grader == "operator":
-        changed = ", except where scored again or adjudicated" if line.rescored or line.adjudicated else ""
+        changed = ", except where rescored or adjudicated" if line.rescored or line.adjudicated else ""
         return f"The operator's scores count{changed}. No grade is owed."
     if line.graded < line.trials:
         return (
@@ -58,8 +64,16 @@ def caveats(found: Grading) -> Iterator[str]:
     if rescored := [line for line in found.scenarios if line.rescored]:
         done = "must be" if found.overall.owed["rescore"] else "was" if len(rescored) == 1 else "were"
         yield (
-            f"{count(len(rescored), 'scenario')} {done} scored again, once: the discrepancy on success "
+            f"{count(len(rescored), 'scenario')} {done} rescored, once: the discrepancy on success "
             f"exceeded the limit of {(found.max_grader_discrepancy or 0) * 100:g}%."
+        )
+    limit = _MATERIAL if found.max_grader_discrepancy is None else found.max_grader_discrepancy
+    if (against := found.overall.against_operator) and (
+        against.on_success.count > round(limit * against.on_success.of, 9)
+    ):
+        yield (
+            f"Grader and operator disagreed on success in {counted_share(against.on_success)}. "
+            "The result depends on who scores: check that both read the rubric alike."
         )
 
 
@@ -69,9 +83,10 @@ def against_the_difference(found: Grading, comparisons: list[Comparison]) -> Ite
         return
     for each in comparisons:
         gap = abs(each.only_a - each.only_b)
-        if each.pairs and gap * share.of <= share.count * each.pairs:
+        if gap and gap * share.of <= share.count * each.pairs:
+            ahead, behind = (each.a, each.b) if each.only_a > each.only_b else (each.b, each.a)
             yield (
-                f"The difference in success between {each.a} and {each.b}, {gap:,} in "
-                f"{count(each.pairs, 'pair')}, is no larger than the graders' disagreement: "
-                f"{counted_share(share)}."
+                f"Grading alone could explain the lead of {ahead} over {behind}, "
+                f"{count(gap, 'success', 'successes')} in {count(each.pairs, 'pair')}: "
+                f"the graders disagreed on success in {counted_share(share)}."
             )

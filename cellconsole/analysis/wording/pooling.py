@@ -2,8 +2,16 @@
 
 from cellconsole.analysis.recorded.results import Pooled, PooledResults
 from cellconsole.analysis.wording.figures import counted_rate, p_value, span
-from cellconsole.analysis.wording.verdicts import NOT_EQUAL, SIMULATED, WINS, halt, risks, safety
-from cellconsole.text import count
+from cellconsole.analysis.wording.verdicts import (
+    NOT_EQUAL,
+    SIMULATED,
+    WINS,
+    caution_once,
+    halt,
+    pairs_won,
+    risks,
+    safety,
+)
 
 _DISAGREEMENT = 0.05
 _NOT_DECLARED = (
@@ -19,9 +27,10 @@ def verdict(results: PooledResults) -> list[str]:
             sentences.append(f"{cell.name} halted for safety. {halt(cell.results.halted_by)}")
         if cell.results.grading and not cell.results.grading.final:
             sentences.append(f"Provisional: grades are still owed in {cell.name}.")
-    for each in results.comparisons:
-        if isinstance(each, Pooled):
-            sentences += [_pooled(each, results), _agreement(each)]
+    pooled = [each for each in results.comparisons if isinstance(each, Pooled)]
+    sentences += caution_once(
+        [text for each in pooled for text in (_pooled(each, results), _agreement(each))]
+    )
     if not results.comparisons:
         sentences += [
             f"Over all cells, {each.name} succeeded in {counted_rate(each)}." for each in results.policies
@@ -37,7 +46,7 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
     scope = f"Pooled over {len(results.cells)} cells, with every pair inside one cell,"
     a_first = each.winner != each.b
     (first, won), (second, lost) = [(each.a, each.wins_a), (each.b, each.wins_b)][:: 1 if a_first else -1]
-    tally = f"{count(won, 'pair')} to {lost}, of {each.pairs}"
+    tally = pairs_won(won, lost, each.pairs)
     if each.win_share is None:
         basis = f"The exact McNemar test decided ({p_value(each.wins_p)}, alpha {each.alpha:.3g})."
     else:

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 
 from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
-from cellconsole.analysis.wording.verdicts import NOT_EQUAL, SIMULATED, comparison_verdict, shared_alpha
+from cellconsole.analysis.wording.verdicts import (
+    NO_DIFFERENCE,
+    NOT_EQUAL,
+    SIMULATED,
+    caution_once,
+    comparison_verdict,
+    pairs_won,
+    shared_alpha,
+)
 from cellconsole.text import count
 
 EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."
@@ -18,7 +26,6 @@ _NOT_DECLARED = (
     "This analysis was not declared in advance, and the files do not show whether the trials were blind "
     "or in random order."
 )
-_NONE_EQUAL = "Where no difference was shown, that does not show that the policies are equal."
 _FIXED = " Its p-values hold only if the number of trials did not depend on the results."
 
 
@@ -37,10 +44,7 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
         (each.winner, _paired(each, results)) for each in results.comparisons if isinstance(each, Paired)
     ]
     found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
-    texts = [text for _, text in sorted(found, key=lambda each: each[0] is None)]
-    if sum(text.endswith(NOT_EQUAL) for text in texts) > 1:
-        texts = [*(text.removesuffix(f" {NOT_EQUAL}") for text in texts), _NONE_EQUAL]
-    sentences += texts
+    sentences += caution_once([text for _, text in sorted(found, key=lambda each: each[0] is None)])
     if len(found) > 1:
         sentences.append(shared_alpha(len(found), results.alpha / len(found), results.alpha))
     if results.ranking:
@@ -56,11 +60,14 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
 def _paired(each: Paired, results: RecordedResults) -> str:
     if each.winner is None and results.stopping_rule == "fixed":
         return (
-            f"No difference was shown between {each.a} and {each.b} ({count(each.wins_a, 'pair')} to "
-            f"{each.wins_b:,}, of {each.pairs:,}; exact McNemar {p_value(each.wins_p)}, "
+            f"{NO_DIFFERENCE} {each.a} and {each.b} ({pairs_won(each.wins_a, each.wins_b, each.pairs)}; "
+            f"exact McNemar {p_value(each.wins_p)}, "
             f"alpha {each.alpha:.3g}). {NOT_EQUAL}"
         )
-    return comparison_verdict(each, replace(results, max_pairs=each.max_pairs))
+    spent = "The replay reached the last recorded pair."
+    if each.max_pairs < each.pairs:
+        spent = f"The replay reached its budget of {count(each.max_pairs, 'pair')}."
+    return comparison_verdict(each, replace(results, max_pairs=each.max_pairs), spent)
 
 
 def _unpaired(each: Unpaired, results: RecordedResults) -> str:
@@ -71,7 +78,7 @@ def _unpaired(each: Unpaired, results: RecordedResults) -> str:
         f"alpha {each.alpha:.3g}"
     )
     if each.winner is None:
-        return f"No difference was shown between {first} and {second} ({basis}). {NOT_EQUAL}"
+        return f"{NO_DIFFERENCE} {first} and {second} ({basis}). {NOT_EQUAL}"
     return f"{first} succeeded more often than {second} ({basis})."
 
 
@@ -89,9 +96,8 @@ def _ranking(ranking: list[Standing]) -> str:
     preferences = count(sum(each.wins + each.ties + each.losses for each in ranking) // 2, "preference")
     leaders = [each.name for each in ranking if each.best_rank == 1]
     if ranking[0].worst_rank == 1:
-        return (
-            f"{ranking[0].name} ranks above each of the other {len(ranking) - 1} policies, on {preferences}."
-        )
+        others = ranking[1].name if len(ranking) == 2 else f"each of the other {len(ranking) - 1} policies"
+        return f"{ranking[0].name} ranks above {others}, on {preferences}."
     who = f"all {len(ranking)} policies" if len(leaders) == len(ranking) else ", ".join(leaders)
     return f"No policy was shown to rank above all others, on {preferences}. Not shown to be beaten: {who}."
 

@@ -62,8 +62,8 @@ def _gain(gain: Gain, reference: str) -> str:
 def _grounds(found: Screened) -> Iterator[str]:
     if any(each.standing == "set_aside" for each in found.candidates):
         yield (
-            f"Set aside is not rejected: the {len(found.remaining)} places went by rate, and that order "
-            "may be noise. --keep N makes more places."
+            f"Set aside is not rejected: the {count(len(found.remaining), 'place')} went by rate, and "
+            "that order may be noise. --keep N makes more places."
         )
     if gains := [each.gain for each in found.candidates if each.gain]:
         if not found.baseline:

@@ -33,7 +33,8 @@ def verdict(found: Divergence) -> Iterator[str]:
     if not limited:
         yield "No limits were declared, so none were checked. Give --limit or --limits."
     elif limited < len(found.dimensions):
-        yield f"Only {limited} of {len(found.dimensions)} dimensions have limits."
+        have = "has" if limited == 1 else "have"
+        yield f"Only {limited} of {len(found.dimensions)} dimensions {have} limits."
     if any(each.executed_steps_outside for each in found.dimensions):
         yield "Some executed actions were outside the limits too. Check the limits and their units."
     yield NO_EVIDENCE

@@ -10,6 +10,7 @@ from cellconsole.analysis.results import (
     Gap,
     PolicyResult,
     Results,
+    Slice,
 )
 from cellconsole.analysis.wording import canary, grading
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
@@ -44,6 +45,8 @@ WINS = {
     "preference": "is preferred in more pairs than",
 }
 NOT_EQUAL = "That does not show that they are equal."
+NO_DIFFERENCE = "No difference was shown between"
+_NONE_EQUAL = "Where no difference was shown, that does not show that the policies are equal."
 
 
 def halt(kind: str) -> str:
@@ -81,8 +84,8 @@ def verdict(results: Results) -> list[str]:
         sentences.append(grading.standing(results.grading))
     if results.canary:
         sentences += _canary(results.canary, results)
-    for comparison in sorted(results.comparisons, key=lambda each: each.winner is None):
-        sentences.append(comparison_verdict(comparison, results))
+    winners_first = sorted(results.comparisons, key=lambda each: each.winner is None)
+    sentences += caution_once([comparison_verdict(each, results) for each in winners_first])
     if len(results.comparisons) > 1:
         sentences.append(shared_alpha(len(results.comparisons), results.comparisons[0].alpha, results.alpha))
     for policy in results.policies:
@@ -99,27 +102,49 @@ def shared_alpha(comparisons: int, each: float, overall: float) -> str:
     )
 
 
-def comparison_verdict(comparison: Comparison, results: Results) -> str:
+def caution_once(findings: list[str]) -> list[str]:
+    if sum(each.endswith(NOT_EQUAL) for each in findings) < 2:
+        return findings
+    return [*map(without_caution, findings), _NONE_EQUAL]
+
+
+def without_caution(finding: str) -> str:
+    return finding.removesuffix(f" {NOT_EQUAL}")
+
+
+def pairs_won(first: int, second: int, pairs: int) -> str:
+    return f"{count(first, 'pair')} to {second:,}, of {pairs:,}"
+
+
+def comparison_verdict(
+    comparison: Comparison, results: Results, spent: str = "Every planned pair was run."
+) -> str:
+    """`spent` is said where the budget ran out."""
     a, b, at = comparison.a, comparison.b, comparison.closed_at
-    if comparison.winner is None:
-        tally = f"{comparison.wins_a} pairs to {comparison.wins_b}, of {comparison.pairs}"
-        if comparison.closed_by is None:
-            return f"{a} against {b} is undecided ({tally})."
-        why = {
-            "futility": f"The rule stopped at pair {at}, when a winner had become unlikely.",
-            "budget": "Every planned pair was run.",
-            "policy_left": f"The comparison ended at pair {at}, when one of them left the session.",
-        }[comparison.closed_by]
-        return f"No difference was shown between {a} and {b} ({tally}). {why} {NOT_EQUAL}"
     a_won = comparison.winner == a
-    won, lost = (comparison.wins_a, comparison.wins_b) if a_won else (comparison.wins_b, comparison.wins_a)
+    side = -1 if comparison.winner == b else 1
+    won, lost = (comparison.wins_a, comparison.wins_b)[::side]
+    if comparison.closed_by is None or at is None or comparison.wins_at_close is None:
+        return f"{a} against {b} is undecided ({pairs_won(won, lost, comparison.pairs)})."
+    won_then, lost_then = comparison.wins_at_close[::side]
+    later = ""
+    if comparison.pairs > at:
+        later = f" Over all {comparison.pairs:,} pairs that were run, it stands {won:,} to {lost:,}."
+    if comparison.winner is None:
+        why = {
+            "futility": f"The rule stopped at pair {at:,}, when a winner had become unlikely.",
+            "budget": spent,
+            "policy_left": f"The comparison ended at pair {at:,}, when one of them left the session.",
+        }[comparison.closed_by]
+        tally = pairs_won(won_then, lost_then, at)
+        return f"{NO_DIFFERENCE} {a} and {b} ({tally}). {why}{later} {NOT_EQUAL}"
     claim = f"{comparison.winner} {WINS[results.endpoint]} {b if a_won else a}"
     if results.stopping_rule == "fixed":
-        basis = f"The exact McNemar test on all {comparison.pairs} pairs decided, {won} to {lost}"
-        basis += f" ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
+        basis = f"The exact McNemar test on all {count(comparison.pairs, 'pair')} decided, "
+        basis += f"{won:,} to {lost:,} ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
     else:
-        basis = f"The sequential rule stopped at pair {at} of at most {results.max_pairs}"
-        basis += f" (alpha {comparison.alpha:.3g}); over {comparison.pairs} pairs it stands {won} to {lost}."
+        basis = f"The sequential rule stopped at pair {at:,} of at most {results.max_pairs:,} "
+        basis += f"(alpha {comparison.alpha:.3g}), when it stood {won_then:,} to {lost_then:,}.{later}"
     if not comparison.different_risk:
         return f"{claim}. {basis}"
     return f"{claim}, but with a different risk profile. {' '.join(risks(comparison, a_won))} {basis}"
@@ -145,6 +170,18 @@ def difference(comparison: Comparison) -> str:
         if comparison.winner and comparison.anytime_interval.low <= 0 <= comparison.anytime_interval.high:
             text += " It includes zero: the rule shows which policy is ahead, and not by how much."
     return text
+
+
+def reversals(by: str, part: Slice) -> Iterator[str]:
+    """Always with the counts, since a lead can be a single pair."""
+    where = part.label if part.label.lower().startswith(spoken(by).lower()) else f"{spoken(by)} {part.label}"
+    tallies = {each.name: f"{each.successes:,} of {each.trials:,}" for each in part.policies}
+    for place, (overall, here) in enumerate(part.reversed):
+        lead = f"{tallies[here]} against {tallies[overall]}"
+        if part.reversed_pairs:
+            lost, won = part.reversed_pairs[place]
+            lead = f"{count(won, 'pair')} to {lost:,}"
+        yield f"The ranking reverses for {where}: {here} leads {overall} there, by {lead}."
 
 
 def acceptance_line(line: Acceptance) -> str:

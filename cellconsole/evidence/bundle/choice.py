@@ -1,16 +1,18 @@
 """Which trials go into a bundle."""
 
-from cellconsole.analysis.grading import Scoresheet, scoresheets
+from cellconsole.analysis.grading import STAGES, Scoresheet, scoresheets
+from cellconsole.analysis.wording.grading import OWED
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import read_key
 from cellconsole.session.events import Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
+from cellconsole.text import count
 
 _WHY_NONE: dict[Stage, str] = {
     "first": "Every trial that has a clip is graded",
     "second": "The share that `qa_rescore_fraction` asks for has been scored twice",
-    "rescore": "No scenario is waiting to be scored again",
+    "rescore": "No scenario is waiting to be rescored",
     "adjudication": "No disagreement is waiting for adjudication",
 }
 
@@ -31,13 +33,24 @@ def choose(session: Session, stage: Stage, *, only_new: bool) -> list[Attempt]:
         for trial in (_sample(session, sheet, sent) if stage == "second" else sheet.lacking(stage))
     ]
     if not lacking:
-        raise InputError(f"{_WHY_NONE[stage]}. `cellconsole grades status` shows what is owed.")
+        raise InputError(_why_none(sheets, stage))
     chosen = [trial for trial in lacking if not (only_new and trial.ticket in sent)]
     if not chosen:
         raise InputError(
             "Every ungraded trial is in an earlier bundle. Leave out --new to export them again."
         )
     return chosen
+
+
+def _why_none(sheets: list[Scoresheet], stage: Stage) -> str:
+    """The last two stages take their trials from what the earlier ones find."""
+    for earlier in STAGES[: STAGES.index(stage)] if stage in ("rescore", "adjudication") else ():
+        if owed := sum(sheet.owed(earlier) for sheet in sheets):
+            return (
+                f"{count(owed, OWED[earlier])} must come before any {OWED[stage]}. "
+                f"Export with --stage {earlier}, and import those grades."
+            )
+    return f"{_WHY_NONE[stage]}. `cellconsole grades status` shows what is owed."
 
 
 def _sample(session: Session, sheet: Scoresheet, sent: set[str]) -> list[Attempt]:

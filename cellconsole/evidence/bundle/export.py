@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from cellconsole.analysis.grading import replaces_scores
 from cellconsole.cell.video.remux import remux_salted
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle.choice import choose
@@ -105,7 +106,11 @@ def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damage
             source = whole
         draft.stream(file, salted(source), source.stat().st_size)
         skip = round(clip.pre_roll - shortest, 2)
-        views.append(View(camera=clip.camera, file=file, skip=skip, fps=frame_rate(source)))
+        views.append(
+            View(
+                camera=clip.camera, file=file, skip=skip, fps=frame_rate(source), cut_short=not clip.complete
+            )
+        )
     task = session.schedule.scenarios[_scenario(trial)].task
     return Item(clip=name, task=task.name, instruction=task.instruction, views=tuple(views))
 
@@ -159,5 +164,7 @@ def _warnings(session: Session, index: Index, event: BundleExported) -> Iterator
         yield "With so few trials, a grader may guess which ones ran together."
     if event.stage == "first" and session.protocol.scoring.grader == "operator":
         yield "The protocol has `grader: operator`: these grades will be compared with the scores, not count."
+    if session.state.unblindings and replaces_scores(session.protocol, event.stage):
+        yield "The session is unblinded already, so the report will list these grades as a deviation."
     if event.damaged:
         yield f"Clips left out as missing or changed: {event.damaged}. The report lists that as a deviation."

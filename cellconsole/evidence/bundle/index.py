@@ -15,6 +15,7 @@ class View(Record):
     file: str
     skip: float  # Seconds to leave out at its start, to be in step with the trial's other cameras.
     fps: float
+    cut_short: bool = False  # The recording may lack part of the episode. The cause is not told.
 
 
 class Item(Record):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellconsole.analysis.grading import operators, person
+from cellconsole.analysis.grading import operators, person, replaces_scores
 from cellconsole.analysis.idle_status import refresh_status
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import Key, read_key, rubric_stamp
@@ -43,8 +43,7 @@ def import_grades(
         grades = _checked(session, path, file, key, bundle.stage, name, may_replace=amend is not None)
         fresh = [each for each in grades if not _is_stored(attempts[each.ticket], bundle.stage, each, name)]
         replaces = any(_conflicts(attempts[each.ticket], bundle.stage, each, name) for each in fresh)
-        independent = protocol.scoring.grader == "independent"
-        counts = bundle.stage in ("rescore", "adjudication") or (bundle.stage == "first" and independent)
+        counts = replaces_scores(protocol, bundle.stage)
         if fresh:
             session.record(
                 Graded(

@@ -19,6 +19,8 @@ from cellconsole.session.schedule import describe
 
 # How the two kinds of report begin. No other file is ever written over.
 _OPENINGS = (b"<!doctype html>\n<!-- cellconsole report", b'{\n  "report": "cellconsole"')
+# How a finding begins, where it does not begin with a policy's name.
+_FINDINGS = (verdicts.NO_DIFFERENCE, "Pooled over ")
 
 
 def write_results_report(results: Results, out: Path, notes: Sequence[str] = ()) -> None:
@@ -28,6 +30,11 @@ def write_results_report(results: Results, out: Path, notes: Sequence[str] = ())
 
 def write_report(report: Report, out: Path) -> None:
     """JSON if `out` ends in .json, otherwise HTML."""
+    if out.suffix.lower() not in ("", ".html", ".htm", ".json"):
+        raise InputError(
+            f"{out}: a report is HTML or JSON, so end its name in .html or .json. "
+            "For a PDF, open the HTML report in a browser and print it."
+        )
     if out.suffix.lower() == ".json":
         content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
     else:
@@ -48,7 +55,7 @@ def write_report(report: Report, out: Path) -> None:
 
 def page(report: Report) -> str:
     names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
-    return _pages().get_template("report.html").render(report=report, openings=names)
+    return _pages().get_template("report.html").render(report=report, openings=(*names, *_FINDINGS))
 
 
 @cache

@@ -185,6 +185,8 @@ function start() {
   $("grader").value = kept.get("grader") ?? "";
   markAll();
   go(Math.max(clips.findIndex((item) => !isDone(item)), 0));
+  $("ask").hidden = Boolean($("grader").value.trim());
+  if (!$("ask").hidden) $("grader").focus();
 }
 
 const KEYS = {
@@ -213,6 +215,7 @@ function actionFor(event, key) {
   if (held) return key === "s" && !event.altKey ? save : null;
   if ($("help").open) return null;
   if (event.target.matches("#note, #grader")) {
+    if (key === "enter" && event.target === $("grader") && !event.target.value.trim()) return null;
     return ["enter", "escape"].includes(key) && !event.isComposing ? () => event.target.blur() : null;
   }
   if (event.target.matches("button") && ["enter", " "].includes(key)) return null;
@@ -239,6 +242,12 @@ onstorage = () => {
 };
 $("note").oninput = () => change({ ...draftOf(clips[at]), note: $("note").value });
 $("grader").oninput = () => kept.set("grader", $("grader").value);
+$("grader").onblur = () => {
+  if ($("ask").hidden || !$("grader").value.trim()) return;
+  $("ask").hidden = true;
+  player.arrange();
+  player.play(0); // The clip ran while the name was typed.
+};
 $("load").onchange = async ({ target }) => {
   if (target.files[0]) await load(target.files[0]);
   target.value = "";

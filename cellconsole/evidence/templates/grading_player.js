@@ -47,7 +47,9 @@ const player = {
   },
 
   figure(view) {
-    const caption = make("figcaption", {}, view.camera);
+    const cut = " · The recording is cut short. If no camera shows the outcome, answer: cannot judge.";
+    const caption = make("figcaption", { className: view.cut_short ? "cut" : "" }, view.camera);
+    if (view.cut_short) caption.append(cut);
     const figure = make("figure", { onclick: () => this.toggle() }, view.video, caption);
     const settled = () => {
       if (!this.views.includes(view) || this.playing) return;
