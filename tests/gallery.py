@@ -35,6 +35,7 @@ The part lies **flat** in the tray, and the gripper has let go.
 EIGHT = [{"name": f"checkpoint-{slot}", "slot": slot} for slot in range(1, 9)]
 STUDIES = {
     "pair": (52, {}),
+    "new": (0, {}),
     "finished": (None, {}),
     "sealed": (20, {"display": "sealed"}),
     "canary": (40, {"canary": {"fraction": 0.5}, "alpha": 0.4}),
@@ -75,10 +76,8 @@ class Still:
 
         ledger = play(self.session, judge, most)
         ledger.file(SignIn(operator, note))
-        if most is None:
-            ledger.file(Unblind(operator, "ended"))
         presenter = Presenter(ledger, Lookout(self.session, None, None))
-        step, card = Step.RESET if most else Step.STOP, presenter.card()
+        step, card = Step.STOP if most is None else Step.RESET, presenter.card()
         devices = [
             {"name": "cell", "ok": True, "detail": "ready"},
             {"name": "front", "ok": True, "detail": "30 fps"},
@@ -89,6 +88,8 @@ class Still:
         self.change(
             phase=Phase.IDLE, step=step, status=status, card=card, recent=presenter.recent(), handover=note
         )
+        if most is None:
+            ledger.file(Unblind(operator, "ended"))
         self.named, self.history, self.sent = ledger.named, presenter.history, []
         self.send = self.sent.append
 
@@ -110,6 +111,8 @@ CONSOLE = {
         "Watch",
     ),
     "score": ("pair", SCORING, "", "Score it"),
+    "score-unseen": ("pair", SCORING | {"seconds": None, "ending": "finished"}, "", "nobody saw"),
+    "first": ("new", {}, "", "begin when"),
     "milestone": ("pair", SCORING, "f", "last milestone"),
     "void": ("pair", SCORING, "v", "Why is it void"),
     "fault": ("pair", {"step": Step.FAULT, "blockers": FAULTS}, "", "all 2 faults"),

@@ -30,11 +30,12 @@ async def eventually(condition, describe=lambda: ""):
 
 class Keys:
     def __init__(self, pilot):
-        self.pilot, self.app = pilot, pilot.app
+        self.pilot, self.app, self.pace = pilot, pilot.app, 0
 
     async def press(self, *keys):
         """As the terminal would send them. The pilot's `press` waits for an idle process; this is none."""
         for key in keys:
+            await asyncio.sleep(self.pace)
             character = " " if key == "space" else key if len(key) == 1 else None
             self.app.post_message(events.Key(key, character))
             await self.settle()

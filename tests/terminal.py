@@ -72,8 +72,9 @@ class Terminal:
         fcntl.ioctl(self._fd, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
 
     def wait_for(self, key):
-        """Until pressing it again would not count as holding it."""
-        time.sleep(max(self._pressed.get(key, 0) + QUIET_GAP + 0.2 - time.monotonic(), 0))
+        """Until pressing it would count neither as holding it nor as typing."""
+        due = max(self._pressed.get(key, 0) + QUIET_GAP, *self._pressed.values(), 0) + 0.2
+        time.sleep(max(due - time.monotonic(), 0))
 
     def press(self, key):
         self.wait_for(key)

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from statistics import median_high
 
 from cellconsole.analysis.contest import Contest
-from cellconsole.analysis.grading import grading
+from cellconsole.analysis.named import grades_owed
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.risks import risk_gaps, shared_trials, winner_is_riskier
@@ -19,7 +19,7 @@ from cellconsole.analysis.wording import canary as canary_wording
 from cellconsole.analysis.wording import verdicts
 from cellconsole.analysis.wording.grading import NOT_CONFIRMED, PROVISIONAL
 from cellconsole.session.state import State
-from cellconsole.session.status import FORMAT, Pair, Panel, Row, Standing
+from cellconsole.session.status import FORMAT, CanaryState, Pair, Panel, Row, Standing
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import mcnemar_exact, newcombe_paired, wilson
 
@@ -32,13 +32,14 @@ class Mask:
         self._replay = replay
         self._session = replay.session
         self._shown: tuple[tuple[int, ...], Panel, bool | None] | None = None
-        self._provisional = (0, False)  # With the length of the log that it was worked out for.
+        self._owed = (0, 0)  # With the length of the log that it was worked out for.
 
     def standing(self) -> Standing:
         session, replay = self._session, self._replay
         state, totals, decision = session.state, session.state.totals, replay.decision
         panel, riskier = self._panel()
         owed = self._trials_owed() if decision == "continue" else 0
+        grades = 0 if decision == "continue" else self._grades_owed()
         pace = _seconds_per_trial(state)
         explanation = verdicts.blind_explanation(
             decision,
@@ -52,7 +53,7 @@ class Mask:
             explanation = canary_wording.explanation(decision, rollback)
         if decision == "continue" and state.overturned:
             explanation = NOT_CONFIRMED
-        elif decision not in ("continue", "halted") and self._grades_are_owed():
+        elif decision != "halted" and grades:
             explanation = f"{PROVISIONAL} {explanation}"
         return Standing(
             format=FORMAT,
@@ -76,17 +77,23 @@ class Mask:
             },
             safety_sampled=any(console.sampled for console in state.consoles),
             results=panel,
-            canary={"fraction": canary.fraction, "rollback": rollback} if canary else None,
+            grades_owed=grades,
+            canary=self._canary(),
             operator=state.operator,
             seconds_left=None if pace is None else round(pace * owed),
             head=session.log.head,
         )
 
-    def _grades_are_owed(self) -> bool:
-        if self._provisional[0] != self._session.log.length:
-            found = grading(self._session)
-            self._provisional = self._session.log.length, found is not None and not found.final
-        return self._provisional[1]
+    def _grades_owed(self) -> int:
+        if self._owed[0] != self._session.log.length:
+            self._owed = self._session.log.length, grades_owed(self._session)
+        return self._owed[1]
+
+    def _canary(self) -> CanaryState | None:
+        canary, watch = self._session.protocol.canary, self._replay.study.canary
+        if canary is None or watch is None:
+            return None
+        return CanaryState(fraction=canary.fraction, jobs=watch.rule.jobs, rollback=self._replay.rollback)
 
     def _trials_owed(self) -> int:
         study, state = self._replay.study, self._session.state
@@ -131,11 +138,9 @@ class Mask:
         }
         # Ties break on every figure shown, so that no row's place follows from the protocol's list.
         ranked = sorted(rows, key=lambda policy: (merit[policy], _figures(rows[policy])), reverse=True)
-        for place, policy in enumerate(ranked):
-            level = len(set(merit.values())) == 1
-            rows[policy]["label"] = (
-                study.protocol.policies[policy].name if named else _rank(place, len(rows), level)
-            )
+        for policy in ranked:
+            name = study.protocol.policies[policy].name
+            rows[policy]["label"] = name if named else _rank(merit[policy], list(merit.values()))
         panel["rows"] = [rows[policy] for policy in (study.policies if named else ranked)]
         panel["comparisons_open"] = sum(contest.open for contest in study.contests)
         if study.contests:
@@ -165,14 +170,14 @@ def _merit(study: Study, policy: int) -> float:
     return tally.milestones / max(tally.trials, 1) if study.protocol.endpoint == "milestones" else tally.rate
 
 
-def _rank(place: int, of: int, level: bool) -> str:
-    if of == 1:
-        return "policy"
-    if level:
-        return "level"
-    if place in (0, of - 1):
-        return "trailing" if place else "leading"
-    return {1: "2nd", 2: "3rd"}.get(place, f"{place + 1}th")
+def _rank(own: float, merits: list[float]) -> str:
+    ahead, sharing = sum(each > own for each in merits), merits.count(own)
+    place = {0: "1st", 1: "2nd", 2: "3rd"}.get(ahead, f"{ahead + 1}th")
+    if sharing == len(merits):
+        return "tied" if sharing > 1 else "policy"
+    if sharing > 1:
+        return f"tied {place}"
+    return {0: "leading", len(merits) - 1: "trailing"}.get(ahead, place)
 
 
 def _row(study: Study, policy: int, tally: Tally, milestones: int) -> Row:

@@ -25,6 +25,11 @@ def unblind(session: Session, by: str, reason: str) -> None:
     session.record(Unblinded(by=by.strip(), reason=reason.strip()))
 
 
+def grades_owed(session: Session) -> int:
+    found = grading(session)
+    return sum(found.overall.owed.values()) if found else 0
+
+
 def is_unblinded(session: Session) -> bool:
     return bool(session.state.unblindings) or session.protocol.display == "open"
 
@@ -34,7 +39,7 @@ def named_results(replay: Replay) -> Results:
     if not is_unblinded(session):
         raise InputError(
             f"{session.folder.path} is still blind. `cellconsole status` shows what may be seen; "
-            "`cellconsole unblind DIR --by NAME --reason TEXT` opens it, and is logged."
+            f"`cellconsole unblind {session.folder.quoted} --by NAME --reason TEXT` opens it, and is logged."
         )
     state, study = session.state, replay.study
     results = summarise(study, session.plan.rubric.asks)

@@ -1,6 +1,7 @@
 """The status as plain lines, for the console, `watch` and `status` alike. It imports nothing heavy."""
 
-from cellconsole.session.status import Pair, Panel, Range, Rate, Row, Standing, Status, age
+from cellconsole.session.folder import Folder
+from cellconsole.session.status import UNCHECKED, Pair, Panel, Range, Rate, Row, Standing, Status, age
 from cellconsole.text import count, duration, fit, percent, spoken
 
 _LABEL = 9
@@ -30,7 +31,8 @@ def safety_line(status: Standing) -> str:
 
 
 def device_line(status: Status) -> str:
-    return "  ".join(f"{'✓' if d['ok'] else '✗'} {d['name']} {d['detail']}" for d in status["devices"])
+    marks = ("·" if d["detail"] == UNCHECKED else "✓" if d["ok"] else "✗" for d in status["devices"])
+    return "  ".join(f"{m} {d['name']} {d['detail']}" for m, d in zip(marks, status["devices"], strict=True))
 
 
 def console_line(status: Status) -> str:
@@ -78,13 +80,32 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
             if canary["rollback"] or status["decision"] != "continue"
             else f"gets {share}"
         )
-        lines.append(f"Canary: the candidate {gets}, at random.")
+        until = f", until job {canary['jobs']:,}" if canary["rollback"] else ""
+        lines.append(f"Canary: the candidate {gets}, at random{until}.")
         lines += [] if rows else ["Nothing is shown per policy until unblinding."]
     elif panel["display"] == "sealed":
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")
     return [*lines, *[""] * (airy and bool(lines[-1])), safety_line(status)]
+
+
+def unblinding_warning(decision: str, grades_owed: int) -> str | None:
+    if decision == "continue":
+        return "The session has not ended, so the report will list this unblinding as a deviation."
+    if grades_owed:
+        return f"Still owed: {count(grades_owed, 'grade')}. Any given after this is a deviation."
+    return None
+
+
+def next_command(status: Standing, folder: Folder) -> str:
+    if status["decision"] == "continue":
+        return f"cellconsole run --session {folder.quoted}"
+    if status["grades_owed"]:
+        return f"cellconsole grades status {folder.quoted}"
+    if status["unblinded"] or status["results"]["display"] == "open":
+        return f"cellconsole report {folder.quoted} --out report.html"
+    return f"cellconsole unblind {folder.quoted} --by NAME --reason TEXT"
 
 
 def status_lines(status: Status, width: int = 80) -> list[str]:
@@ -106,7 +127,7 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
 def _note(row: Row) -> str:
     parts = [f"safety {row['interventions']:<3}"]
     if row["progress"] is not None:
-        parts.append(f"progress {percent(row['progress'], 0)}")
+        parts.append(f"milestones {percent(row['progress'], 0)}")
     alone = sum(row["acceptance"].values()) == 1
     standings = ((number, _STANDINGS.get(name, spoken(name))) for name, number in row["acceptance"].items())
     parts.append(", ".join(name if alone else f"{number} {name}" for number, name in standings))
@@ -114,6 +135,8 @@ def _note(row: Row) -> str:
 
 
 def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
+    if not pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"]:
+        return ["The paired figures begin when a block is complete.", _distance(panel, pair)]
     low, high = (f"{end * 100 + 0.0:+.0f}" for end in pair["interval"])
     p = "< 0.001" if pair["mcnemar_p"] < 0.001 else f"= {pair['mcnemar_p']:.3f}"
     test = (
@@ -124,7 +147,8 @@ def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
         f"Difference {pair['difference'] * 100 + 0.0:+.0f} pts, Newcombe {low} to {high}",
         _distance(panel, pair),
     ]
-    a, b = fit(pair["a"], 8), fit(pair["b"], 8).strip()
+    names = ("one", "other") if pair["a"] == pair["b"] else (pair["a"], pair["b"])
+    a, b = fit(names[0], 8), fit(names[1], 8).strip()
     if compact and len(panel["rows"]) > 2:
         cells = f"{pair['both']} both, {pair['only_a']}:{pair['only_b']}, {pair['neither']} neither"
         return [f"{a.strip()} v {b}: {cells}. {figures[0]}", f"{figures[1]}. {figures[2]}"]

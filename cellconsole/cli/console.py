@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from threading import Event, Thread
 
+from cellconsole.analysis.status_text import next_command
 from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import print_lines
 from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
@@ -53,6 +54,7 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
         page=CameraPage(runner, recorder) if recorder.health() else None,
         preview="SSH_CONNECTION" not in os.environ,
         notice=notice,
+        ask_name=not operator and session.protocol.scoring.grader == "independent",
     )
     runner.on_change = app.runner_changed
     signalled, left = Event(), Event()
@@ -80,11 +82,9 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
     signalled.set()
     if app.failure:
         raise runner.sealed_report(app.failure)
-    done = runner.view and runner.view.status["decision"] != "continue"
-    path = session.folder.path
-    command = f"report {path} --out report.html" if done else f"run --session {path}"
+    follows = [f"Next: {next_command(runner.view.status, session.folder)}"] if runner.view else []
     with suppress(OSError):  # The terminal may be gone.
-        print_lines([f"Saved in {path}.", f"Next: cellconsole {command}"])
+        print_lines([f"Saved in {session.folder.path}.", *follows])
 
 
 def _frozen_wiring(session: Session) -> Wiring:

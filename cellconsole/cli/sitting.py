@@ -17,7 +17,7 @@ from cellconsole.runner.runner import Runner
 from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, obstacle
 from cellconsole.runner.view import Pilot
-from cellconsole.session.folder import Folder
+from cellconsole.session.folder import Folder, remember
 from cellconsole.session.locks import hold_cell, hold_session
 from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.spec.plan import Plan
@@ -59,6 +59,7 @@ def locked_session(
             session = create_session(
                 folder, plan, wiring.files, simulated=wiring.cell.simulated, secret=secret
             )
+        remember(folder)
         yield session
 
 

@@ -30,15 +30,18 @@ def start() -> None:
 
 
 def start_app(here: Path) -> StartApp:
-    sessions = {}
+    sessions: dict[Path, tuple[str, str]] = {}
+    ended: dict[Path, tuple[str, str]] = {}
     for folder in all_sessions()[:_MOST_LISTED]:
         sessions[folder.path] = (f"Resume {folder.path.name}", "")
         with suppress(ConsoleError):
             seen = read_status(folder)
             about = [folder.path.name, progress(seen), seen["headline"], *["SIMULATED"] * seen["simulated"]]
-            sessions[folder.path] = (f"Resume {seen['name']}", " · ".join(about))
+            del sessions[folder.path]
+            listed, verb = (sessions, "Resume") if seen["decision"] == "continue" else (ended, "Look at")
+            listed[folder.path] = (f"{verb} {seen['name']}", " · ".join(about))
     protocols, cells = _with_key(here, "policies"), _with_key(here, "controller|cameras|fixtures|drivers")
-    return StartApp(sessions, protocols, cells, review)
+    return StartApp(sessions | ended, protocols, cells, review)
 
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:

@@ -62,7 +62,7 @@ def watch(
 
         from cellconsole.cli.results import follow_named
 
-        named = follow_named(folder, by or getpass.getuser(), reason)
+        named = follow_named(session, by or getpass.getuser(), reason)
     from cellconsole.tui.watch import WatchApp
 
     WatchApp(lambda: read_status(folder), named).run_to_end()

@@ -7,6 +7,8 @@ from cellconsole.runner.steps import Action
 from cellconsole.session.events import Question, Score
 from cellconsole.spec.terms import SafetyKind
 
+MISKEYED = "Pressed the wrong key"
+
 
 class Refused(Exception):
     """The command cannot be carried out. The message tells the operator why."""
@@ -46,6 +48,13 @@ class LogSafety:
 
 
 @dataclass(frozen=True)
+class TakeBack:
+    """Withdraw a mis-keyed intervention, known by its line in the log."""
+
+    event: int
+
+
+@dataclass(frozen=True)
 class Answer:
     block: int
     question: Question
@@ -70,5 +79,10 @@ class Unblind:
     reason: str
 
 
-Paperwork = Correct | LogSafety | Answer | SignIn | LogMaintenance | Unblind
+@dataclass(frozen=True)
+class ShowResults:
+    pass
+
+
+Paperwork = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
 Command = Press | Judge | Paperwork

@@ -51,6 +51,8 @@ class Desk:
         else:
             self.notice = self._ledger.file(command)
             self._reset_follows = isinstance(command, Answer) and command.reason is None
+            if not self._reset_follows:
+                self._calm = None  # Someone is busy at the cell.
             self._machine.review()
 
     def follow_up(self) -> None:
@@ -95,6 +97,7 @@ class Desk:
         seen = (
             self._blockers(),
             lookout.alert,
+            id(self._ledger.named),
             lookout.reading.prompt,
             [each.problem for each in lookout.cameras],
         )
@@ -123,6 +126,7 @@ class Desk:
             seconds=episode.seconds if episode else None,
             can_stop=self._cell.traits.can_stop,
             autoplay=None if self._pilot is None else self._piloting is not None,
+            keyed=self._state.keyed[-1] if self._state.keyed else None,
             mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
             handover=self._state.shifts[-1].note if self._state.shifts else None,
             named=self._ledger.named,
@@ -142,6 +146,7 @@ class Desk:
 
     def _press(self, press: Press) -> None:
         if press.action in (Action.ABORT, Action.CLOSE):
+            self._machine.unread_stops.discard(press)
             self._piloting = self._calm = None
             self._machine.closing |= press.action is Action.CLOSE
             if press.action is Action.ABORT:
@@ -202,6 +207,8 @@ class Desk:
         self._reset_follows = attempt.run is not None and not attempt.void
 
     def _intervention(self, command: LogSafety) -> None:
+        if self._machine.phase is Phase.STOPPED:
+            raise Refused("The session has ended. Add it to its trial, in the history.")
         attempt = self._state.current
         ticket = attempt.ticket if attempt and attempt.moved else None
         seconds = self._machine.clip_time if ticket else None
@@ -209,6 +216,4 @@ class Desk:
             ev.SafetyLogged(ticket=ticket, kind=command.kind, source="operator", seconds=seconds)
         )
         self._lookout.flush()
-        if self._machine.phase is Phase.READY:
-            self._machine.review()  # It may have rolled a canary back.
         self.notice = f"Logged: {spoken(command.kind)}{'' if ticket else ', between episodes'}."

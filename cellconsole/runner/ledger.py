@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cellconsole.analysis.named import named_results, unblind
+from cellconsole.analysis.named import is_unblinded, named_results, unblind
 from cellconsole.analysis.outcomes import policy_of
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.results_text import results_lines
 from cellconsole.cell.interfaces import Clip, Order
 from cellconsole.errors import InputError
 from cellconsole.runner import commands
-from cellconsole.runner.commands import Refused
+from cellconsole.runner.commands import MISKEYED, Refused
 from cellconsole.runner.judging import allowed_outcomes, checked
 from cellconsole.runner.places import Place, Places
 from cellconsole.session import events as ev
@@ -116,6 +116,8 @@ class Ledger:
                 return self._correct(command)
             case commands.LogSafety():
                 return self._amend_safety(command)
+            case commands.TakeBack(event):
+                return self._take_back(event)
             case commands.Answer():
                 return self._answer(command)
             case commands.SignIn(operator, note):
@@ -128,6 +130,8 @@ class Ledger:
                 return "Maintenance logged."
             case commands.Unblind(by, reason):
                 return self._unblind(by, reason)
+            case commands.ShowResults():
+                return self._show_results()
 
     def _scored(self, ticket: str | None) -> Attempt:
         attempt = self.state.attempts.get(ticket or "")
@@ -167,6 +171,13 @@ class Ledger:
         change = "added to" if command.count > 0 else "taken off"
         return f"{spoken(command.kind).capitalize()} {change} {attempt.ticket}."
 
+    def _take_back(self, line: int) -> str:
+        keyed = next((each for each in reversed(self.state.keyed) if each.n == line), None)
+        if keyed is None:
+            raise Refused("That intervention has been taken back already.")
+        self.session.record(keyed.model_copy(update={"count": -1, "seconds": None, "reason": MISKEYED}))
+        return f"Taken back: {spoken(keyed.kind)}."
+
     def _answer(self, command: commands.Answer) -> str:
         run = self.state.runs.get(command.block)
         owed = run is not None and run.owed_question == command.question
@@ -191,6 +202,11 @@ class Ledger:
             unblind(self.session, by, reason)
         except InputError as error:
             raise Refused(str(error)) from error
+        return self._show_results()
+
+    def _show_results(self) -> str:
+        if not is_unblinded(self.session):
+            raise Refused("The session is still blind.")
         self.named = tuple(results_lines(named_results(self.replay), 74))
         return "Unblinded."
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from cellconsole import __version__
 from cellconsole.cell.interfaces import Cell, Clip, DeviceError, Episode, Order, Problem, Recorder
-from cellconsole.runner.commands import Refused
+from cellconsole.runner.commands import Press, Refused
 from cellconsole.runner.ledger import Ledger
 from cellconsole.runner.lookout import Lookout
 from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
@@ -43,6 +43,7 @@ class Machine:
         self.phase = Phase.OPENING
         self.running_since: float | None = None
         self.closing = False
+        self.unread_stops: set[Press] = set()  # Abort and close keys that are still in the runner's queue.
         self._ledger, self._lookout, self._cell, self._recorder = ledger, lookout, cell, recorder
         self._session, self._state, self._worker = ledger.session, ledger.state, worker
         self._halt = Event()
@@ -71,11 +72,13 @@ class Machine:
         lookout.flush()
         if self.phase is Phase.READY and (lookout.reading.problems or self.closing):
             self._enter(Phase.IDLE)  # The policy may no longer be loaded.
+        if self.phase is Phase.READY:
+            self.review()  # Grades, a rollback or a long wait can change what is owed.
         if self.phase in RESTING or self.phase is Phase.OPENING:
             self._rest()
 
     def reset(self, *, practice: bool) -> None:
-        self._halt = halt = Event()
+        halt = self._arm()
         self._ledger.withdraw_if_stale()
         place, attempt = self._ledger.places.next(), self._state.current
         if place is None:
@@ -89,7 +92,7 @@ class Machine:
         self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
 
     def start(self) -> None:
-        self._halt = halt = Event()
+        halt = self._arm()
         if self.review():
             raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
         attempt, order = self._state.current, self._order
@@ -117,7 +120,7 @@ class Machine:
     def review(self) -> bool:
         """After a change to the record, give up a prepared attempt that is no longer the one owed."""
         self._ledger.tidy()
-        if self.phase is Phase.READY and self._ledger.withdraw_if_stale():
+        if self.phase is Phase.READY and (self._ledger.withdraw_if_stale() or not self._state.current):
             self._enter(Phase.IDLE)
             return True
         return False
@@ -129,6 +132,13 @@ class Machine:
             self.interrupt()
         if not self._worker.busy:
             self._enter(Phase.RECOVERING)
+
+    def _arm(self) -> Event:
+        """An abort either came before this check, or sets the new event. None can fall between."""
+        self._halt = Event()
+        if self.unread_stops:
+            raise Refused("A stop came first. That key was dropped.")
+        return self._halt
 
     def _enter(self, phase: Phase) -> None:
         assert phase in RESTING or phase in ADVANCES[self.phase], f"{self.phase} cannot lead to {phase}"

@@ -15,9 +15,8 @@ class Place:
     position: int
 
     def holds(self, attempt: Attempt) -> bool:
-        return (
-            attempt.run is not None and attempt.run.opened is self.block and attempt.position == self.position
-        )
+        run = attempt.run
+        return run is not None and run.opened is self.block and run.owed_position == attempt.position
 
 
 class Places:

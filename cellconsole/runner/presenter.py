@@ -15,7 +15,7 @@ from cellconsole.runner.view import Asked, Card, Entry
 from cellconsole.session.events import BlockOpened
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
-from cellconsole.session.status import Device, Status, write_status
+from cellconsole.session.status import UNCHECKED, Device, Status, write_status
 from cellconsole.text import spoken
 
 RECENT = 30
@@ -47,17 +47,19 @@ class Presenter:
 
     def devices(self) -> list[Device]:
         lookout = self._lookout
-        problems = {each.device: each.message for each in (*lookout.failures, *lookout.reading.problems)}
+        # The cell is connected only when a trial is owed, so until then its silence is no fault.
+        heard = lookout.reading.problems if lookout.checked else ()
+        problems = {each.device: each.message for each in (*lookout.failures, *heard)}
         stops = ", ".join(sorted(map(spoken, lookout.reading.stops)))
-        state = stops or ("fault" if problems else "ready" if lookout.checked else "not connected")
+        state = stops or ("fault" if problems else "ready" if lookout.checked else UNCHECKED)
         return [
-            Device(name="cell", ok=state == "ready", detail=state),
+            Device(name="cell", ok=not (stops or problems), detail=state),
             *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
             *(
                 Device(
                     name=c.name,
                     ok=not c.problem,
-                    detail=c.problem.message if c.problem else f"{c.fps:.0f} fps",
+                    detail=c.problem.message if c.problem else f"{c.fps:.0f} fps" if c.fps else "starting",
                 )
                 for c in lookout.cameras
             ),
@@ -127,6 +129,7 @@ class Presenter:
     def _entry(self, attempt: Attempt) -> Entry:
         assert attempt.score
         block, episode = attempt.run.opened if attempt.run else None, attempt.episode
+        reached, milestones = attempt.score.milestones, self._session.plan.rubric.asks.milestones
         clips = attempt.footage.clips if attempt.footage else ()
         return Entry(
             ticket=attempt.ticket,
@@ -134,6 +137,7 @@ class Presenter:
             position=attempt.position,
             scenario=self._session.schedule.scenarios[block.scenario].label if block else "practice",
             score=attempt.score,
+            reached=None if reached is None else ("nothing", *milestones)[reached],
             ending=episode.ending if episode else None,
             seconds=episode.seconds if episode else None,
             interventions=dict(attempt.interventions),

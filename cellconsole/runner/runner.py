@@ -74,6 +74,8 @@ class Runner:
             raise self._failure
 
     def send(self, command: Command) -> None:
+        if isinstance(command, Press) and command.action in (Action.ABORT, Action.CLOSE):
+            self._machine.unread_stops.add(command)
         self._inbox.put(partial(self._desk.handle, command))
         if isinstance(command, Press) and command.action is Action.ABORT and not self.finished:
             self._desk.aborted_at = time.monotonic()
@@ -107,8 +109,10 @@ class Runner:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
-            if self.view and (command := self._desk.piloted(self.view)):
-                self._inbox.put(partial(self._desk.handle, command))
+            # Never queued, since a person's key that is waiting may end the pilot's turn.
+            if self.view and self._inbox.empty() and (command := self._desk.piloted(self.view)):
+                self._guarded(partial(self._desk.handle, command))
+                continue
             with suppress(Empty):
                 self._guarded(self._inbox.get(timeout=_TICK))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cellconsole.runner.commands import Command
 from cellconsole.runner.steps import MOVING, Phase, Step
-from cellconsole.session.events import Question, Score
+from cellconsole.session.events import Question, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.terms import Ending, Outcome, SafetyKind
 
@@ -38,6 +38,7 @@ class Entry:
     position: int
     scenario: str
     score: Score
+    reached: str | None  # A failure's last milestone.
     ending: Ending | None
     seconds: float | None
     interventions: dict[SafetyKind, int]
@@ -73,6 +74,7 @@ class View:
     seconds: float | None
     can_stop: bool
     autoplay: bool | None  # None where the console cannot run by itself.
+    keyed: SafetyLogged | None  # The last intervention that the operator logged, which may be taken back.
     mid_block: bool
     handover: str | None
     named: tuple[str, ...] | None  # The results by name, once unblinded here.

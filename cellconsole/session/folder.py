@@ -1,7 +1,10 @@
 """Where sessions live, and what lies in one. Light enough for `status` to import."""
 
+import os
 import re
+import shlex
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from cellconsole.errors import InputError
@@ -19,6 +22,11 @@ class Folder:
         # Locks lie where only the owner can open them, since whoever can open a lock can hold it.
         self.append_lock = self.sealed / "append.lock"
         self.console_lock = self.sealed / "console.lock"
+
+    @property
+    def quoted(self) -> str:
+        """For a command that someone may copy."""
+        return shlex.quote(str(self.path))
 
     @property
     def holds_session(self) -> bool:
@@ -40,9 +48,35 @@ def new_folder(name: str) -> Folder:
 
 
 def all_sessions(home: Path | None = None) -> list[Folder]:
-    """Most recently used first."""
-    logs = (home or sessions_home()).glob("*/events.jsonl")
-    return [Folder(log.parent) for log in sorted(logs, key=lambda log: log.stat().st_mtime, reverse=True)]
+    """Most recently used first. With no `home`: this account's, wherever they were run."""
+    used: dict[Path, float] = {}
+    paths = [*(home or sessions_home()).glob("*"), *([] if home else _elsewhere())]
+    for path in paths:
+        with suppress(OSError):
+            used[path] = Folder(path).events.stat().st_mtime
+    return [Folder(path) for path in sorted(used, key=used.__getitem__, reverse=True)]
+
+
+def remember(folder: Folder) -> None:
+    """So that a session in a folder of the user's choice is offered again after a crash."""
+    path = folder.path.resolve()
+    with suppress(OSError):
+        if path.parent != sessions_home().resolve() and path not in _elsewhere():
+            _list_of_others().parent.mkdir(parents=True, exist_ok=True)
+            with _list_of_others().open("ab") as file:
+                file.write(b"\n" + os.fsencode(path))
+
+
+def _list_of_others() -> Path:
+    return sessions_home().with_name("other-sessions.txt")
+
+
+def _elsewhere() -> list[Path]:
+    try:
+        lines = _list_of_others().read_bytes().replace(b"\0", b"").split(b"\n")
+    except OSError:
+        return []
+    return [Path(os.fsdecode(line)) for line in lines if line]
 
 
 def find_session(path: Path | None) -> Folder:

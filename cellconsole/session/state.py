@@ -1,5 +1,7 @@
 """The state of a session: a pure fold over its events. It knows nothing of the allocation."""
 
+from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -48,11 +50,14 @@ class State:
 
     decision: ev.Verdict = "continue"
     amendments: list[Amendment] = field(default_factory=list)
+    keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
     unblindings: list[Unblinding] = field(default_factory=list)
     remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
     imports: list[ev.Graded] = field(default_factory=list)
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
+    _starts: list[int] = field(default_factory=list)  # The lines at which episodes were requested.
+    _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
     _last_amendment: Amendment | None = None
     _grades_came_last: bool = False
 
@@ -111,6 +116,7 @@ class State:
     def _motion_requested(self, event: ev.MotionRequested) -> None:
         self.motion = event
         if event.motion == "episode":
+            self._starts.append(event.n)
             attempt = self.attempts[event.ticket]
             attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
             if attempt.run:
@@ -132,8 +138,20 @@ class State:
         self.attempts[event.ticket].footage = event
 
     def _safety_logged(self, event: ev.SafetyLogged) -> None:
+        if event.source == "operator" and event.count > 0:
+            self.keyed.append(event)
+        line = event.n
+        if event.count < 0:
+            same = [each for each in self.keyed if (each.ticket, each.kind) == (event.ticket, event.kind)]
+            self.keyed.remove(same[-1])
+            line = same[-1].n
         if event.ticket is None:
-            self.totals.between_episodes[event.kind] += event.count
+            self._amend(event if event.count < 0 else None, None, None)
+            # As in an attempt, what both sources report in one gap between episodes happened once.
+            gap = self._gaps.setdefault((bisect(self._starts, line), event.kind), Counter())
+            self.totals.between_episodes[event.kind] -= max(gap.values(), default=0)
+            gap[event.source] += event.count
+            self.totals.between_episodes[event.kind] += max(gap.values())
             return
         attempt = self.attempts[event.ticket]
         self._amend(event if attempt.score else None, attempt.run, attempt.score)

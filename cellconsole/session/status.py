@@ -10,6 +10,7 @@ from cellconsole.session.folder import Folder
 
 FORMAT = 1
 HEARTBEAT = 2.0  # Seconds between writes while a console runs.
+UNCHECKED = "not checked"  # The cell's detail until a trial is owed.
 _DEAD_AFTER = 5 * HEARTBEAT
 _MOST_BYTES = 1_000_000
 _LARGEST = 1e15
@@ -67,6 +68,7 @@ class Panel(TypedDict):
 
 class CanaryState(TypedDict):
     fraction: float
+    jobs: int  # Those that chance gave out.
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
 
 
@@ -93,6 +95,7 @@ class Standing(TypedDict):
     pooled: Rate
     safety: dict[str, int]
     safety_sampled: bool
+    grades_owed: int
     results: Panel
     canary: CanaryState | None
     operator: str | None

@@ -63,7 +63,10 @@ class CameraPage:
                 "simulated": bool(view and view.status["simulated"]),
                 "cameras": cameras,
                 "ticket": card and card.ticket,
-                "card": card and " · ".join(filter(None, (card.task, card.start_state, card.condition))),
+                "card": card
+                and " · ".join(
+                    filter(None, (card.instruction or card.task, card.start_state, card.condition))
+                ),
                 "match": card and card.match and card.match.name,
                 "last": last.ticket if last and last.clips else None,
             }

@@ -114,10 +114,15 @@ class CellScreen(Screen[None]):
     def _show_prompt(self, view: View, notice: str | None) -> None:
         prompt = prompts.prompt(view, self._keys)
         self.query_one("#banner").set_classes(prompt.tone)
-        self._put("word", Text(letters(prompt.word, large=self.has_class("large"))))
+        word = letters(prompt.word, large=self.has_class("large"))
+        self._put("word", Text(word))
         playing = "The console is running by itself." if view.autoplay else None
         parts = ((prompt.action, "bold"), (prompt.detail, ""), (notice or playing, "italic"))
-        self._put("prompt", Text("\n").join(Text(inert(text), style=style) for text, style in parts if text))
+        said = Text("\n").join(Text(inert(text), style=style) for text, style in parts if text)
+        self._put("prompt", said)
+        # A long message takes rows from the results, and is not cut short.
+        rows = len(said.wrap(self.app.console, max(self.app.size.width - word.index("\n") - 4, 10)))
+        self.query_one("#banner").styles.height = 7 if self.has_class("large") else min(max(rows, 3), 6) + 1
 
     def _show_trials(self, view: View) -> None:
         """A device's trouble comes first on its line, and pushes the recent trials off it."""

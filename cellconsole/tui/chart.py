@@ -34,9 +34,9 @@ class EvidenceChart(Widget):
             caption.update(waiting if panel["comparisons"] else "")
             await self.remove_children("PlotWidget")
             return
-        fixed = panel["stopping_rule"] == "fixed"
-        legend = "" if fixed else "   ⠒⠒ boundaries" + "   × nearest stop" * bool(pair["wins_needed"])
-        caption.update(f"• lead, by pair{legend}")
+        bounded = any(boundary is not None for *_, boundary in pair["path"])
+        legend = " Outer lines: the boundaries." * bounded + " ×: nearest stop." * bool(pair["wins_needed"])
+        caption.update(f"•: the lead, by pair.{legend}")
         await self._plot(pair)
 
     async def _plot(self, pair: Pair) -> None:

@@ -13,7 +13,7 @@ from textual.app import SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from cellconsole.runner.commands import Command, Judge, LogSafety, Press
+from cellconsole.runner.commands import Command, Judge, LogSafety, Press, ShowResults
 from cellconsole.runner.keyguard import QUIET_GAP, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
@@ -25,18 +25,21 @@ from cellconsole.tui.base import BaseApp
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.card import card_table
 from cellconsole.tui.cell_screen import CellScreen
-from cellconsole.tui.dialogs import Pager, report
+from cellconsole.tui.dialogs import Pager, Picker, report
 from cellconsole.tui.exchanges import Cancelled, Exchanges
 from cellconsole.tui.help import console_help
 from cellconsole.tui.history import History
+from cellconsole.tui.keyboard import intercepting, key_name
 from cellconsole.tui.keys import ACTIONS, Keymap
 from cellconsole.tui.panel import Evidence
 from cellconsole.tui.preview import Frames
-from cellconsole.tui.prompts import card_lines
+from cellconsole.tui.prompts import card_lines, is_named
 
 Exchange = Callable[[], Awaitable[Command | None]]
 
 _OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
+# A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
+_BY_KEY_ONLY = ("reset", "start", "next", "confirm", "practice", "autoplay", *SAFETY_KINDS)
 _RINGS = (Step.SCORE, Step.FAULT, Step.CONFIRM, Step.STOP, Step.CHANGEOVER)
 
 
@@ -56,6 +59,7 @@ class ConsoleApp(BaseApp[None]):
         page: CameraPage | None = None,
         preview: bool = True,
         notice: str | None = None,
+        ask_name: bool = False,
         quiet_gap: float = QUIET_GAP,
     ) -> None:
         super().__init__()
@@ -65,8 +69,9 @@ class ConsoleApp(BaseApp[None]):
         self._guard = KeyGuard(quiet_gap)
         self._notice = notice  # The screen's own, until the next key.
         self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
-        self._asking = False
+        self._asking, self._ask_name = False, ask_name
         self.shown: View | None = None
+        self.driver_class = intercepting(self.driver_class, self._aborts)
 
     def get_default_screen(self) -> Screen[Any]:
         return self._cell
@@ -97,7 +102,11 @@ class ConsoleApp(BaseApp[None]):
             self.bell()
         if stepped and view.asked and view.step is Step.ASK and not view.autoplay:
             self._converse(partial(self._ask.answer, view.asked))
-        if view.named and not (before and before.named):
+        if self._ask_name and view.step in (Step.RESET, Step.CHANGEOVER):
+            self._ask_name = False
+            if view.status["operator"] is None:
+                self._converse(partial(self._ask.sign_in, None))
+        if view.named and view.named is not (before and before.named):
             self._read("Results by name", report(view.named))
         return None
 
@@ -106,25 +115,33 @@ class ConsoleApp(BaseApp[None]):
             return
         await super().on_event(event)
 
-    def _take(self, event: events.Key) -> bool:
-        """Every key passes here first, whichever screen is on top."""
-        key = (
-            event.character.lower()
-            if event.is_printable and event.character and event.key != "space"
-            else event.key
-        )
-        action, view = self._keys.action(key), self._runner.view
-        deliberate, in_dialog = self._guard.deliberate(key, event.time), len(self.screen_stack) > 1
-        if action == "abort" and (not in_dialog or (view and (view.moving or view.autoplay))):
+    def _aborts(self, event: events.Key) -> bool:
+        """Called on the terminal's own thread as well, since a stalled terminal holds up the screen's."""
+        view = self._runner.view
+        if self._keys.action(key_name(event)) == "abort" and view and (view.moving or view.autoplay):
             self._notice = None
             self._runner.send(Press(Action.ABORT))
             return True
-        if action is None or in_dialog:
+        return False
+
+    def _take(self, event: events.Key) -> bool:
+        """Every key passes here first, whichever screen is on top."""
+        key, in_dialog = key_name(event), len(self.screen_stack) > 1
+        action, view = self._keys.action(key), self._runner.view
+        stray = action is None and event.is_printable and not in_dialog
+        objection = self._guard.objection(key, event.time, stray=stray)
+        if self._aborts(event):
+            return True
+        # An intervention does not wait for the operator to close the rubric.
+        watching = isinstance(self.screen, Pager) or (
+            view and view.moving and isinstance(self.screen, Picker)
+        )
+        if action is None or (in_dialog and not (action in SAFETY_KINDS and watching)):
             return False
-        if deliberate:
+        if objection and action != "abort":
+            self._say(objection)
+        else:
             self.perform(action, event.time)
-        elif action in ("reset", "start", "next", *_OUTCOMES):
-            self._say("That key was held or pressed twice. Wait a moment.")
         return True
 
     def perform(self, action: str, at: float | None = None) -> None:
@@ -150,14 +167,18 @@ class ConsoleApp(BaseApp[None]):
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for action, (_, job) in ACTIONS.items():
-            title = f"Log {spoken(action)}" if action in SAFETY_KINDS else spoken(action).capitalize()
-            yield SystemCommand(title, job, partial(self.perform, action))
+            title = "Stop the robot (abort)" if action == "abort" else spoken(action).capitalize()
+            if action not in _BY_KEY_ONLY:
+                yield SystemCommand(title, job, partial(self.perform, action))
         yield SystemCommand("Light or dark", "Change the theme.", self.action_toggle_dark)
         yield SystemCommand("Help", "Every key.", self.action_help)
         yield SystemCommand("Quit", "The session can be resumed.", self.action_quit)
 
     def action_help(self) -> None:
         self._read("Help", console_help(self._keys))
+
+    def action_help_quit(self) -> None:
+        """Ctrl+C is abort. Textual would answer it with advice on quitting."""
 
     async def action_quit(self) -> None:
         view = self._runner.view
@@ -196,9 +217,11 @@ class ConsoleApp(BaseApp[None]):
         elif action == "preview":
             self._cell.toggle_preview()
         elif action == "page":
-            self._say(f"Open {self._page.serve()}" if self._page else "This cell has no camera.")
-        elif action == "unblind" and view.named:
-            self._read("Results by name", report(view.named))
+            self._say(
+                f"The camera, in a browser: {self._page.serve()}" if self._page else "There is no camera."
+            )
+        elif action == "unblind" and view.step is Step.STOP and is_named(view):
+            self._runner.send(ShowResults())
         else:
             return False
         return True
@@ -209,8 +232,13 @@ class ConsoleApp(BaseApp[None]):
             self._say("Not while the robot may be moving.")
         elif action == "note" and view.step is Step.SCORE and view.card:
             self._converse(partial(self._keep_note, view.card.ticket))
+        elif action == "take_back" and view.keyed:
+            self._converse(partial(self._ask.take_back, view.keyed))
+        elif action == "take_back":
+            self._say("No intervention has been keyed.")
         elif action in ("correct", "note", "history") and last is None:
-            self._say("No trial has been scored yet.")
+            # In a dialog, which swallows a note that is typed regardless.
+            self.push_screen(Picker("No trial has been scored yet.", {}))
         elif action == "unblind" and view.step is not Step.STOP:
             self._say("The console unblinds only after the decision.")
         elif last and action in ("correct", "note"):
@@ -220,7 +248,7 @@ class ConsoleApp(BaseApp[None]):
                 "history": self._review,
                 "sign_in": partial(self._ask.sign_in, operator),
                 "maintenance": self._ask.maintenance,
-                "unblind": partial(self._ask.unblind, operator),
+                "unblind": partial(self._ask.unblind, view.status),
             }
             self._converse(exchanges[action])
 

@@ -5,7 +5,9 @@ from typing import Any
 
 from textual.app import App
 
+from cellconsole.analysis.status_text import unblinding_warning
 from cellconsole.runner.commands import (
+    MISKEYED,
     Answer,
     Command,
     Correct,
@@ -13,18 +15,20 @@ from cellconsole.runner.commands import (
     LogSafety,
     Press,
     SignIn,
+    TakeBack,
     Unblind,
 )
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Asked, Entry, View
-from cellconsole.session.events import Score
+from cellconsole.session.events import SafetyLogged, Score
+from cellconsole.session.status import Status
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
 from cellconsole.text import spoken
 from cellconsole.tui import prompts
 from cellconsole.tui.dialogs import Form, Picker
 
-_REASONS = ("Pressed the wrong key", "Looked again at the cell or the clip")
+_REASONS = (MISKEYED, "Looked again at the cell or the clip")
 
 
 class Cancelled(Exception):
@@ -99,15 +103,25 @@ class Exchanges:
     async def sign_in(self, operator: str | None) -> Command:
         if operator is None:
             return SignIn((await self._fill(Form("Sign in", {"Your name": ""})))[0])
-        fields = {"Note for the next operator": "", "Next operator's name": ""}
-        note, name = await self._fill(Form(f"Hand over from {operator}", fields))
+        fields = {"Next operator's name": "", "Note for the next operator": ""}
+        name, note = await self._fill(Form(f"Hand over from {operator}", fields))
         return SignIn(name, note)
 
     async def maintenance(self) -> Command:
         return LogMaintenance((await self._fill(Form("Log maintenance", {"What was done": ""})))[0])
 
-    async def unblind(self, operator: str | None) -> Command:
-        fields = {"Your name": operator or "", "Reason": "The session has ended"}
+    async def take_back(self, keyed: SafetyLogged) -> Command | None:
+        where = f"in {keyed.ticket}" if keyed.ticket else "between episodes"
+        title = f"Take back the {spoken(keyed.kind)} that was keyed {where}?"
+        chosen = await self._choose(Picker(title, {"y": "It was the wrong key", "n": "Keep it"}))
+        return TakeBack(keyed.n) if chosen == "y" else None
+
+    async def unblind(self, status: Status) -> Command | None:
+        if warning := unblinding_warning(status["decision"], status["grades_owed"]):
+            choices = {"n": "Stay blind until the clips are graded", "y": "Unblind all the same"}
+            if await self._choose(Picker("Unblind before the grades?", choices, [warning])) == "n":
+                return None
+        fields = {"Your name": status["operator"] or "", "Reason": "The session has ended"}
         return Unblind(*await self._fill(Form("Unblind", fields, "This is logged, and cannot be undone.")))
 
     async def leave(self, view: View) -> Command | None:

@@ -21,6 +21,7 @@ def key_table(rows: dict[str, str]) -> Table:
 def console_help(keys: Keymap) -> RenderableType:
     bound = {" or ".join(map(key_label, keys.keys[action])): job for action, (_, job) in ACTIONS.items()}
     bound.pop("", None)
+    bound["Ctrl+C"] = "Abort too."
     return Group(
         Text(
             f"A trial takes three keys: {keys.label('reset')} resets, {keys.label('start')} starts, "

@@ -50,6 +50,7 @@ class History(ModalScreen[Entry | None]):
             entry = self._entries[event.cursor_row]
             lines = (
                 f"{entry.scenario} · ended by: {spoken(entry.ending or 'unknown')}",
+                f"Safety: {_interventions(entry) or 'none'}",
                 f"Note: {entry.score.note or 'none'}",
                 f"Clips: {', '.join(clip.name for clip in entry.clips) or 'none'}",
             )
@@ -68,6 +69,10 @@ class History(ModalScreen[Entry | None]):
                 "practice" if entry.block is None else f"{entry.block}.{entry.position + 1}",
                 outcome(entry),
                 "" if entry.seconds is None else f"{entry.seconds:.1f} s",
-                ", ".join(f"{spoken(kind)} {number}" for kind, number in entry.interventions.items()),
+                str(sum(entry.interventions.values()) or ""),
             )
             table.add_row(*(Text(inert(cell)) for cell in cells))
+
+
+def _interventions(entry: Entry) -> str:
+    return ", ".join(f"{spoken(kind)} {number}" for kind, number in entry.interventions.items())

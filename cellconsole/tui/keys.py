@@ -9,6 +9,7 @@ from textual.keys import Keys, format_key
 
 from cellconsole.errors import InputError
 from cellconsole.spec.model import nearest, plain_key
+from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.spec.yamlfile import Source
 
 # Action: its default keys, and what it does. A second key is the number pad's.
@@ -16,7 +17,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "reset": (("r", "/"), "Reset the cell for the next trial. The robot moves."),
     "start": (("space", "*"), "Start the episode. The robot moves."),
     "next": ((), "Reset, start or confirm, whichever is due. For a foot pedal."),
-    "abort": (("x", "0"), "Abort at once, on any screen. Not an emergency stop."),
+    "abort": (("x", "0"), "Abort at once, even from a dialog. Not an emergency stop."),
     "success": (("s", "+"), "Score a success."),
     "failure": (("f", "-"), "Score a failure."),
     "void": (("v", "."), "Void the attempt, for one of the protocol's reasons. It is repeated."),
@@ -26,6 +27,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "force_limit": (("3",), "Log a force limit."),
     "emergency_stop": (("4",), "Log that the emergency stop was pressed. This key stops nothing."),
     "human_help": (("5",), "Log human help."),
+    "take_back": (("z",), "Take back the last intervention that was keyed."),
     "correct": (("c",), "Correct the last score."),
     "history": (("h",), "Review and correct any trial."),
     "note": (("n",), "Write a note on this trial, or on the last one."),
@@ -40,6 +42,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "autoplay": (("a",), "Let the console run by itself, or take over. The robot moves."),
     "unblind": (("u",), "After the decision: unblind, and see the results by name."),
 }
+_BY_NEXT = ("reset", "start", "confirm")
 _RESERVED = ("escape", "f1", "f2", "ctrl+p", "ctrl+q", "ctrl+c")
 _NAMED = {"space", *(key.value for key in Keys)}
 
@@ -69,17 +72,18 @@ class Keymap:
             keymap = cls(_rebound(tomllib.loads(Source.read(path).text)))
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path}: {error}") from error
-        if not keymap.keys["abort"]:
-            raise InputError(f'{path}: abort has no key left. Give it one, such as abort = "x".')
+        for action in ("abort", *([] if keymap.keys["next"] else _BY_NEXT), *SAFETY_KINDS):
+            if not keymap.keys[action]:
+                raise InputError(f'{path}: {action} has no key left. Give it one, such as {action} = "f5".')
         return keymap
 
     def action(self, key: str) -> str | None:
-        return self._actions.get(key)
+        return "abort" if key == "ctrl+c" else self._actions.get(key)
 
     def label(self, action: str) -> str:
         """The key to name on screen."""
-        keys = self.keys[action] or (self.keys["next"] if action in ("reset", "start") else ())
-        return key_label(keys[0]) if keys else "Ctrl+P"
+        keys = self.keys[action] or (self.keys["next"] if action in _BY_NEXT else ())
+        return key_label(keys[0]) if keys else "no key" if action in ("practice", "autoplay") else "Ctrl+P"
 
 
 def key_label(key: str) -> str:

@@ -16,6 +16,7 @@ _ENDINGS = {
     "safety_stop": "A safety stop ended the episode.",
     "policy_error": "The policy did not run to its end.",
 }
+_UNSEEN = "It ended while the console was cut off, so its clip may be short. Void it if nobody saw. "
 LARGE_DECISIONS = {"difference": "DIFFERENCE", "no_difference_shown": "NO WINNER", "halted": "HALTED"}
 _MARKS = {"success": "✓", "failure": "✗", "timeout": "✗", "void": "∅"}
 
@@ -62,16 +63,15 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         case Step.SCORE:
             choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
             only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
-            return Prompt(
-                "SCORE",
-                "act",
-                f"Score it: {choices}.",
-                f"{_ENDINGS.get(view.ending or '', '')}{only}".strip(),
-            )
+            unseen = _UNSEEN if view.ending and view.seconds is None else ""
+            detail = f"{unseen}{_ENDINGS.get(view.ending or '', '')}{only}".strip()
+            return Prompt("SCORE", "trouble" if unseen else "act", f"Score it: {choices}.", detail)
         case Step.STOP:
-            seen = "shows the results" if view.named else "unblinds"
+            follows = f"{key('unblind')} {'shows the results' if is_named(view) else 'unblinds'}."
+            if view.status["grades_owed"] and not is_named(view):
+                follows = "Quit, and export the clips for grading."
             headline = view.status["headline"].removeprefix("STOP: ")
-            return Prompt("STOP", "stop", headline, f"No further trial starts. {key('unblind')} {seen}.")
+            return Prompt("STOP", "stop", headline, f"No further trial starts. {follows}")
     return {
         Step.CONNECTING: Prompt("WAIT", "wait", "Checking the cell. Nothing moves."),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
@@ -82,6 +82,10 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),
         Step.CLOSED: Prompt("END", "wait", "The console has closed."),
     }[view.step]
+
+
+def is_named(view: View) -> bool:
+    return view.status["unblinded"] or view.status["results"]["display"] == "open"
 
 
 def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
@@ -97,6 +101,10 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
     now = [
         (keys.label(each), spoken(each)) for each in ["abort", *by_step.get(view.step, [*plain, "rubric"])]
     ]
+    if view.step is Step.RESET and not view.status["operator"]:
+        now[-1] = keys.label("sign_in"), "sign in"
+    if view.notice and view.notice.startswith("Logged") and not view.moving:
+        now.insert(1, (keys.label("take_back"), "take back"))
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], (keys.label("autoplay"), "take over" if view.autoplay else "autoplay")]
     kinds = {
@@ -144,7 +152,7 @@ def outcome(entry: Entry) -> str:
     details = (
         score.void_reason,
         score.failure_mode,
-        None if score.milestones is None else f"reached {score.milestones}",
+        entry.reached and f"as far as: {entry.reached}",
     )
     return ", ".join(spoken(each) for each in (score.outcome, *details) if each)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
@@ -18,13 +19,13 @@ from cellconsole.tui.base import BaseApp
 from cellconsole.tui.chart import EvidenceChart
 from cellconsole.tui.dialogs import Pager, report
 from cellconsole.tui.help import key_table
-from cellconsole.tui.panel import ResultsPanel, TitleBar
+from cellconsole.tui.panel import Evidence, ResultsPanel, TitleBar
 
 _EVERY = 2.0
 
 
 class WatchApp(BaseApp[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,ctrl+c", "quit", "Quit")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q,Q,ctrl+c", "quit"), Binding("g,G", "chart")]
 
     def __init__(self, read: Callable[[], Status], named: Callable[[int], list[str]] | None = None) -> None:
         super().__init__()
@@ -43,16 +44,27 @@ class WatchApp(BaseApp[None]):
             yield ResultsPanel()
             yield Static(id="named") if self._named else EvidenceChart()
         yield Static(id="devices")
-        yield Static("Read-only · Q quits · F1 help", id="footer")
+        yield Static("Read-only · G chart · Q quits · F1 help", id="footer")
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.look)
         self.set_interval(_EVERY, self.look)
 
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.height < 28, "short")
+
+    def action_chart(self) -> None:
+        status = self.screen_stack[0].query_one(ResultsPanel).status
+        if status and not isinstance(self.screen, Pager):
+            self.push_screen(Pager("Evidence", Evidence(status)))
+
     def action_help(self) -> None:
         if not isinstance(self.screen, Pager):
             self.push_screen(
-                Pager("Watching takes no lock and cannot affect the session", key_table({"Q": "Quit."}))
+                Pager(
+                    "Watching takes no lock and cannot affect the session",
+                    key_table({"G": "The chart.", "Q": "Quit."}),
+                )
             )
 
     async def look(self) -> None:

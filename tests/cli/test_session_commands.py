@@ -10,13 +10,13 @@ import pytest
 
 from cellconsole import __version__
 from cellconsole.cli.new import Kind
-from cellconsole.session.folder import Folder
+from cellconsole.session.folder import Folder, sessions_home
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
 from tests.sessions import cli, new_session, play, write_protocol
 from tests.support import until
-from tests.terminal import CELLCONSOLE
+from tests.terminal import CELLCONSOLE, Terminal
 
 EXAMPLES = Path(str(files("cellconsole.protocols")))
 # Rates that end each example soon, and how it then ends.
@@ -44,7 +44,8 @@ def test_every_example_runs_to_its_verdict(example):
         printed("simulate", EXAMPLES / f"{example}.yaml", "--rates", rates, "--seed", 1)["decision"]
         == decision
     )
-    assert printed("unblind", "--by", "engineer", "--reason", "ended")["early"] is False
+    (found,) = printed("sessions")["sessions"]
+    assert printed("unblind", found["session"], "--by", "engineer", "--reason", "ended")["early"] is False
     assert words in " ".join(printed("results")["verdict"])
 
 
@@ -148,3 +149,21 @@ def test_the_stored_session_and_protocol_of_format_1_open_whole():
     ]
     assert (found["comparisons"][0]["winner"], found["comparisons"][0]["stopped_at"]) == ("candidate", 8)
     assert [each["kind"] for each in found["deviations"]] == ["maintenance", "correction", "void"]
+
+
+def test_a_session_in_a_folder_of_ones_own_is_found_again(tmp_path):
+    protocol = write_protocol(tmp_path, trials_per_task_per_condition=1)
+    said = cli("simulate", protocol, "--session", "my study", cwd=tmp_path).stdout
+    assert "Next: cellconsole unblind 'my study' --by" in said
+    assert [each["session"] for each in printed("sessions")["sessions"]] == [str(tmp_path / "my study")]
+
+
+def test_an_early_unblinding_never_falls_on_a_session_that_was_not_named():
+    folder = play(new_session(sessions_home()), lambda order: True, 2).session.folder
+    refused = cli("unblind", "--by", "me", "--reason", "another session ended")
+    assert (refused.returncode, f"name its folder: {folder.path}" in refused.stderr) == (2, True)
+    with Terminal([*CELLCONSOLE, "unblind", folder.path, "--by", "me", "--reason", "r"]) as terminal:
+        terminal.see("cannot be undone")
+        terminal.press("\r")
+        assert terminal.process.wait(60) == 1
+    assert Session(folder).state.unblindings == []

@@ -67,10 +67,18 @@ def test_a_second_score_cannot_fall_on_the_next_trial(tmp_path):
 def test_a_held_key_never_gets_through():
     guard = KeyGuard()
     repeats = [0.66 + 0.03 * each for each in range(300)]
-    assert guard.deliberate("space", 0)
-    assert not any(guard.deliberate("space", at) for at in repeats)
-    assert guard.deliberate("s", repeats[-1])
-    assert guard.deliberate("space", repeats[-1] + 1)
+    assert not guard.objection("space", 0)
+    assert all("held" in guard.objection("space", at) for at in repeats)
+    assert not guard.objection("s", repeats[-1] + 0.2)
+    assert not guard.objection("space", repeats[-1] + 1)
+
+
+@pytest.mark.parametrize(("words", "pace"), [("sr-4471", 0.01), ("lid 4 is loose, rail too", 0.25)])
+def test_of_scanned_or_typed_text_at_most_the_first_key_gets_through(words, pace):
+    guard = KeyGuard()
+    dropped = [guard.objection(key, at * pace, stray=key in "deijlqy,") for at, key in enumerate(words)]
+    assert all(dropped[1:])
+    assert not guard.objection("r", len(words) * pace + 1)
 
 
 @pytest.mark.parametrize(

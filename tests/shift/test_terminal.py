@@ -2,6 +2,7 @@
 
 import resource
 import signal
+import time
 from datetime import timedelta
 
 import pytest
@@ -52,12 +53,34 @@ def test_the_time_limit_holds_while_the_terminal_reads_nothing(tmp_path):
         with cell.console() as terminal:
             cell.start(terminal)
             terminal.stall()
-            for columns in range(81, 120):  # Each resize draws the whole screen, until the console blocks.
-                terminal.resize(columns, 30)
             cell.wait("score")
             assert cell.robot.moving is None
         resumes(cell, "score")
         assert [each.episode.ending for each in attempts(cell)] == ["timeout"]
+
+
+def test_abort_works_while_the_screen_is_stuck_on_its_terminal(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        cell.start(terminal)
+        until(lambda: cell.robot.moving == "episode")
+        terminal.stall()
+        for columns in range(81, 125):
+            terminal.resize(columns, 24)
+            time.sleep(0.1)
+        terminal.press("x")
+        until(lambda: cell.robot.moving is None)
+
+
+def test_chords_scanned_text_and_a_note_with_no_trial_move_nothing(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        terminal.see("Stand clear")
+        for keys in ("\x1br", "\x1b[114;3u", "SR-4471 ", "n"):
+            terminal.press(keys)
+            time.sleep(1)
+        terminal.see("No trial has been scored")
+        terminal.press("r")
+        time.sleep(0.5)
+        assert (cell.robot.motions, sum(cell.status["safety"].values())) == ([], 0)
 
 
 def test_a_resize_changes_nothing_but_the_picture(tmp_path):

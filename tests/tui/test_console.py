@@ -40,6 +40,7 @@ async def test_a_whole_session_by_keys(tmp_path):
 async def test_a_held_pedal_takes_one_step_only(tmp_path):
     with Rig(tmp_path) as rig:
         async with console(rig, keys=Keymap({"next": ("b",)}), quiet_gap=3600) as keys:
+            keys.pace = 0.1
             await keys.at(Step.RESET)
             await keys.press("b")
             await keys.at(Step.START)
@@ -169,7 +170,7 @@ async def test_safety_keys_handover_and_the_warning_before_leaving_mid_block(tmp
             await keys.press("3")
             await keys.score("s")
             await keys.see("Safety: force limit 1")
-            await keys.press("o", *"oil", "enter", *"night", "enter")
+            await keys.press("o", *"night", "enter", *"oil", "enter")
             await keys.see("study · night")
             await keys.press("ctrl+q")
             await keys.see("This block is half done")
@@ -192,7 +193,7 @@ async def test_the_bell_marks_an_episodes_end_and_a_fault(tmp_path, monkeypatch)
             assert rung[-1] is Step.FAULT
 
 
-async def test_the_palette_reaches_every_action(tmp_path):
+async def test_the_palette_reaches_what_moves_nothing(tmp_path):
     with Rig(tmp_path) as rig:
         async with console(rig) as keys:
             await keys.at(Step.RESET)
@@ -214,3 +215,74 @@ async def test_a_crash_of_the_screen_prints_no_locals(tmp_path, capfd):
         async with running(app):
             await eventually(lambda: app.failure)
     assert "candidate" not in "".join(capfd.readouterr())
+
+
+async def test_a_mis_keyed_intervention_is_taken_back_and_so_is_the_halt_that_it_caused(tmp_path):
+    with Rig(tmp_path, safety={"halt_on": {"force_limit": 1}}) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+            await keys.press("1")
+            await keys.see("take back")
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            await keys.score("3", "s")
+            await keys.see("HALTED FOR SAFETY")
+            await keys.press("2")
+            await keys.see("The session has ended")
+            for kind in ("force limit", "shield veto"):
+                await keys.press("z")
+                await keys.see(f"Take back the {kind}")
+                await keys.press("y")
+                await keys.see(f"Taken back: {kind}")
+            assert "no interventions" in await keys.see("Stand clear")
+    assert [each.changed_decision for each in rig.state.amendments] == [True, False]
+
+
+async def test_with_independent_graders_it_asks_for_a_name_and_warns_before_unblinding(tmp_path):
+    graded = {"scoring": {"grader": "independent"}, "trials_per_task_per_condition": 1}
+    with Rig(tmp_path, cameras=1, **graded) as rig:
+        async with console(rig, ask_name=True) as keys:
+            await keys.see("Your name")
+            await keys.press(*"day", "enter")
+            await keys.see("study · day")
+            await keys.trial("s")
+            await keys.trial("s")
+            await keys.see("export the clips")
+            await keys.press("u")
+            await keys.see("Still owed: 2 grades")
+            await keys.press("n")
+    assert rig.state.unblindings == []
+
+
+async def test_ctrl_c_aborts(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: rig.episodes)
+            await keys.press("ctrl+c")
+            assert (await keys.at(Step.SCORE)).ending == "abort"
+
+
+async def test_the_palette_cannot_start_a_motion_and_stop_in_it_is_abort(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            jobs = [each.help for each in keys.app.get_system_commands(keys.app.screen)]
+            assert [job for job in jobs if "robot moves" in job] == []
+            await keys.episode()
+            await eventually(lambda: rig.episodes)
+            await keys.press("ctrl+p", *"stop")
+            await eventually(
+                lambda: "Stop the robot" in (shown := text(keys.app)) and "Correct the" not in shown
+            )
+            await keys.rest()
+            await keys.press("enter")
+            assert (await keys.at(Step.SCORE)).ending == "abort"
+
+
+async def test_an_intervention_is_logged_from_behind_the_rubric(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await keys.at(Step.RUNNING)
+            await keys.press("b", "5")
+            await eventually(lambda: rig.view.interventions == {"human_help": 1})

@@ -1,0 +1,109 @@
+"""Seeded random protocols, with scores, corrections, voids and waits in any order that the console allows."""
+
+import random
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from cellconsole.analysis.masking import Mask
+from cellconsole.analysis.named import named_results, unblind
+from cellconsole.analysis.outcomes import policy_of
+from cellconsole.analysis.replay import Replay
+from cellconsole.evidence.verify.session import verify_session
+from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
+from cellconsole.runner.ledger import Ledger
+from cellconsole.session import events as ev
+from cellconsole.session.store import Session
+from tests.sessions import new_session, play
+
+
+def any_protocol(draw):
+    size = draw.choice([1, 2, 2, 3, 4])
+    keys = {
+        "policies": [f"p{each}" for each in range(size)],
+        "tasks": ["a", "b"][: draw.choice([1, 2])],
+        "trials_per_task_per_condition": draw.choice([3, 8]),
+        "blocks_per_visit": draw.choice([1, 2]),
+        "display": draw.choice(["masked", "sealed"]),
+        "alpha": 0.5,
+    }
+    by_size = {
+        1: [{"pass_rule": {"threshold": 0.3}}, {"screen": {"floor": 0.6}}],
+        2: [
+            {"canary": {"fraction": 0.4, "rollback_on": {"any": 3}}},
+            {"endpoint": "preference"},
+            {"blind_check_fraction": 0.7, "safety": {"halt_on": {"any": 4}}},
+        ],
+    }
+    leaving = [
+        {"drop_beaten": True, "pass_rule": {"threshold": 0.3}},
+        {"safety": {"drop_policy_on": {"any": 1}}, "stopping_rule": draw.choice(["fixed", "sequential"])},
+    ]
+    return keys | draw.choice(by_size.get(size, leaving))
+
+
+def score(outcome):
+    return ev.Score(outcome=outcome, void_reason="fixture_fault" if outcome == "void" else None)
+
+
+def amend(ledger, draw):
+    scored = [each.ticket for each in ledger.state.attempts.values() if each.score and each.moved]
+    if scored:
+        ticket = draw.choice(scored[-draw.choice([3, 100]) :])
+        correction = Correct(ticket, score(draw.choice(["success", "failure", "void"])), "reason")
+        veto = LogSafety("shield_veto", ticket, draw.choice([1, -1, -1]), "reason")
+        ledger.file(correction if draw.random() < 0.65 else veto)
+
+
+def advance(ledger, draw, rates):
+    session, attempt = ledger.session, ledger.state.current
+    if attempt and attempt.episode:
+        won = draw.random() < rates[policy_of(attempt, session.allocation)]
+        ledger.score(attempt, score("success" if won else "failure"), by_signal=False)
+    elif attempt:
+        assert not attempt.run or attempt.position not in [each.position for each in attempt.run.trials]
+        assert session.allocation.token(policy_of(attempt, session.allocation)) not in ledger.state.absent
+        ending = draw.choice([*["finished"] * 15, "abort", "interrupted", "never_started"])
+        session.record(
+            ev.MotionRequested(ticket=attempt.ticket, motion="episode", receipt={}),
+            ev.EpisodeEnded(ticket=attempt.ticket, ending=ending, seconds=1),
+            ev.ClipsStored(ticket=attempt.ticket, clips=()),
+        )
+    elif run := ledger.asked():
+        ledger.file(Answer(run.opened.block, run.owed_question, draw.choice([0, 1, None])))
+    elif ledger.state.decision == "continue":
+        ledger.open_attempt(ledger.places.next(), practice=False)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("os.fsync", lambda file: None)
+    draw, now = random.Random(seed), [datetime.now(UTC)]
+    session = Session(new_session(tmp_path, **any_protocol(draw)).folder, lambda: now[0])
+    ledger, rates = Ledger(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
+    mask = Mask(ledger.replay)
+    for _ in range(200):
+        with suppress(Refused):
+            amend(ledger, draw) if draw.random() < 0.2 else advance(ledger, draw, rates)
+        now[0] += timedelta(hours=draw.random() < 0.02)
+        ledger.tidy()
+        ledger.withdraw_if_stale()
+        mask.standing()
+    unblind(session, "engineer", "ended")
+    results, fresh = named_results(ledger.replay), Replay(Session(session.folder))
+    assert (results, mask.standing()) == (named_results(fresh), Mask(fresh).standing())
+    assert results.attempts["counted"] == sum(each.trials for each in results.policies)
+    assert all(
+        each.closed_at == results.max_pairs for each in results.comparisons if each.closed_by == "budget"
+    )
+    assert verify_session(session.folder).ok
+
+
+def test_a_repeat_that_was_ready_is_withdrawn_when_the_void_is_taken_back(tmp_path):
+    ledger = play(new_session(tmp_path, display="sealed", blind_check_fraction=1), lambda order: True, 2)
+    ticket = next(iter(ledger.state.attempts))
+    ledger.file(Correct(ticket, score("void"), "reason"))
+    ledger.open_attempt(ledger.places.next(), practice=False)
+    ledger.file(Correct(ticket, score("success"), "reason"))
+    assert ledger.withdraw_if_stale()
