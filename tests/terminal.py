@@ -35,7 +35,7 @@ class Terminal:
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,
-            env=os.environ | {"TERM": "xterm-256color"} | (env or {}),
+            env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "", "LINES": ""} | (env or {}),
         )
         os.close(theirs)
         self._reader = Thread(target=self._read, daemon=True)

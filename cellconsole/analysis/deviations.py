@@ -6,6 +6,7 @@ Nothing here needs the allocation, so it may be shown before unblinding.
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from cellconsole.analysis.grading import filmed, operators, person
@@ -74,7 +75,7 @@ def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
 def _amendment(amendment: Amendment) -> Deviation:
     event = amendment.event
     if isinstance(event, ev.Corrected):
-        if amendment.before and amendment.before.model_copy(update={"note": event.score.note}) == event.score:
+        if amendment.before and replace(amendment.before, note=event.score.note) == event.score:
             return Deviation("correction", f"The note on {event.ticket} was changed.", event.n)
         before = amendment.before.outcome if amendment.before else None
         change = (

@@ -175,7 +175,7 @@ class Ledger:
         keyed = next((each for each in reversed(self.state.keyed) if each.n == line), None)
         if keyed is None:
             raise Refused("That intervention has been taken back already.")
-        self.session.record(keyed.model_copy(update={"count": -1, "seconds": None, "reason": MISKEYED}))
+        self.session.record(replace(keyed, count=-1, seconds=None, reason=MISKEYED))
         return f"Taken back: {spoken(keyed.kind)}."
 
     def _answer(self, command: commands.Answer) -> str:

@@ -1,7 +1,7 @@
 """Which trial is owed next."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cellconsole.analysis.replay import Replay
 from cellconsole.session.events import BlockOpened, Question, RerunReason
@@ -38,8 +38,8 @@ class Places:
         if begun:
             run = max(begun, key=lambda each: each.opened.n)
             if reason := self._spoiled(run):
-                again = {"run": run.opened.run + 1, "rerun": reason, "size": study.block_size}
-                return Place(run.opened.model_copy(update=again), True, 0)
+                again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=study.block_size)
+                return Place(again, True, 0)
             return Place(run.opened, False, run.owed_position or 0)
         number, scenario = min((schedule.number(each, study.blocks_in[each]), each) for each in needed)
         scene, start_state = schedule.start_state(scenario, study.blocks_in[scenario])

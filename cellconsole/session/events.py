@@ -1,9 +1,10 @@
 """The events of a session, format 1. None of them names a policy or depends on the hidden order."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar, dataclass_transform
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, Field
 
 from cellconsole.spec.protocol import MAX_POLICIES
 from cellconsole.spec.terms import Ending, Motion, Outcome, SafetyKind, Scalar
@@ -20,12 +21,17 @@ Stage = Literal["first", "second", "rescore", "adjudication"]
 INTERRUPTED = "interrupted"
 NOT_STARTED = "not_started"
 
-
-class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+_Kind = TypeVar("_Kind")
 
 
-class Score(Record):
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+def _record(kind: type[_Kind]) -> type[_Kind]:
+    """A session keeps its events in memory, and a slotted class is a fraction of a pydantic model's size."""
+    return dataclass(frozen=True, slots=True, kw_only=True)(kind)
+
+
+@_record
+class Score:
     outcome: Outcome
     void_reason: str | None = None
     milestones: int | None = None  # How many were reached. A success reached them all.
@@ -33,7 +39,8 @@ class Score(Record):
     note: str | None = None
 
 
-class Grade(Record):
+@_record
+class Grade:
     ticket: str
     outcome: Literal["success", "failure", "cannot_judge"]
     milestones: int | None = None  # This and the failure mode are given for a failure only.
@@ -42,7 +49,8 @@ class Grade(Record):
     note: str | None = None
 
 
-class StoredClip(Record):
+@_record
+class StoredClip:
     camera: str
     file: str
     sha256: str
@@ -53,13 +61,15 @@ class StoredClip(Record):
     still_sha256: str | None = None
 
 
-class Event(Record):
+@_record
+class Event:
     """The log sets `n`, the line's number, and `at`."""
 
     n: int = 0
     at: AwareDatetime = datetime.fromtimestamp(0, UTC)
 
 
+@_record
 class SessionStarted(Event):
     type: Literal["session_started"] = "session_started"
     format: int
@@ -71,6 +81,7 @@ class SessionStarted(Event):
     simulated: bool
 
 
+@_record
 class CellChanged(Event):
     """The session went on with another cell file or profile, frozen beside the first."""
 
@@ -78,6 +89,7 @@ class CellChanged(Event):
     frozen: dict[str, str]
 
 
+@_record
 class ConsoleOpened(Event):
     type: Literal["console_opened"] = "console_opened"
     software: str
@@ -87,10 +99,12 @@ class ConsoleOpened(Event):
     cameras: tuple[str, ...]
 
 
+@_record
 class ConsoleClosed(Event):
     type: Literal["console_closed"] = "console_closed"
 
 
+@_record
 class SignedIn(Event):
     """A shift begins. The note is the handover."""
 
@@ -99,37 +113,44 @@ class SignedIn(Event):
     note: str | None = None
 
 
+@_record
 class Paused(Event):
     type: Literal["paused"] = "paused"
     paused: bool
 
 
+@_record
 class Maintenance(Event):
     type: Literal["maintenance"] = "maintenance"
     note: str
 
 
+@_record
 class Fault(Event):
     type: Literal["fault"] = "fault"
     message: str
 
 
+@_record
 class CameraMoved(Event):
     type: Literal["camera_moved"] = "camera_moved"
     camera: str
 
 
+@_record
 class Confirmed(Event):
     """The operator says that the cell is safe to move again."""
 
     type: Literal["confirmed"] = "confirmed"
 
 
+@_record
 class ChangedOver(Event):
     type: Literal["changed_over"] = "changed_over"
     scenario: int
 
 
+@_record
 class BlockOpened(Event):
     type: Literal["block_opened"] = "block_opened"
     block: int
@@ -142,6 +163,7 @@ class BlockOpened(Event):
     questions: tuple[Question, ...] = ()
 
 
+@_record
 class AttemptOpened(Event):
     type: Literal["attempt_opened"] = "attempt_opened"
     ticket: str
@@ -150,6 +172,7 @@ class AttemptOpened(Event):
     seal: str  # Binds the ticket to the policy that the drivers were given; only the secret opens it.
 
 
+@_record
 class MotionRequested(Event):
     """Durable before the command is sent."""
 
@@ -161,17 +184,20 @@ class MotionRequested(Event):
     epoch: int = 0
 
 
+@_record
 class ResetEnded(Event):
     type: Literal["reset_ended"] = "reset_ended"
     ticket: str
 
 
+@_record
 class StopRequested(Event):
     type: Literal["stop_requested"] = "stop_requested"
     ticket: str
     reason: StopReason
 
 
+@_record
 class EpisodeEnded(Event):
     type: Literal["episode_ended"] = "episode_ended"
     ticket: str
@@ -180,6 +206,7 @@ class EpisodeEnded(Event):
     signal: bool | None = None
 
 
+@_record
 class ClipsStored(Event):
     type: Literal["clips_stored"] = "clips_stored"
     ticket: str
@@ -187,6 +214,7 @@ class ClipsStored(Event):
     missing: tuple[str, ...] = ()
 
 
+@_record
 class SafetyLogged(Event):
     type: Literal["safety"] = "safety"
     ticket: str | None = None  # None between episodes.
@@ -197,6 +225,7 @@ class SafetyLogged(Event):
     reason: str | None = None  # Given when it is entered or taken back afterwards.
 
 
+@_record
 class Scored(Event):
     type: Literal["scored"] = "scored"
     ticket: str
@@ -204,6 +233,7 @@ class Scored(Event):
     by: Literal["operator", "signal", "console"]
 
 
+@_record
 class Corrected(Event):
     type: Literal["corrected"] = "corrected"
     ticket: str
@@ -211,6 +241,7 @@ class Corrected(Event):
     reason: str
 
 
+@_record
 class Answered(Event):
     """Which trial of a pair was preferred, or is guessed to be the baseline's. None is neither."""
 
@@ -221,6 +252,7 @@ class Answered(Event):
     reason: str | None = None  # Given when it replaces an earlier answer.
 
 
+@_record
 class RosterChanged(Event):
     """The policies that are now out of the session, each as a token that only the secret opens."""
 
@@ -228,6 +260,7 @@ class RosterChanged(Event):
     absent: tuple[str, ...]
 
 
+@_record
 class Decided(Event):
     """The decision changed. It is a note of what was shown: the verdict is always a fresh replay."""
 
@@ -235,12 +268,14 @@ class Decided(Event):
     decision: Verdict
 
 
+@_record
 class Unblinded(Event):
     type: Literal["unblinded"] = "unblinded"
     by: str
     reason: str
 
 
+@_record
 class BundleExported(Event):
     """Which trials it holds, and under which names, is known only to its key in `sealed/`."""
 
@@ -253,6 +288,7 @@ class BundleExported(Event):
     damaged: int = 0  # Clips left out, because they were lost or changed.
 
 
+@_record
 class Graded(Event):
     """One imported file, in the order of the tickets. One line, so it is stored whole or not at all."""
 

@@ -10,6 +10,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -115,8 +116,9 @@ class EventLog:
         with self.locked():
             head, now, lines = self.head, self._clock(), []
             for number, event in enumerate(events, self.length + 1):
-                stamped = event.model_copy(update={"n": number, "at": now})
-                head, line = _link(head, stamped.model_dump_json(exclude_none=True).encode()[:-1])
+                body = _adapter().dump_json(replace(event, n=number, at=now), exclude_none=True)
+                self._parse(body)  # What could not be read back must never be written.
+                head, line = _link(head, body[:-1])
                 if len(line) > MAX_LINE:
                     raise StorageError(f"An event is limited to {MAX_LINE // 10**6} MB. Enter less at once.")
                 lines.append(line)

@@ -1,6 +1,7 @@
 """The exchanges that take more than one key. Each asks its questions and gives a command."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from textual.app import App
@@ -85,7 +86,7 @@ class Exchanges:
 
     async def annotate(self, entry: Entry) -> Command:
         note = await self.note(entry.ticket, entry.score.note)
-        return Correct(entry.ticket, entry.score.model_copy(update={"note": note}), "Note")
+        return Correct(entry.ticket, replace(entry.score, note=note), "Note")
 
     async def note(self, ticket: str, before: str | None) -> str:
         return (await self._fill(Form(f"Note on {ticket}", {"Note": before or ""})))[0]

@@ -51,7 +51,11 @@ def keys_of(kind):
 
 def test_every_key_of_the_protocol_the_log_and_the_status_is_documented():
     events = get_args(get_args(AnyEvent)[0])
-    stored = {name for each in events for name in (*each.model_fields, each.model_fields["type"].default)}
+    stored = {
+        name
+        for each in events
+        for name in (*each.__dataclass_fields__, each.__dataclass_fields__["type"].default)
+    }
     for page, keys in (
         ("protocols.md", keys_of(Protocol)),
         ("formats.md", stored | Status.__required_keys__),

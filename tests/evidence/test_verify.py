@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -70,7 +71,7 @@ def files(root):
 
 def replaced(events, kind, **fields):
     first = next(event for event in events if event.type == kind)
-    return [event.model_copy(update=fields) if event is first else event for event in events]
+    return [replace(event, **fields) if event is first else event for event in events]
 
 
 @pytest.fixture(scope="module")

@@ -35,7 +35,7 @@ from tests.torture.console import SECRET, console, play_until
 from tests.torture.oracle import POLICIES, Witness
 from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
 
-_EVENTS = {each.model_fields["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
+_EVENTS = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
 
 
 def run(home, seed):

@@ -9,6 +9,8 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.status_text import status_lines
@@ -18,6 +20,7 @@ from cellconsole.evidence.grades.rows import BadRow, as_grade
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session import events as ev
+from cellconsole.session.events import Grade
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
@@ -193,7 +196,7 @@ def _grades(home):
     def read(path):
         for entry in read_grades(path, _ASKS).entries:
             try:
-                as_grade(entry, "K7Q-2M", _ASKS).model_dump_json()
+                TypeAdapter(Grade).dump_json(as_grade(entry, "K7Q-2M", _ASKS))
             except BadRow as problem:
                 raise ConsoleError(str(problem)) from problem
 

@@ -21,7 +21,7 @@ from tests.torture.console import console, play_until
 
 TRIALS = 12_000
 STRETCHES = 12
-MOST_BYTES_A_TRIAL = 10_000  # The fold keeps each attempt, with its score, ending and clips.
+MOST_BYTES_A_TRIAL = 5000  # The fold keeps each attempt, with its score, ending and clips.
 _HURRIED = replace(INSTANT, episode=0.002, stop=0.002)
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cellconsole.session.events import Record
+from cellconsole.evidence.stored import Record
 
 INDEX = "bundle.json"
 MANIFEST = "SHA256SUMS"

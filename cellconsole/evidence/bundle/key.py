@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal
 
 from cellconsole.errors import CheckError
+from cellconsole.evidence.stored import Record
 from cellconsole.files import write_durably
-from cellconsole.session.events import BundleExported, Record
+from cellconsole.session.events import BundleExported
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import RUBRIC_FILE
 from cellconsole.system import sync_folder

@@ -9,9 +9,9 @@ from ftfy import guess_bytes
 from pydantic import Field, ValidationError
 
 from cellconsole.errors import InputError
+from cellconsole.evidence.stored import Record
 from cellconsole.records.cells import key, number
 from cellconsole.records.table import Table, read_table
-from cellconsole.session.events import Record
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 

@@ -1,6 +1,6 @@
 """Importing grades: every row is checked, and then all are stored as one event."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cellconsole.analysis.grading import operators, person, replaces_scores
@@ -145,9 +145,7 @@ def _conflicts(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
     held = trial.grades.get(stage)
     if held is None:
         return False
-    return held.grade.model_copy(update={"note": grade.note}) != grade or person(held.event.grader) != person(
-        grader
-    )
+    return replace(held.grade, note=grade.note) != grade or person(held.event.grader) != person(grader)
 
 
 def _is_stored(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
