@@ -52,7 +52,7 @@ def import_(
         lines.append(f"Not yet graded in that bundle: {count(done.ungraded, 'trial')}.")
     if done.overruled:
         lines.append(f"Graded a success, but a failure under the protocol: {count(done.overruled, 'trial')}.")
-    print_lines([*_lines(session, detailed=False), "", *lines, *_next_steps(session)])
+    print_lines([*_lines(session), "", *lines, *_next_steps(session)])
 
 
 @app.command()
@@ -64,7 +64,7 @@ def status(session: SessionDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(_standing(opened))
     else:
-        print_lines([*_lines(opened, detailed=True), "", *_next_steps(opened)])
+        print_lines([*_lines(opened), "", *_next_steps(opened)])
 
 
 def _standing(session: "Session") -> dict[str, object]:
@@ -80,7 +80,7 @@ def _standing(session: "Session") -> dict[str, object]:
     }
 
 
-def _lines(session: "Session", *, detailed: bool) -> list[str]:
+def _lines(session: "Session") -> list[str]:
     from cellconsole.analysis.grading import grading
     from cellconsole.analysis.grading_text import brief_paragraphs
     from cellconsole.analysis.layout import wrapped
@@ -92,7 +92,7 @@ def _lines(session: "Session", *, detailed: bool) -> list[str]:
     if found is None:
         return [heading, "  The protocol asks for no grades: the operator's scores count."]
     paragraphs = [standing(found), *caveats(found), f"Decision: {verdicts.HEADLINES[state.decision]}"]
-    paragraphs += brief_paragraphs(found) if detailed else ()
+    paragraphs += brief_paragraphs(found)
     width = min(shutil.get_terminal_size().columns, 110)
     return [heading, *(line for each in paragraphs for line in wrapped(each, width))]
 

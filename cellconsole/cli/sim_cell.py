@@ -16,9 +16,9 @@ from cellconsole.cli.simulate import Interventions, Seed
 _SECONDS = 3
 _TIMED, _REQUEST, _EPISODE = f"for {_SECONDS} s", "on the next request", "in the next episode"
 # What each fault does, and when.
-FAULTS = {
+_FAULTS = {
     "lost_request": ("the controller hears nothing", _REQUEST),
-    "lost_reply": ("the controller acts, and does not reply", _REQUEST),
+    "lost_reply": ("it acts, and does not reply", _REQUEST),
     "late_reply": ("the reply comes late", _REQUEST),
     "duplicated_reply": ("the reply comes twice", _REQUEST),
     "wrong_function": ("the reply is of the wrong kind", _REQUEST),
@@ -93,14 +93,15 @@ def _obey(name: str, faults: Mapping[str, Callable[[], object]]) -> None:
     from cellconsole.spec.model import nearest
 
     if name in ("help", "?"):
-        _say(*(f"{each:<19}{' '.join(FAULTS[each])}" for each in faults))
+        _say(*(f"{each:<19}{_FAULTS[each][1]:<21}{_FAULTS[each][0]}" for each in faults))
     elif name not in faults:
         hint = nearest(name[:40], faults)
         _say(f"No such fault. {hint if hint.endswith('?') else 'Type help to list them.'}")
     else:
         faults[name]()
-        _say(f"Injected {name}: {' '.join(FAULTS[name])}.")
-        if FAULTS[name][1] == _TIMED:
+        what, when = _FAULTS[name]
+        _say(f"Injected {name}, {when}: {what}.")
+        if when == _TIMED:
             timer = Timer(_SECONDS, _say, [f"The {_SECONDS} s of {name} are over."])
             timer.daemon = True
             timer.start()

@@ -78,7 +78,7 @@ class Model(BaseModel):
                 tidy[str(original)] = StrayKey(
                     f"unknown key. {nearest(key, fields)}", _closest(key, list(fields))
                 )
-            elif key in tidy:
+            elif key in tidy:  # The space makes it an extra key, which still leads to its line.
                 tidy[str(original) if original != key else f"{key} "] = StrayKey(
                     "this key is given twice. Keep one."
                 )

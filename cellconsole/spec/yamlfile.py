@@ -137,7 +137,7 @@ class Document:
             # Steps that the file lacks are missing keys, or pydantic's names for a union's members.
             if entry := _child(node, step):
                 line, node = entry[0].start_mark.line, entry[1]
-                found.append(f"[{step + 1}]" if isinstance(step, int) else f".{step}")
+                found.append(f"[{step + 1}]" if isinstance(step, int) else f".{step.strip()}")
         where = "".join(found).lstrip(".")
         return f"{self.path}:{line + 1}: {where + ': ' if where else ''}{message}"
 
@@ -150,8 +150,12 @@ def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     """Unknown keys first. What only follows from another mistake is dropped."""
     parents = {error["loc"][:depth] for error in errors for depth in range(len(error["loc"]))}
     meant = {(*e["loc"][:-1], e["input"].meant) for e in errors if isinstance(e["input"], StrayKey)}
-    follows = {"too_short": parents, "missing": meant}
-    causes = [error for error in errors if error["loc"] not in follows.get(error["type"], ())]
+    causes = [
+        error
+        for error in errors
+        if not (error["type"] == "too_short" and error["loc"] in parents)
+        and not (error["type"] == "missing" and error["loc"] in meant)
+    ]
     return sorted(causes, key=lambda error: not isinstance(error["input"], StrayKey))
 
 

@@ -170,7 +170,8 @@ def test_only_a_report_is_written_over(accepted, tmp_path):
     report, log = session_report(accepted), accepted.folder.events.read_bytes()
     for name in ("report.html", "report.json") * 2:
         write_report(report, tmp_path / name)
-    for out in (accepted.folder.events, tmp_path):
+    (own := tmp_path / "own.html").write_text("My own page.")
+    for out in (accepted.folder.events, own, tmp_path):
         with pytest.raises(InputError, match="Name another"):
             write_report(report, out)
     assert accepted.folder.events.read_bytes() == log

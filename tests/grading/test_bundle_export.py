@@ -207,7 +207,7 @@ def test_refusals(tmp_path):
     with pytest.raises(InputError, match="exists already"):
         write_bundle(session, tmp_path / "blind", print)
     for stage in ("rescore", "adjudication"):
-        with pytest.raises(InputError, match=r"No .* is waiting"):
+        with pytest.raises(InputError, match=f"8 first grades must come before any {stage}"):
             export(session, stage)
     assert not session.state.bundles
 

@@ -76,7 +76,7 @@ def test_agreement_matches_a_table_worked_out_on_paper(tmp_path):
     assert line["against_operator"]["on_success"]["count"] == 5
     assert line["owed"] == {"first": 0, "second": 0, "rescore": 0, "adjudication": 4}
     assert not re.search("incumbent|candidate", done("grades", "status", session.folder.path))
-    assert "is no larger than the graders' disagreement: 3 of 10" in results(session)[1]
+    assert "the graders disagreed on success in 3 of 10" in results(session)[1]
 
 
 def test_a_scenario_over_the_limit_is_scored_again_once_and_never_run_again(tmp_path):
@@ -102,7 +102,10 @@ def test_a_scenario_over_the_limit_is_scored_again_once_and_never_run_again(tmp_
     found, said = results(session)
     assert successes(found) == {"incumbent": 4, "candidate": 8}
     assert found["grading"]["final"] and "1 scenario was rescored, once" in said
-    assert "no larger than" in said and "Provisional" not in said
+    assert (
+        "could explain the lead of candidate over incumbent, 4 successes in 8 pairs" in said
+        and "Provisional" not in said
+    )
 
 
 def test_a_discrepancy_at_the_limit_is_only_adjudicated(tmp_path):

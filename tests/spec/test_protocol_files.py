@@ -70,7 +70,7 @@ def test_a_pasted_acceptance_clause_loads_unchanged(load):
             "p.yaml:4: policies[2].solt: unknown key. Did you mean 'slot'?",
         ),
         (CLEAN + "display: hidden", "p.yaml:7: display: must be 'masked', 'sealed' or 'open', not 'hidden'."),
-        (CLEAN + "alpha: 5%", "p.yaml:7: alpha: must be a valid number, not '5%'."),
+        (CLEAN + "alpha: 5%", "p.yaml:7: alpha: must be a number, not '5%'. Write 0.05."),
         (CLEAN + "alpha:", "p.yaml:7: alpha: the value is empty."),
         (CLEAN + "name: again", "p.yaml:7: not valid YAML: found duplicate key"),
         (CLEAN.replace("  - {name: cand", "\t- {name: cand"), "p.yaml:4: not valid YAML"),

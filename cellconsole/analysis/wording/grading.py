@@ -83,10 +83,12 @@ def against_the_difference(found: Grading, comparisons: list[Comparison]) -> Ite
         return
     for each in comparisons:
         gap = abs(each.only_a - each.only_b)
-        if gap and gap * share.of <= share.count * each.pairs:
-            ahead, behind = (each.a, each.b) if each.only_a > each.only_b else (each.b, each.a)
-            yield (
-                f"Grading alone could explain the lead of {ahead} over {behind}, "
-                f"{count(gap, 'success', 'successes')} in {count(each.pairs, 'pair')}: "
-                f"the graders disagreed on success in {counted_share(share)}."
-            )
+        if not each.pairs or gap * share.of > share.count * each.pairs:
+            continue
+        ahead, behind = (each.a, each.b) if each.only_a >= each.only_b else (each.b, each.a)
+        pairs = count(each.pairs, "pair")
+        doubt = f"hide a lead between {ahead} and {behind}, which are level after {pairs}"
+        if gap:
+            lead = count(gap, "success", "successes")
+            doubt = f"explain the lead of {ahead} over {behind}, {lead} in {pairs}"
+        yield f"Grading alone could {doubt}: the graders disagreed on success in {counted_share(share)}."

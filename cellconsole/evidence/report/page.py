@@ -32,7 +32,7 @@ def write_report(report: Report, out: Path) -> None:
     """JSON if `out` ends in .json, otherwise HTML."""
     if out.suffix.lower() not in ("", ".html", ".htm", ".json"):
         raise InputError(
-            f"{out}: a report is HTML or JSON, so end its name in .html or .json. "
+            f"{out}: a report is HTML or JSON. Name another file, ending in .html or .json. "
             "For a PDF, open the HTML report in a browser and print it."
         )
     if out.suffix.lower() == ".json":
