@@ -1,11 +1,17 @@
-"""Writing files that survive a power cut."""
+"""Hashing files, and writing ones that survive a power cut."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from cellconsole.system import sync_folder
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def sync_file(path: Path) -> None:

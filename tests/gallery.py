@@ -132,7 +132,7 @@ CONSOLE = {
     "chart": ("pair", {}, "g", "Evidence"),
     "handover": ("pair", {}, "o", "Hand over"),
     "help": ("pair", {}, ["f1"], "three keys"),
-    "palette": ("pair", {}, ["ctrl+p"], "Abort at once"),
+    "palette": ("pair", {}, ["ctrl+p"], "Correct the last"),
     "quit": ("pair", {"mid_block": True}, ["ctrl+q"], "half done"),
 }
 WATCH = {"watch": "running", "watch-dead": "dead", "watch-unblinded": "closed"}

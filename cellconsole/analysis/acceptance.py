@@ -7,7 +7,8 @@ from cellconsole.spec.protocol import Elimination, PassRule
 from cellconsole.stats import successes_needed, wilson
 
 # `conditional` passes only if its voids are not counted as failures. `incomplete` ended short of the count.
-Standing = Literal["open", "pass", "conditional", "fail", "cannot_pass", "incomplete"]
+# `withheld` has the successes, under a safety limit that was reached.
+Standing = Literal["open", "pass", "conditional", "withheld", "fail", "cannot_pass", "incomplete"]
 ScreenStanding = Literal["open", "rejected", "not_rejected", "incomplete"]
 
 

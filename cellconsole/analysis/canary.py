@@ -1,5 +1,6 @@
 """A canary: the candidate does a secret share of the jobs, until it is seen to do worse."""
 
+from copy import copy
 from typing import Literal
 
 from cellconsole.analysis.outcomes import Block
@@ -15,6 +16,7 @@ class CanaryWatch:
 
     def __init__(self, protocol: Protocol, canary: Canary) -> None:
         self.rule = SequentialCanary(protocol.max_blocks, canary.fraction, protocol.alpha)
+        self.harsh_rule = copy(self.rule)  # With a job that had a void counted as bad.
         self.clean = [Tally() for _ in protocol.policies]  # Jobs that succeeded with no intervention.
 
     def add(self, block: Block) -> None:
@@ -24,6 +26,7 @@ class CanaryWatch:
             self.clean[policy].trials += 1
             self.clean[policy].successes += not bad
             self.rule.update(policy == CANDIDATE, bad)
+            self.harsh_rule.update(policy == CANDIDATE, bad or trial.voids > 0)
 
     @property
     def fired(self) -> bool:

@@ -10,7 +10,7 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
 
 # Why a comparison takes no more pairs.
-Closure = Literal["winner", "futility", "budget", "policy_left"]
+Closure = Literal["winner", "futility", "budget", "policy_left", "pairs_missed"]
 
 
 class Contest:
@@ -68,6 +68,13 @@ class Contest:
             self.closure, self.closed_at = closure, self.table.pairs
             self.wins_at_close = self.wins_a, self.wins_b
 
+    def run_out(self) -> None:
+        """The blocks are spent. If it is still open, it missed some while a policy was wrongly out."""
+        if self.open and self._rule is None and (winner := self._by_mcnemar()) is not None:
+            self.winner = winner
+            self.close("winner")
+        self.close("pairs_missed")
+
     def wins_needed(self) -> int | None:
         """The fewest further pairs, all to the leader, that would name a winner."""
         if self._rule is None or not self.open:
@@ -84,6 +91,11 @@ class Contest:
     def _fixed_decision(self) -> Decision:
         if self.table.pairs < self._protocol.max_blocks:
             return Decision.CONTINUE
-        if mcnemar_exact(self.wins_a, self.wins_b) > self._protocol.comparison_alpha:
+        if (winner := self._by_mcnemar()) is None:
             return Decision.NO_DIFFERENCE_SHOWN
-        return Decision.FIRST_BETTER if self.wins_a > self.wins_b else Decision.SECOND_BETTER
+        return Decision.FIRST_BETTER if winner == self.a else Decision.SECOND_BETTER
+
+    def _by_mcnemar(self) -> int | None:
+        if mcnemar_exact(self.wins_a, self.wins_b) > self._protocol.comparison_alpha:
+            return None
+        return self.a if self.wins_a > self.wins_b else self.b

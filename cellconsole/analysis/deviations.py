@@ -28,9 +28,10 @@ def was_blind(protocol: Protocol, state: State) -> bool:
 
 
 def deviations(protocol: Protocol, state: State) -> list[Deviation]:
+    unblinded_at = state.unblindings[0].event.n if state.unblindings else None
     found = [
         *_blinding(protocol, state),
-        *map(_amendment, state.amendments),
+        *(_amendment(each, unblinded_at) for each in state.amendments),
         *_attempts(state),
         *_crashes(state),
         *_remarks(state),
@@ -72,7 +73,7 @@ def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
             yield Deviation("early_unblinding", text, event.n)
 
 
-def _amendment(amendment: Amendment) -> Deviation:
+def _amendment(amendment: Amendment, unblinded_at: int | None = None) -> Deviation:
     event = amendment.event
     if isinstance(event, ev.Corrected):
         if amendment.before and replace(amendment.before, note=event.score.note) == event.score:
@@ -91,6 +92,8 @@ def _amendment(amendment: Amendment) -> Deviation:
     else:
         text = f"The {event.question} for block {event.block} was changed"
     text += f" ({event.reason})" if event.reason else ""
+    if unblinded_at is not None and event.n > unblinded_at:
+        return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
     text += ", after its block's results were shown" if amendment.after_results else ""
     text += ". This changed a decision." if amendment.changed_decision else "."
     flagged = amendment.after_results or amendment.changed_decision

@@ -46,6 +46,7 @@ class Mask:
             halted_by=replay.halted_by,
             questions_open=bool(panel["comparisons_open"]),
             riskier=riskier,
+            cut_short=all(each.closure == "policy_left" for each in replay.study.contests),
         )
         headline, canary, rollback = verdicts.HEADLINES[decision], session.protocol.canary, replay.rollback
         if canary and decision != "halted":
@@ -106,6 +107,7 @@ class Mask:
         state, protocol = self._session.state, self._session.protocol
         moment = (
             state.revision,
+            self._replay.study.halted,
             len(state.completed),
             self._session.log.length if protocol.display == "open" else 0,
         )

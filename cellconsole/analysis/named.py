@@ -90,6 +90,7 @@ def _canary(replay: Replay) -> CanaryResult | None:
         fraction=protocol.canary.fraction,
         rollback=replay.rollback,
         jobs=watch.rule.jobs,
+        fires_with_voids=watch.harsh_rule.fired_at is not None,
         incumbent=rate(protocol.policies[0].name, old.successes, old.trials),
         candidate=rate(protocol.policies[1].name, new.successes, new.trials),
         difference=new.rate - old.rate if old.trials and new.trials else None,

@@ -19,7 +19,7 @@ class Trial:
     answers: tuple[bool, ...] = ()  # To the rubric's questions. Only a grader gives them.
     # These two cover every attempt that the policy made at the block, void or rerun.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)
-    voids: int = 0  # Only those after the start.
+    voids: int = 0  # Those after the start, and failures in a run that was replaced.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,10 @@ def _answers(attempt: Attempt) -> tuple[bool, ...]:
     return next((each.grade.answers for each in markings if each and each.grade.answers), ())
 
 
+def _failed(attempt: Attempt) -> bool:
+    return attempt.score is not None and not attempt.void and not attempt.success
+
+
 def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
     """The run's trials by policy. An unfinished run gives those that it has."""
     interventions: dict[int, Counter[SafetyKind]] = {}
@@ -56,10 +60,12 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
     order = order_of(run, allocation)
     for each in run.with_earlier:
         for attempt in each.attempts:
-            if attempt.safety or (attempt.void and attempt.moved):
+            # A failure that a rerun set aside must weigh as much as one that was voided.
+            set_aside = (attempt.void and attempt.moved) or (each is not run and _failed(attempt))
+            if attempt.safety or set_aside:
                 policy = policy_of(attempt, allocation)
                 interventions.setdefault(policy, Counter()).update(attempt.interventions)
-                voids[policy] += attempt.void and attempt.moved
+                voids[policy] += set_aside
     trials = {}
     for attempt in run.trials:
         policy, score = order[attempt.position], attempt.counted

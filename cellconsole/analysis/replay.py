@@ -27,6 +27,7 @@ class Replay:
             fresh = state.completed
         for run in sorted(fresh, key=lambda run: run.opened.block):
             self._study.add(open_block(run, self.session.allocation, self.session.plan.rubric.asks))
+        self._study.halted = self.halted_by is not None
         return self._study
 
     @property

@@ -98,6 +98,7 @@ class CanaryResult:
     fraction: float
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
     jobs: int
+    fires_with_voids: bool  # Whether the rule fires with a job that had a void counted as bad.
     incumbent: Rate  # Clean jobs.
     candidate: Rate
     difference: float | None  # The candidate's share of clean jobs less the incumbent's.

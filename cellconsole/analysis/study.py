@@ -35,6 +35,7 @@ class Study:
         self.blocks_in = [0 for _ in self.scenarios]
         self.contests = [Contest(a, b, protocol, self.schedule) for a, b in protocol.compared_pairs]
         self.canary = CanaryWatch(protocol, protocol.canary) if protocol.canary else None
+        self.halted = False
         self.departures: dict[int, Departure] = {}
         self.bar = Bar(protocol.pass_rule, self.schedule.depth) if protocol.pass_rule else None
         self._standings: list[list[Standing]] = [["open" for _ in self.scenarios] for _ in self.policies]
@@ -56,7 +57,7 @@ class Study:
         self._depart()
         if len(self.blocks) == self.protocol.max_blocks:
             for contest in self.contests:
-                contest.close("budget")  # It missed blocks while one of its policies was wrongly out.
+                contest.run_out()
 
     @property
     def present(self) -> list[int]:
@@ -94,6 +95,9 @@ class Study:
 
     def standing(self, policy: int, scenario: int) -> Standing:
         standing = self._standings[policy][scenario]
+        unsafe = policy in self.departures and self.departures[policy].reason == "unsafe"
+        if standing in ("pass", "conditional") and (unsafe or self.halted):
+            return "withheld"
         ended = policy in self.departures or self.blocks_in[scenario] == self.schedule.depth
         return "incomplete" if standing == "open" and ended else standing
 

@@ -46,7 +46,7 @@ def analyze(
     as_json: AsJson = False,
 ) -> None:
     """Compare policies from result files that you have. Or pool sessions from several cells."""
-    from cellconsole.analysis.recorded import results as recorded_results
+    from cellconsole.analysis.recorded.results import as_json as plain
     from cellconsole.analysis.recorded.summary import Choices, analyse
     from cellconsole.analysis.recorded.text import analysis_lines
     from cellconsole.records.trials import Columns, read_trials
@@ -82,7 +82,7 @@ def analyze(
     if report:
         _write_report(results, report)
     if as_json:
-        print_json(recorded_results.as_json(results))
+        print_json(plain(results))
     else:
         lines = analysis_lines(results, flags.text_width())
         print_lines([*lines, *(["", f"Wrote {report}."] if report else [])])

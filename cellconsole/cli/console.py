@@ -11,9 +11,10 @@ from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import print_lines
 from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
 from cellconsole.errors import CheckError
+from cellconsole.files import file_hash
 from cellconsole.runner.commands import SignIn
 from cellconsole.session.folder import Folder
-from cellconsole.session.store import Session, file_hash
+from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
 from cellconsole.stats import mcnemar_exact

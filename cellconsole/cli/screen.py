@@ -56,7 +56,7 @@ def screen(
     as_json: AsJson = False,
 ) -> None:
     """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
-    from cellconsole.analysis.recorded import results as recorded_results
+    from cellconsole.analysis.recorded.results import as_json as plain
     from cellconsole.analysis.recorded.summary import Choices
     from cellconsole.analysis.screening.protocol import protocol_text
     from cellconsole.analysis.screening.text import report_notes, screen_lines
@@ -92,7 +92,7 @@ def screen(
         write_results_report(found, report, report_notes(found))
         closing.insert(0, f"Wrote {report}.")
     if as_json:
-        print_json(recorded_results.as_json(found))
+        print_json(plain(found))
     else:
         print_lines([*screen_lines(found, flags.text_width()), *([""] if closing else []), *closing])
     if out and not found.remaining:
@@ -107,26 +107,26 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
-    from cellconsole.analysis.screening import real as screening_real
-    from cellconsole.analysis.screening import screen as screening
+    from cellconsole.analysis.screening.real import power, read_real, refuse_mixed
+    from cellconsole.analysis.screening.screen import screen as screen_rollouts
     from cellconsole.analysis.wording.screening import verdict
     from cellconsole.records.trials import read_trials
 
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")
-    trials = screening_real.read_real(real, columns) if real else None
+    trials = read_real(real, columns) if real else None
     given = read_trials(files, columns) if files else None
     rollouts = given or (trials and trials.twins)
     if not rollouts:
         raise InputError(
             "Name a file of simulated rollouts, or give --real FILE columns called real and sim."
         )
-    screening_real.refuse_mixed(rollouts)
-    found = screening.screen(rollouts, choices, floor, keep)
+    refuse_mixed(rollouts)
+    found = screen_rollouts(rollouts, choices, floor, keep)
     if trials:
         found = replace(
             found,
-            powered=list(screening_real.power(trials, given, choices.only)),
+            powered=list(power(trials, given, choices.only)),
             real_simulated=trials.twins is None and trials.trials.readings[0].simulated,
             files=[*found.files, *trials.trials.readings],
         )

@@ -10,6 +10,7 @@ import typer
 from cellconsole.cli.common import AsJson, at_terminal, print_json, print_lines, read_rates
 from cellconsole.errors import CheckError
 from cellconsole.session.folder import Folder, new_folder
+from cellconsole.text import count
 
 NewSession = Annotated[
     Path | None, typer.Option("--session", metavar="DIR", help="Default: a new folder among your sessions.")
@@ -53,7 +54,7 @@ def simulate(
         status = play(sitting.runner).status
     if status["decision"] == "continue":
         raise CheckError(
-            f"Stopped after {status['trials_done']} trials. The same command resumes {folder.path}."
+            f"Stopped after {count(status['trials_done'], 'trial')}. The same command resumes {folder.path}."
         )
     if as_json:
         print_json({**status, "session": str(folder.path)})

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cellconsole.evidence.bundle.key import key_path
-from cellconsole.session.store import Session, file_hash
+from cellconsole.files import file_hash
+from cellconsole.session.store import Session
 
 
 def logged_files(session: Session) -> dict[str, str]:

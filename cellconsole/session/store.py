@@ -5,11 +5,10 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
 
 from cellconsole import __version__
 from cellconsole.errors import CheckError, InputError
-from cellconsole.files import write_durably
+from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
@@ -19,11 +18,6 @@ from cellconsole.session.state import State
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
 from cellconsole.stats import RULE_VERSION
 from cellconsole.system import sync_folder
-
-
-def file_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Session:

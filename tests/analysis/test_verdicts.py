@@ -1,6 +1,7 @@
 """What results say of whole sessions."""
 
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from itertools import count, cycle
 
 import pytest
@@ -8,9 +9,10 @@ import pytest
 from cellconsole.analysis.named import named_results, unblind
 from cellconsole.analysis.results_text import results_lines
 from cellconsole.errors import InputError
-from cellconsole.runner.commands import Correct, SignIn
+from cellconsole.runner.commands import Correct, LogSafety, SignIn
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
+from cellconsole.session.store import Session
 from tests.sessions import new_session, play
 
 THREE = [{"name": name, "slot": slot} for slot, name in enumerate(["poor", "good", "as-good"], 1)]
@@ -153,3 +155,58 @@ def test_one_policy_against_a_contracts_pass_rule(tmp_path):
         "vendor passes acceptance (a 95% lower bound of at least 80%): 47 of 50, 95% lower bound 83.8%"
         in said
     )
+
+
+def test_failures_that_reruns_set_aside_make_a_pass_conditional(tmp_path):
+    now, keys = [datetime.now(UTC)], {"comparisons": "none", "pass_rule": {"threshold": 0.8}}
+    session = Session(new_session(tmp_path, **keys).folder, lambda: now[0])
+    for _ in range(3):
+        play(session, lambda order: False, 1)
+        now[0] += timedelta(minutes=31)
+    results = opened(play(session, lambda order: True))[0]
+    assert [(each.successes, each.trials) for each in results.acceptance] == [(20, 20)] * 2
+    assert sum(each.voids for each in results.acceptance) == 3
+    assert "conditional" in [each.standing for each in results.acceptance]
+
+
+def test_a_lead_that_later_pairs_undid_is_not_left_standing(tmp_path):
+    session = new_session(tmp_path, trials_per_task_per_condition=50, pass_rule={"threshold": 0.3})
+    said = opened(play(session, lambda order: second_wins(order) == (order.scene <= 9)))[1]
+    assert "than incumbent only up to pair 8: the later pairs undid that lead" in said
+
+
+@pytest.mark.parametrize("rule", ["fixed", "sequential"])
+def test_a_policy_that_was_wrongly_out_is_judged_on_the_pairs_that_it_has(tmp_path, rule):
+    keys = {"safety": {"drop_policy_on": {"any": 1}}, "stopping_rule": rule, "futility": False}
+    session = new_session(tmp_path, policies=THREE, **keys)
+    ledger = play(session, second_wins, 3)
+    ticket = next(each.ticket for each in session.state.attempts.values() if each.success)
+    for change, most in ((1, 2), (-1, None)):
+        ledger.file(LogSafety("shield_veto", ticket, change, "wrong key"))
+        ledger = play(session, second_wins, most)
+    found = opened(ledger)[0].comparisons
+    assert [each.closed_by for each in found] == ["winner", "winner", "pairs_missed"]
+
+
+def test_a_pass_is_withheld_after_a_safety_halt(tmp_path):
+    session = new_session(
+        tmp_path, policies=["p"], pass_rule={"threshold": 0.5}, safety={"halt_on": {"any": 1}}
+    )
+    results, said = opened(play(session, lambda order: (True, "force_limit") if order.scene == 20 else True))
+    assert (results.acceptance[0].standing, "it has not passed" in said) == ("withheld", True)
+    assert read_status(session.folder)["results"]["rows"][0]["acceptance"] == {"withheld": 1}
+
+
+def test_comparisons_that_an_unsafe_baseline_ended_are_not_put_down_to_the_rule(tmp_path):
+    keys = {"comparisons": "against_baseline", "safety": {"drop_policy_on": {"any": 1}}}
+    session = new_session(tmp_path, policies=THREE, **keys)
+    play(session, lambda order: second_wins(order) or (False, "force_limit"))
+    assert "reached the safety limit and left" in read_status(session.folder)["explanation"]
+
+
+def test_a_correction_after_unblinding_is_named_in_the_verdict(tmp_path):
+    ledger = play(new_session(tmp_path), second_wins)
+    opened(ledger)
+    won = next(each for each in ledger.state.attempts.values() if each.success)
+    ledger.file(Correct(won.ticket, Score(outcome="failure"), "looked again"))
+    assert "1 correction came after unblinding" in opened(ledger)[1]

@@ -24,8 +24,9 @@ from cellconsole.cell.video.take import Frame
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle.export import write_bundle
 from cellconsole.evidence.verify.bundle import verify_bundle
+from cellconsole.files import file_hash
 from cellconsole.session import events as ev
-from cellconsole.session.store import Session, file_hash
+from cellconsole.session.store import Session
 from tests.grading.footage import (
     RUBRIC,
     bars,

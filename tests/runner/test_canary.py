@@ -1,6 +1,7 @@
 """A canary in the console: who gets the jobs, the rollback, and what stays blind."""
 
 import json
+from itertools import cycle
 
 import pytest
 
@@ -127,3 +128,9 @@ def test_canaries_are_not_pooled(tmp_path):
     folders = [play(canary(tmp_path / each, 3), lambda order: True).session.folder.path for each in "ab"]
     refused = cli("analyze", *folders)
     assert (refused.returncode, "is a canary" in refused.stderr) == (2, True)
+
+
+def test_voids_cannot_hide_a_candidates_failures(tmp_path):
+    voids = cycle([Score(outcome="void", void_reason="fixture_fault"), True])
+    ledger = play(canary(tmp_path, 100), lambda order: order.policy.slot == 1 or next(voids))
+    assert "With its voids counted as bad jobs, candidate would have been rolled back" in verdict(ledger)

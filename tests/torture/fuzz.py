@@ -20,7 +20,6 @@ from cellconsole.evidence.grades.rows import BadRow, as_grade
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session import events as ev
-from cellconsole.session.events import Grade
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
@@ -108,9 +107,8 @@ def _protocol(home):
     def read(path):
         protocol = load_plan(path).protocol
         scene, start_state = Schedule(protocol).start_state(0, 0)
-        ev.BlockOpened(
-            block=1, run=0, scenario=0, size=1, scene=scene, start_state=start_state
-        ).model_dump_json()
+        block = ev.BlockOpened(block=1, run=0, scenario=0, size=1, scene=scene, start_state=start_state)
+        TypeAdapter(ev.BlockOpened).dump_json(block)
         protocol.model_dump_json(warnings=False)
 
     return make, read
@@ -196,7 +194,7 @@ def _grades(home):
     def read(path):
         for entry in read_grades(path, _ASKS).entries:
             try:
-                TypeAdapter(Grade).dump_json(as_grade(entry, "K7Q-2M", _ASKS))
+                TypeAdapter(ev.Grade).dump_json(as_grade(entry, "K7Q-2M", _ASKS))
             except BadRow as problem:
                 raise ConsoleError(str(problem)) from problem
 

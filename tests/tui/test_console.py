@@ -199,7 +199,7 @@ async def test_the_palette_reaches_what_moves_nothing(tmp_path):
             await keys.at(Step.RESET)
             await keys.press("ctrl+p", *"mainten")
             await eventually(
-                lambda: "Log maintenance." in (shown := text(keys.app)) and "Abort at" not in shown
+                lambda: "Log maintenance." in (shown := text(keys.app)) and "Correct the" not in shown
             )
             await keys.press("enter")
             await keys.see("What was done")

@@ -28,7 +28,7 @@ OBEYED = re.compile("[\x00-\x09\x0b-\x1f\u202e]")
 
 @pytest.mark.parametrize(
     "name",
-    ["changeover", "void", "history", "rubric", "handover", "unblind", "results", "watch-unblinded", "start"],
+    ["changeover", "void", "history", "rubric", "handover", "results", "watch-unblinded", "start"],
 )
 async def test_markup_escapes_emoji_and_right_to_left_text_stay_text(tmp_path, name):
     protocol = {
@@ -39,7 +39,7 @@ async def test_markup_escapes_emoji_and_right_to_left_text_stay_text(tmp_path, n
         "void_reasons": [ODD],
         "rubric": f"---\nmilestones: [reached]\n---\nlet go {ODD}",
     }
-    ended = name in ("unblind", "results", "watch-unblinded")
+    ended = name in ("results", "watch-unblinded")
     still = Still(tmp_path, None if ended else 4, protocol, operator=ODD, note=ODD)
     async with showing(name, tmp_path, (160, 48), still) as keys:
         assert "[b]x[/]\ufffd[2J\ufffd🦾שלום[/oops]" in text(keys.app)

@@ -28,6 +28,7 @@ STANDINGS = {
     "open": "open",
     "pass": "pass",
     "conditional": "conditional pass",
+    "withheld": "withheld for safety",
     "fail": "fail",
     "cannot_pass": "can no longer pass",
     "incomplete": "incomplete",
@@ -55,13 +56,15 @@ def halt(kind: str) -> str:
 
 
 def blind_explanation(
-    decision: str, *, halted_by: str | None, questions_open: bool, riskier: bool | None
+    decision: str, *, halted_by: str | None, questions_open: bool, riskier: bool | None, cut_short: bool
 ) -> str:
     """One or two short sentences under the headline. `riskier` is None where the display hides it."""
     if halted_by:
         return halt(halted_by)
     if decision == "continue":
         return "The rule has not decided." if questions_open else "Trials are still owed."
+    if decision == "no_difference_shown" and cut_short:
+        return "A policy reached the safety limit and left, so no comparison could be finished."
     if decision == "no_difference_shown":
         return f"The rule named no winner. {NOT_EQUAL}"
     if decision == "complete":
@@ -135,6 +138,7 @@ def comparison_verdict(
             "futility": f"The rule stopped at pair {at:,}, when a winner had become unlikely.",
             "budget": spent,
             "policy_left": f"The comparison ended at pair {at:,}, when one of them left the session.",
+            "pairs_missed": "It lacks the pairs that were run while one of them was out of the session.",
         }[comparison.closed_by]
         tally = pairs_won(won_then, lost_then, at)
         return f"{NO_DIFFERENCE} {a} and {b} ({tally}). {why}{later} {NOT_EQUAL}"
@@ -145,6 +149,8 @@ def comparison_verdict(
     else:
         basis = f"The sequential rule stopped at pair {at:,} of at most {results.max_pairs:,} "
         basis += f"(alpha {comparison.alpha:.3g}), when it stood {won_then:,} to {lost_then:,}.{later}"
+    if won <= lost:
+        claim += f" only up to pair {at:,}: the later pairs undid that lead, so do not rely on it"
     if not comparison.different_risk:
         return f"{claim}. {basis}"
     return f"{claim}, but with a different risk profile. {' '.join(risks(comparison, a_won))} {basis}"
@@ -194,6 +200,8 @@ def acceptance_line(line: Acceptance) -> str:
 def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
     old, new = found.incumbent, found.candidate
     yield canary.finding(found, results.decision, results.alpha)
+    if found.fires_with_voids and not found.rollback:
+        yield f"With its voids counted as bad jobs, {new.name} would have been rolled back."
     yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
     if found.difference is not None:
         ends = points_span(found.difference_interval)
@@ -226,7 +234,7 @@ def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
         why = "it had been beaten" if policy.left == "beaten" else "it reached the protocol's safety limit"
         yield f"{policy.name} left the session after block {policy.left_after_blocks}: {why}."
     if lines := [line for line in results.acceptance if line.policy == policy.name]:
-        yield _acceptance(policy, lines, halted=bool(results.halted_by))
+        yield _acceptance(policy, lines)
     elif policy.screen and results.screen_floor:
         floor = f"the floor of {results.screen_floor * 100:g}%"
         finding = {
@@ -238,14 +246,14 @@ def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
         yield f"{policy.name} succeeded in {counted_rate(policy)}."
 
 
-def _acceptance(policy: PolicyResult, lines: list[Acceptance], *, halted: bool) -> str:
+def _acceptance(policy: PolicyResult, lines: list[Acceptance]) -> str:
     standings = Counter(line.standing for line in lines)
     rule = f"a {lines[0].confidence * 100:g}% lower bound of at least {lines[0].threshold * 100:g}%"
     if standings["fail"] or standings["cannot_pass"]:
         finding = "does not pass"
     elif standings["open"] or standings["incomplete"]:
         finding = "has not passed"
-    elif halted or policy.left == "unsafe":
+    elif standings["withheld"]:
         finding = "reached the success count, but under a safety limit that was reached it has not passed"
     else:
         finding = "passes only conditionally" if standings["conditional"] else "passes"
@@ -257,7 +265,7 @@ def _acceptance(policy: PolicyResult, lines: list[Acceptance], *, halted: bool) 
         )
     text = f"{policy.name} {finding} acceptance ({rule}): {detail}."
     if standings["conditional"]:
-        text += " A conditional pass would fail if its voids after the start counted as failures."
+        text += " A conditional pass would fail if its voids and rerun failures counted against it."
     return text
 
 
@@ -289,6 +297,8 @@ def _caveats(results: Results) -> Iterator[str]:
         yield "The session was unblinded before its end."
     if amended := kinds["grades_amended"]:
         yield f"Stored grades were replaced {count(amended, 'time')}."
+    if late := kinds["corrected_after_unblinding"]:
+        yield f"{count(late, 'correction')} came after unblinding, from someone who could know the policy."
     if flagged := kinds["flagged_correction"]:
         yield f"{count(flagged, 'correction')} came after results were shown or changed a decision."
     harsh = results.exploratory.voids_as_failures if results.exploratory else None

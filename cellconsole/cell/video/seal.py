@@ -7,8 +7,7 @@ from cellconsole.cell.interfaces import Clip
 from cellconsole.cell.video.encode import PRE_ROLL_TAG
 from cellconsole.cell.video.libraries import av
 from cellconsole.cell.video.remux import open_clip, remux, whole_packets
-from cellconsole.files import draft_of, sync_file
-from cellconsole.session.store import file_hash
+from cellconsole.files import draft_of, file_hash, sync_file
 
 
 def _fragmented(path: Path) -> bool:

@@ -15,9 +15,10 @@ from cellconsole.evidence.bundle.draft import Draft
 from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Index, Item, View
 from cellconsole.evidence.bundle.key import Key, rubric_stamp, store_key
 from cellconsole.evidence.bundle.page import page, sheet
+from cellconsole.files import file_hash
 from cellconsole.session.events import BundleExported, Stage, StoredClip
 from cellconsole.session.records import Attempt
-from cellconsole.session.store import Session, file_hash
+from cellconsole.session.store import Session
 from cellconsole.spec.plan import RUBRIC_FILE
 
 # With no vowel and no digit, a name spells nothing, and no spreadsheet takes it for a number or a date.

@@ -17,8 +17,9 @@ from cellconsole.evidence.report.page import page
 from cellconsole.evidence.verify.figures import figure_differences, table_differences
 from cellconsole.evidence.verify.findings import Findings, recomputing
 from cellconsole.evidence.verify.session import check_session
+from cellconsole.files import file_hash
 from cellconsole.session.folder import Folder
-from cellconsole.session.store import Session, file_hash
+from cellconsole.session.store import Session
 from cellconsole.text import count
 
 

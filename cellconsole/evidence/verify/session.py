@@ -13,9 +13,10 @@ from cellconsole.errors import ConsoleError
 from cellconsole.evidence.hashes import bundle_keys, logged_files, mismatches
 from cellconsole.evidence.verify.figures import figure_differences
 from cellconsole.evidence.verify.findings import Findings, recomputing
+from cellconsole.files import file_hash
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import status_bytes
-from cellconsole.session.store import Session, file_hash
+from cellconsole.session.store import Session
 from cellconsole.text import count
 
 
