@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests and benchmarks start hundreds of processes, which would each compile the package.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench torture screenshots install-check clean
 

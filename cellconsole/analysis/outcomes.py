@@ -8,6 +8,8 @@ from cellconsole.session.records import Attempt, Run
 from cellconsole.spec.rubric import Questions
 from cellconsole.spec.terms import SafetyKind
 
+_NONE: Counter[SafetyKind] = Counter()  # Shared by all the trials that had no intervention.
+
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -56,7 +58,7 @@ def _failed(attempt: Attempt) -> bool:
 def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
     """The run's trials by policy. An unfinished run gives those that it has."""
     interventions: dict[int, Counter[SafetyKind]] = {}
-    voids: Counter[int] = Counter()
+    voids: dict[int, int] = {}
     order = order_of(run, allocation)
     for each in run.with_earlier:
         for attempt in each.attempts:
@@ -65,7 +67,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             if attempt.safety or set_aside:
                 policy = policy_of(attempt, allocation)
                 interventions.setdefault(policy, Counter()).update(attempt.interventions)
-                voids[policy] += set_aside
+                voids[policy] = voids.get(policy, 0) + set_aside
     trials = {}
     for attempt in run.trials:
         policy, score = order[attempt.position], attempt.counted
@@ -78,8 +80,8 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             seconds=attempt.episode.seconds if attempt.episode else None,
             position=attempt.position,
             answers=_answers(attempt) if attempt.grades else (),
-            interventions=interventions.get(policy) or Counter(),
-            voids=voids[policy],
+            interventions=interventions.get(policy) or _NONE,
+            voids=voids.get(policy, 0),
         )
     preferred = run.answers.get("preference")
     favourite = None if preferred is None else order[preferred]

@@ -12,10 +12,7 @@ from cellconsole.errors import InputError
 if TYPE_CHECKING:
     from cellconsole.analysis.recorded.results import PooledResults, RecordedResults
 
-app = typer.Typer()
 
-
-@app.command()
 def analyze(
     files: Annotated[
         list[Path],

@@ -57,7 +57,8 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
         notice=notice,
         ask_name=not operator and session.protocol.scoring.grader == "independent",
     )
-    runner.on_change = app.runner_changed
+    # Loading the video libraries would hold up the first frame.
+    runner.on_change, runner.hold = app.runner_changed, app.drawn
     signalled, left = Event(), Event()
 
     def leave_a_dead_terminal() -> None:

@@ -15,10 +15,7 @@ from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
 from cellconsole.text import count
 
-app = typer.Typer()
 
-
-@app.command()
 def export(
     session: SessionDir = None,
     *,

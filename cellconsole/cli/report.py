@@ -8,10 +8,7 @@ import typer
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
 from cellconsole.session.folder import find_session
 
-app = typer.Typer()
 
-
-@app.command()
 def report(
     session: SessionDir = None,
     out: Annotated[

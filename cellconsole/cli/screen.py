@@ -16,10 +16,7 @@ if TYPE_CHECKING:
     from cellconsole.analysis.screening.results import Screened
     from cellconsole.records.trials import Columns
 
-app = typer.Typer()
 
-
-@app.command()
 def screen(
     files: Annotated[
         list[Path] | None,

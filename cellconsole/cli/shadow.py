@@ -8,10 +8,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
 
-app = typer.Typer()
 
-
-@app.command()
 def shadow(
     log: Annotated[
         Path | None,

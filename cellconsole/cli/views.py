@@ -1,17 +1,16 @@
 """`cellconsole status`, `watch` and `sessions`. They only read `status.json`, and take no lock."""
 
-import shutil
-import time
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cellconsole.analysis.status_text import progress, status_lines
+from cellconsole.analysis.status_text import progress
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
-from cellconsole.errors import CheckError, ConsoleError, InputError
+from cellconsole.cli.status import show_status
+from cellconsole.errors import ConsoleError, InputError
 from cellconsole.session.folder import all_sessions, find_session, sessions_home
-from cellconsole.session.status import Status, age, read_status
+from cellconsole.session.status import age, read_status
 from cellconsole.text import duration, fit
 
 
@@ -23,22 +22,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Print a session's progress, decision and masked results."""
-    folder = find_session(session)
-    seen = read_status(folder)
-    while wait and _undecided(seen) and seen["console"] != "dead":
-        time.sleep(0.5)
-        seen = read_status(folder)
-    if as_json:
-        print_json({**seen, "age": round(age(seen), 1)})
-    else:
-        print_lines(status_lines(seen, min(shutil.get_terminal_size().columns, 120)))
-    if wait and _undecided(seen):
-        raise CheckError("The console died before a decision. Resume the session with `cellconsole run`.")
-
-
-def _undecided(seen: Status) -> bool:
-    """A canary's rollback is its decision, though the jobs go on."""
-    return seen["decision"] == "continue" and not (seen["canary"] and seen["canary"]["rollback"])
+    show_status(session, wait=wait, as_json=as_json)
 
 
 def watch(

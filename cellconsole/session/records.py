@@ -64,7 +64,7 @@ class Attempt:
 
     @property
     def success(self) -> bool:
-        score = self.counted
+        score = self.counted if self.grades else self.score
         return score is not None and score.outcome == "success"
 
     @property
@@ -136,8 +136,10 @@ class Run:
 
     @property
     def owed_position(self) -> int | None:
-        owed = (place for place, each in enumerate(self.latest) if not each or not each.score or each.void)
-        return next(owed, None)
+        for place, each in enumerate(self.latest):
+            if not each or not each.score or each.score.outcome == "void":
+                return place
+        return None
 
     @property
     def owed_question(self) -> Question | None:

@@ -3,8 +3,8 @@
 import json
 import secrets
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from socketserver import TCPServer
 from threading import Thread
 
 from cellconsole.cell.interfaces import Recorder
@@ -17,9 +17,11 @@ class CameraPage:
     def __init__(self, runner: Console, recorder: Recorder) -> None:
         self._runner, self._recorder = runner, recorder
         self._prefix = f"/{secrets.token_hex(6)}/"
-        self._server: ThreadingHTTPServer | None = None
+        self._server: TCPServer | None = None
 
     def serve(self) -> str:
+        from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer  # Not before the first frame.
+
         page = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -46,7 +48,7 @@ class CameraPage:
         if self._server is None:
             self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
             Thread(target=self._server.serve_forever, args=(0.1,), name="camera page", daemon=True).start()
-        return f"http://127.0.0.1:{self._server.server_port}{self._prefix}"
+        return f"http://127.0.0.1:{self._server.server_address[1]}{self._prefix}"
 
     def close(self) -> None:
         if self._server:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from threading import Event
 from typing import Any
 
 from rich.console import Group
@@ -28,7 +29,6 @@ from cellconsole.tui.cell_screen import CellScreen
 from cellconsole.tui.dialogs import Pager, Picker, report
 from cellconsole.tui.exchanges import Cancelled, Exchanges
 from cellconsole.tui.help import console_help
-from cellconsole.tui.history import History
 from cellconsole.tui.keyboard import intercepting, key_name
 from cellconsole.tui.keys import ACTIONS, Keymap
 from cellconsole.tui.panel import Evidence
@@ -71,12 +71,14 @@ class ConsoleApp(BaseApp[None]):
         self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
         self._asking, self._ask_name = False, ask_name
         self.shown: View | None = None
+        self.drawn = Event()
         self.driver_class = intercepting(self.driver_class, self._aborts)
 
     def get_default_screen(self) -> Screen[Any]:
         return self._cell
 
     def on_mount(self) -> None:
+        self.call_after_refresh(self.drawn.set)
         self.call_after_refresh(self.on_changed)
 
     def on_unmount(self) -> None:
@@ -257,6 +259,8 @@ class ConsoleApp(BaseApp[None]):
         self._say("The note is saved with the score.")
 
     async def _review(self) -> Command | None:
+        from cellconsole.tui.history import History  # Not before the first frame.
+
         entry = await self.push_screen_wait(History(self._runner.history))
         return await self._ask.correct(entry) if entry else None
 

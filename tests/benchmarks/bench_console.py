@@ -67,16 +67,16 @@ def long_session(home):
     empty, draw = [sys.executable, "-c", EMPTY_APP], random.Random(1)
     with patch("os.fsync"):
         play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS)
-    python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "import typer"])))
+    python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "pass"])))
     status = median_of(9, lambda: timed(lambda: cli("status", home / "session")))
-    show("status", status, "s", 0.15, python, "importing typer")
+    show("status", status, "s", 0.15, python, "starting Python")
     bare = median_of(5, lambda: first_frame(empty, "an empty app"))
     with Terminal(empty) as terminal:
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
         show(
-            "resume, to the prompt",
+            "resume, from the shell to the prompt",
             median_of(3, lambda: first_frame(cell.run, "is safe")),
             "s",
             2,
@@ -113,15 +113,10 @@ def long_session(home):
 
 def new_sessions(home, bare):
     with floor(home, INSTANT, cameras=1) as cell:
-        runs = ([*cell.run[:-1], home / f"new-{number}"] for number in range(5))
-        show(
-            "the console's first frame",
-            median_of(5, lambda: first_frame(next(runs), "Ticket")),
-            "s",
-            1,
-            bare,
-            "an empty app",
-        )
+        runs = ([*cell.run[:-1], home / f"new-{number}"] for number in range(10))
+        for what, words, goal in (("first frame", "█", 1), ("first prompt", "Stand clear", 2)):
+            took = median_of(5, lambda words=words: first_frame(next(runs), words))
+            show(f"the console's {what}", took, "s", goal, bare, "an empty app")
         trip, sync = median_of(50, lambda: round_trip(cell.sim.plc.port)), median_of(50, lambda: fsync(home))
     protocol = write_protocol(home, trials_per_task_per_condition=50, stopping_rule="fixed")
     took = timed(lambda: cli("simulate", protocol, "--session", home / "simulated", "--seed", 1, check=True))

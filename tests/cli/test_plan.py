@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cellconsole.analysis.plan.odds import at_least, exceeds_limit, worse_ties_or_wins
-from cellconsole.cli.main import app
+from cellconsole.cli.commands import command_line
 from cellconsole.errors import InputError
 from cellconsole.stats import forecast, wilson
 
@@ -12,7 +12,7 @@ TRIALS = "trials_per_task_per_condition"
 
 
 def run(*arguments):
-    return CliRunner().invoke(app, ["plan", *map(str, arguments)], catch_exceptions=False).output
+    return CliRunner().invoke(command_line(), ["plan", *map(str, arguments)], catch_exceptions=False).output
 
 
 def figures(*arguments):

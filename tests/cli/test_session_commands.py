@@ -90,7 +90,7 @@ def test_status_imports_nothing_heavy(tmp_path):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "json" in imported
-    assert not imported & {"numpy", "pydantic", "textual", "rich", "cv2"}
+    assert not imported & {"numpy", "pydantic", "textual", "rich", "cv2", "typer"}
 
 
 def test_users_text_cannot_drive_the_terminal(tmp_path):

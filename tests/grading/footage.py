@@ -16,7 +16,7 @@ from cellconsole.cell.video.picture import to_planes
 from cellconsole.cell.video.remux import open_clip
 from cellconsole.cell.video.seal import seal
 from cellconsole.cell.video.take import Frame, clip_path
-from cellconsole.cli.main import app
+from cellconsole.cli.commands import command_line
 from cellconsole.evidence.bundle.export import write_bundle
 from cellconsole.evidence.grades.importing import import_grades
 from tests.sessions import new_session, play
@@ -28,7 +28,7 @@ BITS = 8
 
 def done(*arguments):
     """What a command prints, on one line. It runs in this process, to spare the time of starting one."""
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(command_line(), list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return " ".join(result.stdout.split())
 
