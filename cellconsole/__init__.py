@@ -4,3 +4,6 @@ The public surface is the commands, the files and `cellconsole.stats`. Every oth
 """
 
 __version__ = "0.1.0"
+
+# Raised with any change that could move a decision, so that a record says which rule it replays under.
+RULE_VERSION = 1

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from cellconsole.cli.sitting import locked_session, seat
+from cellconsole.cli.sitting import Sitting, locked_session
 from cellconsole.runner.commands import Judge, Press
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
@@ -66,7 +66,7 @@ class Rig:
         self.session = self._sitting.enter_context(
             locked_session(self.folder, self.plan, wiring, self._secret)
         )
-        self.sitting = seat(self.session, wiring, pilot=self._pilot)
+        self.sitting = Sitting(self.session, wiring, pilot=self._pilot)
         self.state, self.runner = self.session.state, self._sitting.enter_context(self.sitting.runner)
 
     def close(self):

@@ -1,6 +1,5 @@
 """Putting the console's screen in front of a runner."""
 
-import gc
 import os
 from contextlib import suppress
 from pathlib import PurePosixPath
@@ -9,7 +8,8 @@ from threading import Event, Thread
 from cellconsole.analysis.status_text import next_command
 from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import print_lines
-from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
+from cellconsole.cli.opening import Opening
+from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session
 from cellconsole.errors import CheckError
 from cellconsole.files import file_hash
 from cellconsole.runner.commands import SignIn
@@ -17,13 +17,11 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
-from cellconsole.stats import mcnemar_exact
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
 
 _SCREEN_PATIENCE = 3.0
-_FIRST_FRAMES = 1.5
 
 
 def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
@@ -42,11 +40,13 @@ def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, opera
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
-        return operate(seat(session, wiring), operator, notice=f"Disk: {short.message}" if short else None)
+        return operate(Sitting(session, wiring), operator, notice=f"Disk: {short.message}" if short else None)
 
 
 def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None = None) -> None:
-    runner, session, recorder = sitting.runner, sitting.session, sitting.recorder
+    session, recorder = sitting.session, sitting.recorder
+    new_name = operator and operator.strip() != session.state.operator
+    runner = Opening(lambda: sitting.runner, [SignIn(operator)] if operator and new_name else [])
     app = ConsoleApp(
         runner,
         session.plan,
@@ -57,8 +57,7 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
         notice=notice,
         ask_name=not operator and session.protocol.scoring.grader == "independent",
     )
-    # Loading the video libraries would hold up the first frame.
-    runner.on_change, runner.hold = app.runner_changed, app.drawn
+    runner.on_change, runner.drawn = app.runner_changed, app.drawn
     signalled, left = Event(), Event()
 
     def leave_a_dead_terminal() -> None:
@@ -68,22 +67,13 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
             if runner.finished:
                 os._exit(0)
 
-    def warm_up() -> None:
-        """Spare a later score the wait for scipy, and for a collection of everything that was loaded."""
-        if not left.wait(_FIRST_FRAMES):
-            mcnemar_exact(0, 2)
-            gc.freeze()
-
-    Thread(target=warm_up, daemon=True).start()
     Thread(target=leave_a_dead_terminal, daemon=True).start()
     with closing_on_signals(runner, signalled.set), runner:
-        if operator and operator.strip() != session.state.operator:
-            runner.send(SignIn(operator))
         app.run()
     left.set()
     signalled.set()
     if app.failure:
-        raise runner.sealed_report(app.failure)
+        raise sitting.runner.sealed_report(app.failure)
     follows = [f"Next: {next_command(runner.view.status, session.folder)}"] if runner.view else []
     with suppress(OSError):  # The terminal may be gone.
         print_lines([f"Saved in {session.folder.path}.", *follows])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from threading import Event
 
-from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session, seat
+from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session
 from cellconsole.errors import CheckError, InputError
 from cellconsole.files import write_durably
 from cellconsole.runner.commands import Press
@@ -57,7 +57,7 @@ def simulated_sitting(folder: Folder, plan: Plan, truth: Truth, pace: Pace) -> I
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
             if truth != Truth.stored(folder):
                 truth.store(folder)
-            yield seat(session, wiring, pilot=SimOperator(plan, pace.operator), policies=policies)
+            yield Sitting(session, wiring, pilot=SimOperator(plan, pace.operator), policies=policies)
 
 
 def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> View:

@@ -4,19 +4,15 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
-from cellconsole.cell.assembly import assemble
-from cellconsole.cell.doctor import check_before_trials
-from cellconsole.cell.interfaces import Recorder
 from cellconsole.cell.rawlog import RawFile
 from cellconsole.cell.video.recorder import open_recorder
 from cellconsole.runner.commands import Press
-from cellconsole.runner.runner import Runner
 from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, obstacle
-from cellconsole.runner.view import Pilot
+from cellconsole.runner.view import Console, Pilot
 from cellconsole.session.folder import Folder, remember
 from cellconsole.session.locks import hold_cell, hold_session
 from cellconsole.session.store import Session, create_session, prepare_folder
@@ -25,14 +21,39 @@ from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
 from cellconsole.system import CLOSING_SIGNALS
 
+if TYPE_CHECKING:
+    from cellconsole.runner.runner import Runner
 
-@dataclass(frozen=True)
+
 class Sitting:
-    """The runner has not been started."""
+    """`policies` replaces how the protocol's policies are reached, for a simulated cell."""
 
-    session: Session
-    runner: Runner
-    recorder: Recorder
+    def __init__(
+        self,
+        session: Session,
+        wiring: Wiring,
+        *,
+        pilot: Pilot | None = None,
+        policies: Sequence[Policy] | None = None,
+    ) -> None:
+        self.session, self._wiring, self._pilot, self._policies = session, wiring, pilot, policies
+        self._raw_log = RawFile(session.folder.sealed / "devices.log")
+        self.recorder = open_recorder(wiring.cell.cameras, session.folder.clips, self._raw_log)
+
+    @cached_property
+    def runner(self) -> "Runner":
+        """Not yet started."""
+        from cellconsole.cell.assembly import assemble
+        from cellconsole.cell.doctor import check_before_trials
+        from cellconsole.runner.runner import Runner
+
+        session, wiring, pilot = self.session, self._wiring, self._pilot
+        policies = self._policies or session.protocol.policies
+        cell = assemble(wiring, policies, session.folder.sealed, self._raw_log)
+        if pilot is None and obstacle(session.protocol, cell.traits) is None:
+            pilot = Unattended()
+        checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
+        return Runner(session, cell, self.recorder, pilot=pilot, policies=policies, checkup=checkup)
 
 
 @contextmanager
@@ -63,23 +84,8 @@ def locked_session(
         yield session
 
 
-def seat(
-    session: Session, wiring: Wiring, *, pilot: Pilot | None = None, policies: Sequence[Policy] | None = None
-) -> Sitting:
-    folder = session.folder
-    raw_log = RawFile(folder.sealed / "devices.log")
-    cell = assemble(wiring, policies or session.protocol.policies, folder.sealed, raw_log)
-    recorder = open_recorder(wiring.cell.cameras, folder.clips, raw_log)
-    if pilot is None and obstacle(session.protocol, cell.traits) is None:
-        pilot = Unattended()
-    checkup = partial(check_before_trials, cell, recorder, wiring.cell.cameras, folder.path)
-    return Sitting(
-        session, Runner(session, cell, recorder, pilot=pilot, policies=policies, checkup=checkup), recorder
-    )
-
-
 @contextmanager
-def closing_on_signals(runner: Runner, then: Callable[[], object] = lambda: None) -> Iterator[None]:
+def closing_on_signals(runner: Console, then: Callable[[], object] = lambda: None) -> Iterator[None]:
     """A closed terminal or a shutdown stops the episode and closes the log."""
 
     def close(*_: object) -> None:

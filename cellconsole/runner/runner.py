@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
+from threading import Thread
 from typing import Self
 
 from cellconsole.cell.interfaces import Cell, Problem, Recorder
@@ -50,7 +50,6 @@ class Runner:
         self.view: View | None = None
         self.finished = False
         self.on_change: Callable[[], object] = lambda: None  # Called on the runner's thread.
-        self.hold: Event | None = None  # If given, the devices are opened once it is set, or after a second.
         self._session, self._cell, self._recorder = session, cell, recorder
         self._inbox: SimpleQueue[Callback] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
@@ -87,8 +86,6 @@ class Runner:
 
     def _serve(self) -> None:
         try:
-            if self.hold:
-                self.hold.wait(1)
             self._recorder.open()
             self._loop()
         except Exception as error:

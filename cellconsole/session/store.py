@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
-from cellconsole import __version__
+from cellconsole import RULE_VERSION, __version__
 from cellconsole.errors import CheckError, InputError
 from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
@@ -16,7 +16,6 @@ from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, ut
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.state import State
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
-from cellconsole.stats import RULE_VERSION
 from cellconsole.system import sync_folder
 
 

@@ -4,6 +4,7 @@ The names in `__all__` are the stable interface. Bad arguments raise ValueError.
 does not import scipy: the functions that need it do.
 """
 
+from cellconsole import RULE_VERSION
 from cellconsole.stats._acceptance import successes_needed
 from cellconsole.stats._agreement import cohen_kappa
 from cellconsole.stats._anytime import anytime_mean
@@ -12,7 +13,7 @@ from cellconsole.stats._exact import fisher_exact, mcnemar_exact
 from cellconsole.stats._forecast import Forecast, fixed_trials_per_policy, forecast
 from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unpaired, wilson
 from cellconsole.stats._letters import compact_letters
-from cellconsole.stats._sequential import RULE_VERSION, Decision, SequentialMcNemar
+from cellconsole.stats._sequential import Decision, SequentialMcNemar
 
 __all__ = [
     "RULE_VERSION",

@@ -3,13 +3,10 @@
 from collections.abc import Iterable
 from copy import copy
 from enum import StrEnum
-from typing import Any, Final
+from typing import Any
 
 from cellconsole.stats._boundary import REMEMBERED, Futility, NullWalk
 from cellconsole.stats._checks import share, whole
-
-# Raised with any change that could move a decision, so that a record says which rule it replays under.
-RULE_VERSION: Final[int] = 1
 
 
 class Decision(StrEnum):

@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellconsole.cli.sitting import locked_session, seat
+from cellconsole.cli.sitting import Sitting, locked_session
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.session.folder import Folder
@@ -20,7 +20,7 @@ def console(home, cell_file, show=lambda view: None):
     """`home` holds protocol.yaml, and the session. `show` is given every view, on the runner's thread."""
     plan, wiring = load_plan(Path(home, "protocol.yaml")), load_wiring(Path(cell_file))
     with locked_session(Folder(Path(home, "session")), plan, wiring, SECRET) as session:
-        sitting = seat(session, wiring, pilot=SimOperator(plan, 0))
+        sitting = Sitting(session, wiring, pilot=SimOperator(plan, 0))
         sitting.runner.on_change = lambda: show(sitting.runner.view)
         with sitting.runner:
             yield sitting
