@@ -52,6 +52,7 @@ class Machine:
         self._requested_at: float | None = None
         self._stop_reason: ev.StopReason | None = None
         self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
+        self._unconfirmed: str | None = None  # The ticket whose start the cell has not been seen to accept.
         self._retry_at = 0.0
 
     @property
@@ -99,6 +100,7 @@ class Machine:
         assert attempt and order
         receipt = self._request(attempt, "episode")
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
+        self._unconfirmed = attempt.ticket
         self._enter(Phase.RUNNING)
         self._recorder.begin(attempt.ticket)
         self._job(lambda: self._cell.run(order, receipt, halt, self._accepted), self._episode_done)
@@ -246,7 +248,7 @@ class Machine:
         self.review()
 
     def _accepted(self) -> None:
-        self.running_since = time.monotonic()
+        self.running_since, self._unconfirmed = time.monotonic(), None
 
     def _episode_done(self, episode: Episode) -> None:
         since, self.running_since = self.running_since, None
@@ -273,7 +275,9 @@ class Machine:
     def _conclude(self, episode: Episode, seconds: float | None) -> None:
         attempt, ending = self._state.current, episode.ending
         assert attempt
-        if ending in ("abort", "interrupted"):
+        # An abort is no failure of a policy that may never have had the robot.
+        in_doubt = ending == "interrupted" and self._unconfirmed == attempt.ticket
+        if ending in ("abort", "interrupted") and not in_doubt:
             # The controller cannot tell the abort key from the time limit, or from a console that is closing.
             stopped_here = ending == "abort" and seconds is not None
             # With no reason noted, it was the drivers' own time limit, or an abort that outran its command.

@@ -87,3 +87,17 @@ def test_a_stop_between_episodes_that_both_report_counts_once(tmp_path):
             rig.trial()
         rig.send(TakeBack(rig.state.keyed[0].n))
         assert rig.view.status["safety"]["emergency_stop"] == 2
+
+
+def test_an_abort_of_a_start_that_a_reboot_swallowed_is_no_failure(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        ticket = rig.ready()
+        rig.sim.plc.freeze(3600)
+        rig.press(Action.START)
+        rig.press(Action.ABORT, Step.RUNNING)
+        until(lambda: rig.state.attempts[ticket].stop_reason)
+        with rig.sim.plc.lock:
+            rig.sim.plc.reboot()
+            rig.sim.plc.freeze(0)
+        until(lambda: rig.state.attempts[ticket].score)
+    assert (rig.episodes, rig.state.attempts[ticket].void) == ([], True)
