@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual._context import visible_screen_stack
 
 from cellconsole.runner.steps import Step
 from cellconsole.tui.console import ConsoleApp
@@ -13,6 +14,7 @@ from cellconsole.tui.keys import Keymap
 
 def strips(app):
     with app._context():
+        visible_screen_stack.set(app._background_screens)  # Or a dialog that is drawn here first hides them.
         return app.screen._compositor.render_strips()
 
 

@@ -19,7 +19,7 @@ class AsText(SingleFileSnapshotExtension):
 @pytest.mark.parametrize("name", SCREENS)
 async def test_screen(tmp_path, snapshot, name, size):
     async with showing(name, tmp_path, SIZES[size]) as keys:
-        assert "SIMULATED" in text(keys.app) or name.startswith("start")
+        assert text(keys.app).startswith(" SIMULATED") or name.startswith("start")
         assert text(keys.app) + "\n" == snapshot.use_extension(AsText)
 
 
