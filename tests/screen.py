@@ -53,8 +53,14 @@ class Keys:
             await self.pilot.pause(0.02)
             seen.append(text(self.app))
 
-    async def see(self, words):
-        return await eventually(lambda: words in (shown := text(self.app)) and shown, lambda: text(self.app))
+    async def see(self, *phrases):
+        """Widgets are drawn one by one, so wait until all of these show together."""
+
+        def shown():
+            screen = text(self.app)
+            return all(each in screen for each in phrases) and screen
+
+        return await eventually(shown, lambda: text(self.app))
 
     async def at(self, step):
         return await eventually(

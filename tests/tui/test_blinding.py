@@ -157,4 +157,4 @@ async def test_an_open_display_names_the_policy_and_says_that_it_is_not_blind(tm
             await keys.episode()
             await keys.at(Step.SCORE)
             name = next(each["name"] for each in ODD if each["slot"] == rig.episodes[0].slot)
-            assert "NOT BLIND" in await keys.see(f"Policy {name}")
+            await keys.see(f"Policy {name}", "NOT BLIND")

@@ -26,7 +26,7 @@ async def test_a_whole_session_by_keys(tmp_path):
                 await keys.episode()
                 await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
                 assert "candidate" not in text(keys.app)
-            assert "Exact McNemar p = 0.016" in await keys.see("A DIFFERENCE IS SHOWN")
+            await keys.see("A DIFFERENCE IS SHOWN", "Exact McNemar p = 0.016")
             await keys.press("r")
             await keys.see("dropped")
             await keys.press("u", *"me", "enter", "enter")
@@ -234,7 +234,7 @@ async def test_a_mis_keyed_intervention_is_taken_back_and_so_is_the_halt_that_it
                 await keys.see(f"Take back the {kind}")
                 await keys.press("y")
                 await keys.see(f"Taken back: {kind}")
-            assert "no interventions" in await keys.see("Stand clear")
+            await keys.see("Stand clear", "no interventions")
     assert [each.changed_decision for each in rig.state.amendments] == [True, False]
 
 

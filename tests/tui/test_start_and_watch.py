@@ -26,7 +26,7 @@ async def test_a_plan_is_locked_only_once_the_devices_pass(tmp_path):
             assert keys.app.return_value is None
             cell.write_text(sim.cell_file.read_text())
             await keys.press("r")
-            assert "Plan for study" in await keys.see("L locks this plan")
+            await keys.see("L locks this plan", "Plan for study")
             await keys.press("l")
             assert await eventually(lambda: keys.app.return_value) == Choice("new", (protocol, cell))
         assert sim.robot.motions == []
@@ -49,7 +49,7 @@ async def test_watch_follows_the_session_and_writes_nothing(tmp_path):
         play(session, lambda order: order.policy.slot == 2)
         before = {each: each.stat().st_mtime_ns for each in folder.path.rglob("*")}
         await keys.app.look()
-        assert "Finished" in await keys.see("A DIFFERENCE IS SHOWN")
+        await keys.see("A DIFFERENCE IS SHOWN", "Finished")
         assert "candidate" not in text(keys.app)
         assert before == {each: each.stat().st_mtime_ns for each in folder.path.rglob("*")}
         folder.status.unlink()
@@ -61,5 +61,5 @@ async def test_watching_unblinded_is_logged(tmp_path):
     folder = Folder(play(new_session(tmp_path), lambda order: True, 4).session.folder.path)
     app = WatchApp(lambda: read_status(folder), follow_named(folder.path, "engineer", "a look"))
     async with running(app, (100, 40)) as keys:
-        assert "UNBLINDED" in await keys.see("incumbent against candidate is undecided")
+        await keys.see("incumbent against candidate is undecided", "UNBLINDED")
     assert [(each.event.by, each.early) for each in Session(folder).state.unblindings] == [("engineer", True)]
