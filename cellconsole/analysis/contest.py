@@ -1,9 +1,10 @@
 """One declared comparison of two policies, under its stop rule."""
 
+from array import array
 from collections import Counter
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cellconsole.analysis.outcomes import Block
+from cellconsole.analysis.outcomes import Block, Trial
 from cellconsole.analysis.tally import Table
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import Protocol
@@ -11,6 +12,15 @@ from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
 
 # Why a comparison takes no more pairs.
 Closure = Literal["winner", "futility", "budget", "policy_left", "pairs_missed"]
+
+
+class Harm(NamedTuple):
+    interventions: int
+    failure_mode: str | None
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Harm":
+        return cls(trial.interventions.total(), None if trial.success else trial.failure_mode)
 
 
 class Contest:
@@ -24,7 +34,9 @@ class Contest:
         self.closed_at: int | None = None
         self.wins_at_close: tuple[int, int] | None = None
         self.winner: int | None = None
-        self.path: list[tuple[int, int, int | None]] = []  # Pairs, b's lead and the boundary at each look.
+        self.harms: Counter[tuple[Harm, Harm]] = Counter()  # Of the pairs that had any.
+        self.last_lead = 0  # b's, at the latest look at which they were not level.
+        self._looks = array("i")  # Three numbers each: see `path`. A boundary of 0 is none.
         self._protocol, self._schedule = protocol, schedule
         self._by_scenario: Counter[int] = Counter()
         self._deepest = 0
@@ -43,7 +55,10 @@ class Contest:
     def add(self, block: Block) -> None:
         if self.a not in block.trials or self.b not in block.trials:
             return
-        self.table.add(block.trials[self.a].success, block.trials[self.b].success)
+        first, second = block.trials[self.a], block.trials[self.b]
+        self.table.add(first.success, second.success)
+        if first.interventions or first.failure_mode or second.interventions or second.failure_mode:
+            self.harms[Harm.of(first), Harm.of(second)] += 1
         a, b = self._merit(block, self.a), self._merit(block, self.b)
         self.wins_a += a > b
         self.wins_b += b > a
@@ -54,14 +69,20 @@ class Contest:
         look = self._schedule.ends_round(self.table.pairs, self._deepest)
         decision = self._rule.update(a, b, look=look) if self._rule else self._fixed_decision()
         if look:
-            self.path.append(
-                (self.table.pairs, self.wins_b - self.wins_a, self._rule.boundary if self._rule else None)
-            )
+            lead, boundary = self.wins_b - self.wins_a, self._rule.boundary if self._rule else None
+            self._looks.extend((self.table.pairs, lead, boundary or 0))
+            self.last_lead = lead or self.last_lead
         if decision is Decision.NO_DIFFERENCE_SHOWN:
             self.close("budget" if self.table.pairs == self._protocol.max_blocks else "futility")
         elif decision is not Decision.CONTINUE:
             self.winner = self.a if decision is Decision.FIRST_BETTER else self.b
             self.close("winner")
+
+    def path(self, most: int | None = None) -> list[tuple[int, int, int | None]]:
+        """The pairs, b's lead and the boundary at each look, or at `most` even steps back from the latest."""
+        looks, starts = self._looks, range(0, len(self._looks), 3)
+        step = max(-(-len(starts) // most), 1) if most else 1
+        return [(looks[at], looks[at + 1], looks[at + 2] or None) for at in starts[::-step][::-1]]
 
     def close(self, closure: Closure) -> None:
         if self.open:

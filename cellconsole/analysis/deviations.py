@@ -139,8 +139,9 @@ def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
         text = f"Bundle {bundle.bundle} left out {count(bundle.damaged, 'clip')}, missing or changed."
         yield Deviation("damaged_clip", text, bundle.n)
     operated = operators(state) if protocol.scoring.grader == "independent" else set()
-    for event in state.imports:
-        what = f"{count(len(event.grades), 'grade')} by {event.grader}"
+    for each in state.imports:
+        event = each.event
+        what = f"{count(each.grades, 'grade')} by {event.grader}"
         if event.reason:
             yield Deviation("grades_amended", f"An import of {what} replaced some ({event.reason}).", event.n)
         if person(event.grader) in operated:

@@ -14,10 +14,10 @@ from cellconsole.stats import fisher_exact, mcnemar_exact
 _PARTS_IN_TIME = 4
 
 
-def explore(study: Study, state: State) -> Exploratory:
+def explore(study: Study, by_number: list[Block], state: State) -> Exploratory:
     scenarios = study.schedule.scenarios
     in_time = {run.opened.block: place for place, run in enumerate(state.completed)}
-    blocks = sorted(study.blocks, key=lambda block: in_time[block.number])
+    blocks = sorted(by_number, key=lambda block: in_time[block.number])
     last = {run.opened.block: run.trials[-1] for run in state.completed}
 
     def axis(name: str) -> Callable[[Block], str]:
@@ -39,7 +39,7 @@ def explore(study: Study, state: State) -> Exploratory:
         breakdowns=[each for each in breakdowns if len(each.slices) > 1],
         drift=_drift(blocks),
         running_first=_running_first(blocks),
-        voids_as_failures=_voids_as_failures(study),
+        voids_as_failures=_voids_as_failures(study, by_number),
     )
 
 
@@ -119,12 +119,12 @@ def _running_first(blocks: Sequence[Block]) -> Contrast | None:
     )
 
 
-def _voids_as_failures(study: Study) -> VoidsAsFailures | None:
+def _voids_as_failures(study: Study, blocks: list[Block]) -> VoidsAsFailures | None:
     """The study replayed as if every trial that had a void after its start had failed there."""
     if not any(tally.voids for tally in study.totals):
         return None
     harsh = Study(study.protocol, study.schedule)
-    for block in study.blocks:
+    for block in blocks:
         spoiled = {policy for policy, trial in block.trials.items() if trial.voids}
         trials = block.trials | {p: replace(block.trials[p], success=False, milestones=0) for p in spoiled}
         spared = [policy for policy in block.trials if policy not in spoiled]

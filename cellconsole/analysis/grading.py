@@ -128,7 +128,11 @@ def grading(session: Session) -> Grading | None:
         stop_withdrawn=bool(state.overturned),
         graders={
             stage: sorted(
-                {each.grader for each in state.imports if state.bundles[each.bundle].stage == stage}
+                {
+                    each.event.grader
+                    for each in state.imports
+                    if state.bundles[each.event.bundle].stage == stage
+                }
             )
             for stage in STAGES
         },

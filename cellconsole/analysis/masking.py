@@ -3,7 +3,6 @@
 `sealed` is built from counts that no order affects. `masked` adds complete blocks, under ranks.
 """
 
-import math
 from copy import deepcopy
 from itertools import islice, pairwise
 from statistics import median_high
@@ -12,7 +11,7 @@ from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.named import grades_owed
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.risks import risk_gaps, shared_trials, winner_is_riskier
+from cellconsole.analysis.risks import risk_gaps, winner_is_riskier
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.tally import Tally
 from cellconsole.analysis.wording import canary as canary_wording
@@ -151,7 +150,7 @@ class Mask:
             a_leads = ranked.index(shown.a) < ranked.index(shown.b)
             panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
         return study.decision == "difference" and any(
-            winner_is_riskier(contest, risk_gaps(shared_trials(study, contest), rubric))
+            winner_is_riskier(contest, risk_gaps(contest, rubric))
             for contest in study.contests
             if contest.winner is not None
         )
@@ -215,8 +214,7 @@ def _pair(study: Study, contest: Contest, a_leads: bool, label_a: str, label_b: 
     first, second = (label_a, label_b)[::turn]
     wins = (contest.wins_a, contest.wins_b)[::turn]
     # Up is whoever led last. Any fixed side would be an alias.
-    up = next((1 if lead > 0 else -1 for _, lead, _ in reversed(contest.path) if lead), 1)
-    step = max(math.ceil(len(contest.path) / _PATH_POINTS), 1)
+    up = -1 if contest.last_lead < 0 else 1
     return Pair(
         a=first,
         b=second,
@@ -232,13 +230,13 @@ def _pair(study: Study, contest: Contest, a_leads: bool, label_a: str, label_b: 
         open=contest.open,
         wins_needed=contest.wins_needed(),
         max_pairs=study.protocol.max_blocks,
-        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in contest.path[::-step][::-1]],
+        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in contest.path(_PATH_POINTS)],
     )
 
 
 def _seconds_per_trial(state: State) -> float | None:
     """The median time from one start to the next, which breaks and nights do not skew."""
-    recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
+    recent = islice(state.attempts.newest_first(), _PACE_WINDOW)
     starts = [attempt.started_at for attempt in recent if attempt.started_at]
     gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(starts)]
     return max(median_high(gaps), 0.0) if len(gaps) >= 3 else None

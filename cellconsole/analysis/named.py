@@ -41,8 +41,9 @@ def named_results(replay: Replay) -> Results:
             f"{session.folder.path} is still blind. `cellconsole status` shows what may be seen; "
             f"`cellconsole unblind {session.folder.quoted} --by NAME --reason TEXT` opens it, and is logged."
         )
-    state, study = session.state, replay.study
-    results = summarise(study, session.plan.rubric.asks)
+    session.state.shelf.unpack_all()
+    state, study, blocks = session.state, replay.study, replay.blocks()
+    results = summarise(study, blocks, session.plan.rubric.asks)
     policies, others = _all_interventions(session, results.policies)
     results = replace(
         results,
@@ -56,7 +57,7 @@ def named_results(replay: Replay) -> Results:
         attempts=attempt_accounts(state),
         other_interventions=others,
         blind_check=_blind_check(session),
-        exploratory=explore(study, state),
+        exploratory=explore(study, blocks, state),
         grading=grading(session),
         deviations=deviations(session.protocol, state),
         head=session.log.head,

@@ -1,7 +1,10 @@
 """A session's study, kept in step with its log."""
 
+import pickle
+from collections.abc import Iterable, Iterator
+
 from cellconsole.analysis.canary import declared_event
-from cellconsole.analysis.outcomes import open_block
+from cellconsole.analysis.outcomes import Block, open_block
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.tally import limit_reached
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
@@ -14,21 +17,29 @@ class Replay:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self._study = Study(session.protocol, session.schedule)
-        self._revision = session.state.revision
+        self._study, self._revision = self._anew()
+        if session.saved_study:
+            self._study, self._revision = pickle.loads(session.saved_study)
 
     @property
     def study(self) -> Study:
-        state, blocks = self.session.state, self._study.blocks
-        fresh = state.completed[len(blocks) :]
-        out_of_turn = blocks and any(run.opened.block < blocks[-1].number for run in fresh)
-        if out_of_turn or state.revision != self._revision:
-            self._study, self._revision = Study(self.session.protocol, self.session.schedule), state.revision
-            fresh = state.completed
-        for run in sorted(fresh, key=lambda run: run.opened.block):
-            self._study.add(open_block(run, self.session.allocation, self.session.plan.rubric.asks))
+        state = self.session.state
+        fresh = state.shelf.completed[self._study.blocks_done :]
+        if state.revision != self._revision or any(number < self._study.last_block for number in fresh):
+            self._study, self._revision = self._anew()
+            fresh = state.shelf.completed
+        for block in self._opened(fresh):
+            self._study.add(block)
         self._study.halted = self.halted_by is not None
         return self._study
+
+    def blocks(self) -> list[Block]:
+        """Those that the study has taken in. It keeps only their sums."""
+        return list(self._opened(self.session.state.shelf.completed))
+
+    def saved(self) -> bytes:
+        """For a checkpoint."""
+        return pickle.dumps((self.study, self._revision), pickle.HIGHEST_PROTOCOL)
 
     @property
     def halted_by(self) -> str | None:
@@ -56,3 +67,11 @@ class Replay:
         if self.decision != state.decision:
             events.append(Decided(decision=self.decision))
         return events
+
+    def _anew(self) -> tuple[Study, int]:
+        return Study(self.session.protocol, self.session.schedule), self.session.state.revision
+
+    def _opened(self, numbers: Iterable[int]) -> Iterator[Block]:
+        session = self.session
+        for number in sorted(numbers):
+            yield open_block(session.state.runs[number], session.allocation, session.plan.rubric.asks)

@@ -29,7 +29,7 @@ class Study:
         self.schedule = schedule or Schedule(protocol)
         self.policies = range(len(protocol.policies))
         self.scenarios = range(len(self.schedule.scenarios))
-        self.blocks: list[Block] = []
+        self.blocks_done = self.last_block = 0
         self.totals = [Tally() for _ in self.policies]
         self.by_scenario = [[Tally() for _ in self.scenarios] for _ in self.policies]
         self.blocks_in = [0 for _ in self.scenarios]
@@ -42,7 +42,7 @@ class Study:
 
     def add(self, block: Block) -> None:
         """Blocks come in the order of their numbers."""
-        self.blocks.append(block)
+        self.blocks_done, self.last_block = self.blocks_done + 1, block.number
         self.blocks_in[block.scenario] += 1
         for policy, trial in block.trials.items():
             self.totals[policy].add(trial)
@@ -55,7 +55,7 @@ class Study:
         if self.canary:
             self.canary.add(block)
         self._depart()
-        if len(self.blocks) == self.protocol.max_blocks:
+        if self.blocks_done == self.protocol.max_blocks:
             for contest in self.contests:
                 contest.run_out()
 
@@ -108,7 +108,7 @@ class Study:
         if self.protocol.screen is None:
             return None
         standing = screen_standing(self.protocol.screen, self.totals[policy], self.protocol.max_blocks)
-        ended = policy in self.departures or len(self.blocks) == self.protocol.max_blocks
+        ended = policy in self.departures or self.blocks_done == self.protocol.max_blocks
         return "incomplete" if standing == "open" and ended else standing
 
     def _depart(self) -> None:
@@ -133,7 +133,7 @@ class Study:
         return any(each.loser == policy for each in self.contests) and not self.standings(policy)["open"]
 
     def _leave(self, policy: int, reason: Literal["beaten", "unsafe"]) -> None:
-        self.departures[policy] = Departure(reason, len(self.blocks))
+        self.departures[policy] = Departure(reason, self.blocks_done)
         for contest in self.contests:
             if policy in (contest.a, contest.b):
                 contest.close("policy_left")

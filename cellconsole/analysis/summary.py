@@ -4,15 +4,16 @@ from collections import Counter
 from statistics import median
 
 from cellconsole.analysis.contest import Contest
+from cellconsole.analysis.outcomes import Block
 from cellconsole.analysis.results import Acceptance, Comparison, PolicyResult, Results, share
-from cellconsole.analysis.risks import risk_gaps, shared_trials, winner_is_riskier
+from cellconsole.analysis.risks import risk_gaps, winner_is_riskier
 from cellconsole.analysis.study import Study
 from cellconsole.spec.rubric import SEVERITIES, Questions
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import anytime_mean, compact_letters, mcnemar_exact, newcombe_paired, wilson
 
 
-def summarise(study: Study, rubric: Questions) -> Results:
+def summarise(study: Study, blocks: list[Block], rubric: Questions) -> Results:
     """What follows from the complete blocks alone. It has no verdict sentences yet."""
     protocol, letters = study.protocol, _letters(study)
     return Results(
@@ -23,8 +24,8 @@ def summarise(study: Study, rubric: Questions) -> Results:
         alpha=protocol.alpha,
         max_pairs=protocol.max_blocks,
         screen_floor=protocol.screen.floor if protocol.screen else None,
-        policies=[_policy(study, rubric, policy, letters.get(policy, "")) for policy in study.policies],
-        comparisons=[_comparison(study, rubric, contest) for contest in study.contests],
+        policies=[_policy(study, blocks, rubric, each, letters.get(each, "")) for each in study.policies],
+        comparisons=[_comparison(study, blocks, rubric, contest) for contest in study.contests],
         acceptance=_acceptance(study),
     )
 
@@ -43,8 +44,8 @@ def _letters(study: Study) -> dict[int, str]:
     return dict(zip(ranked, compact_letters(len(ranked), different), strict=True))
 
 
-def _policy(study: Study, rubric: Questions, policy: int, letters: str) -> PolicyResult:
-    trials = [block.trials[policy] for block in study.blocks if policy in block.trials]
+def _policy(study: Study, blocks: list[Block], rubric: Questions, policy: int, letters: str) -> PolicyResult:
+    trials = [block.trials[policy] for block in blocks if policy in block.trials]
     tally, departure = study.totals[policy], study.departures.get(policy)
     modes = Counter(trial.failure_mode for trial in trials if trial.failure_mode and not trial.success)
     severities = Counter(rubric.severity(mode) for mode in modes.elements())
@@ -75,12 +76,12 @@ def _policy(study: Study, rubric: Questions, policy: int, letters: str) -> Polic
     )
 
 
-def _comparison(study: Study, rubric: Questions, contest: Contest) -> Comparison:
+def _comparison(study: Study, blocks: list[Block], rubric: Questions, contest: Contest) -> Comparison:
     names, table = [policy.name for policy in study.protocol.policies], contest.table
-    pairs = shared_trials(study, contest)
-    gaps = risk_gaps(pairs, rubric)
+    gaps = risk_gaps(contest, rubric)
     ended_early = contest.closed_at is not None and table.pairs < study.protocol.max_blocks
-    differences = [a.success - b.success for a, b in pairs]
+    shared = (each.trials for each in blocks if contest.a in each.trials and contest.b in each.trials)
+    differences = [trials[contest.a].success - trials[contest.b].success for trials in shared]
     return Comparison(
         a=names[contest.a],
         b=names[contest.b],
@@ -106,7 +107,7 @@ def _comparison(study: Study, rubric: Questions, contest: Contest) -> Comparison
         grave_failures=gaps[1] if rubric.failure_modes else None,
         critical_failures=gaps[2] if rubric.failure_modes else None,
         different_risk=winner_is_riskier(contest, gaps),
-        path=contest.path,
+        path=contest.path(),
     )
 
 

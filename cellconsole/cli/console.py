@@ -30,9 +30,9 @@ def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, opera
         from cellconsole.cli.simulation import Truth, simulated_sitting
         from cellconsole.sim.robot import LIVE
 
-        stored = Session(folder)
+        stored = Session(folder, resuming=True)
         if truth := Truth.stored(folder):
-            with simulated_sitting(folder, plan or stored.plan, truth, LIVE) as sitting:
+            with simulated_sitting(folder, plan or stored.plan, truth, LIVE, stored) as sitting:
                 return operate(sitting, operator)
         wiring = _frozen_wiring(stored)
     with locked_session(folder, plan, wiring, opened=stored) as session:

@@ -16,6 +16,7 @@ from cellconsole.runner.runner import Runner
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.operator import SimOperator
 from cellconsole.sim.robot import Pace, SimPolicy
@@ -45,14 +46,16 @@ class Truth:
 
 
 @contextmanager
-def simulated_sitting(folder: Folder, plan: Plan, truth: Truth, pace: Pace) -> Iterator[Sitting]:
+def simulated_sitting(
+    folder: Folder, plan: Plan, truth: Truth, pace: Pace, opened: Session | None = None
+) -> Iterator[Sitting]:
     # However the protocol reaches its policies, here each is a slot.
     policies = [each.model_copy(update={"slot": slot}) for slot, each in enumerate(plan.protocol.policies, 1)]
     truths = dict(enumerate(map(SimPolicy, truth.rates, truth.interventions), 1))
     secret = hashlib.sha256(f"simulated {truth.seed}".encode()).digest()
     with SimulatedCell(truths, truth.seed, pace) as cell:
         wiring = load_wiring(cell.cell_file)
-        with locked_session(folder, plan, wiring, secret) as session:
+        with locked_session(folder, plan, wiring, secret, opened=opened) as session:
             if not session.state.simulated:
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
             if truth != Truth.stored(folder):

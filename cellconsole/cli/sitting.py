@@ -71,7 +71,7 @@ def locked_session(
         prepare_folder(folder)
         stack.enter_context(hold_session(folder))
         if folder.holds_session:
-            session = opened or Session(folder)
+            session = opened or Session(folder, resuming=True)
             session.log.catch_up()
             if plan:
                 session.require_plan(plan)

@@ -83,7 +83,7 @@ class Presenter:
     def recent(self) -> tuple[Entry, ...]:
         """Only an amendment changes an attempt once it is scored, so the entries are kept until one comes."""
         kept = self._recent if self._amendments == len(self._state.amendments) else {}
-        scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
+        scored = (each for each in self._state.attempts.newest_first() if each.score and each.moved)
         self._recent = {
             each.ticket: kept.get(each.ticket) or self._entry(each) for each in islice(scored, RECENT)
         }
@@ -92,9 +92,9 @@ class Presenter:
 
     def history(self, search: str) -> list[Entry]:
         """Called from the front end's thread, hence the copy."""
-        wanted = search.strip().upper()
-        newest = reversed(list(self._state.attempts.values()))
-        found = (each for each in newest if each.score and each.moved and wanted in each.ticket)
+        wanted, attempts = search.strip().upper(), self._state.attempts
+        newest = (attempts[ticket] for ticket in reversed(list(attempts)) if wanted in ticket)
+        found = (each for each in newest if each.score and each.moved)
         return list(map(self._entry, islice(found, _HISTORY)))
 
     def _card(self, ticket: str, block: BlockOpened | None, position: int, attempt: Attempt | None) -> Card:

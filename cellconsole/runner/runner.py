@@ -21,7 +21,8 @@ from cellconsole.runner.ledger import Ledger
 from cellconsole.runner.lookout import Lookout
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.presenter import Presenter
-from cellconsole.runner.steps import Action, Phase
+from cellconsole.runner.steps import MOVING, Action, Phase
+from cellconsole.runner.upkeep import Upkeep
 from cellconsole.runner.view import Entry, Pilot, View
 from cellconsole.runner.worker import Callback, Worker
 from cellconsole.session.events import ConsoleClosed
@@ -32,6 +33,7 @@ from cellconsole.spec.protocol import Policy
 
 _TICK = 0.05
 _CLOSE_PATIENCE = 10.0
+_NO_UPKEEP = MOVING | {Phase.READY}
 
 
 class Runner:
@@ -58,6 +60,7 @@ class Runner:
         self._machine = Machine(ledger, self._lookout, cell, recorder, self._worker, checkup or cell.connect)
         self._presenter = Presenter(ledger, self._lookout)
         self._desk = Desk(ledger, self._lookout, self._machine, self._presenter, cell, pilot)
+        self._upkeep = Upkeep(ledger.replay)
         self._thread = Thread(target=self._serve, name="runner")
         self._failure: ConsoleError | None = None
         self._published: tuple[object, float] = (None, 0.0)
@@ -109,6 +112,8 @@ class Runner:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
+            if self._machine.phase not in _NO_UPKEEP and self._inbox.empty():
+                self._upkeep.step()
             # Never queued, since a person's key that is waiting may end the pilot's turn.
             if self.view and self._inbox.empty() and (command := self._desk.piloted(self.view)):
                 self._guarded(partial(self._desk.handle, command))

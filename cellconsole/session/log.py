@@ -8,9 +8,10 @@ import gc
 import hashlib
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -35,6 +36,24 @@ class StorageError(CheckError):
 
 class BrokenLog(CheckError):
     pass
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How far a log has been read."""
+
+    head: str = ""
+    length: int = 0
+    offset: int = 0
+    checksum: int = 0  # The CRC-32 of the bytes before `offset`.
+
+    def is_in(self, path: Path) -> bool:
+        """Whether the file still begins with what was read."""
+        checksum, left = 0, self.offset
+        with path.open("rb") as file:
+            while part := file.read(min(left, _LONG_READ)):
+                checksum, left = zlib.crc32(part, checksum), left - len(part)
+        return not left and checksum == self.checksum
 
 
 def utc_now() -> datetime:
@@ -68,15 +87,26 @@ def _uncollected() -> Iterator[None]:
 class EventLog:
     """Hands every event, whichever process wrote it, to `apply`: once, in order, and only once durable."""
 
-    def __init__(self, path: Path, lock: Path, apply: Callable[[Event], None], clock: Clock = utc_now):
+    def __init__(
+        self,
+        path: Path,
+        lock: Path,
+        apply: Callable[[Event], None],
+        clock: Clock = utc_now,
+        since: Mark | None = None,
+    ) -> None:
         self.path = path
-        self.head = ""
-        self.length = 0
-        self._offset = 0
+        since = since or Mark()
+        self.head, self.length = since.head, since.length
+        self._offset, self._checksum = since.offset, since.checksum
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
         self._apply = apply
         self._clock = clock
         self._parse = _adapter().validator.validate_json
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.head, self.length, self._offset, self._checksum)
 
     def catch_up(self) -> bool:
         """Read what has been appended, taking no lock. An unfinished last line is not yet an event."""
@@ -165,3 +195,4 @@ class EventLog:
             ) from error
         self.head, self.length = head, number
         self._offset += len(line)
+        self._checksum = zlib.crc32(line, self._checksum)

@@ -26,7 +26,7 @@ _PRECEDENCE: tuple[Stage, ...] = ("adjudication", "rescore", "first")
 
 @dataclass(frozen=True, slots=True)
 class Marking:
-    """A grade, and the import that it came in."""
+    """A grade, and the import that it came in, without that import's list of grades."""
 
     grade: Grade
     event: Graded

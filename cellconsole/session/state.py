@@ -1,14 +1,16 @@
 """The state of a session: a pure fold over its events. It knows nothing of the allocation."""
 
+from array import array
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
 from cellconsole.session.records import Attempt, Marking, Run, Totals
+from cellconsole.session.shelf import Completed, Index, Shelf
 
 
 @dataclass(slots=True)
@@ -28,6 +30,12 @@ class Unblinding:
     attempts_before: int
 
 
+@dataclass(slots=True)
+class Import:
+    event: ev.Graded  # Without its grades, which are with their attempts.
+    grades: int
+
+
 @dataclass
 class State:
     started: ev.SessionStarted | None = None
@@ -38,12 +46,10 @@ class State:
     paused: bool = False
     scenario: int | None = None  # The one that the cell was last changed over to.
 
-    attempts: dict[str, Attempt] = field(default_factory=dict)
+    shelf: Shelf = field(default_factory=Shelf)
     current: Attempt | None = None  # Opened and not yet scored.
     motion: ev.MotionRequested | None = None  # Requested, and not known to have ended.
-    runs: dict[int, Run] = field(default_factory=dict)  # The latest run of each block.
     unfinished: dict[int, Run] = field(default_factory=dict)
-    completed: list[Run] = field(default_factory=list)  # In the order of completion.
     revision: int = 0  # Rises when a complete block changes, so that results must be replayed.
     absent: tuple[str, ...] = ()
     totals: Totals = field(default_factory=Totals)
@@ -54,12 +60,24 @@ class State:
     unblindings: list[Unblinding] = field(default_factory=list)
     remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
-    imports: list[ev.Graded] = field(default_factory=list)
+    imports: list[Import] = field(default_factory=list)
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
-    _starts: list[int] = field(default_factory=list)  # The lines at which episodes were requested.
+    _starts: MutableSequence[int] = field(default_factory=lambda: array("L"))  # Each episode's request line.
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
     _last_amendment: Amendment | None = None
     _grades_came_last: bool = False
+
+    @property
+    def attempts(self) -> Index[str, Attempt]:
+        return self.shelf.attempts
+
+    @property
+    def runs(self) -> Index[int, Run]:
+        return self.shelf.runs
+
+    @property
+    def completed(self) -> Sequence[Run]:
+        return Completed(self.shelf)
 
     @property
     def simulated(self) -> bool:
@@ -101,15 +119,20 @@ class State:
         self.scenario = event.scenario
 
     def _block_opened(self, event: ev.BlockOpened) -> None:
-        if earlier := self.runs.get(event.block):
+        earlier = self.shelf.run(event.block) if event.block in self.runs else None
+        if earlier:
             self.totals.add_run(earlier, -1)
-        run = Run(event, self.absent, earlier, [None] * event.size)
-        self.runs[event.block] = self.unfinished[event.block] = run
+            if event.block not in self.unfinished:
+                self.revision += 1
+                self.shelf.reopen(earlier)
+        run = self.unfinished[event.block] = Run(event, self.absent, earlier, [None] * event.size)
+        self.shelf.add_run(run)
 
     def _attempt_opened(self, event: ev.AttemptOpened) -> None:
-        run = None if event.block is None else self.runs[event.block]
+        run = None if event.block is None else self.shelf.run(event.block)
         attempt = Attempt(event.ticket, len(self.attempts) + 1, event.seal, run, event.position, self.absent)
-        self.current = self.attempts[event.ticket] = attempt
+        self.current = attempt
+        self.shelf.add_attempt(attempt)
         if run:
             run.attempts.append(attempt)
 
@@ -117,7 +140,7 @@ class State:
         self.motion = event
         if event.motion == "episode":
             self._starts.append(event.n)
-            attempt = self.attempts[event.ticket]
+            attempt = self.shelf.attempt(event.ticket)
             attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
             if attempt.run:
                 attempt.run.latest[attempt.position] = attempt
@@ -126,16 +149,16 @@ class State:
         self.motion = None
 
     def _stop_requested(self, event: ev.StopRequested) -> None:
-        self.attempts[event.ticket].stop_reason = event.reason
+        self.shelf.attempt(event.ticket).stop_reason = event.reason
 
     def _episode_ended(self, event: ev.EpisodeEnded) -> None:
-        attempt = self.attempts[event.ticket]
+        attempt = self.shelf.attempt(event.ticket)
         attempt.episode, self.motion = event, None
         # An end that is found after a crash is logged late, and must not hide how long the block lay idle.
         attempt.ended_at = attempt.started_at if event.seconds is None else event.at
 
     def _clips_stored(self, event: ev.ClipsStored) -> None:
-        self.attempts[event.ticket].footage = event
+        self.shelf.attempt(event.ticket).footage = event
 
     def _safety_logged(self, event: ev.SafetyLogged) -> None:
         if event.source == "operator" and event.count > 0:
@@ -153,20 +176,20 @@ class State:
             gap[event.source] += event.count
             self.totals.between_episodes[event.kind] += max(gap.values())
             return
-        attempt = self.attempts[event.ticket]
+        attempt = self.shelf.attempt(event.ticket)
         self._amend(event if attempt.score else None, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             attempt.safety += (event,)
 
     def _scored(self, event: ev.Scored) -> None:
-        attempt = self.attempts[event.ticket]
+        attempt = self.shelf.attempt(event.ticket)
         if attempt.started_at:
             self._last_amendment, self._grades_came_last = None, False
         with self._changing(attempt.run, attempt):
             attempt.score, self.current = event.score, None
 
     def _corrected(self, event: ev.Corrected) -> None:
-        attempt = self.attempts[event.ticket]
+        attempt = self.shelf.attempt(event.ticket)
         self._amend(event, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             if attempt.run and event.score.outcome == "void" and not attempt.void:
@@ -174,7 +197,7 @@ class State:
             attempt.score, attempt.corrected = event.score, True
 
     def _answered(self, event: ev.Answered) -> None:
-        run = self.runs[event.block]
+        run = self.shelf.run(event.block)
         self._amend(event if event.question in run.answers else None, run, None)
         with self._changing(run, None):
             run.answers[event.question] = event.position
@@ -197,14 +220,15 @@ class State:
 
     def _graded(self, event: ev.Graded) -> None:
         stage = self.bundles[event.bundle].stage
-        self.imports.append(event)
+        heading = replace(event, grades=())
+        self.imports.append(Import(heading, len(event.grades)))
         if event.counts:
             self._last_amendment, self._grades_came_last = None, True
         for grade in event.grades:
-            attempt = self.attempts[grade.ticket]
+            attempt = self.shelf.attempt(grade.ticket)
             attempt.score_when_graded = attempt.score_when_graded or attempt.score
             with self._changing(attempt.run, attempt):
-                attempt.grades[stage] = Marking(grade, event)
+                attempt.grades[stage] = Marking(grade, heading)
 
     def _decision_moved(self, event: ev.Event) -> None:
         self._remark(event)
@@ -225,7 +249,7 @@ class State:
     @contextmanager
     def _changing(self, run: Run | None, attempt: Attempt | None) -> Iterator[None]:
         """Keep the totals and the lists of blocks true across a change to a run or one of its attempts."""
-        live = self.runs[run.opened.block] if run else None
+        live = self.shelf.run(run.opened.block) if run else None
         was_complete = live is not None and live.opened.block not in self.unfinished
         self._count(live, attempt, -1)
         yield
@@ -235,11 +259,11 @@ class State:
         if was_complete:
             self.revision += 1
             if not live.complete:
-                self.completed.remove(live)
+                self.shelf.reopen(live)
                 self.unfinished[live.opened.block] = live
         elif live.complete:
             live.shown = True
-            self.completed.append(self.unfinished.pop(live.opened.block))
+            self.shelf.complete(self.unfinished.pop(live.opened.block))
 
     def _count(self, run: Run | None, attempt: Attempt | None, sign: int) -> None:
         if run:

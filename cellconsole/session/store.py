@@ -11,6 +11,7 @@ from cellconsole.errors import CheckError, InputError
 from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
+from cellconsole.session.checkpoint import load_checkpoint
 from cellconsole.session.folder import Folder
 from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
@@ -22,11 +23,14 @@ from cellconsole.system import sync_folder
 class Session:
     """The log, the state folded from it, and the frozen plan."""
 
-    def __init__(self, folder: Folder, clock: Clock = utc_now) -> None:
+    def __init__(self, folder: Folder, clock: Clock = utc_now, *, resuming: bool = False) -> None:
+        """`resuming` takes up the console's checkpoint. What makes or checks evidence reads the whole log."""
         self.folder = folder
         self.clock = clock
-        self.state = State()
-        self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock)
+        kept = load_checkpoint(folder) if resuming else None
+        self.state, since = (kept.state, kept.mark) if kept else (State(), None)
+        self.saved_study = kept.study if kept else None
+        self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock, since)
         self.log.catch_up()
         if self.state.started is None:
             raise BrokenLog(f"{folder.events} has no events. Restore it from a copy.")
@@ -45,9 +49,9 @@ class Session:
         self._require_planned_blocks()
 
     def _require_planned_blocks(self) -> None:
-        """The fold cannot tell, since it does not know the protocol."""
+        """The fold cannot tell, since it does not know the protocol. What is packed has passed before."""
         scenarios, policies = range(self.protocol.scenario_count), len(self.protocol.policies)
-        for run in (each for latest in self.state.runs.values() for each in latest.with_earlier):
+        for run in (each for latest in self.state.runs.at_hand() for each in latest.with_earlier):
             if run.opened.scenario not in scenarios or run.opened.size > policies:
                 raise BrokenLog(
                     f"{self.folder.events}:{run.opened.n}: the frozen protocol has no such block. "

@@ -27,7 +27,7 @@ def run(plan, trial):
     study = Study(plan, Schedule(plan))
     while needed := study.needed:
         number, scenario = min((study.schedule.number(each, study.blocks_in[each]), each) for each in needed)
-        done = len(study.blocks)
+        done = study.blocks_done
         study.add(Block(number, scenario, {each: trial(each, scenario, done) for each in study.present}))
     return study
 
@@ -116,7 +116,7 @@ def test_a_scenario_ends_early_only_when_it_can_no_longer_pass():
 
 def test_a_session_goes_on_for_acceptance_after_its_comparison_has_closed():
     study = run(protocol(trials=50, pass_rule={"threshold": 0.8}), lambda policy, *_: WON if policy else LOST)
-    assert (study.contests[0].closed_at, len(study.blocks), study.standing(1, 0)) == (8, 50, "pass")
+    assert (study.contests[0].closed_at, study.blocks_done, study.standing(1, 0)) == (8, 50, "pass")
 
 
 def test_voiding_half_its_failures_would_lift_a_poor_policy_and_so_the_pass_is_conditional():

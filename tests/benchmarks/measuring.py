@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 @contextmanager
 def scratch():
     with TemporaryDirectory() as folder:
-        os.environ |= {f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("DATA", "CONFIG")}
+        os.environ |= {f"XDG_{kind}_HOME": f"{folder}/{kind}" for kind in ("DATA", "CONFIG", "CACHE")}
         yield Path(folder)
 
 

@@ -13,6 +13,7 @@ from cellconsole.analysis.replay import Replay
 from cellconsole.evidence.verify.session import verify_session
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
 from cellconsole.runner.ledger import Ledger
+from cellconsole.runner.upkeep import Upkeep
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
 from tests.sessions import new_session, play
@@ -76,13 +77,16 @@ def advance(ledger, draw, rates):
         ledger.open_attempt(ledger.places.next(), practice=False)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(40))
 def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, seed):
+    """With old blocks packed as soon as can be, and resumes from a checkpoint at any moment."""
     monkeypatch.setattr("os.fsync", lambda file: None)
+    monkeypatch.setattr("cellconsole.session.shelf.PAGE", seed % 4 or 1000)
+    monkeypatch.setattr("cellconsole.runner.upkeep.CHECKPOINTS_FROM", 0)
     draw, now = random.Random(seed), [datetime.now(UTC)]
     session = Session(new_session(tmp_path, **any_protocol(draw)).folder, lambda: now[0])
     ledger, rates = Ledger(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
-    mask = Mask(ledger.replay)
+    mask, upkeep = Mask(ledger.replay), Upkeep(ledger.replay)
     for _ in range(200):
         with suppress(Refused):
             amend(ledger, draw) if draw.random() < 0.2 else advance(ledger, draw, rates)
@@ -90,6 +94,11 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
         ledger.tidy()
         ledger.withdraw_if_stale()
         mask.standing()
+        if draw.random() < 0.7:
+            upkeep.step()
+        if seed % 2 and draw.random() < 0.03:
+            ledger = Ledger(session := Session(session.folder, session.clock, resuming=True))
+            mask, upkeep = Mask(ledger.replay), Upkeep(ledger.replay)
     unblind(session, "engineer", "ended")
     results, fresh = named_results(ledger.replay), Replay(Session(session.folder))
     assert (results, mask.standing()) == (named_results(fresh), Mask(fresh).standing())

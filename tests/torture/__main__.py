@@ -27,7 +27,9 @@ def main():
 
 def _passes(name, seed, keep):
     home, began = Path(tempfile.mkdtemp(prefix=f"torture-{name}-")), time.monotonic()
-    os.environ |= {f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("DATA", "CONFIG", "STATE")}
+    os.environ |= {
+        f"XDG_{kind}_HOME": str(home / kind.lower()) for kind in ("DATA", "CONFIG", "STATE", "CACHE")
+    }
     print(f"{name}, seed {seed}, on the SIMULATED cell", flush=True)
     try:
         counts = import_module(f"tests.torture.{name}").run(home, seed)

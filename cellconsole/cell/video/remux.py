@@ -18,11 +18,12 @@ def whole_packets(container: av.container.InputContainer) -> Iterator[Any]:
     """The video's packets, up to where the file was cut off."""
     if not container.streams.video:
         return
+    whole = True
     with suppress(av.InvalidDataError, av.EOFError):
-        for packet in container.demux(video=0):
-            if packet.is_corrupt or not packet.size:
-                return
-            yield packet
+        for packet in container.demux(video=0):  # To its end: PyAV leaks a packet if it is left early.
+            whole = whole and not packet.is_corrupt and packet.size > 0
+            if whole:
+                yield packet
 
 
 def remux(source: Path, target: Path, metadata: Mapping[str, str]) -> None:
