@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cellconsole.errors import InputError
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
-from cellconsole.spec.protocol import MAX_POLICIES, MAX_SCENARIOS, Protocol
+from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.rubric import Rubric, read_rubric
 from cellconsole.spec.yamlfile import Document, Source
 
@@ -24,7 +24,7 @@ def load_plan(path: Path, *, frozen: bool = False) -> Plan:
     """A frozen protocol's rubric lies beside it under a fixed name, whatever the protocol calls it."""
     refuse_folder(path, "protocol")
     source = Source.read(path)
-    document = Document.parse(source, policies=MAX_POLICIES, tasks=MAX_SCENARIOS, conditions=MAX_SCENARIOS)
+    document = Document.parse(source)
     refuse_other_kind(document, "protocol")
     protocol = document.validate(Protocol)
     files = {PROTOCOL_FILE: source.content}

@@ -1,26 +1,22 @@
 """Reading a YAML file into a model, with errors that give the file, the line and the remedy."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
-from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from cellconsole.errors import InputError
 from cellconsole.spec.model import KeyProblem, StrayKey, plain_key
+from cellconsole.spec.yamlnodes import MAX_BYTES, compose
 
-MAX_BYTES = 1_000_000
 _MOST_ERRORS = 10
-_DEEPEST = 40
-_FAR_TOO_MANY = 1000
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -53,37 +49,6 @@ class Source:
             raise InputError(f"{self.path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
 
 
-class _WaryComposer(Composer):
-    """Gives up as soon as a limit is passed, since parsing a whole megabyte takes seconds."""
-
-    def __init__(self, loader: YAML, path: Path, longest: Mapping[str, int]) -> None:
-        super().__init__(loader)
-        self.warn_double_anchors = False  # YAML allows them.
-        self._path, self._longest, self._size = path, longest, 0
-        self._steps: list[Any] = []
-        self._known: dict[int, int] = {}
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if len(self._steps) > _DEEPEST:
-            raise RecursionError
-        key = self._steps[-1] if index == _FAR_TOO_MANY else None
-        if isinstance(key, ScalarNode) and (most := self._longest.get(plain_key(key.value))):
-            raise InputError(
-                f"{self._path}:{key.start_mark.line + 1}: {key.value}: "
-                f"this list has over {_FAR_TOO_MANY:,} entries. Give at most {most}."
-            )
-        self._steps.append(index)
-        before, node = self._size, super().compose_node(parent, index)
-        self._steps.pop()
-        if isinstance(node, ScalarNode) and not node.value.isascii():
-            # JSON escapes an emoji as two halves. Half of one raises, since no file could hold it.
-            node.value = node.value.encode("utf-16", "surrogatepass").decode("utf-16")
-        self._size = before + _expanded_size(node, self._known)
-        if self._size > MAX_BYTES:
-            raise InputError(f"{self._path}: with its aliases expanded, over the limit of 1 MB.")
-        return node
-
-
 @dataclass(frozen=True)
 class Document:
     """Parsed YAML that remembers the line of every key."""
@@ -93,15 +58,13 @@ class Document:
     root: Node
 
     @classmethod
-    def parse(cls, source: Source, text: str | None = None, **longest: int) -> "Document":
-        """Parse the file, or `text` where only a part is YAML. `longest` gives the limits of lists by key."""
+    def parse(cls, source: Source, text: str | None = None) -> "Document":
+        """Parse the file, or `text` where only a part is YAML."""
         yaml = YAML(typ="safe", pure=True)
-        yaml.Composer = cast(type[Composer], partial(_WaryComposer, path=source.path, longest=longest))
         try:
-            root = yaml.compose(source.text if text is None else text)
+            root = compose(source.path, source.text if text is None else text, yaml)
             if root is None:
                 raise InputError(f"{source.path}:1: the file is empty. Write its keys, one to a line.")
-            _expanded_size(root, {})  # Raises where an alias contains itself.
             return cls(source.path, yaml.constructor.construct_document(root), root)
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
@@ -119,7 +82,8 @@ class Document:
         try:
             return model.model_validate(self.data)
         except ValidationError as failure:
-            problems = dict.fromkeys(map(self._describe, _causes(failure.errors())))
+            # Some are described alike, so more are taken than are shown.
+            problems = dict.fromkeys(map(self._describe, _causes(failure.errors())[: 3 * _MOST_ERRORS]))
             raise InputError("\n".join(list(problems)[:_MOST_ERRORS])) from None
 
     def error(self, message: str, *path: str | int) -> InputError:
@@ -168,17 +132,6 @@ def _child(node: Node, step: str | int) -> tuple[Node, Node] | None:
     if plain_key(step) not in entries and "acceptance" in entries:
         return _child(entries["acceptance"][1], step)  # A protocol's pasted clause holds top-level keys.
     return entries.get(plain_key(step))
-
-
-def _expanded_size(node: Node, known: dict[int, int]) -> int:
-    if id(node) not in known:
-        if isinstance(node, ScalarNode):
-            known[id(node)] = len(node.value) + 1
-        else:
-            pairs = isinstance(node, MappingNode)
-            children = [part for pair in node.value for part in pair] if pairs else node.value
-            known[id(node)] = 1 + sum(_expanded_size(child, known) for child in children)
-    return known[id(node)]
 
 
 def _remedy(error: ErrorDetails) -> str:
