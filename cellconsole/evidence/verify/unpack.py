@@ -1,11 +1,12 @@
 """Unpacking a zip that came from someone else."""
 
+import ntpath
 import shutil
 import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -37,10 +38,10 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 
 def _admit(path: Path, entries: list[ZipInfo], free: int) -> None:
-    seen: set[PureWindowsPath] = set()
+    seen: set[tuple[str, ...]] = set()
     for entry in entries:
         # Windows reads a name most widely: either slash, drives, and no regard to letter case.
-        name = PureWindowsPath(entry.filename)
+        name = tuple(part for part in ntpath.normcase(entry.filename).split("\\") if part not in ("", "."))
         if fault := "is there twice" if name in seen else _fault(entry, name):
             raise InputError(f"{path} is refused: {entry.filename[:80]!r} {fault}. Ask for a fresh export.")
         seen.add(name)
@@ -56,10 +57,10 @@ def _admit(path: Path, entries: list[ZipInfo], free: int) -> None:
         )
 
 
-def _fault(entry: ZipInfo, name: PureWindowsPath) -> str | None:
-    if name.anchor or ".." in name.parts:
+def _fault(entry: ZipInfo, name: tuple[str, ...]) -> str | None:
+    if entry.filename.startswith(("/", "\\")) or entry.filename[1:2] == ":" or ".." in name:
         return "would land outside its folder"
-    if len(name.parts) > _DEEPEST:
+    if len(name) > _DEEPEST:
         return "is nested too deeply"
     if stat.S_ISLNK(entry.external_attr >> 16):
         return "is a link"
