@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def analyze(
+    context: typer.Context,
     files: Annotated[
         list[Path],
         typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON or JSON Lines; or session folders."),
@@ -33,7 +34,10 @@ def analyze(
     unpaired: flags.Unpaired = False,
     sequential: Annotated[bool, typer.Option("--sequential", help="Replay the stop rule.")] = False,
     max_pairs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="The replay's budget. Default: the file's pairs.")
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="The replay's budget. Default: the file's pairs, up to 20,000."
+        ),
     ] = None,
     no_futility: Annotated[
         bool, typer.Option("--no-futility", help="Replay without giving up early.")
@@ -53,15 +57,7 @@ def analyze(
         raise InputError("--max-pairs and --no-futility adjust the replay. Add --sequential.")
     if unpaired and (sequential or pair):
         raise InputError("--unpaired cannot go with --pair or --sequential, which need pairs. Choose one.")
-    columns = Columns(
-        policy=policy,
-        outcome=outcome or (),
-        pair=pair or (),
-        task=task,
-        condition=condition or (),
-        success=success or (),
-        sheet=sheet,
-    )
+    columns = flags.columns(context)
     choices = Choices(
         only=only or (),
         baseline=baseline,
@@ -75,7 +71,7 @@ def analyze(
     if any(path.is_dir() for path in files):
         results = _pooled(files, flagged=(columns, choices) != (Columns(), Choices()))
     else:
-        results = analyse(read_trials(files, columns), choices)
+        results = analyse(read_trials(files, columns, choices.admit), choices)
     if report:
         _write_report(results, report)
     if as_json:

@@ -2,12 +2,16 @@
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cellconsole.errors import InputError
+
+if TYPE_CHECKING:
+    from cellconsole.records.layout import Columns
 
 
 def _column(text: str) -> typer.models.OptionInfo:
@@ -28,6 +32,14 @@ Only = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Keep this 
 Unpaired = Annotated[bool, typer.Option("--unpaired", help="Compare policies without pairing their trials.")]
 Alpha = Annotated[float, typer.Option(help="Two-sided, over all comparisons together.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")]
+
+
+def columns(context: typer.Context) -> "Columns":
+    """From those of the command's flags that are named as its fields."""
+    from cellconsole.records.layout import Columns
+
+    given = {each.name: context.params[each.name] for each in fields(Columns)}
+    return Columns(**{name: value for name, value in given.items() if value})
 
 
 def check_flags(alpha: float, report: Path | None, others: Iterable[Path | None]) -> None:

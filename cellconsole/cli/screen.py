@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def screen(
+    context: typer.Context,
     files: Annotated[
         list[Path] | None,
         typer.Argument(metavar="FILE...", help="Simulated rollouts, in any form that analyze reads."),
@@ -57,22 +58,13 @@ def screen(
     from cellconsole.analysis.recorded.summary import Choices
     from cellconsole.analysis.screening.protocol import protocol_text
     from cellconsole.analysis.screening.text import report_notes, screen_lines
-    from cellconsole.records.trials import Columns
 
     flags.check_flags(alpha, report, [*(files or ()), real, out])
     if floor is not None and not 0 < floor < 1:
         raise InputError(f"Cannot use --floor {floor:g}. Give a rate between 0 and 1, such as 0.7.")
     if trials and not out:
         raise InputError("--trials goes into the protocol. Add --out FILE.")
-    columns = Columns(
-        policy=policy,
-        outcome=outcome or (),
-        pair=pair or (),
-        task=task,
-        condition=condition or (),
-        success=success or (),
-        sheet=sheet,
-    )
+    columns = flags.columns(context)
     choices = Choices(only=only or (), baseline=baseline, unpaired=unpaired, alpha=alpha)
     found = _screened(files or [], real, columns, choices, floor, keep)
     closing = ["--out FILE writes a protocol for those that go on."] if found.remaining else []
@@ -104,6 +96,7 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
+    from cellconsole.analysis.recorded.limits import admission
     from cellconsole.analysis.screening.real import power, read_real, refuse_mixed
     from cellconsole.analysis.screening.screen import screen as screen_rollouts
     from cellconsole.analysis.wording.screening import verdict
@@ -112,7 +105,7 @@ def _screened(
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")
     trials = read_real(real, columns) if real else None
-    given = read_trials(files, columns) if files else None
+    given = read_trials(files, columns, admission(choices.only, all_pairs=False)) if files else None
     rollouts = given or (trials and trials.twins)
     if not rollouts:
         raise InputError(

@@ -5,6 +5,7 @@ import math
 import re
 from array import array
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +14,13 @@ import numpy as np
 from cellconsole.errors import InputError
 from cellconsole.records.actions_format import FORMAT
 from cellconsole.records.cells import key, number
-from cellconsole.records.grid import too_large
-from cellconsole.records.table import Table, read_table
+from cellconsole.records.delimited import SEPARATORS
+from cellconsole.records.grid import SAMPLE, TooLarge, too_large
+from cellconsole.records.table import Table, previewing, read_start, read_table
+from cellconsole.records.textfile import count_marks
 
 MAX_MB = 100
-MAX_VALUES = 10_000_000
+MAX_CELLS = 20_000_000  # Each number in a list is one.
 MAX_DIMENSIONS = 1_000
 _SIDES = ("executed", "proposed")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)?", re.IGNORECASE)
@@ -43,9 +46,30 @@ class ActionLog:
 
 def read_actions(path: Path, horizon: int | None = None) -> ActionLog:
     """`horizon` keeps only the first actions of each chunk."""
-    if path.is_file() and path.stat().st_size > MAX_MB * 1e6:
-        raise too_large(path, f"{MAX_MB} MB", _SPLIT)
-    table = read_table(path)
+    _check_size(path)
+    with previewing():  # For the number of dimensions.
+        if start := read_start(path, SAMPLE):
+            _from_table(start, 1, enough=1)
+    return _from_table(read_table(path), horizon)
+
+
+def _check_size(path: Path) -> None:
+    with suppress(OSError):  # Reading the table words it.
+        if not path.is_file():
+            return
+        if path.stat().st_size > MAX_MB * 1e6:
+            raise too_large(path, f"{MAX_MB} MB", _SPLIT)
+        with path.open("rb") as file:
+            if count_marks(file, "".join(SEPARATORS).encode()) > MAX_CELLS:
+                raise _too_many(path)
+
+
+def _too_many(path: Path) -> TooLarge:
+    return too_large(path, f"{MAX_CELLS:,} values", _SPLIT)
+
+
+def _from_table(table: Table, horizon: int | None, enough: int | None = None) -> ActionLog:
+    path = table.path
     names, *sides = _action_columns(table)
     columns = [
         table.find("format"),
@@ -71,14 +95,19 @@ def read_actions(path: Path, horizon: int | None = None) -> ActionLog:
                 continue
             log.steps.append(_whole(step) if step else seen[episode] - 1)
             executed, proposed = (_chunk([cells[at] for at in side], horizon) for side in sides)
+            if len(executed[0]) > MAX_DIMENSIONS:
+                remedy = f"Write one list for each action, in row {row}."
+                raise too_large(path, f"{MAX_DIMENSIONS:,} dimensions", remedy)
             _store(log, values, executed, proposed)
         except ValueError as error:
             raise InputError(f"{path}, row {row}, {error}") from None
-        if len(values[0]) > MAX_VALUES:
-            raise too_large(path, f"{MAX_VALUES:,} proposed values", _SPLIT)
+        if len(values[0]) > MAX_CELLS:  # A workbook can repeat a cell without writing it again.
+            raise _too_many(path)
         log.episodes.append(episode)
         log.seconds.append(number(seconds))
         log.rows.append(row)
+        if len(log.rows) == enough:
+            break
     if not log.rows:
         raise InputError(
             f"{path} holds no proposed action: the shadow missed every step. Check that its server answers. "
@@ -146,10 +175,6 @@ def _store(
     proposed: list[list[float]],
 ) -> None:
     width = len(log.dimensions) or len(executed[0])
-    if width > MAX_DIMENSIONS:
-        raise ValueError(
-            f"is past the limit of {MAX_DIMENSIONS:,} dimensions. Write one list for each action."
-        )
     if not len(executed[0]) == len(proposed[0]) == width:
         raise ValueError(
             f"has {len(executed[0])} executed and {len(proposed[0])} proposed values, not {width} of each. "

@@ -15,7 +15,7 @@ _DECIMALS = re.compile(r"[.,](\d+)")
 
 def read_counts(sheet: Sheet) -> tuple[Scores, Scores]:
     places = sheet.layout.counts
-    blank = [sheet.column[at].where(lambda cell: not cell) for at in places.values()]
+    blank = [sheet.column[at].blank() for at in places.values()]
     sheet.leave_out(np.all(blank, axis=0), "no counts")
     if "trials" in places:
         trials = _whole(sheet, places["trials"])
@@ -33,7 +33,7 @@ def _leave_out_sum(sheet: Sheet, trials: Scores) -> None:
     """A spreadsheet's sum often has no label."""
     layout = sheet.layout
     labels = sheet.labels([*layout.policy, *layout.task, *layout.condition])
-    unlabelled = labels.where(lambda name: not name) & sheet.kept
+    unlabelled = labels.blank() & sheet.kept
     if unlabelled.sum() == 1:
         sheet.leave_out(unlabelled & (2 * trials == trials[sheet.kept].sum()), "totals")
 

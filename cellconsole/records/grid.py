@@ -10,10 +10,12 @@ from cellconsole.records.cells import number
 
 MAX_ROWS = 1_200_000
 MAX_COLUMNS = 2_000
+MAX_ROW_MB = 1
 MAX_TEXT_MB = 250
 MAX_JSON_MB = 100
 MAX_WORKBOOK_MB = 30  # Unpacked.
 SAMPLE = 60  # The header is among this many rows that are not empty.
+FIRST_ROWS = 1_000  # These show what a table is like.
 
 
 class Row(NamedTuple):
@@ -21,8 +23,16 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def too_large(path: Path, limit: str, remedy: str = "Split it, or give counts instead.") -> InputError:
-    return InputError(f"{path} is past the limit of {limit}. {remedy}")
+class TooLarge(InputError):
+    """Past a limit. Unlike other errors, no later row can put it right."""
+
+
+def too_large(path: Path, limit: str, remedy: str = "Split it, or give counts instead.") -> TooLarge:
+    return TooLarge(f"{path} is past the limit of {limit}. {remedy}")
+
+
+def too_wide(path: Path, remedy: str = "Remove those that are not needed.") -> TooLarge:
+    return too_large(path, f"{MAX_COLUMNS:,} columns", remedy)
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from cellconsole.errors import InputError
 from cellconsole.records.cells import cell_text
-from cellconsole.records.grid import MAX_COLUMNS, too_large
+from cellconsole.records.grid import FIRST_ROWS, MAX_COLUMNS, MAX_ROWS, too_large, too_wide
 
 Records = Iterator[tuple[int, Any]]
 
@@ -21,8 +21,9 @@ def line_records(path: Path, lines: Iterable[str]) -> Records:
     return ((at, _parse(path, line, at)) for at, line in enumerate(lines, 1) if not line.isspace())
 
 
-def document_records(path: Path, text: str) -> Records:
-    document = _parse(path, text, None)
+def document_records(path: Path, text: str, *, partial: bool) -> Records:
+    """If `partial`, the text may break off."""
+    document = _parse(path, text, None, partial=partial)
     if isinstance(document, list):
         return enumerate(document, 1)
     if isinstance(document.get("per_task"), list):
@@ -35,11 +36,14 @@ def document_records(path: Path, text: str) -> Records:
         raise InputError(f"{path} holds several lists ({', '.join(tables[:8])}). Save the one to read alone.")
     if not lists:
         return enumerate([document], 1)
-    depth = max(map(len, lists.values()))
+    if (depth := max(map(len, lists.values()))) > MAX_ROWS:
+        raise too_large(path, f"{MAX_ROWS:,} rows")
     return ((at + 1, {n: v[at] for n, v in lists.items() if at < len(v)}) for at in range(depth))
 
 
-def record_rows(path: Path, records: Records, header: dict[str, int]) -> Iterator[tuple[int, list[str]]]:
+def record_rows(
+    path: Path, records: Records, header: dict[str, int], remarks: list[str]
+) -> Iterator[tuple[int, list[str]]]:
     """`header` grows as new keys are met, so earlier rows may be short."""
     names: list[str] = []
     for at, record in records:
@@ -49,10 +53,13 @@ def record_rows(path: Path, records: Records, header: dict[str, int]) -> Iterato
             yield at, list(map(cell_text, record.values()))
             continue
         flat = dict(_flatten(record, ""))
-        for name in flat:
-            header.setdefault(name, len(header))
-        if len(header) > MAX_COLUMNS:
-            raise too_large(path, f"{MAX_COLUMNS:,} columns", "Write one object for each row.")
+        for name in (name for name in flat if name not in header):
+            if len(header) < MAX_COLUMNS:
+                header[name] = len(header)
+            elif at <= FIRST_ROWS:
+                raise too_wide(path, "Write one object for each row.")
+            elif not remarks:
+                remarks.append(f"Only its first {MAX_COLUMNS:,} keys were read. More begin in row {at}.")
         names = list(header)
         yield at, [flat.get(name, "") for name in names]
 
@@ -65,9 +72,10 @@ def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
             yield prefix + name, json.dumps(value) if isinstance(value, list) else cell_text(value)
 
 
-def _parse(path: Path, text: str, line: int | None) -> Any:
+def _parse(path: Path, text: str, line: int | None, *, partial: bool = False) -> Any:
     try:
-        return from_json(text)  # Several times quicker than json.loads on short lines.
+        # Several times quicker than json.loads on short lines.
+        return from_json(text, allow_partial=partial)
     except ValueError as error:
         found = _POSITION.match(str(error))
         why, where = (found[1], line or found[2]) if found else (error, line or 1)
@@ -76,6 +84,8 @@ def _parse(path: Path, text: str, line: int | None) -> Any:
 
 def _lerobot(path: Path, tasks: list[Any]) -> Iterator[dict[str, Any]]:
     try:
+        if sum(len(task["metrics"]["successes"]) for task in tasks) > MAX_ROWS:
+            raise too_large(path, f"{MAX_ROWS:,} rows")
         for task in tasks:
             name = f"{task['task_group']} {task['task_id']}"
             yield from (

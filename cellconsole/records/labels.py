@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import count
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -30,15 +31,18 @@ class Labels:
         return self.names[int(self.codes[row])]
 
     def where(self, test: Callable[[str], object]) -> Mask:
-        return np.array([bool(test(name)) for name in self.names], np.bool_)[self.codes]
+        return np.fromiter(map(bool, map(test, self.names)), np.bool_, len(self.names))[self.codes]
+
+    def blank(self) -> Mask:
+        return self.where(not_) if "" in self.names else np.zeros(len(self.codes), np.bool_)
 
     def values(self, convert: Callable[[str], float]) -> Scores:
-        return np.array([convert(name) for name in self.names], np.float64)[self.codes]
+        return np.fromiter(map(convert, self.names), np.float64, len(self.names))[self.codes]
 
     def take(self, rows: NDArray[Any]) -> "Labels":
         """These rows, with only the names that they use, in the order in which they first appear."""
-        codes, firsts = in_order(self.codes[rows])
-        return Labels([self.names[code] for code in self.codes[rows][firsts].tolist()], codes)
+        codes, firsts = in_order(taken := self.codes[rows])
+        return Labels([self.names[code] for code in taken[firsts].tolist()], codes)
 
     def merged(self, same: Callable[[str], str]) -> "Labels":
         """Names that `same` makes equal become one, spelt as the first."""
@@ -49,10 +53,16 @@ class Labels:
 
 
 def in_order(values: NDArray[Any]) -> tuple[Codes, NDArray[np.intp]]:
-    """Number the distinct values as they first appear. Also gives where each does."""
-    _, firsts, codes = np.unique(values, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return np.argsort(order).astype(np.int32)[codes], firsts[order]
+    """Number the distinct codes as they first appear. Also gives where each does."""
+    size = len(values)
+    if values.max(initial=0) > 4 * size:  # Too sparse to index a table by, which is quicker than sorting.
+        values = np.unique(values, return_inverse=True)[1]
+    earliest = np.full(int(values.max(initial=0)) + 1, size)
+    np.minimum.at(earliest, values, np.arange(size))
+    firsts = np.sort(earliest[earliest < size])
+    codes = np.empty(len(earliest), np.int32)
+    codes[values[firsts]] = np.arange(len(firsts))
+    return codes[values], firsts
 
 
 def crossed(first: Codes, *others: Codes) -> Codes:

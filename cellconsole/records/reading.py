@@ -58,7 +58,7 @@ def describe(sheet: Sheet, found: Unfolded) -> Reading:
         "condition": layout.condition,
         "pair": layout.pair,
     }
-    remarks = list(sheet.remarks)
+    remarks = [*table.remarks, *sheet.remarks]
     names = found.policy.names
     if not layout.policy and layout.shape != "wide":
         remarks.append(f"It has no policy column, so it is one policy, {names[0]}. --policy names a column.")

@@ -10,12 +10,10 @@ from numpy.typing import NDArray
 from cellconsole.records import spellings as words
 from cellconsole.records.cells import key
 from cellconsole.records.counts import read_counts
-from cellconsole.records.grid import too_large
 from cellconsole.records.labels import Labels, Scores, end_to_end
 from cellconsole.records.layout import ambiguous
 from cellconsole.records.sheet import Sheet
-
-MAX_TRIALS = 4_000_000
+from cellconsole.records.survey import check_trials
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,6 @@ def unfold(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
             return _wide(sheet, success)
         case "duels":
             return _duels(sheet, success)
-
-
-def check_size(sheet: Sheet, trials: float) -> None:
-    if trials > MAX_TRIALS:
-        raise too_large(sheet.table.path, f"{MAX_TRIALS:,} trials in all", "Analyse it in parts.")
 
 
 def _trials(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
@@ -78,7 +71,7 @@ def _refuse_ticks(sheet: Sheet, places: list[int], scores: Scores) -> None:
 def _counts(sheet: Sheet, name: str) -> Unfolded:
     successes, trials = read_counts(sheet)
     kept = np.flatnonzero(sheet.kept)
-    check_size(sheet, trials[kept].sum())
+    check_trials(sheet.table.path, trials[kept].sum())
     repeats = np.column_stack([successes, trials - successes])[kept].astype(np.intp)
     rows = np.repeat(kept, repeats.sum(axis=1))
     return Unfolded(
@@ -88,7 +81,7 @@ def _counts(sheet: Sheet, name: str) -> Unfolded:
 
 def _outcome_columns(sheet: Sheet, success: Sequence[str]) -> Scores:
     places = sheet.layout.outcome
-    check_size(sheet, len(sheet.table) * len(places))
+    check_trials(sheet.table.path, len(sheet.table) * len(places))
     scores = np.column_stack([sheet.scores(at, success) for at in places])
     _refuse_ticks(sheet, places, scores)
     for at, column in zip(places, scores.T, strict=True):

@@ -81,17 +81,16 @@ class Sheet:
         policy = self.labels(layout.policy[:1]).codes
         for at in {0, *layout.policy, *layout.task, *layout.condition, *layout.pair}:
             column = self.column[at]
-            if not (named := column.where(words.is_totals)).any():
+            if not words.may_hold_totals("".join(column.names)):
                 continue
+            named = column.where(words.is_totals)
             if layout.shape != "counts":
                 # A task may be called "all" or "sum". A row of totals comes once for a policy.
                 groups = crossed(column.codes, policy)
                 named &= np.bincount(groups)[groups] == 1
             elif at not in layout.policy:
                 # Where a policy has no other row, its total is all that is known of it.
-                named &= np.isin(policy, policy[~named]) | self.labels(layout.policy[:1]).where(
-                    lambda n: not n
-                )
+                named &= np.isin(policy, policy[~named]) | self.labels(layout.policy[:1]).blank()
             totals |= named
         self.leave_out(totals, "totals")
 
@@ -110,7 +109,7 @@ class Sheet:
 
     def require_policies(self) -> None:
         for at in self.layout.policy:
-            self.refuse(self.column[at].where(lambda name: not name), at, "names no policy. Fill it in.")
+            self.refuse(self.column[at].blank(), at, "names no policy. Fill it in.")
 
     def scores(self, at: int, success: Sequence[str]) -> Scores:
         """From 0 to 1, or BLANK or VOID."""

@@ -57,7 +57,7 @@ _TOTALS = re.compile(
     r"|all(_(tasks|conditions|policies))?"
 )
 
-_TOTALS_HINT = re.compile("total|all|sum|mean|av|rate", re.IGNORECASE)
+_TOTALS_HINTS = _words("total all sum mean av rate")
 
 # In place of a score from 0 to 1.
 UNKNOWN, BLANK, VOID = -1.0, -2.0, -3.0
@@ -102,7 +102,7 @@ def is_tie(cell: str) -> bool:
 
 
 def may_hold_totals(text: str) -> bool:
-    return bool(_TOTALS_HINT.search(text))
+    return any(map(text.casefold().__contains__, _TOTALS_HINTS))
 
 
 def is_totals(cell: str) -> bool:

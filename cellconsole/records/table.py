@@ -9,22 +9,30 @@ The limits are in `grid.py`. Whatever cannot be read is an InputError.
 """
 
 import re
+import sys
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import BytesIO, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
+
+import numpy as np
 
 from cellconsole.errors import InputError
 from cellconsole.records import grid
+from cellconsole.records.blocks import Block
 from cellconsole.records.cells import key
-from cellconsole.records.delimited import SEPARATORS, find_separator, split_rows
-from cellconsole.records.grid import Row, find_header, is_comment, too_large
+from cellconsole.records.delimited import SEPARATORS, Delimited, Rows, find_separator
+from cellconsole.records.grid import Row, TooLarge, find_header, is_comment, too_large, too_wide
 from cellconsole.records.json_rows import Records, document_records, line_records, record_rows
+from cellconsole.records.textfile import count_lines, count_marks, not_text
 from cellconsole.records.workbook import workbook_rows
 
-_BLOCK = 1 << 20
+_START = 1 << 20
+_PACKED_TOGETHER = 50_000  # Cells.
 _JSON = re.compile(r'\s*(\[\s*[\[\]{"\d]|\{\s*["}])')
 _JSON_LINES = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 
@@ -38,17 +46,16 @@ class Table:
     header: list[str] = field(default_factory=list)  # An unnamed column is "".
     skipped: list[int] = field(default_factory=list)  # Titles, comments and repeats of the header.
     numbers: "array[int]" = field(default_factory=lambda: array("l"))
-    # One string a row, joined by NUL: a string for every cell would take several times the memory.
-    _packed: list[str] = field(default_factory=list, repr=False)
+    lines: int = 0  # In the whole file, where it has a row on each.
+    remarks: list[str] = field(default_factory=list)
+    _blocks: list[Block] = field(default_factory=list, repr=False)
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self.numbers)
 
     def __iter__(self) -> Iterator[Row]:
-        width = len(self.header)
-        for at, packed in zip(self.numbers, self._packed, strict=True):
-            cells = list(map(str.strip, packed.split("\0")))
-            yield Row(at, cells if len(cells) == width else (cells + [""] * width)[:width])
+        rows = chain.from_iterable(block.rows(len(self.header)) for block in self._blocks)
+        return map(Row, self.numbers, rows)
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that any has, whatever its case and punctuation."""
@@ -64,98 +71,141 @@ class Table:
 
     def columns(self, wanted: Sequence[int]) -> Iterator[list[list[str]]]:
         """These columns, unstripped, some thousands of rows at a time. It is quicker than going by row."""
-        width = len(self.header)
-        step = 200_000 // width + 1
-        for start in range(0, len(self), step):
-            rows = self._packed[start : start + step]
-            cells = "\0".join([row + "\0" * (width - 1 - row.count("\0")) for row in rows]).split("\0")
-            yield [cells[at::width] for at in wanted]
+        return (block.columns(wanted) for block in self._blocks)
+
+    def add(self, numbers: range, block: Block) -> None:
+        self.numbers.frombytes(np.arange(numbers.start, numbers.stop, dtype=self.numbers.typecode).tobytes())
+        self._blocks.append(block)
+
+    def add_rows(self, rows: Iterable[tuple[int, list[str]]]) -> None:
+        waiting: list[list[str]] = []
+        size = 0
+        for number, cells in rows:
+            self.numbers.append(number)
+            waiting.append(cells)
+            if (size := size + len(cells)) > _PACKED_TOGETHER:
+                self._blocks.append(Block.pack(waiting))
+                waiting, size = [], 0
+        if waiting:
+            self._blocks.append(Block.pack(waiting))
 
 
-def _utf8(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig")
+def read_table(
+    path: Path, sheet: str | None = None, *, text: str | None = None, enough: int = sys.maxsize
+) -> Table:
+    """The content decides the format. `sheet` chooses among the sheets of a workbook.
 
-
-def read_table(path: Path, sheet: str | None = None, open_text: Callable[[Path], TextIO] = _utf8) -> Table:
-    """The content decides the format. `sheet` chooses among the sheets of a workbook."""
-    try:
-        table = _read(path, sheet, open_text)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
-    except UnicodeDecodeError:
-        raise _not_text(path) from None
+    `text` is the file's content, if that is not UTF-8. Reading may stop once there are `enough` rows.
+    """
+    with _opened(path) as file:
+        if _is_workbook(file):
+            table = _from_workbook(path, sheet, enough)
+        else:
+            table = _from_text(path, file if text is None else BytesIO(text.encode(errors="replace")), enough)
     if not len(table):
         raise InputError(f"{path} has no rows of data. Give a file with a header and at least one row.")
     return table
 
 
-def _not_text(path: Path) -> InputError:
-    return InputError(f"{path} is neither UTF-8 text nor .xlsx. Save it as CSV UTF-8 or as .xlsx.")
+def read_start(path: Path, rows: int = grid.FIRST_ROWS) -> Table | None:
+    """The first rows, where they can be had without parsing the rest. Use it within `previewing`."""
+    with _opened(path) as file:
+        return None if _is_workbook(file) else _from_text(path, file, rows, partial=True)
 
 
-def _read(path: Path, sheet: str | None, open_text: Callable[[Path], TextIO]) -> Table:
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is a folder or a pipe. Give a file.")
-    with path.open("rb") as raw:
-        if raw.read(4) == b"PK\3\4":
-            name, rows = workbook_rows(path, sheet)
-            return _from_grid(Table(path, f"Excel sheet {name!r}"), iter(rows), ragged=True)
+@contextmanager
+def previewing() -> Iterator[None]:
+    """Let only the limits through. A column that the first rows lack may yet come, in JSON."""
+    try:
+        yield
+    except TooLarge:
+        raise
+    except InputError:
+        pass
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe. Give a file.")
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
+    except UnicodeDecodeError:
+        raise not_text(path) from None
+
+
+def _is_workbook(file: BinaryIO) -> bool:
+    magic = file.read(4)
+    file.seek(0)
+    return magic == b"PK\3\4"
+
+
+def _from_workbook(path: Path, sheet: str | None, enough: int) -> Table:
+    name, cells = workbook_rows(path, sheet, min(enough, grid.MAX_ROWS) + grid.SAMPLE)
+    table, rows = Table(path, f"Excel sheet {name!r}"), iter(cells)
+    header, below = _take_header(table, rows)
+    table.add_rows(_data(table, header, chain(below, rows), ragged=True))
+    table.skipped.sort()
+    return table
+
+
+def _from_text(path: Path, raw: BinaryIO, enough: int, *, partial: bool = False) -> Table:
     if path.stat().st_size > grid.MAX_TEXT_MB * 1e6:
         raise too_large(path, f"{grid.MAX_TEXT_MB} MB")
-    with open_text(path) as file:
-        start = file.read(_BLOCK)
+    with TextIOWrapper(raw, "utf-8-sig") as file:
+        start = file.read(_START)
         is_json = bool(_JSON.match(start))
         if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
-            return _from_document(path, file)
-        _check_lines(path, file)
+            _check_document(path, raw)
+            file.seek(0)
+            if partial and not start.lstrip().startswith("["):
+                return Table(path, "JSON")  # Its rows may be anywhere, or be written column by column.
+            records = document_records(path, start if partial else file.read(), partial=partial)
+            return _from_records(Table(path, "JSON"), records, enough)
+        lines = count_lines(path, raw)
+        file.seek(0)
         if is_json:
-            return _from_records(Table(path, "JSON Lines"), line_records(path, file))
-        separator = find_separator(path, start.splitlines(keepends=True))
-        table = Table(path, f"CSV with {SEPARATORS[separator]}")
-        return _from_grid(table, split_rows(path, file, separator), ragged=False)
+            return _from_records(Table(path, "JSON Lines", lines=lines), line_records(path, file), enough)
+        separator = find_separator(path, start)
+        table = Table(path, f"CSV with {SEPARATORS[separator]}", lines=lines)
+        return _from_delimited(table, Delimited(path, file, separator), enough)
 
 
-def _check_lines(path: Path, file: TextIO) -> None:
-    file.seek(0)
-    lines = 0
-    while block := file.read(_BLOCK):
-        lines += (ends := block.count("\n"))
-        if "\0" in block:
-            raise _not_text(path)
-        if lines > grid.MAX_ROWS:
-            raise too_large(path, f"{grid.MAX_ROWS:,} rows")
-        if not ends and len(block) == _BLOCK:
-            raise too_large(path, "1 MB in a row", "Write one row on each line.")
-    file.seek(0)
-
-
-def _from_document(path: Path, file: TextIO) -> Table:
+def _check_document(path: Path, raw: BinaryIO) -> None:
     remedy = "Save it as JSON Lines or CSV."
     if path.stat().st_size > grid.MAX_JSON_MB * 1e6:
         raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
-    file.seek(0)
-    text = file.read()
     # Parsed, a value takes up to thirty times its text.
-    if text.count("{") + text.count("[") > grid.MAX_ROWS or text.count(",") > 5 * grid.MAX_ROWS:
+    if count_marks(raw, b"{[") > grid.MAX_ROWS or count_marks(raw, b",") > 5 * grid.MAX_ROWS:
         raise too_large(path, f"{grid.MAX_ROWS:,} objects and {5 * grid.MAX_ROWS:,} values for JSON", remedy)
-    records = document_records(path, text)
-    del text
-    return _from_records(Table(path, "JSON"), records)
 
 
-def _from_records(table: Table, records: Records) -> Table:
+def _from_records(table: Table, records: Records, enough: int) -> Table:
     header: dict[str, int] = {}
-    for at, cells in record_rows(table.path, records, header):
-        if at > grid.MAX_ROWS:
-            raise too_large(table.path, f"{grid.MAX_ROWS:,} rows")
-        if any(cells):
-            table.numbers.append(at)
-            table._packed.append("\0".join(cells))
+    rows = record_rows(table.path, records, header, table.remarks)
+    table.add_rows(islice((row for row in rows if any(row[1])), enough))
     table.header = [name.strip() for name in header]
     return table
 
 
-def _filled(rows: Iterable[tuple[int, list[str]]], skipped: list[int]) -> Iterator[tuple[int, list[str]]]:
+def _from_delimited(table: Table, source: Delimited, enough: int) -> Table:
+    header, below = _take_header(table, source.rows())
+    table.add_rows(_data(table, header, below, ragged=False))
+    for stretch in source.stretches(header):
+        if isinstance(stretch, tuple):
+            table.add(*stretch)
+        else:
+            table.add_rows(_data(table, header, stretch, ragged=False))
+        if len(table) >= enough:
+            break
+    table.skipped.sort()
+    return table
+
+
+def _filled(rows: Iterable[tuple[int, list[str]]], skipped: list[int]) -> Rows:
     for row in rows:
         if "".join(row[1]).strip():
             if row[1][0].startswith("#") and is_comment(row[1]):
@@ -164,20 +214,26 @@ def _filled(rows: Iterable[tuple[int, list[str]]], skipped: list[int]) -> Iterat
                 yield row
 
 
-def _from_grid(table: Table, source: Iterator[tuple[int, list[str]]], *, ragged: bool) -> Table:
-    """In a workbook, a cell past the header is a remark. In text it means that the cells have shifted."""
-    rows = _filled(source, table.skipped)
-    sample = [Row(*row) for row in islice(rows, grid.SAMPLE)]
+def _take_header(table: Table, rows: Rows) -> tuple[list[str], list[Row]]:
+    """The header as it is written, and the rows below it that had to be taken to find it."""
+    sample = []
+    for line, cells in islice(_filled(rows, table.skipped), grid.SAMPLE):
+        if len(cells) > grid.MAX_COLUMNS:
+            raise too_wide(table.path)
+        sample.append(Row(line, cells))
     if not sample:
-        return table
+        return [], []
     if (at := find_header(sample)) is None:
         raise InputError(f"{table.path} has no header. Add a row that names each column.")
-    header = sample[at].cells
-    if (width := len(header)) > grid.MAX_COLUMNS:
-        raise too_large(table.path, f"{grid.MAX_COLUMNS:,} columns", "Remove those that are not needed.")
-    table.header = [name.strip() for name in header]
+    table.header = [name.strip() for name in sample[at].cells]
     table.skipped += [row.number for row in sample[:at]]
-    for line, cells in chain(sample[at + 1 :], rows):
+    return sample[at].cells, sample[at + 1 :]
+
+
+def _data(table: Table, header: list[str], rows: Iterable[tuple[int, list[str]]], *, ragged: bool) -> Rows:
+    """In a workbook, a cell past the header is a remark. In text it means that the cells have shifted."""
+    width = len(header)
+    for line, cells in _filled(rows, table.skipped):
         if len(cells) > width:
             if not ragged and "".join(cells[width:]).strip():
                 raise InputError(
@@ -188,7 +244,4 @@ def _from_grid(table: Table, source: Iterator[tuple[int, list[str]]], *, ragged:
         if cells == header:
             table.skipped.append(line)
         else:
-            table.numbers.append(line)
-            table._packed.append("\0".join(cells))
-    table.skipped.sort()
-    return table
+            yield line, cells

@@ -18,8 +18,9 @@ from cellconsole.errors import InputError
 from cellconsole.records.labels import Codes, Labels, Mask, Scores, end_to_end
 from cellconsole.records.layout import Columns, find_layout
 from cellconsole.records.reading import Reading, describe
-from cellconsole.records.shapes import check_size, unfold
+from cellconsole.records.shapes import unfold
 from cellconsole.records.sheet import Sheet
+from cellconsole.records.survey import Admit, check_policies, check_trials, survey
 from cellconsole.records.table import read_table
 
 __all__ = ["Columns", "Reading", "Trial", "Trials", "read_trials"]
@@ -68,14 +69,20 @@ class Trials:
         )
 
 
-def read_trials(paths: Sequence[Path], columns: Columns | None = None) -> Trials:
-    """A file with no policy column is one policy, named after the file."""
+def read_trials(paths: Sequence[Path], columns: Columns | None = None, admit: Admit | None = None) -> Trials:
+    """A file with no policy column is one policy, named after the file. `admit` may refuse too many."""
     columns = columns or Columns()
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A file is named twice, so its trials would count twice. Name each once.")
-    parts: list[Trials] = []
-    for path, name in zip(paths, short_names(paths), strict=True):
-        parts.append(_read(path, name, columns, parts))
+    sizes, names = survey(paths, columns, admit), short_names(paths)
+    read: dict[int, Trials] = {}
+    # Those of unknown size come first, so that too many trials in all are found soon.
+    for at in sorted(range(len(paths)), key=sizes.__getitem__):
+        earlier = [name for part in read.values() for name in part.policy.names]
+        read[at] = _read(paths[at], names[at], columns, earlier, admit)
+        sizes[at] = len(read[at])
+        check_trials(paths[at], sum(sizes))
+    parts = [read[at] for at in range(len(paths))]
     if columns.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, columns.success))}. Check --success.")
     preferences = [part.preferred for part in parts if part.preferred is not None]
@@ -88,7 +95,7 @@ def read_trials(paths: Sequence[Path], columns: Columns | None = None) -> Trials
         condition=end_to_end([part.condition for part in parts], str.casefold),
         pair=parts[0].pair if len(parts) == 1 else end_to_end([part.pair for part in parts], str),
         preferred=np.concatenate(preferences) if preferences else None,
-        file=np.concatenate([part.file for part in parts]),
+        file=np.repeat(np.arange(len(parts), dtype=np.int32), sizes),
         row=np.concatenate([part.row for part in parts]),
         readings=[part.readings[0] for part in parts],
     )
@@ -104,15 +111,15 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return next(distinct, [str(path) for path in paths])
 
 
-def _read(path: Path, name: str, columns: Columns, earlier: list[Trials]) -> Trials:
+def _read(path: Path, name: str, columns: Columns, earlier: list[str], admit: Admit | None) -> Trials:
     table = read_table(path, columns.sheet)
     layout = find_layout(table, columns)
+    check_policies(table, layout, earlier, admit)
     sheet = Sheet(table, layout)
     found = unfold(sheet, name, columns.success)
     if not len(found.rows):
         why = "; ".join(each.why for each in sheet.left_out) or "every count is 0"
         raise InputError(f"{path} has no trial that counts ({why}). Check it, or --outcome.")
-    check_size(sheet, len(found.rows) + sum(map(len, earlier)))
     if layout.shape in ("wide", "duels"):
         pair = Labels(list(map(str, table.numbers)), np.arange(len(table), dtype=np.int32))
     else:
@@ -124,7 +131,7 @@ def _read(path: Path, name: str, columns: Columns, earlier: list[Trials]) -> Tri
         condition=sheet.labels(layout.condition).take(found.rows),
         pair=Labels(pair.names, pair.codes[found.rows]),
         preferred=found.preferred,
-        file=np.full(len(found.rows), len(earlier), np.int32),
+        file=np.zeros(len(found.rows), np.int32),
         row=sheet.numbers[found.rows],
         readings=[describe(sheet, found)],
     )

@@ -1,21 +1,23 @@
 """Rows from an Excel workbook."""
 
 import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from zipfile import ZipFile
 
 from cellconsole.errors import InputError
 from cellconsole.records.cells import cell_text
-from cellconsole.records.grid import MAX_COLUMNS, MAX_ROWS, MAX_WORKBOOK_MB, Row, too_large
+from cellconsole.records.grid import MAX_COLUMNS, MAX_ROWS, MAX_WORKBOOK_MB, SAMPLE, Row, too_large, too_wide
 
 
-def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
+def workbook_rows(path: Path, sheet: str | None, enough: int) -> tuple[str, list[Row]]:
     """The name and rows of the named sheet, or of the only one that is not empty."""
     try:
         # openpyxl warns of styles and extensions, which hold no data.
         with warnings.catch_warnings(action="ignore"):
-            names, sheets = _sheets(path, sheet)
+            names, sheets = _sheets(path, sheet, enough)
     except InputError:
         raise
     except Exception as error:  # A damaged workbook raises whatever its zip and XML readers do.
@@ -30,7 +32,7 @@ def workbook_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     return sheets.popitem()
 
 
-def _sheets(path: Path, wanted: str | None) -> tuple[list[str], dict[str, list[Row]]]:
+def _sheets(path: Path, wanted: str | None, enough: int) -> tuple[list[str], dict[str, list[Row]]]:
     from openpyxl import load_workbook
 
     with ZipFile(path) as archive:
@@ -44,9 +46,17 @@ def _sheets(path: Path, wanted: str | None) -> tuple[list[str], dict[str, list[R
                 continue
             # Some programs write a wrong size, which would cut rows off.
             sheet.reset_dimensions()
-            for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                if line > MAX_ROWS or len(values) > MAX_COLUMNS:
-                    raise too_large(path, f"{MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
-                if any(value is not None for value in values):
-                    sheets.setdefault(sheet.title, []).append(Row(line, list(map(cell_text, values))))
+            if rows := list(islice(_rows(path, sheet.iter_rows(values_only=True)), enough)):
+                sheets[sheet.title] = rows
         return book.sheetnames, sheets
+
+
+def _rows(path: Path, sheet: Iterable[Sequence[object]]) -> Iterator[Row]:
+    for line, values in enumerate(sheet, 1):
+        if line > MAX_ROWS:
+            raise ValueError("No spreadsheet has so many rows.")
+        # Further down, a cell so far out is past the header, and so a remark.
+        if len(values) > MAX_COLUMNS and line <= SAMPLE:
+            raise too_wide(path)
+        if any(value is not None for value in values):
+            yield Row(line, list(map(cell_text, values[:MAX_COLUMNS])))

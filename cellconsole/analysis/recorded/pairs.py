@@ -21,9 +21,7 @@ def find_blocks(trials: Trials) -> Codes:
     """
     by_row = any(reading.shape in ("wide", "duels") for reading in trials.readings)
     one_each = not by_row and np.array_equal(in_order(trials.file)[0], in_order(trials.policy.codes)[0])
-    alone = np.where(
-        trials.pair.where(lambda name: not name), np.arange(1, len(trials) + 1, dtype=np.int32), 0
-    )
+    alone = np.where(trials.pair.blank(), np.arange(1, len(trials) + 1, dtype=np.int32), 0)
     scopes = (trials.task.codes, trials.condition.codes, alone, *(() if one_each else (trials.file,)))
     blocks = in_order(crossed(trials.pair.codes, *scopes))[0]
     seats = blocks.astype(np.int64) * len(trials.policy.names) + trials.policy.codes

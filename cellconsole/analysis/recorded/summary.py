@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellconsole.analysis.recorded.limits import admission
 from cellconsole.analysis.recorded.pairs import Places, compare, find_blocks, replay, shared
 from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
 from cellconsole.analysis.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
@@ -14,12 +15,11 @@ from cellconsole.analysis.results import Exploratory, PolicyResult
 from cellconsole.analysis.wording.recorded import Circumstances, verdict
 from cellconsole.errors import InputError
 from cellconsole.records.labels import Codes
+from cellconsole.records.survey import Admit
 from cellconsole.records.trials import Trials
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
 
-MAX_POLICIES = 200
-MAX_COMPARISONS = 200
-MAX_REPLAYED_PAIRS = 20_000  # Over all comparisons.
+MAX_REPLAYED_PAIRS = 20_000  # In each comparison.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,15 +34,22 @@ class Choices:
     futility: bool = True
     alpha: float = 0.05
 
+    def __post_init__(self) -> None:
+        if (self.max_pairs or 0) > MAX_REPLAYED_PAIRS:
+            raise InputError(
+                f"--sequential replays at most {MAX_REPLAYED_PAIRS:,} pairs in a comparison. "
+                f"Give --max-pairs {MAX_REPLAYED_PAIRS} or less."
+            )
+
+    @property
+    def admit(self) -> Admit:
+        return admission(self.only, all_pairs=self.baseline is None)
+
 
 def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     trials = chosen(trials, choices.only)
     names = trials.policy.names
-    if len(names) > MAX_POLICIES:
-        raise InputError(
-            f"There are {len(names):,} policies, past the limit of {MAX_POLICIES}. "
-            "Check --policy, or choose some with --only NAME."
-        )
+    choices.admit(len(names), trials.preferred is not None)
     partial = bool(((trials.score > 0) & (trials.score < 1)).any())
     places = [np.flatnonzero(trials.policy.codes == code) for code in range(len(names))]
     blocks = None if choices.unpaired or len(names) < 2 else find_blocks(trials)
@@ -133,12 +140,7 @@ def _compared(
             continue
         each = compare(trials, a, b, alpha)
         if choices.sequential:
-            most = choices.max_pairs or each.pairs
-            if most * len(wanted) > MAX_REPLAYED_PAIRS:
-                raise InputError(
-                    f"--sequential replays at most {MAX_REPLAYED_PAIRS:,} pairs over all comparisons. "
-                    f"Give --max-pairs {MAX_REPLAYED_PAIRS // len(wanted)} or less."
-                )
+            most = choices.max_pairs or min(each.pairs, MAX_REPLAYED_PAIRS)
             each = replay(each, trials, a, b, most, choices.futility)
             np.maximum.at(needed, [first, second], blocks[a[(each.closed_at or each.pairs) - 1]])
         paired.append(each)
@@ -160,12 +162,7 @@ def _wanted(trials: Trials, baseline: str | None) -> list[tuple[int, int]]:
     if baseline is not None:
         first = place(trials, baseline)
         return [(first, other) for other in policies if other != first]
-    if len(wanted := list(combinations(policies, 2))) > MAX_COMPARISONS:
-        raise InputError(
-            f"That makes {len(wanted):,} comparisons, past the limit of {MAX_COMPARISONS}. "
-            "Compare each policy with one, using --baseline NAME, or choose some with --only NAME."
-        )
-    return wanted
+    return list(combinations(policies, 2))
 
 
 def _unpaired(a: PolicyResult, b: PolicyResult, alpha: float) -> Unpaired:

@@ -12,7 +12,6 @@ from cellconsole.records.labels import Scores, crossed, in_order
 from cellconsole.records.table import read_table
 from cellconsole.records.trials import Columns, Trials, read_trials
 
-MAX_REAL_TRIALS = 20_000
 _REAL = ("real", "real_success", "success_real", "real_outcome", "hardware")
 _SIMULATED = ("sim", "sim_success", "success_sim", "sim_outcome", "sim_score", "simulation", "simulated")
 
@@ -35,10 +34,6 @@ def read_real(path: Path, columns: Columns) -> Real:
             read_trials([path], replace(columns, outcome=[table.header[at]])) for at in (real, twin)
         )
         found = Real(trials, twins)
-    if len(found.trials) > MAX_REAL_TRIALS:
-        raise InputError(
-            f"{path} is past the limit of {MAX_REAL_TRIALS:,} real trials. Use --real for those only."
-        )
     if found.trials.readings[0].shape != "trials":
         raise InputError(
             f"{path} must have one row for each real trial, to pair it with a rollout. Give that."
@@ -114,7 +109,7 @@ def _by_start(simulated: Trials, wanted: set[Start]) -> tuple[dict[Start, float]
     """
     if not all("pair" in reading.columns for reading in simulated.readings):
         return {}, simulated.score
-    alone = simulated.pair.where(lambda name: not name) * np.arange(1, len(simulated) + 1, dtype=np.int32)
+    alone = simulated.pair.blank() * np.arange(1, len(simulated) + 1, dtype=np.int32)
     codes, firsts = in_order(
         crossed(simulated.pair.codes, simulated.task.codes, simulated.condition.codes, alone)
     )

@@ -1,7 +1,6 @@
 """Reading a grades file, as the page saves it or as a spreadsheet does. Both give the same rows of text."""
 
 from dataclasses import dataclass
-from io import StringIO
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -68,7 +67,7 @@ def read_grades(path: Path, asks: Questions) -> GradesFile:
     if content.lstrip().startswith(b"{"):
         return _from_page(path, content)
     # Excel saves "CSV" in a Windows code page, and "Unicode Text" in UTF-16.
-    table = read_table(path, open_text=lambda _: StringIO(guess_bytes(content)[0], newline=None))
+    table = read_table(path, text=guess_bytes(content)[0], enough=MAX_TRIALS + 1)
     return _from_sheet(table, asks)
 
 
