@@ -88,7 +88,7 @@ class Keys:
 
 @asynccontextmanager
 async def running(app, size=(80, 24)):
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=size, notifications=True) as pilot:
         yield Keys(pilot)
 
 

@@ -13,7 +13,9 @@ from cellconsole.analysis.grading import filmed, operators, person
 from cellconsole.analysis.results import Deviation
 from cellconsole.session import events as ev
 from cellconsole.session.state import Amendment, State
+from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.rubric import Questions
 from cellconsole.text import count, spoken
 
 _RERUN = {
@@ -27,7 +29,8 @@ def was_blind(protocol: Protocol, state: State) -> bool:
     return protocol.display != "open" and all(console.blind for console in state.consoles)
 
 
-def deviations(protocol: Protocol, state: State) -> list[Deviation]:
+def deviations(plan: Plan, state: State) -> list[Deviation]:
+    protocol = plan.protocol
     unblinded_at = state.unblindings[0].event.n if state.unblindings else None
     found = [
         *_blinding(protocol, state),
@@ -37,6 +40,7 @@ def deviations(protocol: Protocol, state: State) -> list[Deviation]:
         *_remarks(state),
         *_imports(protocol, state),
         *_ungraded(protocol, state),
+        *_overruled_harm(plan.rubric.asks, state),
     ]
     return sorted(found, key=lambda deviation: deviation.event or 0)
 
@@ -166,6 +170,20 @@ def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
             yield Deviation("grade_overruled", text, ruling.event.n)
     for why, number in reasons.items():
         yield Deviation("missing_grade", f"The operator's score stands for {count(number, 'trial')}: {why}.")
+
+
+def _overruled_harm(rubric: Questions, state: State) -> Iterator[Deviation]:
+    """The operator stood at the cell, and may have seen what a clip does not show."""
+    for trial in (trial for run in state.completed for trial in run.trials if trial.grades):
+        ruling, seen, counted = trial.ruling, trial.score, trial.counted
+        if not (ruling and seen and counted) or rubric.severity(seen.failure_mode) != "critical":
+            continue
+        if rubric.severity(counted.failure_mode) != "critical":
+            text = (
+                f"{trial.ticket}: the operator logged a critical failure ({seen.failure_mode}), "
+                f"and the grade that counts says {counted.failure_mode or counted.outcome}."
+            )
+            yield Deviation("critical_failure_overruled", text, ruling.event.n)
 
 
 def _remarks(state: State) -> Iterator[Deviation]:

@@ -146,7 +146,11 @@ class Mask:
         panel["comparisons_open"] = sum(contest.open for contest in study.contests)
         if study.contests:
             # One comparison only: a list of those against the baseline would point the baseline out.
-            shown = min(study.contests, key=lambda c: (not c.open, sorted(map(ranked.index, (c.a, c.b)))))
+            # An open one, or else one that bears out the headline.
+            shown = min(
+                study.contests,
+                key=lambda c: (not c.open, c.winner is None, sorted(map(ranked.index, (c.a, c.b)))),
+            )
             a_leads = ranked.index(shown.a) < ranked.index(shown.b)
             panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
         return study.decision == "difference" and any(

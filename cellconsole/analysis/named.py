@@ -59,7 +59,7 @@ def named_results(replay: Replay) -> Results:
         blind_check=_blind_check(session),
         exploratory=explore(study, blocks, state),
         grading=grading(session),
-        deviations=deviations(session.protocol, state),
+        deviations=deviations(session.plan, state),
         head=session.log.head,
     )
     return replace(results, verdict=verdict(results))

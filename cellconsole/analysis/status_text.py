@@ -21,7 +21,9 @@ def progress(status: Standing) -> str:
     if status["decision"] != "continue":
         return count(status["trials_done"], "trial")
     text = f"{status['trials_done']:,} of ≤{status['trials_max']:,} trials"
-    return text if status["seconds_left"] is None else f"{text}, ≤{duration(status['seconds_left'])} left"
+    return (
+        text if status["seconds_left"] is None else f"{text}, up to ~{duration(status['seconds_left'])} left"
+    )
 
 
 def safety_line(status: Standing) -> str:
@@ -144,13 +146,13 @@ def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
     )
     figures = [
         f"{test} p {p} (descriptive)",
-        f"Difference {pair['difference'] * 100 + 0.0:+.0f} pts, Newcombe {low} to {high}",
+        f"Difference {pair['difference'] * 100 + 0.0:+.0f} pts, 95% CI {low} to {high}",
         _distance(panel, pair),
     ]
     names = ("one", "other") if pair["a"] == pair["b"] else (pair["a"], pair["b"])
     a, b = fit(names[0], 8), fit(names[1], 8).strip()
     if compact and len(panel["rows"]) > 2:
-        cells = f"{pair['both']} both, {pair['only_a']}:{pair['only_b']}, {pair['neither']} neither"
+        cells = f"{pair['only_a']} to {pair['only_b']}, {pair['both'] + pair['neither']} alike"
         return [f"{a.strip()} v {b}: {cells}. {figures[0]}", f"{figures[1]}. {figures[2]}"]
     table = [
         f"{'pairs':<10} {b + ' ✓':>10} {b + ' ✗':>10}",
@@ -166,6 +168,7 @@ def _distance(panel: Panel, pair: Pair) -> str:
         return "Every comparison is closed" if many else "The comparison is closed"
     if panel["stopping_rule"] == "fixed":
         return f"{many}Decided once, at pair {pair['max_pairs']}"
+    boundary = f"{many}this boundary" if many else "Boundary"
     if pair["wins_needed"] is None:
-        return f"{many}No boundary is within reach"
-    return f"{many}Boundary: {count(pair['wins_needed'], 'win')} away"
+        return f"{boundary}: out of reach"
+    return f"{boundary}: {count(pair['wins_needed'], 'win')} away"

@@ -20,7 +20,11 @@ _FROZEN = Problem(NAME, "Its program is not running.", "Start the program on the
 _REBOOTED = Problem(NAME, "It restarted.", "Check the robot and the scene.")
 _NOT_READY = Problem(NAME, "It is busy or not ready.", "Look at the controller's own display.")
 _UNSETTLED = Problem(NAME, "It has not confirmed that the last command is over.", "Check its program.")
-_REFUSED = Problem(NAME, "It did not accept the command.", "The reason is in sealed/devices.log.")
+_REFUSED = Problem(
+    NAME,
+    "It did not accept the command.",
+    "Call an engineer: the reason, in sealed/devices.log, may give the policy away.",
+)
 _BEAT = 0.2  # Seconds between heartbeats. The controller gives up after about 2.
 _REBOOT_SHOWN = 0.3  # Seconds for which a restart is a problem, so that the operator is asked to confirm.
 
@@ -201,7 +205,8 @@ class SequenceController(ModbusController):
         if status.boot != command.boot or (command.boot, command.seq) == self._forgotten:
             command.outcome = Episode("interrupted", problem=_REBOOTED)
         elif status.ack_seq == command.seq and status.ack_result != hs.Ack.ACCEPTED:
-            self._raw_log(f"{NAME}: command {command.seq} was answered with ack_result {status.ack_result}")
+            answer = hs.spelled("ack_result", status.ack_result)
+            self._raw_log(f"{NAME}: command {command.seq} was answered with ack_result {answer}")
             asked = (
                 status.ack_result == hs.Ack.CANCELLED
                 and time.monotonic() - command.since < self._device.patience

@@ -1,7 +1,6 @@
 """Filling a line or an argument with an attempt's values, and matching what comes back."""
 
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from cellconsole.cell.interfaces import Order
 from cellconsole.spec.wiring import PLACEHOLDER
@@ -25,8 +24,16 @@ def fill(template: str, values: Mapping[str, object]) -> str:
 
 
 def matches(line: str, pattern: str) -> bool:
-    """Only * is special."""
-    return fnmatchcase(line, pattern.replace("[", "[[]").replace("?", "[?]"))
+    """Only * is special. A pattern may hold a ticket, and fnmatch would compile and keep every one."""
+    if "*" not in pattern:
+        return line == pattern
+    first, *between, last = pattern.split("*")
+    rest = line[len(first) :]
+    for part in filter(None, between):
+        _, found, rest = rest.partition(part)
+        if not found:
+            return False
+    return line.startswith(first) and rest.endswith(last)
 
 
 def _written(value: object) -> str:

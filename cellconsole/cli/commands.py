@@ -37,7 +37,11 @@ _COMMANDS = {
 def command_line(wanted: str | None = None) -> typer.Typer:
     """With the name of a command, only that one is loaded."""
     # Typer's own tracebacks print local variables, and those can hold the allocation.
-    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     app.callback(invoke_without_command=True)(_start)
     for name, module in _COMMANDS.items():
         if wanted == name or wanted not in _COMMANDS:

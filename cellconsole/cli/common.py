@@ -12,7 +12,7 @@ from cellconsole.text import count, inert
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SessionDir = Annotated[
-    Path | None, typer.Argument(metavar="[DIR]", help="The session's folder. Default: the newest session.")
+    Path | None, typer.Argument(metavar="DIR", help="The session's folder. Default: the newest session.")
 ]
 
 

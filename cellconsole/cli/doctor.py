@@ -27,7 +27,7 @@ CellOption = Annotated[Path, typer.Option("--cell", metavar="FILE", help="The ce
 def doctor(
     cell: CellOption,
     protocol: Annotated[
-        Path | None, typer.Argument(metavar="[PROTOCOL]", help="Also check its policies, and its disk space.")
+        Path | None, typer.Argument(metavar="PROTOCOL", help="Also check its policies, and its disk space.")
     ] = None,
     session: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where the session will be stored.")

@@ -23,7 +23,9 @@ app = typer.Typer(help="Import graders' files, and see what is still owed.", no_
 def import_(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="[DIR] FILE", help="The session (default: the newest), and a grades file."),
+        typer.Argument(
+            metavar="PATH", help="The session's folder (default: the newest), then a grades file."
+        ),
     ],
     grader: Annotated[str | None, typer.Option(metavar="NAME", help="If the file names no grader.")] = None,
     amend: Annotated[

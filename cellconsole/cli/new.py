@@ -39,7 +39,7 @@ _KINDS = {
 }
 _GRADERS = {
     "operator": "the operator's scores count",
-    "independent": "someone else scores the clips afterwards, which takes a camera",
+    "independent": "someone else scores the clips later; it takes a camera",
 }
 _CHOICES = {"cell": {str(kind): what for kind, what in _KINDS.items()}, "grader": _GRADERS}
 
@@ -58,7 +58,7 @@ class Answers:
 
 
 def new(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the three files.")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the three files.")] = Path(),
     *,
     name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="The baseline first.")] = None,
@@ -70,9 +70,17 @@ def new(
         str | None, typer.Option(metavar="N", help="The most per policy, task and condition.")
     ] = None,
     grader: Annotated[
-        str | None, typer.Option(metavar="WHO", help=f"Whose scores count: {' or '.join(_GRADERS)}.")
+        str | None,
+        typer.Option(
+            metavar="WHO",
+            help=f"Whose scores count: {' or '.join(_GRADERS)}.",
+            autocompletion=lambda: list(_GRADERS),
+        ),
     ] = None,
-    cell: Annotated[str | None, typer.Option(metavar="KIND", help=f"One of: {', '.join(Kind)}.")] = None,
+    cell: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help=f"One of: {', '.join(Kind)}.", autocompletion=lambda: list(Kind)),
+    ] = None,
 ) -> None:
     """Write a commented protocol, rubric and cell file. At a terminal, it asks for what is left out."""
     paths = [folder / each for each in ("protocol.yaml", "rubric.md", "cell.yaml")]

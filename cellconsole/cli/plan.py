@@ -11,7 +11,7 @@ from cellconsole.errors import InputError
 
 
 def plan(
-    protocol: Annotated[Path | None, typer.Argument(metavar="[PROTOCOL]", help="A protocol file.")] = None,
+    protocol: Annotated[Path | None, typer.Argument(metavar="PROTOCOL", help="A protocol file.")] = None,
     rates: Annotated[
         str | None, typer.Option(metavar="A,B", help="Two true success rates to tell apart, such as 0.6,0.7.")
     ] = None,

@@ -13,7 +13,7 @@ from cellconsole.session.folder import Folder, find_session, new_folder
 
 def run(
     protocol: Annotated[
-        Path | None, typer.Argument(metavar="[PROTOCOL]", help="A protocol file. Not needed to resume.")
+        Path | None, typer.Argument(metavar="PROTOCOL", help="A protocol file. Not needed to resume.")
     ] = None,
     cell: Annotated[
         Path | None,

@@ -37,6 +37,7 @@ def start_app(here: Path) -> StartApp:
         with suppress(ConsoleError):
             seen = read_status(folder)
             about = [folder.path.name, progress(seen), seen["headline"], *["SIMULATED"] * seen["simulated"]]
+            about[1:1] = ["CRASHED"] * (seen["console"] == "dead")
             del sessions[folder.path]
             listed, verb = (sessions, "Resume") if seen["decision"] == "continue" else (ended, "Look at")
             listed[folder.path] = (f"{verb} {seen['name']}", " · ".join(about))

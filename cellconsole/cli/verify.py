@@ -16,7 +16,7 @@ def verify(
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[PATH]",
+            metavar="PATH",
             help="A session, bundle or archive: a folder or a zip. Default: the newest session.",
         ),
     ] = None,

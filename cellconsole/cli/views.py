@@ -54,7 +54,7 @@ def watch(
 
 def sessions(
     home: Annotated[
-        Path | None, typer.Argument(metavar="[FOLDER]", help="A folder of sessions. Default: your own.")
+        Path | None, typer.Argument(metavar="FOLDER", help="A folder of sessions. Default: your own.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

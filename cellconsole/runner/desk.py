@@ -128,7 +128,7 @@ class Desk:
             autoplay=None if self._pilot is None else self._piloting is not None,
             keyed=self._state.keyed[-1] if self._state.keyed else None,
             mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
-            handover=self._state.shifts[-1].note if self._state.shifts else None,
+            handover=self._state.handover,
             named=self._ledger.named,
         )
 

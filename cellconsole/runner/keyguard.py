@@ -4,25 +4,52 @@
 QUIET_GAP = 0.8
 # Keys that are this close come from a scanner, a paste, or a glove on two of them.
 _BURST = 0.05
+# How long a key waits, to show that it does not begin such a burst. A USB scanner that is polled every
+# 8 ms takes 16 ms over a character.
+_LOOK_AHEAD = 0.02
 
 HELD = "That key was held or pressed twice, and was dropped."
 TYPED = "That looked like typing, and was dropped. Wait a moment."
+TYPED_ON = "That looked like typing. Its first key acted, and the rest were dropped."
+
+_NEVER = float("-inf")
 
 
 class KeyGuard:
     def __init__(self, gap: float = QUIET_GAP) -> None:
+        self.look_ahead = min(gap, _LOOK_AHEAD)
         self._gap = gap
         self._last: dict[str, float] = {}
-        self._latest = self._typing_until = float("-inf")
+        self._latest = self._typing_until = self._acted_at = _NEVER
+        self._typing = TYPED
+        self._opener = ("", _NEVER)  # The latest key that came out of silence.
+        self._heard_at = _NEVER
+        self._followed: set[float] = set()
+
+    def hear(self, key: str, at: float) -> None:
+        """Call for every press as it is read, on the thread that reads it, however late the screen is."""
+        if at - self._heard_at >= self.look_ahead:
+            self._opener = key, at
+        elif key != self._opener[0]:  # The same key again is a pedal that bounces.
+            self._followed.add(self._opener[1])
+        self._heard_at = at
 
     def objection(self, key: str, at: float, *, stray: bool = False) -> str | None:
-        """Call for every press; `stray` for a character that has no job.
+        """Call for every press, `look_ahead` after it if it would act. `stray` is a character with no job.
 
         A refused press restarts the gap too, so neither a held key nor a sentence ever gets through.
         """
         held = key in self._last and at - self._last[key] < self._gap
-        typed = stray or at < self._typing_until or (not held and at - self._latest < min(self._gap, _BURST))
+        burst = at in self._followed or (not held and at - self._latest < min(self._gap, _BURST))
+        typed = stray or burst or at < self._typing_until
+        self._followed.discard(at)
         self._last[key] = self._latest = at
-        if typed:
-            self._typing_until = at + self._gap
-        return TYPED if typed else HELD if held else None
+        if not typed:
+            return HELD if held else None
+        if at >= self._typing_until:
+            self._typing = TYPED_ON if at - self._acted_at < self._gap else TYPED
+        self._typing_until = at + self._gap
+        return self._typing
+
+    def acted(self, at: float) -> None:
+        self._acted_at = at

@@ -87,9 +87,10 @@ class Ledger:
         attempt = None if self.state.motion else self.state.current
         if attempt and attempt.footage and allowed_outcomes(attempt, self.session.plan) == ("void",):
             self.void(attempt)
-        if events := self.replay.unlogged():
-            self.named = None
-            self.session.record(*events)
+        if self.replay.unlogged():
+            with self.session.log.locked():  # A command that has just stored grades logs the same.
+                if events := self.replay.unlogged():
+                    self.session.record(*events)
 
     def void(self, attempt: Attempt) -> None:
         score = ev.Score(outcome="void", void_reason=ev.INTERRUPTED if attempt.moved else ev.NOT_STARTED)

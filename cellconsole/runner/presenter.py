@@ -56,7 +56,9 @@ class Presenter:
             Device(name="cell", ok=not (stops or problems), detail=state),
             *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
             *(
-                Device(
+                Device(name=c.name, ok=True, detail=UNCHECKED)
+                if not (lookout.checked or lookout.failures)
+                else Device(
                     name=c.name,
                     ok=not c.problem,
                     detail=c.problem.message if c.problem else f"{c.fps:.0f} fps" if c.fps else "starting",

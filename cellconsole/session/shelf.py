@@ -101,6 +101,8 @@ class Shelf:
             self.runs.slots[run.opened.block] = page
             del self._loose[run.opened.block]
         self.attempts.slots.update((each.ticket, page) for each in _attempts_of(runs))
+        for run in (each for latest in runs for each in latest.with_earlier):
+            run.attempts, run.latest = [], []  # Their cycles would wait long for the collector.
         self.pages_packed += 1
         return True
 

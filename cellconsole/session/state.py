@@ -87,6 +87,12 @@ class State:
     def operator(self) -> str | None:
         return self.shifts[-1].operator if self.shifts else None
 
+    @property
+    def handover(self) -> str | None:
+        """The last shift's note, until the new one has started an episode."""
+        fresh = self.shifts and not (self._starts and self._starts[-1] > self.shifts[-1].n)
+        return self.shifts[-1].note if fresh else None
+
     def apply(self, event: ev.Event) -> None:
         if (self.started is None) != isinstance(event, ev.SessionStarted):
             raise LookupError("a session starts once, with its first event")

@@ -16,6 +16,7 @@ from cellconsole.tui import prompts
 from cellconsole.tui.base import is_large
 from cellconsole.tui.card import PlacementCard
 from cellconsole.tui.chart import EvidenceChart
+from cellconsole.tui.dialogs import Form, Picker
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
@@ -80,12 +81,28 @@ class CellScreen(Screen[None]):
         self._show_attempt(view)
         self._show_prompt(view, notice)
         self._show_trials(view)
+        self._show_keys(view)
+
+    def on_screen_suspend(self) -> None:
+        if self._view:
+            self._show_keys(self._view)
+
+    def on_screen_resume(self) -> None:
+        self.app.clear_notifications()  # They stand in for the band while a dialog covers it.
+        if self._view:
+            self._show_keys(self._view)
+
+    def _show_keys(self, view: View) -> None:
+        """A question takes the digits, so the safety keys must not be offered behind it."""
+        asking = not view.moving and isinstance(self.app.screen, Picker | Form)
         rows = [
             Text(" ").join(
                 Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job)
                 for key, job in row
             )
-            for row in prompts.hints(view, self._keys)
+            for row in (
+                [[("ESC", "back to the cell and its keys")]] if asking else prompts.hints(view, self._keys)
+            )
         ]
         self._put("keys", Text("\n").join(rows))
 

@@ -28,6 +28,7 @@ class EvidenceChart(Widget):
             return
         self._drawn = drawing
         caption = self.query_one(".caption", Static)
+        self.set_class(pair is None or not pair["path"], "empty")
         if pair is None or not pair["path"]:
             sealed = panel["display"] == "sealed"
             waiting = "The chart is sealed." if sealed else "The chart begins once the stop rule has looked."

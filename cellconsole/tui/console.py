@@ -72,7 +72,7 @@ class ConsoleApp(BaseApp[None]):
         self._asking, self._ask_name = False, ask_name
         self.shown: View | None = None
         self.drawn = Event()
-        self.driver_class = intercepting(self.driver_class, self._aborts)
+        self.driver_class = intercepting(self.driver_class, self._hears)
 
     def get_default_screen(self) -> Screen[Any]:
         return self._cell
@@ -102,6 +102,11 @@ class ConsoleApp(BaseApp[None]):
         alerted = view.alert and view.alert != (before and before.alert)
         if (alerted or (stepped and view.step in _RINGS)) and not (view.autoplay and view.step is Step.SCORE):
             self.bell()
+        if len(self.screen_stack) > 1 and (alerted or (stepped and view.step is Step.FAULT)):
+            trouble = inert(next(iter(view.blockers), view.alert or ""))
+            self.notify(
+                f"{trouble} Esc shows the cell.", title="FAULT", severity="error", timeout=3600, markup=False
+            )
         if stepped and view.asked and view.step is Step.ASK and not view.autoplay:
             self._converse(partial(self._ask.answer, view.asked))
         if self._ask_name and view.step in (Step.RESET, Step.CHANGEOVER):
@@ -113,12 +118,16 @@ class ConsoleApp(BaseApp[None]):
         return None
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and self._take(event):
+        if isinstance(event, events.Key) and not event.is_forwarded and await self._take(event):
             return
         await super().on_event(event)
 
+    def _hears(self, event: events.Key) -> bool:
+        """Called on the terminal's own thread, since a stalled terminal holds up the screen's."""
+        self._guard.hear(key_name(event), event.time)
+        return self._aborts(event)
+
     def _aborts(self, event: events.Key) -> bool:
-        """Called on the terminal's own thread as well, since a stalled terminal holds up the screen's."""
         view = self._runner.view
         if self._keys.action(key_name(event)) == "abort" and view and (view.moving or view.autoplay):
             self._notice = None
@@ -126,25 +135,32 @@ class ConsoleApp(BaseApp[None]):
             return True
         return False
 
-    def _take(self, event: events.Key) -> bool:
+    async def _take(self, event: events.Key) -> bool:
         """Every key passes here first, whichever screen is on top."""
         key, in_dialog = key_name(event), len(self.screen_stack) > 1
-        action, view = self._keys.action(key), self._runner.view
+        action = self._keys.action(key)
+        ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
+        if ours and action not in (None, "abort"):
+            await asyncio.sleep(max(event.time + self._guard.look_ahead - time.monotonic(), 0))
         stray = action is None and event.is_printable and not in_dialog
         objection = self._guard.objection(key, event.time, stray=stray)
         if self._aborts(event):
             return True
-        # An intervention does not wait for the operator to close the rubric.
-        watching = isinstance(self.screen, Pager) or (
-            view and view.moving and isinstance(self.screen, Picker)
-        )
-        if action is None or (in_dialog and not (action in SAFETY_KINDS and watching)):
+        if action is None or not ours:
             return False
         if objection and action != "abort":
             self._say(objection)
         else:
+            self._guard.acted(event.time)
             self.perform(action, event.time)
         return True
+
+    def _logs_safety(self) -> bool:
+        """In a dialog. An intervention does not wait for the operator to close the rubric."""
+        view = self._runner.view
+        return isinstance(self.screen, Pager) or bool(
+            view and view.moving and isinstance(self.screen, Picker)
+        )
 
     def perform(self, action: str, at: float | None = None) -> None:
         """Keys are judged against what was on the screen, and again by the runner."""

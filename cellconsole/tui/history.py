@@ -11,8 +11,11 @@ from textual.screen import ModalScreen
 from textual.widgets import DataTable, Input, Static
 
 from cellconsole.runner.view import Entry
-from cellconsole.text import inert, spoken
+from cellconsole.text import fit, inert, spoken
 from cellconsole.tui.prompts import mark, outcome
+
+_WIDEST = 120  # The dialog's, in the stylesheet.
+_OTHER_COLUMNS = 49  # With the frame, the gaps and a scroll bar.
 
 
 class History(ModalScreen[Entry | None]):
@@ -63,11 +66,12 @@ class History(ModalScreen[Entry | None]):
     def _fill(self, search: str) -> None:
         self._entries = self._find(search)
         table = self.query_one(DataTable).clear()
+        room = max(min(self.app.size.width, _WIDEST) - _OTHER_COLUMNS, 10)
         for entry in self._entries:
             cells = (
                 mark(entry),
                 "practice" if entry.block is None else f"{entry.block}.{entry.position + 1}",
-                outcome(entry),
+                fit(outcome(entry), room).rstrip(),
                 "" if entry.seconds is None else f"{entry.seconds:.1f} s",
                 str(sum(entry.interventions.values()) or ""),
             )

@@ -104,6 +104,15 @@ def test_a_beaten_policy_leaves_unnamed_and_the_rest_share_a_letter(tmp_path):
     assert "Each of the 3 comparisons ran at alpha 0.0167" in said
 
 
+def test_a_difference_is_shown_above_a_pair_that_bears_it_out(tmp_path):
+    session = new_session(tmp_path, policies=["good", "as good", "bad"], comparisons="all_pairs")
+    play(session, lambda order: order.policy.name != "bad")
+    status = read_status(session.folder)
+    pair = status["results"]["pair"]
+    assert (status["decision"], pair["b"], pair["only_b"]) == ("difference", "trailing", 0)
+    assert pair["mcnemar_p"] < 0.01
+
+
 def test_a_ranking_that_reverses_in_one_condition_is_flagged_as_exploratory(tmp_path):
     conditions = [
         {"light": "bright", "part": "a"},

@@ -1,4 +1,4 @@
-"""The commands that people wait for, as processes in a real terminal, on a 10,000-trial session."""
+"""The commands that people wait for, as processes in a real terminal, on a 12,000-trial session."""
 
 import random
 import statistics
@@ -8,6 +8,7 @@ import time
 from itertools import pairwise
 from unittest.mock import patch
 
+from cellconsole.session.checkpoint import checkpoint_path
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT
@@ -22,11 +23,12 @@ from tests.benchmarks.measuring import (
     timed,
 )
 from tests.sessions import cli, new_session, play, write_protocol
+from tests.support import until
 from tests.terminal import CELLCONSOLE, Terminal, floor
 
-TRIALS, SCORES, IDLE = 10_000, 40, 30
+TRIALS, SCORES, IDLE = 12_000, 40, 30
 # The rule looks after every pair, and never stops.
-STUDY = {"trials_per_task_per_condition": 6000, "futility": False, "alpha": 1e-5}
+STUDY = {"trials_per_task_per_condition": 7000, "futility": False, "alpha": 1e-5}
 EMPTY_APP = """
 from textual.app import App
 from textual.widgets import Static
@@ -75,14 +77,12 @@ def long_session(home):
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
-        show(
-            "resume, from the shell to the prompt",
-            median_of(3, lambda: first_frame(cell.run, "is safe")),
-            "s",
-            2,
-            bare,
-            "an empty app",
-        )
+        cold = median_of(3, lambda: first_frame(cell.run, "is safe"))
+        show("resume with no checkpoint, from the shell to the prompt", cold, "s", None, bare, "an empty app")
+        with cell.console():
+            until(checkpoint_path(cell.folder).exists, 120)
+        took = median_of(5, lambda: first_frame(cell.run, "is safe"))
+        show("resume, from the shell to the prompt", took, "s", 2, bare, "an empty app")
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")

@@ -83,10 +83,10 @@ def test_a_crash_and_an_unseen_end_are_deviations(tmp_path):
     opened = ev.ConsoleOpened(software="1", simulated=True, blind=True, sampled=False, cameras=())
     session.record(opened, ev.ConsoleClosed(), opened)
     play(session, lambda order: True, 2)
-    assert deviations(session.protocol, session.state) == []
+    assert deviations(session.plan, session.state) == []
     ticket = trials_of(session)[0].ticket
     session.record(opened, ev.EpisodeEnded(ticket=ticket, ending="finished"))
-    crash, unseen = deviations(session.protocol, session.state)
+    crash, unseen = deviations(session.plan, session.state)
     assert (crash.kind, crash.event) == ("console_crash", session.state.consoles[2].n)
     assert unseen.text == f"{ticket} counts, although the console did not see its episode end."
 
@@ -95,7 +95,7 @@ def test_an_intervention_taken_back_between_episodes_is_worded(tmp_path):
     session = new_session(tmp_path)
     event = ev.SafetyLogged(kind="emergency_stop", source="operator", count=-1, reason="wrong key")
     session.state.amendments.append(Amendment(event, None, False))
-    assert [each.text for each in deviations(session.protocol, session.state)] == [
+    assert [each.text for each in deviations(session.plan, session.state)] == [
         "An emergency stop was taken off the time between episodes (wrong key)."
     ]
 

@@ -9,7 +9,6 @@ from scipy.stats import binomtest
 
 from cellconsole.analysis.grading import grading
 from cellconsole.errors import InputError
-from cellconsole.evidence.grades.importing import import_grades
 from cellconsole.runner.steps import Step
 from cellconsole.session import events as ev
 from cellconsole.session.status import read_status
@@ -181,10 +180,12 @@ def test_a_running_console_lets_clips_out_and_takes_grades_in(tmp_path):
         rig.open()
         rig.wait(Step.STOP)
         outside = Session(rig.folder)
-        import_grades(outside, saved_file(outside, export(outside), "grader-1", two_pairs_tied))
+        path = saved_file(outside, export(outside), "grader-1", two_pairs_tied)
+        assert "Decision: CONTINUE" in done("grades", "import", rig.folder.path, path)
         rig.confirm()
         assert "did not confirm" in rig.wait(Step.RESET).status["explanation"]
         assert not rig.robot.motions
+        assert rig.folder.events.read_text().count('"decision":"continue"') == 1
 
         tickets = {rig.trial(), rig.trial()}
         until(lambda: not rig.state.unfinished)
@@ -202,3 +203,26 @@ def test_a_running_console_lets_clips_out_and_takes_grades_in(tmp_path):
 def test_the_manuals_commands_run(tmp_path):
     printed = run_page("grading.md", tmp_path)
     assert "Still owed: 6 first grades, 3 second grades" in printed
+
+
+def test_a_critical_failure_that_only_the_operator_saw_is_in_the_verdict(tmp_path):
+    def judge(order):
+        return ev.Score(outcome="failure", milestones=1, failure_mode="hit the fixture")
+
+    def graded(trial):
+        mode = "missed grasp" if trial.number == 1 else "hit the fixture"
+        return {"outcome": "failure", "milestones": 1, "failure_mode": mode, "answers": [True]}
+
+    session = filmed_session(tmp_path, judge, rubric=RUBRIC, scoring={"grader": "independent"})
+    grade(session, "first", "grader-1", graded)
+    found, said = results(session)
+    (deviation,) = found["deviations"]
+    assert "(hit the fixture), and the grade that counts says missed grasp" in deviation["text"]
+    assert "The operator logged 1 critical failure that the grades do not count" in said
+
+
+def test_grades_after_unblinding_are_in_the_verdict(tmp_path):
+    session = filmed_session(tmp_path, scoring={"grader": "independent"})
+    assert "after unblinding" not in results(session)[1]
+    grade(session, "first", "grader-1")
+    assert "Grades that count were imported after unblinding" in results(session)[1]

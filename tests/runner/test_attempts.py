@@ -16,7 +16,7 @@ from cellconsole.runner.commands import (
     SignIn,
     Unblind,
 )
-from cellconsole.runner.keyguard import KeyGuard
+from cellconsole.runner.keyguard import HELD, TYPED, TYPED_ON, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from tests.rig import ENDLESS, Rig
@@ -71,6 +71,29 @@ def test_a_held_key_never_gets_through():
     assert all("held" in guard.objection("space", at) for at in repeats)
     assert not guard.objection("s", repeats[-1] + 0.2)
     assert not guard.objection("space", repeats[-1] + 1)
+
+
+@pytest.mark.parametrize("pace", [0.0001, 0.016])
+@pytest.mark.parametrize("words", ["r12345", " abc", "ss1", "2500"])
+def test_not_even_the_first_key_of_a_scan_gets_through(words, pace):
+    guard = KeyGuard()
+    for at, key in enumerate(words):
+        guard.hear(key, at * pace)
+    assert {guard.objection(key, at * pace) for at, key in enumerate(words)} == {TYPED}
+
+
+def test_a_pedal_that_bounces_acts_once():
+    guard, presses = KeyGuard(), (0, 0.004, 0.01)
+    for at in presses:
+        guard.hear("a", at)
+    assert [guard.objection("a", at) for at in presses] == [None, HELD, HELD]
+
+
+def test_typing_whose_first_key_acted_says_so():
+    guard = KeyGuard()
+    assert guard.objection("r", 0) is None
+    guard.acted(0)
+    assert {guard.objection(key, at, stray=key == "e") for key, at in (("e", 0.5), ("s", 1.0))} == {TYPED_ON}
 
 
 @pytest.mark.parametrize(("words", "pace"), [("sr-4471", 0.01), ("lid 4 is loose, rail too", 0.25)])
@@ -138,7 +161,7 @@ def test_a_block_left_idle_is_run_again_whole(tmp_path):
         time.sleep(0.07)
         rig.ready()
         assert (rig.view.card.position, rig.view.card.rerun, rig.view.status["trials_done"]) == (0, True, 0)
-    assert [each.kind for each in deviations(rig.plan.protocol, rig.state)] == ["rerun"]
+    assert [each.kind for each in deviations(rig.plan, rig.state)] == ["rerun"]
 
 
 def test_a_stop_decision_starts_nothing_until_a_correction_withdraws_it(tmp_path):
@@ -152,7 +175,7 @@ def test_a_stop_decision_starts_nothing_until_a_correction_withdraws_it(tmp_path
         rig.send(Correct(last, FAILURE if was else SUCCESS, "wrong key"))
         assert rig.wait(Step.RESET).status["decision"] == "continue"
         assert "only after the decision" in rig.send(Unblind("engineer", "curious"))
-    kinds = [each.kind for each in deviations(rig.plan.protocol, rig.state)]
+    kinds = [each.kind for each in deviations(rig.plan, rig.state)]
     assert kinds == ["flagged_correction", "stop_withdrawn"]
     assert len(rig.episodes) == 14
 
@@ -188,7 +211,7 @@ def test_pause_handover_and_maintenance_outlast_the_console(tmp_path):
         assert "dropped" in rig.send(Press(Action.RESET))
         rig.press(Action.PAUSE)
         rig.wait(Step.RESET)
-    assert [each.text for each in deviations(rig.plan.protocol, rig.state)] == ["Maintenance: new fingertips"]
+    assert [each.text for each in deviations(rig.plan, rig.state)] == ["Maintenance: new fingertips"]
 
 
 def test_each_changeover_is_announced(tmp_path):
@@ -230,7 +253,7 @@ def test_a_cell_with_no_wiring_prompts_for_each_step_and_is_not_blind(tmp_path):
         rig.runner.send(Judge(view.card.ticket, SUCCESS))
         until(lambda: rig.view.status["trials_done"] == 1)
         assert rig.view.status["blind"] is False
-    assert [each.kind for each in deviations(rig.plan.protocol, rig.state)] == ["not_blind"]
+    assert [each.kind for each in deviations(rig.plan, rig.state)] == ["not_blind"]
     assert rig.robot.motions == []
 
 

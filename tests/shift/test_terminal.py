@@ -74,7 +74,7 @@ def test_abort_works_while_the_screen_is_stuck_on_its_terminal(tmp_path):
 def test_chords_scanned_text_and_a_note_with_no_trial_move_nothing(tmp_path):
     with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
         terminal.see("Stand clear")
-        for keys in ("\x1br", "\x1b[114;3u", "SR-4471 ", "n"):
+        for keys in ("\x1br", "\x1b[114;3u", "SR-4471 ", "R12345\r", "25117\r", "n"):
             terminal.press(keys)
             time.sleep(1)
         terminal.see("No trial has been scored")

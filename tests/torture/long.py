@@ -21,7 +21,7 @@ from tests.torture.console import console, play_until
 
 TRIALS = 12_000
 STRETCHES = 12
-MOST_BYTES_A_TRIAL = 5000  # The fold keeps each attempt, with its score, ending and clips.
+MOST_BYTES_A_TRIAL = 700  # An old attempt is kept compressed, with its ticket in an index.
 _HURRIED = replace(INSTANT, episode=0.002, stop=0.002)
 
 
@@ -96,7 +96,7 @@ def _usage():
 
 
 def resume(home, cell_file):
-    """From opening the folder to the first view, with the imports done."""
+    """From opening the folder to the first view, with the imports done. The benchmark times the command."""
     began, cpu = time.monotonic(), time.process_time()
     first = []
     with console(home, cell_file, lambda view: first.append((time.monotonic(), time.process_time()))) as at:

@@ -4,6 +4,7 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.evidence.verify.session import verify_session
+from cellconsole.runner.commands import SignIn
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp
@@ -247,7 +248,7 @@ async def test_with_independent_graders_it_asks_for_a_name_and_warns_before_unbl
             await keys.see("study · day")
             await keys.trial("s")
             await keys.trial("s")
-            await keys.see("export the clips")
+            await keys.see("have the clips graded")
             await keys.press("u")
             await keys.see("Still owed: 2 grades")
             await keys.press("n")
@@ -286,3 +287,26 @@ async def test_an_intervention_is_logged_from_behind_the_rubric(tmp_path):
             await keys.at(Step.RUNNING)
             await keys.press("b", "5")
             await eventually(lambda: rig.view.interventions == {"human_help": 1})
+
+
+async def test_a_dialog_neither_hides_a_fault_nor_offers_the_safety_keys(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.trial("s")
+            await keys.press("c")
+            assert "prot. stop" not in await keys.see("The first entry stays", "back to the cell")
+            rig.inject("protective_stop", 60)
+            await keys.see("Esc shows the cell")
+            await keys.press("escape")
+            await keys.see("Put this right", "prot. stop")
+            await eventually(lambda: "Esc shows the cell" not in text(keys.app))
+
+
+async def test_a_handover_note_leaves_the_card_once_the_shift_is_under_way(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+            rig.runner.send(SignIn("operator-2", "the lid sticks"))
+            await keys.see("the lid sticks")
+            await keys.trial("s")
+            assert (await keys.at(Step.RESET)).handover is None

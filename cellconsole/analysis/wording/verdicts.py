@@ -148,6 +148,8 @@ def comparison_verdict(
         basis += f"{won:,} to {lost:,} ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
     else:
         basis = f"The sequential rule stopped at pair {at:,} of at most {results.max_pairs:,} "
+        if at == results.max_pairs:
+            basis = f"The sequential rule decided at the last of its {count(at, 'pair')} "
         basis += f"(alpha {comparison.alpha:.3g}), when it stood {won_then:,} to {lost_then:,}.{later}"
     if won <= lost:
         claim += f" only up to pair {at:,}: the later pairs undid that lead, so do not rely on it"
@@ -295,6 +297,13 @@ def _caveats(results: Results) -> Iterator[str]:
         yield "The session was not blind."
     if kinds["early_unblinding"]:
         yield "The session was unblinded before its end."
+    if kinds["graded_after_unblinding"]:
+        yield "Grades that count were imported after unblinding, when the policies could be known."
+    if overruled := kinds["critical_failure_overruled"]:
+        yield (
+            f"The operator logged {count(overruled, 'critical failure')} that the grades do not count "
+            "as such. See the deviations."
+        )
     if amended := kinds["grades_amended"]:
         yield f"Stored grades were replaced {count(amended, 'time')}."
     if late := kinds["corrected_after_unblinding"]:

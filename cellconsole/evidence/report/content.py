@@ -161,7 +161,7 @@ def _masked(replay: Replay) -> Report:
         status={key: value for key, value in standing.items() if key in _FROM_STATUS},
         grading=graded,
         attempts=attempt_accounts(session.state),
-        deviations=deviations(session.protocol, session.state),
+        deviations=deviations(session.plan, session.state),
     )
 
 
