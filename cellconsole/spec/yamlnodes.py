@@ -32,8 +32,11 @@ def compose(path: Path, text: str, yaml: YAML) -> Node | None:
     if not _READ_DIFFERENTLY.search(f"\n{text}"):
         with suppress(ImportError):
             parser, failure = import_module("yaml.cyaml").CParser(text), import_module("yaml").YAMLError
-            with suppress(failure):
+            try:
                 return _Composer(path, iter(parser.get_event, None), yaml).root()
+            except failure as error:
+                if "nesting depth" in str(error):  # ruamel.yaml would take a second to agree.
+                    raise RecursionError from error
     return _Composer(path, yaml.parse(text), yaml).root()
 
 
