@@ -2,10 +2,12 @@
 
 import math
 import re
+from functools import lru_cache
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z])")
 
 
+@lru_cache(maxsize=4096)
 def key(name: str) -> str:
     """A column's name without its case and punctuation: "Success rate (%)" is "success_rate"."""
     return _WORD_BREAK.sub("_", name).strip("_").casefold()
