@@ -65,9 +65,9 @@ def main():
                 file.writelines(map(line, range(rows)))
             status, seconds, processor, megabytes = measure("-m", "cellconsole", "analyze", path)
             assert status == (0 if rows == ROWS else 2), name
-            floor = measure("-c", CSV if header else JSON_LINES, path)[1]
+            floor = measure("-c", CSV if header else JSON_LINES, path)[2]
             print(
                 f"{name:26} {seconds:5.1f} s ({processor:4.1f} s of processor) {megabytes:4.0f} MB"
-                f"   floor {floor:4.1f} s",
+                f"   {processor / floor:4.1f} x its floor of {floor:.2f} s of processor",
                 flush=True,
             )

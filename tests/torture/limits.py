@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from openpyxl import Workbook
 
 from cellconsole.spec.yamlnodes import MAX_VALUES
+from tests.grading.footage import export, filmed_session, saved_file
 from tests.sessions import TWO, new_session, play, write_protocol
 
 _MEMORY = 10**9
@@ -25,7 +26,17 @@ _TRIALS = "episode,round,task,policy,success,steps\n"
 
 def run(home, seed):
     found, slow = {"floor: --version": f"{_capped('--version')[1]:.2f} CPU s"}, []
-    for cases in (protocols, large_protocols, wiring, records, evidence, results, actions, read_first):
+    for cases in (
+        protocols,
+        large_protocols,
+        wiring,
+        records,
+        evidence,
+        bundles,
+        results,
+        actions,
+        read_first,
+    ):
         for name, arguments, words in cases(home):
             cpu, wall = refused(arguments, words)
             found[name] = f"{cpu:.2f} CPU s, {wall:.2f} s{', MISSED' * (cpu >= _SECONDS)}"
@@ -144,6 +155,24 @@ def wiring(home):
         lines = (f"- {{name: n{at}, {entry}}}\n" for at in range(MAX_VALUES // 7 - 1))
         cell = _saved(home, f"{key}:\n", *lines, name="cell.yaml")
         yield f"over {most} {key}", ["doctor", protocol, "--cell", cell], f"at most {most}"
+    points = ", ".join(["{table: coil, address: 1}"] * (MAX_VALUES // 5 - 3))
+    _saved(home, f"driver: modbus\nstop_inputs: {{protective_stop: [{points}]}}", name="own.yaml")
+    cell = _saved(home, "controller: {profile: own.yaml, host: 127.0.0.1, port: 1502}", name="cell.yaml")
+    yield "over 32 stop inputs", ["doctor", protocol, "--cell", cell], "at most 32"
+
+
+def bundles(home):
+    session = filmed_session(home / "filmed")
+    bundle = export(session)
+    page = json.loads(saved_file(session, bundle, "grader-1").read_text())
+    first = page["grades"][0] | {"note": "n" * 300}
+    for name, change, words in (
+        ("a last note too long", {"grades": [first] * 19_999 + [first | {"note": "n" * 1001}]}, "1,000 char"),
+        ("a grader's name too long", {"grades": [first] * 20_000, "grader": "n" * 101}, "up to 100"),
+    ):
+        yield name, ["grades", "import", session.folder.path, _saved(home, json.dumps(page | change))], words
+    os.truncate(bundle / "bundle.json", 50 * _MEMORY)
+    yield "an endless bundle.json", ["verify", bundle], "over 50 MB"
 
 
 def evidence(home):
