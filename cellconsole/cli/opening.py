@@ -65,16 +65,8 @@ class Opening:
                 runner.send(command)
             with runner:
                 if not self._left.wait(_SETTLED_AFTER):
-                    _warm_up()
+                    gc.freeze()  # Spares a later score a collection of everything that was loaded.
                 self._left.wait()
         except Exception as error:
             self._failure = error
             self.on_change()
-
-
-def _warm_up() -> None:
-    """Spare a later score the wait for scipy, and for a collection of everything that was loaded."""
-    from cellconsole.stats import mcnemar_exact
-
-    mcnemar_exact(0, 2)
-    gc.freeze()

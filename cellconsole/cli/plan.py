@@ -40,12 +40,13 @@ def plan(
 
 
 def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool) -> None:
+    from cellconsole.spec.plan import load_plan
+
+    protocol = load_plan(path).protocol  # A mistake in it need not wait for scipy.
     from cellconsole.analysis.plan.forecast import plan_study
     from cellconsole.analysis.plan.text import plan_lines
     from cellconsole.analysis.plan.warnings import study_warnings
-    from cellconsole.spec.plan import load_plan
 
-    protocol = load_plan(path).protocol
     figures = plan_study(protocol, rates)
     if as_json:
         print_json(asdict(figures) | {"warnings": study_warnings(protocol, figures)})

@@ -13,6 +13,7 @@ MAX_COLUMNS = 2_000
 MAX_ROW_MB = 1
 MAX_TEXT_MB = 250
 MAX_JSON_MB = 100
+MAX_JSON_VALUES = 4_000_000  # So that one document cannot hold too many trials.
 MAX_WORKBOOK_MB = 30  # Unpacked.
 SAMPLE = 60  # The header is among this many rows that are not empty.
 FIRST_ROWS = 1_000  # These show what a table is like.

@@ -179,8 +179,10 @@ def _check_document(path: Path, raw: BinaryIO) -> None:
     if path.stat().st_size > grid.MAX_JSON_MB * 1e6:
         raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
     # Parsed, a value takes up to thirty times its text.
-    if count_marks(raw, b"{[") > grid.MAX_ROWS or count_marks(raw, b",") > 5 * grid.MAX_ROWS:
-        raise too_large(path, f"{grid.MAX_ROWS:,} objects and {5 * grid.MAX_ROWS:,} values for JSON", remedy)
+    if count_marks(raw, b"{[") > grid.MAX_ROWS or count_marks(raw, b",") > grid.MAX_JSON_VALUES:
+        raise too_large(
+            path, f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON", remedy
+        )
 
 
 def _from_records(table: Table, records: Records, enough: int) -> Table:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml as libyaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
@@ -66,15 +67,25 @@ class Document:
             if root is None:
                 raise InputError(f"{source.path}:1: the file is empty. Write its keys, one to a line.")
             return cls(source.path, yaml.constructor.construct_document(root), root)
-        except MarkedYAMLError as error:
+        except (MarkedYAMLError, libyaml.MarkedYAMLError) as error:
+            if "nesting depth" in str(error.problem):
+                raise _too_deep(source) from error
             mark = error.problem_mark or error.context_mark
             raise InputError(
                 f"{source.path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. "
                 "Check the indentation (spaces, not tabs), quotes and brackets here and just above."
             ) from error
         except RecursionError as error:
-            raise InputError(f"{source.path}: nested too deeply, or an alias contains itself.") from error
-        except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
+            raise _too_deep(source) from error
+        except (
+            YAMLError,
+            libyaml.YAMLError,
+            ValueError,
+            TypeError,
+            LookupError,
+            AssertionError,
+            OverflowError,
+        ) as error:
             # ruamel.yaml lets plain errors escape from odd scalars, such as the date 2026-13-45.
             raise InputError(f"{source.path}: not valid YAML: {error}. Put odd values in quotes.") from error
 
@@ -108,6 +119,10 @@ class Document:
 
 def load(source: Source, model: type[M]) -> M:
     return Document.parse(source).validate(model)
+
+
+def _too_deep(source: Source) -> InputError:
+    return InputError(f"{source.path}: nested too deeply, or an alias contains itself.")
 
 
 def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:

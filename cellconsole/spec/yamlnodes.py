@@ -1,57 +1,50 @@
-"""From YAML text to ruamel.yaml's nodes, giving up as soon as a limit is passed.
+"""From YAML text to nodes, giving up as soon as a limit is passed.
 
-ruamel.yaml's own parser is written in Python, and takes seconds over a large protocol. So libyaml, where
-PyYAML provides it, reads the syntax first. Whatever it rejects goes to ruamel.yaml, which knows YAML 1.2 and
-words the error. Either way, ruamel.yaml decides what each value means.
+libyaml reads the syntax, since ruamel.yaml's parser takes seconds over a large protocol. ruamel.yaml says
+what each value means, since it knows YAML 1.2, where `no` and `1:30` are text.
 """
 
+import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import ComposerError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from yaml import CBaseLoader, events
 
 from cellconsole.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 30_000
 _DEEPEST = 40
-# A directive may name another version of YAML, and the two parsers differ on Unicode's line breaks.
-_READ_DIFFERENTLY = re.compile(r"[\r\n]%YAML|[\x85\u2028\u2029]")
-_KINDS = {"ScalarEvent": ScalarNode, "SequenceStartEvent": SequenceNode, "MappingStartEvent": MappingNode}
+# JSON escapes an emoji as two halves, which libyaml does not join.
+_HALVES = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_KINDS: dict[type, Any] = {
+    events.ScalarEvent: ScalarNode,
+    events.SequenceStartEvent: SequenceNode,
+    events.MappingStartEvent: MappingNode,
+}
 
 
 def compose(path: Path, text: str, yaml: YAML) -> Node | None:
     """The only document's root, or None if there is none. Too deep a nest raises RecursionError."""
-    if not _READ_DIFFERENTLY.search(f"\n{text}"):
-        with suppress(ImportError):
-            parser, failure = import_module("yaml.cyaml").CParser(text), import_module("yaml").YAMLError
-            try:
-                return _Composer(path, iter(parser.get_event, None), yaml).root()
-            except failure as error:
-                if "nesting depth" in str(error):  # ruamel.yaml would take a second to agree.
-                    raise RecursionError from error
-    return _Composer(path, yaml.parse(text), yaml).root()
+    return _Composer(path, _HALVES.sub(lambda found: json.loads(f'"{found[0]}"'), text), yaml).root()
 
 
 class _Composer:
-    """The two parsers' events have the same names and fields."""
-
-    def __init__(self, path: Path, events: Iterator[Any], yaml: YAML) -> None:
-        self._path, self._events, self._resolve = path, events, cache(yaml.resolver.resolve)
+    def __init__(self, path: Path, text: str, yaml: YAML) -> None:
+        self._path, self._resolve = path, cache(yaml.resolver.resolve)
+        self._events: Any = iter(CBaseLoader(text).get_event, None)
         self._anchors: dict[str, tuple[Node, int] | None] = {}  # With its size. None while it is open.
         self._values = self._size = 0
 
     def root(self) -> Node | None:
         root = None
         for event in self._events:
-            if type(event).__name__ == "DocumentStartEvent":
+            if isinstance(event, events.DocumentStartEvent):
                 if root is not None:
                     raise ComposerError(None, None, "found a second document", event.start_mark)
                 root = self._node(next(self._events), 0)
@@ -60,12 +53,12 @@ class _Composer:
     def _node(self, event: Any, depth: int) -> Node:
         if depth > _DEEPEST:
             raise RecursionError
-        if (kind := _KINDS.get(type(event).__name__)) is None:
+        if (kind := _KINDS.get(type(event))) is None:
             return self._alias(event)
         before = self._size
         if event.anchor:
             self._anchors[event.anchor] = None
-        value = _joined(event.value) if kind is ScalarNode else None
+        value = event.value if kind is ScalarNode else None
         self._count(event, len(value or "") + 1)
         tag = self._resolve(kind, value, event.implicit) if event.tag in (None, "!") else event.tag
         content = self._children(kind is MappingNode, depth + 1) if value is None else value
@@ -76,7 +69,7 @@ class _Composer:
 
     def _children(self, paired: bool, depth: int) -> list[Any]:
         nodes = []
-        while not type(event := next(self._events)).__name__.endswith("EndEvent"):
+        while not isinstance(event := next(self._events), events.CollectionEndEvent):
             nodes.append(self._node(event, depth))
         return list(zip(nodes[::2], nodes[1::2], strict=True)) if paired else nodes
 
@@ -98,8 +91,3 @@ class _Composer:
             )
         if self._size > MAX_BYTES:
             raise InputError(f"{self._path}: with its aliases expanded, over the limit of 1 MB.")
-
-
-def _joined(text: str) -> str:
-    """JSON escapes an emoji as two halves. Half of one raises, since no file could hold it."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")

@@ -1,8 +1,13 @@
 """Exact tests at a fixed number of trials."""
 
+from math import comb
+
 import numpy as np
 
 from cellconsole.stats._checks import tally, whole
+
+# Up to this many pairs, whole numbers take milliseconds, and spare a console the import of scipy.
+_BY_COUNTING = 20_000
 
 
 def mcnemar_exact(only_a: int, only_b: int) -> float:
@@ -10,6 +15,12 @@ def mcnemar_exact(only_a: int, only_b: int) -> float:
     fewer, more = sorted((whole("only_a", only_a), whole("only_b", only_b)))
     if more - fewer <= 1:
         return 1.0
+    if (pairs := fewer + more) <= _BY_COUNTING:
+        ways = tail = comb(pairs, fewer)
+        while ways > tail >> 80:
+            ways, fewer = ways * fewer // (pairs - fewer + 1), fewer - 1
+            tail += ways
+        return tail / (1 << pairs - 1)
     from scipy.special import betainc
 
     return min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0)

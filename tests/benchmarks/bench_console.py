@@ -78,7 +78,7 @@ def long_session(home):
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
         cold = median_of(3, lambda: first_frame(cell.run, "is safe"))
-        show("resume with no checkpoint, from the shell to the prompt", cold, "s", None, bare, "an empty app")
+        show("resume, if the checkpoint is gone", cold, "s", None, bare, "an empty app")
         with cell.console():
             until(checkpoint_path(cell.folder).exists, 120)
         took = median_of(5, lambda: first_frame(cell.run, "is safe"))

@@ -19,10 +19,8 @@ def scratch():
 
 def show(what, value, unit, goal, floor=None, of=""):
     beside = f"{value / floor:5.1f} x {floor:.3g} {unit}, {of}" if floor else ""
-    print(
-        f"{what:<46}{value:8.3g} {unit:<5} {'met' if value < goal else 'MISSED':<6} <{goal:<5g} {beside}",
-        flush=True,
-    )
+    verdict = "" if goal is None else f"{'met' if value < goal else 'MISSED':<6} <{goal:g}"
+    print(f"{what:<46}{value:8.3g} {unit:<5} {verdict:<13} {beside}", flush=True)
 
 
 def timed(work):

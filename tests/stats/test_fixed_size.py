@@ -197,3 +197,10 @@ sys.exit("scipy" in sys.modules)
 
 def test_the_docstring_example_runs():
     assert tuple(doctest.testmod(sys.modules[stats.SequentialMcNemar.__module__])) == (0, 2)
+
+
+@pytest.mark.parametrize("pairs", [2, 7, 1001, 20_000, 20_001])
+def test_mcnemar_agrees_with_scipy_on_both_sides_of_its_change_of_method(pairs):
+    for fewer in {0, 1, pairs // 3, pairs * 49 // 100, pairs // 2 - 1}:
+        expected = reference.binomtest(fewer, pairs).pvalue
+        assert stats.mcnemar_exact(fewer, pairs - fewer) == pytest.approx(expected, rel=1e-10, abs=1e-300)

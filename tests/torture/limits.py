@@ -239,7 +239,9 @@ def results(home):
     record = f'{{"a": 1, "b": "{"é" * 30}"}},'
     yield "JSON over 100 MB", analyze("[", (record * 2, 700_000), "{}]"), "100 MB"
     yield "1,200,001 objects", analyze("[", (record, 1_200_000), "{}]"), "1,200,000 objects"
-    yield "6,000,001 values", analyze('{"a": [', ("0.1234567890123,", 6_000_001), "1]}"), "6,000,000 values"
+    yield "4,000,001 values", analyze('{"a": [', ("0.1234567890123,", 4_000_001), "1]}"), "4,000,000 values"
+    record = '{"a":1,"b":0,"c":1,"d":0},'
+    yield "4,000,004 trials in JSON", analyze("[", (record, 1_000_001), "{}]"), "4,000,000 values"
     keys = json.dumps(dict.fromkeys(map(str, range(2001)), 1))
     yield "2,001 keys in JSON Lines", analyze(('{"0": 1}\n', 999), (f"{keys}\n", 10_000)), "2,000 columns"
     with ZipFile(home / "book.xlsx", "w", ZIP_DEFLATED) as book:
@@ -279,8 +281,6 @@ def read_first(home):
     yield "a workbook of 2,001 columns", ["analyze", _workbook(home, [range(2001)] * 400)], "2,000 columns"
     rows = [["policy", "success"], *[["p0", 1]] * 100_000, *([name, 1] for name in names)]
     yield "a late 201st comparison: a workbook", ["analyze", _workbook(home, rows)], "200 comparisons"
-    path = _saved(home, "[", ('{"a":1,"b":0,"c":1,"d":0},', 1_000_001), "{}]")
-    yield "4,000,004 trials in JSON", ["analyze", path], "4,000,000 trials"
     path = _saved(
         home, ('{"missed": 1}\n', _ROWS), json.dumps(dict.fromkeys(["executed", "proposed"], [0] * 1001))
     )
