@@ -7,7 +7,6 @@ from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.replay import Replay
 from cellconsole.errors import InputError
 from cellconsole.session.locks import Held, hold_session
-from cellconsole.session.log import StorageError
 from cellconsole.session.status import Status, read_status, write_status
 from cellconsole.session.store import Session
 
@@ -15,9 +14,7 @@ from cellconsole.session.store import Session
 def refresh_status(session: Session) -> None:
     """A running console sees the new events, and writes the status itself."""
     replay = Replay(session)
-    with suppress(StorageError), session.log.locked():
-        if events := replay.unlogged():
-            session.record(*events)
+    replay.log_changes()
     with suppress(Held, InputError, OSError), hold_session(session.folder):
         before = read_status(session.folder)
         write_status(session.folder, cast(Status, {**before, **Mask(replay).standing()}))

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from cellconsole.analysis.canary import declared_event
 from cellconsole.analysis.outcomes import Block, open_block
@@ -19,7 +20,8 @@ class Replay:
         self.session = session
         self._study, self._revision = self._anew()
         if session.saved_study:
-            self._study, self._revision = pickle.loads(session.saved_study)
+            with suppress(Exception):  # It is only a cache.
+                self._study, self._revision = pickle.loads(session.saved_study)
 
     @property
     def study(self) -> Study:
@@ -57,7 +59,14 @@ class Replay:
     def decision(self) -> Verdict:
         return "halted" if self.halted_by else self.study.decision
 
-    def unlogged(self) -> list[Event]:
+    def log_changes(self) -> None:
+        """A console and a command may both call this. The first look keeps a replay out of the lock."""
+        if self._unlogged():
+            with self.session.log.locked():
+                if events := self._unlogged():
+                    self.session.record(*events)
+
+    def _unlogged(self) -> list[Event]:
         """The changes to the roster and the decision that follow from the record and are not yet in it."""
         state, events = self.session.state, list[Event]()
         out = [CANDIDATE] if self.rollback else self.study.departures

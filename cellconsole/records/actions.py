@@ -16,7 +16,8 @@ from cellconsole.records.actions_format import FORMAT
 from cellconsole.records.cells import key, number
 from cellconsole.records.delimited import SEPARATORS
 from cellconsole.records.grid import SAMPLE, TooLarge, too_large
-from cellconsole.records.table import Table, previewing, read_start, read_table
+from cellconsole.records.table import Table
+from cellconsole.records.tablefile import previewing, read_start, read_table
 from cellconsole.records.textfile import count_marks
 
 MAX_MB = 100

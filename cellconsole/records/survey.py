@@ -6,7 +6,8 @@ from pathlib import Path
 from cellconsole.records.grid import MAX_TEXT_MB, TooLarge, too_large
 from cellconsole.records.layout import Columns, Layout, find_layout
 from cellconsole.records.spellings import is_totals
-from cellconsole.records.table import Table, previewing, read_start
+from cellconsole.records.table import Table
+from cellconsole.records.tablefile import previewing, read_start
 
 MAX_TRIALS = 4_000_000
 # Counts must be read to be summed, so a file of them is kept to what can be read at once.
@@ -44,7 +45,9 @@ def _most_trials(table: Table, layout: Layout) -> int:
         return rows * {"trials": 1, "duels": 2, "wide": len(layout.outcome)}[layout.shape]
     if rows > MAX_COUNT_ROWS or table.path.stat().st_size > MAX_COUNT_MB * 1e6:
         limit = f"{MAX_COUNT_ROWS:,} rows and {MAX_COUNT_MB} MB for counts"
-        raise too_large(table.path, limit, "Add up the rows of each policy, task and condition.")
+        raise too_large(
+            table.path, limit, "Keep one row for each policy, task and condition, and no other columns."
+        )
     return 0
 
 

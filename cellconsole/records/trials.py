@@ -21,7 +21,7 @@ from cellconsole.records.reading import Reading, describe
 from cellconsole.records.shapes import unfold
 from cellconsole.records.sheet import Sheet
 from cellconsole.records.survey import Admit, check_policies, check_trials, survey
-from cellconsole.records.table import read_table
+from cellconsole.records.tablefile import read_table
 
 __all__ = ["Columns", "Reading", "Trial", "Trials", "read_trials"]
 

@@ -3,7 +3,7 @@
 import time
 
 from cellconsole.cell.interfaces import Cell
-from cellconsole.runner.commands import Answer, Command, Judge, LogSafety, Press, Refused
+from cellconsole.runner.commands import LOGGED, Answer, Command, Judge, LogSafety, Press, Refused
 from cellconsole.runner.judging import allowed_outcomes
 from cellconsole.runner.ledger import Ledger
 from cellconsole.runner.lookout import Lookout
@@ -216,4 +216,4 @@ class Desk:
             ev.SafetyLogged(ticket=ticket, kind=command.kind, source="operator", seconds=seconds)
         )
         self._lookout.flush()
-        self.notice = f"Logged: {spoken(command.kind)}{'' if ticket else ', between episodes'}."
+        self.notice = f"{LOGGED}: {spoken(command.kind)}{'' if ticket else ', between episodes'}."

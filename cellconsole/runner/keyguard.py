@@ -7,17 +7,18 @@ _BURST = 0.05
 # How long a key waits, to show that it does not begin such a burst. A USB scanner that is polled every
 # 8 ms takes 16 ms over a character.
 _LOOK_AHEAD = 0.02
+_LONGEST_WAIT = 0.15
 
 HELD = "That key was held or pressed twice, and was dropped."
 TYPED = "That looked like typing, and was dropped. Wait a moment."
-TYPED_ON = "That looked like typing. Its first key acted, and the rest were dropped."
+TYPED_ON = "That looked like typing. The key before it acted; the rest were dropped."
 
 _NEVER = float("-inf")
 
 
 class KeyGuard:
     def __init__(self, gap: float = QUIET_GAP) -> None:
-        self.look_ahead = min(gap, _LOOK_AHEAD)
+        self._look_ahead = min(gap, _LOOK_AHEAD)
         self._gap = gap
         self._last: dict[str, float] = {}
         self._latest = self._typing_until = self._acted_at = _NEVER
@@ -28,14 +29,20 @@ class KeyGuard:
 
     def hear(self, key: str, at: float) -> None:
         """Call for every press as it is read, on the thread that reads it, however late the screen is."""
-        if at - self._heard_at >= self.look_ahead:
+        if at - self._heard_at >= self._look_ahead:
             self._opener = key, at
         elif key != self._opener[0]:  # The same key again is a pedal that bounces.
             self._followed.add(self._opener[1])
         self._heard_at = at
 
+    def wait_after(self, at: float, now: float) -> float:
+        """How much longer it takes to tell whether that key began a burst. Ask again after waiting."""
+        if at in self._followed:
+            return 0.0
+        return max(min(max(at, self._heard_at) + self._look_ahead, at + _LONGEST_WAIT) - now, 0.0)
+
     def objection(self, key: str, at: float, *, stray: bool = False) -> str | None:
-        """Call for every press, `look_ahead` after it if it would act. `stray` is a character with no job.
+        """Call for every press, after the wait if it would act. `stray` is a character with no job.
 
         A refused press restarts the gap too, so neither a held key nor a sentence ever gets through.
         """
@@ -43,11 +50,12 @@ class KeyGuard:
         burst = at in self._followed or (not held and at - self._latest < min(self._gap, _BURST))
         typed = stray or burst or at < self._typing_until
         self._followed.discard(at)
+        follows_an_act = self._latest == self._acted_at > at - self._gap
         self._last[key] = self._latest = at
         if not typed:
             return HELD if held else None
         if at >= self._typing_until:
-            self._typing = TYPED_ON if at - self._acted_at < self._gap else TYPED
+            self._typing = TYPED_ON if follows_an_act else TYPED
         self._typing_until = at + self._gap
         return self._typing
 

@@ -33,6 +33,18 @@ class Ledger:
     def next_ticket(self) -> str:
         return self.session.allocation.ticket(len(self.state.attempts) + 1, self.state.attempts)
 
+    def owed_attempt(self, *, practice: bool) -> tuple[Attempt, Place]:
+        """The open one, or a new one. Under the lock, since imported grades can change who takes part."""
+        with self.session.log.locked():
+            self.tidy()
+            self.withdraw_if_stale()
+            place, attempt = self.places.next(), self.state.current
+            if place is None:
+                raise Refused("No trial is owed.")
+            if attempt and attempt.run and practice:
+                self.void(attempt)
+            return self.state.current or self.open_attempt(place, practice=practice), place
+
     def open_attempt(self, place: Place, *, practice: bool) -> Attempt:
         allocation, ticket, absent = self.session.allocation, self.next_ticket(), self.state.absent
         if practice:
@@ -87,10 +99,7 @@ class Ledger:
         attempt = None if self.state.motion else self.state.current
         if attempt and attempt.footage and allowed_outcomes(attempt, self.session.plan) == ("void",):
             self.void(attempt)
-        if self.replay.unlogged():
-            with self.session.log.locked():  # A command that has just stored grades logs the same.
-                if events := self.replay.unlogged():
-                    self.session.record(*events)
+        self.replay.log_changes()
 
     def void(self, attempt: Attempt) -> None:
         score = ev.Score(outcome="void", void_reason=ev.INTERRUPTED if attempt.moved else ev.NOT_STARTED)

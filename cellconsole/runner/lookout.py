@@ -106,14 +106,13 @@ class Lookout:
             self.storage = cause
             self.raise_alert(_UNWRITTEN, ev.Fault(message=_UNWRITTEN))
 
-    def flush(self) -> bool:
+    def flush(self) -> None:
         """Log what has been noted. On a full disk it is kept for the next try."""
         if not self._unlogged:
-            return False
+            return
         self._session.record(*self._unlogged)
         self._unlogged.clear()
         self.storage = None
-        return True
 
     def confirm(self) -> None:
         self._session.record(ev.Confirmed())

@@ -80,13 +80,7 @@ class Machine:
 
     def reset(self, *, practice: bool) -> None:
         halt = self._arm()
-        self._ledger.withdraw_if_stale()
-        place, attempt = self._ledger.places.next(), self._state.current
-        if place is None:
-            raise Refused("No trial is owed.")
-        if attempt and attempt.run and practice:
-            self._ledger.void(attempt)
-        attempt = self._state.current or self._ledger.open_attempt(place, practice=practice)
+        attempt, place = self._ledger.owed_attempt(practice=practice)
         self._order = order = self._ledger.order(attempt, place.block)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)

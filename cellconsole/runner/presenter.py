@@ -95,7 +95,7 @@ class Presenter:
     def history(self, search: str) -> list[Entry]:
         """Called from the front end's thread, hence the copy."""
         wanted, attempts = search.strip().upper(), self._state.attempts
-        newest = (attempts[ticket] for ticket in reversed(list(attempts)) if wanted in ticket)
+        newest = (attempts[ticket] for ticket in reversed(list(attempts.slots)) if wanted in ticket)
         found = (each for each in newest if each.score and each.moved)
         return list(map(self._entry, islice(found, _HISTORY)))
 

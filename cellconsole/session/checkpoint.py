@@ -11,7 +11,6 @@ import sys
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,7 +40,7 @@ def save_checkpoint(folder: Folder, checkpoint: Checkpoint) -> None:
     path = checkpoint_path(folder)
     draft = draft_of(path)
     # Level 0 only adds a checksum, which spares a sync: a file that a power cut spoils is passed over.
-    content = _software() + zlib.compress(pickle.dumps(checkpoint, pickle.HIGHEST_PROTOCOL), 0)
+    content = _SOFTWARE + zlib.compress(pickle.dumps(checkpoint, pickle.HIGHEST_PROTOCOL), 0)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
@@ -56,15 +55,14 @@ def load_checkpoint(folder: Folder) -> Checkpoint | None:
     """None unless this very code wrote it, for a log that still begins with the same bytes."""
     try:
         content = checkpoint_path(folder).read_bytes()
-        if not content.startswith(_software()):
+        if not content.startswith(_SOFTWARE):
             return None
-        checkpoint: Checkpoint = pickle.loads(zlib.decompress(content.removeprefix(_software())))
+        checkpoint: Checkpoint = pickle.loads(zlib.decompress(content.removeprefix(_SOFTWARE)))
         return checkpoint if checkpoint.mark.is_in(folder.events) else None
-    except (OSError, zlib.error):
+    except Exception:  # A cache must never keep a session from resuming.
         return None
 
 
-@cache
 def _software() -> bytes:
     """The code whose objects are in it. An install from git changes that without changing the version."""
     digest, package = hashlib.sha256(sys.version.encode()), Path(cellconsole.__file__).parent
@@ -75,3 +73,7 @@ def _software() -> bytes:
         for path in sorted((package / part).glob("*.py")):
             digest.update(path.read_bytes())
     return digest.digest()
+
+
+# Taken at once, since the files may be upgraded while a console runs.
+_SOFTWARE = _software()

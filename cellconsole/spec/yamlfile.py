@@ -73,7 +73,8 @@ class Document:
             mark = error.problem_mark or error.context_mark
             raise InputError(
                 f"{source.path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. "
-                "Check the indentation (spaces, not tabs), quotes and brackets here and just above."
+                "Check the indentation (spaces, not tabs), quotes and brackets here and just above. "
+                "A value that begins or ends with a colon needs quotes."
             ) from error
         except RecursionError as error:
             raise _too_deep(source) from error

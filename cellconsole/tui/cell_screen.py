@@ -68,6 +68,10 @@ class CellScreen(Screen[None]):
         self._preview = not self._preview
         self.query(Preview).set(display=self._preview)
 
+    def give_way(self) -> None:
+        for preview in self.query(Preview):
+            preview.give_way()
+
     def show(self, view: View, notice: str | None) -> None:
         self._view, self._notice = view, notice
         if not self.is_mounted:

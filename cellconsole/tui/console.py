@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.screen import Screen
 
 from cellconsole.runner.commands import Command, Judge, LogSafety, Press, ShowResults
-from cellconsole.runner.keyguard import QUIET_GAP, KeyGuard
+from cellconsole.runner.keyguard import HELD, QUIET_GAP, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
 from cellconsole.session.events import Score
@@ -118,7 +118,7 @@ class ConsoleApp(BaseApp[None]):
         return None
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded and await self._take(event):
+        if isinstance(event, events.Key) and not event.is_forwarded and self._take(event):
             return
         await super().on_event(event)
 
@@ -135,19 +135,21 @@ class ConsoleApp(BaseApp[None]):
             return True
         return False
 
-    async def _take(self, event: events.Key) -> bool:
+    def _take(self, event: events.Key) -> bool:
         """Every key passes here first, whichever screen is on top."""
         key, in_dialog = key_name(event), len(self.screen_stack) > 1
         action = self._keys.action(key)
         ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
-        if ours and action not in (None, "abort"):
-            await asyncio.sleep(max(event.time + self._guard.look_ahead - time.monotonic(), 0))
+        picks = not ours and event.is_printable and isinstance(self.screen, Picker)
+        if picks or (ours and action not in (None, "abort")):
+            while wait := self._guard.wait_after(event.time, time.monotonic()):
+                time.sleep(wait)  # Not awaited, or a redraw could begin and make the key later still.
         stray = action is None and event.is_printable and not in_dialog
         objection = self._guard.objection(key, event.time, stray=stray)
         if self._aborts(event):
             return True
         if action is None or not ours:
-            return False
+            return picks and objection not in (None, HELD)
         if objection and action != "abort":
             self._say(objection)
         else:
@@ -177,6 +179,7 @@ class ConsoleApp(BaseApp[None]):
         elif action == "confirm" and view.step is Step.FAULT:
             self._read("Faults", report([f"  {each}" for each in view.blockers]))
         elif action in tuple(Action):
+            self._cell.give_way()
             self._runner.send(Press(Action(action), at))
         elif kind := next((each for each in SAFETY_KINDS if each == action), None):
             self._runner.send(LogSafety(kind))

@@ -1,5 +1,6 @@
 """The live camera, drawn in half blocks."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from textual.widget import Widget
 Frames = Callable[[int, int, Path | None], Any]
 
 _FPS = 8
+_GIVES_WAY = 0.05
 _NOISE = 10  # Of 255. A pixel that changes by less is left alone, so a still scene is not redrawn.
 
 
@@ -23,12 +25,19 @@ class Preview(Widget):
         self.overlay: Path | None = None
         self._frames = frames
         self._picture: Any = None
+        self._still_until = 0.0
         self._rows: list[list[list[int]]] = []
 
     def on_mount(self) -> None:
         self.set_interval(1 / _FPS, self.fetch)
 
+    def give_way(self) -> None:
+        """Skip a frame that is due now: drawing it would hold up a command on its way to the wire."""
+        self._still_until = time.monotonic() + _GIVES_WAY
+
     def fetch(self) -> None:
+        if time.monotonic() < self._still_until:
+            return
         if not self.display or not self.size.area or not self.screen.is_current:
             return
         frame = self._frames(self.size.width, self.size.height * 2, self.overlay)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cellconsole.runner.commands import LOGGED
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import Entry, View
 from cellconsole.text import spoken
@@ -103,7 +104,7 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
     ]
     if view.step is Step.RESET and not view.status["operator"]:
         now[-1] = keys.label("sign_in"), "sign in"
-    if view.notice and view.notice.startswith("Logged") and not view.moving:
+    if view.notice and view.notice.startswith(LOGGED) and not view.moving:
         now.insert(1, (keys.label("take_back"), "take back"))
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], (keys.label("autoplay"), "take over" if view.autoplay else "autoplay")]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cellconsole.errors import InputError
 from cellconsole.records import delimited
-from cellconsole.records.table import read_table
+from cellconsole.records.tablefile import read_table
 
 PLAIN = st.sampled_from(["1", "é", " x ", "", '"q"', '""', "a", "b"])
 ODD = st.sampled_from([" ", "#", '"1@2"', '"1\n2"', '"a""b"', 'a"b"', '"', ' "q"', '"q" ', "\u00a0", " b"])

@@ -116,3 +116,14 @@ def test_a_repeat_that_was_ready_is_withdrawn_when_the_void_is_taken_back(tmp_pa
     ledger.open_attempt(ledger.places.next(), practice=False)
     ledger.file(Correct(ticket, score("success"), "reason"))
     assert ledger.withdraw_if_stale()
+
+
+def test_a_block_is_opened_for_those_who_take_part_once_the_log_is_locked(tmp_path):
+    session = new_session(tmp_path, policies=["a", "b", "c"], safety={"drop_policy_on": {"any": 1}})
+    ledger, other = play(session, lambda order: True, 3), Session(session.folder)
+    other.record(
+        ev.SafetyLogged(ticket=next(iter(other.state.attempts)), kind="shield_veto", source="operator")
+    )
+    attempt, place = ledger.owed_attempt(practice=False)
+    assert (place.block.size, len(attempt.absent)) == (2, 1)
+    assert verify_session(session.folder).ok

@@ -74,12 +74,19 @@ def test_a_held_key_never_gets_through():
 
 
 @pytest.mark.parametrize("pace", [0.0001, 0.016])
-@pytest.mark.parametrize("words", ["r12345", " abc", "ss1", "2500"])
+@pytest.mark.parametrize("words", ["r12345", " abc", "rr-100", "4440123"])
 def test_not_even_the_first_key_of_a_scan_gets_through(words, pace):
-    guard = KeyGuard()
-    for at, key in enumerate(words):
-        guard.hear(key, at * pace)
-    assert {guard.objection(key, at * pace) for at, key in enumerate(words)} == {TYPED}
+    guard, now, said = KeyGuard(), 0, set()
+    coming = [(key, at * pace) for at, key in enumerate(words)]
+    for key, at in list(coming):
+        while True:
+            while coming and coming[0][1] <= now:
+                guard.hear(*coming.pop(0))
+            if now >= at and not guard.wait_after(at, now):
+                break
+            now += 0.001
+        said.add(guard.objection(key, at))
+    assert said == {TYPED}
 
 
 def test_a_pedal_that_bounces_acts_once():

@@ -9,6 +9,7 @@ import pytest
 
 from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session.store import Session
+from cellconsole.sim.robot import INSTANT
 from tests.rig import ENDLESS
 from tests.support import library, until
 from tests.terminal import Terminal, floor
@@ -81,6 +82,21 @@ def test_chords_scanned_text_and_a_note_with_no_trial_move_nothing(tmp_path):
         terminal.press("r")
         time.sleep(0.5)
         assert (cell.robot.motions, sum(cell.status["safety"].values())) == ([], 0)
+
+
+def test_a_scan_answers_no_question(tmp_path):
+    with floor(tmp_path, INSTANT) as cell, cell.console() as terminal:
+        terminal.see("Stand clear")
+        cell.step(terminal, "reset", "r")
+        cell.step(terminal, "start", " ")
+        cell.wait("score")
+        terminal.press("v")
+        terminal.see("Why is it void")
+        terminal.press("1234")
+        time.sleep(1)
+        assert cell.status["phase"] == "score"
+        cell.step(terminal, "score", "2")
+        assert attempts(cell)[0].score.void_reason == Session(cell.folder).protocol.void_reasons[1]
 
 
 def test_a_resize_changes_nothing_but_the_picture(tmp_path):

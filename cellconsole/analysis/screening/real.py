@@ -9,7 +9,7 @@ import numpy as np
 from cellconsole.analysis.screening.powered import Powered, powered
 from cellconsole.errors import InputError
 from cellconsole.records.labels import Scores, crossed, in_order
-from cellconsole.records.table import read_table
+from cellconsole.records.tablefile import read_table
 from cellconsole.records.trials import Columns, Trials, read_trials
 
 _REAL = ("real", "real_success", "success_real", "real_outcome", "hardware")

@@ -13,6 +13,7 @@ from cellconsole.spec.camera import Camera
 STALE_AFTER = 2.0
 BACKLOG_BYTES = 256 * 2**20
 TOLERATED_DROPS = 0.01
+_HEAD_START = 0.02  # For the start command: encoding the pre-roll takes every core that there is.
 
 
 class Frame(NamedTuple):
@@ -79,6 +80,7 @@ class Take:
         self._raw_log(f"clip {self._path.name}: {text}")
 
     def _run(self) -> None:
+        time.sleep(_HEAD_START)
         frames = iter(self._queue.get, None)
         first = next(frames, None)
         if first is None:

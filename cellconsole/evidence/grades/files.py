@@ -10,7 +10,8 @@ from pydantic import Field, ValidationError
 from cellconsole.errors import InputError
 from cellconsole.evidence.stored import Record
 from cellconsole.records.cells import key, number
-from cellconsole.records.table import Table, read_table
+from cellconsole.records.table import Table
+from cellconsole.records.tablefile import read_table
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 
