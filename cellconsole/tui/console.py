@@ -143,7 +143,7 @@ class ConsoleApp(BaseApp[None]):
         picks = not ours and event.is_printable and isinstance(self.screen, Picker)
         if picks or (ours and action not in (None, "abort")):
             while wait := self._guard.wait_after(event.time, time.monotonic()):
-                time.sleep(wait)  # Not awaited, or a redraw could begin and make the key later still.
+                Event().wait(wait)  # Not awaited, or a redraw could begin and make the key later still.
         stray = action is None and event.is_printable and not in_dialog
         objection = self._guard.objection(key, event.time, stray=stray)
         if self._aborts(event):
