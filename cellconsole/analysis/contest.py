@@ -100,7 +100,8 @@ class Contest:
         """The fewest further pairs, all to the leader, that would name a winner."""
         if self._rule is None or not self.open:
             return None
-        return self._rule.wins_needed(self._schedule.round_ends(self.table.pairs))
+        in_rounds = len(self._schedule.scenarios) > 1
+        return self._rule.wins_needed(self._schedule.round_ends(self.table.pairs) if in_rounds else None)
 
     def _merit(self, block: Block, policy: int) -> int:
         """Only who wins a pair counts. Weighting by the margin would make the test inexact."""

@@ -35,11 +35,15 @@ class KeyGuard:
             self._followed.add(self._opener[1])
         self._heard_at = at
 
-    def wait_after(self, at: float, now: float) -> float:
-        """How much longer it takes to tell whether that key began a burst. Ask again after waiting."""
+    def wait_after(self, at: float, now: float, *, moves: bool = True) -> float:
+        """How much longer it takes to tell whether that key began a burst. Ask again after waiting.
+
+        A key that moves nothing can be corrected, and waits half as long.
+        """
         if at in self._followed:
             return 0.0
-        return max(min(max(at, self._heard_at) + self._look_ahead, at + _LONGEST_WAIT) - now, 0.0)
+        silence = self._look_ahead if moves else self._look_ahead / 2
+        return max(min(max(at, self._heard_at) + silence, at + _LONGEST_WAIT) - now, 0.0)
 
     def objection(self, key: str, at: float, *, stray: bool = False) -> str | None:
         """Call for every press, after the wait if it would act. `stray` is a character with no job.

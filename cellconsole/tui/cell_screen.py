@@ -22,6 +22,8 @@ from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
 from cellconsole.tui.preview import Frames, Preview
 
+_WORD = 23  # Columns, in the small letters.
+
 
 class CellScreen(Screen[None]):
     AUTO_FOCUS = ""
@@ -111,10 +113,10 @@ class CellScreen(Screen[None]):
         self._put("keys", Text("\n").join(rows))
 
     def _put(self, name: str, content: Text) -> None:
-        """Leave alone what has not changed, since each update lays the screen out again."""
+        """Leave alone what has not changed. Nothing takes its size from its content."""
         if self._drawn.get(name) != content:
             self._drawn[name] = content
-            self.query_one(f"#{name}", Static).update(content, layout=name == "word")
+            self.query_one(f"#{name}", Static).update(content, layout=False)
 
     def _show_attempt(self, view: View) -> None:
         card = view.card
@@ -137,12 +139,15 @@ class CellScreen(Screen[None]):
         self.query_one("#banner").set_classes(prompt.tone)
         word = letters(prompt.word, large=self.has_class("large"))
         self._put("word", Text(word))
+        # One width for nearly every word, since a change lays out and draws the whole screen twice.
+        width = max(word.index("\n"), _WORD * (1 + self.has_class("large")))
+        self.query_one("#word").styles.width = width
         playing = "The console is running by itself." if view.autoplay else None
         parts = ((prompt.action, "bold"), (prompt.detail, ""), (notice or playing, "italic"))
         said = Text("\n").join(Text(inert(text), style=style) for text, style in parts if text)
         self._put("prompt", said)
         # A long message takes rows from the results, and is not cut short.
-        rows = len(said.wrap(self.app.console, max(self.app.size.width - word.index("\n") - 4, 10)))
+        rows = len(said.wrap(self.app.console, max(self.app.size.width - width - 4, 10)))
         self.query_one("#banner").styles.height = 7 if self.has_class("large") else min(max(rows, 3), 6) + 1
 
     def _show_trials(self, view: View) -> None:

@@ -38,8 +38,9 @@ from cellconsole.tui.prompts import card_lines, is_named
 Exchange = Callable[[], Awaitable[Command | None]]
 
 _OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
+_MOVES = ("reset", "start", "next", "confirm", "practice", "autoplay")
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
-_BY_KEY_ONLY = ("reset", "start", "next", "confirm", "practice", "autoplay", *SAFETY_KINDS)
+_BY_KEY_ONLY = (*_MOVES, *SAFETY_KINDS)
 _RINGS = (Step.SCORE, Step.FAULT, Step.CONFIRM, Step.STOP, Step.CHANGEOVER)
 
 
@@ -142,7 +143,7 @@ class ConsoleApp(BaseApp[None]):
         ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
         picks = not ours and event.is_printable and isinstance(self.screen, Picker)
         if picks or (ours and action not in (None, "abort")):
-            while wait := self._guard.wait_after(event.time, time.monotonic()):
+            while wait := self._guard.wait_after(event.time, time.monotonic(), moves=action in _MOVES):
                 Event().wait(wait)  # Not awaited, or a redraw could begin and make the key later still.
         stray = action is None and event.is_printable and not in_dialog
         objection = self._guard.objection(key, event.time, stray=stray)

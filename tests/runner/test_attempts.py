@@ -73,16 +73,16 @@ def test_a_held_key_never_gets_through():
     assert not guard.objection("space", repeats[-1] + 1)
 
 
-@pytest.mark.parametrize("pace", [0.0001, 0.016])
+@pytest.mark.parametrize(("pace", "moves"), [(0.0001, True), (0.016, True), (0.008, False)])
 @pytest.mark.parametrize("words", ["r12345", " abc", "rr-100", "4440123"])
-def test_not_even_the_first_key_of_a_scan_gets_through(words, pace):
+def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
     guard, now, said = KeyGuard(), 0, set()
     coming = [(key, at * pace) for at, key in enumerate(words)]
     for key, at in list(coming):
         while True:
             while coming and coming[0][1] <= now:
                 guard.hear(*coming.pop(0))
-            if now >= at and not guard.wait_after(at, now):
+            if now >= at and not guard.wait_after(at, now, moves=moves):
                 break
             now += 0.001
         said.add(guard.objection(key, at))
