@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from itertools import pairwise
+from itertools import count, islice, pairwise, repeat
 from unittest.mock import patch
 
 from cellconsole.session.checkpoint import checkpoint_path
@@ -48,6 +48,14 @@ def first_frame(command, words):
         return seen_after(terminal, words) - began
 
 
+def start_up(what, commands, words, goal):
+    """Each run has its own floor, since a machine's speed drifts."""
+    empty = [sys.executable, "-c", EMPTY_APP]
+    runs = [(first_frame(each, words), first_frame(empty, "an empty app")) for each in commands]
+    took, bare = map(statistics.median, zip(*runs, strict=True))
+    show(what, took, "s", goal, bare, "an empty app")
+
+
 def after_key(terminal, key, words):
     terminal.wait_for(key)
     since, began = len(terminal.output), time.monotonic()
@@ -72,17 +80,14 @@ def long_session(home):
     python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "pass"])))
     status = median_of(9, lambda: timed(lambda: cli("status", home / "session")))
     show("status", status, "s", 0.15, python, "starting Python")
-    bare = median_of(5, lambda: first_frame(empty, "an empty app"))
     with Terminal(empty) as terminal:
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
-        cold = median_of(3, lambda: first_frame(cell.run, "is safe"))
-        show("resume, if the checkpoint is gone", cold, "s", None, bare, "an empty app")
+        start_up("resume, if the checkpoint is gone", repeat(cell.run, 3), "is safe", None)
         with cell.console():
             until(checkpoint_path(cell.folder).exists, 120)
-        took = median_of(5, lambda: first_frame(cell.run, "is safe"))
-        show("resume, from the shell to the prompt", took, "s", 2, bare, "an empty app")
+        start_up("resume, from the shell to the prompt", repeat(cell.run, 9), "is safe", 2)
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")
@@ -108,15 +113,13 @@ def long_session(home):
             cpu, written = idle([*CELLCONSOLE, "watch", home / "session"], "pooled")
     show("an idle watch", cpu, "% CPU", 2, idle(empty, "an empty app")[0], "an empty app")
     show("an idle watch", written, "B/s", 1000)
-    return bare
 
 
-def new_sessions(home, bare):
+def new_sessions(home):
     with floor(home, INSTANT, cameras=1) as cell:
-        runs = ([*cell.run[:-1], home / f"new-{number}"] for number in range(10))
-        for what, words, goal in (("first frame", "█", 1), ("first prompt", "Stand clear", 2)):
-            took = median_of(5, lambda words=words: first_frame(next(runs), words))
-            show(f"the console's {what}", took, "s", goal, bare, "an empty app")
+        runs = ([*cell.run[:-1], home / f"new-{number}"] for number in count())
+        start_up("the console's first frame", islice(runs, 9), "█", 1)
+        start_up("the console's first prompt", islice(runs, 9), "Stand clear", 2)
         trip, sync = median_of(50, lambda: round_trip(cell.sim.plc.port)), median_of(50, lambda: fsync(home))
     protocol = write_protocol(home, trials_per_task_per_condition=50, stopping_rule="fixed")
     took = timed(lambda: cli("simulate", protocol, "--session", home / "simulated", "--seed", 1, check=True))
@@ -138,4 +141,5 @@ def new_sessions(home, bare):
 
 def main():
     with scratch() as home:
-        new_sessions(home / "new", long_session(home / "long"))
+        long_session(home / "long")
+        new_sessions(home / "new")
