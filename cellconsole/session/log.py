@@ -188,7 +188,7 @@ class EventLog:
             )
         try:
             self._apply(self._parse(line))
-        except (ValidationError, LookupError, TypeError) as error:
+        except (ValidationError, LookupError, TypeError, OverflowError) as error:
             raise BrokenLog(
                 f"{self.path}:{number}: this event is unknown or does not follow from those before it. "
                 "If a later cellconsole wrote it, upgrade."

@@ -129,6 +129,14 @@ def test_one_bad_cell_stores_nothing(sheet, tmp_path, row, column, value, says):
     assert session.folder.events.read_bytes() == before
 
 
+def test_a_sheet_cut_inside_a_character_is_refused(sheet, tmp_path):
+    session, _, rows = sheet
+    path = text(tmp_path / "filled.csv", rows, "utf-16")
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(InputError, match="Save it as CSV UTF-8"):
+        import_grades(session, path)
+
+
 def test_every_bad_row_is_named_at_once_by_the_command(sheet, tmp_path):
     session, _, rows = sheet
     rows[1][3], rows[3][0] = "\x1b[2Jgood", rows[2][0]

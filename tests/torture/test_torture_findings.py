@@ -114,3 +114,12 @@ def test_the_operator_is_told_of_a_clip_that_found_no_room(tmp_path, monkeypatch
         monkeypatch.setattr(encode, "encode", no_room)
         rig.trial()
         assert rig.wait(Step.CONFIRM).alert.startswith("front: The clip was not saved whole.")
+
+
+@pytest.mark.parametrize("number", [-1, 10**30])
+def test_a_well_chained_log_with_an_impossible_line_number_is_refused(tmp_path, number):
+    folder = play(new_session(tmp_path), lambda order: True, 1).session.folder
+    events = map(json.loads, folder.events.read_bytes().splitlines())
+    folder.events.write_bytes(chained(each | {"n": number} for each in events))
+    with pytest.raises(log.BrokenLog, match="does not follow"):
+        Session(folder)

@@ -12,6 +12,7 @@ from cellconsole.evidence.stored import Record
 from cellconsole.records.cells import key, number
 from cellconsole.records.table import Table
 from cellconsole.records.tablefile import read_table
+from cellconsole.records.textfile import not_text
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 
@@ -67,9 +68,11 @@ def read_grades(path: Path, asks: Questions) -> GradesFile:
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if content.lstrip().startswith(b"{"):
         return _from_page(path, content)
-    # Excel saves "CSV" in a Windows code page, and "Unicode Text" in UTF-16.
-    table = read_table(path, text=guess_bytes(content)[0], enough=MAX_TRIALS + 1)
-    return _from_sheet(table, asks)
+    try:
+        text, _ = guess_bytes(content)  # Excel saves "CSV" in a Windows code page, "Unicode Text" in UTF-16.
+    except UnicodeDecodeError:
+        raise not_text(path) from None
+    return _from_sheet(read_table(path, text=text, enough=MAX_TRIALS + 1), asks)
 
 
 def _from_page(path: Path, content: bytes) -> GradesFile:
