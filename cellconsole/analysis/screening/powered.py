@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from math import floor, sqrt
 
 import numpy as np
+import scipy  # It loads `special` on first use, so a refusal does not wait for that.
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv, stdtrit
 
 from cellconsole.analysis.results import Rate, rate
 from cellconsole.stats import Interval, newcombe_paired
@@ -80,8 +80,8 @@ def _weigh(truth: np.ndarray, twins: np.ndarray, others: np.ndarray) -> tuple[fl
 def _clopper_pearson(successes: float, trials: float) -> Interval:
     failures = trials - successes
     return Interval(
-        float(betaincinv(successes, failures + 1, 0.025)) if successes > 1e-9 else 0.0,
-        float(betaincinv(successes + 1, failures, 0.975)) if failures > 1e-9 else 1.0,
+        float(scipy.special.betaincinv(successes, failures + 1, 0.025)) if successes > 1e-9 else 0.0,
+        float(scipy.special.betaincinv(successes + 1, failures, 0.975)) if failures > 1e-9 else 1.0,
     )
 
 
@@ -99,6 +99,6 @@ def _bias_interval(truth: np.ndarray, twins: np.ndarray) -> Interval:
         ).tolist()
         return newcombe_paired(both, only_twin, only_real, neither)
     gaps = np.append(twins - truth, [-1, 1])  # Made up, for the same reason as the corners.
-    reach = stdtrit(len(truth), 0.975) * gaps.std(ddof=1) / sqrt(len(truth))
+    reach = scipy.special.stdtrit(len(truth), 0.975) * gaps.std(ddof=1) / sqrt(len(truth))
     middle = (twins - truth).mean()
     return Interval(float(max(middle - reach, -1)), float(min(middle + reach, 1)))

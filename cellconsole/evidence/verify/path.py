@@ -3,12 +3,7 @@
 from pathlib import Path
 
 from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.archive.bag import is_bag
-from cellconsole.evidence.bundle.index import INDEX, MANIFEST
-from cellconsole.evidence.verify.archive import verify_archive
-from cellconsole.evidence.verify.bundle import verify_bundle
 from cellconsole.evidence.verify.findings import Findings
-from cellconsole.evidence.verify.session import verify_session
 from cellconsole.evidence.verify.unpack import unpacked
 from cellconsole.session.folder import Folder
 
@@ -26,6 +21,13 @@ def verify_path(path: Path, head: str | None = None) -> Findings:
 
 
 def _verify_folder(folder: Path, given: Path, head: str | None) -> Findings:
+    # Late, so that a zip past a limit is refused without waiting for them.
+    from cellconsole.evidence.archive.bag import is_bag
+    from cellconsole.evidence.bundle.index import INDEX, MANIFEST
+    from cellconsole.evidence.verify.archive import verify_archive
+    from cellconsole.evidence.verify.bundle import verify_bundle
+    from cellconsole.evidence.verify.session import verify_session
+
     holds_session = Folder(folder).holds_session
     if is_bag(folder):
         return verify_archive(folder, head)
