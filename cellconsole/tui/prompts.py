@@ -70,7 +70,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         case Step.STOP:
             follows = f"{key('unblind')} {'shows the results' if is_named(view) else 'unblinds'}."
             if view.status["grades_owed"] and not is_named(view):
-                follows = "Quit, and have the clips graded."
+                follows = "Quit, and have it graded."
             headline = view.status["headline"].removeprefix("STOP: ")
             return Prompt("STOP", "stop", headline, f"No further trial starts. {follows}")
     return {

@@ -248,7 +248,7 @@ async def test_with_independent_graders_it_asks_for_a_name_and_warns_before_unbl
             await keys.see("study · day")
             await keys.trial("s")
             await keys.trial("s")
-            await keys.see("have the clips graded")
+            await keys.see("have it graded")
             await keys.press("u")
             await keys.see("Still owed: 2 grades")
             await keys.press("n")
