@@ -2,6 +2,7 @@
 
 from array import array
 from collections import Counter
+from math import ceil
 from typing import Literal, NamedTuple
 
 from cellconsole.analysis.outcomes import Block, Trial
@@ -81,7 +82,7 @@ class Contest:
     def path(self, most: int | None = None) -> list[tuple[int, int, int | None]]:
         """The pairs, b's lead and the boundary at each look, or at `most` even steps back from the latest."""
         looks, starts = self._looks, range(0, len(self._looks), 3)
-        step = max(-(-len(starts) // most), 1) if most else 1
+        step = max(ceil(len(starts) / most), 1) if most else 1
         return [(looks[at], looks[at + 1], looks[at + 2] or None) for at in starts[::-step][::-1]]
 
     def close(self, closure: Closure) -> None:

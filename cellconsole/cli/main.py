@@ -12,9 +12,8 @@ _INTERRUPTED = 130
 
 def main() -> None:
     gc.set_threshold(20_000)  # At the default, collecting takes a tenth of the start-up.
-    sys.setswitchinterval(
-        0.001
-    )  # A key passes through four threads, and each may wait this long for a redraw.
+    # A key passes through four threads, and each may wait this long for a redraw.
+    sys.setswitchinterval(0.001)
     try:
         _run(sys.argv[1:])
     except ConsoleError as error:

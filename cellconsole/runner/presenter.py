@@ -7,6 +7,7 @@ from itertools import islice
 from cellconsole.analysis.deviations import was_blind
 from cellconsole.analysis.masking import Mask
 from cellconsole.analysis.outcomes import policy_of
+from cellconsole.cell.interfaces import CameraHealth
 from cellconsole.runner.judging import allowed_outcomes
 from cellconsole.runner.ledger import Ledger
 from cellconsole.runner.lookout import Lookout
@@ -55,16 +56,7 @@ class Presenter:
         return [
             Device(name="cell", ok=not (stops or problems), detail=state),
             *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
-            *(
-                Device(name=c.name, ok=True, detail=UNCHECKED)
-                if not (lookout.checked or lookout.failures)
-                else Device(
-                    name=c.name,
-                    ok=not c.problem,
-                    detail=c.problem.message if c.problem else f"{c.fps:.0f} fps" if c.fps else "starting",
-                )
-                for c in lookout.cameras
-            ),
+            *map(self._camera, lookout.cameras),
         ]
 
     def card(self) -> Card | None:
@@ -98,6 +90,13 @@ class Presenter:
         newest = (attempts[ticket] for ticket in reversed(list(attempts.slots)) if wanted in ticket)
         found = (each for each in newest if each.score and each.moved)
         return list(map(self._entry, islice(found, _HISTORY)))
+
+    def _camera(self, camera: CameraHealth) -> Device:
+        if not (self._lookout.checked or self._lookout.failures):
+            return Device(name=camera.name, ok=True, detail=UNCHECKED)
+        if camera.problem:
+            return Device(name=camera.name, ok=False, detail=camera.problem.message)
+        return Device(name=camera.name, ok=True, detail=f"{camera.fps:.0f} fps" if camera.fps else "starting")
 
     def _card(self, ticket: str, block: BlockOpened | None, position: int, attempt: Attempt | None) -> Card:
         session, practice = self._session, attempt is not None and attempt.run is None

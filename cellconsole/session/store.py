@@ -11,7 +11,6 @@ from cellconsole.errors import CheckError, InputError
 from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
-from cellconsole.session.checkpoint import load_checkpoint
 from cellconsole.session.folder import Folder
 from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
@@ -27,7 +26,11 @@ class Session:
         """`resuming` takes up the console's checkpoint. What makes or checks evidence reads the whole log."""
         self.folder = folder
         self.clock = clock
-        kept = load_checkpoint(folder) if resuming else None
+        kept = None
+        if resuming:  # Importing this hashes the source, which no other command needs.
+            from cellconsole.session.checkpoint import load_checkpoint
+
+            kept = load_checkpoint(folder)
         self.state, since = (kept.state, kept.mark) if kept else (State(), None)
         self.saved_study = kept.study if kept else None
         self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock, since)
