@@ -71,7 +71,7 @@ def analyze(
     if any(path.is_dir() for path in files):
         results = _pooled(files, flagged=(columns, choices) != (Columns(), Choices()))
     else:
-        results = analyse(read_trials(files, columns, choices.admit), choices)
+        results = analyse(read_trials(files, columns), choices)
     if report:
         _write_report(results, report)
     if as_json:

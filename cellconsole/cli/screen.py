@@ -96,7 +96,6 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
-    from cellconsole.analysis.recorded.limits import admission
     from cellconsole.analysis.screening.real import power, read_real, refuse_mixed
     from cellconsole.analysis.screening.screen import screen as screen_rollouts
     from cellconsole.analysis.wording.screening import verdict
@@ -105,7 +104,7 @@ def _screened(
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")
     trials = read_real(real, columns) if real else None
-    given = read_trials(files, columns, admission(choices.only, all_pairs=False)) if files else None
+    given = read_trials(files, columns) if files else None
     rollouts = given or (trials and trials.twins)
     if not rollouts:
         raise InputError(

@@ -15,14 +15,14 @@ from cellconsole.errors import InputError
 from cellconsole.records.actions_format import FORMAT
 from cellconsole.records.cells import key, number
 from cellconsole.records.delimited import SEPARATORS
-from cellconsole.records.grid import SAMPLE, TooLarge, too_large
+from cellconsole.records.grid import too_large
 from cellconsole.records.table import Table
-from cellconsole.records.tablefile import previewing, read_start, read_table
+from cellconsole.records.tablefile import read_table
 from cellconsole.records.textfile import count_marks
 
 MAX_MB = 100
 MAX_CELLS = 20_000_000  # Each number in a list is one.
-MAX_DIMENSIONS = 1_000
+MOST_DIMENSIONS = 1_000
 _SIDES = ("executed", "proposed")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)?", re.IGNORECASE)
 _LARGEST = 1e100  # No robot's action is larger, and the squares of larger numbers can overflow.
@@ -34,6 +34,7 @@ class ActionLog:
     """A step is one request. Its chunk of actions is `lengths` rows of `executed` and of `proposed`."""
 
     dimensions: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # Sentences, on whatever of the file is not here.
     policies: dict[str, str] = field(default_factory=dict)  # By episode, in the order of the log.
     missed: Counter[str] = field(default_factory=Counter)
     episodes: list[str] = field(default_factory=list)
@@ -48,9 +49,6 @@ class ActionLog:
 def read_actions(path: Path, horizon: int | None = None) -> ActionLog:
     """`horizon` keeps only the first actions of each chunk."""
     _check_size(path)
-    with previewing():  # For the number of dimensions.
-        if start := read_start(path, SAMPLE):
-            _from_table(start, 1, enough=1)
     return _from_table(read_table(path), horizon)
 
 
@@ -62,14 +60,10 @@ def _check_size(path: Path) -> None:
             raise too_large(path, f"{MAX_MB} MB", _SPLIT)
         with path.open("rb") as file:
             if count_marks(file, "".join(SEPARATORS).encode()) > MAX_CELLS:
-                raise _too_many(path)
+                raise too_large(path, f"{MAX_CELLS:,} values", _SPLIT)
 
 
-def _too_many(path: Path) -> TooLarge:
-    return too_large(path, f"{MAX_CELLS:,} values", _SPLIT)
-
-
-def _from_table(table: Table, horizon: int | None, enough: int | None = None) -> ActionLog:
+def _from_table(table: Table, horizon: int | None) -> ActionLog:
     path = table.path
     names, *sides = _action_columns(table)
     columns = [
@@ -80,7 +74,7 @@ def _from_table(table: Table, horizon: int | None, enough: int | None = None) ->
         table.find("step", "frame_index", "frame"),
         table.find("seconds", "timestamp"),
     ]
-    log, values, seen = ActionLog(names), (array("d"), array("d")), Counter[str]()
+    log, values, seen = ActionLog(names, [*table.remarks]), (array("d"), array("d")), Counter[str]()
     for row, cells in table:
         version, episode, policy, missed, step, seconds = ("" if at is None else cells[at] for at in columns)
         try:
@@ -96,25 +90,25 @@ def _from_table(table: Table, horizon: int | None, enough: int | None = None) ->
                 continue
             log.steps.append(_whole(step) if step else seen[episode] - 1)
             executed, proposed = (_chunk([cells[at] for at in side], horizon) for side in sides)
-            if len(executed[0]) > MAX_DIMENSIONS:
-                remedy = f"Write one list for each action, in row {row}."
-                raise too_large(path, f"{MAX_DIMENSIONS:,} dimensions", remedy)
             _store(log, values, executed, proposed)
         except ValueError as error:
             raise InputError(f"{path}, row {row}, {error}") from None
-        if len(values[0]) > MAX_CELLS:  # A workbook can repeat a cell without writing it again.
-            raise _too_many(path)
         log.episodes.append(episode)
         log.seconds.append(number(seconds))
         log.rows.append(row)
-        if len(log.rows) == enough:
-            break
     if not log.rows:
         raise InputError(
             f"{path} holds no proposed action: the shadow missed every step. Check that its server answers. "
             "In a session, sealed/ has its errors."
         )
     log.executed, log.proposed = (np.frombuffer(each).reshape(-1, len(log.dimensions)) for each in values)
+    if (width := len(log.dimensions)) > MOST_DIMENSIONS:
+        log.unread.append(
+            f"Only the first {MOST_DIMENSIONS:,} of its {width:,} dimensions were read. "
+            "In a chunk of actions, write one list for each."
+        )
+        log.dimensions = log.dimensions[:MOST_DIMENSIONS]
+        log.executed, log.proposed = log.executed[:, :MOST_DIMENSIONS], log.proposed[:, :MOST_DIMENSIONS]
     for each in (log.executed, log.proposed):
         each[~(np.abs(each) <= _LARGEST)] = np.nan
     return log

@@ -10,6 +10,7 @@ from cellconsole.records.sheet import Sheet
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PERCENT = re.compile(r"%|percent|pct|\bpc_", re.IGNORECASE)
+_INEXACT = 1e15  # From here on, a spreadsheet rounds a whole number.
 _DECIMALS = re.compile(r"[.,](\d+)")
 
 
@@ -39,7 +40,7 @@ def _leave_out_sum(sheet: Sheet, trials: Scores) -> None:
 
 
 def _numbers(sheet: Sheet, at: int) -> Scores:
-    return sheet.column[at].values(lambda cell: -1 if (value := number(cell)) is None else min(value, 1e15))
+    return sheet.column[at].values(lambda cell: -1 if (value := number(cell)) is None else value)
 
 
 def _whole(sheet: Sheet, at: int) -> Scores:
@@ -47,7 +48,11 @@ def _whole(sheet: Sheet, at: int) -> Scores:
     unclear = sheet.column[at].where(_THOUSANDS.fullmatch)
     sheet.refuse(unclear, at, "could have a thousands mark or a decimal mark. Write it in digits alone.")
     percent = sheet.column[at].where(lambda cell: "%" in cell)
-    sheet.refuse((values < 0) | (values % 1 != 0) | percent, at, "is not a count. Write a whole number.")
+    sheet.refuse(
+        (values < 0) | (values >= _INEXACT) | (values % 1 != 0) | percent,
+        at,
+        "is not a count. Write a whole number.",
+    )
     return values
 
 

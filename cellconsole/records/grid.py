@@ -13,10 +13,10 @@ MAX_COLUMNS = 2_000
 MAX_ROW_MB = 1
 MAX_TEXT_MB = 250
 MAX_JSON_MB = 100
-MAX_JSON_VALUES = 4_000_000  # So that one document cannot hold too many trials.
-MAX_WORKBOOK_MB = 30  # Unpacked.
+MAX_JSON_VALUES = 4_000_000
+MAX_WORKBOOK_MB = 30  # Unpacked, with a text counted in each cell that holds it.
 SAMPLE = 60  # The header is among this many rows that are not empty.
-FIRST_ROWS = 1_000  # These show what a table is like.
+_MOST_CELLS = 40_000_000
 
 
 class Row(NamedTuple):
@@ -24,16 +24,24 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class TooLarge(InputError):
-    """Past a limit. Unlike other errors, no later row can put it right."""
+class Size(NamedTuple):
+    """The most that a file can hold."""
+
+    rows: int
+    cells: int | None = None  # Given where the first rows cannot be had without parsing the rest.
 
 
-def too_large(path: Path, limit: str, remedy: str = "Split it, or give counts instead.") -> TooLarge:
-    return TooLarge(f"{path} is past the limit of {limit}. {remedy}")
+def too_large(path: Path, limit: str, remedy: str = "Split it, or give counts instead.") -> InputError:
+    return InputError(f"{path} is past the limit of {limit}. {remedy}")
 
 
-def too_wide(path: Path, remedy: str = "Remove those that are not needed.") -> TooLarge:
-    return too_large(path, f"{MAX_COLUMNS:,} columns", remedy)
+def most_columns(rows: int) -> int:
+    """JSON and workbooks leave empty cells out, so a small file could fill a vast table."""
+    return min(MAX_COLUMNS, _MOST_CELLS // max(rows, 1))
+
+
+def first_columns(columns: int) -> str:
+    return f"Only its first {columns:,} columns were read."
 
 
 def is_comment(cells: Sequence[str]) -> bool:

@@ -68,7 +68,7 @@ def describe(sheet: Sheet, found: Unfolded) -> Reading:
         file=str(table.path),
         form=table.form,
         shape=layout.shape,
-        trials=len(found.rows),
+        trials=int(found.repeats.sum()),
         simulated=sheet.simulated,
         columns={role: [table.header[at] for at in places] for role, places in roles.items() if places},
         unused_columns=[name for at, name in enumerate(table.header) if name and at not in sheet.used],

@@ -13,17 +13,21 @@ from cellconsole.records.counts import read_counts
 from cellconsole.records.labels import Labels, Scores, end_to_end
 from cellconsole.records.layout import ambiguous
 from cellconsole.records.sheet import Sheet
-from cellconsole.records.survey import check_trials
 
 
 @dataclass(frozen=True)
 class Unfolded:
-    """One entry for each trial."""
+    """One entry for each trial, or for all the successes or failures in a row of counts."""
 
     rows: NDArray[np.intp]  # Its place in the table.
     policy: Labels
     score: Scores
     preferred: Scores | None = None
+    counts: Scores | None = None
+
+    @property
+    def repeats(self) -> Scores:
+        return np.ones(len(self.rows)) if self.counts is None else self.counts
 
 
 def unfold(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
@@ -70,18 +74,14 @@ def _refuse_ticks(sheet: Sheet, places: list[int], scores: Scores) -> None:
 
 def _counts(sheet: Sheet, name: str) -> Unfolded:
     successes, trials = read_counts(sheet)
-    kept = np.flatnonzero(sheet.kept)
-    check_trials(sheet.table.path, trials[kept].sum())
-    repeats = np.column_stack([successes, trials - successes])[kept].astype(np.intp)
-    rows = np.repeat(kept, repeats.sum(axis=1))
-    return Unfolded(
-        rows, sheet.policy(name).take(rows), np.repeat(np.tile([1.0, 0.0], len(kept)), repeats.ravel())
-    )
+    counts = np.column_stack([successes, trials - successes])
+    rows, failed = np.nonzero((counts > 0) & sheet.kept[:, None])
+    score = np.where(failed, 0.0, 1.0)
+    return Unfolded(rows, sheet.policy(name).take(rows), score, counts=counts[rows, failed])
 
 
 def _outcome_columns(sheet: Sheet, success: Sequence[str]) -> Scores:
     places = sheet.layout.outcome
-    check_trials(sheet.table.path, len(sheet.table) * len(places))
     scores = np.column_stack([sheet.scores(at, success) for at in places])
     _refuse_ticks(sheet, places, scores)
     for at, column in zip(places, scores.T, strict=True):

@@ -25,7 +25,6 @@ class Table:
     header: list[str] = field(default_factory=list)  # An unnamed column is "".
     skipped: list[int] = field(default_factory=list)  # Titles, comments and repeats of the header.
     numbers: "array[int]" = field(default_factory=lambda: array("l"))
-    lines: int = 0  # In the whole file, where it has a row on each.
     remarks: list[str] = field(default_factory=list)
     _blocks: list[Block] = field(default_factory=list, repr=False)
 

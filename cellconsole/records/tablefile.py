@@ -20,11 +20,12 @@ from typing import BinaryIO
 from cellconsole.errors import InputError
 from cellconsole.records import grid
 from cellconsole.records.delimited import SEPARATORS, Delimited, Rows, find_separator
-from cellconsole.records.grid import Row, TooLarge, find_header, is_comment, too_large, too_wide
+from cellconsole.records.grid import Row, Size, find_header, is_comment, too_large
 from cellconsole.records.json_rows import Records, document_records, line_records, record_rows
 from cellconsole.records.table import Table
 from cellconsole.records.textfile import count_lines, count_marks, not_text
 from cellconsole.records.workbook import workbook_rows
+from cellconsole.records.workbook_size import workbook_size
 
 _START = 1 << 20
 _JSON = re.compile(r'\s*(\[\s*[\[\]{"\d]|\{\s*["}])')
@@ -48,21 +49,13 @@ def read_table(
     return table
 
 
-def read_start(path: Path, rows: int = grid.FIRST_ROWS) -> Table | None:
-    """The first rows, where they can be had without parsing the rest. Use it within `previewing`."""
-    with _opened(path) as file:
-        return None if _is_workbook(file) else _from_text(path, file, rows, partial=True)
-
-
-@contextmanager
-def previewing() -> Iterator[None]:
-    """Let only the limits through. A column that the first rows lack may yet come, in JSON."""
-    try:
-        yield
-    except TooLarge:
-        raise
-    except InputError:
-        pass
+def measure(path: Path) -> Size:
+    """Quick whatever its size, since nothing is parsed. A file that is too large is refused."""
+    with _opened(path) as raw:
+        if _is_workbook(raw):
+            return workbook_size(path)
+        with TextIOWrapper(raw, "utf-8-sig") as file:
+            return _text_size(path, raw, file.read(_START))
 
 
 @contextmanager
@@ -85,50 +78,53 @@ def _is_workbook(file: BinaryIO) -> bool:
 
 
 def _from_workbook(path: Path, sheet: str | None, enough: int) -> Table:
-    name, cells = workbook_rows(path, sheet, min(enough, grid.MAX_ROWS) + grid.SAMPLE)
-    table, rows = Table(path, f"Excel sheet {name!r}"), iter(cells)
+    columns = grid.most_columns(workbook_size(path).rows)
+    name, found = workbook_rows(path, sheet, min(enough, grid.MAX_ROWS) + grid.SAMPLE, columns + 1)
+    table = Table(path, f"Excel sheet {name!r}")
+    further = [row.cells.pop() for row in found if len(row.cells) > columns]
+    if any(further):
+        table.remarks.append(grid.first_columns(columns))
+    rows = iter(found)
     header, below = _take_header(table, rows)
     table.add_rows(_data(table, header, chain(below, rows), ragged=True))
     table.skipped.sort()
     return table
 
 
-def _from_text(path: Path, raw: BinaryIO, enough: int, *, partial: bool = False) -> Table:
-    if path.stat().st_size > grid.MAX_TEXT_MB * 1e6:
-        raise too_large(path, f"{grid.MAX_TEXT_MB} MB")
+def _from_text(path: Path, raw: BinaryIO, enough: int) -> Table:
     with TextIOWrapper(raw, "utf-8-sig") as file:
         start = file.read(_START)
-        is_json = bool(_JSON.match(start))
-        if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
-            _check_document(path, raw)
-            file.seek(0)
-            if partial and not start.lstrip().startswith("["):
-                return Table(path, "JSON")  # Its rows may be anywhere, or be written column by column.
-            records = document_records(path, start if partial else file.read(), partial=partial)
-            return _from_records(Table(path, "JSON"), records, enough)
-        lines = count_lines(path, raw)
+        size = _text_size(path, raw, start)
         file.seek(0)
-        if is_json:
-            return _from_records(Table(path, "JSON Lines", lines=lines), line_records(path, file), enough)
+        if size.cells is not None:
+            return _from_records(Table(path, "JSON"), *document_records(path, file.read()), enough)
+        if _JSON.match(start):
+            return _from_records(Table(path, "JSON Lines"), line_records(path, file), size.rows, enough)
         separator = find_separator(path, start)
-        table = Table(path, f"CSV with {SEPARATORS[separator]}", lines=lines)
+        table = Table(path, f"CSV with {SEPARATORS[separator]}")
         return _from_delimited(table, Delimited(path, file, separator), enough)
 
 
-def _check_document(path: Path, raw: BinaryIO) -> None:
+def _text_size(path: Path, raw: BinaryIO, start: str) -> Size:
+    if path.stat().st_size > grid.MAX_TEXT_MB * 1e6:
+        raise too_large(path, f"{grid.MAX_TEXT_MB} MB")
+    if not _JSON.match(start) or _JSON_LINES.match(start) or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return Size(count_lines(path, raw))
     remedy = "Save it as JSON Lines or CSV."
     if path.stat().st_size > grid.MAX_JSON_MB * 1e6:
         raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
     # Parsed, a value takes up to thirty times its text.
-    if count_marks(raw, b"{[") > grid.MAX_ROWS or count_marks(raw, b",") > grid.MAX_JSON_VALUES:
+    values = count_marks(raw, b",") + 1
+    if values > grid.MAX_JSON_VALUES or count_marks(raw, b"{[") > grid.MAX_ROWS:
         raise too_large(
             path, f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON", remedy
         )
+    return Size(values, values)
 
 
-def _from_records(table: Table, records: Records, enough: int) -> Table:
+def _from_records(table: Table, records: Records, most: int, enough: int) -> Table:
     header: dict[str, int] = {}
-    rows = record_rows(table.path, records, header, table.remarks)
+    rows = record_rows(table.path, records, grid.most_columns(most), header, table.remarks)
     table.add_rows(islice((row for row in rows if any(row[1])), enough))
     table.header = [name.strip() for name in header]
     return table
@@ -162,7 +158,7 @@ def _take_header(table: Table, rows: Rows) -> tuple[list[str], list[Row]]:
     sample = []
     for line, cells in islice(_filled(rows, table.skipped), grid.SAMPLE):
         if len(cells) > grid.MAX_COLUMNS:
-            raise too_wide(table.path)
+            raise too_large(table.path, f"{grid.MAX_COLUMNS:,} columns", "Remove those that are not needed.")
         sample.append(Row(line, cells))
     if not sample:
         return [], []

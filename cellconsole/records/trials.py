@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellconsole.errors import InputError
 from cellconsole.records.labels import Codes, Labels, Mask, Scores, end_to_end
@@ -20,7 +21,7 @@ from cellconsole.records.layout import Columns, find_layout
 from cellconsole.records.reading import Reading, describe
 from cellconsole.records.shapes import unfold
 from cellconsole.records.sheet import Sheet
-from cellconsole.records.survey import Admit, check_policies, check_trials, survey
+from cellconsole.records.survey import MAX_TRIALS, survey
 from cellconsole.records.tablefile import read_table
 
 __all__ = ["Columns", "Reading", "Trial", "Trials", "read_trials"]
@@ -36,10 +37,11 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Trials:
-    """In the order of the files. A label that a file does not give is "". Counts become single trials."""
+    """In the order of the files. A label that a file does not give is ""."""
 
     policy: Labels
     score: Scores  # 1 is a success, and a fraction partial credit. NaN where only a preference is known.
+    repeats: Scores  # The number of like trials that an entry stands for. Only counts have more than one.
     task: Labels
     condition: Labels
     pair: Labels  # The pair columns' text, or the row that held several outcomes. Not checked for repeats.
@@ -55,11 +57,20 @@ class Trials:
         for at, score in enumerate(self.score.tolist()):
             yield Trial(self.policy[at], score, self.task[at], self.condition[at], self.pair[at])
 
+    def tally(self, groups: NDArray[np.integer], size: int) -> tuple[Scores, Scores]:
+        """The successes and the failures in each group."""
+        won, lost = (
+            np.bincount(groups[which], self.repeats[which], size).astype(np.float64)
+            for which in (self.score == 1, self.score < 1)
+        )
+        return won, lost
+
     def take(self, wanted: Mask) -> "Trials":
         return replace(
             self,
             policy=self.policy.take(wanted),
             score=self.score[wanted],
+            repeats=self.repeats[wanted],
             task=self.task.take(wanted),
             condition=self.condition.take(wanted),
             pair=self.pair.take(wanted),
@@ -69,20 +80,17 @@ class Trials:
         )
 
 
-def read_trials(paths: Sequence[Path], columns: Columns | None = None, admit: Admit | None = None) -> Trials:
-    """A file with no policy column is one policy, named after the file. `admit` may refuse too many."""
+def read_trials(paths: Sequence[Path], columns: Columns | None = None) -> Trials:
+    """A file with no policy column is one policy, named after the file."""
     columns = columns or Columns()
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A file is named twice, so its trials would count twice. Name each once.")
-    sizes, names = survey(paths, columns, admit), short_names(paths)
-    read: dict[int, Trials] = {}
-    # Those of unknown size come first, so that too many trials in all are found soon.
-    for at in sorted(range(len(paths)), key=sizes.__getitem__):
-        earlier = [name for part in read.values() for name in part.policy.names]
-        read[at] = _read(paths[at], names[at], columns, earlier, admit)
-        sizes[at] = len(read[at])
-        check_trials(paths[at], sum(sizes))
-    parts = [read[at] for at in range(len(paths))]
+    rooms = survey(paths, columns)
+    spare = (MAX_TRIALS - sum(rooms)) // len(paths)
+    parts = [
+        _read(path, name, columns, room + spare)
+        for path, name, room in zip(paths, short_names(paths), rooms, strict=True)
+    ]
     if columns.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, columns.success))}. Check --success.")
     preferences = [part.preferred for part in parts if part.preferred is not None]
@@ -91,11 +99,12 @@ def read_trials(paths: Sequence[Path], columns: Columns | None = None, admit: Ad
     return Trials(
         policy=end_to_end([part.policy for part in parts], str.casefold),
         score=np.concatenate([part.score for part in parts]),
+        repeats=np.concatenate([part.repeats for part in parts]),
         task=end_to_end([part.task for part in parts], str.casefold),
         condition=end_to_end([part.condition for part in parts], str.casefold),
         pair=parts[0].pair if len(parts) == 1 else end_to_end([part.pair for part in parts], str),
         preferred=np.concatenate(preferences) if preferences else None,
-        file=np.repeat(np.arange(len(parts), dtype=np.int32), sizes),
+        file=np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts))),
         row=np.concatenate([part.row for part in parts]),
         readings=[part.readings[0] for part in parts],
     )
@@ -111,10 +120,14 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return next(distinct, [str(path) for path in paths])
 
 
-def _read(path: Path, name: str, columns: Columns, earlier: list[str], admit: Admit | None) -> Trials:
+def _read(path: Path, name: str, columns: Columns, room: int) -> Trials:
     table = read_table(path, columns.sheet)
     layout = find_layout(table, columns)
-    check_policies(table, layout, earlier, admit)
+    if layout.shape == "wide" and len(layout.outcome) * len(table) > room:
+        # The survey does not see empty cells in JSON or a workbook, nor keys that begin late.
+        most = max(room // len(table), 1)
+        table.remarks.append(f"There was room for only the first {most:,} of {len(layout.names):,} policies.")
+        layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
     sheet = Sheet(table, layout)
     found = unfold(sheet, name, columns.success)
     if not len(found.rows):
@@ -127,6 +140,7 @@ def _read(path: Path, name: str, columns: Columns, earlier: list[str], admit: Ad
     return Trials(
         policy=found.policy,
         score=found.score,
+        repeats=found.repeats,
         task=sheet.labels(layout.task).take(found.rows),
         condition=sheet.labels(layout.condition).take(found.rows),
         pair=Labels(pair.names, pair.codes[found.rows]),

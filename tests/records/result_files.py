@@ -1,6 +1,9 @@
 """Result files of the usual shapes. Their rows are made up, to fit the counts of published evaluations."""
 
 import random
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from openpyxl import Workbook
 
 from cellconsole.analysis.recorded.summary import Choices, analyse
 from cellconsole.records.trials import Columns, read_trials
@@ -19,6 +22,37 @@ def saved(folder, text, name="results.csv"):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def workbook(folder, rows):
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(folder / "book.xlsx")
+    return folder / "book.xlsx"
+
+
+def sharing_workbook(folder, *rows, texts=()):
+    """Excel stores each text once, which openpyxl does not. The rows are XML."""
+    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/></Types>'
+    with ZipFile(workbook(folder, [])) as empty:
+        parts = {name: empty.read(name).decode() for name in empty.namelist()}
+    parts |= {
+        "[Content_Types].xml": parts["[Content_Types].xml"].replace("</Types>", listed),
+        "xl/worksheets/sheet1.xml": f"<worksheet {main}><sheetData>{''.join(rows)}</sheetData></worksheet>",
+        "xl/sharedStrings.xml": f"<sst {main}>{''.join(f'<si><t>{text}</t></si>' for text in texts)}</sst>",
+    }
+    with ZipFile(folder / "book.xlsx", "w", ZIP_DEFLATED) as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+    return folder / "book.xlsx"
+
+
+def text_row(*texts):
+    return "<row>" + "".join(f'<c t="s"><v>{at}</v></c>' for at in texts) + "</row>"
 
 
 def as_csv(rows, separator=","):

@@ -65,14 +65,6 @@ PAST_LIMITS = {
     "1,200,000 objects": lambda: "[" + "{}," * grid.MAX_ROWS + "{}]",
     "2,000 columns": lambda: as_csv([[f"p{at}" for at in range(2001)], [1] * 2001]),
     "1 MB in a row": lambda: "policy,success\n" + "a," * 2_000_000,
-    "4,000,000 trials": lambda: "policy,trials,successes\na,999999999999,5\n",
-    "more policies than the limit of 200": lambda: (
-        "policy,success\n" + "".join(f"p{at},1\n" for at in range(201))
-    ),
-    "21 or more policies are past the limit of 200 comparisons": lambda: (
-        "policy,success\n" + "".join(f"p{at},1\n" for at in range(21))
-    ),
-    "50,000 rows and 5 MB for counts": lambda: "policy,trials,successes\n" + "a,1,1\n" * 50_001,
     "recursion limit": lambda: "[" * 100_000,
 }
 

@@ -1,23 +1,20 @@
 """The limits on result files: what is refused before the file is parsed, and what lies just inside."""
 
 import json
+from dataclasses import asdict
 
 import pytest
 
-from cellconsole.analysis.recorded.limits import admission
 from cellconsole.analysis.screening.real import power, read_real
+from cellconsole.analysis.shadow.divergence import diverge
+from cellconsole.analysis.wording.shadow import verdict
 from cellconsole.errors import InputError
 from cellconsole.records.actions import read_actions
 from cellconsole.records.trials import Columns, read_trials
-from tests.records.result_files import analysed, saved, tallies
+from tests.records.result_files import analysed, as_csv, saved, sharing_workbook, tallies, text_row, workbook
 
 # Parsing as far as this row gives another error.
 BROKEN = '"never closed\n'
-ALL_PAIRS = admission((), all_pairs=True)
-
-
-def policies(number):
-    return "".join(f"p{at},1\n" for at in range(number))
 
 
 def test_trials_in_columns_are_counted_from_the_lines(tmp_path):
@@ -27,17 +24,38 @@ def test_trials_in_columns_are_counted_from_the_lines(tmp_path):
         read_trials([saved(tmp_path, "a,b,c,d\n" + "1,0,1,0\n" * 1_000_000 + BROKEN)])
 
 
-def test_counts_are_added_to_the_lines_of_other_files(tmp_path):
-    rows = saved(tmp_path, "policy,success\n" + "a,1\n" * 100_000 + BROKEN, "rows.csv")
-    counts = saved(tmp_path, "policy,trials,successes\nb,3900000,1\n", "counts.csv")
-    with pytest.raises(InputError, match=r"counts.csv is past the limit of 4,000,000 trials"):
-        read_trials([rows, counts])
+def test_every_kind_of_file_is_counted_unparsed(tmp_path):
+    nearly = saved(tmp_path, "a,b,c,d\n" + "1,0,1,0\n" * 999_998 + BROKEN, "nearly.csv")
+    for rows, error in ((1, "not valid CSV"), (5, "limit of 4,000,000 trials")):
+        for other in (
+            saved(tmp_path, "policy,trials,successes\n" + "b,9,1\n" * rows),
+            saved(tmp_path, json.dumps([{"success": 1}] * rows), "other.json"),
+            workbook(tmp_path, [["success"], *[[1]] * rows]),
+        ):
+            with pytest.raises(InputError, match=error):
+                read_trials([nearly, other])
 
 
-def test_files_keep_their_order_though_counts_are_read_first(tmp_path):
-    rows = saved(tmp_path, "policy,success\na,1\n", "rows.csv")
-    trials = read_trials([rows, saved(tmp_path, "policy,trials,successes\nb,2,1\n")])
-    assert (trials.policy.names, trials.file.tolist()) == (["a", "b"], [0, 1, 1])
+def test_counts_can_be_of_any_size(tmp_path):
+    path = saved(tmp_path, "policy,trials,successes\na,4000000000,2000000000\nb,4000000000,2000089443\n")
+    results = analysed(path)
+    assert tallies(results) == {"a": (2 * 10**9, 4 * 10**9), "b": (2_000_089_443, 4 * 10**9)}
+    assert results.files[0].trials == 8 * 10**9
+    assert results.unpaired[0].fisher_p == pytest.approx(0.0455, abs=1e-4)  # Two standard errors.
+    with pytest.raises(InputError, match="is not a count"):
+        analysed(saved(tmp_path, "policy,trials,successes\na,1e15,5\n"))
+
+
+def test_counts_give_what_their_trials_would(tmp_path):
+    cells = [("a", "x", 30, 20), ("a", "y", 5, 1), ("b", "x", 6, 6), ("b", "y", 40, 0), ("c", "x", 3, 1)]
+    trials = [(policy, task, int(at < won)) for policy, task, runs, won in cells for at in range(runs)]
+    partial = saved(tmp_path, "policy,task,success\nc,x,0.5\nd,y,0.25\n", "partial.csv")
+    counted, single = (
+        asdict(analysed(saved(tmp_path, as_csv([("policy", "task", *head), *rows])), partial))
+        for head, rows in ((("trials", "successes"), cells), (("success",), trials))
+    )
+    assert counted | {"files": None} == single | {"files": None}
+    assert any("different mixes" in sentence for sentence in counted["verdict"])
 
 
 def test_the_size_of_all_files_is_limited(tmp_path):
@@ -49,38 +67,44 @@ def test_the_size_of_all_files_is_limited(tmp_path):
         read_trials(paths)
 
 
-def test_too_many_policies_in_the_first_rows_end_the_reading(tmp_path):
-    path = saved(tmp_path, "policy,success\n" + policies(50_000) + BROKEN)
-    with pytest.raises(InputError, match=r"more policies than the limit of 200. Check --policy"):
-        read_trials([path], admit=ALL_PAIRS)
-
-
-def test_policies_are_counted_over_files_without_case_or_totals(tmp_path):
-    first = saved(tmp_path, "policy,success\n" + policies(20) + "P0,1\nTotal,20\n", "first.csv")
-    assert len(read_trials([first], admit=ALL_PAIRS).policy.names) == 20
-    with pytest.raises(InputError, match="21 or more policies are past the limit of 200 comparisons"):
-        read_trials([first, saved(tmp_path, "policy,success\nnew,1\n")], admit=ALL_PAIRS)
-
-
-def test_some_can_be_chosen_from_too_many_policies(tmp_path):
-    path = saved(tmp_path, "policy,success\n" + policies(300))
-    assert len(read_trials([path], admit=admission(["p1", "p2"], all_pairs=True))) == 300
-    assert tallies(analysed(path, only=["p1", "p2"])) == {"p1": (1, 1), "p2": (1, 1)}
-
-
 def test_the_replay_of_a_long_file_takes_the_largest_budget(tmp_path):
     (pair,) = analysed(saved(tmp_path, "a,b\n" + "1,0\n" * 20_001), sequential=True).comparisons
     assert (pair.pairs, pair.max_pairs, pair.winner) == (20_001, 20_000, "a")
 
 
-def test_too_many_keys_are_refused_early_and_noted_late(tmp_path):
-    line = '{"policy": "a", "success": 1}\n'
-    wide = json.dumps(json.loads(line) | {f"k{at}": 0 for at in range(2000)}) + "\n"
-    with pytest.raises(InputError, match="2,000 columns"):
-        read_trials([saved(tmp_path, line * 999 + wide)])
-    trials = read_trials([saved(tmp_path, line * 1000 + wide)])
-    assert len(trials) == 1001
-    assert "Only its first 2,000 keys were read. More begin in row 1001." in trials.readings[0].lines()
+def test_keys_and_columns_past_the_limit_are_noted(tmp_path):
+    record = {"policy": "a", "success": 1} | {f"k{at}": 0 for at in range(1999)}
+    (reading,) = read_trials(
+        [saved(tmp_path, '{"policy": "a", "success": 0}\n' + json.dumps(record))]
+    ).readings
+    assert "Only its first 2,000 columns were read. More begin in row 2." in reading.lines()
+    (reading,) = read_trials([workbook(tmp_path, [list(record), list(record.values())])]).readings
+    assert (reading.trials, reading.remarks) == (1, ["Only its first 2,000 columns were read."])
+    del record["k0"]
+    assert not read_trials([workbook(tmp_path, [list(record), list(record.values())])]).readings[0].remarks
+
+
+def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
+    monkeypatch.setattr("cellconsole.records.grid._MOST_CELLS", 400_000)
+    monkeypatch.setattr("cellconsole.records.trials.MAX_TRIALS", 40_000)
+    first = json.dumps({f"p{at}": 0 for at in range(2000)})
+    trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
+    assert trials.readings[0].remarks == [
+        "Only its first 1,000 columns were read. More begin in row 1.",
+        "There was room for only the first 100 of 1,000 policies.",
+    ]
+    assert len(trials) == 100 + 399
+
+
+def test_a_workbooks_text_counts_in_each_cell_that_holds_it(tmp_path):
+    texts = "success", "notes", "yes", *range(120), "n" * 20_000
+
+    def book(rows):
+        return sharing_workbook(tmp_path, text_row(0, 1), text_row(2, 123) * rows, texts=texts)
+
+    assert len(read_trials([book(1400)])) == 1400
+    with pytest.raises(InputError, match="30 MB for an unpacked workbook"):
+        read_trials([book(1501)])
 
 
 def test_a_column_that_the_first_records_lack_is_still_found(tmp_path):
@@ -97,6 +121,8 @@ def test_real_trials_have_no_limit_of_their_own(tmp_path):
 def test_the_limits_of_an_action_log(tmp_path):
     with pytest.raises(InputError, match="limit of 20,000,000 values"):
         read_actions(saved(tmp_path, "," * 20_000_001))
-    wide = json.dumps(dict.fromkeys(["executed", "proposed"], (0,) * 1001)) + "\n"
-    with pytest.raises(InputError, match=r"limit of 1,000 dimensions.*row 1\."):
-        read_actions(saved(tmp_path, wide * 100 + BROKEN))
+    wide = {"executed": [0] * 1001, "proposed": [0] * 1000 + [9]}
+    log = read_actions(saved(tmp_path, json.dumps(wide), "log.jsonl"))
+    said = " ".join(verdict(diverge(log, dict.fromkeys(log.dimensions, (-1, 1)), 5)))
+    assert "Part of this log is unchecked. Only the first 1,000 of its 1,001 dimensions were read." in said
+    assert "No proposed action in the part that was read was outside" in said

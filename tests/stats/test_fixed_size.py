@@ -127,6 +127,27 @@ def test_exact_tests_at_a_million_trials():
     assert stats.mcnemar_exact(499_000, 501_000) == pytest.approx(reference.binomtest(499_000, 10**6).pvalue)
 
 
+@pytest.mark.parametrize("trials", [7 * 10**8, 9 * 10**8])
+def test_fisher_on_each_side_of_its_normal_limit(trials):
+    table = [[trials // 2, trials // 2], [trials // 2 + 30_000, trials // 2 - 30_000]]
+    expected = reference.chi2_contingency(np.array(table, float)).pvalue
+    assert stats.fisher_exact(table[0][0], trials, table[1][0], trials) == pytest.approx(expected, rel=1e-5)
+
+
+def test_fisher_with_rare_failures_in_a_great_many_trials():
+    many = 10**14
+    expected = reference.binomtest(3, 15).pvalue
+    assert stats.fisher_exact(many - 3, many, many - 12, many) == pytest.approx(expected)
+    assert stats.fisher_exact(0, 10**6, 10**6, 10**6) == 0
+
+
+def test_a_mean_from_repeated_values():
+    assert stats.anytime_mean([0.5, 1, 0], repeats=[3, 20, 0]) == stats.anytime_mean([0.5] * 3 + [1] * 20)
+    for repeats in ([1], [1, -1], [1, 0.5], [1, nan]):
+        with pytest.raises(ValueError, match="repeats"):
+            stats.anytime_mean([0, 1], repeats=repeats)
+
+
 def test_no_trials_show_nothing():
     assert (stats.fisher_exact(0, 0, 3, 5), stats.newcombe_unpaired(0, 0, 3, 5)) == (1, (-1, 1))
 

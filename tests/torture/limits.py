@@ -12,16 +12,14 @@ import time
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from openpyxl import Workbook
-
 from cellconsole.spec.yamlnodes import MAX_VALUES
 from tests.grading.footage import export, filmed_session, saved_file
+from tests.records.result_files import sharing_workbook, text_row
 from tests.sessions import TWO, new_session, play, write_protocol
 
 _MEMORY = 10**9
 _SECONDS = 2
 _ROWS = 1_199_990
-_TRIALS = "episode,round,task,policy,success,steps\n"
 
 
 def run(home, seed):
@@ -34,13 +32,16 @@ def run(home, seed):
         evidence,
         bundles,
         results,
+        workbooks,
         actions,
-        read_first,
     ):
         for name, arguments, words in cases(home):
             cpu, wall = refused(arguments, words)
             found[name] = f"{cpu:.2f} CPU s, {wall:.2f} s{', MISSED' * (cpu >= _SECONDS)}"
-            slow += [name] * (cpu >= _SECONDS and cases is not read_first)
+            slow += [name] * (cpu >= _SECONDS)
+    for name, arguments, words in unlimited(home):
+        cpu, wall = answered(arguments, words)
+        found[f"a result for {name}"] = f"{cpu:.2f} CPU s, {wall:.2f} s"
     assert not slow, f"Too slow: {slow}\n{json.dumps(found, indent=2)}"
     return found
 
@@ -49,6 +50,12 @@ def refused(arguments, words):
     done, cpu, wall = _capped(*arguments)
     said = done.stdout + done.stderr
     assert done.returncode in (1, 2) and words in said and "Traceback" not in said, said[-2000:]
+    return cpu, wall
+
+
+def answered(arguments, words):
+    done, cpu, wall = _capped(*arguments)
+    assert done.returncode == 0 and words in " ".join(done.stdout.split()), (done.stdout + done.stderr)[:4000]
     return cpu, wall
 
 
@@ -200,9 +207,6 @@ def results(home):
     def analyze(*parts, name="input.csv"):
         return ["analyze", _saved(home, *parts, name=name)]
 
-    def policies(number, row):
-        return [row.format(f"p{at}") for at in range(number)]
-
     note = "é" * 100
     yield "over 250 MB", analyze("a,b\n", ("1," + "0" * 998 + "\n", 250_000)), "limit of 250 MB"
     yield "1,200,001 rows in 250 MB", analyze("a,b,c\r\n", (f"1,0,{note}\r\n", 1_200_000)), "1,200,000 rows"
@@ -220,42 +224,30 @@ def results(home):
     yield "4,000,008 trials in two files", ["analyze", *halves], "4,000,000 trials"
     line = '{"a": 1, "b": 0, "c": 1, "d": 0}\n'
     yield "4,000,004 trials in JSON Lines", analyze((line, 1_000_001)), "4,000,000 trials"
-    counts = "policy,trials,successes,notes\n", (f'a,80,1,"{"n," * 44}"\n', 49_999)
-    yield "4,000,001 trials in counts", analyze(*counts, "a,81,1,\n"), "4,000,000 trials"
-    both = [halves[0], _saved(home, *counts)]
-    yield "too many trials in rows and counts", ["analyze", *both], "4,000,000 trials"
-    yield "a million rows of counts", analyze(counts[0], ("a,1,1,\n", _ROWS)), "50,000 rows"
-    yield "a million policies", analyze("policy,success\n", *policies(_ROWS, "{},1\n")), "limit of 200."
-    line = '{{"policy": "{}", "success": 1}}'
-    yield "a million policies in JSON Lines", analyze(*policies(_ROWS, f"{line}\n")), "limit of 200."
-    yield "a million policies in JSON", analyze("[", *policies(_ROWS, f"{line},"), "{}]"), "limit of 200."
-    row = "1000000,500000,task1,{},1,200\n"
-    late = analyze(_TRIALS, (row.format("p0"), _ROWS - 201), *policies(201, row))
-    yield "a 201st policy in the last row", [*late, "--baseline", "p0"], "limit of 200."
-    yield "the same, screened", ["screen", late[1]], "limit of 200."
-    late = analyze(_TRIALS, (row.format("p0"), _ROWS - 21), *policies(21, row))
-    yield "a 201st comparison in the last row", late, "200 comparisons"
-    yield "20,001 pairs to replay", [*late, "--sequential", "--max-pairs", 20_001], "at most 20,000"
+    counts = _saved(home, "policy,trials,successes\n", ("a,1,1\n", _ROWS))
+    yield "too many trials in rows and counts", ["analyze", halves[0], counts], "4,000,000 trials"
+    document = _saved(home, '{"success": [', ("1,", 2_000_000), "1]}", name="document.json")
+    yield "too many trials in rows and JSON", ["analyze", document, halves[0]], "4,000,000 trials"
+    yield "20,001 pairs to replay", ["analyze", counts, "--sequential", "--max-pairs", 20_001], "most 20,000"
     record = f'{{"a": 1, "b": "{"é" * 30}"}},'
     yield "JSON over 100 MB", analyze("[", (record * 2, 700_000), "{}]"), "100 MB"
     yield "1,200,001 objects", analyze("[", (record, 1_200_000), "{}]"), "1,200,000 objects"
     yield "4,000,001 values", analyze('{"a": [', ("0.1234567890123,", 4_000_001), "1]}"), "4,000,000 values"
     record = '{"a":1,"b":0,"c":1,"d":0},'
     yield "4,000,004 trials in JSON", analyze("[", (record, 1_000_001), "{}]"), "4,000,000 values"
-    keys = json.dumps(dict.fromkeys(map(str, range(2001)), 1))
-    yield "2,001 keys in JSON Lines", analyze(('{"0": 1}\n', 999), (f"{keys}\n", 10_000)), "2,000 columns"
-    with ZipFile(home / "book.xlsx", "w", ZIP_DEFLATED) as book:
-        book.writestr("xl/worksheets/sheet1.xml", " " * 30_000_001)
-    yield "a workbook over 30 MB", ["analyze", home / "book.xlsx"], "30 MB"
 
 
-def _workbook(home, rows):
-    book = Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in rows:
-        sheet.append(row)
-    book.save(home / "book.xlsx")
-    return home / "book.xlsx"
+def workbooks(home):
+    yield "a workbook over 30 MB", ["analyze", sharing_workbook(home, " " * 30_000_001)], "30 MB"
+    book = sharing_workbook(home, text_row(*[0] * 100) * 14_000, texts=["n" * 30])
+    yield "a workbook that repeats a text past 30 MB", ["analyze", book], "30 MB"
+    book = sharing_workbook(
+        home, *map(text_row, range(470_000)), text_row(470_000) * 9, texts=[*range(470_000), "n" * 10**6]
+    )
+    yield "the same, after 470,000 other texts", ["shadow", book], "30 MB"
+    book = sharing_workbook(home, f"<row>{'<c><v>1</v></c>' * 100}</row>" * 19_000)
+    rows = _saved(home, "a,b\n", ("1,0\n", 1_050_001))
+    yield "too many trials in rows and a workbook", ["analyze", book, rows], "4,000,000 trials"
 
 
 def actions(home):
@@ -264,24 +256,27 @@ def actions(home):
 
     yield "actions over 100 MB", ["shadow", _saved(home, (step(1000), 12_500))], "100 MB"
     yield "over 20 million values", ["shadow", _saved(home, (step(1000), 10_006))], "20,000,000 values"
-    yield "1,001 dimensions", ["shadow", _saved(home, (step(1001), 9000))], "1,000 dimensions"
     yield "1,200,001 steps", ["shadow", _saved(home, (step(1), 1_200_001))], "1,200,000 rows"
 
 
-def read_first(home):
-    """These show only once the file is parsed, which alone takes too long. Their times are reported."""
-    names = [f"p{at}" for at in range(21)]
-    for name, head, row in (
-        ("250 MB of CSV", "policy,success,notes\n", f"@,1,{'n' * 200}\n"),
-        ("CSV with commas in cells", "policy,success,notes\n", '@,1,"a, b"\n'),
-        ("JSON Lines", "", '{"policy": "@", "success": 1}\n'),
-    ):
-        path = _saved(home, head, (row.replace("@", "p0"), _ROWS - 21), *(row.replace("@", n) for n in names))
-        yield f"a late 201st comparison: {name}", ["analyze", path], "200 comparisons"
-    yield "a workbook of 2,001 columns", ["analyze", _workbook(home, [range(2001)] * 400)], "2,000 columns"
-    rows = [["policy", "success"], *[["p0", 1]] * 100_000, *([name, 1] for name in names)]
-    yield "a late 201st comparison: a workbook", ["analyze", _workbook(home, rows)], "200 comparisons"
-    path = _saved(
-        home, ('{"missed": 1}\n', _ROWS), json.dumps(dict.fromkeys(["executed", "proposed"], [0] * 1001))
+def unlimited(home):
+    """What would show only once a file is parsed has no limit. Each must give a result under the cap."""
+    million = _saved(home, "policy,success\n", *(f"p{at},{at % 2}\n" for at in range(_ROWS)))
+    yield "a million policies", ["analyze", million], "Of 1,199,990 policies"
+    yield "the same, screened", ["screen", million, "--alpha", "1e-6"], "Of 1,199,990 policies"
+    rows = (f"p{at % 1000},t{at // 1000},{10**14},{at}\n" for at in range(_ROWS))
+    counts = _saved(home, "policy,task,trials,successes\n", *rows)
+    yield "a million rows of counts", ["analyze", counts], "Of 1,000 policies"
+    column = _saved(home, '{"success": [', ("1,0,", 1_999_999), "1]}")
+    yield "4 million rows of JSON", ["analyze", column], "2,000,000 of 3,999,999"
+    keys = json.dumps({f"p{at}": 0 for at in range(2001)})
+    sparse = _saved(home, f"[{keys}", (',{"p0": 1}', _ROWS), "]")
+    yield "2,001 keys over a million short rows", ["analyze", sparse], "Only its first 33 columns"
+    far = '<row><c><v>1</v></c><c r="BXY1"><v>0</v></c></row>' * 400_000
+    book = sharing_workbook(
+        home, text_row(*range(2001)), far, texts=["success", *(f"n{at}" for at in range(2000))]
     )
-    yield "1,001 dimensions after a million misses", ["shadow", path], "1,000 dimensions"
+    yield "a sparse workbook of 2,001 columns", ["analyze", book], "Only its first 99 columns"
+    wide = json.dumps(dict.fromkeys(["executed", "proposed"], (0,) * 150_000))
+    late = _saved(home, ('{"missed": 1}\n', _ROWS), wide)
+    yield "150,000 dimensions after a million misses", ["shadow", late], "first 1,000 of its 150,000"

@@ -43,6 +43,8 @@ class RecordedResults(Results):
     ranking: list[Standing] = field(default_factory=list)
     trials_saved: int | None = None
     files: list[Reading] = field(default_factory=list)
+    policies_found: int  # More than `policies` holds, if there were too many to show.
+    leader: str | None = None  # The one that each other met, if there were too many for all pairs.
 
 
 @dataclass(frozen=True, kw_only=True)

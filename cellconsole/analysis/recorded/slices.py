@@ -1,10 +1,9 @@
 """Recorded trials by task and by condition."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellconsole.analysis.results import Breakdown, Slice, rate
-from cellconsole.records.labels import Labels, crossed
+from cellconsole.records.labels import Labels, Mask, Scores, crossed
 from cellconsole.records.trials import Trials
 
 MAX_SLICES = 200
@@ -21,10 +20,8 @@ def breakdowns(trials: Trials) -> list[Breakdown]:
 def _breakdown(trials: Trials, by: str, cut: Labels) -> Breakdown:
     names = trials.policy.names
     seats = cut.codes.astype(np.intp) * len(names) + trials.policy.codes
-    runs, wins = (
-        np.bincount(each, minlength=len(cut.names) * len(names)).reshape(-1, len(names))
-        for each in (seats, seats[trials.score == 1])
-    )
+    wins, losses = (each.reshape(-1, len(names)) for each in trials.tally(seats, len(cut.names) * len(names)))
+    runs = wins + losses
     overall = _ahead(wins.sum(axis=0), runs.sum(axis=0))
     slices = [
         Slice(
@@ -39,16 +36,17 @@ def _breakdown(trials: Trials, by: str, cut: Labels) -> Breakdown:
     return Breakdown(by=by, slices=slices)
 
 
-def _ahead(successes: NDArray[np.intp], runs: NDArray[np.intp]) -> NDArray[np.bool_]:
+def _ahead(successes: Scores, runs: Scores) -> Mask:
     return np.outer(successes, runs) > np.outer(runs, successes)
 
 
 def uneven_mix(trials: Trials) -> bool:
     """Whether the policies met the tasks and conditions in different proportions."""
     scenarios = crossed(trials.task.codes, trials.condition.codes)
-    overall = np.bincount(scenarios) / len(trials)
+    overall = np.bincount(scenarios, trials.repeats) / trials.repeats.sum()
     for policy in range(len(trials.policy.names)):
-        own = np.bincount(scenarios[trials.policy.codes == policy], minlength=len(overall))
+        its = trials.policy.codes == policy
+        own = np.bincount(scenarios[its], trials.repeats[its], len(overall))
         if np.abs(own / own.sum() - overall).sum() / 2 > _UNEVEN:
             return True
     return False

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from cellconsole.analysis.recorded.limits import admission
 from cellconsole.analysis.recorded.pairs import Places, compare, find_blocks, replay, shared
 from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.recorded.shortlist import chosen, contests, shortlist
 from cellconsole.analysis.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
 from cellconsole.analysis.results import Exploratory, PolicyResult
 from cellconsole.analysis.wording.recorded import Circumstances, verdict
 from cellconsole.errors import InputError
 from cellconsole.records.labels import Codes
-from cellconsole.records.survey import Admit
 from cellconsole.records.trials import Trials
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
 
@@ -41,15 +39,12 @@ class Choices:
                 f"Give --max-pairs {MAX_REPLAYED_PAIRS} or less."
             )
 
-    @property
-    def admit(self) -> Admit:
-        return admission(self.only, all_pairs=self.baseline is None)
-
 
 def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     trials = chosen(trials, choices.only)
+    found = len(trials.policy.names)
+    trials = shortlist(trials, choices.baseline)
     names = trials.policy.names
-    choices.admit(len(names), trials.preferred is not None)
     partial = bool(((trials.score > 0) & (trials.score < 1)).any())
     places = [np.flatnonzero(trials.policy.codes == code) for code in range(len(names))]
     blocks = None if choices.unpaired or len(names) < 2 else find_blocks(trials)
@@ -68,6 +63,7 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
             breakdowns=breakdowns(trials), drift=None, running_first=None, voids_as_failures=None
         ),
         files=trials.readings,
+        policies_found=found,
     )
     if trials.preferred is not None and blocks is None:
         raise InputError("A preference needs both of its policies. Leave out --unpaired, or widen --only.")
@@ -77,10 +73,10 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
         results = replace(results, ranking=_ranking(trials, blocks, choices.alpha))
     else:
         results = _compared(results, trials, places, blocks, choices)
-    sizes = np.ones(1, np.intp) if blocks is None else np.bincount(blocks)
+    alone = np.ones(len(trials), np.bool_) if blocks is None else np.bincount(blocks)[blocks] == 1
     circumstances = Circumstances(
         forced_unpaired=choices.unpaired,
-        lone_trials=int((sizes == 1).sum()) if (sizes > 1).any() else 0,
+        lone_trials=0 if alone.all() else int(trials.repeats[alone].sum()),
         uneven_mix=bool(results.unpaired) and uneven_mix(trials),
         scenarios=len(trials.task.names) > 1 or len(trials.condition.names) > 1,
         too_many_slices=max(len(trials.task.names), len(trials.condition.names)) > MAX_SLICES,
@@ -88,46 +84,34 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     return replace(results, verdict=verdict(results, circumstances))
 
 
-def chosen(trials: Trials, only: Sequence[str]) -> Trials:
-    if not only:
-        return trials
-    return trials.take(np.isin(trials.policy.codes, [place(trials, name) for name in only]))
-
-
-def place(trials: Trials, name: str) -> int:
-    names = [each.casefold() for each in trials.policy.names]
-    if name.casefold() not in names:
-        raise InputError(f"No policy is called {name!r}. Choose from {', '.join(trials.policy.names[:30])}.")
-    return names.index(name.casefold())
-
-
 def _policy(trials: Trials, name: str, own: Places, partial: bool) -> PolicyResult:
-    scores = trials.score[own]
-    scores = scores[~np.isnan(scores)]
-    successes, progress = int((scores == 1).sum()), partial and len(scores) > 0
+    own = own[~np.isnan(trials.score[own])]
+    scores, repeats = trials.score[own], trials.repeats[own]
+    successes, progress = int(repeats[scores == 1].sum()), partial and len(own) > 0
+    runs = successes + int(repeats[scores < 1].sum())
     return PolicyResult(
         name=name,
         successes=successes,
-        trials=len(scores),
-        wilson=wilson(successes, len(scores)),
-        mean_progress=float(scores.mean()) if progress else None,
-        progress_interval=anytime_mean(scores) if progress else None,
+        trials=runs,
+        wilson=wilson(successes, runs),
+        mean_progress=float(np.average(scores, weights=repeats)) if progress else None,
+        progress_interval=anytime_mean(scores, repeats=repeats) if progress else None,
     )
 
 
 def _compared(
     results: RecordedResults, trials: Trials, places: list[Places], blocks: Codes | None, choices: Choices
 ) -> RecordedResults:
-    wanted = _wanted(trials, choices.baseline)
-    if choices.sequential and not wanted:
+    wanted = contests(trials, choices.baseline, results.policies_found)
+    if choices.sequential and not wanted.pairs:
         raise InputError("--sequential needs two policies. Give a second file, or --policy COLUMN.")
-    if not wanted:
+    if not wanted.pairs:
         return results
-    alpha = choices.alpha / len(wanted)
+    alpha = choices.alpha / wanted.shares
     paired: list[Paired] = []
     unpaired: list[Unpaired] = []
     needed = np.zeros(len(places), np.intp)  # The last block that the stop rule asked of each policy.
-    for first, second in wanted:
+    for first, second in wanted.pairs:
         a, b = (places[first][:0],) * 2 if blocks is None else shared(blocks, places[first], places[second])
         if blocks is None or not len(a):
             policies = results.policies[first], results.policies[second]
@@ -145,7 +129,8 @@ def _compared(
             np.maximum.at(needed, [first, second], blocks[a[(each.closed_at or each.pairs) - 1]])
         paired.append(each)
     saved = None
-    if choices.sequential and blocks is not None:
+    # Nobody could have known in advance which comparisons the results would choose.
+    if choices.sequential and blocks is not None and wanted.shares == len(wanted.pairs):
         saved = int(((blocks > needed[trials.policy.codes]) & (np.bincount(blocks) > 1)[blocks]).sum())
     return replace(
         results,
@@ -154,15 +139,8 @@ def _compared(
         comparisons=list(paired),
         unpaired=unpaired,
         trials_saved=saved,
+        leader=wanted.leader,
     )
-
-
-def _wanted(trials: Trials, baseline: str | None) -> list[tuple[int, int]]:
-    policies = range(len(trials.policy.names))
-    if baseline is not None:
-        first = place(trials, baseline)
-        return [(first, other) for other in policies if other != first]
-    return list(combinations(policies, 2))
 
 
 def _unpaired(a: PolicyResult, b: PolicyResult, alpha: float) -> Unpaired:

@@ -32,18 +32,25 @@ class Powered:
     alike: bool  # False if the paired and the further rollouts seem to come from different start states.
 
 
-def powered(name: str, real: ArrayLike, paired: ArrayLike, further: ArrayLike) -> Powered:
-    """`real` holds 0 or 1, `paired` the simulator's score for each, and `further` its other scores."""
+def powered(
+    name: str, real: ArrayLike, paired: ArrayLike, further: ArrayLike, repeats: ArrayLike | None = None
+) -> Powered:
+    """`real` holds 0 or 1, `paired` the simulator's score for each, and `further` its other scores.
+
+    `repeats` says how often each of those came, if not once.
+    """
     truth, twins, others = (np.asarray(each, float) for each in (real, paired, further))
-    estimate, interval, weight = estimate_rate(truth, twins, others)
+    times = np.ones(len(others)) if repeats is None else np.asarray(repeats, float)
+    estimate, interval, weight = estimate_rate(truth, twins, others, times)
     successes, trials = int(truth.sum()), len(truth)
-    error = np.concatenate([twins, others]).std() * sqrt(1 / trials + 1 / len(others))
-    alike = bool(abs(others.mean() - twins.mean()) <= _UNLIKE * error + 1e-9)
+    variance = np.cov(np.append(twins, others), aweights=np.append(np.ones(trials), times), bias=True)
+    error = sqrt(variance * (1 / trials + 1 / times.sum()))
+    alike = bool(abs(np.average(others, weights=times) - twins.mean()) <= _UNLIKE * error + 1e-9)
     as_narrow = _trials_for(interval.high - interval.low, estimate, successes / trials)
     return Powered(
         name=name,
         real=rate(name, successes, trials),
-        rollouts=len(others),
+        rollouts=int(times.sum()),
         estimate=estimate,
         interval=interval,
         weight=weight,
@@ -54,14 +61,17 @@ def powered(name: str, real: ArrayLike, paired: ArrayLike, further: ArrayLike) -
     )
 
 
-def estimate_rate(truth: np.ndarray, twins: np.ndarray, others: np.ndarray) -> tuple[float, Interval, float]:
+def estimate_rate(
+    truth: np.ndarray, twins: np.ndarray, others: np.ndarray, repeats: np.ndarray | None = None
+) -> tuple[float, Interval, float]:
     """The real rate, its 95% interval, and the weight that the simulator was given."""
-    weight, effective = _weigh(truth, twins, others)
-    estimate = float(min(max(truth.mean() + weight * (others.mean() - twins.mean()), 0), 1))
+    weight, effective = _weigh(truth, twins, others, len(others) if repeats is None else repeats.sum())
+    shift = np.average(others, weights=repeats) - twins.mean()
+    estimate = float(min(max(truth.mean() + weight * shift, 0), 1))
     return estimate, _clopper_pearson(estimate * effective, effective), weight
 
 
-def _weigh(truth: np.ndarray, twins: np.ndarray, others: np.ndarray) -> tuple[float, float]:
+def _weigh(truth: np.ndarray, twins: np.ndarray, others: np.ndarray, rollouts: float) -> tuple[float, float]:
     """The simulator's weight, and the number of real trials that the whole is worth."""
     trials, least, most = len(truth), min(twins.min(), others.min()), max(twins.max(), others.max())
     if most - least < 1e-9:
@@ -70,7 +80,7 @@ def _weigh(truth: np.ndarray, twins: np.ndarray, others: np.ndarray) -> tuple[fl
     pairs = np.concatenate([[truth, twins], [[0, 0, 1, 1], [least, most, least, most]]], axis=1)
     pairs -= pairs.mean(axis=1, keepdims=True)
     spread = pairs @ pairs.T / (trials + 4)
-    noise = spread[1, 1] * (1 + trials / len(others))
+    noise = spread[1, 1] * (1 + trials / rollouts)
     weight = float(min(max(spread[0, 1] / noise, 0), 1))
     left = 1 - (2 * weight * spread[0, 1] - weight**2 * noise) / spread[0, 0]
     effective = float((trials - 1) / left)  # Fitting the weight costs one trial.

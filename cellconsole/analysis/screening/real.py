@@ -56,7 +56,12 @@ def power(real: Real, rollouts: Trials | None, only: Sequence[str]) -> Iterator[
         own = real.trials.take(real.trials.policy.codes == code)
         starts = _starts(own)
         name, simulated = (name, None) if rollouts is None else _same_policy(own, rollouts)
-        by_start, further = ({}, np.zeros(0)) if simulated is None else _by_start(simulated, set(starts))
+        by_start: dict[Start, float] = {}
+        further, repeats = np.zeros(0), np.zeros(0)
+        if simulated is not None and all("pair" in reading.columns for reading in simulated.readings):
+            by_start, further = _by_start(simulated, set(starts))
+        elif simulated is not None:
+            further, repeats = simulated.score, simulated.repeats
         if real.twins is None:
             twins = _joined(own, starts, by_start)
         else:
@@ -67,7 +72,8 @@ def power(real: Real, rollouts: Trials | None, only: Sequence[str]) -> Iterator[
                 f"Every rollout of {name} is paired with a real trial, so simulation can add nothing. "
                 "Give more rollouts, from other start states."
             )
-        yield powered(name, own.score == 1, twins, further)
+        repeats = np.pad(repeats, (0, len(further) - len(repeats)), constant_values=1)
+        yield powered(name, own.score == 1, twins, further, repeats)
 
 
 def _where(own: Trials, at: int) -> str:
@@ -107,8 +113,6 @@ def _by_start(simulated: Trials, wanted: set[Start]) -> tuple[dict[Start, float]
 
     Rollouts from one start state are not independent, so they count as one.
     """
-    if not all("pair" in reading.columns for reading in simulated.readings):
-        return {}, simulated.score
     alone = simulated.pair.blank() * np.arange(1, len(simulated) + 1, dtype=np.int32)
     codes, firsts = in_order(
         crossed(simulated.pair.codes, simulated.task.codes, simulated.condition.codes, alone)

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import nextafter
 
 import numpy as np
 
 from cellconsole.analysis.recorded.results import RecordedResults
-from cellconsole.analysis.recorded.summary import Choices, analyse, chosen, place
+from cellconsole.analysis.recorded.shortlist import chosen, place
+from cellconsole.analysis.recorded.summary import Choices, analyse
 from cellconsole.analysis.screening.results import Candidate, Gain, Screened, Standing
 from cellconsole.errors import InputError
 from cellconsole.records.cells import key
-from cellconsole.records.labels import crossed
+from cellconsole.records.labels import Codes, Scores, crossed
 from cellconsole.records.trials import Trials
 from cellconsole.stats import newcombe_paired, newcombe_unpaired, wilson
 from cellconsole.text import percent
@@ -28,18 +30,16 @@ def screen(rollouts: Trials, choices: Choices, floor: float | None, keep: int) -
     rollouts = replace(rollouts, score=(rollouts.score == 1).astype(np.float64))
     names = rollouts.policy.names
     baseline = _baseline(rollouts, choices.baseline)
-    rates = np.bincount(rollouts.policy.codes, rollouts.score) / np.bincount(rollouts.policy.codes)
-    reference = baseline or names[int(rates.argmax())]
+    reference = baseline or names[int(_rates(rollouts, rollouts.policy.codes).argmax())]
     # The leader is picked after the fact, so every pair that might have been compared is paid for.
     alpha = choices.alpha if baseline else choices.alpha * min(2 / len(names), 1)
     results = analyse(rollouts, Choices(baseline=reference, unpaired=choices.unpaired, alpha=alpha))
     _require_even_mix(rollouts)
     gains = _gains(results)
-    confidence = 1 - choices.alpha / max(len(names) - bool(baseline), 1)
+    confidence = _confidence(choices.alpha / max(len(names) - bool(baseline), 1))
     candidates: list[Candidate] = []
     places = keep - bool(baseline)
-    for at in np.argsort(-rates, kind="stable").tolist():
-        policy = results.policies[at]
+    for policy in sorted(results.policies, key=lambda each: -each.successes / each.trials):
         gain, most = gains.get(policy.name), wilson(policy.successes, policy.trials, confidence).high
         under = floor is not None and most < floor
         standing: Standing = "kept" if places > 0 else "set_aside"
@@ -65,6 +65,14 @@ def screen(rollouts: Trials, choices: Choices, floor: float | None, keep: int) -
     )
 
 
+def _rates(rollouts: Trials, groups: Codes) -> Scores:
+    return np.bincount(groups, rollouts.score * rollouts.repeats) / np.bincount(groups, rollouts.repeats)
+
+
+def _confidence(alpha: float) -> float:
+    return min(1 - alpha, nextafter(1, 0))
+
+
 def _baseline(rollouts: Trials, named: str | None) -> str | None:
     names = rollouts.policy.names
     if named is not None:
@@ -79,8 +87,7 @@ def _baseline(rollouts: Trials, named: str | None) -> str | None:
 def _require_even_mix(rollouts: Trials) -> None:
     """Give every rollout its scenario's rate: what then differs between policies is only their mix."""
     scenarios, policies = crossed(rollouts.task.codes, rollouts.condition.codes), rollouts.policy.codes
-    ease = np.bincount(scenarios, rollouts.score) / np.bincount(scenarios)
-    expected = np.bincount(policies, ease[scenarios]) / np.bincount(policies)
+    expected = _rates(replace(rollouts, score=_rates(rollouts, scenarios)[scenarios]), policies)
     if (effect := float(np.ptp(expected))) > _MIX_EFFECT:
         easy, hard = (rollouts.policy.names[int(at)] for at in (expected.argmax(), expected.argmin()))
         raise InputError(
@@ -94,10 +101,10 @@ def _gains(results: RecordedResults) -> dict[str, Gain]:
     policies = {policy.name: policy for policy in results.policies}
     gains = {}
     for each in results.comparisons:
-        ends = newcombe_paired(each.both, each.only_b, each.only_a, each.neither, 1 - each.alpha)
+        ends = newcombe_paired(each.both, each.only_b, each.only_a, each.neither, _confidence(each.alpha))
         gains[each.b] = Gain.of(-each.difference, ends, each.mcnemar_p, each.alpha)
     for other in results.unpaired:
         a, b = policies[other.a], policies[other.b]
-        ends = newcombe_unpaired(b.successes, b.trials, a.successes, a.trials, 1 - other.alpha)
+        ends = newcombe_unpaired(b.successes, b.trials, a.successes, a.trials, _confidence(other.alpha))
         gains[other.b] = Gain.of(-other.difference, ends, other.fisher_p, other.alpha)
     return gains

@@ -58,6 +58,7 @@ class Divergence:
     steps: int
     missed: int
     steps_outside: int  # Those that are not finite included.
+    unread: list[str]
     dimensions: list[Dimension]
     episodes: list[EpisodeDivergence]
     worst: list[Moment]
@@ -74,6 +75,7 @@ def diverge(log: ActionLog, limits: Limits, worst: int, *, simulated: bool = Fal
         steps=len(log.steps),
         missed=log.missed.total(),
         steps_outside=int(steps.outside.sum()),
+        unread=log.unread,
         dimensions=dimensions,
         episodes=[steps.episode(name, own) for name, own in members.items()],
         worst=steps.worst(worst),

@@ -20,7 +20,9 @@ def counted(number: int, of: int, interval: Interval) -> str:
     return f"{number:,} of {of:,}, {percent(number / of)} (95% interval {span(interval)})"
 
 
-def p_value(p: float) -> str:
+def p_value(p: float, alpha: float = 1) -> str:
+    if alpha < p < 0.001:  # "p < 0.001" would seem to have met it.
+        return f"p = {p:.3g}"
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 

@@ -48,7 +48,9 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
     (first, won), (second, lost) = [(each.a, each.wins_a), (each.b, each.wins_b)][:: 1 if a_first else -1]
     tally = pairs_won(won, lost, each.pairs)
     if each.win_share is None:
-        basis = f"The exact McNemar test decided ({p_value(each.wins_p)}, alpha {each.alpha:.3g})."
+        basis = (
+            f"The exact McNemar test decided ({p_value(each.wins_p, each.alpha)}, alpha {each.alpha:.3g})."
+        )
     else:
         low, high = each.win_share
         share = span((low, high) if a_first else (1 - high, 1 - low))

@@ -40,13 +40,20 @@ class Circumstances:
 
 def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
     sentences = [SIMULATED] if results.simulated else []
+    sentences += shortened(results)
+    if results.leader:
+        sentences.append(
+            f"There are too many policies to compare all pairs, so each met {results.leader}, which has the "
+            "highest lower bound. Luck tends to flatter it. --baseline NAME or --only NAME compares others."
+        )
     found = [
         (each.winner, _paired(each, results)) for each in results.comparisons if isinstance(each, Paired)
     ]
     found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
     sentences += caution_once([text for _, text in sorted(found, key=lambda each: each[0] is None)])
     if len(found) > 1:
-        sentences.append(shared_alpha(len(found), results.alpha / len(found), results.alpha))
+        each = [*(one.alpha for one in results.comparisons), *(one.alpha for one in results.unpaired)][0]
+        sentences.append(shared_alpha(len(found), each, results.alpha))
     if results.ranking:
         sentences.append(_ranking(results.ranking))
     elif not found:
@@ -57,11 +64,21 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
     return [*sentences, _NOT_DECLARED + (_FIXED if found and results.stopping_rule == "fixed" else "")]
 
 
+def shortened(results: RecordedResults) -> Iterator[str]:
+    if results.policies_found > len(results.policies):
+        which = "with the most preferences" if results.ranking else "with the highest lower bounds"
+        yield (
+            f"Of {results.policies_found:,} policies, this shows only {len(results.policies)}: those {which}"
+            f"{'' if results.ranking or results.leader else ', and the one that they met'}. "
+            "If there should be fewer, check --policy."
+        )
+
+
 def _paired(each: Paired, results: RecordedResults) -> str:
     if each.winner is None and results.stopping_rule == "fixed":
         return (
             f"{NO_DIFFERENCE} {each.a} and {each.b} ({pairs_won(each.wins_a, each.wins_b, each.pairs)}; "
-            f"exact McNemar {p_value(each.wins_p)}, "
+            f"exact McNemar {p_value(each.wins_p, each.alpha)}, "
             f"alpha {each.alpha:.3g}). {NOT_EQUAL}"
         )
     spent = "The replay reached the last recorded pair."
@@ -74,8 +91,8 @@ def _unpaired(each: Unpaired, results: RecordedResults) -> str:
     tallies = {policy.name: f"{policy.successes:,} of {policy.trials:,}" for policy in results.policies}
     first, second = (each.b, each.a) if each.winner == each.b else (each.a, each.b)
     basis = (
-        f"{tallies[first]} against {tallies[second]}, unpaired; Fisher's exact {p_value(each.fisher_p)}, "
-        f"alpha {each.alpha:.3g}"
+        f"{tallies[first]} against {tallies[second]}, unpaired; "
+        f"Fisher's exact {p_value(each.fisher_p, each.alpha)}, alpha {each.alpha:.3g}"
     )
     if each.winner is None:
         return f"{NO_DIFFERENCE} {first} and {second} ({basis}). {NOT_EQUAL}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cellconsole.analysis.screening.powered import Powered
 from cellconsole.analysis.screening.results import Candidate, Gain, Screened
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span, span
-from cellconsole.analysis.wording.recorded import pairing
+from cellconsole.analysis.wording.recorded import pairing, shortened
 from cellconsole.text import count, percent
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
@@ -19,7 +19,7 @@ _SAMPLED = 20  # The fewest real trials at which coverage was measured.
 def verdict(found: Screened) -> list[str]:
     if len(found.candidates) == 1 and found.floor is None:
         return [SIMULATED, "With one policy and no --floor, nothing was screened."]
-    sentences = [SIMULATED, _remaining(found)]
+    sentences = [SIMULATED, *shortened(found), _remaining(found)]
     sentences += filter(None, (_candidate(each, found) for each in found.candidates))
     return [*sentences, *_grounds(found)]
 
@@ -48,7 +48,7 @@ def _candidate(each: Candidate, found: Screened) -> str | None:
 
 def _gain(gain: Gain, reference: str) -> str:
     ends = points_span(gain.interval)
-    figures = f"({points(gain.difference)} points, interval {ends}, {p_value(gain.p)})"
+    figures = f"({points(gain.difference)} points, interval {ends}, {p_value(gain.p, gain.alpha)})"
     if gain.finding == "gain":
         return f"Its gain on {reference} is beyond noise {figures}."
     if gain.finding == "loss":

@@ -22,6 +22,8 @@ def verdict(found: Divergence) -> Iterator[str]:
     yield f"Compared {count(found.steps, 'step')} in {count(len(found.episodes), 'episode')}."
     if found.missed:
         yield f"The shadow proposed nothing in {count(found.missed, 'other step')}; those are unchecked."
+    if found.unread:
+        yield " ".join(["Part of this log is unchecked.", *found.unread])
     limited = sum(each.limits is not None for each in found.dimensions)
     if found.steps_outside:
         yield (
@@ -29,7 +31,8 @@ def verdict(found: Divergence) -> Iterator[str]:
             "limits or was not a finite number."
         )
     elif limited:
-        yield "No proposed action in this log was outside its declared limits."
+        where = "the part that was read" if found.unread else "this log"
+        yield f"No proposed action in {where} was outside its declared limits."
     if not limited:
         yield "No limits were declared, so none were checked. Give --limit or --limits."
     elif limited < len(found.dimensions):

@@ -100,7 +100,7 @@ def verdict(results: Results) -> list[str]:
 
 def shared_alpha(comparisons: int, each: float, overall: float) -> str:
     return (
-        f"Each of the {comparisons} comparisons ran at alpha {each:.4f}, "
+        f"Each of the {comparisons} comparisons ran at alpha {each:{'.4f' if each >= 0.001 else '.3g'}}, "
         f"so the chance of any false winner is at most {overall:g}."
     )
 
