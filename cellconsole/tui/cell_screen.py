@@ -31,6 +31,7 @@ class CellScreen(Screen[None]):
     def __init__(self, keys: Keymap, frames: Frames | None, *, preview: bool) -> None:
         super().__init__()
         self._keys, self._frames, self._preview = keys, frames, preview
+        self.asking = False  # An exchange is under way, even between two of its dialogs.
         self._view: View | None = None
         self._notice: str | None = None
         self._drawn: dict[str, object] = {}
@@ -46,7 +47,9 @@ class CellScreen(Screen[None]):
             if self._frames:
                 yield Preview(self._frames)
         with Horizontal(id="banner", classes="wait"):
-            yield Static(letters("WAIT"), id="word")
+            word = Static(letters("WAIT"), id="word")
+            word.styles.width = _WORD
+            yield word
             yield Static("Opening the session.", id="prompt")
         with Horizontal(id="evidence"):
             with Vertical(id="figures"):
@@ -94,20 +97,25 @@ class CellScreen(Screen[None]):
             self._show_keys(self._view)
 
     def on_screen_resume(self) -> None:
-        self.app.clear_notifications()  # They stand in for the band while a dialog covers it.
+        self.clear_stand_ins()
         if self._view:
             self._show_keys(self._view)
 
+    def clear_stand_ins(self) -> None:
+        """Notifications stand in for the band while dialogs cover it."""
+        if not self.asking and self.app.screen_stack == [self]:
+            self.app.clear_notifications()
+
     def _show_keys(self, view: View) -> None:
         """A question takes the digits, so the safety keys must not be offered behind it."""
-        asking = not view.moving and isinstance(self.app.screen, Picker | Form)
+        covered = not view.moving and isinstance(self.app.screen, Picker | Form)
         rows = [
             Text(" ").join(
                 Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job)
                 for key, job in row
             )
             for row in (
-                [[("ESC", "back to the cell and its keys")]] if asking else prompts.hints(view, self._keys)
+                [[("ESC", "back to the cell and its keys")]] if covered else prompts.hints(view, self._keys)
             )
         ]
         self._put("keys", Text("\n").join(rows))

@@ -70,7 +70,7 @@ class ConsoleApp(BaseApp[None]):
         self._guard = KeyGuard(quiet_gap)
         self._notice = notice  # The screen's own, until the next key.
         self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
-        self._asking, self._ask_name = False, ask_name
+        self._ask_name = ask_name
         self.shown: View | None = None
         self.drawn = Event()
         self.driver_class = intercepting(self.driver_class, self._hears)
@@ -291,10 +291,11 @@ class ConsoleApp(BaseApp[None]):
                     if command := await exchange():
                         self._runner.send(command)
             finally:
-                self._asking = False
+                self._cell.asking = False
+                self._cell.clear_stand_ins()
 
-        if not self._asking:
-            self._asking = True
+        if not self._cell.asking:
+            self._cell.asking = True
             self.run_worker(hold())
 
     def _read(self, title: str, body: Any) -> None:

@@ -297,6 +297,8 @@ async def test_a_dialog_neither_hides_a_fault_nor_offers_the_safety_keys(tmp_pat
             assert "prot. stop" not in await keys.see("The first entry stays", "back to the cell")
             rig.inject("protective_stop", 60)
             await keys.see("Esc shows the cell")
+            await keys.press("i")
+            await keys.see("human help", "Esc shows the cell")
             await keys.press("escape")
             await keys.see("Put this right", "prot. stop")
             await eventually(lambda: "Esc shows the cell" not in text(keys.app))
