@@ -1,11 +1,13 @@
 """Small pieces of wording, and making users' text safe to show."""
 
 import re
+from collections.abc import Sequence
 from itertools import accumulate
 from unicodedata import combining, east_asian_width
 
 # Control characters drive terminals; bidirectional overrides reorder the text around them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LISTED = 12
 
 
 def inert(text: str) -> str:
@@ -13,8 +15,20 @@ def inert(text: str) -> str:
     return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
-def percent(share: float, digits: int = 1) -> str:
-    return f"{share:.{digits}%}"
+def percent(share: float, digits: int | None = None) -> str:
+    """By default it has one decimal, or as many as keep it from rounding to none or to all."""
+    return f"{share:.{decimals(min(share, 1 - share)) if digits is None else digits}%}"
+
+
+def decimals(share: float) -> int:
+    """The fewest at which this does not round to 0%."""
+    return next((digits for digits in range(1, 11) if abs(share) * 100 > 0.501 * 10**-digits), 1)
+
+
+def some(names: Sequence[str], total: int | None = None) -> str:
+    """The first few, and the number of the rest."""
+    more = (total or len(names)) - _LISTED
+    return ", ".join(names[:_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -6,6 +6,8 @@ from cellconsole.text import count, duration, fit, percent, spoken
 
 _LABEL = 9
 _LONGEST_LABEL = 18
+_WORST_FIRST = ("fail", "cannot_pass", "rejected", "withheld", "incomplete", "open", "conditional")
+_BAR_AND_ENDS = 23  # The fewest columns that they take, with the spaces between.
 _STANDINGS = {"cannot_pass": "cannot pass", "conditional": "cond. pass"}
 
 
@@ -53,10 +55,14 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
     panel = status["results"]
     rows = panel["rows"]
     label = min(max([_LABEL, *(len(row["label"]) for row in rows)]), _LONGEST_LABEL)
-    notes = [_note(row) for row in rows]
-    method = "95% Wilson" if rows or width > 60 else ""
-    note = max(map(len, [*notes, method]))
     digits = len(str(status["pooled"]["trials"]))
+    notes = [_note(row, brief=False) for row in rows]
+    if any(label + 2 * digits + len(note) + _BAR_AND_ENDS > width for note in notes):
+        notes = [_note(row, brief=True) for row in rows]
+    method = "95% Wilson" if rows or width > 60 else ""
+    if len(rows) > 1 and (scenarios := sum(rows[0]["acceptance"].values())) > 1:
+        method += f"; acceptance in {scenarios} scenarios"
+    note = max(map(len, [*notes, method]))
 
     def line(name: str, rate: Rate, remark: str) -> str:
         counts = f"{rate['successes']:>{digits}}/{rate['trials']:<{digits}}"
@@ -126,13 +132,20 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
     ]
 
 
-def _note(row: Row) -> str:
+def _note(row: Row, *, brief: bool) -> str:
+    """`brief` gives only the worst of its scenarios' standings."""
     parts = [f"safety {row['interventions']:<3}"]
     if row["progress"] is not None:
         parts.append(f"milestones {percent(row['progress'], 0)}")
     alone = sum(row["acceptance"].values()) == 1
     standings = ((number, _STANDINGS.get(name, spoken(name))) for name, number in row["acceptance"].items())
-    parts.append(", ".join(name if alone else f"{number} {name}" for number, name in standings))
+    said = [name if alone else f"{number} {name}" for number, name in standings]
+    if brief and len(said) > 1:
+        worst = next(name for name in (*_WORST_FIRST, *row["acceptance"]) if name in row["acceptance"])
+        said = [
+            f"{row['acceptance'][worst]}/{sum(row['acceptance'].values())} {_STANDINGS.get(worst, worst)}"
+        ]
+    parts.append(", ".join(said))
     return " ".join(part for part in [*parts, "left" if row["left"] else ""] if part)
 
 

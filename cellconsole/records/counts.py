@@ -9,6 +9,8 @@ from cellconsole.records.labels import Scores
 from cellconsole.records.sheet import Sheet
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# Two marks of one kind cannot be decimal marks, and a space or an apostrophe never is.
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3}(?:\1\d{3})+|(?:[\s']\d{3})+)")
 _PERCENT = re.compile(r"%|percent|pct|\bpc_", re.IGNORECASE)
 _INEXACT = 1e15  # From here on, a spreadsheet rounds a whole number.
 _DECIMALS = re.compile(r"[.,](\d+)")
@@ -40,7 +42,11 @@ def _leave_out_sum(sheet: Sheet, trials: Scores) -> None:
 
 
 def _numbers(sheet: Sheet, at: int) -> Scores:
-    return sheet.column[at].values(lambda cell: -1 if (value := number(cell)) is None else value)
+    def read(cell: str) -> float:
+        value = number(re.sub(r"\D", "", cell) if _GROUPED.fullmatch(cell) else cell)
+        return -1 if value is None else value
+
+    return sheet.column[at].values(read)
 
 
 def _whole(sheet: Sheet, at: int) -> Scores:

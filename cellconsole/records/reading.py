@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cellconsole.records.shapes import Unfolded
 from cellconsole.records.sheet import LeftOut, Sheet
-from cellconsole.text import count
+from cellconsole.text import count, some
 
 _SHAPES = {
     "trials": "one row per trial",
@@ -12,7 +12,6 @@ _SHAPES = {
     "counts": "counts",
     "duels": "two policies on each row",
 }
-_SHOWN = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,22 +28,17 @@ class Reading:
 
     def lines(self) -> list[str]:
         roles = "; ".join(
-            f"{role} from {_some(list(map(repr, names)))}" for role, names in self.columns.items()
+            f"{role} from {some(list(map(repr, names)))}" for role, names in self.columns.items()
         )
         lines = [f"{self.file}: {self.form}, {_SHAPES[self.shape]}, {count(self.trials, 'trial')}."]
         lines.append(f"Took {roles}.")
         if self.unused_columns:
-            lines.append(f"Columns not read: {_some(self.unused_columns)}.")
+            lines.append(f"Columns not read: {some(self.unused_columns)}.")
         lines += self.remarks
         for each in self.left_out:
-            rows = _some(list(map(str, each.rows)), each.count)
+            rows = some(list(map(str, each.rows)), each.count)
             lines.append(f"Left out ({each.why}): {'row' if each.count == 1 else 'rows'} {rows}.")
         return lines if self.left_out else [*lines, "No row was left out."]
-
-
-def _some(items: list[str], total: int | None = None) -> str:
-    more = (total or len(items)) - _SHOWN
-    return ", ".join(items[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def describe(sheet: Sheet, found: Unfolded) -> Reading:

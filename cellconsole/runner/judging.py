@@ -1,7 +1,7 @@
 """Which scores an attempt may be given."""
 
 from cellconsole.runner.commands import Refused
-from cellconsole.session.events import Score
+from cellconsole.session.events import INTERRUPTED, Score
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import Outcome
@@ -34,7 +34,8 @@ def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
         return Score(outcome=outcome, note=note)
     if outcome == "void":
         unchanged = attempt.score and attempt.score.void_reason == score.void_reason and score.void_reason
-        if score.void_reason not in plan.protocol.void_reasons and not unchanged:
+        unseen = score.void_reason == INTERRUPTED and attempt.episode and attempt.episode.seconds is None
+        if score.void_reason not in plan.protocol.void_reasons and not unchanged and not unseen:
             raise Refused("A void needs one of the protocol's reasons.")
         return Score(outcome=outcome, void_reason=score.void_reason, note=note)
     if score.milestones is None and rubric.milestones:

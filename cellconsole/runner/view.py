@@ -80,6 +80,11 @@ class View:
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
 
     @property
+    def unseen(self) -> bool:
+        """The episode ended while no console ran."""
+        return self.ending is not None and self.seconds is None
+
+    @property
     def moving(self) -> bool:
         return self.phase in MOVING
 

@@ -136,7 +136,7 @@ class CellScreen(Screen[None]):
         self.query_one(PlacementCard).show(prompts.card_lines(view))
 
     def _show_timer(self) -> None:
-        if (view := self._view) is None:
+        if (view := self._view) is None or not self.app.is_running:
             return
         seconds = int(time.monotonic() - view.running_since if view.running_since else view.seconds or 0)
         clock = f"{seconds // 60}:{seconds % 60:02d}"

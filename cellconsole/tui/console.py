@@ -95,7 +95,7 @@ class ConsoleApp(BaseApp[None]):
         before, view = self.shown, self._runner.view
         if self._runner.finished:
             return self.exit()
-        if view is None:
+        if view is None or not self.is_running:  # A closing app takes its widgets away first.
             return None
         self.shown = view
         self._cell.show(view, self._notice or view.notice)
@@ -222,7 +222,7 @@ class ConsoleApp(BaseApp[None]):
                 self._runner.send(Press(Action.FINISH, at))
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
-            return Judge(ticket, await self._ask.score(outcome, self._notes.get(ticket)))
+            return Judge(ticket, await self._ask.score(outcome, self._notes.get(ticket), unseen=view.unseen))
 
         return self._converse(in_detail)
 

@@ -21,7 +21,7 @@ from cellconsole.runner.commands import (
 )
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Asked, Entry, View
-from cellconsole.session.events import SafetyLogged, Score
+from cellconsole.session.events import INTERRUPTED, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
@@ -44,11 +44,15 @@ class Exchanges:
         rubric = self._plan.rubric.asks
         return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
 
-    async def score(self, outcome: Outcome, note: str | None) -> Score:
+    async def score(self, outcome: Outcome, note: str | None, *, unseen: bool) -> Score:
+        """`unseen` says that the episode ended while no console ran."""
         rubric, reasons = self._plan.rubric.asks, self._plan.protocol.void_reasons
         if outcome == "void":
-            reason = await self._pick("Why is it void? Never for the policy's own fault.", reasons)
-            return Score(outcome=outcome, void_reason=reasons[reason], note=note)
+            by_key = {str(number): reason for number, reason in enumerate(reasons, 1)}
+            choices = {key: spoken(reason) for key, reason in by_key.items()}
+            choices |= {"n": "nobody saw it end"} if unseen else {}
+            key = await self._choose(Picker("Why is it void? Never for the policy's own fault.", choices))
+            return Score(outcome=outcome, void_reason=by_key.get(key, INTERRUPTED), note=note)
         reached = mode = None
         if outcome != "success" and rubric.milestones:
             reached = await self._pick("The last milestone reached", ["none", *rubric.milestones], first=0)
@@ -82,7 +86,8 @@ class Exchanges:
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
-        return Correct(entry.ticket, await self.score(outcomes[key], entry.score.note), await self._reason())
+        score = await self.score(outcomes[key], entry.score.note, unseen=entry.seconds is None)
+        return Correct(entry.ticket, score, await self._reason())
 
     async def annotate(self, entry: Entry) -> Command:
         note = await self.note(entry.ticket, entry.score.note)

@@ -64,7 +64,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         case Step.SCORE:
             choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
             only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
-            unseen = _UNSEEN if view.ending and view.seconds is None else ""
+            unseen = _UNSEEN if view.unseen else ""
             detail = f"{unseen}{_ENDINGS.get(view.ending or '', '')}{only}".strip()
             return Prompt("SCORE", "trouble" if unseen else "act", f"Score it: {choices}.", detail)
         case Step.STOP:

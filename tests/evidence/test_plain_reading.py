@@ -39,7 +39,7 @@ def test_a_comparison_gives_its_score_at_the_close_and_over_all_pairs(tmp_path):
     assert (won.wins_at_close, tied.wins_at_close) == ((0, won.closed_at), (0, 0))
     said = " ".join(report.verdict)
     assert f"stood {won.closed_at} to 0. Over all 30 pairs that were run, it stands 30 to 0." in said
-    assert f"bravo and charlie (0 pairs to 0, of {tied.closed_at})." in said
+    assert f"bravo and charlie (0 pairs won to 0, of {tied.closed_at})." in said
     assert "unlikely. Over all 30 pairs that were run, it stands 2 to 0." in said
     assert f"at pair {tied.closed_at}; the table covers all 30 pairs" in page(report)
 
@@ -50,7 +50,7 @@ def test_comparisons_are_treated_alike_and_the_caution_stands_once(tmp_path):
     html, text = page(report), " ".join(results_lines(report.results))
     assert html.count("<b>No difference was shown between") == 3
     assert html.count("not show that") == text.count("not show that") == 1
-    assert "(1 pair to 0, of 1)" in html and not re.search(r"\b1 (pair|trial)s", html + text)
+    assert "(1 pair won to 0, of 1)" in html and not re.search(r"\b1 (pair|trial)s", html + text)
     with pytest.raises(InputError, match="browser and print"):
         write_report(report, tmp_path / "r.PDF")
     assert not (tmp_path / "r.PDF").exists()
@@ -75,7 +75,7 @@ def test_times_have_one_form_and_a_p_value_stays_whole():
 def test_a_replay_speaks_of_no_plan(tmp_path):
     (path := tmp_path / "trials.csv").write_text("old,new\n" + "1,0\n0,1\n" * 4)
     said = " ".join(cli("analyze", path, "--sequential", "--no-futility").stdout.split())
-    assert "(4 pairs to 4, of 8). The replay reached the last recorded pair." in said
+    assert "(4 pairs won to 4, of 8). The replay reached the last recorded pair." in said
 
 
 def test_a_crash_and_an_unseen_end_are_deviations(tmp_path):

@@ -46,6 +46,14 @@ def test_counts_can_be_of_any_size(tmp_path):
         analysed(saved(tmp_path, "policy,trials,successes\na,1e15,5\n"))
 
 
+@pytest.mark.parametrize(
+    "written", ["10,000,000", "10.000.000", "10 000 000", "10\u202f000\u202f000", "10'000'000"]
+)
+def test_a_large_count_may_be_grouped_and_never_rounds_to_all(tmp_path, written):
+    results = analysed(saved(tmp_path, f"trials;successes\n{written};9999990\n"))
+    assert "9,999,990 of 10,000,000, 99.9999% (95% interval 99.9998% to 99.9999%)" in results.verdict[0]
+
+
 def test_counts_give_what_their_trials_would(tmp_path):
     cells = [("a", "x", 30, 20), ("a", "y", 5, 1), ("b", "x", 6, 6), ("b", "y", 40, 0), ("c", "x", 3, 1)]
     trials = [(policy, task, int(at < won)) for policy, task, runs, won in cells for at in range(runs)]

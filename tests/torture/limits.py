@@ -262,11 +262,18 @@ def actions(home):
 def unlimited(home):
     """What would show only once a file is parsed has no limit. Each must give a result under the cap."""
     million = _saved(home, "policy,success\n", *(f"p{at},{at % 2}\n" for at in range(_ROWS)))
-    yield "a million policies", ["analyze", million], "Of 1,199,990 policies"
-    yield "the same, screened", ["screen", million, "--alpha", "1e-6"], "Of 1,199,990 policies"
+    yield "a million policies", ["analyze", million], "1,199,990 policies"
+    yield "the same, screened", ["screen", million, "--alpha", "1e-6"], "1,199,990 policies"
     rows = (f"p{at % 1000},t{at // 1000},{10**14},{at}\n" for at in range(_ROWS))
     counts = _saved(home, "policy,task,trials,successes\n", *rows)
-    yield "a million rows of counts", ["analyze", counts], "Of 1,000 policies"
+    yield "a million rows of counts", ["analyze", counts], "999 comparisons"
+    for number, words in ((1000, "rank above"), (_ROWS, "too many to rank")):
+        rows = (
+            f"p{at % number},p{(at + 1 + at // number % 99) % number},{'AB'[at % 7 % 2]}\n"
+            for at in range(_ROWS)
+        )
+        duels = _saved(home, "policy_a,policy_b,preference\n", *rows)
+        yield f"a million preferences among {number:,} policies", ["analyze", duels], words
     column = _saved(home, '{"success": [', ("1,0,", 1_999_999), "1]}")
     yield "4 million rows of JSON", ["analyze", column], "2,000,000 of 3,999,999"
     keys = json.dumps({f"p{at}": 0 for at in range(2001)})

@@ -4,7 +4,7 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.evidence.verify.session import verify_session
-from cellconsole.runner.commands import SignIn
+from cellconsole.runner.commands import Judge, SignIn
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp
@@ -302,6 +302,37 @@ async def test_a_dialog_neither_hides_a_fault_nor_offers_the_safety_keys(tmp_pat
             await keys.press("escape")
             await keys.see("Put this right", "prot. stop")
             await eventually(lambda: "Esc shows the cell" not in text(keys.app))
+
+
+async def test_only_an_episode_that_nobody_saw_can_be_voided_for_that(tmp_path):
+    unseen = Score(outcome="void", void_reason="interrupted")
+    with Rig(tmp_path) as rig:
+        seen = rig.start()
+        rig.wait(Step.SCORE)
+        assert "one of the protocol's reasons" in rig.send(Judge(seen, unseen))
+        rig.score("success")
+        ticket = rig.start()
+        rig.wait(Step.SCORE)
+        rig.close()
+        log = rig.folder.events.read_bytes()  # As a crash in the episode would have left it.
+        rig.folder.events.write_bytes(log[: log.rindex(b"\n", 0, log.rindex(b'"episode_ended"')) + 1])
+        rig.folder.status.unlink()
+        rig.open()
+        async with console(rig) as keys:
+            await keys.see("Void it if nobody")
+            await keys.press("v")
+            await keys.see("nobody saw it end")
+            await keys.press("n")
+            await eventually(lambda: rig.state.attempts[ticket].score == unseen)
+
+
+async def test_a_change_that_meets_a_closing_screen_is_ignored(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+        rig.ready()
+        keys.app.on_changed()
+        assert keys.app.shown.step is Step.RESET
 
 
 async def test_a_handover_note_leaves_the_card_once_the_shift_is_under_way(tmp_path):

@@ -5,6 +5,7 @@ import re
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from cellconsole.analysis.status_text import panel_lines
 from cellconsole.runner.steps import Step
 from tests.gallery import SCREENS, SIZES, TASK, Still, showing
 from tests.screen import strips, text
@@ -76,3 +77,13 @@ async def test_a_long_instruction_never_pushes_the_start_state_off_the_card(tmp_
     async with showing("changeover", tmp_path, (80, 24)) as keys:
         assert keys.app.shown.step is Step.CHANGEOVER
         assert re.search(r"…\n Start +x_mm .*\n Setup +lighting bright", text(keys.app))
+
+
+async def test_a_narrow_panel_gives_the_worst_standing_whole(tmp_path):
+    async with showing("changeover", tmp_path, (80, 24)) as keys:
+        status = keys.app.shown.status
+    for row in status["results"]["rows"]:
+        row["acceptance"] = {"open": 3, "cannot_pass": 1}
+    narrow, wide = (panel_lines(status, width) for width in (78, 120))
+    assert narrow[0].endswith("1/4 cannot pass") and wide[0].endswith("3 open, 1 cannot pass")
+    assert narrow[8].endswith("acceptance in 4 scenarios") and max(map(len, narrow[:9])) <= 78

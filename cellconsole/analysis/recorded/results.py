@@ -26,24 +26,31 @@ class Unpaired:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class Record:
+    """A policy's preferences."""
+
     name: str
-    strength: float  # Log-odds of being preferred to the average policy, ties aside.
-    interval: Interval
-    best_rank: int
-    worst_rank: int
     wins: int
     ties: int
     losses: int
 
 
 @dataclass(frozen=True, kw_only=True)
+class Standing(Record):
+    strength: float  # Log-odds of being preferred to the average policy, ties aside.
+    interval: Interval
+    best_rank: int
+    worst_rank: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class RecordedResults(Results):
     unpaired: list[Unpaired] = field(default_factory=list)
     ranking: list[Standing] = field(default_factory=list)
+    unranked: list[Record] = field(default_factory=list)  # In its place, if there were too many to rank.
     trials_saved: int | None = None
     files: list[Reading] = field(default_factory=list)
-    policies_found: int  # More than `policies` holds, if there were too many to show.
+    policies_found: int  # More than `policies` holds, if there were too many to analyse.
     leader: str | None = None  # The one that each other met, if there were too many for all pairs.
 
 

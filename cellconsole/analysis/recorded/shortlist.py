@@ -1,7 +1,7 @@
-"""Of many policies, which are shown and which pairs are compared."""
+"""Of many policies, which are analysed and which pairs are compared."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from math import comb
 
@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.errors import InputError
+from cellconsole.records.labels import Labels
 from cellconsole.records.trials import Trials
 from cellconsole.stats import wilson
 
-MOST_SHOWN = 200
+MOST_ANALYSED = 1_000
 MOST_IN_ALL_PAIRS = 20
 
 
@@ -37,37 +38,37 @@ def place(trials: Trials, name: str) -> int:
 
 
 def shortlist(trials: Trials, baseline: str | None) -> Trials:
-    """The baseline and the best. For a ranking, those with the most preferences, whichever way they went."""
-    if len(trials.policy.names) <= MOST_SHOWN:
+    """Many policies are put in order: the baseline, and then the best first. Too many lose the last."""
+    names = trials.policy.names
+    if len(names) <= MOST_IN_ALL_PAIRS:
         return trials
-    if trials.preferred is None:
-        order = _best_first(trials)
-    else:
-        order = np.argsort(-np.bincount(trials.policy.codes), kind="stable")
+    order = _best_first(trials)
     if baseline is not None:
         first = place(trials, baseline)
         order = np.append(first, order[order != first])
-    return trials.take(np.isin(trials.policy.codes, order[:MOST_SHOWN]))
+    codes = np.argsort(order).astype(np.int32)[trials.policy.codes]
+    kept = codes < MOST_ANALYSED
+    policy = Labels([names[at] for at in order[:MOST_ANALYSED].tolist()], codes[kept])
+    return replace(trials.take(kept), policy=policy)
 
 
 def contests(trials: Trials, baseline: str | None, found: int) -> Contests:
-    """`found` is the number of policies before the shortlist."""
+    """Among a shortlist, which was made from `found` policies."""
     policies = range(len(trials.policy.names))
     if baseline is not None:
         first = place(trials, baseline)
         return Contests([(first, other) for other in policies if other != first], found - 1)
     if found <= MOST_IN_ALL_PAIRS:
         return Contests(list(combinations(policies, 2)), comb(found, 2))
-    first = int(_best_first(trials)[0])
-    pairs = [(first, other) for other in policies if other != first]
-    return Contests(pairs, comb(found, 2), trials.policy.names[first])
+    return Contests([(0, other) for other in policies[1:]], comb(found, 2), trials.policy.names[0])
 
 
 def _best_first(trials: Trials) -> NDArray[np.intp]:
     """By Wilson's lower bound, so that 1 of 1 does not lead 95 of 100. Partial credit breaks ties."""
     codes = trials.policy.codes
-    won, lost = trials.tally(codes, len(trials.policy.names))
+    judged = trials if trials.preferred is None else replace(trials, score=trials.preferred)
+    won, lost = judged.tally(codes, len(trials.policy.names))
     tallies, which = np.unique(won + 1j * lost, return_inverse=True)
     bounds = np.array([wilson(int(each.real), int(each.real) + int(each.imag)).low for each in tallies])
-    credit = np.bincount(codes, trials.score * trials.repeats) / (won + lost)
+    credit = np.bincount(codes, judged.score * trials.repeats) / (won + lost)
     return np.lexsort((-credit, -bounds[which]))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cellconsole.analysis.recorded.pairs import Places, compare, find_blocks, replay, shared
-from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.recorded.results import Paired, Record, RecordedResults, Standing, Unpaired
 from cellconsole.analysis.recorded.shortlist import chosen, contests, shortlist
 from cellconsole.analysis.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
 from cellconsole.analysis.results import Exploratory, PolicyResult
@@ -46,7 +46,8 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     trials = shortlist(trials, choices.baseline)
     names = trials.policy.names
     partial = bool(((trials.score > 0) & (trials.score < 1)).any())
-    places = [np.flatnonzero(trials.policy.codes == code) for code in range(len(names))]
+    codes = trials.policy.codes
+    places = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     blocks = None if choices.unpaired or len(names) < 2 else find_blocks(trials)
     results = RecordedResults(
         name=", ".join(dict.fromkeys(Path(reading.file).name for reading in trials.readings)),
@@ -70,13 +71,16 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
     if trials.preferred is not None and blocks is not None and len(names) > 2:
         if choices.sequential or choices.baseline:
             raise InputError("A ranking has no stop rule or baseline. Choose two policies with --only NAME.")
-        results = replace(results, ranking=_ranking(trials, blocks, choices.alpha))
+        if found == len(names):
+            results = replace(results, ranking=_ranking(trials, blocks, choices.alpha))
+        else:  # A ranking of some would forget their losses to the others.
+            results = replace(results, unranked=[_record(trials, own) for own in places])
     else:
         results = _compared(results, trials, places, blocks, choices)
     alone = np.ones(len(trials), np.bool_) if blocks is None else np.bincount(blocks)[blocks] == 1
     circumstances = Circumstances(
         forced_unpaired=choices.unpaired,
-        lone_trials=0 if alone.all() else int(trials.repeats[alone].sum()),
+        lone_trials=0 if alone.all() or found > len(names) else int(trials.repeats[alone].sum()),
         uneven_mix=bool(results.unpaired) and uneven_mix(trials),
         scenarios=len(trials.task.names) > 1 or len(trials.condition.names) > 1,
         too_many_slices=max(len(trials.task.names), len(trials.condition.names)) > MAX_SLICES,
@@ -162,6 +166,12 @@ def _decision(paired: list[Paired], unpaired: list[Unpaired]) -> str:
         return "continue"
     won = any(each.winner for each in paired) or any(each.winner for each in unpaired)
     return "difference" if won else "no_difference_shown"
+
+
+def _record(trials: Trials, own: Places) -> Record:
+    assert trials.preferred is not None
+    losses, ties, wins = np.bincount((2 * trials.preferred[own]).astype(np.intp), minlength=3).tolist()
+    return Record(name=trials.policy[own[0]], wins=wins, ties=ties, losses=losses)
 
 
 def _ranking(trials: Trials, blocks: Codes, alpha: float) -> list[Standing]:

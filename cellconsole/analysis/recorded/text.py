@@ -20,7 +20,7 @@ def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list
         }
     else:
         sections = {
-            "Ranking": _ranking(results),
+            "Preferences" if results.unranked else "Ranking": _ranking(results),
             "Policies": rates(results),
             "Comparisons": _comparisons(results),
         }
@@ -36,13 +36,18 @@ def report_notes(results: RecordedResults | PooledResults) -> list[str]:
     if isinstance(results, PooledResults):
         return [f"In {cell.name} alone: {' '.join(cell.results.verdict)}" for cell in results.cells]
     differences = map(recorded.unpaired_difference, results.unpaired)
-    return [*_ranking(results), *differences, *map(str.strip, readings(results))]
+    return [*_unranked(results), *differences, *map(str.strip, readings(results))]
 
 
 def _ranking(results: RecordedResults) -> Iterator[str]:
     if results.ranking:
         yield from map(recorded.standing, results.ranking)
         yield recorded.STRENGTH
+    yield from _unranked(results)
+
+
+def _unranked(results: RecordedResults) -> Iterator[str]:
+    return (f"{each.name}: {recorded.record(each)}" for each in results.unranked)
 
 
 def rates(results: RecordedResults) -> Iterator[str]:
@@ -54,9 +59,16 @@ def rates(results: RecordedResults) -> Iterator[str]:
             yield f"  {progress}"
 
 
+def _outcome(winner: str | None, results: Results) -> str:
+    """A brief verdict may not name every winner."""
+    if not (isinstance(results, RecordedResults) and recorded.is_brief(results)):
+        return ""
+    return f": {winner} won" if winner else ": no winner"
+
+
 def _paired(results: Results) -> Iterator[str]:
     for each in results.comparisons:
-        yield f"{each.a} against {each.b}, {count(each.pairs, 'pair')}"
+        yield f"{each.a} against {each.b}, {count(each.pairs, 'pair')}{_outcome(each.winner, results)}"
         lines = list(comparison_paragraphs(each, results.endpoint))
         scored = each.both + each.only_a + each.only_b + each.neither
         yield from (f"  {line}" for line in (lines if scored else lines[:1]))
@@ -67,7 +79,8 @@ def _paired(results: Results) -> Iterator[str]:
 def _comparisons(results: RecordedResults) -> Iterator[str]:
     yield from _paired(results)
     for each in results.unpaired:
-        yield f"{each.a} against {each.b}, unpaired; Fisher's exact {figures.p_value(each.fisher_p)}"
+        chance = figures.p_value(each.fisher_p, each.alpha)
+        yield f"{each.a} against {each.b}, unpaired; Fisher's exact {chance}{_outcome(each.winner, results)}"
         yield f"  {recorded.unpaired_difference(each)}"
     if len(results.comparisons) + len(results.unpaired) > 1:
         yield recorded.UNCORRECTED

@@ -13,6 +13,7 @@ def screen_lines(found: Screened, width: int) -> list[str]:
     sections = {
         f"Screen of {found.name}": iter(found.verdict),
         "Real success rate": _real(found),
+        "Candidates that do not go on": screening.others(found),
         "Success in simulation": rates(found),
         "Exploratory": exploratory_paragraphs(found.exploratory),
         "How it was read": readings(found),
@@ -21,7 +22,7 @@ def screen_lines(found: Screened, width: int) -> list[str]:
 
 
 def report_notes(found: Screened) -> list[str]:
-    return [line.strip() for line in (*_real(found), *readings(found))]
+    return [line.strip() for line in (*_real(found), *screening.others(found), *readings(found))]
 
 
 def _real(found: Screened) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cellconsole.analysis.results import PolicyResult, Rate
 from cellconsole.stats import Interval
-from cellconsole.text import percent
+from cellconsole.text import decimals, percent
 
 
 def span(interval: Interval | tuple[float, float]) -> str:
@@ -20,8 +20,9 @@ def counted(number: int, of: int, interval: Interval) -> str:
     return f"{number:,} of {of:,}, {percent(number / of)} (95% interval {span(interval)})"
 
 
-def p_value(p: float, alpha: float = 1) -> str:
-    if alpha < p < 0.001:  # "p < 0.001" would seem to have met it.
+def p_value(p: float, alpha: float | None = None) -> str:
+    """With more digits where three decimals would not show its side of alpha."""
+    if p and alpha and (max(p, alpha) < 0.001 or abs(p - alpha) < 0.0005):
         return f"p = {p:.3g}"
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
@@ -31,7 +32,7 @@ def seconds(time: float) -> str:
 
 
 def points(share: float) -> str:
-    return f"{share * 100 + 0.0:+.1f}"
+    return f"{share * 100 + 0.0:+.{decimals(share)}f}"
 
 
 def points_span(ends: Iterable[float]) -> str:

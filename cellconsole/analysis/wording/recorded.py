@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cellconsole.analysis.recorded.results import Paired, RecordedResults, Standing, Unpaired
+from cellconsole.analysis.recorded.results import Paired, Record, RecordedResults, Standing, Unpaired
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
 from cellconsole.analysis.wording.verdicts import (
     NO_DIFFERENCE,
@@ -14,7 +14,7 @@ from cellconsole.analysis.wording.verdicts import (
     pairs_won,
     shared_alpha,
 )
-from cellconsole.text import count
+from cellconsole.text import count, some
 
 EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."
 UNCORRECTED = "Intervals are at 95% each, and are not corrected for the number of comparisons."
@@ -26,6 +26,7 @@ _NOT_DECLARED = (
     "This analysis was not declared in advance, and the files do not show whether the trials were blind "
     "or in random order."
 )
+_ONE_BY_ONE = 10
 _FIXED = " Its p-values hold only if the number of trials did not depend on the results."
 
 
@@ -46,32 +47,85 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
             f"There are too many policies to compare all pairs, so each met {results.leader}, which has the "
             "highest lower bound. Luck tends to flatter it. --baseline NAME or --only NAME compares others."
         )
-    found = [
-        (each.winner, _paired(each, results)) for each in results.comparisons if isinstance(each, Paired)
-    ]
-    found += [(each.winner, _unpaired(each, results)) for each in results.unpaired]
-    sentences += caution_once([text for _, text in sorted(found, key=lambda each: each[0] is None)])
-    if len(found) > 1:
-        each = [*(one.alpha for one in results.comparisons), *(one.alpha for one in results.unpaired)][0]
-        sentences.append(shared_alpha(len(found), each, results.alpha))
+    tests = _tests(results)
+    if is_brief(results):
+        sentences += _in_brief(results)
+    else:
+        ordered = sorted(tests, key=lambda each: each.winner is None)
+        sentences += caution_once([_finding(each, results) for each in ordered])
+    sentences += _reversed_throughout(results)
+    if len(tests) > 1:
+        sentences.append(shared_alpha(len(tests), tests[0].alpha, results.alpha))
     if results.ranking:
         sentences.append(_ranking(results.ranking))
-    elif not found:
+    elif not tests and not results.unranked:
         sentences += [f"{policy.name} succeeded in {counted_rate(policy)}." for policy in results.policies]
     if results.trials_saved is not None:
         sentences.append(_saving(results, seen))
     sentences += _grounds(results, seen)
-    return [*sentences, _NOT_DECLARED + (_FIXED if found and results.stopping_rule == "fixed" else "")]
+    return [*sentences, _NOT_DECLARED + (_FIXED if tests and results.stopping_rule == "fixed" else "")]
 
 
 def shortened(results: RecordedResults) -> Iterator[str]:
-    if results.policies_found > len(results.policies):
-        which = "with the most preferences" if results.ranking else "with the highest lower bounds"
+    if not (left := results.policies_found - len(results.policies)):
+        return
+    many = f"There are {results.policies_found:,} policies"
+    if results.unranked:
         yield (
-            f"Of {results.policies_found:,} policies, this shows only {len(results.policies)}: those {which}"
-            f"{'' if results.ranking or results.leader else ', and the one that they met'}. "
-            "If there should be fewer, check --policy."
+            f"{many}, which is too many to rank. The {len(results.unranked):,} with the best records "
+            "are listed, but they met different opponents. --only NAME chooses some to rank."
         )
+    else:
+        yield (
+            f"{many}. The {left:,} with the least lower bounds were not analysed, and nothing is said of "
+            "them, however badly they did. If there should be fewer, check --policy."
+        )
+
+
+def is_brief(results: RecordedResults) -> bool:
+    """Whether the verdict groups its findings. Each of a replay's has its own story."""
+    return len(results.comparisons) + len(results.unpaired) > _ONE_BY_ONE and results.stopping_rule == "fixed"
+
+
+def _tests(results: RecordedResults) -> list[Paired | Unpaired]:
+    return [*(each for each in results.comparisons if isinstance(each, Paired)), *results.unpaired]
+
+
+def _in_brief(results: RecordedResults) -> Iterator[str]:
+    tests = _tests(results)
+    one = tests[0].a if len({each.a for each in tests}) == 1 else None
+    wins = "did better than" if results.comparisons else "succeeded more often than"
+    beaten: dict[str, list[str]] = {}
+    for each in tests:
+        if each.winner:
+            beaten.setdefault(each.winner, []).append(each.b if each.winner == each.a else each.a)
+    if one and (better := [name for name in beaten if name != one]):
+        yield f"{some(better)} {'each ' * (len(better) > 1)}{wins} {one}."
+    for name, others in sorted(beaten.items(), key=lambda each: -len(each[1])):
+        if one in (None, name):
+            yield f"{name} {wins} {some(others)}."
+    if level := [each.b for each in tests if not each.winner]:
+        names = "any of " * (len(level) > 1) + some(level)
+        which = f"between {one} and {names}" if one else f"in {count(len(level), 'comparison')}"
+        yield f"No difference was shown {which}. {NOT_EQUAL}"
+
+
+def _reversed_throughout(results: RecordedResults) -> Iterator[str]:
+    """Simpson's paradox, which pairs rule out."""
+    for breakdown in results.exploratory.breakdowns if results.exploratory else ():
+        parts = [{each.name: each for each in part.policies if each.trials} for part in breakdown.slices]
+        for each in results.unpaired:
+            winner, loser = each.winner, each.b if each.winner == each.a else each.a
+            both = [(part[winner], part[loser]) for part in parts if winner in part and loser in part]
+            if both and all(w.successes * lo.trials < lo.successes * w.trials for w, lo in both):
+                yield (
+                    f"{loser} had a higher rate than {winner} in every {breakdown.by} that both ran. "
+                    f"Do not rely on the total: it favours {winner} only through their different mixes."
+                )
+
+
+def _finding(each: Paired | Unpaired, results: RecordedResults) -> str:
+    return _paired(each, results) if isinstance(each, Paired) else _unpaired(each, results)
 
 
 def _paired(each: Paired, results: RecordedResults) -> str:
@@ -96,7 +150,9 @@ def _unpaired(each: Unpaired, results: RecordedResults) -> str:
     )
     if each.winner is None:
         return f"{NO_DIFFERENCE} {first} and {second} ({basis}). {NOT_EQUAL}"
-    return f"{first} succeeded more often than {second} ({basis})."
+    return (
+        f"{first} succeeded more often than {second} ({basis}), by {points(abs(each.difference))[1:]} points."
+    )
 
 
 def unpaired_difference(each: Unpaired) -> str:
@@ -115,17 +171,23 @@ def _ranking(ranking: list[Standing]) -> str:
     if ranking[0].worst_rank == 1:
         others = ranking[1].name if len(ranking) == 2 else f"each of the other {len(ranking) - 1} policies"
         return f"{ranking[0].name} ranks above {others}, on {preferences}."
-    who = f"all {len(ranking)} policies" if len(leaders) == len(ranking) else ", ".join(leaders)
+    who = f"all {len(ranking)} policies" if len(leaders) == len(ranking) else some(leaders)
     return f"No policy was shown to rank above all others, on {preferences}. Not shown to be beaten: {who}."
 
 
 def standing(each: Standing) -> str:
-    ranks = f"{each.best_rank}" + (f" to {each.worst_rank}" if each.worst_rank > each.best_rank else "")
     return (
         f"{each.name}: strength {each.strength:+.2f} (95% interval {each.interval.low:+.2f} to "
-        f"{each.interval.high:+.2f}), rank {ranks}; "
-        f"won {each.wins:,}, tied {each.ties:,}, lost {each.losses:,}"
+        f"{each.interval.high:+.2f}), rank {ranks(each)}; {record(each)}"
     )
+
+
+def ranks(each: Standing) -> str:
+    return f"{each.best_rank}" + (f" to {each.worst_rank}" if each.worst_rank > each.best_rank else "")
+
+
+def record(each: Record) -> str:
+    return f"won {each.wins:,}, tied {each.ties:,}, lost {each.losses:,}"
 
 
 def _saving(results: RecordedResults, seen: Circumstances) -> str:

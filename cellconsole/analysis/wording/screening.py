@@ -6,13 +6,14 @@ from cellconsole.analysis.screening.powered import Powered
 from cellconsole.analysis.screening.results import Candidate, Gain, Screened
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span, span
 from cellconsole.analysis.wording.recorded import pairing, shortened
-from cellconsole.text import count, percent
+from cellconsole.text import count, percent, some, spoken
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
 POWERED = (
     "A prediction-powered interval holds only if the real trials' start states are a random sample of those "
     "simulated. It is for one policy alone, and has no part in any rejection."
 )
+_ONE_BY_ONE = 10
 _SAMPLED = 20  # The fewest real trials at which coverage was measured.
 
 
@@ -20,13 +21,30 @@ def verdict(found: Screened) -> list[str]:
     if len(found.candidates) == 1 and found.floor is None:
         return [SIMULATED, "With one policy and no --floor, nothing was screened."]
     sentences = [SIMULATED, *shortened(found), _remaining(found)]
-    sentences += filter(None, (_candidate(each, found) for each in found.candidates))
+    apart = {each.name for each in _told_apart(found)}
+    sentences += filter(
+        None, (_candidate(each, found) for each in found.candidates if each.name not in apart)
+    )
+    for standing in ("rejected", "set_aside"):
+        if names := [each.name for each in _told_apart(found) if each.standing == standing]:
+            sentences.append(f"{spoken(standing).capitalize()}: {some(names)}.")
     return [*sentences, *_grounds(found)]
+
+
+def others(found: Screened) -> Iterator[str]:
+    """The candidates that the verdict only names."""
+    return filter(None, (_candidate(each, found) for each in _told_apart(found)))
+
+
+def _told_apart(found: Screened) -> list[Candidate]:
+    many = len(found.candidates) > _ONE_BY_ONE
+    return [each for each in found.candidates if many and each.standing in ("rejected", "set_aside")]
 
 
 def _remaining(found: Screened) -> str:
     if not found.remaining:
-        return "Every candidate is rejected, so none goes on to the cell."
+        which = "candidate" if found.policies_found == len(found.policies) else "candidate that was analysed"
+        return f"Every {which} is rejected, so none goes on to the cell."
     names = [f"{name} (the baseline)" if name == found.baseline else name for name in found.remaining]
     return f"On to the cell: {', '.join(names)}."
 
@@ -56,7 +74,9 @@ def _gain(gain: Gain, reference: str) -> str:
     if not gain.difference:
         return f"It is level with {reference}, within noise {figures}."
     what = "apparent gain on" if gain.difference > 0 else "apparent loss to"
-    return f"Its {what} {reference} is within noise {figures}."
+    stricter = not gain.interval.low <= 0 <= gain.interval.high
+    why = " The exact test decides, and here it is stricter than the interval." if stricter else ""
+    return f"Its {what} {reference} is within noise {figures}.{why}"
 
 
 def _grounds(found: Screened) -> Iterator[str]:

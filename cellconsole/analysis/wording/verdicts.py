@@ -116,7 +116,7 @@ def without_caution(finding: str) -> str:
 
 
 def pairs_won(first: int, second: int, pairs: int) -> str:
-    return f"{count(first, 'pair')} to {second:,}, of {pairs:,}"
+    return f"{count(first, 'pair')} won to {second:,}, of {pairs:,}"
 
 
 def comparison_verdict(
@@ -145,7 +145,8 @@ def comparison_verdict(
     claim = f"{comparison.winner} {WINS[results.endpoint]} {b if a_won else a}"
     if results.stopping_rule == "fixed":
         basis = f"The exact McNemar test on all {count(comparison.pairs, 'pair')} decided, "
-        basis += f"{won:,} to {lost:,} ({p_value(comparison.wins_p)}, alpha {comparison.alpha:.3g})."
+        chance = p_value(comparison.wins_p, comparison.alpha)
+        basis += f"{won:,} to {lost:,} ({chance}, alpha {comparison.alpha:.3g})."
     else:
         basis = f"The sequential rule stopped at pair {at:,} of at most {results.max_pairs:,} "
         if at == results.max_pairs:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cellconsole import text
 from cellconsole.analysis.results import Results
-from cellconsole.analysis.wording import figures, grading, verdicts
+from cellconsole.analysis.wording import figures, grading, recorded, verdicts
 from cellconsole.errors import InputError
 from cellconsole.evidence.report import chart
 from cellconsole.evidence.report.content import Report, results_report
@@ -24,7 +24,7 @@ _FINDINGS = (verdicts.NO_DIFFERENCE, "Pooled over ")
 
 
 def write_results_report(results: Results, out: Path, notes: Sequence[str] = ()) -> None:
-    """For results with no session behind them. The notes stand just under the verdict."""
+    """For results with no session behind them. A few notes stand under the verdict, and many last."""
     write_report(replace(results_report(results), notes=list(notes)), out)
 
 
@@ -70,6 +70,7 @@ def _pages() -> Environment:
         "verdicts": verdicts,
         "figures": figures,
         "grading_wording": grading,
+        "recorded": recorded,
         "chart": chart,
         "count": text.count,
         "zip": zip,
