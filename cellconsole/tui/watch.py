@@ -69,7 +69,7 @@ class WatchApp(BaseApp[None]):
 
     async def look(self) -> None:
         if not self.is_running:  # A closing app takes its widgets away first.
-            return
+            return None
         screen = self.screen_stack[0]
         try:
             status = self._read()
