@@ -70,6 +70,8 @@ def _word(cell: str) -> str:
 
 def score(cell: str, success: Collection[str] = ()) -> float:
     """Given the values that mean success, every other one is a failure."""
+    if not success and cell[:2] == "0." and cell[2:].isdecimal():  # A million of these may all differ.
+        return float(cell)
     value = number(cell)
     if success and any(
         cell.casefold() == each.casefold() or (value is not None and value == number(each))
