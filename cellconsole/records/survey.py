@@ -7,7 +7,7 @@ from pathlib import Path
 from cellconsole.errors import InputError
 from cellconsole.records.grid import MAX_TEXT_MB, too_large
 from cellconsole.records.layout import Columns, Layout, find_layout
-from cellconsole.records.tablefile import measure, read_table
+from cellconsole.records.tablefile import measure, read_start
 
 MAX_TRIALS = 4_000_000
 _FIRST_ROWS = 1_000  # These show what a table is like.
@@ -34,6 +34,6 @@ def _room(path: Path, columns: Columns) -> int:
     if size.cells is not None:
         return size.cells
     with suppress(InputError):  # In JSON Lines, a column that the first rows lack may yet come.
-        start = read_table(path, enough=_FIRST_ROWS)
-        return (size.rows - start.numbers[0] + 1) * _per_row(find_layout(start, columns))
+        if start := read_start(path, size, _FIRST_ROWS):
+            return (size.rows - start.numbers[0] + 1) * _per_row(find_layout(start, columns))
     return 2 * size.rows

@@ -58,6 +58,12 @@ def measure(path: Path) -> Size:
             return _text_size(path, raw, file.read(_START))
 
 
+def read_start(path: Path, size: Size, rows: int) -> Table:
+    """The first rows of a file of lines, which has been measured."""
+    with _opened(path) as file:
+        return _from_text(path, file, rows, size)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
     try:
@@ -91,10 +97,10 @@ def _from_workbook(path: Path, sheet: str | None, enough: int) -> Table:
     return table
 
 
-def _from_text(path: Path, raw: BinaryIO, enough: int) -> Table:
+def _from_text(path: Path, raw: BinaryIO, enough: int, size: Size | None = None) -> Table:
     with TextIOWrapper(raw, "utf-8-sig") as file:
         start = file.read(_START)
-        size = _text_size(path, raw, start)
+        size = size or _text_size(path, raw, start)
         file.seek(0)
         if size.cells is not None:
             return _from_records(Table(path, "JSON"), *document_records(path, file.read()), enough)
