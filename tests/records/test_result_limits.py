@@ -12,6 +12,7 @@ from cellconsole.errors import InputError
 from cellconsole.records.actions import read_actions
 from cellconsole.records.trials import Columns, read_trials
 from tests.records.result_files import analysed, as_csv, saved, sharing_workbook, tallies, text_row, workbook
+from tests.sessions import cli
 
 # Parsing as far as this row gives another error.
 BROKEN = '"never closed\n'
@@ -64,6 +65,18 @@ def test_counts_give_what_their_trials_would(tmp_path):
     )
     assert counted | {"files": None} == single | {"files": None}
     assert any("different mixes" in sentence for sentence in counted["verdict"])
+
+
+def test_a_screen_of_counts_gives_what_their_rollouts_would(tmp_path):
+    cells = [("a", "x", 300, 200), ("a", "y", 100, 20), ("b", "x", 300, 150), ("b", "y", 100, 50)]
+    rollouts = [(policy, task, int(at < won)) for policy, task, runs, won in cells for at in range(runs)]
+    real = saved(tmp_path, "policy,real,sim\n" + "a,1,1\na,0,0\n" * 12 + "a,0,1\na,,1\n", "real.csv")
+    found = []
+    for head, rows in ((("trials", "successes"), cells), (("success",), rollouts)):
+        path = saved(tmp_path, as_csv([("policy", "task", *head), *rows]))
+        found.append(cli("screen", path, "--real", real).stdout.partition("How it was read")[0])
+    assert found[0] == found[1]
+    assert "401 further rollouts" in found[0]
 
 
 def test_the_size_of_all_files_is_limited(tmp_path):
