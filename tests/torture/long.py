@@ -1,9 +1,12 @@
 """A session ten times a large study, through the real runner, drivers and recorder."""
 
 import gc
+import json
 import threading
 import time
+from array import array
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from cellconsole.evidence.report.content import session_report
@@ -28,7 +31,8 @@ _HURRIED = replace(INSTANT, episode=0.002, stop=0.002)
 def run(home, seed):
     found = play(home, seed, TRIALS) | in_child(resume, home, home / "cell.yaml")
     assert found["bytes kept a trial"] < MOST_BYTES_A_TRIAL, found
-    assert found["CPU ms a trial, last"] < 1.3 * found["CPU ms a trial, first"], found
+    first, *_, last = found["floors a trial, by stretch"]
+    assert last < 1.3 * first, found
     assert found["CPU s to resume"] < 2, found
     assert found["CPU s for the report"] < 10, found
     return found
@@ -49,16 +53,18 @@ def play(home, seed, trials):
     early, late = samples[1:4], samples[-3:]
     for key in ("threads", "files"):
         assert min(each[key] for each in late) <= max(each[key] for each in early), samples
-    (first, second), (before, last) = samples[:2], samples[-2:]
+    first, second, *_, last = samples
     return {
         "trials": last["trials"],
         "threads, first and last": [first["threads"], last["threads"]],
         "open files, first and last": [first["files"], last["files"]],
-        "MB resident, first and last": [round(each["resident"] / 1e6) for each in (first, last)],
+        "MB resident, by stretch": [round(each["resident"] / 1e6, 1) for each in samples],
         "bytes kept a trial": round(_slope(second, last, "resident")),
         "objects kept a trial": round(_slope(second, last, "objects"), 1),
-        "CPU ms a trial, first": round(1000 * _slope(first, second, "cpu"), 1),
-        "CPU ms a trial, last": round(1000 * _slope(before, last, "cpu"), 1),
+        "CPU ms a trial, by stretch": [round(1000 * _slope(*ends, "cpu")) for ends in pairwise(samples)],
+        "floors a trial, by stretch": [
+            round(_slope(*ends, "cpu") / _slope(*ends, "floor"), 1) for ends in pairwise(samples)
+        ],
     }
 
 
@@ -68,12 +74,15 @@ def _slope(one, other, key):
 
 def sit(home, cell_file, trials):
     samples, marks = [], list(range(trials, 0, -trials // STRETCHES))
+    floors = array("d", [0] * (trials + 1))
 
     def show(view):
         """Between two trials, on the runner's thread, so that every sample is of the same moment."""
-        if marks and view.status["trials_done"] >= marks[-1] and not view.moving:
+        done = view.status["trials_done"]
+        floors[done] = floors[done] or _floor()
+        if marks and done >= marks[-1] and not view.moving:
             marks.pop()
-            samples.append({"trials": view.status["trials_done"], **_usage()})
+            samples.append({"trials": done, "floor": sum(floors), **_usage()})
 
     with console(home, cell_file, show) as sitting:
         runner = sitting.runner
@@ -82,6 +91,14 @@ def sit(home, cell_file, trials):
             play_until(runner, lambda: len(marks) < left or time.sleep(0.05), 60 + trials)  # noqa: B023
         runner.send(Unblind("engineer-1", "the session has ended"))
     return samples
+
+
+def _floor():
+    """The cost of fixed work, taken with each trial, since a virtual machine's speed drifts."""
+    began = time.thread_time()
+    for number in range(200):
+        json.loads(json.dumps({"n": number, "text": "floor"}))
+    return time.thread_time() - began
 
 
 def _usage():
