@@ -111,7 +111,12 @@ CONSOLE = {
         "Watch",
     ),
     "score": ("pair", SCORING, "", "Score it"),
-    "score-unseen": ("pair", SCORING | {"seconds": None, "ending": "finished"}, "", "nobody saw"),
+    "score-unseen": (
+        "pair",
+        SCORING | {"seconds": None, "unseen": True, "ending": "finished"},
+        "",
+        "nobody saw",
+    ),
     "first": ("new", {}, "", "begin when"),
     "milestone": ("pair", SCORING, "f", "last milestone"),
     "void": ("pair", SCORING, "v", "Why is it void"),

@@ -99,9 +99,11 @@ def _amendment(amendment: Amendment, unblinded_at: int | None = None) -> Deviati
     if unblinded_at is not None and event.n > unblinded_at:
         return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
     text += ", after its block's results were shown" if amendment.after_results else ""
-    text += ". This changed a decision." if amendment.changed_decision else "."
-    flagged = amendment.after_results or amendment.changed_decision
-    return Deviation("flagged_correction" if flagged else "correction", text, event.n)
+    if amendment.changed_decision:
+        return Deviation("correction_changed_decision", f"{text}. This changed a decision.", event.n)
+    return Deviation(
+        "corrected_after_results" if amendment.after_results else "correction", f"{text}.", event.n
+    )
 
 
 def _attempts(state: State) -> Iterator[Deviation]:
@@ -133,7 +135,7 @@ def _crashes(state: State) -> Iterator[Deviation]:
             text = "The console was opened again without having closed: a crash, a kill or a power cut."
             yield Deviation("console_crash", text, later.n)
     for trial in (trial for run in state.completed for trial in run.trials):
-        if trial.episode and trial.episode.seconds is None:
+        if trial.episode and trial.unseen:
             text = f"{trial.ticket} counts, although the console did not see its episode end."
             yield Deviation("end_not_seen", text, trial.episode.n)
 

@@ -74,7 +74,7 @@ def _from_table(table: Table, horizon: int | None) -> ActionLog:
         table.find("step", "frame_index", "frame"),
         table.find("seconds", "timestamp"),
     ]
-    log, values, seen = ActionLog(names, [*table.remarks]), (array("d"), array("d")), Counter[str]()
+    log, values, seen = ActionLog(names, [*table.unread]), (array("d"), array("d")), Counter[str]()
     for row, cells in table:
         version, episode, policy, missed, step, seconds = ("" if at is None else cells[at] for at in columns)
         try:

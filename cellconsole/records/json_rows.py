@@ -42,7 +42,7 @@ def document_records(path: Path, text: str) -> tuple[Records, int]:
 
 
 def record_rows(
-    path: Path, records: Records, columns: int, header: dict[str, int], remarks: list[str]
+    path: Path, records: Records, columns: int, header: dict[str, int], unread: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """`header` grows as new keys are met, up to `columns`, so earlier rows may be short."""
     names: list[str] = []
@@ -56,8 +56,8 @@ def record_rows(
         for name in (name for name in flat if name not in header):
             if len(header) < columns:
                 header[name] = len(header)
-            elif not remarks:
-                remarks.append(f"{first_columns(columns)} More begin in row {at}.")
+            elif not unread:
+                unread.append(f"{first_columns(columns)} More begin in row {at}.")
         names = list(header)
         yield at, [flat.get(name, "") for name in names]
 

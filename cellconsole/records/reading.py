@@ -25,6 +25,7 @@ class Reading:
     unused_columns: list[str]
     left_out: list[LeftOut]
     remarks: list[str]
+    unread: list[str]  # Sentences, on what was past a limit.
 
     def lines(self) -> list[str]:
         roles = "; ".join(
@@ -34,7 +35,7 @@ class Reading:
         lines.append(f"Took {roles}.")
         if self.unused_columns:
             lines.append(f"Columns not read: {some(self.unused_columns)}.")
-        lines += self.remarks
+        lines += [*self.unread, *self.remarks]
         for each in self.left_out:
             rows = some(list(map(str, each.rows)), each.count)
             lines.append(f"Left out ({each.why}): {'row' if each.count == 1 else 'rows'} {rows}.")
@@ -52,7 +53,7 @@ def describe(sheet: Sheet, found: Unfolded) -> Reading:
         "condition": layout.condition,
         "pair": layout.pair,
     }
-    remarks = [*table.remarks, *sheet.remarks]
+    remarks = list(sheet.remarks)
     names = found.policy.names
     if not layout.policy and layout.shape != "wide":
         remarks.append(f"It has no policy column, so it is one policy, {names[0]}. --policy names a column.")
@@ -68,4 +69,5 @@ def describe(sheet: Sheet, found: Unfolded) -> Reading:
         unused_columns=[name for at, name in enumerate(table.header) if name and at not in sheet.used],
         left_out=sheet.left_out,
         remarks=remarks,
+        unread=table.unread,
     )

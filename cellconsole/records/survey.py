@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cellconsole.errors import InputError
-from cellconsole.records.grid import MAX_TEXT_MB, too_large
+from cellconsole.records.grid import MAX_TEXT_MB, Size, too_large
 from cellconsole.records.layout import Columns, Layout, find_layout
 from cellconsole.records.tablefile import measure, read_start
 
@@ -13,24 +14,29 @@ MAX_TRIALS = 4_000_000
 _FIRST_ROWS = 1_000  # These show what a table is like.
 
 
-def survey(paths: Sequence[Path], columns: Columns) -> list[int]:
-    """The trials that each file has room for. A row of counts takes the room of two."""
+class Surveyed(NamedTuple):
+    path: Path
+    size: Size
+    room: int  # The trials that it has room for. A row of counts takes the room of two.
+
+
+def survey(paths: Sequence[Path], columns: Columns) -> list[Surveyed]:
     if len(paths) > 1 and sum(path.stat().st_size for path in paths if path.is_file()) > MAX_TEXT_MB * 1e6:
         raise InputError(f"Together, these files are past the limit of {MAX_TEXT_MB} MB. Analyse fewer.")
-    rooms: list[int] = []
+    files: list[Surveyed] = []
     for path in paths:
-        rooms.append(_room(path, columns))
-        if sum(rooms) > MAX_TRIALS:
+        size = measure(path)
+        files.append(Surveyed(path, size, _room(path, size, columns)))
+        if sum(file.room for file in files) > MAX_TRIALS:
             raise too_large(path, f"{MAX_TRIALS:,} trials in all", "Give counts, or analyse it in parts.")
-    return rooms
+    return files
 
 
 def _per_row(layout: Layout) -> int:
     return {"trials": 1, "duels": 2, "counts": 2, "wide": len(layout.outcome)}[layout.shape]
 
 
-def _room(path: Path, columns: Columns) -> int:
-    size = measure(path)
+def _room(path: Path, size: Size, columns: Columns) -> int:
     if size.cells is not None:
         return size.cells
     with suppress(InputError):  # In JSON Lines, a column that the first rows lack may yet come.

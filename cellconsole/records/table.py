@@ -25,7 +25,7 @@ class Table:
     header: list[str] = field(default_factory=list)  # An unnamed column is "".
     skipped: list[int] = field(default_factory=list)  # Titles, comments and repeats of the header.
     numbers: "array[int]" = field(default_factory=lambda: array("l"))
-    remarks: list[str] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)  # Sentences, on whatever of the file is not here.
     _blocks: list[Block] = field(default_factory=list, repr=False)
 
     def __len__(self) -> int:

@@ -9,7 +9,6 @@ Whatever cannot be read is an InputError.
 """
 
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO, TextIOWrapper
@@ -33,17 +32,29 @@ _JSON_LINES = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 
 
 def read_table(
-    path: Path, sheet: str | None = None, *, text: str | None = None, enough: int = sys.maxsize
+    path: Path,
+    sheet: str | None = None,
+    *,
+    text: str | None = None,
+    size: Size | None = None,
+    most_rows: int = grid.MAX_ROWS,
 ) -> Table:
     """The content decides the format. `sheet` chooses among the sheets of a workbook.
 
-    `text` is the file's content, if that is not UTF-8. Reading may stop once there are `enough` rows.
+    `text` is the file's content, if that is not UTF-8. `size` spares measuring it again.
     """
+    too_long = too_large(path, f"{most_rows:,} rows", "Split it.")
     with _opened(path) as file:
         if _is_workbook(file):
-            table = _from_workbook(path, sheet, enough)
+            size = size or workbook_size(path)
+            if size.rows > most_rows:
+                raise too_long
+            table = _from_workbook(path, sheet, grid.most_columns(size.rows))
         else:
-            table = _from_text(path, file if text is None else BytesIO(text.encode(errors="replace")), enough)
+            raw = file if text is None else BytesIO(text.encode(errors="replace"))
+            table = _from_text(path, raw, most_rows + 1, size)
+    if len(table) > most_rows:
+        raise too_long
     if not len(table):
         raise InputError(f"{path} has no rows of data. Give a file with a header and at least one row.")
     return table
@@ -83,13 +94,12 @@ def _is_workbook(file: BinaryIO) -> bool:
     return magic == b"PK\3\4"
 
 
-def _from_workbook(path: Path, sheet: str | None, enough: int) -> Table:
-    columns = grid.most_columns(workbook_size(path).rows)
-    name, found = workbook_rows(path, sheet, min(enough, grid.MAX_ROWS) + grid.SAMPLE, columns + 1)
+def _from_workbook(path: Path, sheet: str | None, columns: int) -> Table:
+    name, found = workbook_rows(path, sheet, columns + 1)
     table = Table(path, f"Excel sheet {name!r}")
     further = [row.cells.pop() for row in found if len(row.cells) > columns]
     if any(further):
-        table.remarks.append(grid.first_columns(columns))
+        table.unread.append(grid.first_columns(columns))
     rows = iter(found)
     header, below = _take_header(table, rows)
     table.add_rows(_data(table, header, chain(below, rows), ragged=True))
@@ -97,7 +107,7 @@ def _from_workbook(path: Path, sheet: str | None, enough: int) -> Table:
     return table
 
 
-def _from_text(path: Path, raw: BinaryIO, enough: int, size: Size | None = None) -> Table:
+def _from_text(path: Path, raw: BinaryIO, enough: int, size: Size | None) -> Table:
     with TextIOWrapper(raw, "utf-8-sig") as file:
         start = file.read(_START)
         size = size or _text_size(path, raw, start)
@@ -130,7 +140,7 @@ def _text_size(path: Path, raw: BinaryIO, start: str) -> Size:
 
 def _from_records(table: Table, records: Records, most: int, enough: int) -> Table:
     header: dict[str, int] = {}
-    rows = record_rows(table.path, records, grid.most_columns(most), header, table.remarks)
+    rows = record_rows(table.path, records, grid.most_columns(most), header, table.unread)
     table.add_rows(islice((row for row in rows if any(row[1])), enough))
     table.header = [name.strip() for name in header]
     return table

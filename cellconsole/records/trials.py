@@ -21,7 +21,7 @@ from cellconsole.records.layout import Columns, find_layout
 from cellconsole.records.reading import Reading, describe
 from cellconsole.records.shapes import unfold
 from cellconsole.records.sheet import Sheet
-from cellconsole.records.survey import MAX_TRIALS, survey
+from cellconsole.records.survey import MAX_TRIALS, Surveyed, survey
 from cellconsole.records.tablefile import read_table
 
 __all__ = ["Columns", "Reading", "Trial", "Trials", "read_trials"]
@@ -85,12 +85,9 @@ def read_trials(paths: Sequence[Path], columns: Columns | None = None) -> Trials
     columns = columns or Columns()
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("A file is named twice, so its trials would count twice. Name each once.")
-    rooms = survey(paths, columns)
-    spare = (MAX_TRIALS - sum(rooms)) // len(paths)
-    parts = [
-        _read(path, name, columns, room + spare)
-        for path, name, room in zip(paths, short_names(paths), rooms, strict=True)
-    ]
+    files = survey(paths, columns)
+    spare = (MAX_TRIALS - sum(file.room for file in files)) // len(files)
+    parts = [_read(file, name, columns, spare) for file, name in zip(files, short_names(paths), strict=True)]
     if columns.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, columns.success))}. Check --success.")
     preferences = [part.preferred for part in parts if part.preferred is not None]
@@ -120,13 +117,14 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return next(distinct, [str(path) for path in paths])
 
 
-def _read(path: Path, name: str, columns: Columns, room: int) -> Trials:
-    table = read_table(path, columns.sheet)
+def _read(file: Surveyed, name: str, columns: Columns, spare: int) -> Trials:
+    path, room = file.path, file.room + spare
+    table = read_table(path, columns.sheet, size=file.size)
     layout = find_layout(table, columns)
     if layout.shape == "wide" and len(layout.outcome) * len(table) > room:
         # The survey does not see empty cells in JSON or a workbook, nor keys that begin late.
         most = max(room // len(table), 1)
-        table.remarks.append(f"There was room for only the first {most:,} of {len(layout.names):,} policies.")
+        table.unread.append(f"There was room for only the first {most:,} of {len(layout.names):,} policies.")
         layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
     sheet = Sheet(table, layout)
     found = unfold(sheet, name, columns.success)

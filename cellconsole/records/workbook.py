@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
 from pathlib import Path
 
 from cellconsole.errors import InputError
@@ -11,7 +10,7 @@ from cellconsole.records.cells import cell_text
 from cellconsole.records.grid import MAX_ROWS, SAMPLE, Row
 
 
-def workbook_rows(path: Path, sheet: str | None, enough: int, columns: int) -> tuple[str, list[Row]]:
+def workbook_rows(path: Path, sheet: str | None, columns: int) -> tuple[str, list[Row]]:
     """The name and rows of the named sheet, or of the only one that is not empty."""
     from openpyxl import load_workbook
 
@@ -27,7 +26,7 @@ def workbook_rows(path: Path, sheet: str | None, enough: int, columns: int) -> t
                 continue
             # Some programs write a wrong size, which would cut rows off.
             each.reset_dimensions()
-            if rows := list(islice(_rows(each.iter_rows(values_only=True), columns), enough)):
+            if rows := list(_rows(each.iter_rows(values_only=True), columns)):
                 sheets[each.title] = rows
             if len(sheets) > 1:
                 break

@@ -12,15 +12,15 @@ _DIGITS = 7  # In the number of a text.
 
 
 def workbook_size(path: Path) -> Size:
-    """The rows are the longest sheet's. A workbook that is too large is refused."""
+    """The rows are those that hold a value, in the longest sheet. A workbook that is too large is refused."""
     with reading(path), ZipFile(path) as archive:
         parts = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
         _check(path, unpacked := sum(entry.file_size for entry in parts))
         sheets = [archive.read(entry) for entry in parts if "worksheets/" in entry.filename]
         texts = b"".join(archive.read(entry) for entry in parts if "sharedstrings" in entry.filename.lower())
     _check(path, unpacked + _repeated(b"".join(sheets), texts))
-    rows = max((_closed(sheet, b"row") for sheet in sheets), default=0)
-    return Size(rows, cells=sum(_closed(sheet, b"c") for sheet in sheets))
+    rows = max(map(_filled_rows, sheets), default=0)
+    return Size(rows, cells=sum(map(_cells, sheets)))
 
 
 def _check(path: Path, size: int) -> None:
@@ -28,8 +28,14 @@ def _check(path: Path, size: int) -> None:
         raise too_large(path, f"{MAX_WORKBOOK_MB} MB for an unpacked workbook", "Save it as CSV UTF-8.")
 
 
-def _closed(xml: bytes, tag: bytes) -> int:
-    return xml.count(b"/%b>" % tag) or xml.count(b":%b>" % tag)
+def _cells(sheet: bytes) -> int:
+    return sheet.count(b"/c>") or sheet.count(b":c>")
+
+
+def _filled_rows(sheet: bytes) -> int:
+    """Only the ends of values and of rows are kept. Formatting alone makes a row too."""
+    marked = sheet.replace(b"v>", b"\0").replace(b"is>", b"\0").replace(b"row>", b"\1")
+    return marked.translate(None, bytes(range(2, 256))).count(b"\0\1")
 
 
 def _repeated(sheets: bytes, texts: bytes) -> int:

@@ -124,6 +124,7 @@ class Desk:
             interventions=dict(attempt.interventions) if attempt else {},
             running_since=self._machine.running_since,
             seconds=episode.seconds if episode else None,
+            unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
             autoplay=None if self._pilot is None else self._piloting is not None,
             keyed=self._state.keyed[-1] if self._state.keyed else None,

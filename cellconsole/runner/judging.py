@@ -34,7 +34,7 @@ def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
         return Score(outcome=outcome, note=note)
     if outcome == "void":
         unchanged = attempt.score and attempt.score.void_reason == score.void_reason and score.void_reason
-        unseen = score.void_reason == INTERRUPTED and attempt.episode and attempt.episode.seconds is None
+        unseen = score.void_reason == INTERRUPTED and attempt.unseen
         if score.void_reason not in plan.protocol.void_reasons and not unchanged and not unseen:
             raise Refused("A void needs one of the protocol's reasons.")
         return Score(outcome=outcome, void_reason=score.void_reason, note=note)

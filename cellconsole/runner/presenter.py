@@ -142,6 +142,7 @@ class Presenter:
             ending=episode.ending if episode else None,
             seconds=episode.seconds if episode else None,
             interventions=dict(attempt.interventions),
+            unseen=attempt.unseen,
             corrected=attempt.corrected,
             outcomes=allowed_outcomes(attempt, self._session.plan),
             clips=tuple(self._session.folder.clips / clip.file for clip in clips),

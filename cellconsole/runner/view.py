@@ -42,6 +42,7 @@ class Entry:
     ending: Ending | None
     seconds: float | None
     interventions: dict[SafetyKind, int]
+    unseen: bool
     corrected: bool
     outcomes: tuple[Outcome, ...]  # What it may be corrected to.
     clips: tuple[Path, ...]
@@ -72,17 +73,13 @@ class View:
     interventions: dict[SafetyKind, int]
     running_since: float | None  # On the monotonic clock.
     seconds: float | None
+    unseen: bool  # The episode ended while no console ran.
     can_stop: bool
     autoplay: bool | None  # None where the console cannot run by itself.
     keyed: SafetyLogged | None  # The last intervention that the operator logged, which may be taken back.
     mid_block: bool
     handover: str | None
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
-
-    @property
-    def unseen(self) -> bool:
-        """The episode ended while no console ran."""
-        return self.ending is not None and self.seconds is None
 
     @property
     def moving(self) -> bool:

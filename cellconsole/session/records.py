@@ -59,6 +59,11 @@ class Attempt:
         return self.started_at is not None and not (self.episode and self.episode.ending == "never_started")
 
     @property
+    def unseen(self) -> bool:
+        """Whether its episode ended while no console ran."""
+        return self.episode is not None and self.episode.seconds is None
+
+    @property
     def void(self) -> bool:
         return self.score is not None and self.score.outcome == "void"
 

@@ -86,7 +86,7 @@ class Exchanges:
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
-        score = await self.score(outcomes[key], entry.score.note, unseen=entry.seconds is None)
+        score = await self.score(outcomes[key], entry.score.note, unseen=entry.unseen)
         return Correct(entry.ticket, score, await self._reason())
 
     async def annotate(self, entry: Entry) -> Command:

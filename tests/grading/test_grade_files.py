@@ -113,7 +113,7 @@ def test_a_sheet_reads_the_same_however_it_was_saved(sheet, tmp_path, form):
         (4, 4, "", "a failure needs the milestones"),
         (4, 5, "melted", "the failure mode is 'melted'"),
         (4, 6, "", "q1 is empty"),
-        (4, 7, "x" * 1001, "the note is over"),
+        (4, 7, "x" * 32_768, "the note is over"),
         (1, 4, "1", "row 2 .*: a success reaches every milestone"),
         (4, 8, "grader-2", "more than one grader"),
         (1, 8, "", "needs its grader's name"),

@@ -10,6 +10,7 @@ from cellconsole.analysis.shadow.divergence import diverge
 from cellconsole.analysis.wording.shadow import verdict
 from cellconsole.errors import InputError
 from cellconsole.records.actions import read_actions
+from cellconsole.records.tablefile import read_table
 from cellconsole.records.trials import Columns, read_trials
 from tests.records.result_files import analysed, as_csv, saved, sharing_workbook, tallies, text_row, workbook
 from tests.sessions import cli
@@ -100,9 +101,27 @@ def test_keys_and_columns_past_the_limit_are_noted(tmp_path):
     ).readings
     assert "Only its first 2,000 columns were read. More begin in row 2." in reading.lines()
     (reading,) = read_trials([workbook(tmp_path, [list(record), list(record.values())])]).readings
-    assert (reading.trials, reading.remarks) == (1, ["Only its first 2,000 columns were read."])
+    assert (reading.trials, reading.unread) == (1, ["Only its first 2,000 columns were read."])
     del record["k0"]
-    assert not read_trials([workbook(tmp_path, [list(record), list(record.values())])]).readings[0].remarks
+    assert not read_trials([workbook(tmp_path, [list(record), list(record.values())])]).readings[0].unread
+
+
+@pytest.mark.parametrize("command", ["analyze", "screen"])
+def test_the_verdict_says_what_was_left_unread(tmp_path, command):
+    wide = {"policy": "b", "success": 1} | {f"k{at}": 0 for at in range(1999)}
+    path = saved(tmp_path, '{"policy": "a", "success": 0}\n' + json.dumps(wide))
+    sentence = f"Part of {path} is not in this verdict. Only its first 2,000 columns were read."
+    assert sentence in " ".join(json.loads(cli(command, path, "--json").stdout)["verdict"])
+
+
+def test_a_workbooks_filled_rows_are_counted_unparsed(tmp_path):
+    rows = text_row(0) + "<row><c><v>1</v></c></row>" + '<row><c t="inlineStr"><is><t>0</t></is></c></row>'
+    formatted = '<row><c s="0"/></row><row/>'
+    book = sharing_workbook(tmp_path, rows, formatted * 5, texts=["success"])
+    assert len(read_table(book, most_rows=3)) == 2
+    book = sharing_workbook(tmp_path, rows, "<never closed", texts=["success"])
+    with pytest.raises(InputError, match="past the limit of 2 rows"):
+        read_table(book, most_rows=2)
 
 
 def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
@@ -110,7 +129,7 @@ def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.records.trials.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
     trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
-    assert trials.readings[0].remarks == [
+    assert trials.readings[0].unread == [
         "Only its first 1,000 columns were read. More begin in row 1.",
         "There was room for only the first 100 of 1,000 policies.",
     ]

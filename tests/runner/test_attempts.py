@@ -183,7 +183,7 @@ def test_a_stop_decision_starts_nothing_until_a_correction_withdraws_it(tmp_path
         assert rig.wait(Step.RESET).status["decision"] == "continue"
         assert "only after the decision" in rig.send(Unblind("engineer", "curious"))
     kinds = [each.kind for each in deviations(rig.plan, rig.state)]
-    assert kinds == ["flagged_correction", "stop_withdrawn"]
+    assert kinds == ["correction_changed_decision", "stop_withdrawn"]
     assert len(rig.episodes) == 14
 
 

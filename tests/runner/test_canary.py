@@ -62,7 +62,8 @@ def test_a_correction_withdraws_a_rollback_and_the_jobs_between_are_no_evidence(
         ledger.file(Correct(failed.ticket, Score(outcome="success"), "wrong key"))
     ledger = play(session, lambda order: True)
     assert (ledger.replay.rollback, ledger.replay.study.canary.rule.jobs) == (None, fired + 80)
-    assert "3 corrections came after results were shown or changed a decision" in verdict(ledger)
+    assert "1 correction changed a decision." in verdict(ledger)
+    assert "2 corrections came after results were shown, and changed no decision." in verdict(ledger)
 
 
 def shown(folder, secret, **keys):

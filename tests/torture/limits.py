@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from cellconsole.spec.yamlnodes import MAX_VALUES
 from tests.grading.footage import export, filmed_session, saved_file
-from tests.records.result_files import sharing_workbook, text_row
+from tests.records.result_files import sharing_workbook, text_row, workbook
 from tests.sessions import TWO, new_session, play, write_protocol
 
 _MEMORY = 10**9
@@ -174,7 +174,7 @@ def bundles(home):
     page = json.loads(saved_file(session, bundle, "grader-1").read_text())
     first = page["grades"][0] | {"note": "n" * 300}
     for name, change, words in (
-        ("a last note too long", {"grades": [first] * 19_999 + [first | {"note": "n" * 1001}]}, "1,000 char"),
+        ("a last note too long", {"grades": [first] * 19_999 + [first | {"note": "n" * 32_768}]}, "32,767"),
         ("a grader's name too long", {"grades": [first] * 20_000, "grader": "n" * 101}, "up to 100"),
     ):
         yield name, ["grades", "import", session.folder.path, _saved(home, json.dumps(page | change))], words
@@ -185,7 +185,9 @@ def bundles(home):
 def evidence(home):
     command = ["grades", "import", new_session(home / "sheets").folder.path]
     sheet = _saved(home, "clip,outcome,bundle,rubric\n", ("c,s,b,r\n", _ROWS))
-    yield "a sheet of over 20,000 grades", [*command, sheet], "20,000 trials"
+    yield "a sheet of over 20,100 rows", [*command, sheet], "20,100 rows"
+    book = workbook(home, [["clip", "outcome", "bundle", "rubric", *"efghijk"]] * 20_101)
+    yield "a workbook of over 20,100 rows", [*command, book], "20,100 rows"
     grade = json.dumps({"clip": "c", "outcome": "success", "note": "n" * 400})
     page = _saved(
         home, '{"format": 1, "bundle": "b", "rubric": "r", "grades": [', (f"{grade},", 20_000), grade, "]}"

@@ -52,8 +52,8 @@ def _require_connected(names: list[str], meetings: Floats) -> None:
     if groups > 1:
         other = names[int(np.argmax(group != group[0]))]
         raise InputError(
-            f"No chain of comparisons joins {names[0]} to {other} among these {len(names)} policies, so one "
-            "ranking cannot hold both. Compare them, or rank one group at a time with --only NAME."
+            f"No chain of comparisons joins {names[0]} to {other}, so one ranking cannot hold both. "
+            "Compare them, or rank one group at a time with --only NAME."
         )
 
 

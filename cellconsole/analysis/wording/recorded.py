@@ -22,11 +22,11 @@ STRENGTH = (
     "Strength is the log-odds of being preferred to the average policy, ties aside, in a Bradley-Terry model "
     "with ties. The intervals are approximate, and rough for a policy with few comparisons."
 )
+ONE_BY_ONE = 10  # The most findings that a verdict tells singly.
 _NOT_DECLARED = (
     "This analysis was not declared in advance, and the files do not show whether the trials were blind "
     "or in random order."
 )
-_ONE_BY_ONE = 10
 _FIXED = " Its p-values hold only if the number of trials did not depend on the results."
 
 
@@ -67,6 +67,8 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
 
 
 def shortened(results: RecordedResults) -> Iterator[str]:
+    for file in (file for file in results.files if file.unread):
+        yield " ".join([f"Part of {file.file} is not in this verdict.", *file.unread])
     if not (left := results.policies_found - len(results.policies)):
         return
     many = f"There are {results.policies_found:,} policies"
@@ -84,7 +86,7 @@ def shortened(results: RecordedResults) -> Iterator[str]:
 
 def is_brief(results: RecordedResults) -> bool:
     """Whether the verdict groups its findings. Each of a replay's has its own story."""
-    return len(results.comparisons) + len(results.unpaired) > _ONE_BY_ONE and results.stopping_rule == "fixed"
+    return len(results.comparisons) + len(results.unpaired) > ONE_BY_ONE and results.stopping_rule == "fixed"
 
 
 def _tests(results: RecordedResults) -> list[Paired | Unpaired]:

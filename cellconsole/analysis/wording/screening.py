@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cellconsole.analysis.screening.powered import Powered
 from cellconsole.analysis.screening.results import Candidate, Gain, Screened
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span, span
-from cellconsole.analysis.wording.recorded import pairing, shortened
+from cellconsole.analysis.wording.recorded import ONE_BY_ONE, pairing, shortened
 from cellconsole.text import count, percent, some, spoken
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
@@ -13,7 +13,6 @@ POWERED = (
     "A prediction-powered interval holds only if the real trials' start states are a random sample of those "
     "simulated. It is for one policy alone, and has no part in any rejection."
 )
-_ONE_BY_ONE = 10
 _SAMPLED = 20  # The fewest real trials at which coverage was measured.
 
 
@@ -37,7 +36,7 @@ def others(found: Screened) -> Iterator[str]:
 
 
 def _told_apart(found: Screened) -> list[Candidate]:
-    many = len(found.candidates) > _ONE_BY_ONE
+    many = len(found.candidates) > ONE_BY_ONE
     return [each for each in found.candidates if many and each.standing in ("rejected", "set_aside")]
 
 

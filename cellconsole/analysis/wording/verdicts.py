@@ -309,8 +309,10 @@ def _caveats(results: Results) -> Iterator[str]:
         yield f"Stored grades were replaced {count(amended, 'time')}."
     if late := kinds["corrected_after_unblinding"]:
         yield f"{count(late, 'correction')} came after unblinding, from someone who could know the policy."
-    if flagged := kinds["flagged_correction"]:
-        yield f"{count(flagged, 'correction')} came after results were shown or changed a decision."
+    if decisive := kinds["correction_changed_decision"]:
+        yield f"{count(decisive, 'correction')} changed a decision. See the deviations."
+    if informed := kinds["corrected_after_results"]:
+        yield f"{count(informed, 'correction')} came after results were shown, and changed no decision."
     harsh = results.exploratory.voids_as_failures if results.exploratory else None
     if harsh and [winner for *_, winner in harsh.winners] != [each.winner for each in results.comparisons]:
         yield "With voids counted as failures, the rule would not have named the same winners."

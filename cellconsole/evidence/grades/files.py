@@ -17,6 +17,7 @@ from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 
 _MOST_MB = 10
+_MOST_ROWS = MAX_TRIALS + 100  # With room for a header and titles.
 _OWN_FILE = "Import the file that the bundle's page saved, or the bundle's sheet.csv filled in."
 
 
@@ -72,7 +73,7 @@ def read_grades(path: Path, asks: Questions) -> GradesFile:
         text, _ = guess_bytes(content)  # Excel saves "CSV" in a Windows code page, "Unicode Text" in UTF-16.
     except UnicodeDecodeError:
         raise not_text(path) from None
-    return _from_sheet(read_table(path, text=text, enough=MAX_TRIALS + 1), asks)
+    return _from_sheet(read_table(path, text=text, most_rows=_MOST_ROWS), asks)
 
 
 def _from_page(path: Path, content: bytes) -> GradesFile:
@@ -106,10 +107,6 @@ def _later_format(path: Path) -> InputError:
 
 
 def _from_sheet(table: Table, asks: Questions) -> GradesFile:
-    if len(table) > MAX_TRIALS:
-        raise InputError(
-            f"{table.path} has more rows than the {MAX_TRIALS:,} trials that a session can hold."
-        )
     # A heading's hint follows its colon.
     table.header = [key(heading.partition(":")[0]) for heading in table.header]
     questions = [f"q{place}" for place in range(1, len(asks.questions) + 1)]

@@ -7,7 +7,7 @@ from cellconsole.records.cells import key, number
 from cellconsole.session.events import Grade
 from cellconsole.spec.rubric import Questions
 
-MOST_NOTE = 1000
+MOST_NOTE = 32_767  # The most that a cell of a spreadsheet can hold.
 _YES = {"yes", "y", "true"}
 _NO = {"no", "n", "false"}
 
