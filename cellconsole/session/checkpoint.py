@@ -4,15 +4,16 @@ It is a cache: without it the log gives the same state, and nothing but a consol
 It lies in the account's own folder and never in the session's, since opening a pickle runs it.
 """
 
+import gzip
 import hashlib
 import os
 import pickle
 import sys
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import BinaryIO
 
 import platformdirs
 
@@ -39,16 +40,23 @@ def save_checkpoint(folder: Folder, checkpoint: Checkpoint) -> None:
     """Only the owner may read it: the study knows each policy's results."""
     path = checkpoint_path(folder)
     draft = draft_of(path)
-    # Level 0 only adds a checksum, which spares a sync: a file that a power cut spoils is passed over.
-    content = _SOFTWARE + zlib.compress(pickle.dumps(checkpoint, pickle.HIGHEST_PROTOCOL), 0)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             draft.touch(mode=0o600)
-            draft.write_bytes(content)
+            with draft.open("wb") as file:
+                _write(checkpoint, file)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _write(checkpoint: Checkpoint, file: BinaryIO) -> None:
+    """In pieces: the allocator would keep the room of every whole copy, which grows with the session."""
+    file.write(_SOFTWARE)
+    # Level 0 only adds a checksum, which spares a sync: a file that a power cut spoils is passed over.
+    with gzip.open(file, "wb", compresslevel=0) as summed:
+        pickle.dump(checkpoint, summed, pickle.HIGHEST_PROTOCOL)
 
 
 def load_checkpoint(folder: Folder) -> Checkpoint | None:
@@ -57,7 +65,7 @@ def load_checkpoint(folder: Folder) -> Checkpoint | None:
         content = checkpoint_path(folder).read_bytes()
         if not content.startswith(_SOFTWARE):
             return None
-        checkpoint: Checkpoint = pickle.loads(zlib.decompress(content.removeprefix(_SOFTWARE)))
+        checkpoint: Checkpoint = pickle.loads(gzip.decompress(content.removeprefix(_SOFTWARE)))
         return checkpoint if checkpoint.mark.is_in(folder.events) else None
     except Exception:  # A cache must never keep a session from resuming.
         return None
