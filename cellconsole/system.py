@@ -11,6 +11,7 @@ from subprocess import DEVNULL, PIPE, Popen
 from typing import BinaryIO
 
 POSIX = os.name == "posix"
+_M_ARENA_MAX = -8
 
 # The signals that mean "close now": the terminal went away, or the machine is shutting down.
 CLOSING_SIGNALS = (signal.SIGTERM, signal.SIGHUP) if POSIX else (signal.SIGTERM,)
@@ -27,6 +28,16 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def share_one_heap() -> None:
+    """Call before threads start. glibc would give each its own heap, and keep the room freed in each."""
+    if sys.platform == "linux":
+        import ctypes
+
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", None)  # musl has none, and one heap.
+        if mallopt:
+            mallopt(_M_ARENA_MAX, 1)
 
 
 def open_pty() -> tuple[int, int, str]:

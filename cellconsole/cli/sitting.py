@@ -19,7 +19,7 @@ from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
-from cellconsole.system import CLOSING_SIGNALS
+from cellconsole.system import CLOSING_SIGNALS, share_one_heap
 
 if TYPE_CHECKING:
     from cellconsole.runner.runner import Runner
@@ -66,6 +66,7 @@ def locked_session(
     opened: Session | None = None,
 ) -> Iterator[Session]:
     """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
+    share_one_heap()
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
         prepare_folder(folder)

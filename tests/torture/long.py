@@ -1,7 +1,9 @@
 """A session ten times a large study, through the real runner, drivers and recorder."""
 
+import ctypes
 import gc
 import json
+import tempfile
 import threading
 import time
 from array import array
@@ -58,6 +60,7 @@ def play(home, seed, trials):
         "trials": last["trials"],
         "threads, first and last": [first["threads"], last["threads"]],
         "open files, first and last": [first["files"], last["files"]],
+        "heaps": last["heaps"],
         "MB resident, by stretch": [round(each["resident"] / 1e6, 1) for each in samples],
         "bytes kept a trial": round(_slope(second, last, "resident")),
         "objects kept a trial": round(_slope(second, last, "objects"), 1),
@@ -107,9 +110,21 @@ def _usage():
         "cpu": time.process_time(),
         "resident": 1024 * int(status["RssAnon"].split()[0]),
         "objects": len(gc.get_objects()),
+        "heaps": _heaps(),
         "threads": threading.active_count(),
         "files": len(list(Path("/proc/self/fd").iterdir())),
     }
+
+
+def _heaps():
+    """How many heaps glibc reports."""
+    libc = ctypes.CDLL(None)
+    libc.fopen.restype = ctypes.c_void_p
+    with tempfile.NamedTemporaryFile() as report:
+        stream = ctypes.c_void_p(libc.fopen(report.name.encode(), b"w"))
+        libc.malloc_info(0, stream)
+        libc.fclose(stream)
+        return report.read().count(b"<heap nr=")
 
 
 def resume(home, cell_file):
