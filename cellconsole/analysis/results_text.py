@@ -1,5 +1,6 @@
 """Named results as plain text."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from cellconsole.analysis.grading_text import grading_paragraphs
@@ -139,8 +140,10 @@ def _accounts(results: Results) -> Iterator[str]:
     yield f"Attempts: {_counts(results.attempts)}"
     # The routine kinds come last, so that a long list of them cannot hide a grave one.
     ordered = sorted(results.deviations, key=lambda each: each.kind in ("void", "correction", "partial_clip"))
-    yield from (deviation.text for deviation in ordered[:_MOST_DEVIATIONS])
-    if len(ordered) > _MOST_DEVIATIONS:
-        yield f"... and {len(ordered) - _MOST_DEVIATIONS} more; --json lists them all."
+    tallied = list(Counter(each.text for each in ordered).items())
+    for text, times in tallied[:_MOST_DEVIATIONS]:
+        yield f"{text} ({times:,} times)" if times > 1 else text
+    if left := sum(times for _, times in tallied[_MOST_DEVIATIONS:]):
+        yield f"... and {left:,} more; --json lists them all."
     if not ordered:
         yield "No deviations."

@@ -99,13 +99,22 @@ def _lines(session: "Session") -> list[str]:
     return [heading, *(line for each in paragraphs for line in wrapped(each, width))]
 
 
+def _unused_zip(stem: str) -> str:
+    """`export` refuses a name that is taken, as by an earlier bundle of the same stage."""
+    name, number = f"{stem}.zip", 1
+    while Path(name).exists():
+        number += 1
+        name = f"{stem}-{number}.zip"
+    return name
+
+
 def _next_steps(session: "Session") -> list[str]:
     from cellconsole.analysis.grading import grading
     from cellconsole.analysis.named import is_unblinded
 
     found, home = grading(session), shlex.quote(str(session.folder.path))
     owed = [stage for stage, number in found.overall.owed.items() if number] if found else []
-    steps = [f"export {home} --stage {stage} --out {stage}.zip" for stage in owed]
+    steps = [f"export {home} --stage {stage} --out {_unused_zip(stage)}" for stage in owed]
     if session.state.decision == "continue":
         steps.append(f"run --session {home}")
     if not steps:

@@ -91,6 +91,18 @@ def test_a_crash_and_an_unseen_end_are_deviations(tmp_path):
     assert unseen.text == f"{ticket} counts, although the console did not see its episode end."
 
 
+def test_repeated_deviations_take_one_line_and_hide_no_other(tmp_path):
+    session = new_session(tmp_path)
+    opened = ev.ConsoleOpened(software="1", simulated=True, blind=True, sampled=False, cameras=())
+    session.record(*[opened] * 26)
+    play(session, lambda order: True, 2)
+    session.record(ev.EpisodeEnded(ticket=trials_of(session)[0].ticket, ending="finished"))
+    unblind(session, "engineer-1", "too early")
+    text = "\n".join(results_lines(session_report(session).results, 200))
+    assert text.count("opened again") == 1 and "a power cut. (25 times)" in text
+    assert "did not see its episode end" in text and "more; --json" not in text
+
+
 def test_an_intervention_taken_back_between_episodes_is_worded(tmp_path):
     session = new_session(tmp_path)
     event = ev.SafetyLogged(kind="emergency_stop", source="operator", count=-1, reason="wrong key")
@@ -130,8 +142,9 @@ def test_grades_status_is_brief_and_the_rescore_comes_before_adjudication(tmp_pa
     grade(session, "second", "grader-2", trials, flipping=trials[:1])
     with pytest.raises(InputError, match="4 rescores must come before any adjudication"):
         choose(session, "adjudication", only_new=False)
-    lines = cli("grades", "status", session.folder.path).stdout.splitlines()
-    assert len(lines) <= 20 and lines[-1].endswith("--stage rescore --out rescore.zip")
+    (tmp_path / "rescore.zip").touch()
+    lines = cli("grades", "status", session.folder.path, cwd=tmp_path).stdout.splitlines()
+    assert len(lines) <= 20 and lines[-1].endswith("--stage rescore --out rescore-2.zip")
     assert "    Scored twice: 16 of 16 trials" in lines
     assert "Grader and operator disagreed" not in " ".join(lines)
 
