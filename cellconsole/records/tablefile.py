@@ -37,11 +37,12 @@ def read_table(
     *,
     text: str | None = None,
     size: Size | None = None,
-    most_rows: int = grid.MAX_ROWS,
+    most_rows: int = grid.MAX_JSON_VALUES,
 ) -> Table:
     """The content decides the format. `sheet` chooses among the sheets of a workbook.
 
-    `text` is the file's content, if that is not UTF-8. `size` spares measuring it again.
+    `text` is the file's content, if that is not UTF-8. `size` spares measuring it again. No file that
+    passes measuring has more than the default of `most_rows`.
     """
     too_long = too_large(path, f"{most_rows:,} rows", "Split it.")
     with _opened(path) as file:

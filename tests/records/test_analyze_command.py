@@ -6,6 +6,7 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.records import grid
+from cellconsole.records.tablefile import read_table
 from tests.manual import run_page
 from tests.records import result_files as files
 from tests.records.result_files import analysed, as_csv, saved
@@ -73,6 +74,11 @@ PAST_LIMITS = {
 def test_past_a_limit_the_refusal_names_it(tmp_path, limit):
     with pytest.raises(InputError, match=limit):
         analysed(saved(tmp_path, PAST_LIMITS[limit]()))
+
+
+def test_a_json_list_is_held_to_its_own_limit_and_not_to_that_of_lines(tmp_path):
+    path = saved(tmp_path, json.dumps({"success": [1] * (grid.MAX_ROWS + 1)}))
+    assert len(read_table(path)) == 1_200_001
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):
