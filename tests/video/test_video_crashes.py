@@ -1,9 +1,12 @@
+import errno
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from cellconsole.cell.video import seal
 from cellconsole.cell.video.encode import encode
 from cellconsole.cell.video.picture import to_planes
 from cellconsole.cell.video.recorder import open_recorder
@@ -70,7 +73,10 @@ def test_a_full_disk_is_quiet_and_keeps_what_fitted(camera, tmp_path, limit, out
     assert [bool(playable_seconds(clip.path)) for clip in recover(tmp_path)] == [True] * bool(limit)
 
 
-def test_a_clip_cut_anywhere_is_recovered_playable_or_not_at_all(tmp_path, capfd):
+@pytest.mark.parametrize("room", [True, False], ids=["room for a copy", "no room"])
+def test_a_clip_cut_anywhere_is_recovered_playable_or_not_at_all(tmp_path, capfd, monkeypatch, room):
+    if not room:
+        monkeypatch.setattr(seal, "remux", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
     path = tmp_path / "T1.top.mp4"
     first, *rest = (Frame(index / 10, to_planes(scene(index, 32, 32))) for index in range(12))
     encode(path, first, rest, pre_roll=0.001)

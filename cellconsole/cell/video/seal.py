@@ -1,6 +1,7 @@
 """Turning what the encoder left on disk into a finished, hashed clip."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cellconsole.cell.interfaces import Clip
@@ -10,11 +11,21 @@ from cellconsole.cell.video.remux import open_clip, remux, whole_packets
 from cellconsole.files import draft_of, file_hash, sync_file
 
 
-def _fragmented(path: Path) -> bool:
+def _boxes(path: Path) -> Iterator[tuple[bytes, int]]:
+    """Each top-level box's type, and where its header says that it ends."""
     with path.open("rb") as file:
-        while len(header := file.read(8)) == 8 and header[4:] not in (b"moof", b"mdat"):
-            file.seek(max(0, int.from_bytes(header[:4]) - 8), 1)
-    return header[4:] == b"moof"
+        while len(header := file.read(8)) == 8:
+            yield header[4:], file.seek(max(0, int.from_bytes(header[:4]) - 8), 1)
+
+
+def _fragmented(path: Path) -> bool:
+    return next((kind for kind, _ in _boxes(path) if kind in (b"moof", b"mdat")), None) == b"moof"
+
+
+def _drop_torn_fragment(path: Path) -> None:
+    """In place, which needs no room."""
+    size = path.stat().st_size
+    os.truncate(path, max((end for kind, end in _boxes(path) if kind == b"mdat" and end <= size), default=0))
 
 
 def _measure(path: Path) -> tuple[float, float]:
@@ -38,8 +49,9 @@ def seal(camera: str, path: Path, complete: bool, log: Callable[[str], None]) ->
             try:
                 remux(path, path, {"comment": f"{PRE_ROLL_TAG}{_measure(path)[1]:.3f}"})
             except OSError as error:
-                # There may be no room for the copy. The fragments play as they are.
+                # There may be no room for the copy. The whole fragments play as they are.
                 log(repr(error))
+                _drop_torn_fragment(path)
                 sync_file(path)
                 complete = False
         seconds, pre_roll = _measure(path)
