@@ -146,7 +146,7 @@ def _sit(traps, home, cell):
         _paperwork(shift)
         cell.faults(0)["policy_hang"]()
         shift.hit("event stop_requested")
-        shift.hit("event camera_moved")
+        shift.hit("event camera_moved", _moving(cell.cameras[0]))
         _files(shift, cell, alerts)
         cell.robot.policies[POLICIES[0]["slot"]] = SimPolicy(1, 1)
         shift.until(lambda: state.absent)
@@ -159,6 +159,18 @@ def _sit(traps, home, cell):
         shift.until(lambda: runner.view.step is Step.STOP, stop_an_episode)
     cell.robot.next_fault = None
     traps.free()
+
+
+def _moving(camera):
+    """An event that comes while the disk is already full springs no trap, so the camera moves again."""
+    due = time.monotonic() + 8
+
+    def again():
+        nonlocal due
+        if time.monotonic() > due:
+            camera.fault, due = None if camera.fault else "moved", time.monotonic() + 8
+
+    return again
 
 
 def _paperwork(shift):
