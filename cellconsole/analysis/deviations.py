@@ -37,6 +37,7 @@ def deviations(plan: Plan, state: State) -> list[Deviation]:
         *(_amendment(each, unblinded_at) for each in state.amendments),
         *_attempts(state),
         *_crashes(state),
+        *(_recovery(each.event) for each in state.recoveries),
         *_remarks(state),
         *_imports(protocol, state),
         *_ungraded(protocol, state),
@@ -120,12 +121,27 @@ def _attempts(state: State) -> Iterator[Deviation]:
                 yield Deviation(
                     "partial_clip", f"{attempt.ticket}'s clip from {clip.camera} is cut short.", footage.n
                 )
+    cut = {
+        (block, each.runs[block])
+        for each in state.recoveries
+        if each.event.behind
+        for block in each.unfinished
+    }
     for latest in state.runs.values():
         for opened in (run.opened for run in latest.with_earlier):
             if opened.rerun:
-                yield Deviation(
-                    "rerun", f"Block {opened.block} was run again: {_RERUN[opened.rerun]}.", opened.n
-                )
+                lost = (opened.block, opened.run - 1) in cut
+                why = "the log had lost its end" if lost else _RERUN[opened.rerun]
+                yield Deviation("rerun", f"Block {opened.block} was run again: {why}.", opened.n)
+
+
+def _recovery(event: ev.Recovered) -> Deviation:
+    done = f"recovered by {event.by} ({event.reason}): {'; '.join(event.signs)}."
+    if event.behind:
+        return Deviation(
+            "events_lost", f"The log had lost events, which no figure counts. It was {done}", event.n
+        )
+    return Deviation("log_repaired", f"The log was {done}", event.n)
 
 
 def _crashes(state: State) -> Iterator[Deviation]:

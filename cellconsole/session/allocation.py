@@ -1,22 +1,30 @@
 """Everything that is derived from the session's secret: orders, tickets and seals.
 
 Each is an HMAC-SHA-256 of the secret over its own label, so knowing any of them tells nothing of another.
+What is first drawn after a recovery has that recovery's salt in its label. The lost events had used the
+plain labels: their tickets are on clips, and their results may have shown the operator their orders.
 """
 
 import hashlib
 import hmac
-from collections.abc import Container, Iterable
+import re
+from collections.abc import Container, Iterable, Sequence
 from itertools import count
 
+from cellconsole.session.records import Recovery
 from cellconsole.spec.protocol import CANDIDATE, INCUMBENT
 
 # No 0, O, 1, I or L, which are misread, and no E, which makes a spreadsheet see a number.
 _ALPHABET = "23456789ABCDFGHJKMNPQRSTUVWXYZ"
+TICKET = re.compile(f"[{_ALPHABET}]{{3}}-[{_ALPHABET}]{{2}}")
 
 
 class Allocation:
-    def __init__(self, secret: bytes, policies: int, canary: float | None = None) -> None:
+    def __init__(
+        self, secret: bytes, policies: int, canary: float | None = None, recoveries: Sequence[Recovery] = ()
+    ) -> None:
         """`canary` is the candidate's share of the jobs, in a session that is one."""
+        self._recoveries = recoveries
         self._secret = secret
         self._policies = policies
         self._canary = canary
@@ -35,9 +43,10 @@ class Allocation:
     def order(self, block: int, run: int, absent: Iterable[str] = ()) -> list[int]:
         """The policies of a block, as indices into the protocol's list, in the order that they run."""
         if self._canary:
-            chosen = self.chance("canary", block) < self._canary and CANDIDATE in self.present(absent)
-            return [CANDIDATE if chosen else INCUMBENT]
-        return sorted(self.present(absent), key=lambda policy: self.draw("order", block, run, policy))
+            chosen = self.chance("canary", block, *self._salt(block, 0)) < self._canary
+            return [CANDIDATE if chosen and CANDIDATE in self.present(absent) else INCUMBENT]
+        salt = self._salt(block, run)
+        return sorted(self.present(absent), key=lambda policy: self.draw("order", block, run, policy, *salt))
 
     def practice(self, attempt: int, absent: Iterable[str] = ()) -> int:
         if self._canary:
@@ -53,14 +62,19 @@ class Allocation:
         return self.draw("policy", policy).hex()[:16]
 
     def ticket(self, attempt: int, taken: Container[str]) -> str:
-        tickets = (self._ticket(attempt, retry) for retry in count())
-        return next(ticket for ticket in tickets if ticket not in taken)
+        earlier = [each.event for each in self._recoveries if each.attempts < attempt]
+        lost = {ticket for event in earlier for ticket in event.tickets}
+        salt = [event.salt for event in earlier[-1:]]
+        tickets = (self._ticket(attempt, retry, *salt) for retry in count())
+        return next(ticket for ticket in tickets if ticket not in taken and ticket not in lost)
 
     def seal(self, ticket: str, policy: int) -> str:
         return self.draw("seal", ticket, policy).hex()[:16]
 
-    def _ticket(self, attempt: int, retry: int) -> str:
-        letters = "".join(
-            _ALPHABET[byte % len(_ALPHABET)] for byte in self.draw("ticket", attempt, retry)[:5]
-        )
+    def _salt(self, block: int, run: int) -> list[str]:
+        """That of the last recovery before this run was opened, if there is one."""
+        return [each.event.salt for each in self._recoveries if each.runs.get(block, -1) < run][-1:]
+
+    def _ticket(self, *label: str | int) -> str:
+        letters = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in self.draw("ticket", *label)[:5])
         return f"{letters[:3]}-{letters[3:]}"

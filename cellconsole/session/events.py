@@ -302,6 +302,20 @@ class Graded(Event):
     reason: str | None = None  # Given when it replaces earlier grades.
 
 
+@_record
+class Recovered(Event):
+    """Someone chose to go on with a log that was behind its folder, or whose last line was damaged."""
+
+    type: Literal["recovered"] = "recovered"
+    by: str
+    reason: str
+    signs: tuple[str, ...]  # What was found, in words.
+    behind: bool  # Whether events that had been acknowledged are known to be lost.
+    tickets: tuple[str, ...] = ()  # Those of the lost attempts that left a file.
+    files: dict[str, str]  # What the lost events left, by its path in the folder, to its SHA-256.
+    salt: str  # Random. Later tickets and orders are drawn with it, so they repeat no lost one.
+
+
 AnyEvent = Annotated[
     SessionStarted
     | CellChanged
@@ -329,6 +343,7 @@ AnyEvent = Annotated[
     | Decided
     | Unblinded
     | BundleExported
-    | Graded,
+    | Graded
+    | Recovered,
     Field(discriminator="type"),
 ]

@@ -14,6 +14,7 @@ from cellconsole.session.events import (
     Grade,
     Graded,
     Question,
+    Recovered,
     SafetyLogged,
     Score,
     Stage,
@@ -133,7 +134,7 @@ class Run:
     latest: list[Attempt | None]  # By position: the last attempt that was started.
     attempts: list[Attempt] = field(default_factory=list)
     answers: dict[Question, int | None] = field(default_factory=dict)
-    shown: bool = False  # It has been complete, so the results have moved on it.
+    shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
 
     @property
     def trials(self) -> list[Attempt]:
@@ -162,6 +163,16 @@ class Run:
         while runs[-1].earlier:
             runs.append(runs[-1].earlier)
         return runs[::-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Recovery:
+    """A recovery, and how far the log had come by then."""
+
+    event: Recovered
+    attempts: int
+    runs: dict[int, int]  # The latest run of each block.
+    unfinished: frozenset[int]  # Blocks.
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
-from cellconsole.session.records import Attempt, Marking, Run, Totals
+from cellconsole.session.records import Attempt, Marking, Recovery, Run, Totals
 from cellconsole.session.shelf import Completed, Index, Shelf
 
 
@@ -27,7 +27,7 @@ class Amendment:
 class Unblinding:
     event: ev.Unblinded
     early: bool  # Before a decision.
-    attempts_before: int
+    attempts_before: int  # Those that were over. One that was only prepared runs afterwards.
 
 
 @dataclass(slots=True)
@@ -58,6 +58,7 @@ class State:
     amendments: list[Amendment] = field(default_factory=list)
     keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
     unblindings: list[Unblinding] = field(default_factory=list)
+    recoveries: list[Recovery] = field(default_factory=list)
     remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
     imports: list[Import] = field(default_factory=list)
@@ -92,6 +93,11 @@ class State:
         """The last shift's note, until the new one has started an episode."""
         fresh = self.shifts and not (self._starts and self._starts[-1] > self.shifts[-1].n)
         return self.shifts[-1].note if fresh else None
+
+    @property
+    def recovered_files(self) -> dict[str, str]:
+        """What lost events left in the folder, with the hashes that a recovery logged."""
+        return {name: digest for each in self.recoveries for name, digest in each.event.files.items()}
 
     def apply(self, event: ev.Event) -> None:
         if (self.started is None) != isinstance(event, ev.SessionStarted):
@@ -219,7 +225,14 @@ class State:
         self._decision_moved(event)
 
     def _unblinded(self, event: ev.Unblinded) -> None:
-        self.unblindings.append(Unblinding(event, self.decision == "continue", len(self.attempts)))
+        over = len(self.attempts) - (self.current is not None and self.current.episode is None)
+        self.unblindings.append(Unblinding(event, self.decision == "continue", over))
+
+    def _recovered(self, event: ev.Recovered) -> None:
+        runs = {block: run.opened.run for block, run in self.runs.items()}
+        self.recoveries.append(Recovery(event, len(self.attempts), runs, frozenset(self.unfinished)))
+        for run in self.unfinished.values():
+            run.shown |= event.behind  # The lost events may have completed it.
 
     def _bundle_exported(self, event: ev.BundleExported) -> None:
         self.bundles[event.bundle] = event
@@ -301,4 +314,5 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Unblinded: State._unblinded,
     ev.BundleExported: State._bundle_exported,
     ev.Graded: State._graded,
+    ev.Recovered: State._recovered,
 }
