@@ -6,6 +6,7 @@ from math import ceil
 from typing import Literal, NamedTuple
 
 from cellconsole.analysis.outcomes import Block, Trial
+from cellconsole.analysis.results import LaterPairs, against_the_stop
 from cellconsole.analysis.tally import Table
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import Protocol
@@ -52,6 +53,14 @@ class Contest:
     @property
     def loser(self) -> int | None:
         return None if self.winner is None else self.a + self.b - self.winner
+
+    @property
+    def later_pairs(self) -> LaterPairs | None:
+        """Whether the pairs since its stop contradict it. A correction can move a stop far back."""
+        if self.closed_at is None or self.table.pairs <= self.closed_at:
+            return None
+        won, lost = (self.wins_a, self.wins_b)[:: -1 if self.winner == self.b else 1]
+        return against_the_stop(won, lost, self._protocol.comparison_alpha, winner=self.winner is not None)
 
     def add(self, block: Block) -> None:
         if self.a not in block.trials or self.b not in block.trials:

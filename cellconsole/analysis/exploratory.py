@@ -137,4 +137,5 @@ def _voids_as_failures(study: Study, blocks: list[Block]) -> VoidsAsFailures | N
         winners=[
             (names[c.a], names[c.b], None if c.winner is None else names[c.winner]) for c in harsh.contests
         ],
+        wins=[(contest.wins_a, contest.wins_b) for contest in harsh.contests],
     )

@@ -6,11 +6,13 @@
 from copy import deepcopy
 from itertools import islice, pairwise
 from statistics import median_high
+from typing import NamedTuple
 
 from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.named import grades_owed
 from cellconsole.analysis.outcomes import open_block
 from cellconsole.analysis.replay import Replay
+from cellconsole.analysis.results import LaterPairs
 from cellconsole.analysis.risks import risk_gaps, winner_is_riskier
 from cellconsole.analysis.study import Study
 from cellconsole.analysis.tally import Tally
@@ -26,17 +28,25 @@ _PATH_POINTS = 150
 _PACE_WINDOW = 40
 
 
+class _Remarks(NamedTuple):
+    """What the headline must allow for in the figures under it. All None where the display hides them."""
+
+    riskier: bool | None = None
+    later_pairs: LaterPairs | None = None
+    unanswered: bool | None = None
+
+
 class Mask:
     def __init__(self, replay: Replay) -> None:
         self._replay = replay
         self._session = replay.session
-        self._shown: tuple[tuple[int, ...], Panel, bool | None] | None = None
+        self._shown: tuple[tuple[int, ...], Panel, _Remarks] | None = None
         self._owed = (0, 0)  # With the length of the log that it was worked out for.
 
     def standing(self) -> Standing:
         session, replay = self._session, self._replay
         state, totals, decision = session.state, session.state.totals, replay.decision
-        panel, riskier = self._panel()
+        panel, remarks = self._panel()
         owed = self._trials_owed() if decision == "continue" else 0
         grades = 0 if decision == "continue" else self._grades_owed()
         pace = _seconds_per_trial(state)
@@ -44,10 +54,13 @@ class Mask:
             decision,
             halted_by=replay.halted_by,
             questions_open=bool(panel["comparisons_open"]),
-            riskier=riskier,
+            riskier=remarks.riskier,
+            later_pairs=remarks.later_pairs,
+            unanswered=remarks.unanswered,
             cut_short=all(each.closure == "policy_left" for each in replay.study.contests),
         )
-        headline, canary, rollback = verdicts.HEADLINES[decision], session.protocol.canary, replay.rollback
+        headline = verdicts.headline(decision, remarks.later_pairs)
+        canary, rollback = session.protocol.canary, replay.rollback
         if canary and decision != "halted":
             headline = canary_wording.headline(decision, rollback) or headline
             explanation = canary_wording.explanation(decision, rollback)
@@ -102,7 +115,7 @@ class Mask:
         begun = sum(len(run.trials) for run in state.unfinished.values() if run.opened.scenario in needed)
         return max(blocks * study.block_size - begun, 0)
 
-    def _panel(self) -> tuple[Panel, bool | None]:
+    def _panel(self) -> tuple[Panel, _Remarks]:
         state, protocol = self._session.state, self._session.protocol
         moment = (
             state.revision,
@@ -124,12 +137,11 @@ class Mask:
             )
             # A canary's block is one job, so any figure per policy would tell who has just run.
             hidden = protocol.display == "sealed" or (protocol.canary and protocol.display == "masked")
-            riskier = None if hidden else self._fill(panel)
-            self._shown = moment, panel, riskier
+            self._shown = moment, panel, _Remarks() if hidden else self._fill(panel)
         return self._shown[1:]
 
-    def _fill(self, panel: Panel) -> bool:
-        """Add the per-policy figures, and say whether a winner did more harm."""
+    def _fill(self, panel: Panel) -> _Remarks:
+        """Add the per-policy figures."""
         study, rubric = self._replay.study, self._session.plan.rubric.asks
         named = panel["display"] == "open"
         tallies = self._with_unfinished(study) if named else study.totals
@@ -144,20 +156,28 @@ class Mask:
             rows[policy]["label"] = name if named else _rank(merit[policy], list(merit.values()))
         panel["rows"] = [rows[policy] for policy in (study.policies if named else ranked)]
         panel["comparisons_open"] = sum(contest.open for contest in study.contests)
+        later_pairs = None
         if study.contests:
             # One comparison only: a list of those against the baseline would point the baseline out.
             # An open one, or else one that bears out the headline.
             shown = min(
                 study.contests,
-                key=lambda c: (not c.open, c.winner is None, sorted(map(ranked.index, (c.a, c.b)))),
+                key=lambda c: (
+                    not c.open,
+                    c.winner is None,
+                    bool(c.later_pairs),
+                    sorted(map(ranked.index, (c.a, c.b))),
+                ),
             )
             a_leads = ranked.index(shown.a) < ranked.index(shown.b)
             panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
-        return study.decision == "difference" and any(
+            later_pairs = shown.later_pairs
+        riskier = study.decision == "difference" and any(
             winner_is_riskier(contest, risk_gaps(contest, rubric))
             for contest in study.contests
             if contest.winner is not None
         )
+        return _Remarks(riskier, later_pairs, any("incomplete" in row["acceptance"] for row in rows.values()))
 
     def _with_unfinished(self, study: Study) -> list[Tally]:
         tallies, session = deepcopy(study.totals), self._session

@@ -7,6 +7,7 @@ from cellconsole.analysis.deviations import attempt_accounts, deviations, was_bl
 from cellconsole.analysis.exploratory import explore
 from cellconsole.analysis.grading import grading
 from cellconsole.analysis.outcomes import order_of, policy_of
+from cellconsole.analysis.qualifications import qualifications
 from cellconsole.analysis.replay import Replay
 from cellconsole.analysis.results import BlindCheck, CanaryResult, PolicyResult, Results, rate
 from cellconsole.analysis.summary import summarise
@@ -62,6 +63,7 @@ def named_results(replay: Replay) -> Results:
         deviations=deviations(session.plan, state),
         head=session.log.head,
     )
+    results = replace(results, qualifications=qualifications(results, study, blocks))
     return replace(results, verdict=verdict(results))
 
 

@@ -6,15 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from cellconsole.analysis.named import named_results
+from cellconsole.analysis.qualifications import of_comparison
 from cellconsole.analysis.recorded.results import CellResults, Pooled, PooledResults
 from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import Breakdown, Comparison, Exploratory, Gap, PolicyResult, Slice, rate
+from cellconsole.analysis.results import (
+    Breakdown,
+    Comparison,
+    Exploratory,
+    Gap,
+    PolicyResult,
+    Results,
+    Slice,
+    rate,
+)
 from cellconsole.analysis.wording.pooling import verdict
 from cellconsole.errors import InputError
 from cellconsole.records.trials import short_names
 from cellconsole.session.folder import find_session
 from cellconsole.session.store import Session
-from cellconsole.stats import anytime_mean, fisher_exact, mcnemar_exact, newcombe_paired, wilson
+from cellconsole.stats import Interval, anytime_mean, fisher_exact, mcnemar_exact, newcombe_paired, wilson
 
 
 def pool(paths: Sequence[Path]) -> PooledResults:
@@ -45,6 +55,11 @@ def pool(paths: Sequence[Path]) -> PooledResults:
         blind=all(results.blind for results in each),
         halted_by=halted_by,
         safety_sampled=any(results.safety_sampled for results in each),
+        qualifications=[
+            found
+            for at, pooled in enumerate(comparisons)
+            for found in of_comparison(pooled, _harsh_winner(each, at))
+        ],
         policies=policies,
         comparisons=list(comparisons),
         other_interventions=_added(results.other_interventions for results in each),
@@ -71,6 +86,20 @@ def _require_alike(sessions: list[Session]) -> None:
                 f"{first.folder.path} and {path} ran different protocols: "
                 f"they differ in {', '.join(differing)}. Pool only sessions of one protocol."
             )
+        _require_same_policies(first, session)
+
+
+def _require_same_policies(first: Session, other: Session) -> None:
+    """A name does not identify a policy. Nor is one that states no checkpoint known to be one that does."""
+    for ours, theirs in zip(first.protocol.policies, other.protocol.policies, strict=True):
+        for key in ("checkpoint", "settings"):
+            here, there = (" ".join((getattr(each, key) or "").split()) for each in (ours, theirs))
+            if here != there:
+                here, there = (repr(text) if text else "not given" for text in (here, there))
+                raise InputError(
+                    f"The policies named {ours.name} differ in `{key}`: {here} in {first.folder.path}, "
+                    f"and {there} in {other.folder.path}. Pool only sessions of the same policies."
+                )
 
 
 def _terms(session: Session) -> dict[str, object]:
@@ -106,12 +135,8 @@ def _comparison(cells: list[CellResults], at: int) -> Pooled:
     rows = [(each.both, each.only_a, each.only_b, each.neither, each.wins_a, each.wins_b) for each in same]
     both, only_a, only_b, neither, wins_a, wins_b = map(sum, zip(*rows, strict=True))
     pairs, p = both + only_a + only_b + neither, mcnemar_exact(wins_a, wins_b)
-    share, shown = None, p <= alpha
-    if cells[0].results.stopping_rule == "sequential":
-        # Each session stopped on its own results, which spoils McNemar's p but not this interval.
-        share = anytime_mean([1] * wins_a + [0] * wins_b, confidence=1 - alpha)
-        shown = not share.low <= 0.5 <= share.high
-    winner = (a if wins_a > wins_b else b) if shown else None
+    winner, share = _decide(same[0], wins_a, wins_b, cells[0].results.stopping_rule)
+    shown = winner is not None
     gaps = [
         _gap([each.interventions for each in same]),
         _gap([each.grave_failures for each in same]),
@@ -143,10 +168,31 @@ def _comparison(cells: list[CellResults], at: int) -> Pooled:
         grave_failures=gaps[1],
         critical_failures=gaps[2],
         different_risk=shown and any(gap and sign * (gap.count_a - gap.count_b) > 0 for gap in gaps),
+        voids=_gap([each.voids for each in same]),
         win_share=share,
         by_cell=[(cell.name, e.wins_a, e.wins_b, e.winner) for cell, e in zip(cells, same, strict=True)],
         disagreement_p=_disagreement(same, wins_a, wins_b),
     )
+
+
+def _decide(like: Comparison, wins_a: int, wins_b: int, rule: str) -> tuple[str | None, Interval | None]:
+    """The winner, and the interval for a's share of the wins where that decides."""
+    share, shown = None, mcnemar_exact(wins_a, wins_b) <= like.alpha
+    if rule == "sequential":
+        # Each session stopped on its own results, which spoils McNemar's p but not this interval.
+        share = anytime_mean([1] * wins_a + [0] * wins_b, confidence=1 - like.alpha)
+        shown = not share.low <= 0.5 <= share.high
+    return (like.a if wins_a > wins_b else like.b) if shown else None, share
+
+
+def _harsh_winner(cells: list[Results], at: int) -> str | None:
+    """The pooled winner with every cell's voids counted as failures."""
+    wins = []
+    for cell in cells:
+        harsh = cell.exploratory.voids_as_failures if cell.exploratory else None
+        wins.append(harsh.wins[at] if harsh else (cell.comparisons[at].wins_a, cell.comparisons[at].wins_b))
+    wins_a, wins_b = map(sum, zip(*wins, strict=True))
+    return _decide(cells[0].comparisons[at], wins_a, wins_b, cells[0].stopping_rule)[0]
 
 
 def _gap(gaps: list[Gap | None]) -> Gap | None:
@@ -166,12 +212,16 @@ def _disagreement(same: list[Comparison], wins_a: int, wins_b: int) -> float:
 
 
 def _slice(cell: CellResults, pooled: list[Pooled]) -> Slice:
+    turned = [
+        (own, 1 if whole.difference > 0 else -1)
+        for whole, own in zip(pooled, cell.results.comparisons, strict=True)
+        if whole.difference * own.difference < 0
+    ]
     return Slice(
         label=cell.name,
         policies=[rate(policy.name, policy.successes, policy.trials) for policy in cell.results.policies],
-        reversed=[
-            (whole.a, whole.b) if whole.difference > 0 else (whole.b, whole.a)
-            for whole, own in zip(pooled, cell.results.comparisons, strict=True)
-            if whole.difference * own.difference < 0
+        reversed=[(own.a, own.b) if side > 0 else (own.b, own.a) for own, side in turned],
+        reversed_pairs=[
+            (own.only_a, own.only_b) if side > 0 else (own.only_b, own.only_a) for own, side in turned
         ],
     )

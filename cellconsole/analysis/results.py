@@ -1,8 +1,13 @@
 """The shape of named results, as `results --json` prints them. Differences are `a` less `b`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from cellconsole.stats import Interval, wilson
+from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
+
+BEYOND_CHANCE = 0.05  # For what no protocol declares. A stricter alpha must not silence a warning.
+Question = Literal["comparison", "acceptance", "screen", "canary"]
+LaterPairs = Literal["lead_not_held", "late_lead"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +78,29 @@ class Comparison:
     grave_failures: Gap | None = None  # Major or critical.
     critical_failures: Gap | None = None
     different_risk: bool = False
+    voids: Gap | None = None  # Those after the start. None where the records have no such thing.
     path: list[tuple[int, int, int | None]] = field(default_factory=list)  # Pairs, b's lead, boundary.
+
+    @property
+    def later_pairs(self) -> LaterPairs | None:
+        if self.closed_at is None or self.pairs <= self.closed_at:
+            return None
+        side = -1 if self.winner == self.b else 1
+        won, lost = (self.wins_a, self.wins_b)[::side]
+        return against_the_stop(won, lost, self.alpha, winner=self.winner is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Qualification:
+    """One reason not to take one question's verdict at its word. The verdict itself stays the rule's."""
+
+    question: Question
+    reason: Literal["lopsided_voids", "voids_change_verdict"] | LaterPairs
+    policies: list[str]
+    scenario: str | None = None  # Of an acceptance.
+    voids: list[int]  # Those after the start, for each of `policies`.
+    p: float | None = None  # Of lopsided voids.
+    winner: str | None = None  # Where voids change a comparison: its winner with them counted as failures.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +139,19 @@ class Slice:
     reversed: list[tuple[str, str]]  # (Ahead overall, ahead here).
     reversed_pairs: list[tuple[int, int]] = field(default_factory=list)  # Won here by each, if paired.
 
+    def beyond_chance(self) -> "Slice":
+        """With only the reversals that may be put into words. `reversed` lists even a lead of one."""
+        rates = {each.name: (each.successes, each.trials) for each in self.policies}
+        chances = [mcnemar_exact(*won) for won in self.reversed_pairs] or [
+            fisher_exact(*rates[overall], *rates[here]) for overall, here in self.reversed
+        ]
+        kept = [at for at, p in enumerate(chances) if p <= BEYOND_CHANCE]
+        return replace(
+            self,
+            reversed=[self.reversed[at] for at in kept],
+            reversed_pairs=[self.reversed_pairs[at] for at in kept if self.reversed_pairs],
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
@@ -132,6 +172,7 @@ class Contrast:
 class VoidsAsFailures:
     policies: list[Rate]
     winners: list[tuple[str, str, str | None]]  # (a, b, winner) with the rule replayed.
+    wins: list[tuple[int, int]]  # a's and b's, in the same order.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,6 +258,7 @@ class Results:
     safety_sampled: bool = False
     screen_floor: float | None = None
     verdict: list[str] = field(default_factory=list)
+    qualifications: list[Qualification] = field(default_factory=list)
     policies: list[PolicyResult]
     comparisons: list[Comparison]
     acceptance: list[Acceptance] = field(default_factory=list)
@@ -228,6 +270,14 @@ class Results:
     grading: Grading | None = None  # None where the protocol asks for no grades and none were given.
     deviations: list[Deviation] = field(default_factory=list)
     head: str | None = None
+
+
+def against_the_stop(won: int, lost: int, alpha: float, *, winner: bool) -> LaterPairs | None:
+    """How all the pairs, some run after the rule stopped, contradict it. `won` is any winner's count."""
+    beyond_chance = mcnemar_exact(won, lost) <= alpha
+    if winner:
+        return None if won > lost and beyond_chance else "lead_not_held"
+    return "late_lead" if beyond_chance else None
 
 
 def share(count: int, of: int) -> Share:

@@ -123,7 +123,7 @@ def exploratory_paragraphs(found: Exploratory | None) -> Iterator[str]:
                 if r.trials
             )
             yield f"  {part.label}: {', '.join(rates)}"
-            yield from (f"    {each}" for each in verdicts.reversals(breakdown.by, part))
+            yield from (f"    {each}" for each in verdicts.reversals(breakdown.by, part.beyond_chance()))
     yield from _contrast("Drift", found.drift)
     yield from _contrast("Running first", found.running_first)
     if harsh := found.voids_as_failures:

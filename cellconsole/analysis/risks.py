@@ -24,7 +24,14 @@ def winner_is_riskier(contest: Contest, gaps: list[Gap]) -> bool:
 
 
 def _gap(contest: Contest, measure: Callable[[Harm], int]) -> Gap:
-    harms = [(measure(a), measure(b), pairs) for (a, b), pairs in contest.harms.items()]
+    return paired_gap([(measure(a), measure(b), pairs) for (a, b), pairs in contest.harms.items()])
+
+
+def paired_gap(harms: list[tuple[int, int, int]]) -> Gap:
+    """From a's count, b's count and the pairs that had them.
+
+    The test counts pairs, since one lasting fault can strike the same trial many times.
+    """
     worse_a, worse_b = (
         sum(pairs for a, b, pairs in harms if a > b),
         sum(pairs for a, b, pairs in harms if b > a),

@@ -6,7 +6,7 @@ from statistics import median
 from cellconsole.analysis.contest import Contest
 from cellconsole.analysis.outcomes import Block
 from cellconsole.analysis.results import Acceptance, Comparison, PolicyResult, Results, share
-from cellconsole.analysis.risks import risk_gaps, winner_is_riskier
+from cellconsole.analysis.risks import paired_gap, risk_gaps, winner_is_riskier
 from cellconsole.analysis.study import Study
 from cellconsole.spec.rubric import SEVERITIES, Questions
 from cellconsole.spec.terms import SAFETY_KINDS
@@ -80,7 +80,7 @@ def _comparison(study: Study, blocks: list[Block], rubric: Questions, contest: C
     names, table = [policy.name for policy in study.protocol.policies], contest.table
     gaps = risk_gaps(contest, rubric)
     ended_early = contest.closed_at is not None and table.pairs < study.protocol.max_blocks
-    shared = (each.trials for each in blocks if contest.a in each.trials and contest.b in each.trials)
+    shared = [each.trials for each in blocks if contest.a in each.trials and contest.b in each.trials]
     differences = [trials[contest.a].success - trials[contest.b].success for trials in shared]
     return Comparison(
         a=names[contest.a],
@@ -107,6 +107,7 @@ def _comparison(study: Study, blocks: list[Block], rubric: Questions, contest: C
         grave_failures=gaps[1] if rubric.failure_modes else None,
         critical_failures=gaps[2] if rubric.failure_modes else None,
         different_risk=winner_is_riskier(contest, gaps),
+        voids=paired_gap([(trials[contest.a].voids, trials[contest.b].voids, 1) for trials in shared]),
         path=contest.path(),
     )
 

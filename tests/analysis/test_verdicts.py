@@ -133,7 +133,7 @@ def test_voids_are_counted_per_policy_and_again_as_failures(tmp_path):
     results, said = opened(play(new_session(tmp_path), lambda order: second_wins(order) and next(void)))
     assert [each.voids for each in results.policies] == [0, 7]
     assert results.attempts == {"total": 21, "counted": 14, "void_after_start": 7}
-    assert "With voids counted as failures, the rule would not have named the same winners." in said
+    assert "With voids counted as failures, these pairs would have given no winner." in said
 
 
 def test_drift_operators_and_running_first(tmp_path):

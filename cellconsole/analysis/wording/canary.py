@@ -30,7 +30,8 @@ def explanation(decision: str, rollback: str | None) -> str:
     return "That does not show that the candidate is as good."
 
 
-def finding(found: CanaryResult, decision: str, alpha: float) -> str:
+def finding(found: CanaryResult, decision: str, alpha: float, doubt: str) -> str:
+    """`doubt` is what voids add to its first sentence."""
     incumbent, candidate, rollback = found.incumbent.name, found.candidate.name, found.rollback
     after = count(found.jobs, "job")
     if rollback == "rule":
@@ -41,7 +42,7 @@ def finding(found: CanaryResult, decision: str, alpha: float) -> str:
             )
         return (
             f"{candidate} was rolled back after {after}: it had more failures and safety interventions than "
-            f"chance explains (one-sided alpha {alpha:g}). {later}"
+            f"chance explains (one-sided alpha {alpha:g}){doubt}. {later}"
         )
     if rollback:
         return (
@@ -50,6 +51,6 @@ def finding(found: CanaryResult, decision: str, alpha: float) -> str:
         )
     return (
         f"No regression {'was' if decision == 'complete' else 'has been'} detected for {candidate} in "
-        f"{after}. That does not show that it is as good as {incumbent}: "
+        f"{after}{doubt}. That does not show that it is as good as {incumbent}: "
         "the interval says what remains possible."
     )

@@ -1,6 +1,7 @@
 """The sentences of a verdict on several cells together."""
 
 from cellconsole.analysis.recorded.results import Pooled, PooledResults
+from cellconsole.analysis.wording import voids
 from cellconsole.analysis.wording.figures import counted_rate, p_value, span
 from cellconsole.analysis.wording.verdicts import (
     NOT_EQUAL,
@@ -9,7 +10,7 @@ from cellconsole.analysis.wording.verdicts import (
     caution_once,
     halt,
     pairs_won,
-    risks,
+    qualified_win,
     safety,
 )
 
@@ -39,7 +40,7 @@ def verdict(results: PooledResults) -> list[str]:
         sentences.append("Acceptance is not pooled: a policy passes or fails in each cell.")
     if open_cells := [cell.name for cell in results.cells if not cell.results.blind]:
         sentences.append(f"Not blind to the end: {', '.join(open_cells)}.")
-    return [*sentences, safety(results), _NOT_DECLARED]
+    return [*sentences, safety(results), *voids.counted(results), _NOT_DECLARED]
 
 
 def _pooled(each: Pooled, results: PooledResults) -> str:
@@ -59,11 +60,10 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
             f"decided: {first} wins {share} of the pairs that are not tied."
         )
     if each.winner is None:
-        return f"{scope} no difference was shown between {first} and {second} ({tally}). {basis} {NOT_EQUAL}"
+        claim = f"{scope} no difference was shown between {first} and {second} ({tally})"
+        return f"{claim}{voids.doubt(results, 'comparison', each.a, each.b)}. {basis} {NOT_EQUAL}"
     claim = f"{scope} {first} {WINS[results.endpoint]} {second} ({tally})"
-    if each.different_risk:
-        return f"{claim}, but with a different risk profile. {' '.join(risks(each, a_first))} {basis}"
-    return f"{claim}. {basis}"
+    return f"{qualified_win(claim, each, results)} {basis}"
 
 
 def _agreement(each: Pooled) -> str:

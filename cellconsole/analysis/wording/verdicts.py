@@ -8,11 +8,12 @@ from cellconsole.analysis.results import (
     CanaryResult,
     Comparison,
     Gap,
+    LaterPairs,
     PolicyResult,
     Results,
     Slice,
 )
-from cellconsole.analysis.wording import canary, grading
+from cellconsole.analysis.wording import canary, grading, voids
 from cellconsole.analysis.wording.figures import counted_rate, p_value, points, points_span
 from cellconsole.stats import Interval
 from cellconsole.text import count, percent, spoken
@@ -55,22 +56,46 @@ def halt(kind: str) -> str:
     return f"The protocol's limit on {what} was reached."
 
 
+def headline(decision: str, later_pairs: LaterPairs | None) -> str:
+    if decision == "difference" and later_pairs == "lead_not_held":
+        return "STOP: THE LEAD DID NOT HOLD"
+    return HEADLINES[decision]
+
+
 def blind_explanation(
-    decision: str, *, halted_by: str | None, questions_open: bool, riskier: bool | None, cut_short: bool
+    decision: str,
+    *,
+    halted_by: str | None,
+    questions_open: bool,
+    cut_short: bool,
+    riskier: bool | None,
+    later_pairs: LaterPairs | None,
+    unanswered: bool | None,
 ) -> str:
-    """One or two short sentences under the headline. `riskier` is None where the display hides it."""
+    """One or two short sentences under the headline.
+
+    The last three are None where the display hides them. The words must then be true whatever they are.
+    """
     if halted_by:
         return halt(halted_by)
     if decision == "continue":
         return "The rule has not decided." if questions_open else "Trials are still owed."
+    if later_pairs == "lead_not_held":
+        return "The rule named a winner early, but the later pairs do not bear it out."
+    if later_pairs == "late_lead":
+        return "The rule ended early with no winner. It does not count the lead in the later pairs."
     if decision == "no_difference_shown" and cut_short:
         return "A policy reached the safety limit and left, so no comparison could be finished."
     if decision == "no_difference_shown":
         return f"The rule named no winner. {NOT_EQUAL}"
     if decision == "complete":
-        return "Every declared question is answered."
+        if unanswered is None:
+            return "No question needs more trials."
+        return (
+            "A policy's question ended unanswered." if unanswered else "Every declared question is answered."
+        )
     if riskier is None:
-        return "A policy wins more pairs than chance explains. Read its safety record too."
+        return "The rule named a winner. Read the whole verdict and its safety record too."
     if riskier:
         return "A policy wins more pairs, with more harm: a different risk profile."
     return "A policy wins more pairs than chance explains."
@@ -94,6 +119,7 @@ def verdict(results: Results) -> list[str]:
     for policy in results.policies:
         sentences += _policy_verdict(policy, results)
     sentences.append(safety(results))
+    sentences += voids.counted(results)
     sentences += _caveats(results)
     return sentences
 
@@ -127,8 +153,9 @@ def comparison_verdict(
     a_won = comparison.winner == a
     side = -1 if comparison.winner == b else 1
     won, lost = (comparison.wins_a, comparison.wins_b)[::side]
+    doubt = voids.doubt(results, "comparison", a, b)
     if comparison.closed_by is None or at is None or comparison.wins_at_close is None:
-        return f"{a} against {b} is undecided ({pairs_won(won, lost, comparison.pairs)})."
+        return f"{a} against {b} is undecided ({pairs_won(won, lost, comparison.pairs)}){doubt}."
     won_then, lost_then = comparison.wins_at_close[::side]
     later = ""
     if comparison.pairs > at:
@@ -141,7 +168,10 @@ def comparison_verdict(
             "pairs_missed": "It lacks the pairs that were run while one of them was out of the session.",
         }[comparison.closed_by]
         tally = pairs_won(won_then, lost_then, at)
-        return f"{NO_DIFFERENCE} {a} and {b} ({tally}). {why}{later} {NOT_EQUAL}"
+        late = ", though the later pairs show a lead that the rule does not count" * bool(
+            comparison.later_pairs
+        )
+        return f"{NO_DIFFERENCE} {a} and {b} ({tally}){late}{doubt}. {why}{later} {NOT_EQUAL}"
     claim = f"{comparison.winner} {WINS[results.endpoint]} {b if a_won else a}"
     if results.stopping_rule == "fixed":
         basis = f"The exact McNemar test on all {count(comparison.pairs, 'pair')} decided, "
@@ -152,11 +182,26 @@ def comparison_verdict(
         if at == results.max_pairs:
             basis = f"The sequential rule decided at the last of its {count(at, 'pair')} "
         basis += f"(alpha {comparison.alpha:.3g}), when it stood {won_then:,} to {lost_then:,}.{later}"
-    if won <= lost:
+    if comparison.later_pairs and won <= lost:
         claim += f" only up to pair {at:,}: the later pairs undid that lead, so do not rely on it"
-    if not comparison.different_risk:
-        return f"{claim}. {basis}"
-    return f"{claim}, but with a different risk profile. {' '.join(risks(comparison, a_won))} {basis}"
+    elif comparison.later_pairs:
+        claim += ", but the later pairs cut that lead to one that could be chance, so do not rely on it"
+    return f"{qualified_win(claim, comparison, results)} {basis}"
+
+
+def qualified_win(claim: str, comparison: Comparison, results: Results) -> str:
+    """The claim with everything that weighs against it named in the same sentence, and then the counts."""
+    a_won = comparison.winner == comparison.a
+    own, other = (comparison.only_a, comparison.only_b)[:: 1 if a_won else -1]
+    if results.endpoint != "success" and own < other:
+        claim += f", but succeeds in fewer ({own:,} to {other:,})"
+    harms = list(risks(comparison, a_won)) if comparison.different_risk else []
+    if harms:
+        claim += ", but with a different risk profile"
+    doubt, _, why = voids.doubt(results, "comparison", comparison.a, comparison.b).partition(". ")
+    if ", but " in claim.removeprefix(comparison.winner or ""):
+        doubt = doubt.replace(", but", ", and", 1)
+    return " ".join([f"{claim}{doubt}.", *harms, *[f"{why}."] * bool(why)])
 
 
 def difference(comparison: Comparison) -> str:
@@ -182,7 +227,7 @@ def difference(comparison: Comparison) -> str:
 
 
 def reversals(by: str, part: Slice) -> Iterator[str]:
-    """Always with the counts, since a lead can be a single pair."""
+    """Always with the counts. `part` comes from `Slice.beyond_chance`."""
     where = part.label if part.label.lower().startswith(spoken(by).lower()) else f"{spoken(by)} {part.label}"
     tallies = {each.name: f"{each.successes:,} of {each.trials:,}" for each in part.policies}
     for place, (overall, here) in enumerate(part.reversed):
@@ -202,9 +247,8 @@ def acceptance_line(line: Acceptance) -> str:
 
 def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
     old, new = found.incumbent, found.candidate
-    yield canary.finding(found, results.decision, results.alpha)
-    if found.fires_with_voids and not found.rollback:
-        yield f"With its voids counted as bad jobs, {new.name} would have been rolled back."
+    doubt = voids.doubt(results, "canary", old.name, new.name)
+    yield canary.finding(found, results.decision, results.alpha, doubt)
     yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
     if found.difference is not None:
         ends = points_span(found.difference_interval)
@@ -244,6 +288,7 @@ def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
             "rejected": f"is rejected: at the full count its upper bound is under {floor}",
             "not_rejected": f"is not rejected at {floor}, which does not select it",
         }.get(policy.screen, "has not finished the screen")
+        finding += voids.doubt(results, "screen", policy.name)
         yield f"{policy.name} {finding}. It succeeded in {counted_rate(policy)}."
     elif not (results.comparisons or results.canary):
         yield f"{policy.name} succeeded in {counted_rate(policy)}."
@@ -313,6 +358,3 @@ def _caveats(results: Results) -> Iterator[str]:
         yield f"{count(decisive, 'correction')} changed a decision. See the deviations."
     if informed := kinds["corrected_after_results"]:
         yield f"{count(informed, 'correction')} came after results were shown, and changed no decision."
-    harsh = results.exploratory.voids_as_failures if results.exploratory else None
-    if harsh and [winner for *_, winner in harsh.winners] != [each.winner for each in results.comparisons]:
-        yield "With voids counted as failures, the rule would not have named the same winners."

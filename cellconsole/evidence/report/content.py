@@ -20,7 +20,16 @@ from cellconsole.stats import Interval, wilson
 
 _QUARTERS = 4
 # The rest of the status tells how the console is getting on, which is not evidence.
-_FROM_STATUS = ("trials_done", "trials_max", "blocks_done", "pooled", "safety", "safety_sampled", "results")
+_FROM_STATUS = (
+    "headline",
+    "trials_done",
+    "trials_max",
+    "blocks_done",
+    "pooled",
+    "safety",
+    "safety_sampled",
+    "results",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
