@@ -1,16 +1,26 @@
-"""CSV that a spreadsheet shows and does not obey."""
+"""CSV that a spreadsheet or a terminal shows and does not obey."""
 
 import csv
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
+from cellconsole.text import inert
+
 _FORMULA_MARKS = ("=", "+", "-", "@")
+
+
+def printable(text: str) -> str:
+    """Without control characters, but for its line ends."""
+    return "\n".join(map(inert, text.replace("\r\n", "\n").split("\n")))
 
 
 def as_text(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe first. Numbers stay numbers."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_MARKS) else value
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_MARKS) else text
 
 
 def write_csv(target: Path | TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

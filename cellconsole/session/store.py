@@ -5,17 +5,21 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 from cellconsole import RULE_VERSION, __version__
 from cellconsole.errors import CheckError, InputError
-from cellconsole.files import file_hash, write_durably
+from cellconsole.files import write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
+from cellconsole.session.frozen import close_to_others, freeze, frozen_plan, keep_passwords, with_passwords
 from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.state import State
-from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, load_plan
+from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.yamlfile import Source, load
 from cellconsole.system import sync_folder
 
 
@@ -40,13 +44,7 @@ class Session:
         self.started = self.state.started
         if self.started.rule_version > RULE_VERSION:
             raise CheckError(f"{folder.path} uses a stop rule from a later cellconsole. Upgrade it.")
-        for name in (PROTOCOL_FILE, RUBRIC_FILE):
-            path = folder.frozen / name
-            if name in self.state.frozen and not (
-                path.is_file() and file_hash(path) == self.state.frozen[name]
-            ):
-                raise CheckError(f"{path} is not the file that was frozen. Restore it from a copy.")
-        self.plan = load_plan(folder.frozen / PROTOCOL_FILE, frozen=True)
+        self.plan = frozen_plan(folder, self.state)
         self.protocol = self.plan.protocol
         self.schedule = Schedule(self.protocol)
         self._require_planned_blocks()
@@ -82,16 +80,23 @@ class Session:
         self.log.append(events)
 
     def require_plan(self, plan: Plan) -> None:
-        """A session goes on only under the plan that it was locked with."""
-        if plan.protocol != self.protocol or plan.rubric != self.plan.rubric:
-            what = "protocol" if plan.protocol != self.protocol else "rubric"
+        """A session goes on only under the plan that it was locked with. Its passwords may be new."""
+        public = without_passwords(plan)
+        same = public.protocol == load(Source(Path(PROTOCOL_FILE), self.plan.files[PROTOCOL_FILE]), Protocol)
+        if not same or public.rubric != self.plan.rubric:
+            what = "rubric" if same else "protocol"
             raise InputError(
                 f"The {what} differs from the one frozen in {self.folder.frozen}. "
                 f"Resume with `cellconsole run --session {self.folder.path}`, or start a new session."
             )
+        if (given := with_passwords(public, plan)).protocol != self.protocol:
+            with _writing(self.folder):
+                keep_passwords(self.folder, plan)
+            self.plan, self.protocol = given, given.protocol
 
     def adopt_cell(self, files: dict[str, bytes]) -> None:
         """Ports and addresses may change between sittings. Each version is frozen beside the others."""
+        close_to_others(self.folder, self.state.frozen)
         digests = sorted(hashlib.sha256(content).hexdigest() for content in files.values())
         if digests != sorted(self.state.cell_files.values()):
             version = len({name.split("/")[0] for name in self.state.frozen if "/" in name}) + 1
@@ -128,6 +133,7 @@ def create_session(
     secret = secret or secrets.token_bytes(32)
     with _writing(folder):
         write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
+        keep_passwords(folder, plan)
         folder.clips.mkdir(exist_ok=True)
     first = ev.SessionStarted(
         format=ev.FORMAT,
@@ -135,7 +141,7 @@ def create_session(
         rule_version=RULE_VERSION,
         session=secrets.token_hex(8),
         commitment=Allocation(secret, len(plan.protocol.policies)).commitment,
-        frozen=_freeze(folder, plan.files | _as_cell(cell_files, 1)),
+        frozen=_freeze(folder, without_passwords(plan).files | _as_cell(cell_files, 1)),
         simulated=simulated,
     )
     draft = folder.events.with_suffix(".new")
@@ -164,9 +170,4 @@ def _as_cell(files: dict[str, bytes], version: int) -> dict[str, bytes]:
 
 def _freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
     with _writing(folder):
-        for name, content in files.items():
-            path = folder.frozen / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_durably(path, content)
-        sync_folder(folder.frozen)
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+        return freeze(folder, files)

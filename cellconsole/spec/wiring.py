@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellconsole.errors import InputError
+from cellconsole.passwords import redacting_errors, require_variables, resolve, was_redacted
 from cellconsole.spec.cellfile import CellFile, Fixture, Wired
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
@@ -41,7 +42,15 @@ class Wiring:
         """What no second console may use at the same time."""
         cell = self.cell
         wired = [each.address for each in (cell.controller, *cell.fixtures) if each]
-        return [*wired, *(f"camera {each.source}" for each in cell.cameras if "://" not in str(each.source))]
+        sources = [resolve(str(each.source)) for each in cell.cameras]
+        return [*wired, *(f"camera {source}" for source in sources if "://" not in source)]
+
+    def check_environment(self, policies: tuple[Policy, ...] = ()) -> None:
+        """Refuse if a variable is missing that one of the addresses in use needs."""
+        addresses = [str(each.source) for each in self.cell.cameras]
+        if self.cell.driver("select") == "openpi":
+            addresses += [self.cell.openpi.shadow or "", *(each.url or "" for each in policies)]
+        require_variables(addresses)
 
     def check_policies(self, policies: tuple[Policy, ...]) -> None:
         driver = self.cell.driver("select")
@@ -53,10 +62,16 @@ class Wiring:
                     f"This cell selects policies by `{key}`, and the protocol gives none for {policy.name}. "
                     "Add it, or change `drivers.select` in the cell file."
                 )
+            if was_redacted(str(getattr(policy, key))):
+                raise InputError(
+                    f"A policy's `{key}` has had its password withheld. "
+                    "Name the protocol that has it: `cellconsole run PROTOCOL --session DIR`."
+                )
 
     def check_protocol(self, protocol: Protocol) -> None:
         """Refuse now what would otherwise fail in the middle of a session."""
         self.check_policies(protocol.policies)
+        self.check_environment(protocol.policies)
         for fixture, profile in self.fixtures:
             lines = " ".join(f"{step.send} {step.expect}" for step in reset_steps(fixture, profile))
             for name in set(PLACEHOLDER.findall(lines)) - _ALWAYS_GIVEN:
@@ -70,6 +85,7 @@ def reset_steps(fixture: Fixture, profile: FixtureProfile) -> tuple[Exchange, ..
     return profile.reset if fixture.reset is None else fixture.reset
 
 
+@redacting_errors()
 def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
     """A frozen cell file's profiles lie beside it under fixed names, whatever it calls them."""
     refuse_folder(path, "cell file")

@@ -1,5 +1,6 @@
 """The archive: a whole unblinded session, its report and its tables, in a bag."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -22,6 +23,7 @@ from cellconsole.evidence.hashes import bundle_keys, logged_files
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
 from cellconsole.files import sync_file
+from cellconsole.session.frozen import is_private, redacted_name
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder
 from cellconsole.text import inert
@@ -34,11 +36,6 @@ _CHUNK = 1 << 20
 _Create = Callable[[str], AbstractContextManager[IO[bytes]]]
 
 
-def is_withheld(name: str) -> bool:
-    """A cell file holds the site's addresses, and a camera's address often holds its password."""
-    return name.startswith("frozen/cell-") and name.endswith("/cell.yaml")
-
-
 def write_archive(session: Session, out: Path, progress: Callable[[int, int], None]) -> None:
     """Write a folder, or a zip if `out` ends in .zip. `progress` is given bytes done and bytes in all."""
     home = session.folder.path
@@ -49,12 +46,18 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
         )
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already. Name another, or remove it.")
-    logged = {name: digest for name, digest in logged_files(session).items() if not is_withheld(name)}
+    copies = _redacted_files(session)
+    left_out = {f"frozen/{name}" for name in (*copies, *_private_files(session))}
+    logged = {name: digest for name, digest in logged_files(session).items() if name not in left_out}
     logged |= bundle_keys(session)
     for name in logged:
         if ".." in Path(name).parts or not (home / name).is_file():
             raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
     with TemporaryDirectory() as scratch, _drafting(out) as create:
+        for name, content in copies.items():
+            copy = Path(scratch, SESSION, "frozen", redacted_name(name))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
         made = _derive(session, Path(scratch))
         kept = [*logged, *_unlogged(session)]
         sources = {f"{SESSION}/{name}": home / name for name in kept} | made
@@ -74,6 +77,23 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
             if digest != logged.get(name.removeprefix(f"{SESSION}/"), digest):
                 raise CheckError(f"{path} is not the file that was logged. Restore it, then archive again.")
         bag.finish(_info(session))
+
+
+def _redacted_files(session: Session) -> dict[str, bytes]:
+    """The plan's files that release 0.1.0 froze with a password in them, now without it."""
+    return {
+        name: content
+        for name, content in session.plan.files.items()
+        if hashlib.sha256(content).hexdigest() != session.state.frozen[name]
+    }
+
+
+def _private_files(session: Session) -> Iterator[str]:
+    for name in session.state.frozen:
+        path = session.folder.frozen / name
+        # A cell file is private whatever it holds, so it need not be there.
+        if is_private(name, b"") or (path.is_file() and is_private(name, path.read_bytes())):
+            yield name
 
 
 def _unlogged(session: Session) -> list[str]:

@@ -1,15 +1,14 @@
 """What a report says of where its figures come from: the plan, the people, the versions and the hashes."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
+from cellconsole.passwords import redact
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import PROTOCOL_FILE
 from cellconsole.spec.yamlfile import Source
-
-_LOGIN = re.compile(r"(?<=://)[^\s/]+@")
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,13 @@ def record_of(session: Session, *, named: bool) -> Record:
     last = max((each.started_at for each in attempts if each.started_at), default=None)
     identities = [
         {
-            key: _without_logins(" ".join(value) if isinstance(value, tuple) else str(value))
+            key: " ".join(map(redact, value)) if isinstance(value, tuple) else redact(str(value))
             for key, value in policy
             if value is not None
         }
         for policy in protocol.policies
     ]
-    text = _without_logins(Source.read(session.folder.frozen / PROTOCOL_FILE).text)
+    text = Source(Path(PROTOCOL_FILE), session.plan.files[PROTOCOL_FILE]).text
     return Record(
         session=started.session,
         events=session.log.length,
@@ -106,7 +105,3 @@ def _entries(session: Session) -> list[Entry]:
 
 def _moment(at: datetime) -> str:
     return f"{at:%Y-%m-%d %H:%M} UTC"
-
-
-def _without_logins(text: str) -> str:
-    return _LOGIN.sub("(login withheld)@", text)

@@ -11,7 +11,7 @@ from cellconsole.analysis.named import is_unblinded
 from cellconsole.errors import InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import bag_problems
-from cellconsole.evidence.archive.export import FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES, is_withheld
+from cellconsole.evidence.archive.export import FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES
 from cellconsole.evidence.report.content import Report, session_report
 from cellconsole.evidence.report.page import page
 from cellconsole.evidence.verify.figures import figure_differences, table_differences
@@ -34,7 +34,7 @@ def verify_archive(bag: Path, head: str | None = None) -> Findings:
     index = _stored(found, data / INDEX)
     if found.ok and index.get("format") != FORMAT:
         raise InputError(f"{bag} has format {index.get('format')}, which this cellconsole lacks. Upgrade it.")
-    session = check_session(found, Folder(data / SESSION), head, hash_of, is_withheld)
+    session = check_session(found, Folder(data / SESSION), head, hash_of, archived=True)
     if session is None:
         found.not_checked.append("the figures: they need a sound log and its secret")
     elif index and index.get("head") != session.log.head:

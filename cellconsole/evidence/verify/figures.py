@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
+from cellconsole.evidence.sheets import printable
+
 # The keys whose text is a finding. Any other text is wording.
 _FINDINGS = frozenset(
     {"a", "b", "name", "policy", "winner", "winners"}
@@ -80,6 +82,8 @@ def table_differences(stored: Path, found: Path) -> Iterator[str]:
 
 
 def _same_cell(stored: str, found: str | None) -> bool:
+    if isinstance(stored, str) and printable(stored) == found:  # Release 0.1.0 kept control characters.
+        return True
     try:
         return _same_number(float(stored), float(found or ""))
     except (ValueError, TypeError):

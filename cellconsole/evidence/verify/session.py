@@ -1,6 +1,7 @@
 """Checking a session against its own log. Nothing that this finds names a policy."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from cellconsole.evidence.verify.figures import figure_differences
 from cellconsole.evidence.verify.findings import Findings, recomputing
 from cellconsole.files import file_hash
 from cellconsole.session.folder import Folder
+from cellconsole.session.frozen import redacted_copies, redacted_name
 from cellconsole.session.status import status_bytes
 from cellconsole.session.store import Session
 from cellconsole.text import count
@@ -34,7 +36,8 @@ def check_session(
     folder: Folder,
     head: str | None,
     hash_of: Callable[[Path], str] = file_hash,
-    may_lack: Callable[[str], bool] = lambda name: False,
+    *,
+    archived: bool = False,
 ) -> Session | None:
     """Add to the findings. The session comes back if figures can be drawn from it."""
     try:
@@ -47,8 +50,9 @@ def check_session(
     found.passed.append(f"the hash chain of {count(session.log.length, 'event')}")
     _ending(found, session, head)
     files = logged_files(session)
-    lacking = [name for name in files if may_lack(name) and not (folder.path / name).exists()]
-    found.not_checked += [f"{name}: it is left out of archives" for name in lacking]
+    lacking = _withheld(session, archived)
+    found.not_checked += [f"{name}: {why}" for name, why in lacking.items()]
+    copies = set(map(redacted_name, redacted_copies(folder, state)))
     for part, what in ((folder.frozen, "frozen file"), (folder.clips, "clip or first frame")):
         prefix = f"{part.name}/"
         hashes = {
@@ -57,7 +61,9 @@ def check_session(
             if name.startswith(prefix) and name not in lacking
         }
         found.check(f"the logged hash of every {what} ({len(hashes):,})", mismatches(part, hashes, hash_of))
-        if others := sorted({name for name in _names(part) if name not in hashes}):
+        if others := sorted(
+            {name for name in _names(part) if name not in hashes and prefix + name not in lacking} - copies
+        ):
             such_as = f"such as {others[0]}: the log has no hash to compare with"
             found.not_checked.append(f"{count(len(others), 'other file')} in {prefix}, {such_as}")
     try:
@@ -68,6 +74,23 @@ def check_session(
         return None
     found.check(f"the secret, and the order of {count(len(state.attempts), 'attempt')}", problems)
     return None if problems else session
+
+
+def _withheld(session: Session, archived: bool) -> dict[str, str]:
+    """The frozen files that may hold a password and are therefore not at hand, each with the reason."""
+    folder, why = session.folder, {}
+    for name in (name for name in session.state.frozen if "/" in name):
+        path = folder.frozen / name
+        if archived and not path.exists():
+            why[name] = "it is left out of archives"
+        elif path.exists() and not os.access(path, os.R_OK):
+            why[name] = "only the session's owner can read it"
+    for name in redacted_copies(folder, session.state) if archived else ():
+        why[name] = (
+            f"0.1.0 froze a password in it. The figures rest on {redacted_name(name)}, for which the log "
+            f"has no hash. Compare that with the owner's file, whose SHA-256 is {session.state.frozen[name]}"
+        )
+    return {f"frozen/{name}": reason for name, reason in why.items()}
 
 
 def _names(root: Path) -> Iterator[str]:

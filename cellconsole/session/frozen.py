@@ -1,0 +1,105 @@
+"""The files under `frozen/`, and where their passwords are kept.
+
+The protocol and the rubric are frozen without passwords, so anyone may read them and check their hashes.
+A protocol that had one also lies in `sealed/` as written. A cell file is frozen whole, for its owner alone.
+"""
+
+import hashlib
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from cellconsole.errors import CheckError, InputError
+from cellconsole.files import file_hash, replacing, write_durably
+from cellconsole.passwords import redact, was_redacted
+from cellconsole.session.folder import Folder
+from cellconsole.session.state import State
+from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, plan_from, without_passwords
+from cellconsole.spec.wiring import CELL_FILE
+from cellconsole.spec.yamlfile import Source
+from cellconsole.system import sync_folder
+
+PLAN_FILES = (PROTOCOL_FILE, RUBRIC_FILE)
+_FROZE_PASSWORDS = "0.1.0"
+
+
+def freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
+    """Write the files, and give their hashes."""
+    for name, content in files.items():
+        path = folder.frozen / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # What a crash left would keep its mode.
+        write_durably(path, content, mode=0o600 if is_private(name, content) else 0o644)
+    sync_folder(folder.frozen)
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def is_private(name: str, content: bytes) -> bool:
+    """A cell file holds the site's addresses, and perhaps passwords. A profile seldom does."""
+    text = content.decode(errors="replace")
+    return "/" in name and (PurePosixPath(name).name == CELL_FILE or redact(text) != text)
+
+
+def close_to_others(folder: Folder, names: Collection[str]) -> None:
+    """Release 0.1.0 left the cell file open to every account, and so may a copy."""
+    for name in names:
+        with suppress(OSError):
+            if is_private(name, (folder.frozen / name).read_bytes()):
+                (folder.frozen / name).chmod(0o600)
+
+
+def keep_passwords(folder: Folder, plan: Plan) -> None:
+    if without_passwords(plan).files[PROTOCOL_FILE] != plan.files[PROTOCOL_FILE]:
+        with replacing(folder.sealed / PROTOCOL_FILE) as draft:
+            write_durably(draft, plan.files[PROTOCOL_FILE], mode=0o600)
+
+
+def redacted_name(name: str) -> str:
+    """What an archive calls its copy of a file that release 0.1.0 froze with a password in it."""
+    return f"redacted-{name}"
+
+
+def redacted_copies(folder: Folder, state: State) -> list[str]:
+    """The plan's files of which there is only such a copy. No logged hash vouches for it."""
+    if not (state.started and state.started.software == _FROZE_PASSWORDS and state.unblindings):
+        return []
+    return [
+        name
+        for name in PLAN_FILES
+        if not (folder.frozen / name).exists()
+        and (copy := folder.frozen / redacted_name(name)).is_file()
+        and was_redacted(Source.read(copy).text)
+    ]
+
+
+def frozen_plan(folder: Folder, state: State) -> Plan:
+    """Only the policies' `url` and `command` have their passwords, and only for the session's owner."""
+    copies, sources = redacted_copies(folder, state), {}
+    for name in (name for name in PLAN_FILES if name in state.frozen or name == PROTOCOL_FILE):
+        path = folder.frozen / (redacted_name(name) if name in copies else name)
+        if name not in copies and not (path.is_file() and file_hash(path) == state.frozen.get(name)):
+            raise CheckError(f"{path} is not the file that was frozen. Restore it from a copy.")
+        sources[name] = Source.read(path)
+    stored = _plan(sources[PROTOCOL_FILE], folder, sources)
+    public = without_passwords(stored)
+    with suppress(InputError):  # There is none, or it is not for this account.
+        sealed = _plan(Source.read(folder.sealed / PROTOCOL_FILE), folder, sources)
+        if without_passwords(sealed).protocol == public.protocol:
+            stored = sealed
+    return with_passwords(public, stored)
+
+
+def _plan(protocol: Source, folder: Folder, sources: dict[str, Source]) -> Plan:
+    def rubric(_: Path) -> Source:
+        return sources.get(RUBRIC_FILE) or Source.read(folder.frozen / RUBRIC_FILE)
+
+    return plan_from(protocol, rubric)
+
+
+def with_passwords(public: Plan, written: Plan) -> Plan:
+    policies = tuple(
+        ours.model_copy(update={"url": theirs.url, "command": theirs.command})
+        for ours, theirs in zip(public.protocol.policies, written.protocol.policies, strict=True)
+    )
+    return replace(public, protocol=public.protocol.model_copy(update={"policies": policies}))
