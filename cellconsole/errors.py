@@ -1,5 +1,7 @@
 """Errors that are meant for people. Each message says what happened and what to do."""
 
+from dataclasses import dataclass
+
 
 class ConsoleError(Exception):
     """The command line prints the message, with no traceback, and exits with `exit_status`."""
@@ -15,3 +17,15 @@ class InputError(ConsoleError):
 
 class CheckError(ConsoleError):
     """Something that was checked does not hold: a device, a hash, a lock."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong with a device, in fixed words that an operator may read."""
+
+    device: str
+    message: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.device}: {self.message} {self.remedy}"

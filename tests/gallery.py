@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.analysis.plan.text import plan_lines
+from cellconsole.planning.text import plan_lines
 from cellconsole.runner.commands import SignIn, Unblind
-from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Phase, Step
 from cellconsole.runner.view import Asked, View
@@ -74,9 +74,9 @@ class Still:
             score = Score(outcome="success", note=note) if won else Score(outcome="failure", milestones=1)
             return (score, "shield_veto") if draw.random() < 0.1 else score
 
-        ledger = play(self.session, judge, most)
-        ledger.file(SignIn(operator, note))
-        presenter = Presenter(ledger, Lookout(self.session, None, None))
+        trial_log = play(self.session, judge, most)
+        trial_log.file(SignIn(operator, note))
+        presenter = Presenter(trial_log, CellMonitor(self.session, None, None))
         step, card = Step.STOP if most is None else Step.RESET, presenter.card()
         devices = [
             {"name": "cell", "ok": True, "detail": "ready"},
@@ -89,8 +89,8 @@ class Still:
             phase=Phase.IDLE, step=step, status=status, card=card, recent=presenter.recent(), handover=note
         )
         if most is None:
-            ledger.file(Unblind(operator, "ended"))
-        self.named, self.history, self.sent = ledger.named, presenter.history, []
+            trial_log.file(Unblind(operator, "ended"))
+        self.named, self.history, self.sent = trial_log.named, presenter.history, []
         self.send = self.sent.append
 
     def change(self, **fields):

@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from cellconsole.cli.sitting import Sitting, locked_session
-from cellconsole.runner.commands import Judge, Press
+from cellconsole.app.console_run import ConsoleRun, locked_session
+from cellconsole.runner.commands import Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.folder import Folder
@@ -43,7 +43,7 @@ class Rig:
         self.folder, self.robot = Folder(folder / "session"), self.sim.robot
         self._cell, self._controller, self._secret = cell or {}, controller or {}, secret
         self._pilot = SimOperator(self.plan, 0) if autoplay else None
-        self._stack, self._sitting = ExitStack(), ExitStack()
+        self._stack, self._console_run = ExitStack(), ExitStack()
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -63,14 +63,14 @@ class Rig:
 
     def open(self):
         wiring = load_wiring(self.sim.cell_file)
-        self.session = self._sitting.enter_context(
+        self.session = self._console_run.enter_context(
             locked_session(self.folder, self.plan, wiring, self._secret)
         )
-        self.sitting = Sitting(self.session, wiring, pilot=self._pilot)
-        self.state, self.runner = self.session.state, self._sitting.enter_context(self.sitting.runner)
+        self.console_run = ConsoleRun(self.session, wiring, pilot=self._pilot)
+        self.state, self.runner = self.session.state, self._console_run.enter_context(self.console_run.runner)
 
     def close(self):
-        self._sitting.close()
+        self._console_run.close()
 
     @property
     def view(self):
@@ -116,7 +116,7 @@ class Rig:
 
     def score(self, outcome, **details):
         ticket = self.wait(Step.SCORE).card.ticket
-        self.runner.send(Judge(ticket, Score(outcome=outcome, **details)))
+        self.runner.send(ScoreTrial(ticket, Score(outcome=outcome, **details)))
         until(
             lambda: self.view.recent and self.view.recent[0].ticket == ticket and self.view.step != Step.SCORE
         )

@@ -21,8 +21,7 @@ from cellconsole.sim.robot import INSTANT, LIVE
 from cellconsole.tui.watch import WatchApp
 from tests import gallery
 from tests.browser import chromium
-from tests.evidence import report_shot
-from tests.grading import page_shot
+from tests.evidence import page_shot, report_shot
 from tests.rig import Rig
 from tests.screen import console, eventually, running, strips
 
@@ -81,7 +80,7 @@ async def tour(folder):
             await keys.episode()
             await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
 
-        async with console(rig, frames=rig.sitting.recorder.preview) as keys:
+        async with console(rig, frames=rig.console_run.recorder.preview) as keys:
             for _ in range(26):
                 await trial(keys)
             rig.robot.pace = replace(LIVE, episode=12)

@@ -4,10 +4,10 @@ import json
 import subprocess
 import sys
 
-from cellconsole.runner.ledger import Ledger
-from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Step
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
@@ -52,11 +52,11 @@ def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: N
     `judge(order)` gives a bool, a Score, or a Score followed by the kinds of its interventions.
     `clips(order)` gives the attempt's Clips, and `answer(run)` a position.
     """
-    ledger, done = Ledger(session), 0
-    ledger.tidy()
-    while (most is None or done < most) and (place := ledger.places.next()):
-        attempt, done = ledger.open_attempt(place, practice=False), done + 1
-        order, ticket = ledger.order(attempt, place.block), attempt.ticket
+    trial_log, done = TrialLog(session), 0
+    trial_log.tidy()
+    while (most is None or done < most) and (place := trial_log.places.next()):
+        attempt, done = trial_log.open_attempt(place, practice=False), done + 1
+        order, ticket = trial_log.order(attempt, place.block), attempt.ticket
         judged = judge(order)
         score, *kinds = judged if isinstance(judged, tuple) else (judged,)
         if isinstance(score, bool):
@@ -67,12 +67,12 @@ def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: N
             *(ev.SafetyLogged(ticket=ticket, kind=kind, source="controller", seconds=1) for kind in kinds),
             ev.EpisodeEnded(ticket=ticket, ending="finished", seconds=2),
         )
-        ledger.store_clips(ticket, clips(order), [])
-        ledger.score(attempt, score, by_signal=False)
-        while run := ledger.asked():
+        trial_log.store_clips(ticket, clips(order), [])
+        trial_log.score(attempt, score, by_signal=False)
+        while run := trial_log.asked():
             session.record(
                 ev.Answered(block=run.opened.block, question=run.owed_question, position=answer(run))
             )
-        ledger.tidy()
-    Presenter(ledger, Lookout(session, None, None)).publish(Step.CLOSED, None)
-    return ledger
+        trial_log.tidy()
+    Presenter(trial_log, CellMonitor(session, None, None)).publish(Step.CLOSED, None)
+    return trial_log

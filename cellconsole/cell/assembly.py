@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cellconsole.cell.bits import BitsController
-from cellconsole.cell.command import Commands
-from cellconsole.cell.controller import ModbusController
 from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.drivers.bits import BitsController
+from cellconsole.cell.drivers.command import Commands
+from cellconsole.cell.drivers.controller import ModbusController
+from cellconsole.cell.drivers.lines import LineFixture
+from cellconsole.cell.drivers.manual import Manual, SecondPerson
+from cellconsole.cell.drivers.relays import FrameRelay, ModbusRelay
+from cellconsole.cell.drivers.sequence import SequenceController
 from cellconsole.cell.interfaces import Traits
-from cellconsole.cell.lines import LineFixture
-from cellconsole.cell.manual import Manual, SecondPerson
-from cellconsole.cell.relays import FrameRelay, ModbusRelay
-from cellconsole.cell.sequence import SequenceController
 from cellconsole.cell.wired import Roles, WiredCell
 from cellconsole.errors import InputError
 from cellconsole.spec.cellfile import CellFile, Fixture
@@ -70,7 +70,7 @@ def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> Driv
 
 def _router(cell: CellFile, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> Driver:
     try:
-        from cellconsole.cell.openpi import OpenpiRouter
+        from cellconsole.cell.drivers.openpi import OpenpiRouter
     except ImportError as error:
         raise InputError("The openpi router is an extra. Install cellconsole with `[openpi]`.") from error
     return OpenpiRouter(cell.openpi, policies, sealed, raw_log)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from cellconsole.cell import handshake as hs
-from cellconsole.cell.controller import NAME, STRANGER
-from cellconsole.cell.interfaces import DeviceError, Problem
-from cellconsole.cell.modbus import Link
+from cellconsole.cell.drivers.controller import NAME, STRANGER
+from cellconsole.cell.interfaces import DeviceError
+from cellconsole.cell.modbus import ModbusLink
+from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile
 
@@ -21,7 +22,7 @@ class Conformance:
     """The rules that need no motion come first, and the first broken rule ends the test."""
 
     def __init__(self, device: Controller, profile: ControllerProfile, slot: int) -> None:
-        self._link, self._slot = Link(NAME, device, profile.unit, 19200, lambda line: None), slot
+        self._link, self._slot = ModbusLink(NAME, device, profile.unit, 19200, lambda line: None), slot
         self._base = profile.wire_base(device.base)
         self._beat = 0
 
@@ -42,7 +43,7 @@ class Conformance:
         }
         self._link.open()
         with closing(self._link):
-            if self._status().state & ~hs.SIMULATED != hs.State.IDLE:
+            if self._status().state & ~hs.SIMULATED != hs.ControllerState.IDLE:
                 raise DeviceError(Problem(NAME, "It is busy or not ready.", "Test again once it is idle."))
             yield from self._try(rules)
 
@@ -55,12 +56,14 @@ class Conformance:
         finally:
             # A broken program may be running a command that it should have ignored.
             with suppress(DeviceError):
-                if (now := self._status()).state & ~hs.SIMULATED != hs.State.IDLE:
+                if (now := self._status()).state & ~hs.SIMULATED != hs.ControllerState.IDLE:
                     self._link.write_registers(self._base + hs.ABORT, [now.boot, now.ack_seq])
 
-    def _status(self) -> hs.Status:
+    def _status(self) -> hs.StatusRegisters:
         for _ in range(_TORN_READS):
-            status = hs.Status(*self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS))
+            status = hs.StatusRegisters(
+                *self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS)
+            )
             if status.signature != hs.SIGNATURE:
                 raise DeviceError(STRANGER)
             if status.stop_bits:
@@ -69,7 +72,9 @@ class Conformance:
                 return status
         raise DeviceError(Problem(NAME, "Its two revision registers never agree.", "Check its program."))
 
-    def _within(self, seconds: float, holds: Callable[[hs.Status], bool], *, beating: bool = False) -> bool:
+    def _within(
+        self, seconds: float, holds: Callable[[hs.StatusRegisters], bool], *, beating: bool = False
+    ) -> bool:
         deadline = time.monotonic() + seconds
         while not holds(self._status()):
             if time.monotonic() > deadline:
@@ -122,7 +127,7 @@ class Conformance:
         if not self._within(_LONGEST_RESET, lambda now: now.done_seq == command.seq, beating=True):
             return False
         self._send(command.block())
-        return not self._within(_ANSWER / 2, lambda now: now.state & ~hs.SIMULATED != hs.State.IDLE)
+        return not self._within(_ANSWER / 2, lambda now: now.state & ~hs.SIMULATED != hs.ControllerState.IDLE)
 
     def _episode_ends(self, result: hs.Done) -> bool:
         self._send((command := self._command(hs.Code.START)).block())

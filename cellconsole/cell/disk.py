@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
-from cellconsole.cell.interfaces import Problem
+from cellconsole.errors import Problem
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
 

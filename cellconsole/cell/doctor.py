@@ -8,14 +8,16 @@ from pathlib import Path
 
 from cellconsole.cell.disk import USUAL_CLIP, bytes_free, bytes_needed, disk_problem, size
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.interfaces import Cell, Problem, Recorder
+from cellconsole.cell.interfaces import Cell
 from cellconsole.cell.ports import ports_found
-from cellconsole.cell.video.check import UNRECORDED, CameraCheck, check_camera
 from cellconsole.cell.wired import WiredCell
+from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
 from cellconsole.text import count, spoken
+from cellconsole.video.check import UNRECORDED, CameraCheck, check_camera
+from cellconsole.video.interfaces import Recorder
 
 _SLOW_CAMERA = 5
 _FIRST_FRAME = 4.0
@@ -104,7 +106,7 @@ def check_before_trials(
 def _test_clips(recorder: Recorder) -> list[Problem]:
     if not (cameras := [each.name for each in recorder.health()]):
         return []
-    from cellconsole.cell.video.remux import playable_seconds
+    from cellconsole.video.remux import playable_seconds
 
     recorder.begin("check")
     time.sleep(0.1)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from threading import Event
 
-from cellconsole.cell.interfaces import Episode, Order, Problem, Reading, Receipt
+from cellconsole.cell.interfaces import Episode, Order, Reading, Receipt
+from cellconsole.errors import Problem
 from cellconsole.spec.terms import Motion
 
 # Takes a device's own words, which may name a policy.

@@ -36,7 +36,7 @@ class Done(IntEnum):
     HEARTBEAT_LOST = 7
 
 
-class State(IntEnum):
+class ControllerState(IntEnum):
     IDLE = 0
     RUNNING = 1
     RESETTING = 2
@@ -62,7 +62,7 @@ class Command(NamedTuple):
         return [*self, checksum(self), self.seq]
 
 
-class Status(NamedTuple):
+class StatusRegisters(NamedTuple):
     revision: int
     signature: int
     boot: int
@@ -83,7 +83,7 @@ class Status(NamedTuple):
 
 def spelled(register: str, value: float) -> str:
     """A status register as a person would read it."""
-    named: dict[str, type[IntEnum]] = {"ack_result": Ack, "done_result": Done, "state": State}
+    named: dict[str, type[IntEnum]] = {"ack_result": Ack, "done_result": Done, "state": ControllerState}
     if register == "signature":
         return f"0x{int(value):04X}"
     if register not in named:

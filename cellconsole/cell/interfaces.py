@@ -6,25 +6,15 @@ depend on the policy. A device's own words go to the sealed log.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
+from typing import Protocol
 
+from cellconsole.errors import Problem
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
 
 # Names one motion command before it is sent. It is logged, so it says nothing of the policy.
 Receipt = Mapping[str, int]
-
-
-@dataclass(frozen=True)
-class Problem:
-    device: str
-    message: str
-    remedy: str
-
-    def __str__(self) -> str:
-        return f"{self.device}: {self.message} {self.remedy}"
 
 
 class DeviceError(Exception):
@@ -125,53 +115,5 @@ class Cell(Protocol):
 
     def acknowledge(self) -> None:
         """The operator has done the manual step in `Reading.prompt`."""
-
-    def close(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class CameraHealth:
-    name: str
-    fps: float
-    problem: Problem | None = None  # Missing, frozen or black: it blocks the next start.
-    moved: bool = False  # It no longer sees what the session's reference frame shows.
-
-
-@dataclass(frozen=True)
-class Clip:
-    camera: str
-    path: Path
-    sha256: str
-    seconds: float
-    pre_roll: float  # Seconds of the clip before `begin` was called.
-    complete: bool  # False if the camera or the disk failed part-way, or the clip was recovered.
-    still: Path | None = None  # The attempt's first frame, as a JPEG.
-    still_sha256: str | None = None
-
-
-class Recorder(Protocol):
-    """All the cameras of a cell. Only `finish`, `recover` and `close` block."""
-
-    def open(self) -> None: ...
-
-    def health(self) -> list[CameraHealth]: ...
-
-    def begin(self, ticket: str) -> None:
-        """Start one clip per camera, from its pre-roll."""
-
-    def finish(self) -> list[Clip]:
-        """End the clips, make them durable and hash them. A camera that gave no frame has no clip."""
-
-    def recover(self, ticket: str) -> list[Clip]:
-        """The clips that a crashed console left for this ticket, repaired. Safe to repeat."""
-
-    def accept_view(self) -> None:
-        """What the cameras see now becomes the reference against which a move is noticed."""
-
-    def preview(self, width: int, height: int, overlay: Path | None) -> Any:
-        """The first camera as an RGB array that fits, blended with the still `overlay`. None if no frame."""
-
-    def jpeg(self, camera: str) -> bytes | None:
-        """A camera's latest frame at full size."""
 
     def close(self) -> None: ...

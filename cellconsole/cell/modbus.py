@@ -12,8 +12,9 @@ from pymodbus.exceptions import ModbusException
 from pymodbus.pdu.bit_message import WriteSingleCoilRequest
 
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.interfaces import DeviceError, Problem
+from cellconsole.cell.interfaces import DeviceError
 from cellconsole.cell.ports import PARITY, PORT_ERRORS, PORT_REMEDY, find_port
+from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Wired
 from cellconsole.spec.profile import Table
 
@@ -46,7 +47,7 @@ class _CoilWithValue(WriteSingleCoilRequest):
         return struct.pack(">HH", self.address, self.value)
 
 
-class Link:
+class ModbusLink:
     """For one thread at a time. Any failure raises DeviceError and closes it; a failed write may have run."""
 
     def __init__(self, name: str, device: Wired, unit: int, baud: int, raw_log: RawLog) -> None:

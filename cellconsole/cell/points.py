@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable
 
-from cellconsole.cell.modbus import Link
+from cellconsole.cell.modbus import ModbusLink
 from cellconsole.spec.profile import ControllerProfile, Point, Table
 
 _CODES = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float32": ">f"}
@@ -15,7 +15,7 @@ def is_on(point: Point, value: float) -> bool:
 
 
 class Points:
-    def __init__(self, link: Link, profile: ControllerProfile) -> None:
+    def __init__(self, link: ModbusLink, profile: ControllerProfile) -> None:
         self._link, self._profile = link, profile
         self._turn = -1 if profile.word_order == "low_first" else 1
 

@@ -5,7 +5,8 @@ import os
 import serial
 from serial.tools import list_ports
 
-from cellconsole.cell.interfaces import DeviceError, Problem
+from cellconsole.cell.interfaces import DeviceError
+from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Wired
 from cellconsole.system import TERMINAL_ERRORS
 

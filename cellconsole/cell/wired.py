@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from threading import Event, Thread
 
 from cellconsole.cell.driver import Driver, RawLog
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Problem, Reading, Receipt, Traits
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Traits
+from cellconsole.errors import Problem
 from cellconsole.spec.terms import STOP_KINDS, Motion
 
 _LOOK = 0.005

@@ -10,7 +10,7 @@ from cellconsole.cli.common import AsJson, print_json, print_lines
 from cellconsole.errors import InputError
 
 if TYPE_CHECKING:
-    from cellconsole.analysis.recorded.results import PooledResults, RecordedResults
+    from cellconsole.external.recorded.results import PooledResults, RecordedResults
 
 
 def analyze(
@@ -47,10 +47,10 @@ def analyze(
     as_json: AsJson = False,
 ) -> None:
     """Compare policies from result files that you have. Or pool sessions from several cells."""
-    from cellconsole.analysis.recorded.results import as_json as plain
-    from cellconsole.analysis.recorded.summary import Choices, analyse
-    from cellconsole.analysis.recorded.text import analysis_lines
-    from cellconsole.records.trials import Columns, read_trials
+    from cellconsole.external.recorded.results import as_json as plain
+    from cellconsole.external.recorded.summary import Choices, analyse
+    from cellconsole.external.recorded.text import analysis_lines
+    from cellconsole.importers.trials import Columns, read_trials
 
     flags.check_flags(alpha, report, files)
     if (max_pairs or no_futility) and not sequential:
@@ -82,7 +82,7 @@ def analyze(
 
 
 def _pooled(folders: list[Path], *, flagged: bool) -> "PooledResults":
-    from cellconsole.analysis.pooling import pool
+    from cellconsole.external.pooling import pool
 
     if others := [path for path in folders if not path.is_dir()]:
         raise InputError(f"{others[0]} is no folder. Give either result files or session folders.")
@@ -97,7 +97,7 @@ def _pooled(folders: list[Path], *, flagged: bool) -> "PooledResults":
 
 
 def _write_report(results: "RecordedResults | PooledResults", out: Path) -> None:
-    from cellconsole.analysis.recorded.text import report_notes
     from cellconsole.evidence.report.page import write_results_report
+    from cellconsole.external.recorded.text import report_notes
 
     write_results_report(results, out, report_notes(results))

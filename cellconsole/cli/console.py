@@ -5,11 +5,10 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from threading import Event, Thread
 
-from cellconsole.analysis.status_text import next_command
+from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
+from cellconsole.app.pending_runner import PendingRunner
 from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import print_lines
-from cellconsole.cli.opening import Opening
-from cellconsole.cli.sitting import Sitting, closing_on_signals, locked_session
 from cellconsole.errors import CheckError
 from cellconsole.files import file_hash
 from cellconsole.runner.commands import SignIn
@@ -17,6 +16,7 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
+from cellconsole.status.text import next_command
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
@@ -27,26 +27,28 @@ _SCREEN_PATIENCE = 3.0
 def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
     stored = None
     if wiring is None:
-        from cellconsole.cli.simulation import Truth, simulated_sitting
+        from cellconsole.app.simulation import SimulatedRates, simulated_sitting
         from cellconsole.sim.robot import LIVE
 
         stored = Session(folder, resuming=True)
-        if truth := Truth.stored(folder):
-            with simulated_sitting(folder, plan or stored.plan, truth, LIVE, stored) as sitting:
-                return operate(sitting, operator)
+        if truth := SimulatedRates.stored(folder):
+            with simulated_sitting(folder, plan or stored.plan, truth, LIVE, stored) as console_run:
+                return operate(console_run, operator)
         wiring = _frozen_wiring(stored)
     with locked_session(folder, plan, wiring, opened=stored) as session:
         wiring.check_protocol(session.protocol)
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
-        return operate(Sitting(session, wiring), operator, notice=f"Disk: {short.message}" if short else None)
+        return operate(
+            ConsoleRun(session, wiring), operator, notice=f"Disk: {short.message}" if short else None
+        )
 
 
-def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None = None) -> None:
-    session, recorder = sitting.session, sitting.recorder
+def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str | None = None) -> None:
+    session, recorder = console_run.session, console_run.recorder
     new_name = operator and operator.strip() != session.state.operator
-    runner = Opening(lambda: sitting.runner, [SignIn(operator)] if operator and new_name else [])
+    runner = PendingRunner(lambda: console_run.runner, [SignIn(operator)] if operator and new_name else [])
     app = ConsoleApp(
         runner,
         session.plan,
@@ -73,7 +75,7 @@ def operate(sitting: Sitting, operator: str | None = None, *, notice: str | None
     left.set()
     signalled.set()
     if app.failure:
-        raise sitting.runner.sealed_report(app.failure)
+        raise console_run.runner.sealed_report(app.failure)
     follows = [f"Next: {next_command(runner.view.status, session.folder)}"] if runner.view else []
     with suppress(OSError):  # The terminal may be gone.
         print_lines([f"Saved in {session.folder.path}.", *follows])

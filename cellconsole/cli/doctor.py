@@ -128,7 +128,7 @@ def _answer(question: str) -> str:
 
 
 def _follow_registers(cell: "WiredCell", verbose: bool) -> None:
-    from cellconsole.cell.controller import ModbusController
+    from cellconsole.cell.drivers.controller import ModbusController
     from cellconsole.cell.handshake import spelled
 
     controller = cell.drivers["controller"]

@@ -70,7 +70,7 @@ def status(session: SessionDir = None, as_json: AsJson = False) -> None:
 
 
 def _standing(session: "Session") -> dict[str, object]:
-    from cellconsole.analysis.grading import grading
+    from cellconsole.study.grading import grading
 
     found, state = grading(session), session.state
     return {
@@ -83,11 +83,11 @@ def _standing(session: "Session") -> dict[str, object]:
 
 
 def _lines(session: "Session") -> list[str]:
-    from cellconsole.analysis.grading import grading
-    from cellconsole.analysis.grading_text import brief_paragraphs
-    from cellconsole.analysis.layout import wrapped
-    from cellconsole.analysis.wording import verdicts
-    from cellconsole.analysis.wording.grading import caveats, standing
+    from cellconsole.plain_text import wrapped
+    from cellconsole.results.grading_text import brief_paragraphs
+    from cellconsole.results.wording import verdicts
+    from cellconsole.results.wording.grading import caveats, standing
+    from cellconsole.study.grading import grading
 
     found, state = grading(session), session.state
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
@@ -109,8 +109,8 @@ def _unused_zip(stem: str) -> str:
 
 
 def _next_steps(session: "Session") -> list[str]:
-    from cellconsole.analysis.grading import grading
-    from cellconsole.analysis.named import is_unblinded
+    from cellconsole.results.unblinded import is_unblinded
+    from cellconsole.study.grading import grading
 
     found, home = grading(session), shlex.quote(str(session.folder.path))
     owed = [stage for stage, number in found.overall.owed.items() if number] if found else []

@@ -43,9 +43,9 @@ def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool)
     from cellconsole.spec.plan import load_plan
 
     protocol = load_plan(path).protocol  # A mistake in it need not wait for scipy.
-    from cellconsole.analysis.plan.forecast import plan_study
-    from cellconsole.analysis.plan.text import plan_lines
-    from cellconsole.analysis.plan.warnings import study_warnings
+    from cellconsole.planning.forecast import plan_study
+    from cellconsole.planning.text import plan_lines
+    from cellconsole.planning.warnings import study_warnings
 
     figures = plan_study(protocol, rates)
     if as_json:
@@ -57,9 +57,9 @@ def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool)
 def _plan_rates(
     rates: tuple[float, float], max_pairs: int | None, alpha: float, correlation: float, as_json: bool
 ) -> None:
-    from cellconsole.analysis.plan.comparison import plan_rates
-    from cellconsole.analysis.plan.text import rates_lines
-    from cellconsole.analysis.plan.warnings import comparison_warnings
+    from cellconsole.planning.comparison import plan_rates
+    from cellconsole.planning.text import rates_lines
+    from cellconsole.planning.warnings import comparison_warnings
     from cellconsole.spec.protocol import MAX_TRIALS
 
     if max_pairs is not None and not 1 <= max_pairs <= MAX_TRIALS // 2:

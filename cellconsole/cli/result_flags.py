@@ -11,7 +11,7 @@ import typer
 from cellconsole.errors import InputError
 
 if TYPE_CHECKING:
-    from cellconsole.records.layout import Columns
+    from cellconsole.importers.layout import Columns
 
 
 def _column(text: str) -> typer.models.OptionInfo:
@@ -36,7 +36,7 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an
 
 def columns(context: typer.Context) -> "Columns":
     """From those of the command's flags that are named as its fields."""
-    from cellconsole.records.layout import Columns
+    from cellconsole.importers.layout import Columns
 
     given = {each.name: context.params[each.name] for each in fields(Columns)}
     return Columns(**{name: value for name, value in given.items() if value})

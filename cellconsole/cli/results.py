@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.analysis.status_text import unblinding_warning
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
 from cellconsole.errors import CheckError, InputError
 from cellconsole.session.folder import find_session
+from cellconsole.status.text import unblinding_warning
 
 if TYPE_CHECKING:
     from cellconsole.session.store import Session
@@ -36,12 +36,12 @@ def unblind(
 
 def results(session: SessionDir = None, as_json: AsJson = False) -> None:
     """Print the verdict and the results by name. The session must be unblinded."""
-    from cellconsole.analysis.named import named_results
-    from cellconsole.analysis.replay import Replay
-    from cellconsole.analysis.results_text import results_lines
+    from cellconsole.results.text import results_lines
+    from cellconsole.results.unblinded import named_results
     from cellconsole.session.store import Session
+    from cellconsole.study.live import LiveStudy
 
-    found = named_results(Replay(Session(find_session(session))))
+    found = named_results(LiveStudy(Session(find_session(session))))
     if as_json:
         print_json(asdict(found))
     else:
@@ -50,11 +50,11 @@ def results(session: SessionDir = None, as_json: AsJson = False) -> None:
 
 def follow_named(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:
     """Unblind, and give a function from a width to the latest results."""
-    from cellconsole.analysis.named import named_results
-    from cellconsole.analysis.replay import Replay
-    from cellconsole.analysis.results_text import results_lines
+    from cellconsole.results.text import results_lines
+    from cellconsole.results.unblinded import named_results
+    from cellconsole.study.live import LiveStudy
 
-    replay = Replay(_unblinded(path, by, reason))
+    replay = LiveStudy(_unblinded(path, by, reason))
 
     def lines(width: int) -> list[str]:
         replay.session.log.catch_up()
@@ -65,13 +65,13 @@ def follow_named(path: Path | None, by: str, reason: str) -> Callable[[int], lis
 
 def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
     """It cannot be undone, so as a deviation it is never done to a session that was not named."""
-    from cellconsole.analysis import named
-    from cellconsole.analysis.idle_status import refresh_status
-    from cellconsole.analysis.replay import Replay
+    from cellconsole.results import unblinded as named
     from cellconsole.session.store import Session
+    from cellconsole.status.refresh import refresh_status
+    from cellconsole.study.live import LiveStudy
 
     session = Session(find_session(path))
-    warning = unblinding_warning(Replay(session).decision, named.grades_owed(session))
+    warning = unblinding_warning(LiveStudy(session).decision, named.grades_owed(session))
     if warning and not named.is_unblinded(session):
         if path is None:
             raise InputError(

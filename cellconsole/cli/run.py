@@ -47,7 +47,7 @@ def run(
 
 def loader(session: SessionDir = None) -> None:
     """Tell a second person which policy to load. Keep it out of the operator's sight."""
-    from cellconsole.cell.manual import LoadRequests
+    from cellconsole.cell.drivers.manual import LoadRequests
     from cellconsole.session.store import Session
 
     opened = Session(find_session(session))

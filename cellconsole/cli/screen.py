@@ -12,9 +12,9 @@ from cellconsole.cli.common import AsJson, print_json, print_lines, write_new
 from cellconsole.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from cellconsole.analysis.recorded.summary import Choices
-    from cellconsole.analysis.screening.results import Screened
-    from cellconsole.records.trials import Columns
+    from cellconsole.external.recorded.summary import Choices
+    from cellconsole.external.screening.results import Screened
+    from cellconsole.importers.trials import Columns
 
 
 def screen(
@@ -54,10 +54,10 @@ def screen(
     as_json: AsJson = False,
 ) -> None:
     """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
-    from cellconsole.analysis.recorded.results import as_json as plain
-    from cellconsole.analysis.recorded.summary import Choices
-    from cellconsole.analysis.screening.protocol import protocol_text
-    from cellconsole.analysis.screening.text import report_notes, screen_lines
+    from cellconsole.external.recorded.results import as_json as plain
+    from cellconsole.external.recorded.summary import Choices
+    from cellconsole.external.screening.protocol import protocol_text
+    from cellconsole.external.screening.text import report_notes, screen_lines
 
     flags.check_flags(alpha, report, [*(files or ()), real, out])
     if floor is not None and not 0 < floor < 1:
@@ -96,10 +96,10 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
-    from cellconsole.analysis.screening.real import power, read_real, refuse_mixed
-    from cellconsole.analysis.screening.screen import screen as screen_rollouts
-    from cellconsole.analysis.wording.screening import verdict
-    from cellconsole.records.trials import read_trials
+    from cellconsole.external.screening.real import power, read_real, refuse_mixed
+    from cellconsole.external.screening.screen import screen as screen_rollouts
+    from cellconsole.external.screening.wording import verdict
+    from cellconsole.importers.trials import read_trials
 
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")

@@ -5,10 +5,10 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from cellconsole.analysis.status_text import progress
 from cellconsole.errors import ConsoleError
 from cellconsole.session.folder import all_sessions, sessions_home
 from cellconsole.session.status import read_status
+from cellconsole.status.text import progress
 from cellconsole.tui.start import StartApp
 
 _MOST_LISTED = 20
@@ -46,8 +46,8 @@ def start_app(here: Path) -> StartApp:
 
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
-    from cellconsole.analysis.plan.text import plan_lines
     from cellconsole.cli.doctor import examined
+    from cellconsole.planning.text import plan_lines
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring
 

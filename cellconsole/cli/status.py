@@ -5,10 +5,10 @@ import shutil
 import time
 from pathlib import Path
 
-from cellconsole.analysis.status_text import status_lines
 from cellconsole.errors import CheckError
 from cellconsole.session.folder import find_session
 from cellconsole.session.status import Status, age, read_status
+from cellconsole.status.text import status_lines
 from cellconsole.text import inert
 
 

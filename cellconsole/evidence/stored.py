@@ -3,5 +3,5 @@
 from pydantic import BaseModel, ConfigDict
 
 
-class Record(BaseModel):
+class StoredModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)

@@ -22,7 +22,7 @@ class Press:
 
 
 @dataclass(frozen=True)
-class Judge:
+class ScoreTrial:
     """Score the attempt that has just ended. The ticket keeps a late key off the next one."""
 
     ticket: str
@@ -86,4 +86,4 @@ class ShowResults:
 
 
 Paperwork = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
-Command = Press | Judge | Paperwork
+Command = Press | ScoreTrial | Paperwork

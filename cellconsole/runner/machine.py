@@ -10,15 +10,17 @@ from threading import Event
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.cell.interfaces import Cell, Clip, DeviceError, Episode, Order, Problem, Recorder
+from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order
+from cellconsole.errors import Problem
 from cellconsole.runner.commands import Press, Refused
-from cellconsole.runner.ledger import Ledger
-from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
 from cellconsole.session.records import Attempt
 from cellconsole.spec.terms import Ending, Motion
+from cellconsole.video.interfaces import Clip, Recorder
 
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _ALERTS: dict[Ending, str] = {
@@ -32,8 +34,8 @@ _ALERTS: dict[Ending, str] = {
 class Machine:
     def __init__(
         self,
-        ledger: Ledger,
-        lookout: Lookout,
+        trial_log: TrialLog,
+        monitor: CellMonitor,
         cell: Cell,
         recorder: Recorder,
         worker: Worker,
@@ -44,8 +46,8 @@ class Machine:
         self.running_since: float | None = None
         self.closing = False
         self.unread_stops: set[Press] = set()  # Abort and close keys that are still in the runner's queue.
-        self._ledger, self._lookout, self._cell, self._recorder = ledger, lookout, cell, recorder
-        self._session, self._state, self._worker = ledger.session, ledger.state, worker
+        self._trial_log, self._monitor, self._cell, self._recorder = trial_log, monitor, cell, recorder
+        self._session, self._state, self._worker = trial_log.session, trial_log.state, worker
         self._halt = Event()
         self._order: Order | None = None
         self._recording: str | None = None
@@ -61,17 +63,17 @@ class Machine:
 
     def tick(self) -> None:
         """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
-        lookout, order = self._lookout, self._order
+        monitor, order = self._monitor, self._order
         if self.running_since and order and time.monotonic() - self.running_since >= order.time_limit:
             self.stop("timeout")
-        lookout.look(recording=self.phase is Phase.RUNNING)
+        monitor.look(recording=self.phase is Phase.RUNNING)
         motion = self._state.motion
         if motion is None or motion.motion == "reset":
-            lookout.count(None, None)
+            monitor.count(None, None)
         elif self.running_since:
-            lookout.count(motion.ticket, self.clip_time)
-        lookout.flush()
-        if self.phase is Phase.READY and (lookout.reading.problems or self.closing):
+            monitor.count(motion.ticket, self.clip_time)
+        monitor.flush()
+        if self.phase is Phase.READY and (monitor.reading.problems or self.closing):
             self._enter(Phase.IDLE)  # The policy may no longer be loaded.
         if self.phase is Phase.READY:
             self.review()  # Grades, a rollback or a long wait can change what is owed.
@@ -80,8 +82,8 @@ class Machine:
 
     def reset(self, *, practice: bool) -> None:
         halt = self._arm()
-        attempt, place = self._ledger.owed_attempt(practice=practice)
-        self._order = order = self._ledger.order(attempt, place.block)
+        attempt, place = self._trial_log.owed_attempt(practice=practice)
+        self._order = order = self._trial_log.order(attempt, place.block)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
         self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
@@ -115,8 +117,8 @@ class Machine:
 
     def review(self) -> bool:
         """After a change to the record, give up a prepared attempt that is no longer the one owed."""
-        self._ledger.tidy()
-        if self.phase is Phase.READY and (self._ledger.withdraw_if_stale() or not self._state.current):
+        self._trial_log.tidy()
+        if self.phase is Phase.READY and (self._trial_log.withdraw_if_stale() or not self._state.current):
             self._enter(Phase.IDLE)
             return True
         return False
@@ -149,11 +151,11 @@ class Machine:
         except DeviceError as error:
             raise Refused(str(error)) from error
         # The receipt vouches for every stop up to now, so the operator must have seen them all.
-        self._lookout.look(recording=False)
-        self._lookout.count(None, None)
-        if self._lookout.alert:
+        self._monitor.look(recording=False)
+        self._monitor.count(None, None)
+        if self._monitor.alert:
             raise Refused("Something happened at the cell. That key was dropped.")
-        reading = self._lookout.reading
+        reading = self._monitor.reading
         counters = None if reading.counters is None else dict(reading.counters)
         self._session.record(
             ev.MotionRequested(
@@ -175,19 +177,19 @@ class Machine:
         elif motion:
             self._reach(Phase.RECOVERING, lambda: self._settle(motion), self._settled)
         else:
-            self._ledger.tidy()
-            self._ledger.withdraw_if_stale()
+            self._trial_log.tidy()
+            self._trial_log.withdraw_if_stale()
             self._wait_for_operator()
 
     def _wait_for_operator(self) -> None:
         attempt = self._state.current
         if attempt and attempt.episode:
             self._enter(Phase.SCORING)
-        elif self._ledger.asked():
+        elif self._trial_log.asked():
             self._enter(Phase.ASKING)
         elif self._state.decision != "continue":
             self._enter(Phase.STOPPED)
-        elif not self._lookout.checked:
+        elif not self._monitor.checked:
             self._reach(Phase.CONNECTING, self._checkup, self._checked)
         else:
             self._enter(Phase.IDLE)
@@ -206,7 +208,7 @@ class Machine:
                 else "is real, and the session simulated."
             )
             problems = [Problem("cell", f"This cell {mixed}", "Start a new session for it.")]
-        self._lookout.failures, self._retry_at = problems, time.monotonic() + (_RETRY if problems else 0)
+        self._monitor.failures, self._retry_at = problems, time.monotonic() + (_RETRY if problems else 0)
         if not problems:
             self._session.record(
                 ev.ConsoleOpened(
@@ -217,14 +219,14 @@ class Machine:
                     cameras=tuple(camera.name for camera in self._recorder.health()),
                 )
             )
-            self._lookout.checked = True
+            self._monitor.checked = True
 
     def _device_failed(self, problem: Problem) -> None:
-        self._lookout.raise_alert(f"{problem.device}: {problem.message}")
+        self._monitor.raise_alert(f"{problem.device}: {problem.message}")
         if self.phase is Phase.RECOVERING:
-            self._lookout.failures, self._retry_at = [problem], time.monotonic() + _RETRY
+            self._monitor.failures, self._retry_at = [problem], time.monotonic() + _RETRY
         else:
-            self._lookout.alert = str(problem)
+            self._monitor.alert = str(problem)
         self._enter(Phase.RECOVERING)
 
     def _reset_done(self, _: None) -> None:
@@ -248,18 +250,18 @@ class Machine:
         since, self.running_since = self.running_since, None
         self._enter(Phase.SAVING)
         if episode.problem:
-            self._lookout.raise_alert(str(episode.problem))
+            self._monitor.raise_alert(str(episode.problem))
         # Where the link was lost, the controller may yet say that the episode ran to its end.
         if episode.ending not in ("interrupted", "never_started"):
             self._conclude(episode, round(time.monotonic() - since, 3) if since else 0.0)
 
     def _settle(self, motion: ev.MotionRequested) -> Episode:
-        if not self._lookout.checked:
+        if not self._monitor.checked:
             self._cell.connect()
         return self._cell.settle(motion.motion, motion.receipt)
 
     def _settled(self, episode: Episode) -> None:
-        motion, self._lookout.failures = self._state.motion, []
+        motion, self._monitor.failures = self._state.motion, []
         assert motion
         if motion.motion == "reset":
             self._session.record(ev.ResetEnded(ticket=motion.ticket))
@@ -283,21 +285,21 @@ class Machine:
         )
         self._stop_reason = None
         if seconds is not None:
-            self._ledger.places.episode_ended(attempt.ticket)
-        self._lookout.look(recording=False)
+            self._trial_log.places.episode_ended(attempt.ticket)
+        self._monitor.look(recording=False)
         seen_at = None if seconds is None else self.clip_time
-        self._lookout.count(None if ending == "never_started" else attempt.ticket, seen_at)
-        if ending in _ALERTS and not (self._lookout.alert and ending == "safety_stop"):
-            self._lookout.raise_alert(" ".join(filter(None, [self._lookout.alert, _ALERTS[ending]])))
+        self._monitor.count(None if ending == "never_started" else attempt.ticket, seen_at)
+        if ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):
+            self._monitor.raise_alert(" ".join(filter(None, [self._monitor.alert, _ALERTS[ending]])))
 
     def _save(self, ticket: str) -> None:
         live, self._recording, self._requested_at = self._recording == ticket, None, None
-        cameras = [camera.name for camera in self._lookout.cameras]
+        cameras = [camera.name for camera in self._monitor.cameras]
         self._enter(Phase.SAVING)
 
         def saved(clips: list[Clip]) -> None:
             if live:
-                self._lookout.check_clips(clips)
-            self._ledger.store_clips(ticket, clips, cameras)
+                self._monitor.check_clips(clips)
+            self._trial_log.store_clips(ticket, clips, cameras)
 
         self._job(self._recorder.finish if live else lambda: self._recorder.recover(ticket), saved)

@@ -4,31 +4,31 @@ import time
 from contextlib import suppress
 from itertools import islice
 
-from cellconsole.analysis.deviations import was_blind
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.outcomes import policy_of
-from cellconsole.cell.interfaces import CameraHealth
-from cellconsole.runner.judging import allowed_outcomes
-from cellconsole.runner.ledger import Ledger
-from cellconsole.runner.lookout import Lookout
+from cellconsole.results.deviations import was_blind
+from cellconsole.runner.monitor import CellMonitor
+from cellconsole.runner.scoring import allowed_outcomes
 from cellconsole.runner.steps import Step
-from cellconsole.runner.view import Asked, Card, Entry
+from cellconsole.runner.trial_log import TrialLog
+from cellconsole.runner.view import Asked, Card, HistoryEntry
 from cellconsole.session.events import BlockOpened
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.status import UNCHECKED, Device, Status, write_status
+from cellconsole.status.masking import Mask
+from cellconsole.study.outcomes import policy_of
 from cellconsole.text import spoken
+from cellconsole.video.interfaces import CameraHealth
 
 RECENT = 30
 _HISTORY = 500
 
 
 class Presenter:
-    def __init__(self, ledger: Ledger, lookout: Lookout) -> None:
-        self._ledger, self._lookout = ledger, lookout
-        self._session, self._state = ledger.session, ledger.state
-        self._mask = Mask(ledger.replay)
-        self._recent: dict[str, Entry] = {}
+    def __init__(self, trial_log: TrialLog, monitor: CellMonitor) -> None:
+        self._trial_log, self._monitor = trial_log, monitor
+        self._session, self._state = trial_log.session, trial_log.state
+        self._mask = Mask(trial_log.replay)
+        self._recent: dict[str, HistoryEntry] = {}
         self._amendments = 0
 
     def publish(self, step: Step, card: Card | None) -> Status:
@@ -39,7 +39,7 @@ class Presenter:
             blind=was_blind(self._session.protocol, self._state),
             phase=step.value,
             ticket=card.ticket if card else None,
-            alert=next(iter(self._lookout.blockers(cameras=False)), self._lookout.alert) if card else None,
+            alert=next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert) if card else None,
             devices=self.devices(),
         )
         with suppress(OSError):  # It is derived, and the next heartbeat tries again.
@@ -47,34 +47,34 @@ class Presenter:
         return status
 
     def devices(self) -> list[Device]:
-        lookout = self._lookout
+        monitor = self._monitor
         # The cell is connected only when a trial is owed, so until then its silence is no fault.
-        heard = lookout.reading.problems if lookout.checked else ()
-        problems = {each.device: each.message for each in (*lookout.failures, *heard)}
-        stops = ", ".join(sorted(map(spoken, lookout.reading.stops)))
-        state = stops or ("fault" if problems else "ready" if lookout.checked else UNCHECKED)
+        heard = monitor.reading.problems if monitor.checked else ()
+        problems = {each.device: each.message for each in (*monitor.failures, *heard)}
+        stops = ", ".join(sorted(map(spoken, monitor.reading.stops)))
+        state = stops or ("fault" if problems else "ready" if monitor.checked else UNCHECKED)
         return [
             Device(name="cell", ok=not (stops or problems), detail=state),
             *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
-            *map(self._camera, lookout.cameras),
+            *map(self._camera, monitor.cameras),
         ]
 
     def card(self) -> Card | None:
-        attempt, place = self._state.current, self._ledger.places.next()
+        attempt, place = self._state.current, self._trial_log.places.next()
         if attempt and attempt.run:
             return self._card(attempt.ticket, attempt.run.opened, attempt.position, attempt)
         if place is None:
             return self._card(attempt.ticket, None, 0, attempt) if attempt else None
-        ticket = attempt.ticket if attempt else self._ledger.next_ticket()
+        ticket = attempt.ticket if attempt else self._trial_log.next_ticket()
         return self._card(ticket, place.block, place.position, attempt)
 
     def asked(self) -> Asked | None:
-        run = self._ledger.asked()
+        run = self._trial_log.asked()
         if run is None or run.owed_question is None:
             return None
         return Asked(run.opened.block, run.owed_question, tuple(trial.ticket for trial in run.trials))
 
-    def recent(self) -> tuple[Entry, ...]:
+    def recent(self) -> tuple[HistoryEntry, ...]:
         """Only an amendment changes an attempt once it is scored, so the entries are kept until one comes."""
         kept = self._recent if self._amendments == len(self._state.amendments) else {}
         scored = (each for each in self._state.attempts.newest_first() if each.score and each.moved)
@@ -84,7 +84,7 @@ class Presenter:
         self._amendments = len(self._state.amendments)
         return tuple(self._recent.values())
 
-    def history(self, search: str) -> list[Entry]:
+    def history(self, search: str) -> list[HistoryEntry]:
         """Called from the front end's thread, hence the copy."""
         wanted, attempts = search.strip().upper(), self._state.attempts
         newest = (attempts[ticket] for ticket in reversed(list(attempts.slots)) if wanted in ticket)
@@ -92,7 +92,7 @@ class Presenter:
         return list(map(self._entry, islice(found, _HISTORY)))
 
     def _camera(self, camera: CameraHealth) -> Device:
-        if not (self._lookout.checked or self._lookout.failures):
+        if not (self._monitor.checked or self._monitor.failures):
             return Device(name=camera.name, ok=True, detail=UNCHECKED)
         if camera.problem:
             return Device(name=camera.name, ok=False, detail=camera.problem.message)
@@ -127,12 +127,12 @@ class Presenter:
             match=session.folder.clips / still if still else None,
         )
 
-    def _entry(self, attempt: Attempt) -> Entry:
+    def _entry(self, attempt: Attempt) -> HistoryEntry:
         assert attempt.score
         block, episode = attempt.run.opened if attempt.run else None, attempt.episode
         reached, milestones = attempt.score.milestones, self._session.plan.rubric.asks.milestones
         clips = attempt.footage.clips if attempt.footage else ()
-        return Entry(
+        return HistoryEntry(
             ticket=attempt.ticket,
             block=block.block if block else None,
             position=attempt.position,

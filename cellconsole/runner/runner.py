@@ -13,23 +13,24 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Self
 
-from cellconsole.cell.interfaces import Cell, Problem, Recorder
-from cellconsole.errors import CheckError, ConsoleError
+from cellconsole.cell.interfaces import Cell
+from cellconsole.errors import CheckError, ConsoleError, Problem
 from cellconsole.runner.commands import Command, Press, Refused
-from cellconsole.runner.desk import Desk
-from cellconsole.runner.ledger import Ledger
-from cellconsole.runner.lookout import Lookout
+from cellconsole.runner.handler import CommandHandler
 from cellconsole.runner.machine import Machine
+from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import MOVING, Action, Phase
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.upkeep import Upkeep
-from cellconsole.runner.view import Entry, Pilot, View
+from cellconsole.runner.view import AutoOperator, HistoryEntry, View
 from cellconsole.runner.worker import Callback, Worker
 from cellconsole.session.events import ConsoleClosed
 from cellconsole.session.log import StorageError
 from cellconsole.session.status import HEARTBEAT
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Policy
+from cellconsole.video.interfaces import Recorder
 
 _TICK = 0.05
 _CLOSE_PATIENCE = 10.0
@@ -45,7 +46,7 @@ class Runner:
         cell: Cell,
         recorder: Recorder,
         *,
-        pilot: Pilot | None = None,
+        auto_operator: AutoOperator | None = None,
         policies: Sequence[Policy] | None = None,
         checkup: Callable[[], list[Problem]] | None = None,
     ) -> None:
@@ -55,12 +56,16 @@ class Runner:
         self._session, self._cell, self._recorder = session, cell, recorder
         self._inbox: SimpleQueue[Callback] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
-        ledger = Ledger(session, policies)
-        self._lookout = Lookout(session, cell, recorder)
-        self._machine = Machine(ledger, self._lookout, cell, recorder, self._worker, checkup or cell.connect)
-        self._presenter = Presenter(ledger, self._lookout)
-        self._desk = Desk(ledger, self._lookout, self._machine, self._presenter, cell, pilot)
-        self._upkeep = Upkeep(ledger.replay)
+        trial_log = TrialLog(session, policies)
+        self._monitor = CellMonitor(session, cell, recorder)
+        self._machine = Machine(
+            trial_log, self._monitor, cell, recorder, self._worker, checkup or cell.connect
+        )
+        self._presenter = Presenter(trial_log, self._monitor)
+        self._handler = CommandHandler(
+            trial_log, self._monitor, self._machine, self._presenter, cell, auto_operator
+        )
+        self._upkeep = Upkeep(trial_log.replay)
         self._thread = Thread(target=self._serve, name="runner")
         self._failure: ConsoleError | None = None
         self._published: tuple[object, float] = (None, 0.0)
@@ -79,12 +84,12 @@ class Runner:
     def send(self, command: Command) -> None:
         if isinstance(command, Press) and command.action in (Action.ABORT, Action.CLOSE):
             self._machine.unread_stops.add(command)
-        self._inbox.put(partial(self._desk.handle, command))
+        self._inbox.put(partial(self._handler.handle, command))
         if isinstance(command, Press) and command.action is Action.ABORT and not self.finished:
-            self._desk.aborted_at = time.monotonic()
+            self._handler.aborted_at = time.monotonic()
             self._machine.interrupt()  # From this thread: the runner's may be waiting for the disk.
 
-    def history(self, search: str = "") -> list[Entry]:
+    def history(self, search: str = "") -> list[HistoryEntry]:
         return self._presenter.history(search)
 
     def _serve(self) -> None:
@@ -106,7 +111,7 @@ class Runner:
         while True:
             self._guarded(self._session.log.catch_up)
             self._guarded(self._machine.tick)
-            self._guarded(self._desk.follow_up)
+            self._guarded(self._handler.follow_up)
             self._publish()
             if self._machine.closing:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
@@ -115,8 +120,8 @@ class Runner:
             if self._machine.phase not in _NO_UPKEEP and self._inbox.empty():
                 self._upkeep.step()
             # Never queued, since a person's key that is waiting may end the pilot's turn.
-            if self.view and self._inbox.empty() and (command := self._desk.piloted(self.view)):
-                self._guarded(partial(self._desk.handle, command))
+            if self.view and self._inbox.empty() and (command := self._handler.piloted(self.view)):
+                self._guarded(partial(self._handler.handle, command))
                 continue
             with suppress(Empty):
                 self._guarded(self._inbox.get(timeout=_TICK))
@@ -125,24 +130,24 @@ class Runner:
         try:
             work()
         except Refused as refusal:
-            self._desk.notice = str(refusal)
+            self._handler.notice = str(refusal)
         except StorageError as error:
-            self._desk.notice = f"Not saved. {error}"
-            self._lookout.lose_storage(str(error))
+            self._handler.notice = f"Not saved. {error}"
+            self._monitor.lose_storage(str(error))
             self._machine.lose_storage()
 
     def _publish(self) -> None:
-        moment, (published, at) = self._desk.moment(), self._published
+        moment, (published, at) = self._handler.moment(), self._published
         if moment != published or time.monotonic() - at >= HEARTBEAT:
-            self.view, self._published = self._desk.view(), (moment, time.monotonic())
+            self.view, self._published = self._handler.view(), (moment, time.monotonic())
             self.on_change()
 
     def _sign_off(self) -> None:
-        if self._lookout.checked:
+        if self._monitor.checked:
             with suppress(StorageError):
                 self._session.record(ConsoleClosed())
         self._machine.phase = Phase.CLOSED
-        self.view = self._desk.view()
+        self.view = self._handler.view()
 
     def sealed_report(self, error: Exception) -> ConsoleError:
         """An error's own text can name a policy, so it goes where only the owner reads."""

@@ -1,7 +1,7 @@
 """Running with nobody at the keys, in a guarded cell that resets itself and signals success."""
 
 from cellconsole.cell.interfaces import Traits
-from cellconsole.runner.commands import Command, Judge, Press
+from cellconsole.runner.commands import Command, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.events import Score
@@ -31,7 +31,7 @@ class Unattended:
             return Press(Action.START)
         if view.step is Step.SCORE and view.card and (view.signal is not None or view.ending != "finished"):
             succeeded = view.signal and "success" in view.outcomes
-            return Judge(
+            return ScoreTrial(
                 view.card.ticket, Score(outcome="success" if succeeded else "failure"), by_signal=True
             )
         return None

@@ -1,13 +1,13 @@
 """What keeps a long session as light as a short one: packing old blocks, and checkpoints."""
 
-from cellconsole.analysis.replay import Replay
 from cellconsole.session.checkpoint import Checkpoint, save_checkpoint
+from cellconsole.study.live import LiveStudy
 
 CHECKPOINTS_FROM = 500  # Attempts. A shorter log is read in a tenth of a second.
 
 
 class Upkeep:
-    def __init__(self, replay: Replay) -> None:
+    def __init__(self, replay: LiveStudy) -> None:
         self._replay, self._session = replay, replay.session
         self._saved = self._moment() if self._session.saved_study else None
 

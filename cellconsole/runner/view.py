@@ -30,7 +30,7 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Entry:
+class HistoryEntry:
     """A scored attempt."""
 
     ticket: str
@@ -61,7 +61,7 @@ class View:
     step: Step
     status: Status
     card: Card | None
-    recent: tuple[Entry, ...]  # Newest first.
+    recent: tuple[HistoryEntry, ...]  # Newest first.
     blockers: tuple[str, ...]
     alert: str | None  # Stays until the operator confirms.
     notice: str | None  # The answer to the last command.
@@ -97,10 +97,10 @@ class Console(typing.Protocol):
 
     def send(self, command: Command) -> None: ...
 
-    def history(self, search: str = "") -> list[Entry]: ...
+    def history(self, search: str = "") -> list[HistoryEntry]: ...
 
 
-class Pilot(typing.Protocol):
+class AutoOperator(typing.Protocol):
     """Presses the keys in place of a person."""
 
     @property

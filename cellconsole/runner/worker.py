@@ -6,7 +6,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from cellconsole.cell.interfaces import DeviceError, Problem
+from cellconsole.cell.interfaces import DeviceError
+from cellconsole.errors import Problem
 
 Callback = Callable[[], None]
 

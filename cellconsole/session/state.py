@@ -14,7 +14,7 @@ from cellconsole.session.shelf import Completed, Index, Shelf
 
 
 @dataclass(slots=True)
-class Amendment:
+class Correction:
     """A change to a trial or a block after it was scored."""
 
     event: ev.Corrected | ev.SafetyLogged | ev.Answered
@@ -55,7 +55,7 @@ class State:
     totals: Totals = field(default_factory=Totals)
 
     decision: ev.Verdict = "continue"
-    amendments: list[Amendment] = field(default_factory=list)
+    amendments: list[Correction] = field(default_factory=list)
     keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
     unblindings: list[Unblinding] = field(default_factory=list)
     recoveries: list[Recovery] = field(default_factory=list)
@@ -65,7 +65,7 @@ class State:
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
     _starts: MutableSequence[int] = field(default_factory=lambda: array("L"))  # Each episode's request line.
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
-    _last_amendment: Amendment | None = None
+    _last_amendment: Correction | None = None
     _grades_came_last: bool = False
 
     @property
@@ -260,7 +260,7 @@ class State:
         run: Run | None,
         old: ev.Score | None,
     ) -> None:
-        self._last_amendment = Amendment(event, old, bool(run and run.shown)) if event else None
+        self._last_amendment = Correction(event, old, bool(run and run.shown)) if event else None
         if self._last_amendment:
             self.amendments.append(self._last_amendment)
             self._grades_came_last = False

@@ -18,13 +18,13 @@ _LARGEST = 1e15
 Range = tuple[float, float]
 
 
-class Rate(TypedDict):
+class ShownRate(TypedDict):
     successes: int
     trials: int
     wilson: Range
 
 
-class Row(Rate):
+class PanelRow(ShownRate):
     """A policy, under its rank unless the display is open."""
 
     label: str
@@ -60,7 +60,7 @@ class Panel(TypedDict):
     stopping_rule: str
     concordant: int
     discordant: int
-    rows: list[Row]
+    rows: list[PanelRow]
     pair: Pair | None
     comparisons: int
     comparisons_open: int | None
@@ -92,7 +92,7 @@ class Standing(TypedDict):
     trials_max: int  # Those done, and the most that may still be run.
     blocks_done: int
     voids: int
-    pooled: Rate
+    pooled: ShownRate
     safety: dict[str, int]
     safety_sampled: bool
     grades_owed: int

@@ -2,7 +2,7 @@
 
 import random
 
-from cellconsole.runner.commands import Answer, Command, Judge, Press
+from cellconsole.runner.commands import Answer, Command, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Asked, View
 from cellconsole.session.events import Score
@@ -30,7 +30,9 @@ class SimOperator:
         if view.step in _KEYS:
             return Press(_KEYS[view.step])
         if view.step is Step.SCORE and view.card:
-            return Judge(view.card.ticket, self._score(view, random.Random(view.card.ticket)), by_signal=True)
+            return ScoreTrial(
+                view.card.ticket, self._score(view, random.Random(view.card.ticket)), by_signal=True
+            )
         return self._answer(view, view.asked) if view.step is Step.ASK and view.asked else None
 
     def _score(self, view: View, draw: random.Random) -> Score:

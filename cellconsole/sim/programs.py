@@ -69,7 +69,11 @@ class SequenceProgram:
 
     def _report(self, tick: int, stops: int) -> None:
         robot, self._revision = self._robot, (self._revision + 1) % 65536
-        state = {None: hs.State.IDLE, "episode": hs.State.RUNNING, "reset": hs.State.RESETTING}[robot.moving]
+        state = {
+            None: hs.ControllerState.IDLE,
+            "episode": hs.ControllerState.RUNNING,
+            "reset": hs.ControllerState.RESETTING,
+        }[robot.moving]
         held = hs.Stop.EMERGENCY * ("emergency_stop" in robot.stops)
         held |= hs.Stop.PROTECTIVE * ("protective_stop" in robot.stops)
         counts = (robot.counts[kind] % 65536 for kind in ("emergency_stop", "protective_stop", "shield_veto"))

@@ -113,7 +113,7 @@ class Drivers(Model):
     safety: Annotated[Literal["controller", "manual"] | None, AnyCase] = None
 
 
-class Commands(Model):
+class CommandLines(Model):
     """How programs on this PC are driven. In a line that is waited for, * stands for any text."""
 
     episode: Arguments | None = None  # Where the policy is not itself a command.
@@ -165,7 +165,7 @@ class CellFile(Model):
     fixtures: Annotated[tuple[Fixture, ...], Field(max_length=16)] = ()
     cameras: Annotated[tuple[Camera, ...], Field(max_length=8)] = ()
     drivers: Drivers = Field(default_factory=Drivers)
-    commands: Commands = Field(default_factory=Commands)
+    commands: CommandLines = Field(default_factory=CommandLines)
     openpi: Router = Field(default_factory=Router)
     load_time: Annotated[float, Field(ge=0, le=3600)] = 0  # Every selection is padded to this.
     automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"

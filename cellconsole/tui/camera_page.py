@@ -7,8 +7,8 @@ from importlib.resources import files
 from socketserver import TCPServer
 from threading import Thread
 
-from cellconsole.cell.interfaces import Recorder
 from cellconsole.runner.view import Console
+from cellconsole.video.interfaces import Recorder
 
 
 class CameraPage:

@@ -8,9 +8,9 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cellconsole.analysis.status_text import device_line
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import View
+from cellconsole.status.text import device_line
 from cellconsole.text import inert
 from cellconsole.tui import prompts
 from cellconsole.tui.base import is_large

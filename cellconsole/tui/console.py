@@ -14,7 +14,7 @@ from textual.app import SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from cellconsole.runner.commands import Command, Judge, LogSafety, Press, ShowResults
+from cellconsole.runner.commands import Command, LogSafety, Press, ScoreTrial, ShowResults
 from cellconsole.runner.keyguard import HELD, QUIET_GAP, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
@@ -215,14 +215,18 @@ class ConsoleApp(BaseApp[None]):
         ticket = view.card.ticket
         allowed = outcome in view.outcomes or outcome == "failure"
         if not (allowed and self._ask.needs_more(outcome)):
-            return self._runner.send(Judge(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at))
+            return self._runner.send(
+                ScoreTrial(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at)
+            )
 
         async def in_detail() -> Command:
             if view.step is Step.RUNNING:  # The robot does not wait for the questions.
                 self._runner.send(Press(Action.FINISH, at))
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
-            return Judge(ticket, await self._ask.score(outcome, self._notes.get(ticket), unseen=view.unseen))
+            return ScoreTrial(
+                ticket, await self._ask.score(outcome, self._notes.get(ticket), unseen=view.unseen)
+            )
 
         return self._converse(in_detail)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from textual.app import App
 
-from cellconsole.analysis.status_text import unblinding_warning
 from cellconsole.runner.commands import (
     MISKEYED,
     Answer,
@@ -20,11 +19,12 @@ from cellconsole.runner.commands import (
     Unblind,
 )
 from cellconsole.runner.steps import Action, Step
-from cellconsole.runner.view import Asked, Entry, View
+from cellconsole.runner.view import Asked, HistoryEntry, View
 from cellconsole.session.events import INTERRUPTED, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
+from cellconsole.status.text import unblinding_warning
 from cellconsole.text import spoken
 from cellconsole.tui import prompts
 from cellconsole.tui.dialogs import Form, Picker
@@ -62,7 +62,7 @@ class Exchanges:
             mode = rubric.failure_modes[chosen - 1].name if chosen else None
         return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
 
-    async def correct(self, entry: Entry) -> Command:
+    async def correct(self, entry: HistoryEntry) -> Command:
         outcomes: dict[str, Outcome] = {
             "f" if each == "timeout" else each[0]: each for each in entry.outcomes
         }
@@ -89,7 +89,7 @@ class Exchanges:
         score = await self.score(outcomes[key], entry.score.note, unseen=entry.unseen)
         return Correct(entry.ticket, score, await self._reason())
 
-    async def annotate(self, entry: Entry) -> Command:
+    async def annotate(self, entry: HistoryEntry) -> Command:
         note = await self.note(entry.ticket, entry.score.note)
         return Correct(entry.ticket, replace(entry.score, note=note), "Note")
 

@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widgets import DataTable, Input, Static
 
-from cellconsole.runner.view import Entry
+from cellconsole.runner.view import HistoryEntry
 from cellconsole.text import fit, inert, spoken
 from cellconsole.tui.prompts import mark, outcome
 
@@ -18,17 +18,17 @@ _WIDEST = 120  # The dialog's, in the stylesheet.
 _OTHER_COLUMNS = 49  # With the frame, the gaps and a scroll bar.
 
 
-class History(ModalScreen[Entry | None]):
+class History(ModalScreen[HistoryEntry | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
         Binding("slash", "app.focus('find')"),
     ]
     AUTO_FOCUS = "DataTable"
 
-    def __init__(self, find: Callable[[str], list[Entry]]) -> None:
+    def __init__(self, find: Callable[[str], list[HistoryEntry]]) -> None:
         super().__init__()
         self._find = find
-        self._entries: list[Entry] = []
+        self._entries: list[HistoryEntry] = []
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog page"):
@@ -78,5 +78,5 @@ class History(ModalScreen[Entry | None]):
             table.add_row(*(Text(inert(cell)) for cell in cells))
 
 
-def _interventions(entry: Entry) -> str:
+def _interventions(entry: HistoryEntry) -> str:
     return ", ".join(f"{spoken(kind)} {number}" for kind, number in entry.interventions.items())

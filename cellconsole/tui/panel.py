@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.widget import Widget
 
-from cellconsole.analysis.status_text import panel_lines, progress
 from cellconsole.session.status import Status
+from cellconsole.status.text import panel_lines, progress
 from cellconsole.text import fit, inert
 from cellconsole.tui.chart import EvidenceChart
 

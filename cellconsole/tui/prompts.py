@@ -5,7 +5,7 @@ from typing import Literal
 
 from cellconsole.runner.commands import LOGGED
 from cellconsole.runner.steps import Step
-from cellconsole.runner.view import Entry, View
+from cellconsole.runner.view import HistoryEntry, View
 from cellconsole.text import spoken
 from cellconsole.tui.keys import Keymap
 
@@ -142,13 +142,13 @@ def card_lines(view: View) -> list[tuple[str, str]]:
     return [line for line in lines if line[1]]
 
 
-def mark(entry: Entry) -> str:
+def mark(entry: HistoryEntry) -> str:
     """A recent trial in a few columns: ! for interventions, * for a correction."""
     flags = "!" * bool(entry.interventions) + "*" * entry.corrected + "ᵖ" * (entry.block is None)
     return f"{_MARKS[entry.score.outcome]} {entry.ticket}{flags}"
 
 
-def outcome(entry: Entry) -> str:
+def outcome(entry: HistoryEntry) -> str:
     score = entry.score
     details = (
         score.void_reason,

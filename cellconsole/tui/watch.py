@@ -11,9 +11,9 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cellconsole.analysis.status_text import console_line, device_line
 from cellconsole.errors import ConsoleError
 from cellconsole.session.status import Status
+from cellconsole.status.text import console_line, device_line
 from cellconsole.text import inert
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.chart import EvidenceChart

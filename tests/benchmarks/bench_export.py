@@ -34,10 +34,10 @@ def prepare(folder):
     """One recording, linked under every ticket. The picture pans, so that every frame changes."""
     import numpy as np
 
-    from cellconsole.cell.video.take import clip_path
     from cellconsole.sim.drawing import Painter
     from cellconsole.sim.stage import Stage
-    from tests.grading.footage import filmed_session, record
+    from cellconsole.video.clip_writer import clip_path
+    from tests.evidence.footage import filmed_session, record
 
     def film(session):
         painter, pose, made = Painter((1280, 720)), Stage().pose(), []

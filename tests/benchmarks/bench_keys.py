@@ -6,10 +6,10 @@ import time
 import av
 
 from cellconsole.cell import handshake
-from cellconsole.cell.video.encode import CODEC
-from cellconsole.cell.video.libraries import cv2
-from cellconsole.cell.video.picture import to_jpeg, to_planes
 from cellconsole.sim.cell import as_yaml
+from cellconsole.video.encode import CODEC
+from cellconsole.video.libraries import cv2
+from cellconsole.video.picture import to_jpeg, to_planes
 from tests.benchmarks.measuring import cpu_seconds, fsync, p99, round_trip, scratch, show
 from tests.rig import ENDLESS
 from tests.support import until

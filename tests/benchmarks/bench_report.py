@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
-from cellconsole.analysis.named import unblind
+from cellconsole.results.unblinded import unblind
 from tests.benchmarks.bench_analyze import measure
 from tests.evidence.evidence_sessions import at_rates, filming, grade, trials_of
 from tests.sessions import new_session, play

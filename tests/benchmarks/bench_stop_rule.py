@@ -4,7 +4,7 @@ import sys
 import time
 from math import sqrt
 
-from cellconsole.analysis.plan.text import plan_lines
+from cellconsole.planning.text import plan_lines
 from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import SequentialMcNemar, forecast
 from tests.benchmarks.peer_figures import FIGURES, PEERS, SIMULATED_RUNS

@@ -3,10 +3,10 @@
 import hashlib
 import random
 
-from cellconsole.analysis.named import unblind
-from cellconsole.cell.interfaces import Clip
 from cellconsole.evidence.bundle.key import Key, store_key
+from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
+from cellconsole.video.interfaces import Clip
 from tests.sessions import new_session, play
 
 RUBRIC = "---\nversion: 3\n---\nThe part lies in the tray, and nobody helped.\n"

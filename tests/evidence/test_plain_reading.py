@@ -4,20 +4,20 @@ import re
 
 import pytest
 
-from cellconsole.analysis.deviations import deviations
-from cellconsole.analysis.layout import wrapped
-from cellconsole.analysis.named import unblind
-from cellconsole.analysis.results import Slice, rate
-from cellconsole.analysis.results_text import results_lines
-from cellconsole.analysis.wording import figures, verdicts
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.choice import choose
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import page, write_report
+from cellconsole.plain_text import wrapped
+from cellconsole.results.deviations import deviations
+from cellconsole.results.shapes import Slice, rate
+from cellconsole.results.text import results_lines
+from cellconsole.results.unblinded import unblind
+from cellconsole.results.wording import figures, verdicts
 from cellconsole.session import events as ev
-from cellconsole.session.state import Amendment
+from cellconsole.session.state import Correction
 from tests.evidence.evidence_sessions import filming, finish, grade, trials_of
-from tests.grading.footage import done, filmed_session
+from tests.evidence.footage import done, filmed_session
 from tests.sessions import cli, new_session, play
 
 THREE = [{"name": name, "slot": slot} for slot, name in enumerate(("alpha", "bravo", "charlie"), 1)]
@@ -106,7 +106,7 @@ def test_repeated_deviations_take_one_line_and_hide_no_other(tmp_path):
 def test_an_intervention_taken_back_between_episodes_is_worded(tmp_path):
     session = new_session(tmp_path)
     event = ev.SafetyLogged(kind="emergency_stop", source="operator", count=-1, reason="wrong key")
-    session.state.amendments.append(Amendment(event, None, False))
+    session.state.amendments.append(Correction(event, None, False))
     assert [each.text for each in deviations(session.plan, session.state)] == [
         "An emergency stop was taken off the time between episodes (wrong key)."
     ]

@@ -7,10 +7,10 @@ import re
 import pytest
 from scipy.stats import binomtest
 
-from cellconsole.analysis.named import unblind
 from cellconsole.errors import InputError
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import page, write_report
+from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from tests.evidence.evidence_sessions import (
     RUBRIC,

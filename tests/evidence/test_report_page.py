@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from cellconsole.analysis.named import unblind
 from cellconsole.evidence.archive.export import write_archive
 from cellconsole.evidence.verify.path import verify_path
+from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from tests.browser import chromium
 from tests.evidence.evidence_sessions import filming, grade, trials_of

@@ -6,16 +6,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.named import named_results, unblind
-from cellconsole.analysis.outcomes import policy_of
-from cellconsole.analysis.replay import Replay
 from cellconsole.evidence.verify.session import verify_session
+from cellconsole.results.unblinded import named_results, unblind
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
-from cellconsole.runner.ledger import Ledger
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.upkeep import Upkeep
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
+from cellconsole.status.masking import Mask
+from cellconsole.study.live import LiveStudy
+from cellconsole.study.outcomes import policy_of
 from tests.sessions import new_session, play
 
 
@@ -48,33 +48,33 @@ def score(outcome):
     return ev.Score(outcome=outcome, void_reason="fixture_fault" if outcome == "void" else None)
 
 
-def amend(ledger, draw):
-    scored = [each.ticket for each in ledger.state.attempts.values() if each.score and each.moved]
+def amend(trial_log, draw):
+    scored = [each.ticket for each in trial_log.state.attempts.values() if each.score and each.moved]
     if scored:
         ticket = draw.choice(scored[-draw.choice([3, 100]) :])
         correction = Correct(ticket, score(draw.choice(["success", "failure", "void"])), "reason")
         veto = LogSafety("shield_veto", ticket, draw.choice([1, -1, -1]), "reason")
-        ledger.file(correction if draw.random() < 0.65 else veto)
+        trial_log.file(correction if draw.random() < 0.65 else veto)
 
 
-def advance(ledger, draw, rates):
-    session, attempt = ledger.session, ledger.state.current
+def advance(trial_log, draw, rates):
+    session, attempt = trial_log.session, trial_log.state.current
     if attempt and attempt.episode:
         won = draw.random() < rates[policy_of(attempt, session.allocation)]
-        ledger.score(attempt, score("success" if won else "failure"), by_signal=False)
+        trial_log.score(attempt, score("success" if won else "failure"), by_signal=False)
     elif attempt:
         assert not attempt.run or attempt.position not in [each.position for each in attempt.run.trials]
-        assert session.allocation.token(policy_of(attempt, session.allocation)) not in ledger.state.absent
+        assert session.allocation.token(policy_of(attempt, session.allocation)) not in trial_log.state.absent
         ending = draw.choice([*["finished"] * 15, "abort", "interrupted", "never_started"])
         session.record(
             ev.MotionRequested(ticket=attempt.ticket, motion="episode", receipt={}),
             ev.EpisodeEnded(ticket=attempt.ticket, ending=ending, seconds=1),
             ev.ClipsStored(ticket=attempt.ticket, clips=()),
         )
-    elif run := ledger.asked():
-        ledger.file(Answer(run.opened.block, run.owed_question, draw.choice([0, 1, None])))
-    elif ledger.state.decision == "continue":
-        ledger.open_attempt(ledger.places.next(), practice=False)
+    elif run := trial_log.asked():
+        trial_log.file(Answer(run.opened.block, run.owed_question, draw.choice([0, 1, None])))
+    elif trial_log.state.decision == "continue":
+        trial_log.open_attempt(trial_log.places.next(), practice=False)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -85,22 +85,22 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
     monkeypatch.setattr("cellconsole.runner.upkeep.CHECKPOINTS_FROM", 0)
     draw, now = random.Random(seed), [datetime.now(UTC)]
     session = Session(new_session(tmp_path, **any_protocol(draw)).folder, lambda: now[0])
-    ledger, rates = Ledger(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
-    mask, upkeep = Mask(ledger.replay), Upkeep(ledger.replay)
+    trial_log, rates = TrialLog(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
+    mask, upkeep = Mask(trial_log.replay), Upkeep(trial_log.replay)
     for _ in range(200):
         with suppress(Refused):
-            amend(ledger, draw) if draw.random() < 0.2 else advance(ledger, draw, rates)
+            amend(trial_log, draw) if draw.random() < 0.2 else advance(trial_log, draw, rates)
         now[0] += timedelta(hours=draw.random() < 0.02)
-        ledger.tidy()
-        ledger.withdraw_if_stale()
+        trial_log.tidy()
+        trial_log.withdraw_if_stale()
         mask.standing()
         if draw.random() < 0.7:
             upkeep.step()
         if seed % 2 and draw.random() < 0.03:
-            ledger = Ledger(session := Session(session.folder, session.clock, resuming=True))
-            mask, upkeep = Mask(ledger.replay), Upkeep(ledger.replay)
+            trial_log = TrialLog(session := Session(session.folder, session.clock, resuming=True))
+            mask, upkeep = Mask(trial_log.replay), Upkeep(trial_log.replay)
     unblind(session, "engineer", "ended")
-    results, fresh = named_results(ledger.replay), Replay(Session(session.folder))
+    results, fresh = named_results(trial_log.replay), LiveStudy(Session(session.folder))
     assert (results, mask.standing()) == (named_results(fresh), Mask(fresh).standing())
     assert results.attempts["counted"] == sum(each.trials for each in results.policies)
     assert all(
@@ -110,20 +110,20 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
 
 
 def test_a_repeat_that_was_ready_is_withdrawn_when_the_void_is_taken_back(tmp_path):
-    ledger = play(new_session(tmp_path, display="sealed", blind_check_fraction=1), lambda order: True, 2)
-    ticket = next(iter(ledger.state.attempts))
-    ledger.file(Correct(ticket, score("void"), "reason"))
-    ledger.open_attempt(ledger.places.next(), practice=False)
-    ledger.file(Correct(ticket, score("success"), "reason"))
-    assert ledger.withdraw_if_stale()
+    trial_log = play(new_session(tmp_path, display="sealed", blind_check_fraction=1), lambda order: True, 2)
+    ticket = next(iter(trial_log.state.attempts))
+    trial_log.file(Correct(ticket, score("void"), "reason"))
+    trial_log.open_attempt(trial_log.places.next(), practice=False)
+    trial_log.file(Correct(ticket, score("success"), "reason"))
+    assert trial_log.withdraw_if_stale()
 
 
 def test_a_block_is_opened_for_those_who_take_part_once_the_log_is_locked(tmp_path):
     session = new_session(tmp_path, policies=["a", "b", "c"], safety={"drop_policy_on": {"any": 1}})
-    ledger, other = play(session, lambda order: True, 3), Session(session.folder)
+    trial_log, other = play(session, lambda order: True, 3), Session(session.folder)
     other.record(
         ev.SafetyLogged(ticket=next(iter(other.state.attempts)), kind="shield_veto", source="operator")
     )
-    attempt, place = ledger.owed_attempt(practice=False)
+    attempt, place = trial_log.owed_attempt(practice=False)
     assert (place.block.size, len(attempt.absent)) == (2, 1)
     assert verify_session(session.folder).ok

@@ -4,21 +4,21 @@ import time
 
 import pytest
 
-from cellconsole.analysis.deviations import deviations
-from cellconsole.analysis.outcomes import policy_of
+from cellconsole.results.deviations import deviations
 from cellconsole.runner.commands import (
     Answer,
     Correct,
-    Judge,
     LogMaintenance,
     LogSafety,
     Press,
+    ScoreTrial,
     SignIn,
     Unblind,
 )
 from cellconsole.runner.keyguard import HELD, TYPED, TYPED_ON, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
+from cellconsole.study.outcomes import policy_of
 from tests.rig import ENDLESS, Rig
 from tests.support import until
 
@@ -60,7 +60,7 @@ def test_a_second_score_cannot_fall_on_the_next_trial(tmp_path):
         first = rig.trial("failure")
         second = rig.start()
         rig.wait(Step.SCORE)
-        assert rig.send(Judge(first, SUCCESS)) == "There is no episode to score."
+        assert rig.send(ScoreTrial(first, SUCCESS)) == "There is no episode to score."
         assert (rig.state.attempts[first].score, rig.state.attempts[second].score) == (FAILURE, None)
 
 
@@ -136,7 +136,7 @@ def test_a_stop_that_both_report_counts_once_and_nothing_moves_until_confirmed(t
         rig.wait(Step.SCORE)
         rig.send(LogSafety("protective_stop"))
         rig.send(LogSafety("human_help"))
-        assert "makes this a failure" in rig.send(Judge(ticket, SUCCESS))
+        assert "makes this a failure" in rig.send(ScoreTrial(ticket, SUCCESS))
         rig.score("failure")
         rig.wait(Step.CONFIRM)
         assert "dropped" in rig.send(Press(Action.RESET))
@@ -153,7 +153,9 @@ def test_a_void_is_repeated_with_the_same_policy_under_a_new_ticket(tmp_path):
     with Rig(tmp_path) as rig:
         void = rig.start()
         rig.wait(Step.SCORE)
-        assert "protocol's reasons" in rig.send(Judge(void, Score(outcome="void", void_reason="bad luck")))
+        assert "protocol's reasons" in rig.send(
+            ScoreTrial(void, Score(outcome="void", void_reason="bad luck"))
+        )
         rig.send(LogSafety("shield_veto"))
         rig.score("void", void_reason="fixture_fault")
         assert rig.trial() != void
@@ -257,7 +259,7 @@ def test_a_cell_with_no_wiring_prompts_for_each_step_and_is_not_blind(tmp_path):
             rig.press(Action.CONFIRM, Step.MANUAL)
         view = until(lambda: rig.view.running_since and rig.view.outcomes and rig.view)
         assert not view.can_stop
-        rig.runner.send(Judge(view.card.ticket, SUCCESS))
+        rig.runner.send(ScoreTrial(view.card.ticket, SUCCESS))
         until(lambda: rig.view.status["trials_done"] == 1)
         assert rig.view.status["blind"] is False
     assert [each.kind for each in deviations(rig.plan, rig.state)] == ["not_blind"]

@@ -5,14 +5,14 @@ from itertools import cycle
 
 import pytest
 
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.named import named_results, unblind
 from cellconsole.errors import InputError
 from cellconsole.evidence.verify.session import verify_session
+from cellconsole.results.unblinded import named_results, unblind
 from cellconsole.runner.commands import Correct, LogSafety
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
+from cellconsole.status.masking import Mask
 from tests.rig import Rig
 from tests.sessions import cli, new_session, play
 from tests.support import until
@@ -23,47 +23,47 @@ def canary(folder, jobs=200, secret=b"secret", **keys):
     return new_session(folder, secret, trials_per_task_per_condition=jobs, **keys)
 
 
-def verdict(ledger):
-    unblind(ledger.session, "engineer", "ended")
-    return " ".join(named_results(ledger.replay).verdict)
+def verdict(trial_log):
+    unblind(trial_log.session, "engineer", "ended")
+    return " ".join(named_results(trial_log.replay).verdict)
 
 
 def test_an_equal_candidate_gets_its_share_and_no_regression_is_detected(tmp_path):
     slots = []
-    ledger = play(canary(tmp_path, 400), lambda order: slots.append(order.policy.slot) or True)
+    trial_log = play(canary(tmp_path, 400), lambda order: slots.append(order.policy.slot) or True)
     assert (len(slots), slots.count(2)) == (400, pytest.approx(40, abs=15))
-    assert read_status(ledger.session.folder)["headline"] == "STOP: NO REGRESSION DETECTED"
-    said = verdict(ledger)
+    assert read_status(trial_log.session.folder)["headline"] == "STOP: NO REGRESSION DETECTED"
+    said = verdict(trial_log)
     assert "No regression was detected for candidate in 400 jobs. That does not show" in said
     assert "+0.0 points (95% Newcombe interval -" in said
-    assert verify_session(ledger.session.folder).ok
+    assert verify_session(trial_log.session.folder).ok
 
 
 @pytest.mark.parametrize("bad", [False, (True, "shield_veto")], ids=["failures", "safety events"])
 def test_after_the_rule_fires_every_job_goes_to_the_incumbent(tmp_path, bad):
     slots, session = [], canary(tmp_path)
-    ledger = play(
+    trial_log = play(
         session, lambda order: slots.append(order.policy.slot) or order.policy.slot == 1 or bad, 120
     )
-    fired = ledger.replay.study.canary.rule.fired_at
+    fired = trial_log.replay.study.canary.rule.fired_at
     assert slots[:fired].count(2) == slots.count(2) == 3
     assert any(session.allocation.order(job, 0) == [1] for job in range(fired + 1, 121))
     waited = cli("status", session.folder.path, "--wait")
     assert (waited.returncode, "ROLLED BACK" in waited.stdout) == (0, True)
     assert "Every later job goes to the incumbent" in waited.stdout
-    assert f"candidate was rolled back after {fired} jobs" in verdict(ledger)
+    assert f"candidate was rolled back after {fired} jobs" in verdict(trial_log)
 
 
 def test_a_correction_withdraws_a_rollback_and_the_jobs_between_are_no_evidence(tmp_path):
     session = canary(tmp_path)
-    ledger = play(session, lambda order: order.policy.slot == 1, 120)
-    fired = ledger.replay.study.canary.rule.fired_at
+    trial_log = play(session, lambda order: order.policy.slot == 1, 120)
+    fired = trial_log.replay.study.canary.rule.fired_at
     for failed in [each for each in session.state.attempts.values() if not each.success]:
-        ledger.file(Correct(failed.ticket, Score(outcome="success"), "wrong key"))
-    ledger = play(session, lambda order: True)
-    assert (ledger.replay.rollback, ledger.replay.study.canary.rule.jobs) == (None, fired + 80)
-    assert "1 correction changed a decision." in verdict(ledger)
-    assert "2 corrections came after results were shown, and changed no decision." in verdict(ledger)
+        trial_log.file(Correct(failed.ticket, Score(outcome="success"), "wrong key"))
+    trial_log = play(session, lambda order: True)
+    assert (trial_log.replay.rollback, trial_log.replay.study.canary.rule.jobs) == (None, fired + 80)
+    assert "1 correction changed a decision." in verdict(trial_log)
+    assert "2 corrections came after results were shown, and changed no decision." in verdict(trial_log)
 
 
 def shown(folder, secret, **keys):
@@ -73,8 +73,8 @@ def shown(folder, secret, **keys):
     )
     statuses, slots = [], []
     for _ in range(6):
-        ledger = play(session, lambda order: slots.append(order.policy.slot) or bool(next(outcomes)), 1)
-        statuses.append(Mask(ledger.replay).standing() | {"head": None, "seconds_left": None})
+        trial_log = play(session, lambda order: slots.append(order.policy.slot) or bool(next(outcomes)), 1)
+        statuses.append(Mask(trial_log.replay).standing() | {"head": None, "seconds_left": None})
     return slots, statuses
 
 
@@ -133,5 +133,5 @@ def test_canaries_are_not_pooled(tmp_path):
 
 def test_voids_cannot_hide_a_candidates_failures(tmp_path):
     voids = cycle([Score(outcome="void", void_reason="fixture_fault"), True])
-    ledger = play(canary(tmp_path, 100), lambda order: order.policy.slot == 1 or next(voids))
-    assert "With its voids counted as bad jobs, candidate would have been rolled back" in verdict(ledger)
+    trial_log = play(canary(tmp_path, 100), lambda order: order.policy.slot == 1 or next(voids))
+    assert "With its voids counted as bad jobs, candidate would have been rolled back" in verdict(trial_log)

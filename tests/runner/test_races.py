@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cellconsole.runner.commands import Answer, Judge, LogMaintenance, LogSafety, TakeBack
+from cellconsole.runner.commands import Answer, LogMaintenance, LogSafety, ScoreTrial, TakeBack
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
@@ -36,7 +36,7 @@ def test_an_abort_while_a_score_is_being_saved_keeps_the_guarded_reset_from_foll
         ticket, sync, keys = rig.start(), os.fsync, [Action.ABORT]
         rig.wait(Step.SCORE)
         monkeypatch.setattr(os, "fsync", lambda file: (keys and rig.press(keys.pop()), sync(file)))
-        rig.runner.send(Judge(ticket, ev.Score(outcome="success")))
+        rig.runner.send(ScoreTrial(ticket, ev.Score(outcome="success")))
         assert at_rest(rig) == ["reset", "episode"]
 
 

@@ -5,12 +5,12 @@ import os
 
 import pytest
 
-from cellconsole.cell.video.remux import playable_seconds
 from cellconsole.errors import CheckError
 from cellconsole.evidence.verify.session import verify_session
-from cellconsole.runner.commands import Judge, Press
+from cellconsole.runner.commands import Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
+from cellconsole.video.remux import playable_seconds
 from tests.rig import ENDLESS, Rig
 from tests.support import until
 from tests.video.mjpeg import MjpegCamera
@@ -134,7 +134,7 @@ def test_a_score_that_was_not_saved_is_asked_for_again(tmp_path, full_disk):
         ticket = rig.start()
         rig.wait(Step.SCORE)
         full_disk.append(True)
-        assert rig.send(Judge(ticket, Score(outcome="success"))).startswith("Not saved")
+        assert rig.send(ScoreTrial(ticket, Score(outcome="success"))).startswith("Not saved")
         assert rig.view.status["trials_done"] == 0
         full_disk.clear()
         until(lambda: not rig.view.blockers)
@@ -144,7 +144,7 @@ def test_a_score_that_was_not_saved_is_asked_for_again(tmp_path, full_disk):
 def test_an_internal_error_stops_the_robot_and_keeps_its_text_sealed(tmp_path, monkeypatch):
     with pytest.raises(CheckError) as raised, Rig(tmp_path, pace=ENDLESS) as rig:
         rig.start()
-        monkeypatch.setattr(rig.sitting.recorder, "health", lambda: {}["candidate"])
+        monkeypatch.setattr(rig.console_run.recorder, "health", lambda: {}["candidate"])
         until(lambda: rig.runner.finished)
     assert rig.robot.moving is None
     assert "candidate" not in str(raised.value)

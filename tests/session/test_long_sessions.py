@@ -8,9 +8,7 @@ import tracemalloc
 
 import pytest
 
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.named import named_results, unblind
-from cellconsole.analysis.replay import Replay
+from cellconsole.results.unblinded import named_results, unblind
 from cellconsole.runner.commands import Correct
 from cellconsole.runner.upkeep import CHECKPOINTS_FROM, Upkeep
 from cellconsole.session import events as ev
@@ -20,6 +18,8 @@ from cellconsole.session.log import BrokenLog
 from cellconsole.session.shelf import PAGE
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
+from cellconsole.status.masking import Mask
+from cellconsole.study.live import LiveStudy
 from tests.rig import Rig
 from tests.sessions import new_session, play
 from tests.support import until
@@ -42,7 +42,7 @@ def folder(played, tmp_path):
 
 
 def kept_up(folder):
-    replay = Replay(Session(folder, resuming=True))
+    replay = LiveStudy(Session(folder, resuming=True))
     upkeep = Upkeep(replay)
     for _ in range(CHECKPOINTS_FROM // PAGE + 2):
         upkeep.step()
@@ -50,7 +50,7 @@ def kept_up(folder):
 
 
 def standing(folder, **options):
-    return Mask(Replay(Session(folder, **options))).standing()
+    return Mask(LiveStudy(Session(folder, **options))).standing()
 
 
 def test_a_packed_trial_takes_a_fraction_of_the_room(folder):
@@ -143,10 +143,10 @@ def test_grades_reach_packed_trials_and_are_packed_with_them(folder):
     )
     unblind(session, "engineer-1", "a test")
     kept_up(folder)
-    resumed = Replay(Session(folder, resuming=True))
+    resumed = LiveStudy(Session(folder, resuming=True))
     assert len(list(resumed.session.state.attempts.at_hand())) < 2 * PAGE
     assert not any(resumed.session.state.attempts[each].success for each in tickets[:300])
-    assert named_results(resumed) == named_results(replay) == named_results(Replay(Session(folder)))
+    assert named_results(resumed) == named_results(replay) == named_results(LiveStudy(Session(folder)))
 
 
 def test_the_console_resumes_from_it_and_corrects_its_oldest_trial(folder):

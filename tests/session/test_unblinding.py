@@ -2,16 +2,19 @@
 
 import pytest
 
-from cellconsole.analysis.deviations import deviations
-from cellconsole.analysis.named import unblind
+from cellconsole.results.deviations import deviations
+from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from tests.sessions import new_session, play
 
 
 @pytest.mark.parametrize(("logged_first", "after"), [(0, 1), (2, 1), (3, 1), (4, 0)])
 def test_an_episode_counts_unless_it_had_ended_before_the_unblinding(tmp_path, logged_first, after):
-    ledger = play(new_session(tmp_path), lambda order: True, 2)
-    session, ticket = ledger.session, ledger.open_attempt(ledger.places.next(), practice=False).ticket
+    trial_log = play(new_session(tmp_path), lambda order: True, 2)
+    session, ticket = (
+        trial_log.session,
+        trial_log.open_attempt(trial_log.places.next(), practice=False).ticket,
+    )
     events = [
         ev.MotionRequested(ticket=ticket, motion="reset", receipt={}),
         ev.ResetEnded(ticket=ticket),

@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellconsole.cli.sitting import Sitting, locked_session
+from cellconsole.app.console_run import ConsoleRun, locked_session
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.session.folder import Folder
@@ -20,10 +20,10 @@ def console(home, cell_file, show=lambda view: None):
     """`home` holds protocol.yaml, and the session. `show` is given every view, on the runner's thread."""
     plan, wiring = load_plan(Path(home, "protocol.yaml")), load_wiring(Path(cell_file))
     with locked_session(Folder(Path(home, "session")), plan, wiring, SECRET) as session:
-        sitting = Sitting(session, wiring, pilot=SimOperator(plan, 0))
-        sitting.runner.on_change = lambda: show(sitting.runner.view)
-        with sitting.runner:
-            yield sitting
+        console_run = ConsoleRun(session, wiring, pilot=SimOperator(plan, 0))
+        console_run.runner.on_change = lambda: show(console_run.runner.view)
+        with console_run.runner:
+            yield console_run
 
 
 def play_until(runner, condition, patience=60.0):

@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
 
-from cellconsole.analysis.named import unblind
-from cellconsole.cell.video import encode, seal
-from cellconsole.cell.video.remux import playable_seconds
-from cellconsole.cli.sitting import locked_session
+from cellconsole.app.console_run import locked_session
 from cellconsole.errors import ConsoleError
 from cellconsole.evidence.archive.export import write_archive
 from cellconsole.evidence.bundle.export import write_bundle
@@ -19,6 +16,7 @@ from cellconsole.evidence.grades.importing import import_grades
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
 from cellconsole.evidence.verify.session import verify_session
+from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Correct, LogMaintenance, Press, SignIn
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session import events as ev
@@ -29,6 +27,8 @@ from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.video import encode, seal
+from cellconsole.video.remux import playable_seconds
 from tests.sessions import write_protocol
 from tests.torture.children import in_child
 from tests.torture.console import SECRET, console, play_until
@@ -107,8 +107,8 @@ def _create(folder, protocol, cell_file):
 class _Shift:
     """The simulated operator, and somebody who makes room once the console has had time to trip."""
 
-    def __init__(self, traps, sitting):
-        self.traps, self.runner, self.session = traps, sitting.runner, sitting.session
+    def __init__(self, traps, console_run):
+        self.traps, self.runner, self.session = traps, console_run.runner, console_run.session
 
     def until(self, condition, again=lambda: None):
         """`again` is for a command that may be dropped."""
@@ -137,10 +137,10 @@ class _Shift:
 def _sit(traps, home, cell):
     alerts = set()
     traps.once(".reference.front.jpg.part")
-    with console(home, cell.cell_file, lambda view: alerts.add(view.alert)) as sitting:
-        shift, runner, state = _Shift(traps, sitting), sitting.runner, sitting.session.state
+    with console(home, cell.cell_file, lambda view: alerts.add(view.alert)) as console_run:
+        shift, runner, state = _Shift(traps, console_run), console_run.runner, console_run.session.state
         traps.events = True
-        shift.until((sitting.session.folder.clips / "reference.front.jpg").exists)
+        shift.until((console_run.session.folder.clips / "reference.front.jpg").exists)
         cell.cameras[0].fault = "moved"
         shift.trials(2)
         _paperwork(shift)
@@ -213,9 +213,9 @@ def _springing(traps, what, write):
 
 def _questions(traps, home, cell):
     write_protocol(home, policies=POLICIES[1:], endpoint="preference")
-    with console(home, cell.cell_file) as sitting:
-        _Shift(traps, sitting).until(lambda: sitting.session.state.completed)
-    assert verify_session(sitting.session.folder).ok
+    with console(home, cell.cell_file) as console_run:
+        _Shift(traps, console_run).until(lambda: console_run.session.state.completed)
+    assert verify_session(console_run.session.folder).ok
 
 
 def _afterwards(traps, home, folder):

@@ -11,9 +11,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.status_text import status_lines
 from cellconsole.errors import ConsoleError
 from cellconsole.evidence.grades.files import read_grades
 from cellconsole.evidence.grades.rows import BadRow, as_grade
@@ -26,6 +23,9 @@ from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.rubric import Questions, read_rubric
 from cellconsole.spec.yamlfile import Source
+from cellconsole.status.masking import Mask
+from cellconsole.status.text import status_lines
+from cellconsole.study.live import LiveStudy
 from cellconsole.tui.keys import Keymap
 from tests.evidence.evidence_sessions import filming, grade
 from tests.sessions import new_session, play
@@ -155,7 +155,7 @@ def _log(home):
     def read(_):
         verify_session(folder).lines()
         session = Session(folder)
-        Mask(Replay(session)).standing()
+        Mask(LiveStudy(session)).standing()
         session_report(session)
 
     return make, read

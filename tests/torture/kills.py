@@ -7,12 +7,12 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cellconsole.cell.video.remux import playable_seconds
 from cellconsole.evidence.verify.session import verify_session
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import Pace, SimPolicy
+from cellconsole.video.remux import playable_seconds
 from tests.sessions import write_protocol
 from tests.support import until
 from tests.torture.children import in_child
@@ -59,10 +59,10 @@ def kill(zygote, home, seed, kills):
             counts.update(["kills", f"kills after {_check_kill(home, folder)}"])
         witness.resuming()
         cell.robot.policies = dict.fromkeys(truths, SimPolicy(0.6))
-        with console(home, cell.cell_file) as sitting:
-            state = sitting.session.state
+        with console(home, cell.cell_file) as console_run:
+            state = console_run.session.state
             done = state.totals.trials
-            play_until(sitting.runner, lambda: state.totals.trials > done + 1)
+            play_until(console_run.runner, lambda: state.totals.trials > done + 1)
     stderr = (home / "stderr").read_text()
     problems = [*witness.violations(), *verify_session(folder).problems, *leaks("stderr", stderr)]
     assert not problems and "Traceback" not in stderr, (home, problems, stderr)

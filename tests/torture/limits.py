@@ -13,8 +13,8 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from cellconsole.spec.yamlnodes import MAX_VALUES
-from tests.grading.footage import export, filmed_session, saved_file
-from tests.records.result_files import sharing_workbook, text_row, workbook
+from tests.evidence.footage import export, filmed_session, saved_file
+from tests.importers.result_files import sharing_workbook, text_row, workbook
 from tests.sessions import TWO, new_session, play, write_protocol
 
 _MEMORY = 10**9

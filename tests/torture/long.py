@@ -87,8 +87,8 @@ def sit(home, cell_file, trials):
             marks.pop()
             samples.append({"trials": done, "floor": sum(floors), **_usage()})
 
-    with console(home, cell_file, show) as sitting:
-        runner = sitting.runner
+    with console(home, cell_file, show) as console_run:
+        runner = console_run.runner
         while marks:
             left = len(marks)
             play_until(runner, lambda: len(marks) < left or time.sleep(0.05), 60 + trials)  # noqa: B023

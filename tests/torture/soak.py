@@ -71,8 +71,8 @@ def soak(home, seed, faults, *, bits=False, only=None, lasting=0.25):
         wiring["fixtures"][0]["timeout"] = 0.15
         cell.cell_file.write_text(as_yaml(wiring))
         cell.plc.lateness = 2 * _CONTROLLER["timeout"]
-        with console(home, cell.cell_file, show) as sitting:
-            runner, state = sitting.runner, sitting.session.state
+        with console(home, cell.cell_file, show) as console_run:
+            runner, state = console_run.runner, console_run.session.state
             play_until(runner, lambda: state.totals.trials)
             injected = _inject(cell, runner, random.Random(seed), faults, only, lasting)
             done = state.totals.trials

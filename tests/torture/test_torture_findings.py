@@ -5,8 +5,6 @@ import json
 
 import pytest
 
-from cellconsole.cell.video import encode
-from cellconsole.cell.video.recorder import open_recorder
 from cellconsole.errors import InputError
 from cellconsole.runner.commands import LogMaintenance
 from cellconsole.runner.steps import Step
@@ -16,6 +14,8 @@ from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
 from cellconsole.spec.camera import Camera
 from cellconsole.spec.plan import load_plan
+from cellconsole.video import encode
+from cellconsole.video.recorder import open_recorder
 from tests.rig import Rig
 from tests.sessions import new_session, play, write_protocol
 from tests.torture.mutants import chained

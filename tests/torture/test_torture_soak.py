@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from cellconsole.cell.sequence import SequenceController
-from cellconsole.runner.lookout import Lookout
+from cellconsole.cell.drivers.sequence import SequenceController
+from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from tests.torture.oracle import POLICIES
 from tests.torture.soak import soak
@@ -29,8 +29,8 @@ def test_the_oracle_sees_planted_faults(tmp_path, monkeypatch):
         return episode
 
     monkeypatch.setattr(SequenceController, "run", one_policy_and_once_twice)
-    monkeypatch.setattr(Lookout, "count", lambda *_: None)
-    monkeypatch.setattr(Lookout, "confirm", lambda self: setattr(self, "alert", None))
+    monkeypatch.setattr(CellMonitor, "count", lambda *_: None)
+    monkeypatch.setattr(CellMonitor, "confirm", lambda self: setattr(self, "alert", None))
     naming = [{"name": "slot 63029", "ok": True, "detail": ""}]
     monkeypatch.setattr(Presenter, "devices", lambda self: devices(self) + naming)
     _, violations = soak(tmp_path, 1, 1, only=["emergency_stop"], lasting=0)

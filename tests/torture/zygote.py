@@ -56,13 +56,13 @@ def _live(home, cell_file):
         seen = {"head": view.status["head"], "trials": view.status["trials_done"], "scores": scores}
         os.write(shown, f"\n{json.dumps(seen)}".encode())
 
-    with console(home, cell_file, show) as sitting:
-        play_until(sitting.runner, lambda: False, 600)
+    with console(home, cell_file, show) as console_run:
+        play_until(console_run.runner, lambda: False, 600)
 
 
 def _serve():
     for name in _LATE_IMPORTS:
-        import_module(f"cellconsole.cell.video.{name}")
+        import_module(f"cellconsole.video.{name}")
     TypeAdapter(AnyEvent)
     print(flush=True)
     while line := sys.stdin.readline():

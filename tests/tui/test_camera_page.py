@@ -16,7 +16,7 @@ SCRIPT = "<img src=x onerror=document.title=1>"
 def test_it_shows_the_live_view_over_the_blocks_first_frame_and_replays_the_last_clip(tmp_path):
     with Rig(tmp_path, cameras=1, tasks=[SCRIPT]) as rig, chromium() as browser:
         rig.trial()
-        ticket, served = rig.ready(), CameraPage(rig.runner, rig.sitting.recorder)
+        ticket, served = rig.ready(), CameraPage(rig.runner, rig.console_run.recorder)
         url = served.serve()
         try:
             assert url.startswith("http://127.0.0.1:")

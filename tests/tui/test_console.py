@@ -4,7 +4,7 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.evidence.verify.session import verify_session
-from cellconsole.runner.commands import Judge, SignIn
+from cellconsole.runner.commands import ScoreTrial, SignIn
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp
@@ -22,7 +22,7 @@ The part lies **flat** in the tray.
 
 async def test_a_whole_session_by_keys(tmp_path):
     with Rig(tmp_path, rates=[0, 1], cameras=1) as rig:
-        async with console(rig, frames=rig.sitting.recorder.preview) as keys:
+        async with console(rig, frames=rig.console_run.recorder.preview) as keys:
             for _ in range(14):
                 await keys.episode()
                 await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
@@ -309,7 +309,7 @@ async def test_only_an_episode_that_nobody_saw_can_be_voided_for_that(tmp_path):
     with Rig(tmp_path) as rig:
         seen = rig.start()
         rig.wait(Step.SCORE)
-        assert "one of the protocol's reasons" in rig.send(Judge(seen, unseen))
+        assert "one of the protocol's reasons" in rig.send(ScoreTrial(seen, unseen))
         rig.score("success")
         ticket = rig.start()
         rig.wait(Step.SCORE)

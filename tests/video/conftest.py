@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from cellconsole.cell.video.recorder import open_recorder
+from cellconsole.video.recorder import open_recorder
 from tests.support import until
 from tests.video.mjpeg import MjpegCamera
 

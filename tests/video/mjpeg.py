@@ -8,9 +8,9 @@ from threading import Thread
 
 import numpy as np
 
-from cellconsole.cell.video.libraries import cv2
-from cellconsole.cell.video.picture import to_jpeg
 from cellconsole.spec.camera import Camera
+from cellconsole.video.libraries import cv2
+from cellconsole.video.picture import to_jpeg
 
 
 def scene(seed=0, width=160, height=120):

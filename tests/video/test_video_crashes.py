@@ -6,21 +6,21 @@ from unittest.mock import Mock
 
 import pytest
 
-from cellconsole.cell.video import seal
-from cellconsole.cell.video.encode import encode
-from cellconsole.cell.video.picture import to_planes
-from cellconsole.cell.video.recorder import open_recorder
-from cellconsole.cell.video.remux import playable_seconds
-from cellconsole.cell.video.take import Frame
 from cellconsole.spec.camera import Camera
 from cellconsole.system import POSIX
+from cellconsole.video import seal
+from cellconsole.video.clip_writer import Frame
+from cellconsole.video.encode import encode
+from cellconsole.video.picture import to_planes
+from cellconsole.video.recorder import open_recorder
+from cellconsole.video.remux import playable_seconds
 from tests.support import until
 from tests.video.mjpeg import scene
 
 CHILD = """
 import sys
 from pathlib import Path
-from cellconsole.cell.video.recorder import open_recorder
+from cellconsole.video.recorder import open_recorder
 from cellconsole.spec.camera import Camera
 from tests.support import until
 

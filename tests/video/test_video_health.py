@@ -3,13 +3,13 @@ import time
 import numpy as np
 import pytest
 
-from cellconsole.cell.interfaces import Problem
-from cellconsole.cell.video import capture, feed, watch
-from cellconsole.cell.video.check import check_camera
-from cellconsole.cell.video.landmarks import Landmarks
-from cellconsole.cell.video.libraries import cv2
-from cellconsole.cell.video.picture import from_jpeg, to_jpeg
+from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
+from cellconsole.video import capture, feed, watch
+from cellconsole.video.check import check_camera
+from cellconsole.video.landmarks import Landmarks
+from cellconsole.video.libraries import cv2
+from cellconsole.video.picture import from_jpeg, to_jpeg
 from tests.support import until
 from tests.video.mjpeg import noisy, scene, shifted
 

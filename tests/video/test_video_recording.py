@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cellconsole.cell.video import take
-from cellconsole.cell.video.encode import encode
-from cellconsole.cell.video.libraries import av
-from cellconsole.cell.video.picture import from_jpeg, read_jpeg, to_jpeg, to_planes
-from cellconsole.cell.video.remux import playable_seconds, remux_salted
-from cellconsole.cell.video.seal import seal
+from cellconsole.video import clip_writer as take
+from cellconsole.video.encode import encode
+from cellconsole.video.libraries import av
+from cellconsole.video.picture import from_jpeg, read_jpeg, to_jpeg, to_planes
+from cellconsole.video.remux import playable_seconds, remux_salted
+from cellconsole.video.seal import seal
 from tests.browser import chromium
 from tests.support import until
 from tests.video.mjpeg import MjpegCamera, scene
@@ -105,7 +105,7 @@ def test_a_camera_that_returns_at_another_size_continues_its_incomplete_clip(cam
 
 def test_an_encoder_that_falls_behind_drops_frames_and_says_so(camera, tmp_path, raw, monkeypatch):
     monkeypatch.setattr(take, "BACKLOG_BYTES", 100_000)
-    late, picture = take.Take(camera.declared(), tmp_path / "a.mp4", raw.append), scene()
+    late, picture = take.ClipWriter(camera.declared(), tmp_path / "a.mp4", raw.append), scene()
     late.prime([take.Frame(late.began, to_planes(picture))], picture)
     for index in range(10):
         late.add(take.Frame(late.began + index / 30, to_planes(picture)), picture)
@@ -124,7 +124,7 @@ def test_no_cameras(start):
 
 def test_constructing_loads_no_video_library():
     code = (
-        "import sys, cellconsole.cell.video.check, cellconsole.cell.video.recorder as r;"
+        "import sys, cellconsole.video.check, cellconsole.video.recorder as r;"
         "r.open_recorder([r.Camera(name='a', source='unopened')], r.Path(), print).health();"
         "print({'av', 'cv2'} & set(sys.modules))"
     )
@@ -139,7 +139,7 @@ def test_many_clips_leave_no_threads_or_open_files(camera, start, tmp_path):
     assert not [each for each in threading.enumerate() if each.name.startswith("encoder")]
     held = [os.path.realpath(each) for each in Path("/proc/self/fd").iterdir()]
     assert not [each for each in held if each.startswith(str(tmp_path))]
-    assert not [each for each in gc.get_objects() if type(each) is take.Take and each.clip]
+    assert not [each for each in gc.get_objects() if type(each) is take.ClipWriter and each.clip]
 
 
 def test_preview_fits_is_rgb_and_blends(camera, start, tmp_path):

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import get_args
 
-from cellconsole.analysis.outcomes import policy_of
-from cellconsole.analysis.results import Agreement
 from cellconsole.evidence.report.content import Report
 from cellconsole.evidence.sheets import write_csv
+from cellconsole.results.shapes import Agreement
 from cellconsole.session.events import Grade, Score
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Artifact
 from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.study.outcomes import policy_of
 
 Row = dict[str, object]
 _PLACE = "ticket policy scenario block"

@@ -15,7 +15,6 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from cellconsole import __version__
-from cellconsole.analysis.named import is_unblinded
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import Bag
@@ -23,6 +22,7 @@ from cellconsole.evidence.hashes import bundle_keys, logged_files
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
 from cellconsole.files import sync_file
+from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.frozen import is_private, redacted_name
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder

@@ -1,12 +1,12 @@
 """Which trials go into a bundle."""
 
-from cellconsole.analysis.grading import STAGES, Scoresheet, scoresheets
-from cellconsole.analysis.wording.grading import OWED
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import read_key
+from cellconsole.results.wording.grading import OWED
 from cellconsole.session.events import Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
+from cellconsole.study.grading import STAGES, Scoresheet, scoresheets
 from cellconsole.text import count
 
 _WHY_NONE: dict[Stage, str] = {

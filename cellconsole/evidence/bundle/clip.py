@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import BinaryIO
 
-from cellconsole.cell.video.remux import open_clip, whole_packets
+from cellconsole.video.remux import open_clip, whole_packets
 
 _HEADER = 8
 

@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellconsole.analysis.grading import replaces_scores
-from cellconsole.cell.video.remux import remux_salted
 from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle.choice import choose
 from cellconsole.evidence.bundle.clip import frame_rate, salted
 from cellconsole.evidence.bundle.draft import Draft
-from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Index, Item, View
+from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, BundleIndex, ClipView, Item
 from cellconsole.evidence.bundle.key import Key, rubric_stamp, store_key
 from cellconsole.evidence.bundle.page import page, sheet
 from cellconsole.files import file_hash
@@ -20,6 +18,8 @@ from cellconsole.session.events import BundleExported, Stage, StoredClip
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import RUBRIC_FILE
+from cellconsole.study.grading import replaces_scores
+from cellconsole.video.remux import remux_salted
 
 # With no vowel and no digit, a name spells nothing, and no spreadsheet takes it for a number or a date.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
@@ -90,7 +90,7 @@ def _scenario(trial: Attempt) -> int:
 
 
 def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damaged: bool) -> Item:
-    views: list[View] = []
+    views: list[ClipView] = []
     shortest = min(clip.pre_roll for clip in _clips(trial))
     for clip in sorted(_clips(trial), key=lambda clip: clip.camera):
         source, file = session.folder.clips / clip.file, f"clips/{name}-{len(views) + 1}.mp4"
@@ -108,7 +108,7 @@ def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damage
         draft.stream(file, salted(source), source.stat().st_size)
         skip = round(clip.pre_roll - shortest, 2)
         views.append(
-            View(
+            ClipView(
                 camera=clip.camera, file=file, skip=skip, fps=frame_rate(source), cut_short=not clip.complete
             )
         )
@@ -116,9 +116,9 @@ def _item(session: Session, draft: Draft, name: str, trial: Attempt, skip_damage
     return Item(clip=name, task=task.name, instruction=task.instruction, views=tuple(views))
 
 
-def _index(session: Session, items: list[Item]) -> Index:
+def _index(session: Session, items: list[Item]) -> BundleIndex:
     asks, simulated = session.plan.rubric.asks, session.state.simulated
-    return Index(
+    return BundleIndex(
         bundle=f"{'SIMULATED-' if simulated else ''}{_name(16)}",
         simulated=simulated,
         rubric=rubric_stamp(session),
@@ -130,7 +130,7 @@ def _index(session: Session, items: list[Item]) -> Index:
     )
 
 
-def _write_papers(session: Session, draft: Draft, index: Index) -> None:
+def _write_papers(session: Session, draft: Draft, index: BundleIndex) -> None:
     if RUBRIC_FILE in session.plan.files:
         draft.write(RUBRIC_FILE, session.plan.files[RUBRIC_FILE])
     draft.write(SHEET, sheet(index))
@@ -139,7 +139,7 @@ def _write_papers(session: Session, draft: Draft, index: Index) -> None:
     draft.write(MANIFEST, "".join(f"{digest}  {name}\n" for name, digest in draft.hashes.items()).encode())
 
 
-def _log(session: Session, stage: Stage, index: Index, trials: dict[str, Attempt]) -> BundleExported:
+def _log(session: Session, stage: Stage, index: BundleIndex, trials: dict[str, Attempt]) -> BundleExported:
     key = Key(bundle=index.bundle, tickets={name: trial.ticket for name, trial in trials.items()})
     digest = store_key(session, key)
     with session.log.locked():
@@ -155,7 +155,7 @@ def _log(session: Session, stage: Stage, index: Index, trials: dict[str, Attempt
     return event
 
 
-def _warnings(session: Session, index: Index, event: BundleExported) -> Iterator[str]:
+def _warnings(session: Session, index: BundleIndex, event: BundleExported) -> Iterator[str]:
     tasks = {f"{item.task}\n{item.instruction}" for item in index.clips}
     words = "\n".join([session.plan.files.get(RUBRIC_FILE, b"").decode(errors="replace"), *tasks])
     names = "|".join(re.escape(policy.name) for policy in session.protocol.policies)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from cellconsole.evidence.stored import Record
+from cellconsole.evidence.stored import StoredModel
 
 INDEX = "bundle.json"
 MANIFEST = "SHA256SUMS"
@@ -10,7 +10,7 @@ PAGE = "index.html"
 SHEET = "sheet.csv"
 
 
-class View(Record):
+class ClipView(StoredModel):
     camera: str
     file: str
     skip: float  # Seconds to leave out at its start, to be in step with the trial's other cameras.
@@ -18,14 +18,14 @@ class View(Record):
     cut_short: bool = False  # The recording may lack part of the episode. The cause is not told.
 
 
-class Item(Record):
+class Item(StoredModel):
     clip: str
     task: str
     instruction: str
-    views: tuple[View, ...]
+    views: tuple[ClipView, ...]
 
 
-class Index(Record):
+class BundleIndex(StoredModel):
     format: Literal[1] = 1
     bundle: str
     simulated: bool

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from cellconsole.errors import CheckError
-from cellconsole.evidence.stored import Record
+from cellconsole.evidence.stored import StoredModel
 from cellconsole.files import write_durably
 from cellconsole.session.events import BundleExported
 from cellconsole.session.store import Session
@@ -13,7 +13,7 @@ from cellconsole.spec.plan import RUBRIC_FILE
 from cellconsole.system import sync_folder
 
 
-class Key(Record):
+class Key(StoredModel):
     format: Literal[1] = 1
     bundle: str  # The bundle's name for itself. The log has only a number, so it cannot date a bundle.
     tickets: dict[str, str]  # By the trial's name in the bundle.

@@ -8,11 +8,11 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from markdown_it import MarkdownIt
 
-from cellconsole.evidence.bundle.index import Index
+from cellconsole.evidence.bundle.index import BundleIndex
 from cellconsole.evidence.sheets import write_csv
 
 
-def page(index: Index, rubric: str | None) -> bytes:
+def page(index: BundleIndex, rubric: str | None) -> bytes:
     script = _template("grading_player.js") + _template("grading_form.js")
     # A rubric's links and pictures stay as written, since following one would leave the site.
     markdown = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
@@ -27,7 +27,7 @@ def page(index: Index, rubric: str | None) -> bytes:
     ).encode()
 
 
-def sheet(index: Index) -> bytes:
+def sheet(index: BundleIndex) -> bytes:
     """The byte-order mark makes Excel read it, and save it, as UTF-8."""
     modes = " / ".join(index.failure_modes)
     asked = [

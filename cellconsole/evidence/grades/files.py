@@ -8,11 +8,11 @@ from ftfy import guess_bytes
 from pydantic import Field, ValidationError
 
 from cellconsole.errors import InputError
-from cellconsole.evidence.stored import Record
-from cellconsole.records.cells import key, number
-from cellconsole.records.table import Table
-from cellconsole.records.tablefile import read_table
-from cellconsole.records.textfile import not_text
+from cellconsole.evidence.stored import StoredModel
+from cellconsole.importers.cells import key, number
+from cellconsole.importers.table import Table
+from cellconsole.importers.tablefile import read_table
+from cellconsole.importers.textfile import not_text
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 
@@ -22,7 +22,7 @@ _OWN_FILE = "Import the file that the bundle's page saved, or the bundle's sheet
 
 
 @dataclass(frozen=True)
-class Entry:
+class GradeEntry:
     where: str
     clip: str
     outcome: str
@@ -41,10 +41,10 @@ class GradesFile:
     bundle: str
     rubric: str
     grader: str
-    entries: list[Entry]
+    entries: list[GradeEntry]
 
 
-class _Saved(Record):
+class _Saved(StoredModel):
     clip: str
     outcome: str
     milestones: int | None = None
@@ -53,7 +53,7 @@ class _Saved(Record):
     note: str | None = None
 
 
-class _SavedFile(Record):
+class _SavedFile(StoredModel):
     format: Literal[1]
     bundle: str
     rubric: str
@@ -88,7 +88,7 @@ def _from_page(path: Path, content: bytes) -> GradesFile:
             f"{path} is no grades file ({where or 'JSON'}: {first['msg']}). {_OWN_FILE}"
         ) from None
     entries = [
-        Entry(
+        GradeEntry(
             f"grade {place}",
             each.clip,
             each.outcome,
@@ -132,7 +132,7 @@ def _from_sheet(table: Table, asks: Questions) -> GradesFile:
     if number(only("format") or "1") != 1:
         raise _later_format(table.path)
     entries = [
-        Entry(
+        GradeEntry(
             f"row {at}",
             row["clip"],
             row["outcome"],

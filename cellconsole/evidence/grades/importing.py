@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cellconsole.analysis.grading import operators, person, replaces_scores
-from cellconsole.analysis.idle_status import refresh_status
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import Key, read_key, rubric_stamp
 from cellconsole.evidence.grades.files import GradesFile, read_grades
@@ -12,6 +10,8 @@ from cellconsole.evidence.grades.rows import BadRow, as_grade
 from cellconsole.session.events import BundleExported, Grade, Graded, Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
+from cellconsole.status.refresh import refresh_status
+from cellconsole.study.grading import operators, person, replaces_scores
 from cellconsole.text import count
 
 _MOST_LISTED = 20

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from cellconsole.evidence.grades.files import Entry
-from cellconsole.records.cells import key, number
+from cellconsole.evidence.grades.files import GradeEntry
+from cellconsole.importers.cells import key, number
 from cellconsole.session.events import Grade
 from cellconsole.spec.rubric import Questions
 
@@ -16,7 +16,7 @@ class BadRow(Exception):
     pass
 
 
-def as_grade(entry: Entry, ticket: str, asks: Questions) -> Grade:
+def as_grade(entry: GradeEntry, ticket: str, asks: Questions) -> Grade:
     if len(entry.note) > MOST_NOTE:
         raise BadRow(f"the note is over {MOST_NOTE:,} characters. Shorten it.")
     note = entry.note or None
@@ -60,7 +60,7 @@ def _place(text: str, names: Sequence[str]) -> int | None:
     return int(value) if value is not None and value in range(len(names) + 1) else None
 
 
-def _reached(entry: Entry, asks: Questions) -> int | None:
+def _reached(entry: GradeEntry, asks: Questions) -> int | None:
     if not entry.milestones:
         return None
     value = number(entry.milestones)
@@ -71,7 +71,7 @@ def _reached(entry: Entry, asks: Questions) -> int | None:
     return reached
 
 
-def _mode(entry: Entry, asks: Questions) -> str | None:
+def _mode(entry: GradeEntry, asks: Questions) -> str | None:
     names = [mode.name for mode in asks.failure_modes]
     place = _place(entry.failure_mode, names) if entry.failure_mode else 0
     if place is None:
@@ -80,7 +80,7 @@ def _mode(entry: Entry, asks: Questions) -> str | None:
     return names[place - 1] if place else None
 
 
-def _answers(entry: Entry, asks: Questions) -> tuple[bool, ...]:
+def _answers(entry: GradeEntry, asks: Questions) -> tuple[bool, ...]:
     if len(entry.answers) != len(asks.questions):
         raise BadRow(f"it has {len(entry.answers)} answers, and the rubric asks for {len(asks.questions)}.")
     answers = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cellconsole.analysis.results import Rate, Slice
+from cellconsole.results.shapes import Rate, Slice
 
 Look = tuple[int, int, int | None]  # Pairs, the lead and the boundary.
 Point = tuple[float, float]

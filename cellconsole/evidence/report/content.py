@@ -4,19 +4,19 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.analysis.deviations import attempt_accounts, deviations
-from cellconsole.analysis.grading import grading
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.named import is_unblinded, named_results
-from cellconsole.analysis.replay import Replay
-from cellconsole.analysis.results import Deviation, Grading, Rate, Results, Share, Slice, rate
-from cellconsole.analysis.wording import grading as grading_wording
-from cellconsole.analysis.wording import verdicts
 from cellconsole.evidence.report.record import Record, record_of, rubric_label
+from cellconsole.results.deviations import attempt_accounts, deviations
+from cellconsole.results.shapes import Deviation, Grading, Rate, Results, Share, Slice, rate
+from cellconsole.results.unblinded import is_unblinded, named_results
+from cellconsole.results.wording import grading as grading_wording
+from cellconsole.results.wording import verdicts
 from cellconsole.session.schedule import describe
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.stats import Interval, wilson
+from cellconsole.status.masking import Mask
+from cellconsole.study.grading import grading
+from cellconsole.study.live import LiveStudy
 
 _QUARTERS = 4
 # The rest of the status tells how the console is getting on, which is not evidence.
@@ -95,7 +95,7 @@ def results_report(results: Results) -> Report:
 
 
 def session_report(session: Session) -> Report:
-    replay, named = Replay(session), is_unblinded(session)
+    replay, named = LiveStudy(session), is_unblinded(session)
     if named:
         results = named_results(replay)
         report = replace(results_report(results), lines=_lines(replay, results))
@@ -117,7 +117,7 @@ def _line(policy: str, scenario: str, found: Rate) -> Line:
     )
 
 
-def _lines(replay: Replay, results: Results) -> list[Line]:
+def _lines(replay: LiveStudy, results: Results) -> list[Line]:
     study, rubric, lines = replay.study, rubric_label(replay.session), []
     for scenario in study.scenarios:
         setting = study.schedule.scenarios[scenario]
@@ -152,7 +152,7 @@ def _lines(replay: Replay, results: Results) -> list[Line]:
     return lines
 
 
-def _masked(replay: Replay) -> Report:
+def _masked(replay: LiveStudy) -> Report:
     """The mask's own output, and what needs no allocation."""
     session = replay.session
     standing, graded = Mask(replay).standing(), grading(session)

@@ -9,12 +9,13 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cellconsole import text
-from cellconsole.analysis.results import Results
-from cellconsole.analysis.wording import figures, grading, recorded, verdicts
 from cellconsole.errors import InputError
 from cellconsole.evidence.report import chart
 from cellconsole.evidence.report.content import Report, results_report
+from cellconsole.external.recorded import wording as recorded
 from cellconsole.files import replacing
+from cellconsole.results.shapes import Results
+from cellconsole.results.wording import figures, grading, verdicts
 from cellconsole.session.schedule import describe
 
 # How the two kinds of report begin. No other file is ever written over.

@@ -12,7 +12,7 @@ from cellconsole.spec.yamlfile import Source
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecordEntry:
     """Something that a person signed or wrote."""
 
     when: str
@@ -40,7 +40,7 @@ class Record:
     rubric: str
     rubric_text: str | None
     rubric_asks: dict[str, Any]
-    entries: list[Entry]
+    entries: list[RecordEntry]
 
 
 def rubric_label(session: Session) -> str:
@@ -89,7 +89,7 @@ def record_of(session: Session, *, named: bool) -> Record:
     )
 
 
-def _entries(session: Session) -> list[Entry]:
+def _entries(session: Session) -> list[RecordEntry]:
     state = session.state
     dated: list[tuple[datetime, str | None, str, str | None]]
     dated = [(each.at, each.operator, "signed in", each.note) for each in state.shifts]
@@ -100,7 +100,7 @@ def _entries(session: Session) -> list[Entry]:
     ]
     dated += [(u.event.at, u.event.by, "unblinded", u.event.reason) for u in state.unblindings]
     dated.sort(key=lambda each: each[0])
-    return [Entry(_moment(at), who, what, text) for at, who, what, text in dated]
+    return [RecordEntry(_moment(at), who, what, text) for at, who, what, text in dated]
 
 
 def _moment(at: datetime) -> str:

@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.analysis.named import is_unblinded
 from cellconsole.errors import InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import bag_problems
@@ -18,6 +17,7 @@ from cellconsole.evidence.verify.figures import figure_differences, table_differ
 from cellconsole.evidence.verify.findings import Findings, recomputing
 from cellconsole.evidence.verify.session import check_session
 from cellconsole.files import file_hash
+from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.text import count

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Index
+from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, BundleIndex
 from cellconsole.evidence.hashes import mismatches
 from cellconsole.evidence.verify.findings import Findings
 from cellconsole.text import count
@@ -21,7 +21,7 @@ def verify_bundle(folder: Path) -> Findings:
             found.problems.append(f"{name} is missing, or is over {_MOST_BYTES // 10**6} MB.")
             return found
     try:
-        index = Index.model_validate_json((folder / INDEX).read_bytes())
+        index = BundleIndex.model_validate_json((folder / INDEX).read_bytes())
     except ValidationError:
         found.problems.append(f"{INDEX} has been changed, or is from a later cellconsole. If so, upgrade.")
         return found

@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from cellconsole.analysis.masking import Mask
-from cellconsole.analysis.outcomes import policy_of
-from cellconsole.analysis.replay import Replay
 from cellconsole.errors import ConsoleError
 from cellconsole.evidence.hashes import bundle_keys, logged_files, mismatches
 from cellconsole.evidence.verify.figures import figure_differences
@@ -19,6 +16,9 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.frozen import redacted_copies, redacted_name
 from cellconsole.session.status import status_bytes
 from cellconsole.session.store import Session
+from cellconsole.status.masking import Mask
+from cellconsole.study.live import LiveStudy
+from cellconsole.study.outcomes import policy_of
 from cellconsole.text import count
 
 
@@ -152,7 +152,7 @@ def _stored_status(found: Findings, folder: Folder) -> dict[str, Any] | None:
 
 def _status(found: Findings, session: Session, stored: dict[str, Any] | None) -> None:
     """The only figures that a session stores."""
-    standing = Mask(Replay(session)).standing()
+    standing = Mask(LiveStudy(session)).standing()
     if stored is None:
         return
     if stored["head"] != session.log.head:

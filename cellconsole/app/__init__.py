@@ -1,0 +1,1 @@
+"""Wiring: builds a runner from a protocol, a cell file and a folder."""

@@ -1,0 +1,72 @@
+"""Building the runner behind the first frame, since its drivers and statistics are slow to import."""
+
+import gc
+from collections.abc import Callable
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Self
+
+from cellconsole.runner.commands import Command, Press
+from cellconsole.runner.steps import Action
+from cellconsole.runner.view import HistoryEntry, View
+
+if TYPE_CHECKING:
+    from cellconsole.runner.runner import Runner
+
+_FIRST_FRAME_PATIENCE = 1.0
+_SETTLED_AFTER = 1.5
+
+
+class PendingRunner:
+    """Stands for the runner. Use as a context manager: leaving it closes the runner, and raises its error."""
+
+    def __init__(self, build: Callable[[], "Runner"], first: list[Command]) -> None:
+        self.runner: Runner | None = None
+        self.drawn = Event()
+        self.on_change: Callable[[], object] = lambda: None
+        self._build, self._first = build, first
+        self._closing = False
+        self._left = Event()
+        self._failure: Exception | None = None
+        self._thread = Thread(target=self._hold, name="opening")
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._left.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    @property
+    def view(self) -> View | None:
+        return self.runner.view if self.runner else None
+
+    @property
+    def finished(self) -> bool:
+        return self.runner.finished if self.runner else self._failure is not None
+
+    def send(self, command: Command) -> None:
+        """Before there is a runner, only closing is kept."""
+        self._closing |= isinstance(command, Press) and command.action is Action.CLOSE
+        if self.runner:
+            self.runner.send(command)
+
+    def history(self, search: str = "") -> list[HistoryEntry]:
+        return self.runner.history(search) if self.runner else []
+
+    def _hold(self) -> None:
+        self.drawn.wait(_FIRST_FRAME_PATIENCE)
+        try:
+            runner = self._build()
+            runner.on_change, self.runner = self.on_change, runner
+            for command in [*self._first, *[Press(Action.CLOSE)] * self._closing]:
+                runner.send(command)
+            with runner:
+                if not self._left.wait(_SETTLED_AFTER):
+                    gc.freeze()  # Spares a later score a collection of everything that was loaded.
+                self._left.wait()
+        except Exception as error:
+            self._failure = error
+            self.on_change()

@@ -1,0 +1,199 @@
+"""Policies and resets that are programs on this PC. No shell is ever involved."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from threading import Event, Lock
+
+from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Receipt
+from cellconsole.cell.process import Program
+from cellconsole.cell.templates import fill, matches, values_of
+from cellconsole.errors import Problem
+from cellconsole.spec.cellfile import CellFile
+from cellconsole.spec.protocol import Policy
+
+NAME = "policies"
+_LOOK = 0.005
+_SEE_LOG = "Its output is in sealed/, and may name it."
+_NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
+_RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
+
+Arguments = tuple[str, ...]
+
+
+class Commands(Driver):
+    """A program that prints `ready` is loaded before the start key. Any other is launched by that key."""
+
+    prepares = True
+
+    def __init__(
+        self, cell: CellFile, policies: Sequence[Policy], folder: Path, raw_log: RawLog, operator: Driver
+    ) -> None:
+        self._config, self._folder, self._raw_log, self._operator = cell.commands, folder, raw_log, operator
+        self._selects, self._starts = cell.driver("select") == "command", cell.driver("start") == "command"
+        self._resets = cell.driver("reset") == "command"
+        # One that does the reset stays for it, even where it then makes way for the next policy.
+        self._stays = cell.commands.keep_loaded or (self._resets and cell.commands.reset is None)
+        own = [policy.command for policy in policies] if self._selects else [cell.commands.episode]
+        self._all = list(dict.fromkeys(each for each in own if each and (self._selects or self._starts)))
+        self._loaded: dict[Arguments, Program] = {}
+        self._selected: Program | None = None
+        self._moving: Program | None = None
+        self._lock = Lock()
+
+    def connect(self) -> list[Problem]:
+        problems = []
+        if absent := [each[0] for each in self._all if not shutil.which(each[0])]:
+            self._raw_log(f"{NAME}: not found, or not executable: {', '.join(absent)}")
+            remedy = "Check each command's path, from this folder."
+            problems.append(Problem(NAME, "A policy's program is not found.", remedy))
+        if self._resets and (reset := self._config.reset) and not shutil.which(reset[0]):
+            problems.append(
+                Problem("reset", f"{reset[0]} is not found.", "Check its path, from this folder.")
+            )
+        return problems
+
+    def findings(self) -> list[str]:
+        if self._selects and not self._all:
+            return ["the policies' programs were not checked; name the protocol to check them"]
+        return ["every program exists; none was run"]
+
+    def select(self, order: Order, halt: Event) -> None:
+        if self._config.ready:
+            # All that are kept, so that the wait does not tell which is next.
+            self._load(self._all if self._config.keep_loaded else [self._command(order)], order, halt)
+            self._selected = self._loaded.get(self._command(order))
+
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+        command, config = self._command(order), self._config
+        if config.ready and self._selected is None:
+            return Episode("never_started", problem=_NOT_LOADED)
+        try:
+            program = self._begin(command, config.start_line, order, halt)
+        except DeviceError as error:
+            return Episode("never_started", problem=error.problem)
+        if program is None:
+            return Episode("never_started")
+        started()
+        line = self._await(program, [config.success, config.failure, config.done], halt, None)
+        clean_exit = program.status == 0 and not (self._stays or program.failed)
+        self._moving = self._selected = None
+        if line is None or not self._stays:
+            self._unload(command)
+        if line is not None:
+            return Episode("finished", {config.success: True, config.failure: False}.get(line))
+        return Episode("abort" if halt.is_set() else "finished" if clean_exit else "policy_error")
+
+    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
+        config = self._config
+        alive = [each for each in self._all if each in self._loaded and self._loaded[each].status is None]
+        if config.reset is None and not alive:
+            # One loaded now would take the pose in which the robot was left for its start pose.
+            self._operator.reset(order, receipt, halt)
+            return
+        command = config.reset or alive[0]
+        program = self._begin(command, () if config.reset else config.reset_line, order, halt)
+        if program is None:
+            return
+        line = self._await(program, [None if config.reset else config.reset_done], halt, config.timeout)
+        done = program.status == 0 and not program.failed if config.reset else line is not None
+        self._moving = None
+        if config.reset or not done:
+            self._unload(command)
+        if not done and not halt.is_set():
+            raise DeviceError(_RESET_FAILED)
+
+    def serve(self, running: bool) -> None:
+        if self._starts:
+            return
+        # Another driver starts the episode. This one only holds the policy ready for it.
+        self._moving = self._selected if running else None
+        if not running and not self._stays:
+            self.close()
+
+    def policy_failed(self) -> bool:
+        program = None if self._starts else self._selected
+        return program is not None and (program.status is not None or self._complains(program.lines()))
+
+    def abort(self) -> None:
+        with self._lock:
+            if self._moving:
+                self._moving.kill()
+
+    def close(self) -> None:
+        for command in list(self._loaded):
+            self._unload(command)
+
+    def _command(self, order: Order) -> Arguments:
+        return (order.policy.command if self._selects else self._config.episode) or ()
+
+    def _begin(self, command: Arguments, lines: Arguments, order: Order, halt: Event) -> Program | None:
+        """Launch the program, or send a loaded one its lines. Under the lock, so that no abort slips by."""
+        with self._lock:
+            if halt.is_set():
+                return None
+            if not lines:
+                self._moving = self._launch(command, order)
+            elif (program := self._loaded.get(command)) and program.status is None:
+                program.lines()
+                for line in lines:
+                    program.send(fill(line, values_of(order)))
+                self._moving = program
+            else:
+                raise DeviceError(_NOT_LOADED)
+            return self._moving
+
+    def _launch(self, command: Arguments, order: Order) -> Program:
+        name = f"policy-{self._all.index(command) + 1}" if command in self._all else "reset"
+        try:
+            program = Program(
+                [fill(each, values_of(order)) for each in command], self._folder / f"{name}.log"
+            )
+        except OSError as error:
+            self._raw_log(f"{NAME}: {command[0]}: {error}")
+            raise DeviceError(_NOT_LOADED if command in self._all else _RESET_FAILED) from error
+        self._loaded[command] = program
+        return program
+
+    def _load(self, commands: Sequence[Arguments], order: Order, halt: Event) -> None:
+        for command in list(self._loaded):
+            if self._loaded[command].status is not None or not self._config.keep_loaded:
+                self._unload(command)
+        for command in (each for each in commands if each not in self._loaded):
+            if (
+                self._await(self._launch(command, order), [self._config.ready], halt, self._config.timeout)
+                is None
+            ):
+                self._unload(command)
+                if halt.is_set():
+                    return
+                raise DeviceError(_NOT_LOADED)
+
+    def _unload(self, command: Arguments) -> None:
+        if program := self._loaded.pop(command, None):
+            self._selected = None if program is self._selected else self._selected
+            program.close()
+
+    def _complains(self, lines: list[str]) -> bool:
+        return any(matches(line, pattern) for pattern in self._config.errors for line in lines)
+
+    def _await(
+        self, program: Program, patterns: Sequence[str | None], halt: Event, timeout: float | None
+    ) -> str | None:
+        """The pattern that a line matched. None if the program ended or failed, or the wait was ended."""
+        since = time.monotonic()
+        while not halt.is_set() and (timeout is None or time.monotonic() - since < timeout):
+            ended, lines = program.status is not None, program.lines()
+            if self._complains(lines):
+                program.kill()  # Before it shuts down in order.
+                program.failed = True
+                break
+            for pattern in filter(None, patterns):
+                if any(matches(line, pattern) for line in lines):
+                    return pattern
+            if ended:
+                break
+            halt.wait(_LOOK)
+        return None

@@ -1,0 +1,163 @@
+"""A Modbus controller: the thread that owns its link, its identity, and its safety inputs.
+
+On its own it only watches. The two handshakes build on it.
+"""
+
+import math
+import secrets
+import time
+from collections import Counter
+from dataclasses import replace
+from statistics import median
+from threading import Condition, Event, Thread
+
+from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.interfaces import DeviceError, Reading
+from cellconsole.cell.modbus import ModbusLink
+from cellconsole.cell.points import Points, is_on
+from cellconsole.errors import Problem
+from cellconsole.spec.cellfile import Controller
+from cellconsole.spec.profile import ControllerProfile, Signature
+from cellconsole.spec.terms import SafetyKind
+
+NAME = "controller"
+STRANGER = Problem(
+    NAME,
+    "It does not identify itself as the profile expects, so nothing is written to it.",
+    "Check the address and the profile, and that its program is loaded.",
+)
+RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
+_SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
+
+
+class ModbusController(Driver):
+    def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
+        self._device, self._profile, self._raw_log = device, profile, raw_log
+        self._link = ModbusLink(NAME, device, profile.unit, 19200, raw_log)
+        self._points = Points(self._link, profile)
+        self._changed = Condition()  # Notified after every poll. Never held across a call on the link.
+        self._wake, self._closed = Event(), Event()
+        self._thread = Thread(target=self._serve, name="controller", daemon=True)
+        self._reading = Reading()
+        self._failure: Problem | None = _SILENT
+        self._heard = -math.inf
+        self._polls = self._good_polls = 0
+        self._round_trips: list[float] = []
+        self._edges: Counter[SafetyKind] = Counter()
+        self._active: set[SafetyKind] = set()
+        self._epoch = secrets.randbelow(2**31)
+        self.values: dict[str, float] = {}  # The latest poll, by name.
+        self.only_watches = False  # It will be given no command, so it has nothing to write.
+
+    def connect(self) -> list[Problem]:
+        if self._thread.ident is None:
+            self._thread.start()
+        with self._changed:
+            polls, good = self._polls, self._good_polls
+            self._wake.set()
+            self._changed.wait_for(lambda: self._good_polls > good + 1 or self._polls > polls + 3, 30)
+            if self._good_polls == good:
+                return [self._failure or _SILENT]
+        return list(self.reading().problems)
+
+    def findings(self) -> list[str]:
+        reading, trips = self.reading(), self._round_trips[-20:]
+        counted = "sampled by polling" if reading.sampled else "counted by the controller"
+        return [
+            f"{self._device.address} answers; one poll takes {median(trips or [0]) * 1000:.1f} ms",
+            "the profile says that it cannot identify itself"
+            if self._profile.identify is None
+            else "signature matches",
+            "no safety inputs" if reading.counters is None else f"safety events are {counted}",
+        ]
+
+    def reading(self) -> Reading:
+        lost = self._link_problem()
+        return replace(self._reading, problems=(lost,)) if lost else self._reading
+
+    def close(self) -> None:
+        self._closed.set()
+        self._wake.set()
+        if self._thread.ident is not None:
+            self._thread.join(5 * self._device.timeout + 1)
+
+    def _link_problem(self) -> Problem | None:
+        """One lost reply is no fault."""
+        if self._failure is STRANGER or time.monotonic() - self._heard > self._device.patience:
+            return self._failure or _SILENT
+        return None
+
+    def _next_poll(self) -> None:
+        with self._changed:
+            self._changed.wait(self._device.poll * 4)
+
+    def _identify(self) -> None:
+        """Called on every new link, before anything is written."""
+        mark = self._profile.identify
+        if isinstance(mark, Signature) and (found := self._points.read([mark])[mark]) != mark.value:
+            self._raw_log(f"{NAME}: {mark.table} {mark.address} is {found} and must be {mark.value}")
+            raise DeviceError(STRANGER)
+
+    def _write(self) -> None:
+        """Send whatever is due, a stop first."""
+
+    def _read(self, sampled: Reading) -> Reading | None:
+        """Add what the handshake knows. None drops this poll."""
+        return sampled
+
+    def _publish(self) -> None:
+        """Let a waiting command see the poll, now that `reading` includes it."""
+
+    def _serve(self) -> None:
+        while True:
+            last = self._closed.is_set()  # One more round, for a stop that is still to be sent.
+            self._wake.clear()
+            self._poll()
+            if last:
+                return self._link.close()
+            down = self._failure is not None and self._link_problem() is not None
+            self._wake.wait(self._device.patience / 5 if down else self._device.poll)
+
+    def _poll(self) -> None:
+        reading = None
+        try:
+            if not self._link.is_open:
+                self._link.open()
+                self._identify()
+            if not self.only_watches:
+                self._write()
+            begun = time.monotonic()
+            reading = self._read(self._sample())
+            self._round_trips = [*self._round_trips[-19:], time.monotonic() - begun]
+        except DeviceError as error:
+            self._link.close()
+            self._failure = error.problem
+        with self._changed:
+            self._polls += 1
+            if reading:
+                self._reading, self._failure, self._heard = reading, None, time.monotonic()
+                self._good_polls += 1
+                self._publish()
+            self._changed.notify_all()
+
+    def _sample(self) -> Reading:
+        inputs, counters = self._profile.stop_inputs, self._profile.counters
+        values = self._points.read(
+            [*(point for each in inputs.values() for point in each), *counters.values()]
+        )
+        active = {kind for kind, points in inputs.items() if any(is_on(p, values[p]) for p in points)}
+        # An emergency stop can raise a controller's general stop signal too. That is one event, not two.
+        self._edges.update(
+            active - self._active - ({"protective_stop"} if "emergency_stop" in active else set())
+        )
+        self._active = active
+        counts = {kind: self._edges[kind] % 65536 for kind in inputs}
+        counts |= {k: int(values[p]) % 65536 if math.isfinite(values[p]) else 0 for k, p in counters.items()}
+        self.values |= {f"{kind}_input": kind in active for kind in inputs}
+        self.values |= {f"{kind}_count": values[point] for kind, point in counters.items()}
+        return Reading(
+            stops=frozenset(active),
+            counters=counts or None,
+            epoch=self._epoch,
+            sampled=bool(inputs.keys() - counters.keys()),
+        )

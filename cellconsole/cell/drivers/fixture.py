@@ -1,0 +1,109 @@
+"""What serial fixtures share: a port that is kept open, watched while idle, and reopened when it is back."""
+
+from contextlib import suppress
+from threading import Event, Lock, Thread
+
+import serial
+
+from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
+from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
+from cellconsole.errors import Problem
+from cellconsole.spec.cellfile import Fixture
+from cellconsole.spec.terms import Motion
+
+
+class SerialFixture(Driver):
+    def __init__(self, device: Fixture, raw_log: RawLog) -> None:
+        self._device, self._raw_log = device, raw_log
+        self._lock = Lock()  # Whoever holds it has the port.
+        self._closed = Event()
+        self._problem: Problem | None = None
+        self._thread = Thread(target=self._watch, name=f"fixture {device.name}", daemon=True)
+
+    def connect(self) -> list[Problem]:
+        self._check()
+        if self._thread.ident is None:
+            self._thread.start()
+        return list(self.reading().problems)
+
+    def reading(self) -> Reading:
+        return Reading(problems=(problem,) if (problem := self._problem) else ())
+
+    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
+        with self._lock:
+            if self._problem:  # Reopening takes seconds, and motion must not come that late.
+                raise DeviceError(self._problem)
+            try:
+                if not halt.is_set():
+                    self._move(order, halt)
+            except PORT_ERRORS as error:
+                self._problem = self._lost(error)
+                raise DeviceError(self._problem) from error
+
+    def settle(self, motion: Motion, receipt: Receipt) -> Episode:
+        self._check(stop=True)
+        if self._problem:
+            raise DeviceError(self._problem)
+        return Episode("interrupted")
+
+    def close(self) -> None:
+        self._closed.set()
+        with self._lock:
+            self._release()
+
+    def _ping(self) -> bool | None:
+        """Open the port if need be, and prove that the fixture is there. Moves nothing.
+
+        Gives whether it is at rest, or None if it cannot say.
+        """
+        raise NotImplementedError
+
+    def _move(self, order: Order, halt: Event) -> None:
+        raise NotImplementedError
+
+    def _stop(self) -> None:
+        raise NotImplementedError
+
+    def _release(self) -> None:
+        raise NotImplementedError
+
+    def _trouble(self, message: str, remedy: str) -> DeviceError:
+        return DeviceError(Problem(self._device.name, message, remedy))
+
+    def _lost(self, error: Exception) -> Problem:
+        self._raw_log(f"{self._device.name}: {error!r}")
+        self._release()
+        return Problem(self._device.name, f"The port {self._device.address} cannot be used.", PORT_REMEDY)
+
+    def _check(self, *, stop: bool = False) -> None:
+        with self._lock:
+            if self._closed.is_set():
+                return
+            try:
+                at_rest = self._ping()
+                if stop and not at_rest:
+                    self._stop()
+                if at_rest is False:
+                    raise self._trouble("It is not idle.", "Check it, then resume or restart it by hand.")
+                self._problem = None
+            except DeviceError as error:
+                self._problem = error.problem
+            except PORT_ERRORS as error:
+                self._problem = self._lost(error)
+
+    def _watch(self) -> None:
+        while not self._closed.wait(2 * self._device.timeout):
+            self._check()
+
+
+class PortFixture(SerialFixture):
+    """One that holds the port itself, with no Modbus link between."""
+
+    _port: serial.Serial | None = None
+
+    def _release(self) -> None:
+        if port := self._port:
+            self._port = None
+            with suppress(*PORT_ERRORS):
+                port.close()

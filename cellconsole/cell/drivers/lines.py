@@ -1,0 +1,112 @@
+"""A fixture that takes lines of text and answers in lines."""
+
+import re
+import secrets
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from threading import Event
+
+from cellconsole.cell.driver import RawLog
+from cellconsole.cell.drivers.fixture import PortFixture
+from cellconsole.cell.interfaces import Order
+from cellconsole.cell.ports import PORT_ERRORS, open_port
+from cellconsole.cell.templates import fill, matches, values_of
+from cellconsole.spec.cellfile import Fixture
+from cellconsole.spec.profile import Exchange, LineProfile
+from cellconsole.spec.wiring import reset_steps
+
+_TERMINATORS = {"lf": "\n", "cr": "\r", "crlf": "\r\n"}
+_LONGEST_LINE = 1000
+
+
+class LineFixture(PortFixture):
+    def __init__(self, device: Fixture, profile: LineProfile, raw_log: RawLog) -> None:
+        super().__init__(device, raw_log)
+        self._profile = profile
+        self._buffer = b""
+        self._seq = secrets.randbelow(30_000)  # So that no reply to an earlier console can match.
+        self._identified = False
+
+    def findings(self) -> list[str]:
+        known = "identifies itself" if self._profile.identify else "is open; it cannot identify itself"
+        return [f"{self._device.address} {known}"]
+
+    def _ping(self) -> bool | None:
+        identify, fresh = self._profile.identify, self._port is None
+        if fresh:
+            self._port, self._buffer = open_port(self._device.name, self._device, self._profile.baud), b""
+        deadline = time.monotonic() + self._device.boot_time * fresh
+        if identify is None:
+            self._closed.wait(max(deadline - time.monotonic(), 0))
+            self._drain(expect_banner=fresh)
+            return None
+        was_there, self._identified = self._identified, False
+        ping = identify.model_copy(update={"timeout": self._device.timeout})
+        for tries in range(1, 1000):
+            if reply := self._exchange(ping, {}, self._closed, expect_banner=not was_there or fresh):
+                self._identified = True
+                return matches(reply, self._profile.idle) if self._profile.idle else None
+            if tries > 1 and (time.monotonic() > deadline or self._closed.is_set()):
+                break
+        raise self._trouble(
+            "It does not answer as its profile expects.", "Check its port, baud rate and state."
+        )
+
+    def _move(self, order: Order, halt: Event) -> None:
+        try:
+            for step in reset_steps(self._device, self._profile):
+                if not self._exchange(step, values_of(order), halt):
+                    if halt.is_set():
+                        return self._stop()
+                    raise self._trouble("It did not confirm the reset.", "Check it, then reset again.")
+        except Exception:
+            with suppress(*PORT_ERRORS):
+                self._stop()
+            raise
+
+    def _stop(self) -> None:
+        if self._port and self._profile.abort:
+            self._port.write(self._profile.abort.encode())
+
+    def _exchange(
+        self, step: Exchange, values: Mapping[str, object], halt: Event, *, expect_banner: bool = False
+    ) -> str | None:
+        """Send the line once, and give its reply if it comes."""
+        assert self._port
+        self._drain(expect_banner=expect_banner)
+        if halt.is_set():
+            return None
+        self._seq = self._seq % 30_000 + 1
+        values = {**values, "seq": self._seq}
+        ending = _TERMINATORS[self._profile.terminator] if step.terminate else ""
+        self._port.write((fill(step.send, values) + ending).encode())
+        expected, deadline = fill(step.expect, values), time.monotonic() + step.timeout
+        while time.monotonic() < deadline and not halt.is_set():
+            for line in self._lines(self._port.read(max(self._port.in_waiting, 1)), expect_banner):
+                if matches(line, expected):
+                    return line
+                self._raw_log(f"{self._device.name}: {line!r}")
+                if not expect_banner and any(matches(line, each) for each in self._profile.errors):
+                    raise self._trouble(
+                        "It reported an error.", "Check it; sealed/devices.log has its words."
+                    )
+        return None
+
+    def _drain(self, *, expect_banner: bool) -> None:
+        """An old reply must not pass for the next one."""
+        assert self._port
+        for _ in range(10 * _LONGEST_LINE):
+            if not (waiting := self._port.in_waiting):
+                return
+            self._lines(self._port.read(waiting), expect_banner)
+
+    def _lines(self, received: bytes, expect_banner: bool) -> list[str]:
+        *whole, rest = re.split(rb"[\r\n]", self._buffer + received)
+        self._buffer = rest[-_LONGEST_LINE:]
+        lines = [line[-_LONGEST_LINE:].decode(errors="replace").strip() for line in whole if line.strip()]
+        banner = self._profile.banner
+        if banner and not expect_banner and any(matches(line, banner) for line in lines):
+            self._identified = False
+            raise self._trouble("It restarted.", "Check its power, then reset again.")
+        return lines

@@ -1,0 +1,1 @@
+"""Results that came from elsewhere: `analyze`, `screen` and `shadow`."""

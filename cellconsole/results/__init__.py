@@ -1,0 +1,1 @@
+"""Unblinded results, and the wording of verdicts."""

@@ -1,0 +1,227 @@
+"""Every way in which a session departed from its plan, and how its attempts became trials.
+
+Nothing here needs the allocation, so it may be shown before unblinding.
+"""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from cellconsole.results.shapes import Deviation
+from cellconsole.session import events as ev
+from cellconsole.session.state import Correction, State
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.rubric import Questions
+from cellconsole.study.grading import filmed, operators, person
+from cellconsole.text import count, spoken
+
+_RERUN = {
+    "gap": "it lay idle for longer than the protocol allows",
+    "void_after_results": "one of its trials was voided after its results were shown",
+    "policies_changed": "the policies in the session changed",
+}
+
+
+def was_blind(protocol: Protocol, state: State) -> bool:
+    return protocol.display != "open" and all(console.blind for console in state.consoles)
+
+
+def deviations(plan: Plan, state: State) -> list[Deviation]:
+    protocol = plan.protocol
+    unblinded_at = state.unblindings[0].event.n if state.unblindings else None
+    found = [
+        *_blinding(protocol, state),
+        *(_amendment(each, unblinded_at) for each in state.amendments),
+        *_attempts(state),
+        *_crashes(state),
+        *(_recovery(each.event) for each in state.recoveries),
+        *_remarks(state),
+        *_imports(protocol, state),
+        *_ungraded(protocol, state),
+        *_overruled_harm(plan.rubric.asks, state),
+    ]
+    return sorted(found, key=lambda deviation: deviation.event or 0)
+
+
+def attempt_accounts(state: State) -> dict[str, int]:
+    """Every attempt falls under exactly one heading."""
+    accounts: Counter[str] = Counter()
+    for attempt in state.attempts.values():
+        run = attempt.run
+        if run is None:
+            heading = "practice"
+        elif attempt.score is None:
+            heading = "not_yet_scored"
+        elif attempt.void:
+            heading = "void_after_start" if attempt.moved else "void_before_start"
+        elif state.runs[run.opened.block] is not run:
+            heading = "in_a_block_that_was_rerun"
+        else:
+            heading = "in_an_unfinished_block" if run.opened.block in state.unfinished else "counted"
+        accounts[heading] += 1
+    return {"total": len(state.attempts), "counted": 0, **accounts}
+
+
+def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    if not was_blind(protocol, state):
+        why = "the display was open" if protocol.display == "open" else "the operator loaded the policies"
+        yield Deviation("not_blind", f"The session was not blind: {why}.")
+    for unblinding in state.unblindings:
+        event = unblinding.event
+        since = sum(each.moved for each in list(state.attempts.values())[unblinding.attempts_before :])
+        if unblinding.early or since:
+            after = f"{count(since, 'episode')} ran after"
+            text = f"Unblinded before the end by {event.by} ({event.reason}); {after}."
+            yield Deviation("early_unblinding", text, event.n)
+
+
+def _amendment(amendment: Correction, unblinded_at: int | None = None) -> Deviation:
+    event = amendment.event
+    if isinstance(event, ev.Corrected):
+        if amendment.before and replace(amendment.before, note=event.score.note) == event.score:
+            return Deviation("correction", f"The note on {event.ticket} was changed.", event.n)
+        before = amendment.before.outcome if amendment.before else None
+        change = (
+            "amended" if before == event.score.outcome else f"changed from {before} to {event.score.outcome}"
+        )
+        text = f"{event.ticket} was {change}"
+    elif isinstance(event, ev.SafetyLogged):
+        where = event.ticket or "the time between episodes"
+        change = "added to" if event.count > 0 else "taken off"
+        kind = spoken(event.kind)
+        what = {"human help": "Human help", "emergency stop": "An emergency stop"}.get(kind, f"A {kind}")
+        text = f"{what} was {change} {where}"
+    else:
+        text = f"The {event.question} for block {event.block} was changed"
+    text += f" ({event.reason})" if event.reason else ""
+    if unblinded_at is not None and event.n > unblinded_at:
+        return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
+    text += ", after its block's results were shown" if amendment.after_results else ""
+    if amendment.changed_decision:
+        return Deviation("correction_changed_decision", f"{text}. This changed a decision.", event.n)
+    return Deviation(
+        "corrected_after_results" if amendment.after_results else "correction", f"{text}.", event.n
+    )
+
+
+def _attempts(state: State) -> Iterator[Deviation]:
+    for attempt in state.attempts.values():
+        if attempt.run is None or not attempt.moved:
+            continue
+        if attempt.void and attempt.score and attempt.episode:
+            text = f"{attempt.ticket} is void: {spoken(attempt.score.void_reason or '')}."
+            yield Deviation("void", text, attempt.episode.n)
+        elif footage := attempt.footage:
+            for camera in footage.missing:
+                yield Deviation("missing_clip", f"{attempt.ticket} has no clip from {camera}.", footage.n)
+            for clip in (clip for clip in footage.clips if not clip.complete):
+                yield Deviation(
+                    "partial_clip", f"{attempt.ticket}'s clip from {clip.camera} is cut short.", footage.n
+                )
+    cut = {
+        (block, each.runs[block])
+        for each in state.recoveries
+        if each.event.behind
+        for block in each.unfinished
+    }
+    for latest in state.runs.values():
+        for opened in (run.opened for run in latest.with_earlier):
+            if opened.rerun:
+                lost = (opened.block, opened.run - 1) in cut
+                why = "the log had lost its end" if lost else _RERUN[opened.rerun]
+                yield Deviation("rerun", f"Block {opened.block} was run again: {why}.", opened.n)
+
+
+def _recovery(event: ev.Recovered) -> Deviation:
+    done = f"recovered by {event.by} ({event.reason}): {'; '.join(event.signs)}."
+    if event.behind:
+        return Deviation(
+            "events_lost", f"The log had lost events, which no figure counts. It was {done}", event.n
+        )
+    return Deviation("log_repaired", f"The log was {done}", event.n)
+
+
+def _crashes(state: State) -> Iterator[Deviation]:
+    closings = [event.n for event in state.remarks if isinstance(event, ev.ConsoleClosed)]
+    for earlier, later in pairwise(state.consoles):
+        if bisect(closings, earlier.n) == bisect(closings, later.n):
+            text = "The console was opened again without having closed: a crash, a kill or a power cut."
+            yield Deviation("console_crash", text, later.n)
+    for trial in (trial for run in state.completed for trial in run.trials):
+        if trial.episode and trial.unseen:
+            text = f"{trial.ticket} counts, although the console did not see its episode end."
+            yield Deviation("end_not_seen", text, trial.episode.n)
+
+
+def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    for bundle in (bundle for bundle in state.bundles.values() if bundle.damaged):
+        text = f"Bundle {bundle.bundle} left out {count(bundle.damaged, 'clip')}, missing or changed."
+        yield Deviation("damaged_clip", text, bundle.n)
+    operated = operators(state) if protocol.scoring.grader == "independent" else set()
+    for each in state.imports:
+        event = each.event
+        what = f"{count(each.grades, 'grade')} by {event.grader}"
+        if event.reason:
+            yield Deviation("grades_amended", f"An import of {what} replaced some ({event.reason}).", event.n)
+        if person(event.grader) in operated:
+            yield Deviation("grader_operated", f"After {what}, that grader signed in as operator.", event.n)
+        if event.counts and state.unblindings and state.unblindings[0].event.n < event.n:
+            yield Deviation("graded_after_unblinding", f"Imported after unblinding: {what}.", event.n)
+
+
+def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
+    """Where the protocol asks for independent grades, the trials that count without one."""
+    if protocol.scoring.grader != "independent":
+        return
+    reasons: Counter[str] = Counter()
+    for trial in (trial for run in state.completed for trial in run.trials):
+        ruling = trial.ruling
+        if ruling is None:
+            why = "not judged from the clips" if "first" in trial.grades else "not yet graded"
+            reasons[why if filmed(trial) else "no clip"] += 1
+        elif ruling.grade.outcome == "success" and (causes := trial.barred(ruling.event.excused)):
+            why = " and ".join(sorted(map(spoken, causes)))
+            text = f"{trial.ticket} was graded a success, and the protocol makes it a failure: {why}."
+            yield Deviation("grade_overruled", text, ruling.event.n)
+    for why, number in reasons.items():
+        yield Deviation("missing_grade", f"The operator's score stands for {count(number, 'trial')}: {why}.")
+
+
+def _overruled_harm(rubric: Questions, state: State) -> Iterator[Deviation]:
+    """The operator stood at the cell, and may have seen what a clip does not show."""
+    for trial in (trial for run in state.completed for trial in run.trials if trial.grades):
+        ruling, seen, counted = trial.ruling, trial.score, trial.counted
+        if not (ruling and seen and counted) or rubric.severity(seen.failure_mode) != "critical":
+            continue
+        if rubric.severity(counted.failure_mode) != "critical":
+            text = (
+                f"{trial.ticket}: the operator logged a critical failure ({seen.failure_mode}), "
+                f"and the grade that counts says {counted.failure_mode or counted.outcome}."
+            )
+            yield Deviation("critical_failure_overruled", text, ruling.event.n)
+
+
+def _remarks(state: State) -> Iterator[Deviation]:
+    absent: set[str] = set()
+    for event in state.remarks:
+        if isinstance(event, ev.CellChanged):
+            yield Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
+        elif isinstance(event, ev.CameraMoved):
+            yield Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
+        elif isinstance(event, ev.Maintenance):
+            yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
+        elif isinstance(event, ev.Decided) and event.n in state.overturned:
+            change = f"from {spoken(state.overturned[event.n])} to {spoken(event.decision)}"
+            text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
+            yield Deviation("stop_withdrawn", text, event.n)
+        elif isinstance(event, ev.Decided) and event.decision == "continue":
+            yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
+        elif isinstance(event, ev.RosterChanged):
+            if absent - set(event.absent):
+                yield Deviation(
+                    "policy_returned", "A policy came back: the replay did not confirm its leaving.", event.n
+                )
+            absent = set(event.absent)

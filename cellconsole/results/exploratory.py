@@ -1,0 +1,141 @@
+"""Views of the results that were not declared in advance. They suggest; they decide nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+from cellconsole.results.shapes import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
+from cellconsole.session.state import State
+from cellconsole.stats import fisher_exact, mcnemar_exact
+from cellconsole.study.outcomes import Block
+from cellconsole.study.study import Study
+from cellconsole.study.tally import Tally
+
+_PARTS_IN_TIME = 4
+
+
+def explore(study: Study, by_number: list[Block], state: State) -> Exploratory:
+    scenarios = study.schedule.scenarios
+    in_time = {run.opened.block: place for place, run in enumerate(state.completed)}
+    blocks = sorted(by_number, key=lambda block: in_time[block.number])
+    last = {run.opened.block: run.trials[-1] for run in state.completed}
+
+    def axis(name: str) -> Callable[[Block], str]:
+        return lambda block: str(scenarios[block.scenario].condition.get(name, "not given"))
+
+    def quarter(block: Block) -> str:
+        return f"quarter {in_time[block.number] * _PARTS_IN_TIME // len(blocks) + 1}"
+
+    axes = dict.fromkeys(name for condition in study.protocol.conditions for name in condition)
+    cuts: list[tuple[str, Callable[[Block], str]]] = [
+        ("task", lambda block: scenarios[block.scenario].task.name),
+        *(("condition" if name == "name" else name, axis(name)) for name in axes),
+        *([("time", quarter)] if len(blocks) >= 2 * _PARTS_IN_TIME else []),
+        ("shift", lambda block: f"shift {last[block.number].shift}"),
+        ("operator", lambda block: last[block.number].operator or "not signed in"),
+    ]
+    breakdowns = [_breakdown(study, blocks, by, label) for by, label in cuts]
+    return Exploratory(
+        breakdowns=[each for each in breakdowns if len(each.slices) > 1],
+        drift=_drift(blocks),
+        running_first=_running_first(blocks),
+        voids_as_failures=_voids_as_failures(study, by_number),
+    )
+
+
+def _breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[Block], str]) -> Breakdown:
+    groups: dict[str, list[Block]] = {}
+    for block in blocks:
+        groups.setdefault(label(block), []).append(block)
+    names = [policy.name for policy in study.protocol.policies]
+    overall = {pair: _lead(blocks, *pair) for pair in combinations(study.policies, 2)}
+    slices = []
+    for name, group in groups.items():
+        tallies = [
+            Tally.of(b.trials[policy] for b in group if policy in b.trials) for policy in study.policies
+        ]
+        turned = [
+            (a, b) if lead > 0 else (b, a)
+            for (a, b), lead in overall.items()
+            if lead * _lead(group, a, b) < 0
+        ]
+        slices.append(
+            Slice(
+                label=name,
+                policies=[rate(n, t.successes, t.trials) for n, t in zip(names, tallies, strict=True)],
+                reversed=[(names[ahead], names[behind]) for ahead, behind in turned],
+                reversed_pairs=[(_won(group, a, b), _won(group, b, a)) for a, b in turned],
+            )
+        )
+    return Breakdown(by=by, slices=slices)
+
+
+def _won(blocks: Sequence[Block], a: int, b: int) -> int:
+    shared = (block.trials for block in blocks if a in block.trials and b in block.trials)
+    return sum(trials[a].success > trials[b].success for trials in shared)
+
+
+def _lead(blocks: Sequence[Block], a: int, b: int) -> int:
+    return _won(blocks, a, b) - _won(blocks, b, a)
+
+
+def _pooled(name: str, outcomes: Sequence[bool]) -> Rate:
+    return rate(name, sum(outcomes), len(outcomes))
+
+
+def _drift(blocks: Sequence[Block]) -> Contrast | None:
+    """Each scenario's earlier half against its later half, for the policies that ran throughout.
+
+    Otherwise a hard scenario or a weak policy that left would look like a cell that improved.
+    """
+    if not blocks:
+        return None
+    stayed = set.intersection(*(set(block.trials) for block in blocks))
+    by_scenario: dict[int, list[Block]] = {}
+    for block in blocks:
+        by_scenario.setdefault(block.scenario, []).append(block)
+    early: list[bool] = []
+    late: list[bool] = []
+    for group in by_scenario.values():
+        half = len(group) // 2
+        early += [block.trials[policy].success for block in group[:half] for policy in stayed]
+        late += [block.trials[policy].success for block in group[len(group) - half :] for policy in stayed]
+    if not early:
+        return None
+    p = fisher_exact(sum(early), len(early), sum(late), len(late))
+    return Contrast(first=_pooled("earlier half", early), second=_pooled("later half", late), p=p)
+
+
+def _running_first(blocks: Sequence[Block]) -> Contrast | None:
+    """The order is random, so the first and last trial of a block make an exact paired test."""
+    in_order = [sorted(block.trials.values(), key=lambda trial: trial.position) for block in blocks]
+    ends = [(trials[0].success, trials[-1].success) for trials in in_order if len(trials) > 1]
+    if not ends:
+        return None
+    return Contrast(
+        first=_pooled("first in a block", [first for first, _ in ends]),
+        second=_pooled("last in a block", [last for _, last in ends]),
+        p=mcnemar_exact(sum(first > last for first, last in ends), sum(last > first for first, last in ends)),
+    )
+
+
+def _voids_as_failures(study: Study, blocks: list[Block]) -> VoidsAsFailures | None:
+    """The study replayed as if every trial that had a void after its start had failed there."""
+    if not any(tally.voids for tally in study.totals):
+        return None
+    harsh = Study(study.protocol, study.schedule)
+    for block in blocks:
+        spoiled = {policy for policy, trial in block.trials.items() if trial.voids}
+        trials = block.trials | {p: replace(block.trials[p], success=False, milestones=0) for p in spoiled}
+        spared = [policy for policy in block.trials if policy not in spoiled]
+        harsh.add(
+            replace(block, trials=trials, preferred=next(iter(spared), None) if spoiled else block.preferred)
+        )
+    names = [policy.name for policy in study.protocol.policies]
+    return VoidsAsFailures(
+        policies=[rate(name, t.successes, t.trials) for name, t in zip(names, harsh.totals, strict=True)],
+        winners=[
+            (names[c.a], names[c.b], None if c.winner is None else names[c.winner]) for c in harsh.contests
+        ],
+        wins=[(contest.wins_a, contest.wins_b) for contest in harsh.contests],
+    )

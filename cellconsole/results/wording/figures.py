@@ -1,0 +1,46 @@
+"""How a rate, an interval, a difference and a p-value are written."""
+
+from collections.abc import Iterable
+
+from cellconsole.results.shapes import PolicyResult, Rate
+from cellconsole.stats import Interval
+from cellconsole.text import decimals, percent
+
+
+def span(interval: Interval | tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def counted_rate(rate: Rate) -> str:
+    """A rate never appears without its count and its interval."""
+    return counted(rate.successes, rate.trials, rate.wilson) if rate.trials else "no trials"
+
+
+def counted(number: int, of: int, interval: Interval) -> str:
+    return f"{number:,} of {of:,}, {percent(number / of)} (95% interval {span(interval)})"
+
+
+def p_value(p: float, alpha: float | None = None) -> str:
+    """With more digits where three decimals would not show its side of alpha."""
+    if p and alpha and (max(p, alpha) < 0.001 or abs(p - alpha) < 0.0005):
+        return f"p = {p:.3g}"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def seconds(time: float) -> str:
+    return "under 0.1 s" if time < 0.1 else f"{time:,.1f} s"
+
+
+def points(share: float) -> str:
+    return f"{share * 100 + 0.0:+.{decimals(share)}f}"
+
+
+def points_span(ends: Iterable[float]) -> str:
+    return " to ".join(map(points, ends))
+
+
+def mean_progress(policy: PolicyResult) -> str | None:
+    if policy.mean_progress is None or not policy.progress_interval:
+        return None
+    interval = span(policy.progress_interval)
+    return f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"

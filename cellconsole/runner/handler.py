@@ -1,0 +1,230 @@
+"""Where commands meet the machine: which are taken, which are dropped, and what the operator then sees."""
+
+import time
+
+from cellconsole.cell.interfaces import Cell
+from cellconsole.runner.commands import LOGGED, Answer, Command, LogSafety, Press, Refused, ScoreTrial
+from cellconsole.runner.machine import Machine
+from cellconsole.runner.monitor import CellMonitor
+from cellconsole.runner.presenter import Presenter
+from cellconsole.runner.scoring import allowed_outcomes
+from cellconsole.runner.steps import ALLOWED, MOVING, Action, Phase, Step, step_of
+from cellconsole.runner.trial_log import TrialLog
+from cellconsole.runner.view import AutoOperator, View
+from cellconsole.session import events as ev
+from cellconsole.text import spoken
+
+# A key that took longer than this to arrive is no longer what the operator is asking for now.
+_FRESH = 1.0
+
+
+class CommandHandler:
+    def __init__(
+        self,
+        trial_log: TrialLog,
+        monitor: CellMonitor,
+        machine: Machine,
+        presenter: Presenter,
+        cell: Cell,
+        auto_operator: AutoOperator | None,
+    ) -> None:
+        self.notice: str | None = None
+        self.aborted_at = 0.0
+        self._trial_log, self._monitor, self._machine, self._presenter = (
+            trial_log,
+            monitor,
+            machine,
+            presenter,
+        )
+        self._session, self._state, self._cell, self._auto_operator = (
+            trial_log.session,
+            trial_log.state,
+            cell,
+            auto_operator,
+        )
+        self._step, self._since = Step.CONNECTING, 0.0
+        self._piloting: int | None = None  # While the pilot has the keys: the disturbances when it took them.
+        self._early: ScoreTrial | None = None  # A score that also ended its episode, and waits for the clip.
+        self._calm: int | None = None  # The disturbances at the last start, unless it was aborted since.
+        self._reset_follows = False
+
+    def handle(self, command: Command) -> None:
+        self.notice = None
+        if isinstance(command, Press):
+            self._press(command)
+        elif isinstance(command, ScoreTrial):
+            self._judge(command)
+        elif isinstance(command, LogSafety) and command.ticket is None:
+            self._intervention(command)
+        elif self._machine.phase in MOVING:
+            raise Refused("Not while the robot may be moving.")
+        else:
+            self.notice = self._trial_log.file(command)
+            self._reset_follows = isinstance(command, Answer) and command.reason is None
+            if not self._reset_follows:
+                self._calm = None  # Someone is busy at the cell.
+            self._machine.review()
+
+    def follow_up(self) -> None:
+        """What a command leads to once the machine has come to rest."""
+        if self._early and self._machine.phase not in (Phase.RUNNING, Phase.SAVING):
+            early, self._early = self._early, None
+            self._commit(early)
+            self._machine.tick()
+        follows, self._reset_follows = self._reset_follows, False
+        undisturbed = self._calm == self._monitor.disturbances and not self._machine.closing
+        if follows and undisturbed and self._cell.traits.automatic_reset and self.step() is Step.RESET:
+            self._calm = None
+            self._machine.reset(practice=False)
+
+    def piloted(self, view: View) -> Command | None:
+        if self._auto_operator is None or self._piloting is None or self._machine.closing:
+            return None
+        disturbed = self._piloting != self._monitor.disturbances or view.step is Step.CHANGEOVER
+        if view.step is Step.STOP or (disturbed and not self._auto_operator.confirms):
+            self._piloting = None
+            self.notice = None if view.step is Step.STOP else "Unattended running has halted."
+            return None
+        return self._auto_operator.act(view, time.monotonic() - self._since)
+
+    def step(self) -> Step:
+        phase = self._machine.phase
+        step = step_of(
+            phase,
+            blocked=bool(self._blockers()),
+            alert=self._monitor.alert is not None,
+            paused=self._state.paused,
+            changeover=phase is Phase.IDLE and self._changeover() is not None,
+            manual=self._monitor.reading.prompt is not None,
+        )
+        if step is not self._step:
+            self._step, self._since = step, time.monotonic()
+        return step
+
+    def moment(self) -> object:
+        """Differs whenever the view would, the cameras' frame rates aside."""
+        monitor, machine = self._monitor, self._machine
+        seen = (
+            self._blockers(),
+            monitor.alert,
+            id(self._trial_log.named),
+            monitor.reading.prompt,
+            [each.problem for each in monitor.cameras],
+        )
+        return self.step(), self._session.log.length, self.notice, self._piloting, machine.running_since, seen
+
+    def view(self) -> View:
+        attempt, step, card = self._state.current, self.step(), self._presenter.card()
+        episode = attempt.episode if attempt else None
+        scorable = step is Step.SCORE or (step is Step.RUNNING and self._operator_ends)
+        return View(
+            phase=self._machine.phase,
+            step=step,
+            status=self._presenter.publish(step, card),
+            card=card,
+            recent=self._presenter.recent(),
+            blockers=self._blockers(),
+            alert=self._monitor.alert,
+            notice=self.notice,
+            manual=self._monitor.reading.prompt,
+            asked=self._presenter.asked(),
+            outcomes=allowed_outcomes(attempt, self._session.plan) if attempt and scorable else (),
+            ending=episode.ending if episode else None,
+            signal=episode.signal if episode else None,
+            interventions=dict(attempt.interventions) if attempt else {},
+            running_since=self._machine.running_since,
+            seconds=episode.seconds if episode else None,
+            unseen=attempt is not None and attempt.unseen,
+            can_stop=self._cell.traits.can_stop,
+            autoplay=None if self._auto_operator is None else self._piloting is not None,
+            keyed=self._state.keyed[-1] if self._state.keyed else None,
+            mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
+            handover=self._state.handover,
+            named=self._trial_log.named,
+        )
+
+    @property
+    def _operator_ends(self) -> bool:
+        return self._session.protocol.operator_ends_episode or not self._cell.traits.ends_itself
+
+    def _blockers(self) -> tuple[str, ...]:
+        return self._monitor.blockers(cameras=self._machine.phase is Phase.READY)
+
+    def _changeover(self) -> int | None:
+        """The scenario that the cell must be changed over to, if any."""
+        place = self._trial_log.places.next() if len(self._session.schedule.scenarios) > 1 else None
+        return place.block.scenario if place and place.block.scenario != self._state.scenario else None
+
+    def _press(self, press: Press) -> None:
+        if press.action in (Action.ABORT, Action.CLOSE):
+            self._machine.unread_stops.discard(press)
+            self._piloting = self._calm = None
+            self._machine.closing |= press.action is Action.CLOSE
+            if press.action is Action.ABORT:
+                self.notice = "Abort sent." if self._cell.traits.can_stop else "Stop the robot yourself."
+            if press.action is Action.ABORT or self._machine.phase in (*MOVING, Phase.LOADING):
+                self._machine.stop("abort" if press.action is Action.ABORT else "interrupted")
+        elif press.action is Action.AUTOPLAY and self._piloting is not None:
+            self._piloting = None
+        elif press.at <= self.aborted_at or time.monotonic() - press.at > _FRESH or self._machine.closing:
+            raise Refused("That key came too late, and was dropped.")
+        elif press.action is Action.AUTOPLAY:
+            self._hand_over()
+        else:
+            self._machine.tick()  # Decide on this instant's reading.
+            if self.step() not in ALLOWED[press.action] or press.at < self._since:
+                raise Refused("Not now. That key was dropped.")
+            self._act(press.action)
+
+    def _hand_over(self) -> None:
+        if self._auto_operator is None:
+            raise Refused("This session cannot run by itself.")
+        if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START):
+            raise Refused("Unattended running begins between trials, with the cell ready.")
+        self._piloting = self._monitor.disturbances
+
+    def _act(self, action: Action) -> None:
+        if action is Action.START:
+            self._calm = self._monitor.disturbances
+            self._machine.start()
+        elif action is Action.FINISH:
+            self._machine.stop("finished" if self._operator_ends else "abort")
+        elif action is Action.PAUSE:
+            self._session.record(ev.Paused(paused=not self._state.paused))
+        elif action is not Action.CONFIRM:
+            self._machine.reset(practice=action is Action.PRACTICE)
+        elif self._step is Step.MANUAL:
+            self._cell.acknowledge()
+        elif self._step is Step.CONFIRM:
+            self._monitor.confirm()
+        elif (scenario := self._changeover()) is not None:
+            self._session.record(ev.ChangedOver(scenario=scenario))
+
+    def _judge(self, judge: ScoreTrial) -> None:
+        attempt, step = self._state.current, self.step()
+        if attempt is None or attempt.ticket != judge.ticket or judge.at < self._since:
+            raise Refused("There is no episode to score.")
+        if step is Step.RUNNING and self._operator_ends:
+            self._early = self._early or judge
+            self._machine.stop("finished")
+        else:
+            self._commit(judge)
+
+    def _commit(self, judge: ScoreTrial) -> None:
+        attempt = self._state.current
+        if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != judge.ticket:
+            raise Refused("There is no episode to score.")
+        self._trial_log.score(attempt, judge.score, by_signal=judge.by_signal)
+        self._reset_follows = attempt.run is not None and not attempt.void
+
+    def _intervention(self, command: LogSafety) -> None:
+        if self._machine.phase is Phase.STOPPED:
+            raise Refused("The session has ended. Add it to its trial, in the history.")
+        attempt = self._state.current
+        ticket = attempt.ticket if attempt and attempt.moved else None
+        seconds = self._machine.clip_time if ticket else None
+        self._monitor.intervened(
+            ev.SafetyLogged(ticket=ticket, kind=command.kind, source="operator", seconds=seconds)
+        )
+        self._monitor.flush()
+        self.notice = f"{LOGGED}: {spoken(command.kind)}{'' if ticket else ', between episodes'}."

@@ -1,0 +1,123 @@
+"""Watching the cell: safety counters, stops, faults and cameras, and what the operator must confirm."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from cellconsole.cell.interfaces import Cell, Reading
+from cellconsole.errors import Problem
+from cellconsole.session import events as ev
+from cellconsole.session.store import Session
+from cellconsole.spec.terms import STOP_KINDS, SafetyKind
+from cellconsole.text import spoken
+from cellconsole.video.interfaces import CameraHealth, Clip, Recorder
+
+_COUNTER_RANGE = 65536
+_UNWRITTEN = "The log could not be written."
+RESUMED = "The session was resumed. Nothing has moved."
+
+
+class CellMonitor:
+    def __init__(self, session: Session, cell: Cell, recorder: Recorder) -> None:
+        self._session, self._cell, self._recorder = session, cell, recorder
+        self.reading = Reading()
+        self.cameras: list[CameraHealth] = []
+        self.checked = False  # Every device has passed its check in this sitting.
+        self.failures: list[Problem] = []  # From the latest check or recovery.
+        self.storage: str | None = None
+        self.alert = RESUMED if session.state.attempts else None
+        self.disturbances = 0  # Rises with every safety event and alert.
+        self._unlogged: list[ev.Event] = []
+        self._troubles: set[str] = set()
+        self._moved: set[str] = set()
+        self._counters: Mapping[SafetyKind, int] | None = None
+        self._epoch = 0
+        motion = session.state.motion
+        if motion and motion.motion == "episode" and motion.counters is not None:
+            # Counting goes on from where the crashed console left off, so that nothing is missed.
+            logged = session.state.attempts[motion.ticket].logged_by("controller")
+            self._counters = {
+                kind: (n + logged[kind]) % _COUNTER_RANGE for kind, n in motion.counters.items()
+            }
+            self._epoch = motion.epoch
+
+    def blockers(self, *, cameras: bool) -> tuple[str, ...]:
+        problems = [*self.failures, *self.reading.problems] if self.checked else self.failures
+        if cameras:
+            problems = [*problems, *(camera.problem for camera in self.cameras if camera.problem)]
+        stops = [
+            f"{spoken(kind).capitalize()} is active. Clear it at the cell."
+            for kind in sorted(self.reading.stops)
+        ]
+        return tuple(dict.fromkeys([*([self.storage] if self.storage else []), *stops, *map(str, problems)]))
+
+    def look(self, *, recording: bool) -> None:
+        """Take a reading, and raise an alert for each trouble that is new."""
+        self.reading, self.cameras = self._cell.reading(), self._recorder.health()
+        troubles = {f"{spoken(kind).capitalize()}." for kind in self.reading.stops}
+        if self.checked:
+            troubles |= {f"{each.device}: {each.message}" for each in self.reading.problems}
+        if recording:
+            troubles |= {
+                f"{c.name}: {c.problem.message} Its clip is cut short." for c in self.cameras if c.problem
+            }
+        for trouble in sorted(troubles - self._troubles):
+            self.raise_alert(trouble)
+        self._troubles = troubles
+        moved = {camera.name for camera in self.cameras if camera.moved}
+        for name in sorted(moved - self._moved):
+            self.raise_alert(f"The camera {name} has moved or been swapped.", ev.CameraMoved(camera=name))
+        self._moved = moved
+
+    def count(self, ticket: str | None, seconds: float | None) -> None:
+        """Note what the controller has counted since the last call."""
+        counters, before = self.reading.counters, self._counters
+        if counters is None:
+            return
+        news: Counter[SafetyKind] = Counter()
+        for kind in counters.keys() & (before or {}).keys():
+            assert before is not None
+            restarted = self.reading.epoch != self._epoch and counters[kind] < before[kind]
+            news[kind] = counters[kind] if restarted else (counters[kind] - before[kind]) % _COUNTER_RANGE
+        self._counters, self._epoch = dict(counters), self.reading.epoch
+        for kind, number in sorted((+news).items()):
+            self.intervened(
+                ev.SafetyLogged(ticket=ticket, kind=kind, source="controller", count=number, seconds=seconds)
+            )
+
+    def intervened(self, event: ev.SafetyLogged) -> None:
+        self._unlogged.append(event)
+        self.disturbances += 1
+        if event.kind in STOP_KINDS:
+            self.alert = f"{spoken(event.kind).capitalize()}."
+
+    def raise_alert(self, message: str, event: ev.Event | None = None) -> None:
+        if event or message != self.alert:
+            self._unlogged.append(event or ev.Fault(message=message))
+        self.alert = message
+        self.disturbances += 1
+
+    def check_clips(self, clips: list[Clip]) -> None:
+        """A full disk can spoil a clip while its camera is well and the log still has room."""
+        whole = {clip.camera for clip in clips if clip.complete}
+        if not self.alert and (spoiled := [each.name for each in self.cameras if each.name not in whole]):
+            self.raise_alert(f"{', '.join(spoiled)}: The clip was not saved whole. Check the disk's space.")
+
+    def lose_storage(self, cause: str) -> None:
+        """The fault is noted even if its alert still stands, since logging it is how room is found again."""
+        if self.storage is None:
+            self.storage = cause
+            self.raise_alert(_UNWRITTEN, ev.Fault(message=_UNWRITTEN))
+
+    def flush(self) -> None:
+        """Log what has been noted. On a full disk it is kept for the next try."""
+        if not self._unlogged:
+            return
+        self._session.record(*self._unlogged)
+        self._unlogged.clear()
+        self.storage = None
+
+    def confirm(self) -> None:
+        self._session.record(ev.Confirmed())
+        self.alert = None
+        if self._moved:
+            self._recorder.accept_view()

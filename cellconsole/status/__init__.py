@@ -1,0 +1,1 @@
+"""The masked view: all that reaches the operator."""

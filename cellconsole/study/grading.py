@@ -1,0 +1,191 @@
+"""How far the graders agree, and which grades are owed. It needs no allocation, so it may be shown blind."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+from math import ceil
+from typing import get_args
+from unicodedata import normalize
+
+from cellconsole.results.shapes import Agreement, Grading, GradingLine, share
+from cellconsole.session.events import Grade, Stage
+from cellconsole.session.records import Attempt
+from cellconsole.session.state import State
+from cellconsole.session.store import Session
+from cellconsole.spec.protocol import Protocol
+from cellconsole.stats import cohen_kappa
+from cellconsole.study.tally import PairTable
+
+STAGES: tuple[Stage, ...] = get_args(Stage)
+
+
+def person(name: str) -> str:
+    """A name without its case, spaces and punctuation, so that two spellings of it are one person."""
+    plain = normalize("NFKD", name).casefold()
+    return "".join(filter(str.isalnum, plain)) or plain
+
+
+def operators(state: State) -> set[str]:
+    return {person(shift.operator) for shift in state.shifts}
+
+
+def replaces_scores(protocol: Protocol, stage: Stage) -> bool:
+    """Whether the grades of this stage count. The others only measure agreement."""
+    return protocol.scoring.grader == "independent" if stage == "first" else stage != "second"
+
+
+def filmed(trial: Attempt) -> bool:
+    return bool(trial.footage and trial.footage.clips)
+
+
+class Scoresheet:
+    """The trials of one scenario's complete blocks, with everyone's scores for them."""
+
+    def __init__(self, session: Session, scenario: int, trials: list[Attempt], blocks: int) -> None:
+        self.scenario, self.trials = scenario, trials
+        self.filmed = list(filter(filmed, trials))
+        self._protocol, state = session.protocol, session.state
+        scoring = self._protocol.scoring
+        self.independent = scoring.grader == "independent"
+        self.sample_size = min(ceil(round(scoring.qa_rescore_fraction * len(trials), 9)), len(self.filmed))
+        self.twice = _judged((self._first(trial), _grade(trial, "second")) for trial in trials)
+        differing = sum(a.outcome != b.outcome for a, b in self.twice)
+        limit = scoring.max_grader_discrepancy
+        self.over_limit = limit is not None and differing > round(limit * len(self.twice), 9)
+        # The limit is tested once, on the whole sample: every further look would be another chance to fail.
+        sampled = [trial for trial in trials if "second" in trial.grades]
+        whole = (
+            (state.decision != "continue" or blocks == session.schedule.depth)
+            and len(sampled) >= self.sample_size
+            and not (self.independent and any("first" not in trial.grades for trial in sampled))
+        )
+        ordered = any(scenario in bundle.scenarios for bundle in state.bundles.values())
+        self.rescored = ordered or (whole and self.over_limit)
+
+    def lacking(self, stage: Stage) -> list[Attempt]:
+        """The trials that may still be given a grade at this stage."""
+        trials = [trial for trial in self.filmed if stage not in trial.grades]
+        if stage == "rescore":
+            return trials if self.rescored else []
+        return list(filter(self._disputed, trials)) if stage == "adjudication" else trials
+
+    def owed(self, stage: Stage) -> int:
+        lacking = len(self.lacking(stage))
+        if stage == "second":
+            return max(self.sample_size - (len(self.filmed) - lacking), 0)
+        return lacking if stage != "first" or self.independent else 0
+
+    @property
+    def against_operator(self) -> list[tuple[Grade, Grade]]:
+        return _judged((_earliest(trial), self._operator(trial)) for trial in self.trials)
+
+    def _first(self, trial: Attempt) -> Grade | None:
+        return _grade(trial, "first") if self.independent else self._operator(trial)
+
+    def _operator(self, trial: Attempt) -> Grade | None:
+        """None where the protocol left the operator no choice."""
+        score = trial.score_when_graded
+        if score is None or score.outcome == "void" or trial.barred(self._protocol.operator_judges):
+            return None
+        return Grade(
+            ticket=trial.ticket,
+            outcome="success" if score.outcome == "success" else "failure",
+            milestones=score.milestones,
+            failure_mode=score.failure_mode,
+        )
+
+    def _disputed(self, trial: Attempt) -> bool:
+        """It waits for its scenario's rescoring, so that it is adjudicated once."""
+        if not trial.grades or (self.rescored and "rescore" not in trial.grades):
+            return False
+        given = list(filter(None, (self._first(trial), _grade(trial, "second"), _grade(trial, "rescore"))))
+        unjudged = any(grade.outcome == "cannot_judge" for grade in given)
+        return unjudged or any(_differ(a, b) for a, b in combinations(given, 2))
+
+
+def scoresheets(session: Session) -> list[Scoresheet]:
+    trials: list[list[Attempt]] = [[] for _ in session.schedule.scenarios]
+    blocks: Counter[int] = Counter()
+    for run in session.state.completed:
+        trials[run.opened.scenario] += run.trials
+        blocks[run.opened.scenario] += 1
+    return [Scoresheet(session, index, each, blocks[index]) for index, each in enumerate(trials)]
+
+
+def grading(session: Session) -> Grading | None:
+    """None where the protocol asks for no grades and no bundle has been exported."""
+    scoring, state = session.protocol.scoring, session.state
+    if scoring.grader == "operator" and not scoring.qa_rescore_fraction and not state.bundles:
+        return None
+    sheets, version = scoresheets(session), session.plan.rubric.asks.version
+    overall = _line(None, sheets)
+    return Grading(
+        grader=scoring.grader,
+        rubric_version=None if version is None else str(version),
+        qa_rescore_fraction=scoring.qa_rescore_fraction,
+        max_grader_discrepancy=scoring.max_grader_discrepancy,
+        final=not any(overall.owed.values()),
+        stop_withdrawn=bool(state.overturned),
+        graders={
+            stage: sorted(
+                {
+                    each.event.grader
+                    for each in state.imports
+                    if state.bundles[each.event.bundle].stage == stage
+                }
+            )
+            for stage in STAGES
+        },
+        overall=overall,
+        scenarios=[_line(session.schedule.scenarios[each.scenario].label, [each]) for each in sheets],
+    )
+
+
+def _line(label: str | None, sheets: list[Scoresheet]) -> GradingLine:
+    trials = [trial for sheet in sheets for trial in sheet.trials]
+    twice = [pair for sheet in sheets for pair in sheet.twice]
+    return GradingLine(
+        scenario=label,
+        trials=len(trials),
+        graded=sum(_earliest(trial) is not None for trial in trials),
+        without_clip=sum(not filmed(trial) for trial in trials),
+        scored_twice=share(len(twice), len(trials)),
+        between_graders=_agreement(twice),
+        against_operator=_agreement([pair for sheet in sheets for pair in sheet.against_operator]),
+        over_limit=any(sheet.over_limit for sheet in sheets),
+        rescored=any(sheet.rescored for sheet in sheets),
+        adjudicated=sum("adjudication" in trial.grades for trial in trials),
+        owed={stage: sum(sheet.owed(stage) for sheet in sheets) for stage in STAGES},
+    )
+
+
+def _grade(trial: Attempt, stage: Stage) -> Grade | None:
+    return trial.grades[stage].grade if stage in trial.grades else None
+
+
+def _earliest(trial: Attempt) -> Grade | None:
+    grades = (_grade(trial, stage) for stage in STAGES)
+    return next((grade for grade in grades if grade and grade.outcome != "cannot_judge"), None)
+
+
+def _judged(pairs: Iterable[tuple[Grade | None, Grade | None]]) -> list[tuple[Grade, Grade]]:
+    return [(a, b) for a, b in pairs if a and b and "cannot_judge" not in (a.outcome, b.outcome)]
+
+
+def _differ(a: Grade, b: Grade) -> bool:
+    """The operator is not asked the rubric's extra questions, and so cannot differ on them."""
+    if (a.outcome, a.milestones or 0, a.failure_mode) != (b.outcome, b.milestones or 0, b.failure_mode):
+        return True
+    return bool(a.answers and b.answers) and a.answers != b.answers
+
+
+def _agreement(pairs: list[tuple[Grade, Grade]]) -> Agreement | None:
+    if not pairs:
+        return None
+    table = PairTable.of((a.outcome == "success", b.outcome == "success") for a, b in pairs)
+    return Agreement(
+        on_success=share(table.only_a + table.only_b, len(pairs)),
+        on_rubric=share(sum(_differ(a, b) for a, b in pairs), len(pairs)),
+        kappa=cohen_kappa([table.counts[:2], table.counts[2:]]),
+        table=table.counts,
+    )

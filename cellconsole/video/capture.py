@@ -1,0 +1,74 @@
+"""One connection to a camera."""
+
+import sys
+import time
+from collections.abc import Generator
+
+from cellconsole.spec.camera import Camera
+from cellconsole.video.libraries import cv2
+from cellconsole.video.picture import Picture, from_jpeg
+
+OPEN_TIMEOUT = 5.0
+READ_TIMEOUT = 3.0
+CATCH_UP = 1.0
+SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+
+
+def _open_stream(address: str) -> cv2.VideoCapture:
+    if not address.lower().startswith(SCHEMES):
+        raise ConnectionError(f"the address starts with none of {', '.join(SCHEMES)}")
+    # The timeouts are refused once the capture exists. Each decoding thread would add a frame of delay.
+    settings = {
+        cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: int(OPEN_TIMEOUT * 1000),
+        cv2.CAP_PROP_READ_TIMEOUT_MSEC: int(READ_TIMEOUT * 1000),
+        cv2.CAP_PROP_N_THREADS: 1,
+    }
+    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, [each for pair in settings.items() for each in pair])
+
+
+def _open_device(camera: Camera) -> cv2.VideoCapture:
+    linux = sys.platform == "linux"
+    capture = cv2.VideoCapture(camera.source, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
+    # Uncompressed 720p at 30 frames a second does not fit through USB 2.
+    mjpeg = cv2.VideoWriter.fourcc(*"MJPG")
+    wishes = {
+        cv2.CAP_PROP_FOURCC: mjpeg,
+        cv2.CAP_PROP_FRAME_WIDTH: camera.width,
+        cv2.CAP_PROP_FRAME_HEIGHT: camera.height,
+        cv2.CAP_PROP_FPS: camera.fps,
+    }
+    for setting, value in wishes.items():
+        if value is not None:
+            capture.set(setting, value)
+    if linux and capture.get(cv2.CAP_PROP_FOURCC) == mjpeg:
+        # Take the JPEG undecoded, for the reason given in `from_jpeg`.
+        capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+    return capture
+
+
+def _skip_backlog(capture: cv2.VideoCapture) -> None:
+    """Frames that piled up while the stream was probed come all at once, and would be timed wrongly."""
+    deadline = time.monotonic() + CATCH_UP
+    while (asked := time.monotonic()) < deadline:
+        worked = time.thread_time()
+        if not capture.grab() or time.monotonic() - asked > time.thread_time() - worked + 0.005:
+            return
+
+
+def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
+    """Each frame as it arrives, or None for a damaged one. Raises once the camera is gone."""
+    source = camera.source
+    capture = _open_stream(source) if isinstance(source, str) and "://" in source else _open_device(camera)
+    try:
+        if not capture.isOpened():
+            raise ConnectionError("it could not be opened")
+        _skip_backlog(capture)
+        while True:
+            asked = time.monotonic()
+            delivered, picture = capture.read()
+            # After a timeout, a stalled RTSP stream still hands over the old frames in its decoder.
+            if not delivered or time.monotonic() - asked >= READ_TIMEOUT:
+                raise ConnectionError("it stopped sending frames")
+            yield picture if picture.ndim == 3 else from_jpeg(picture.tobytes())
+    finally:
+        capture.release()

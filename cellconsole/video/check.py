@@ -1,0 +1,68 @@
+"""Proving that a camera can be recorded, before any trial depends on it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cellconsole.errors import Problem
+from cellconsole.spec.camera import Camera
+from cellconsole.video.clip_writer import ClipWriter
+from cellconsole.video.feed import FROZEN, MISSING, Feed
+from cellconsole.video.recorder import CLOSE_PATIENCE, FINISH_PATIENCE
+
+FIRST_FRAME_PATIENCE = 15.0
+
+UNRECORDED = (
+    "A test clip could not be recorded whole.",
+    "Check the camera's connection and the free disk space, or choose a smaller picture.",
+)
+
+
+@dataclass(frozen=True)
+class CameraCheck:
+    problem: Problem | None
+    fps: float = 0.0
+    width: int = 0
+    height: int = 0
+    bytes_per_second: float = 0.0
+
+
+def check_camera(camera: Camera, raw_log: Callable[[str], None], seconds: float = 1.5) -> CameraCheck:
+    feed = Feed(camera.model_copy(update={"pre_roll": 0.0}), raw_log)
+    feed.thread.start()
+    try:
+        deadline = time.monotonic() + FIRST_FRAME_PATIENCE
+        while not (feed.sight or feed.failed.wait(0.01)) and time.monotonic() < deadline:
+            pass
+        with TemporaryDirectory(prefix="cellconsole-") as folder:
+            return _record(feed, Path(folder) / "check.mp4", raw_log, seconds)
+    finally:
+        feed.stop()
+        feed.thread.join(CLOSE_PATIENCE)
+
+
+def _record(feed: Feed, path: Path, raw_log: Callable[[str], None], seconds: float) -> CameraCheck:
+    from cellconsole.video.remux import playable_seconds
+
+    first = feed.sight
+    if first is None:
+        return CameraCheck(Problem(feed.camera.name, *MISSING))
+    take = ClipWriter(feed.camera, path, raw_log)
+    feed.attach(take)
+    take.thread.start()
+    try:
+        time.sleep(seconds)
+    finally:
+        feed.detach()
+        problem, last = feed.problem(), feed.sight
+        take.thread.join(FINISH_PATIENCE)
+    height, width = first.picture.shape[:2]
+    length = playable_seconds(path) if take.clip and take.clip.complete else None
+    # The test is shorter than the wait after which a running session calls a picture frozen.
+    if problem is None and last and last.changed_at == first.changed_at and seconds >= 1:
+        problem = Problem(feed.camera.name, *FROZEN)
+    if not length:
+        return CameraCheck(problem or Problem(feed.camera.name, *UNRECORDED), 0.0, width, height)
+    return CameraCheck(problem, (take.frames - 1) / length, width, height, path.stat().st_size / length)

@@ -1,0 +1,59 @@
+"""Writing frames as H.264 in a fragmented MP4, which stays playable wherever it is cut off."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+from cellconsole.files import replacing, sync_file
+from cellconsole.system import sync_folder
+from cellconsole.video.clip_writer import Frame
+from cellconsole.video.libraries import av
+from cellconsole.video.picture import Picture, to_jpeg
+
+MILLISECOND = Fraction(1, 1000)
+KEYFRAME_EVERY = 1000  # ms
+SYNC_EVERY = 5000  # ms
+PRE_ROLL_TAG = "pre_roll="
+
+CONTAINER = {
+    "movflags": "frag_keyframe+empty_moov+default_base_moof",
+    "frag_duration": "250000",
+    "flush_packets": "1",
+    "fflags": "+bitexact",
+}
+# A fixed quantiser spares x264 its analysis of every frame for rate control.
+# OpenCV converts by BT.601, and a player would assume BT.709 of an untagged 720p clip.
+CODEC = {"preset": "ultrafast", "tune": "zerolatency", "qp": "27", "colorspace": "smpte170m"}
+
+
+def write_still(path: Path, picture: Picture) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(to_jpeg(picture))
+
+
+def encode(path: Path, first: Frame, rest: Iterable[Frame], pre_roll: float) -> None:
+    with av.open(str(path.absolute()), "w", format="mp4", container_options=CONTAINER) as container:
+        # Kept in the clip itself, so that recovery after a crash can still tell.
+        container.metadata["comment"] = f"{PRE_ROLL_TAG}{pre_roll:.3f}"
+        stream = container.add_stream("libx264", rate=30, options=CODEC)
+        stream.width, stream.height = first.planes.shape[1], first.planes.shape[0] * 2 // 3
+        stream.pix_fmt = "yuv420p"
+        stream.time_base = stream.codec_context.time_base = MILLISECOND
+        stream.codec_context.thread_count = 1
+        stamp, keyed, synced = -1, 0, 0
+        for frame in chain([first], rest):
+            stamp = max(stamp + 1, round((frame.at - first.at) * 1000))
+            image = av.VideoFrame.from_numpy_buffer(frame.planes, format="yuv420p")
+            image.pts, image.time_base = stamp, MILLISECOND
+            if stamp - keyed >= KEYFRAME_EVERY:
+                image.pict_type, keyed = av.video.frame.PictureType.I, stamp
+            for packet in stream.encode(image):
+                # The muxer stretches each frame to the next, so this is the length of the last alone.
+                packet.duration = 1
+                container.mux(packet)
+            if stamp - synced >= SYNC_EVERY:
+                sync_file(path)
+                sync_folder(path.parent)
+                synced = stamp
+        container.mux(stream.encode(None))

@@ -1,9 +1,0 @@
-import pytest
-
-
-@pytest.fixture
-def rig(tmp_path):
-    from tests.screening.openpi_rig import Rig
-
-    with Rig(tmp_path) as made:
-        yield made
