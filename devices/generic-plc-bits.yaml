@@ -1,4 +1,4 @@
-# A controller that offers only plain bits. Copy this file, and put in the addresses of your wiring sheet.
+# A controller that offers only plain bits. In your copy of this file, put in the addresses of your wiring sheet.
 # Source: these addresses are those of the simulated cell, and of no real controller.
 format: 1
 description: A PLC with program number, start, stop, busy, done and fault

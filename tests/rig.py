@@ -66,7 +66,7 @@ class Rig:
         self.session = self._console_run.enter_context(
             locked_session(self.folder, self.plan, wiring, self._secret)
         )
-        self.console_run = ConsoleRun(self.session, wiring, pilot=self._pilot)
+        self.console_run = ConsoleRun(self.session, wiring, auto_operator=self._pilot)
         self.state, self.runner = self.session.state, self._console_run.enter_context(self.console_run.runner)
 
     def close(self):

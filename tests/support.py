@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import time
 from pathlib import Path
 
@@ -22,6 +23,11 @@ def need(tool):
 def library(name):
     """The path of a shared library to preload."""
     return str(next(Path("/usr/lib").glob(f"*/{name}"), None) or missing(name))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def until(condition, patience=30.0):

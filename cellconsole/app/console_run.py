@@ -12,13 +12,14 @@ from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, obstacle
 from cellconsole.runner.view import AutoOperator, Console
-from cellconsole.session.folder import Folder, remember
+from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_moved, remember
 from cellconsole.session.locks import hold_cell, hold_session
+from cellconsole.session.moves import noticing_a_move
 from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
-from cellconsole.system import CLOSING_SIGNALS, share_one_heap
+from cellconsole.system import CLOSING_SIGNALS
 from cellconsole.video.recorder import open_recorder
 
 if TYPE_CHECKING:
@@ -73,13 +74,14 @@ def locked_session(
     opened: Session | None = None,
 ) -> Iterator[Session]:
     """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
-    share_one_heap()
+    clear_old_checkpoints()
+    refuse_if_moved(folder)
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
         prepare_folder(folder)
         stack.enter_context(hold_session(folder))
         if folder.holds_session:
-            session = opened or Session(folder, resuming=True)
+            session = opened or Session(folder)
             session.log.catch_up()
             if plan:
                 session.require_plan(plan)
@@ -89,6 +91,7 @@ def locked_session(
                 folder, plan, wiring.files, simulated=wiring.cell.simulated, secret=secret
             )
         remember(folder)
+        stack.enter_context(noticing_a_move(folder))
         yield session
 
 

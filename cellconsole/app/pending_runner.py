@@ -1,6 +1,5 @@
 """Building the runner behind the first frame, since its drivers and statistics are slow to import."""
 
-import gc
 from collections.abc import Callable
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from cellconsole.runner.runner import Runner
 
 _FIRST_FRAME_PATIENCE = 1.0
-_SETTLED_AFTER = 1.5
 
 
 class PendingRunner:
@@ -64,8 +62,6 @@ class PendingRunner:
             for command in [*self._first, *[Press(Action.CLOSE)] * self._closing]:
                 runner.send(command)
             with runner:
-                if not self._left.wait(_SETTLED_AFTER):
-                    gc.freeze()  # Spares a later score a collection of everything that was loaded.
                 self._left.wait()
         except Exception as error:
             self._failure = error

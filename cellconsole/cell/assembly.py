@@ -53,11 +53,10 @@ def assemble(
         ends_itself=start != "manual",
         automatic_reset=cell.automatic_reset == "guarded",
         success_signal=bool(signal.get(start)),
+        load_time=cell.load_time,
     )
     roles = Roles(drivers[select], drivers[start], movers or [Driver()], drivers[safety])
-    return WiredCell(
-        drivers | fixtures, roles, traits, raw_log, load_time=cell.load_time, simulated=cell.simulated
-    )
+    return WiredCell(drivers | fixtures, roles, traits, raw_log, simulated=cell.simulated)
 
 
 def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> Driver:

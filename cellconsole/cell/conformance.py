@@ -8,6 +8,7 @@ from cellconsole.cell import handshake as hs
 from cellconsole.cell.drivers.controller import NAME, STRANGER
 from cellconsole.cell.interfaces import DeviceError
 from cellconsole.cell.modbus import ModbusLink
+from cellconsole.cell.presence import OTHER_CONSOLE, Presence
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile
@@ -45,7 +46,17 @@ class Conformance:
         with closing(self._link):
             if self._status().state & ~hs.SIMULATED != hs.ControllerState.IDLE:
                 raise DeviceError(Problem(NAME, "It is busy or not ready.", "Test again once it is idle."))
+            self._require_no_console()
             yield from self._try(rules)
+
+    def _require_no_console(self) -> None:
+        presence = Presence()
+        while not presence.alone:
+            heartbeat, mark = self._link.read("holding", self._base + hs.HEARTBEAT, 2)
+            presence.see(heartbeat, mark, ())
+            if presence.contested:
+                raise DeviceError(OTHER_CONSOLE)
+            time.sleep(0.02)
 
     def _try(self, rules: dict[str, Callable[[], bool]]) -> Iterator[tuple[str, bool]]:
         try:

@@ -16,7 +16,7 @@ from cellconsole.spec.camera import Camera
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
 from cellconsole.text import count, spoken
-from cellconsole.video.check import UNRECORDED, CameraCheck, check_camera
+from cellconsole.video.check import CameraCheck, check_camera, unrecorded
 from cellconsole.video.interfaces import Recorder
 
 _SLOW_CAMERA = 5
@@ -28,6 +28,7 @@ class Checked:
     device: str
     findings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -44,8 +45,9 @@ class Examination:
     def lines(self) -> list[str]:
         lines = ["SIMULATED"] if self.simulated else []
         for each in self.devices:
-            lines.append(f"{'✗' if each.problems else '✓'} {each.device}")
+            lines.append(f"{'✗' if each.problems else '!' if each.warnings else '✓'} {each.device}")
             lines += [f"    {found}" for found in each.findings]
+            lines += [f"    WARNING: {warning}" for warning in each.warnings]
             lines += [
                 f"    {line}" for p in each.problems for line in (f"FAILED: {p.message}", f"→ {p.remedy}")
             ]
@@ -53,6 +55,8 @@ class Examination:
             lines += [heading, *(f"    {each}" for each in listed)] if listed else []
         failures = sum(len(each.problems) for each in self.devices)
         summary = f"{count(failures, 'check')} failed" if failures else "Every check passed"
+        if warnings := sum(len(each.warnings) for each in self.devices):
+            summary += f", with {count(warnings, 'warning')}"
         return [*lines, f"{summary}. Nothing was moved."]
 
 
@@ -64,7 +68,9 @@ def examine(
         filming = [pool.submit(check_camera, camera, raw_log) for camera in cameras]
         failures, filmed = cell.check(), [each.result() for each in filming]
     devices = {
-        name: Checked(name, [] if problems else cell.drivers[name].findings(), problems)
+        name: Checked(
+            name, [] if problems else cell.drivers[name].findings(), problems, cell.drivers[name].warnings()
+        )
         for name, problems in failures.items()
         if name != "manual"
     }
@@ -114,7 +120,7 @@ def _test_clips(recorder: Recorder) -> list[Problem]:
     good = {clip.camera for clip in clips if clip.complete and playable_seconds(clip.path) is not None}
     for path in (path for clip in clips for path in (clip.path, clip.still) if path):
         path.unlink(missing_ok=True)
-    return [Problem(name, *UNRECORDED) for name in cameras if name not in good]
+    return [unrecorded(name) for name in cameras if name not in good]
 
 
 def _too_slow(camera: Camera, fps: float) -> Problem | None:

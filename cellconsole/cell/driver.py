@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from threading import Event
 
-from cellconsole.cell.interfaces import Episode, Order, Reading, Receipt
+from cellconsole.cell.interfaces import Episode, Order, Reading, Receipt, Started
 from cellconsole.errors import Problem
 from cellconsole.spec.terms import Motion
 
@@ -24,6 +24,10 @@ class Driver:
         """What `doctor` says of a device that has passed."""
         return []
 
+    def warnings(self) -> list[str]:
+        """What `doctor` says of something that looks wrong, but may not be."""
+        return []
+
     def reading(self) -> Reading:
         return Reading()
 
@@ -36,7 +40,7 @@ class Driver:
     def select(self, order: Order, halt: Event) -> None:
         """Nothing, where the policy travels with the start command."""
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         raise NotImplementedError
 
     def serve(self, running: bool) -> None:

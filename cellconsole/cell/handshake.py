@@ -5,7 +5,7 @@ from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 # Offsets from the profile's base.
-COMMAND, ABORT, HEARTBEAT, STATUS, END = 0, 10, 12, 16, 32
+COMMAND, ABORT, HEARTBEAT, PRESENCE, STATUS, END = 0, 10, 12, 13, 16, 32
 SIGNATURE = 0xCC01
 SIMULATED = 0x8000  # In the state register.
 

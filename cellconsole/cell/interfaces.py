@@ -4,7 +4,7 @@ Every message here may reach the operator's screen and the event log, so it is f
 depend on the policy. A device's own words go to the sealed log.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
@@ -17,10 +17,20 @@ from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
 Receipt = Mapping[str, int]
 
 
+class Started(Protocol):
+    """Called once the robot has begun. `at` is on the monotonic clock, if that was earlier than now."""
+
+    def __call__(self, at: float | None = None, /) -> None: ...
+
+
 class DeviceError(Exception):
     def __init__(self, problem: Problem) -> None:
         super().__init__(str(problem))
         self.problem = problem
+
+
+class PolicyNotLoaded(DeviceError):
+    """This one policy could not be made ready, and has moved nothing. The cell itself may be well."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Order:
     start_state: Mapping[str, Scalar]
     time_limit: float
     policy: Policy = field(repr=False)
+    load_time: float = 0  # Selecting the policy is padded to this.
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,12 @@ class Episode:
     ending: Ending
     signal: bool | None = None  # The cell's own success signal, where it has one.
     problem: Problem | None = None  # Why it was interrupted or never started.
+    # The cell stopped it for want of the console, so no stop that the console sent is the cause.
+    cut_off: bool = False
+    # False where the link was down at the end, so that its length is unknown.
+    seen_ending: bool = field(default=True, compare=False)
+    # The program that failed was launched by the start key, and may not have got as far as moving.
+    maybe_loading: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -69,6 +86,7 @@ class Traits:
     ends_itself: bool = True  # False where only the operator can tell that an episode is over.
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
     success_signal: bool = False
+    load_time: float = 0  # As the cell file declares it.
 
 
 class Cell(Protocol):
@@ -93,10 +111,13 @@ class Cell(Protocol):
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         """Set the scene. Returns early once `halt` is set and motion has ended. Raises DeviceError."""
 
-    def select(self, order: Order, halt: Event) -> None:
-        """Load the policy and wait out the common load time. Moves nothing. Raises DeviceError."""
+    def select(self, order: Order, halt: Event) -> float | None:
+        """Load the policy and wait out the common load time. Moves nothing. Raises DeviceError.
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+        If the load took longer than that, it gives the load time to use from now on.
+        """
+
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         """Start the episode at most once, call `started` once it is accepted, and wait for its end.
 
         Setting `halt` ends it as `abort`. Device faults are endings too, never exceptions. On return,

@@ -1,30 +1,84 @@
-"""A program run for the cell. It has a process group of its own, and cannot outlive the console."""
+"""A program run for the cell. It has no terminal, and cannot outlive the console or move without it."""
 
+import math
 import os
 import subprocess
+import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from threading import Event, Thread
 
-from cellconsole.system import start_kept_group
+from cellconsole import system
 
 _LONGEST_LINE = 10_000
+_WATCHDOG = Path(__file__).with_name("watchdog.py")
+_SILENCE = 2.0  # Seconds for which a program may move while the console says nothing, as a controller may.
+_BEAT = 0.2
+_MARGIN = 0.25  # The watchdog waits this much longer, so that the console knows when it may have struck.
 
 
 class Program:
-    """Its output goes straight to a file, so it never meets a closed pipe. Raises OSError."""
+    """A running program and its watchdog. Raises OSError.
 
-    def __init__(self, arguments: Sequence[str], output: Path) -> None:
+    Its output goes straight to a file, so it never meets a closed pipe.
+    """
+
+    def __init__(self, arguments: Sequence[str], output: Path, moves_for: float | None = None) -> None:
+        """`moves_for` is for one that may move as soon as it is launched."""
         self._pending = b""
         self.failed = False  # It has said so, whatever its exit status.
-        with output.open("ab") as sink:
-            self._output = output.open("rb")
+        self._allowed_until = math.inf
+        self._resting = Event()
+        self._beating: Thread | None = None
+        with ExitStack() as kept, ExitStack() as lent:
+            sink = lent.enter_context(output.open("ab"))
+            self._output = kept.enter_context(output.open("rb"))
             self._output.seek(0, os.SEEK_END)
+            source, self._input = _pipe(lent, kept)
+            orders, self._orders = _pipe(lent, kept)
+            errors, complaints = _pipe(kept, lent)
+            for descriptor in (self._input, self._orders):
+                os.set_blocking(descriptor, False)
+            kept.callback(self.rest)
+            if moves_for is not None:
+                self.may_move(moves_for)
+            shared = [orders, complaints, self._input]
+            command = [sys.executable, "-I", "-S", str(_WATCHDOG), *map(str, shared), *arguments]
             try:
-                self._process, self._keeper, self._input = start_kept_group(arguments, sink)
-            except (OSError, ValueError) as error:
-                self._output.close()
+                self._process = system.start_in_own_session(command, sink, source, shared)
+            except ValueError as error:
                 raise OSError(str(error)) from error
+            lent.close()
+            if cause := os.read(errors, 1000):
+                self._process.wait()
+                raise OSError(cause.decode(errors="replace"))
+            self._held = kept.pop_all()
+
+    @property
+    def lapsed(self) -> bool:
+        """Whether its watchdog was left without word, and so has killed it or is about to."""
+        return system.elapsed() > self._allowed_until
+
+    def may_move(self, seconds: float) -> None:
+        """Until `rest`, its watchdog kills it after that long, or sooner if this process stands still."""
+        deadline = system.elapsed() + seconds
+
+        def beat() -> None:
+            while not self._resting.wait(_BEAT):
+                self._allow(min(system.elapsed() + _SILENCE, deadline))
+
+        self.rest()
+        self._resting.clear()
+        self._allow(min(system.elapsed() + _SILENCE, deadline))
+        self._beating = Thread(target=beat, name="heartbeat", daemon=True)
+        self._beating.start()
+
+    def rest(self) -> None:
+        self._resting.set()
+        if self._beating:
+            self._beating.join()
+        self._allow(math.inf)
 
     @property
     def status(self) -> int | None:
@@ -45,12 +99,31 @@ class Program:
 
     def kill(self) -> None:
         """The whole group, with no chance to clean up: an orderly exit can drive the robot home."""
-        self._keeper.kill_group()
+        # While the program is not reaped or its watchdog lives, the group's number is given to no other.
+        if self._tell_watchdog(0) or self._process.returncode is None:
+            system.kill_group(self._process.pid)
 
     def close(self) -> None:
+        self.rest()
         self.kill()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
-        self._keeper.close()
-        self._output.close()
-        os.close(self._input)  # Only now, since the end of its input also makes it exit in order.
+        self._held.close()
+
+    def _allow(self, until: float) -> None:
+        if not self.lapsed:
+            self._allowed_until = until
+            self._tell_watchdog(until + _MARGIN)
+
+    def _tell_watchdog(self, until: float) -> bool:
+        with suppress(OSError):  # It has been killed with its group.
+            return bool(os.write(self._orders, f"{until}\n".encode()))
+        return False
+
+
+def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
+    """Each end is closed with its stack."""
+    ends = os.pipe()
+    reader.callback(os.close, ends[0])
+    writer.callback(os.close, ends[1])
+    return ends

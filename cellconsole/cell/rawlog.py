@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from cellconsole.passwords import redact
+
 
 class RawFile:
     """A line that repeats is written once, so a device that is down for a night fills no disk."""
@@ -17,4 +19,4 @@ class RawFile:
         if self._latest.get(device) != line:
             self._latest[device] = line
             with suppress(OSError), self._path.open("a", encoding="utf-8", errors="replace") as file:
-                file.write(f"{datetime.now(UTC).isoformat(timespec='milliseconds')} {line}\n")
+                file.write(f"{datetime.now(UTC).isoformat(timespec='milliseconds')} {redact(line)}\n")

@@ -8,14 +8,18 @@ from dataclasses import dataclass, replace
 from threading import Event, Thread
 
 from cellconsole.cell.driver import Driver, RawLog
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Traits
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started, Traits
 from cellconsole.errors import Problem
 from cellconsole.spec.terms import STOP_KINDS, Motion
+from cellconsole.stalls import stall_detector
 
 _LOOK = 0.005
 _GRACE = 1.0  # Past the time limit, before the drivers stop an episode without being told.
 _CUT_SHORT = Problem("cell", "A stop or a fault ended the reset.", "Check the scene, then reset again.")
 _RESTARTED = Problem("controller", "It restarted.", "Check the robot and the scene.")
+_LATE = Problem("console", "It was held up, and nothing may move that late.", "Check the scene.")
+_LATEST = 2.0  # Seconds from a key to its motion, as a controller allows its commands.
+_HEADROOM = 1.25  # On a load that overran, so that the next one of that policy does not.
 _CRASHED = Episode("policy_error")
 
 
@@ -35,12 +39,12 @@ class WiredCell:
         traits: Traits,
         raw_log: RawLog,
         *,
-        load_time: float = 0,
         simulated: bool = False,
     ) -> None:
         self.drivers, self.traits = drivers, traits
-        self._roles, self._raw_log, self._load_time, self._simulated = roles, raw_log, load_time, simulated
-        self._reserved = Reading()
+        self._roles, self._raw_log, self._simulated = roles, raw_log, simulated
+        self._reserved, self._reserved_at = Reading(), 0.0
+        self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
         self._halt = Event()  # That of the latest call that blocks.
 
@@ -65,11 +69,14 @@ class WiredCell:
         if problems := self.reading().problems:
             raise DeviceError(problems[0])
         self._reserved, self._unsent = self._roles.safety.reading(), False
+        self._reserved_at = time.monotonic()
         return {key: value for mover in self._movers(motion) for key, value in mover.reserve().items()}
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         self._halt = halt
         for index, mover in enumerate(self._roles.reset):
+            if not (halt.is_set() or mover.by_hand) and self._held_up(first=not index):
+                raise DeviceError(_LATE)
             if index and halt.is_set():
                 return  # The first is always told, so that the command which it reserved is cancelled.
             if mover.by_hand:
@@ -80,28 +87,31 @@ class WiredCell:
             if causes:
                 raise DeviceError(causes[0].problem or _CUT_SHORT)
 
-    def select(self, order: Order, halt: Event) -> None:
+    def select(self, order: Order, halt: Event) -> float | None:
         self._halt, since = halt, time.monotonic()
         for driver in dict.fromkeys((self._roles.select, self._roles.start)):
             if (driver is self._roles.select or driver.prepares) and not halt.is_set():
                 driver.select(order, halt)
         took = time.monotonic() - since
-        if self._load_time and took > self._load_time:
-            # It stays as long from now on, so one slow policy shows itself only once.
+        raised = round(took * _HEADROOM, 3) if 0 < order.load_time < took and not halt.is_set() else None
+        if raised:
             self._raw_log(f"cell: loading took {took:.1f} s, more than load_time")
-            self._load_time = took
-        halt.wait(max(self._load_time - took, 0))
+        halt.wait(max((raised or order.load_time) - took, 0))
+        return raised
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         accepted: list[float] = []
 
         def overdue() -> bool:
             return bool(accepted) and time.monotonic() - accepted[0] > order.time_limit + _GRACE
 
-        def begun() -> None:
-            accepted.append(time.monotonic())
-            started()
+        def begun(at: float | None = None) -> None:
+            accepted.append(at or time.monotonic())
+            started(accepted[0])
 
+        if self._held_up(first=True):
+            self._unsent = True
+            return Episode("never_started", problem=_LATE)
         self._halt, select = halt, self._roles.select
         try:
             with self._guarded(self._roles.start, halt, overdue) as causes:
@@ -132,6 +142,12 @@ class WiredCell:
         self.abort()
         for driver in self.drivers.values():
             driver.close()
+
+    def _held_up(self, *, first: bool) -> bool:
+        """Motion follows its key at once, or not at all. A later mover follows the one before it."""
+        if first:
+            return self._stalls.woke() > self._reserved_at or time.monotonic() - self._reserved_at > _LATEST
+        return self._stalls.casts_doubt()
 
     def _movers(self, motion: Motion) -> Sequence[Driver]:
         return self._roles.reset if motion == "reset" else [self._roles.start]

@@ -5,33 +5,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli import result_flags as flags
-from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.cli.common import print_json, print_lines
+from cellconsole.cli.result_flags import ResultFlags, text_width, with_result_flags
 from cellconsole.errors import InputError
 
 if TYPE_CHECKING:
     from cellconsole.external.recorded.results import PooledResults, RecordedResults
 
 
+@with_result_flags
 def analyze(
-    context: typer.Context,
     files: Annotated[
         list[Path],
         typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON or JSON Lines; or session folders."),
     ],
     *,
-    policy: flags.Policy = None,
-    outcome: flags.Outcome = None,
-    pair: flags.Pair = None,
-    task: flags.Task = None,
-    condition: flags.Condition = None,
-    success: flags.Success = None,
-    sheet: flags.Sheet = None,
-    only: flags.Only = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="NAME", help="Compare each policy with this one only.")
     ] = None,
-    unpaired: flags.Unpaired = False,
     sequential: Annotated[bool, typer.Option("--sequential", help="Replay the stop rule.")] = False,
     max_pairs: Annotated[
         int | None,
@@ -42,43 +33,35 @@ def analyze(
     no_futility: Annotated[
         bool, typer.Option("--no-futility", help="Replay without giving up early.")
     ] = False,
-    alpha: flags.Alpha = 0.05,
-    report: flags.Report = None,
-    as_json: AsJson = False,
+    flags: ResultFlags,
 ) -> None:
     """Compare policies from result files that you have. Or pool sessions from several cells."""
-    from cellconsole.external.recorded.results import as_json as plain
+    from cellconsole.external.recorded.results import as_json
     from cellconsole.external.recorded.summary import Choices, analyse
     from cellconsole.external.recorded.text import analysis_lines
     from cellconsole.importers.trials import Columns, read_trials
 
-    flags.check_flags(alpha, report, files)
+    flags.check(files)
     if (max_pairs or no_futility) and not sequential:
         raise InputError("--max-pairs and --no-futility adjust the replay. Add --sequential.")
-    if unpaired and (sequential or pair):
+    if flags.unpaired and (sequential or flags.pair):
         raise InputError("--unpaired cannot go with --pair or --sequential, which need pairs. Choose one.")
-    columns = flags.columns(context)
-    choices = Choices(
-        only=only or (),
-        baseline=baseline,
-        unpaired=unpaired,
-        sequential=sequential,
-        max_pairs=max_pairs,
-        futility=not no_futility,
-        alpha=alpha,
+    columns = flags.columns()
+    choices = flags.choices(
+        baseline=baseline, sequential=sequential, max_pairs=max_pairs, futility=not no_futility
     )
     results: RecordedResults | PooledResults
     if any(path.is_dir() for path in files):
         results = _pooled(files, flagged=(columns, choices) != (Columns(), Choices()))
     else:
         results = analyse(read_trials(files, columns), choices)
-    if report:
-        _write_report(results, report)
-    if as_json:
-        print_json(plain(results))
+    if flags.report:
+        _write_report(results, flags.report)
+    if flags.as_json:
+        print_json(as_json(results))
     else:
-        lines = analysis_lines(results, flags.text_width())
-        print_lines([*lines, *(["", f"Wrote {report}."] if report else [])])
+        lines = analysis_lines(results, text_width())
+        print_lines([*lines, *(["", f"Wrote {flags.report}."] if flags.report else [])])
 
 
 def _pooled(folders: list[Path], *, flagged: bool) -> "PooledResults":

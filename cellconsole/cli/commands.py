@@ -7,6 +7,7 @@ import typer
 
 from cellconsole import __version__
 from cellconsole.cli.common import at_terminal
+from cellconsole.cli.session_flag import SessionCommand
 
 # Each command, and the module that has a function of its name.
 _COMMANDS = {
@@ -25,6 +26,7 @@ _COMMANDS = {
     "export": "export",
     "report": "report",
     "verify": "verify",
+    "recover": "recover",
     "analyze": "analyze",
     "screen": "screen",
     "shadow": "shadow",
@@ -46,8 +48,13 @@ def command_line(wanted: str | None = None) -> typer.Typer:
     for name, module in _COMMANDS.items():
         if wanted == name or wanted not in _COMMANDS:
             app.command(name)(getattr(import_module(f"cellconsole.cli.{module}"), name.replace("-", "_")))
+    commands = list(app.registered_commands)
     if wanted not in _COMMANDS:
-        app.add_typer(import_module("cellconsole.cli.grades").app, name="grades")
+        grades = import_module("cellconsole.cli.grades").app
+        app.add_typer(grades, name="grades")
+        commands += grades.registered_commands
+    for command in commands:
+        command.cls = SessionCommand
     return app
 
 

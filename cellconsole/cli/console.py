@@ -30,7 +30,7 @@ def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, opera
         from cellconsole.app.simulation import SimulatedRates, simulated_sitting
         from cellconsole.sim.robot import LIVE
 
-        stored = Session(folder, resuming=True)
+        stored = Session(folder)
         if truth := SimulatedRates.stored(folder):
             with simulated_sitting(folder, plan or stored.plan, truth, LIVE, stored) as console_run:
                 return operate(console_run, operator)

@@ -13,6 +13,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
 from cellconsole.errors import CheckError, InputError
+from cellconsole.passwords import redact
 from cellconsole.session.folder import Folder, sessions_home
 
 if TYPE_CHECKING:
@@ -77,12 +78,16 @@ def examined(
     from cellconsole.cell.doctor import examine
     from cellconsole.session.locks import hold_cell
 
+    def note(line: str) -> None:
+        words.append(redact(line))
+
+    wiring.check_environment()
     if protocol:
         wiring.check_protocol(protocol)
     with hold_cell(wiring.addresses, Folder(Path("doctor"))), TemporaryDirectory() as sealed:
         policies = protocol.policies if protocol else ()
-        with closing(assemble(wiring, policies, Path(sealed), words.append, only_to_check=True)) as wired:
-            yield wired, examine(wired, wiring, protocol, disk, words.append)
+        with closing(assemble(wiring, policies, Path(sealed), note, only_to_check=True)) as wired:
+            yield wired, examine(wired, wiring, protocol, disk, note)
 
 
 def test_handshake(

@@ -15,6 +15,8 @@ from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
 from cellconsole.text import count
 
+_FILE_KINDS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".html", ".pdf", ".txt", ".tar", ".gz", ".tgz")
+
 
 def export(
     session: SessionDir = None,
@@ -38,6 +40,11 @@ def export(
 
     if archive and (new or skip_damaged or stage != "first"):
         raise InputError("An archive holds the whole session. Leave out --stage, --new and --skip-damaged.")
+    if out.suffix.lower() in _FILE_KINDS:
+        raise InputError(
+            f"{out} would be a folder with a file's name. Name a folder or a .zip. "
+            "For a table, use `cellconsole trials`; for a page, `cellconsole report`."
+        )
     opened = Session(find_session(session))
     mark = "SIMULATED. " if opened.state.simulated else ""
     with _progress_bar() as progress:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.cli.result_flags import Encoding
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
 from cellconsole.text import count
@@ -31,6 +32,7 @@ def import_(
     amend: Annotated[
         str | None, typer.Option(metavar="REASON", help="Replace stored grades. It is a deviation.")
     ] = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a grades file or a filled-in sheet. Every row is checked first."""
@@ -41,7 +43,7 @@ def import_(
         raise InputError("Grades are imported one file at a time. Give the session's folder and one file.")
     *folder, file = sorted(paths, key=Path.is_file)
     session = Session(find_session(folder[0] if folder else None))
-    done = import_grades(session, file, grader, amend)
+    done = import_grades(session, file, grader, amend, encoding)
     if as_json:
         print_json({"imported": asdict(done), **_standing(session)})
         return

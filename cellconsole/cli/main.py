@@ -1,21 +1,24 @@
 """The entry point: from errors to messages and exit statuses."""
 
-import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from cellconsole.errors import ConsoleError
 from cellconsole.text import inert
 
-_INTERRUPTED = 130
+# As a shell reports SIGINT and SIGPIPE.
+_INTERRUPTED, _READER_LEFT = 130, 141
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # At the default, collecting takes a tenth of the start-up.
     # A key passes through four threads, and each may wait this long for a redraw.
     sys.setswitchinterval(0.001)
     try:
-        _run(sys.argv[1:])
+        with _reader_may_leave():
+            _run(sys.argv[1:])
     except ConsoleError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:
@@ -25,11 +28,27 @@ def main() -> None:
         sys.exit(_INTERRUPTED)
 
 
+@contextmanager
+def _reader_may_leave() -> Iterator[None]:
+    """`| head` closes the pipe, which is no error to print."""
+    try:
+        try:
+            yield
+        finally:
+            print(end="", flush=True)
+    except (BrokenPipeError, SystemExit) as error:
+        # Typer turns a broken pipe into status 1, which here means that a check failed.
+        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+        sys.exit(_READER_LEFT)
+
+
 def _run(arguments: list[str]) -> None:
     name, rest = next(iter(arguments), None), arguments[1:]
     folders = [each for each in rest if each not in ("--json", "--wait")]
     if name == "status" and len(folders) < 2 and not any(each.startswith("-") for each in folders):
-        # Scripts poll this, and importing typer would take most of its time.
+        # Scripts poll this, and it can do without importing typer.
         from cellconsole.cli.status import show_status
 
         show_status(Path(folders[0]) if folders else None, wait="--wait" in rest, as_json="--json" in rest)

@@ -37,6 +37,7 @@ _KINDS = {
     Kind.OPENPI: "each policy is an openpi server",
     Kind.MANUAL: "no wiring: people do every step when prompted",
 }
+_PROFILE = "profile.yaml"
 _GRADERS = {
     "operator": "the operator's scores count",
     "independent": "someone else scores the clips later; it takes a camera",
@@ -110,9 +111,14 @@ def new(
             raise InputError(f"Cannot use --{flag} {typed[:40]!r}: {error}") from None
     rubric = (files("cellconsole.protocols") / "rubric.md").read_text("utf-8")
     wiring = (files("cellconsole.devices") / "cells" / f"{answers.cell}.yaml").read_text("utf-8")
-    for path, text in zip(paths, (_protocol(answers), rubric, wiring), strict=True):
+    texts = [_protocol(answers), rubric, wiring]
+    if answers.cell == Kind.PLC_BITS:
+        texts[2] = wiring.replace("profile: generic-plc-bits", f"profile: {_PROFILE}")
+        texts.append((files("cellconsole.devices") / "generic-plc-bits.yaml").read_text("utf-8"))
+        paths.append(folder / _PROFILE)
+    for path, text in reversed(list(zip(paths, texts, strict=True))):
         write_new(path, text)
-    protocol, _, cell_file = (shlex.quote(str(path)) for path in paths)
+    protocol, _, cell_file = (shlex.quote(str(path)) for path in paths[:3])
     print_lines(
         [
             f"Wrote {', '.join(map(str, paths))}. Edit them, then:",
@@ -207,6 +213,7 @@ def _protocol(answers: Answers) -> str:
         f"  - name: {_quoted(each)}\n"
         '    instruction: ""          # What the operator and the grader are told.\n'
         "    time_limit: 120          # Seconds.\n"
+        "    # min_seconds: 5         # The cell's success signal is not trusted before this.\n"
         "    # start_states: [left, centre, right]        # A list, or\n"
         "    # start_states: {x_mm: [-40, 40], yaw_deg: [-30, 30]}   # ranges to cover evenly.\n"
         for each in tasks

@@ -1,52 +1,97 @@
 """The flags that `analyze` and `screen` share."""
 
 import shutil
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from cellconsole.cli.common import AsJson
 from cellconsole.errors import InputError
 
 if TYPE_CHECKING:
+    from cellconsole.external.recorded.summary import Choices
     from cellconsole.importers.layout import Columns
 
 
-def _column(text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar="COLUMN", help=text)
-    return option
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
 
 
-Policy = Annotated[str | None, _column("Names each row's policy.")]
-Outcome = Annotated[list[str] | None, _column("The outcome. Repeat it for one column per policy.")]
-Pair = Annotated[list[str] | None, _column("Equal in the trials of one pair. May be repeated.")]
-Task = Annotated[str | None, _column("Names each row's task.")]
-Condition = Annotated[list[str] | None, _column("Names each row's condition. May be repeated.")]
-Success = Annotated[
-    list[str] | None, typer.Option(metavar="VALUE", help="Means success; all other values are failures.")
-]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-Only = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Keep this policy. Repeat it for each.")]
-Unpaired = Annotated[bool, typer.Option("--unpaired", help="Compare policies without pairing their trials.")]
-Alpha = Annotated[float, typer.Option(help="Two-sided, over all comparisons together.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")]
+Encoding = Annotated[str | None, _option("NAME", "Of a file that is not UTF-8, such as cp1252 or cp1250.")]
 
 
-def columns(context: typer.Context) -> "Columns":
-    """From those of the command's flags that are named as its fields."""
-    from cellconsole.importers.layout import Columns
+@dataclass(frozen=True, kw_only=True)
+class ResultFlags:
+    """How to read result files, what to compare in them, and where the answer goes."""
 
-    given = {each.name: context.params[each.name] for each in fields(Columns)}
-    return Columns(**{name: value for name, value in given.items() if value})
+    policy: Annotated[str | None, _option("COLUMN", "Names each row's policy.")] = None
+    outcome: Annotated[
+        list[str] | None, _option("COLUMN", "The outcome. Repeat it for one column per policy.")
+    ] = None
+    pair: Annotated[
+        list[str] | None, _option("COLUMN", "Equal in the trials of one pair. May be repeated.")
+    ] = None
+    task: Annotated[str | None, _option("COLUMN", "Names each row's task.")] = None
+    condition: Annotated[
+        list[str] | None, _option("COLUMN", "Names each row's condition. May be repeated.")
+    ] = None
+    success: Annotated[
+        list[str] | None, _option("VALUE", "Means success; all other values are failures.")
+    ] = None
+    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook, or the list in a JSON file.")] = (
+        None
+    )
+    encoding: Encoding = None
+    keep_sums: Annotated[bool, typer.Option("--keep-sums", help="Count rows that look like subtotals.")] = (
+        False
+    )
+    only: Annotated[list[str] | None, _option("NAME", "Keep this policy. Repeat it for each.")] = None
+    unpaired: Annotated[
+        bool, typer.Option("--unpaired", help="Compare policies without pairing their trials.")
+    ] = False
+    alpha: Annotated[float, typer.Option(help="Two-sided, over all comparisons together.")] = 0.05
+    report: Annotated[Path | None, _option("FILE", "Also write an HTML report.")] = None
+    as_json: AsJson = False
+
+    def check(self, others: Iterable[Path | None]) -> None:
+        """`others` are the command's other files."""
+        if not 1e-6 <= self.alpha <= 0.5:
+            raise InputError(
+                f"Cannot use --alpha {self.alpha:g}. Give a chance from 0.000001 to 0.5, such as 0.05."
+            )
+        if self.report and self.report.resolve() in {path.resolve() for path in others if path}:
+            raise InputError(f"--report would overwrite {self.report}. Name another file.")
+
+    def columns(self) -> "Columns":
+        from cellconsole.importers.layout import Columns
+
+        return Columns(
+            **{each.name: given for each in fields(Columns) if (given := getattr(self, each.name))}
+        )
+
+    def choices(self, **own: Any) -> "Choices":
+        from cellconsole.external.recorded.summary import Choices
+
+        return Choices(only=self.only or (), unpaired=self.unpaired, alpha=self.alpha, **own)
 
 
-def check_flags(alpha: float, report: Path | None, others: Iterable[Path | None]) -> None:
-    if not 1e-6 <= alpha <= 0.5:
-        raise InputError(f"Cannot use --alpha {alpha:g}. Give a chance from 0.000001 to 0.5, such as 0.05.")
-    if report and report.resolve() in {path.resolve() for path in others if path}:
-        raise InputError(f"--report would overwrite {report}. Name another file.")
+def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer sees each field of ResultFlags in place of the command's parameter `flags`."""
+    shared = signature(ResultFlags).parameters
+    own = [each for each in signature(command).parameters.values() if each.name != "flags"]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        flags = ResultFlags(**{name: given.pop(name) for name in shared})
+        command(**given, flags=flags)
+
+    vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *shared.values()])
+    return run
 
 
 def text_width() -> int:

@@ -8,7 +8,7 @@ import typer
 
 from cellconsole.cli.common import SessionDir, at_terminal, print_lines
 from cellconsole.errors import InputError
-from cellconsole.session.folder import Folder, find_session, new_folder
+from cellconsole.session.folder import Folder, find_session, new_folder, refuse_if_moved
 
 
 def run(
@@ -26,9 +26,12 @@ def run(
 ) -> None:
     """Open the operator's console. It begins a new session, or resumes one."""
     from cellconsole.cli.console import open_console
+    from cellconsole.session.store import Session
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring
 
+    for named in filter(None, (protocol, session)):
+        refuse_if_moved(Folder(named))
     if protocol and protocol.is_dir() and session is None:
         protocol, session = None, protocol
     plan = load_plan(protocol) if protocol else None
@@ -41,6 +44,8 @@ def run(
     if wiring is None and not folder.holds_session:
         raise InputError("A new session needs --cell FILE. `cellconsole new` writes one.")
     if not at_terminal():
+        if folder.holds_session:
+            Session(folder)  # What is wrong with the session matters more.
         raise InputError("The console needs a terminal. Use `ssh -t` or tmux; `simulate` needs none.")
     open_console(folder, plan, wiring, operator)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli import result_flags as flags
-from cellconsole.cli.common import AsJson, print_json, print_lines, write_new
+from cellconsole.cli.common import print_json, print_lines, write_new
+from cellconsole.cli.result_flags import ResultFlags, text_width, with_result_flags
 from cellconsole.errors import CheckError, InputError
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from cellconsole.importers.trials import Columns
 
 
+@with_result_flags
 def screen(
-    context: typer.Context,
     files: Annotated[
         list[Path] | None,
         typer.Argument(metavar="FILE...", help="Simulated rollouts, in any form that analyze reads."),
@@ -40,32 +40,20 @@ def screen(
     real: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Real trials from some of the simulated start states.")
     ] = None,
-    policy: flags.Policy = None,
-    outcome: flags.Outcome = None,
-    pair: flags.Pair = None,
-    task: flags.Task = None,
-    condition: flags.Condition = None,
-    success: flags.Success = None,
-    sheet: flags.Sheet = None,
-    only: flags.Only = None,
-    unpaired: flags.Unpaired = False,
-    alpha: flags.Alpha = 0.05,
-    report: flags.Report = None,
-    as_json: AsJson = False,
+    flags: ResultFlags,
 ) -> None:
     """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
-    from cellconsole.external.recorded.results import as_json as plain
-    from cellconsole.external.recorded.summary import Choices
+    from cellconsole.external.recorded.results import as_json
     from cellconsole.external.screening.protocol import protocol_text
     from cellconsole.external.screening.text import report_notes, screen_lines
 
-    flags.check_flags(alpha, report, [*(files or ()), real, out])
+    flags.check([*(files or ()), real, out])
     if floor is not None and not 0 < floor < 1:
         raise InputError(f"Cannot use --floor {floor:g}. Give a rate between 0 and 1, such as 0.7.")
     if trials and not out:
         raise InputError("--trials goes into the protocol. Add --out FILE.")
-    columns = flags.columns(context)
-    choices = Choices(only=only or (), baseline=baseline, unpaired=unpaired, alpha=alpha)
+    columns = flags.columns()
+    choices = flags.choices(baseline=baseline)
     found = _screened(files or [], real, columns, choices, floor, keep)
     closing = ["--out FILE writes a protocol for those that go on."] if found.remaining else []
     if out and found.remaining:
@@ -75,15 +63,15 @@ def screen(
             f"Wrote {out}. Give each policy its slot, command or url, then:",
             f"  cellconsole plan {quote(str(out))}",
         ]
-    if report:
+    if flags.report:
         from cellconsole.evidence.report.page import write_results_report
 
-        write_results_report(found, report, report_notes(found))
-        closing.insert(0, f"Wrote {report}.")
-    if as_json:
-        print_json(plain(found))
+        write_results_report(found, flags.report, report_notes(found))
+        closing.insert(0, f"Wrote {flags.report}.")
+    if flags.as_json:
+        print_json(as_json(found))
     else:
-        print_lines([*screen_lines(found, flags.text_width()), *([""] if closing else []), *closing])
+        print_lines([*screen_lines(found, text_width()), *([""] if closing else []), *closing])
     if out and not found.remaining:
         raise CheckError(f"{out} was not written, since no candidate remains. Screen other candidates.")
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.cli.result_flags import Encoding
 
 
 def shadow(
@@ -25,6 +26,7 @@ def shadow(
         int | None, typer.Option(min=1, metavar="N", help="Use only the first N actions of each chunk.")
     ] = None,
     worst: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Moments to list.")] = 5,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a shadow policy's actions with those executed."""
@@ -35,7 +37,7 @@ def shadow(
     from cellconsole.importers.actions import read_actions
 
     path, simulated = find_log(log)
-    actions = read_actions(path, horizon)
+    actions = read_actions(path, horizon, encoding)
     found = diverge(actions, read_limits(limits, limit or [], actions.dimensions), worst, simulated=simulated)
     if as_json:
         print_json(asdict(found) | {"verdict": list(verdict(found))})

@@ -1,4 +1,4 @@
-"""The work of `cellconsole status`. It imports nothing heavy, not even typer."""
+"""The work of `cellconsole status`. Scripts poll it, so it imports little."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cellconsole.errors import CheckError
 from cellconsole.session.folder import find_session
-from cellconsole.session.status import Status, age, read_status
+from cellconsole.session.status import HEARTBEAT, Status, age, read_status
 from cellconsole.status.text import status_lines
 from cellconsole.text import inert
 
@@ -15,9 +15,13 @@ from cellconsole.text import inert
 def show_status(session: Path | None, *, wait: bool, as_json: bool) -> None:
     folder = find_session(session)
     seen = read_status(folder)
-    while wait and _undecided(seen) and seen["console"] != "dead":
-        time.sleep(0.5)
+    while wait and _undecided(seen):
+        # Once the clock has been set, a live console looks dead until its next heartbeat.
+        doubted = seen["console"] == "dead"
+        time.sleep(1.5 * HEARTBEAT if doubted else 0.5)
         seen = read_status(folder)
+        if doubted and seen["console"] == "dead":
+            break
     if as_json:
         print(json.dumps({**seen, "age": round(age(seen), 1)}, indent=2))
     else:

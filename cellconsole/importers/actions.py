@@ -5,7 +5,6 @@ import math
 import re
 from array import array
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,8 +16,7 @@ from cellconsole.importers.cells import key, number
 from cellconsole.importers.delimited import SEPARATORS
 from cellconsole.importers.grid import too_large
 from cellconsole.importers.table import Table
-from cellconsole.importers.tablefile import read_table
-from cellconsole.importers.textfile import count_marks
+from cellconsole.importers.tablefile import read_bytes, read_table
 
 MAX_MB = 100
 MAX_CELLS = 20_000_000  # Each number in a list is one.
@@ -26,7 +24,6 @@ MOST_DIMENSIONS = 1_000
 _SIDES = ("executed", "proposed")
 _NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)?", re.IGNORECASE)
 _LARGEST = 1e100  # No robot's action is larger, and the squares of larger numbers can overflow.
-_SPLIT = "Split it by episode."
 
 
 @dataclass
@@ -46,21 +43,11 @@ class ActionLog:
     proposed: np.ndarray = field(default_factory=lambda: np.empty(0))  # NaN where it is no finite number.
 
 
-def read_actions(path: Path, horizon: int | None = None) -> ActionLog:
+def read_actions(path: Path, horizon: int | None = None, encoding: str | None = None) -> ActionLog:
     """`horizon` keeps only the first actions of each chunk."""
-    _check_size(path)
-    return _from_table(read_table(path), horizon)
-
-
-def _check_size(path: Path) -> None:
-    with suppress(OSError):  # Reading the table words it.
-        if not path.is_file():
-            return
-        if path.stat().st_size > MAX_MB * 1e6:
-            raise too_large(path, f"{MAX_MB} MB", _SPLIT)
-        with path.open("rb") as file:
-            if count_marks(file, "".join(SEPARATORS).encode()) > MAX_CELLS:
-                raise too_large(path, f"{MAX_CELLS:,} values", _SPLIT)
+    if sum(map(read_bytes(path, MAX_MB).count, "".join(SEPARATORS).encode())) > MAX_CELLS:
+        raise too_large(path, f"{MAX_CELLS:,} values", "Split it by episode.")
+    return _from_table(read_table(path, encoding=encoding), horizon)
 
 
 def _from_table(table: Table, horizon: int | None) -> ActionLog:

@@ -3,6 +3,7 @@
 import math
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z])")
 
@@ -11,6 +12,11 @@ _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-z])")
 def key(name: str) -> str:
     """A column's name without its case and punctuation: "Success rate (%)" is "success_rate"."""
     return _WORD_BREAK.sub("_", name).strip("_").casefold()
+
+
+def fold(name: str) -> str:
+    """What is equal in two spellings of one name: they may differ in case and in their Unicode form."""
+    return normalize("NFKC", name).casefold()
 
 
 def number(text: str) -> float | None:
@@ -27,4 +33,4 @@ def number(text: str) -> float | None:
 
 def cell_text(value: object) -> str:
     """A value from a workbook or from JSON, as a CSV file would hold it."""
-    return "" if value is None else str(value).replace("\0", "\ufffd")
+    return "" if value is None else str(value).replace("\0", "\ufffd").strip()

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from cellconsole.importers import spellings as words
 from cellconsole.importers.cells import number
 from cellconsole.importers.labels import Scores
 from cellconsole.importers.sheet import Sheet
@@ -17,6 +18,26 @@ _DECIMALS = re.compile(r"[.,](\d+)")
 
 
 def read_counts(sheet: Sheet) -> tuple[Scores, Scores]:
+    """The successes and the trials, with a row for each of the table's, and a column for each count in it."""
+    if sheet.layout.outcome:
+        successes, trials = zip(*(_from_cells(sheet, at) for at in sheet.layout.outcome), strict=True)
+        return np.column_stack(successes), np.column_stack(trials)
+    won, ran = _from_columns(sheet)
+    return won[:, None], ran[:, None]
+
+
+def _from_cells(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
+    column = sheet.column[at]
+    absent = column.where(lambda cell: words.score(cell) in (words.BLANK, words.VOID))
+    sheet.note(absent, f"only the cell of {sheet.table.header[at]!r}, which is blank or invalid")
+    tallies = np.array([words.tally(cell) or (-1, -1) for cell in column.names], np.float64)[column.codes]
+    successes, trials = np.where(absent, 0, tallies.T)
+    problem = "is no count of successes. Write one such as 14/30, or a list such as [1, 0, 1]."
+    sheet.refuse((successes < 0) | (successes > trials), at, problem)
+    return successes, trials
+
+
+def _from_columns(sheet: Sheet) -> tuple[Scores, Scores]:
     places = sheet.layout.counts
     blank = [sheet.column[at].blank() for at in places.values()]
     sheet.leave_out(np.all(blank, axis=0), "no counts")

@@ -14,7 +14,7 @@ MAX_ROW_MB = 1
 MAX_TEXT_MB = 250
 MAX_JSON_MB = 100
 MAX_JSON_VALUES = 4_000_000
-MAX_WORKBOOK_MB = 30  # Unpacked, with a text counted in each cell that holds it.
+MAX_WORKBOOK_MB = 30  # Unpacked.
 SAMPLE = 60  # The header is among this many rows that are not empty.
 _MOST_CELLS = 40_000_000
 
@@ -22,13 +22,6 @@ _MOST_CELLS = 40_000_000
 class Row(NamedTuple):
     number: int  # As an editor or a spreadsheet shows it. In a JSON list, the place of the record.
     cells: list[str]
-
-
-class Size(NamedTuple):
-    """The most that a file can hold."""
-
-    rows: int
-    cells: int | None = None  # Given where the first rows cannot be had without parsing the rest.
 
 
 def too_large(path: Path, limit: str, remedy: str = "Split it, or give counts instead.") -> InputError:
@@ -52,7 +45,7 @@ def is_comment(cells: Sequence[str]) -> bool:
 
 def find_header(sample: Sequence[Row]) -> int | None:
     """The place of the header in the first rows, below any title."""
-    rows = [[cell.strip() for cell in row.cells] for row in sample]
+    rows = [row.cells for row in sample]
     if not rows:
         return None
     lower = rows[len(rows) // 2 :]

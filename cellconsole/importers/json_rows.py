@@ -1,76 +1,131 @@
-"""Rows from JSON and JSON Lines. Nested keys are joined with dots, and a list stays JSON text."""
+"""Tables of records: JSON, JSON Lines and dicts in memory.
+
+Nested keys are joined with dots, and a list stays JSON text.
+"""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
 from cellconsole.errors import InputError
-from cellconsole.importers.cells import cell_text
-from cellconsole.importers.grid import first_columns, most_columns
+from cellconsole.importers import grid
+from cellconsole.importers import spellings as words
+from cellconsole.importers.cells import cell_text, key
+from cellconsole.importers.grid import Row, too_large
+from cellconsole.importers.table import Table
 
-Records = Iterator[tuple[int, Any]]
+Records = Callable[[], Iterable[tuple[int, Any]]]
 
 _POSITION = re.compile(r"(.*) at line (\d+) column \d+")
+_RESULTS = {*words.OUTCOME, *words.SUCCESSES, *words.RATE, *words.PREFERENCE}
 
 
-def line_records(path: Path, lines: Iterable[str]) -> Records:
-    return ((at, _parse(path, line, at)) for at, line in enumerate(lines, 1) if not line.isspace())
+def memory_table(rows: Iterable[Mapping[str, object]], name: str = "rows") -> Table:
+    """`name` stands for a file's: in messages, and as the policy if no column gives one."""
+    records = [dict(row) if isinstance(row, Mapping) else row for row in rows]
+    table = _table(Path(name), "rows in memory", lambda: enumerate(records, 1), len(records))
+    if not any(table):
+        raise InputError(f"{name} has no rows of data. Give at least one.")
+    return table
 
 
-def document_records(path: Path, text: str) -> tuple[Records, int]:
-    """The records, and how many there are."""
-    document = _parse(path, text, None)
+def lines_table(path: Path, lines: Callable[[], Iterable[str]], size: int) -> Table:
+    def records() -> Iterator[tuple[int, Any]]:
+        return ((at, _parse(path, line, at)) for at, line in enumerate(lines(), 1) if not line.isspace())
+
+    return _table(path, "JSON Lines", records, size)
+
+
+def document_table(path: Path, content: bytes, wanted: str | None) -> Table:
+    remedy = "Save it as JSON Lines or CSV."
+    if len(content) > grid.MAX_JSON_MB * 1e6:
+        raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
+    # Parsed, a value takes up to thirty times its text.
+    if content.count(b",") >= grid.MAX_JSON_VALUES or sum(map(content.count, b"{[")) > grid.MAX_ROWS:
+        limit = f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON"
+        raise too_large(path, limit, remedy)
+    document = _parse(path, content, None)
     if isinstance(document, list):
-        return enumerate(document, 1), len(document)
-    if isinstance(document.get("per_task"), list):
-        return _lerobot(path, document["per_task"])
-    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    tables = [name for name, value in lists.items() if isinstance(value[0], dict)]
-    if len(tables) == 1:
-        return enumerate(lists[tables[0]], 1), len(lists[tables[0]])
-    if tables:
-        raise InputError(f"{path} holds several lists ({', '.join(tables[:8])}). Save the one to read alone.")
-    if not lists:
-        return enumerate([document], 1), 1
-    depth = max(map(len, lists.values()))
-    columns = list(lists.items())[: most_columns(depth) + 1]
-    return ((at + 1, {n: v[at] for n, v in columns if at < len(v)}) for at in range(depth)), depth
+        records = document
+    elif name := _chosen_list(path, values := _flatten(document), document, wanted):
+        records = _lerobot(path, values[name]) if name.split(".")[-1] == "per_task" else values[name]
+    elif lists := {name: value for name, value in document.items() if isinstance(value, list) and value}:
+        depth = max(map(len, lists.values()))
+        columns = list(lists.items())[: grid.most_columns(depth) + 1]
+
+        def across() -> Iterator[tuple[int, Any]]:
+            return ((at + 1, {n: v[at] for n, v in columns if at < len(v)}) for at in range(depth))
+
+        return _table(path, "JSON", across, depth)
+    else:
+        records = [document]
+    return _table(path, "JSON", lambda: enumerate(records, 1), len(records))
 
 
-def record_rows(
-    path: Path, records: Records, columns: int, header: dict[str, int], unread: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """`header` grows as new keys are met, up to `columns`, so earlier rows may be short."""
-    names: list[str] = []
-    for at, record in records:
+def _chosen_list(path: Path, values: dict[str, Any], top: dict[str, Any], wanted: str | None) -> str | None:
+    """The name of the list of records to read. One that is nested must look like results, or be named."""
+    lists = [name for name, each in values.items() if each and isinstance(each, list)]
+    lists = [name for name in lists if isinstance(values[name][0], dict)]
+    options = (
+        [name for name in lists if wanted and wanted.casefold() in _spellings(name)],
+        [name for name in lists if name in top and name == "per_task"],
+        [name for name in lists if "per_task" in _spellings(name) and "metrics" in values[name][0]],
+        [name for name in lists if name in top],
+        [name for name in lists if not _RESULTS.isdisjoint(map(key, values[name][0]))],
+    )
+    names = next(filter(None, options), [])
+    if len(names) > 1:
+        raise InputError(f"{path} holds several lists ({', '.join(names[:8])}). Name one with --sheet NAME.")
+    return next(iter(names), None)
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return name.casefold(), name.casefold().rpartition(".")[2]
+
+
+def _table(path: Path, form: str, records: Records, size: int) -> Table:
+    """Any record may bring a new column, so all are looked through first."""
+    header: dict[str, None] = {}
+    unread: list[str] = []
+    most = grid.most_columns(size)
+    for at, record in records():
         if not isinstance(record, dict):
             raise InputError(f'{path}, row {at}, is not an object. Write each row as {{"column": value}}.')
-        if list(record) == names and {dict, list}.isdisjoint(map(type, record.values())):
-            yield at, list(map(cell_text, record.values()))
-            continue
-        flat = dict(_flatten(record, ""))
-        for name in (name for name in flat if name not in header):
-            if len(header) < columns:
-                header[name] = len(header)
+        for name in _flatten(record):
+            if name in header or len(header) < most:
+                header[name] = None
             elif not unread:
-                unread.append(f"{first_columns(columns)} More begin in row {at}.")
-        names = list(header)
-        yield at, [flat.get(name, "") for name in names]
+                unread.append(f"{grid.first_columns(most)} More begin in row {at}.")
+
+    def rows() -> Iterator[Row]:
+        for at, record in records():
+            if any(cells := list(map(_text, map(_flatten(record).get, header)))):
+                yield Row(at, cells)
+
+    return Table(path, form, [cell_text(name) for name in header], rows, size, unread=unread)
 
 
-def _flatten(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+def _flatten(record: dict[str, Any]) -> dict[str, Any]:
+    if dict not in map(type, record.values()):
+        return record
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{name}.")
+            flat |= {f"{name}.{inner}": each for inner, each in _flatten(value).items()}
         else:
-            yield prefix + name, json.dumps(value) if isinstance(value, list) else cell_text(value)
+            flat[name] = value
+    return flat
 
 
-def _parse(path: Path, text: str, line: int | None) -> Any:
+def _text(value: object) -> str:
+    return json.dumps(value, default=str) if isinstance(value, list) else cell_text(value)
+
+
+def _parse(path: Path, text: str | bytes, line: int | None) -> Any:
     try:
         # Several times quicker than json.loads on short lines.
         return from_json(text)
@@ -80,7 +135,7 @@ def _parse(path: Path, text: str, line: int | None) -> Any:
         raise InputError(f"{path}, line {where}, is not valid JSON ({why}). Correct it.") from None
 
 
-def _lerobot(path: Path, tasks: list[Any]) -> tuple[Records, int]:
+def _lerobot(path: Path, tasks: list[Any]) -> list[dict[str, Any]]:
     try:
         runs = [
             (f"{task['task_group']} {task['task_id']}", list(task["metrics"]["successes"])) for task in tasks
@@ -90,9 +145,8 @@ def _lerobot(path: Path, tasks: list[Any]) -> tuple[Records, int]:
             f"{path} is not a whole eval_info.json. "
             "Each entry of per_task needs task_group, task_id and metrics.successes."
         ) from None
-    records = (
+    return [
         {"task": name, "episode": episode, "success": success}
         for name, successes in runs
         for episode, success in enumerate(successes)
-    )
-    return enumerate(records, 1), sum(len(successes) for _, successes in runs)
+    ]

@@ -1,5 +1,6 @@
 """A column of text, held as its distinct values and one code for each row."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.importers.spellings import may_hold_totals
 from cellconsole.importers.table import Table
 
 Codes = NDArray[np.int32]
@@ -89,17 +89,13 @@ def end_to_end(parts: Sequence[Labels], same: Callable[[str], str]) -> Labels:
     return Labels([name for part in parts for name in part.names], codes).merged(same)
 
 
-def read_labels(table: Table, used: Collection[int]) -> dict[int, Labels]:
-    """The first column is read too, for its totals. Unused, it is blank in stretches that have none."""
-    wanted = sorted({0, *used})
-    seen: list[dict[str, int]] = [defaultdict(count().__next__) for _ in wanted]
-    parts: list[list[Codes]] = [[] for _ in wanted]
-    for chunk in table.columns(wanted):
-        if 0 not in used and not may_hold_totals("".join(chunk[0])):
-            chunk[0] = [""] * len(chunk[0])
-        for cells, names, codes in zip(chunk, seen, parts, strict=True):
-            codes.append(np.fromiter(map(names.__getitem__, map(str.strip, cells)), np.int32, len(cells)))
-    return {
-        at: Labels(list(names), np.concatenate(codes))
-        for at, names, codes in zip(wanted, seen, parts, strict=True)
-    }
+def read_labels(table: Table, wanted: Collection[int]) -> tuple[Codes, dict[int, Labels]]:
+    """The rows' numbers, and these columns."""
+    seen: dict[int, dict[str, int]] = {at: defaultdict(count().__next__) for at in wanted}
+    numbers, codes = array("i"), {at: array("i") for at in wanted}
+    for number, cells in table:
+        numbers.append(number)
+        for at, names in seen.items():
+            codes[at].append(names[cells[at]])
+    columns = {at: Labels(list(names), np.array(codes[at], np.int32)) for at, names in seen.items()}
+    return np.array(numbers, np.int32), columns

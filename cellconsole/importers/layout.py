@@ -8,10 +8,12 @@ from typing import Literal
 
 from cellconsole.errors import InputError
 from cellconsole.importers import spellings as words
-from cellconsole.importers.cells import key, number
+from cellconsole.importers.cells import fold, key, number
 from cellconsole.importers.table import Table
+from cellconsole.text import some
 
 _SAMPLE = 500
+_TASK_NAME = re.compile(r"(.+_)?(task|skill|condition|scenario)_?\d|(task|skill|condition|scenario)_")
 _AFFIXES = [
     re.compile(rf"(.+?)[\W_]+(?:{word})|(?:{word})[\W_]+(.+)", re.IGNORECASE)
     for word in ("success", "outcome|result", "score|progress")
@@ -29,6 +31,8 @@ class Columns:
     condition: Sequence[str] = ()
     success: Sequence[str] = ()
     sheet: str | None = None
+    encoding: str | None = None
+    keep_sums: bool = False
 
 
 @dataclass(kw_only=True)
@@ -37,8 +41,8 @@ class Layout:
 
     shape: Literal["trials", "wide", "counts", "duels"]
     policy: list[int] = field(default_factory=list)  # For duels, both sides. Otherwise they must agree.
-    outcome: list[int] = field(default_factory=list)  # For trials, they must agree.
-    names: list[str] = field(default_factory=list)  # The policy of each outcome column of a wide table.
+    outcome: list[int] = field(default_factory=list)  # For trials, they must agree. Or cells such as 14/30.
+    names: list[str] = field(default_factory=list)  # The policy of each outcome column, if each has one.
     counts: dict[str, int] = field(default_factory=dict)
     preference: int | None = None
     task: list[int] = field(default_factory=list)
@@ -85,15 +89,22 @@ def _shape(table: Table, flags: Columns, taken: set[int]) -> Layout:
     named = _named(table, "--outcome", flags.outcome)
     if not flags.policy and (duels := _duels(table, named)):
         return duels
+    sample = [row.cells for row in islice(table, _SAMPLE)]
+
+    def tallies(places: Sequence[int]) -> list[int]:
+        return [] if flags.success else [at for at in places if _holds_tallies(sample, at)]
+
     if len(named) > 1:
         if flags.policy:
             raise InputError("Several --outcome columns are one for each policy. Leave out --policy.")
-        return Layout(shape="wide", outcome=named, names=_policy_names(table, named))
+        shape: Literal["counts", "wide"] = "counts" if tallies(named) else "wide"
+        return Layout(shape=shape, outcome=named, names=_policy_names(table, named))
     policy = _named(table, "--policy", [flags.policy] if flags.policy else [])
     policy = policy or found(table, words.POLICY)[:1]
     policy = policy or [at for at in found(table, words.MAYBE_POLICY) if at not in {*taken, *named}]
-    sample = [row.cells for row in islice(table, _SAMPLE)]
     outcome = named or found(table, words.OUTCOME)
+    if cells := tallies((outcome or found(table, words.SUCCESSES) or found(table, words.RATE))[:1]):
+        return Layout(shape="counts", policy=policy, outcome=cells)
     if not flags.success and (counts := _counts(table, outcome, sample, named=bool(named))):
         return Layout(shape="counts", policy=policy, counts=counts)
     if not outcome:
@@ -102,10 +113,28 @@ def _shape(table: Table, flags: Columns, taken: set[int]) -> Layout:
             raise ambiguous(table, outcome, "the outcome", "--outcome")
     if not outcome and policy:
         outcome = [at for at in found(table, ["status"]) if _holds_outcomes(sample, at, flags.success)]
-    if outcome:
+    free = [at for at, name in enumerate(table.header) if key(name) and at not in {*taken, *policy}]
+    cells = tallies(outcome or [at for at in free if key(table.header[at]) not in words.NO_POLICY])
+    if outcome and not cells:
         return Layout(shape="trials", policy=policy, outcome=outcome)
-    if not policy and (wide := _wide(table, sample, flags.success, taken)):
-        return Layout(shape="wide", outcome=wide, names=_policy_names(table, wide))
+    wide = [] if policy or len(cells) > 1 else _wide(table, sample, flags.success, free)
+    return _shape_by_content(table, sample, policy, cells, wide)
+
+
+def _shape_by_content(
+    table: Table, sample: list[list[str]], policy: list[int], cells: list[int], wide: list[int]
+) -> Layout:
+    """No heading names the outcome. `cells` hold counts such as 7/10, and `wide` hold outcomes."""
+    if wide:
+        return Layout(shape="wide", outcome=wide, names=_policy_names(table, _no_tasks(table, wide, sample)))
+    if len(cells) == 1:
+        return Layout(shape="counts", policy=policy, outcome=cells)
+    if cells and policy:
+        raise ambiguous(table, cells, "the outcome", "--outcome")
+    if cells:
+        return Layout(
+            shape="counts", outcome=cells, names=_policy_names(table, _no_tasks(table, cells, sample))
+        )
     raise InputError(
         f"{table.path} has no column that is plainly the outcome. {_listing(table)} "
         "Name it with --outcome COLUMN, once for each policy if each has its own."
@@ -150,7 +179,7 @@ def _counts(table: Table, outcome: list[int], sample: list[list[str]], *, named:
     }
     places = {role: found(table, names) for role, names in roles.items()}
     if outcome:
-        is_rate = outcome[0] in places["rate"] or "%" in table.header[outcome[0]]
+        is_rate = outcome[0] in places["rate"] or _is_rate(table, sample, outcome[0], places["trials"])
         above_one = any((number(cells[outcome[0]]) or 0) > 1 for cells in sample)
         if is_rate or above_one or outcome[0] in places["successes"]:
             places |= {"rate": [], "successes": []} | {"rate" if is_rate else "successes": outcome[:1]}
@@ -168,14 +197,42 @@ def _counts(table: Table, outcome: list[int], sample: list[list[str]], *, named:
     return {}
 
 
+def _is_rate(table: Table, sample: list[list[str]], at: int, trials: list[int]) -> bool:
+    """Beside a number of trials, a fraction is their rate of success, and no partial credit."""
+    heading = table.header[at]
+    if "%" in heading or (trials and {*key(heading).split("_")} & {*words.RATE_WORDS}):
+        return True
+    plain = [each for each in trials if key(table.header[each]) not in words.VAGUE_TRIALS]
+    several = any(all((number(cells[each]) or 2) > 1 for cells in sample) for each in plain)
+    return several and any(0 < words.score(cells[at]) < 1 for cells in sample)
+
+
+def _holds_tallies(sample: list[list[str]], at: int) -> bool:
+    written = [cells[at] for cells in sample if words.score(cells[at]) not in (words.BLANK, words.VOID)]
+    return 2 * sum(words.tally(cell) is not None for cell in written) > len(written)
+
+
+def _no_tasks(table: Table, places: list[int], sample: list[list[str]]) -> list[int]:
+    """These columns, unless they are named as tasks are, and so are no policies."""
+    if all(_TASK_NAME.match(key(table.header[at])) for at in places):
+        rates = any(0 < words.score(cells[at]) < 1 for cells in sample for at in places)
+        raise InputError(
+            f"In {table.path}, the columns {some([table.header[at] for at in places])} are tasks, not "
+            "policies"
+            f"{', and they hold rates with no counts' * rates}. Give a row for each policy and task, with "
+            "columns called policy, task, successes and trials. "
+            "If they are policies, give --outcome for each."
+        )
+    return places
+
+
 def _holds_outcomes(sample: list[list[str]], at: int, success: Sequence[str]) -> bool:
     """Mostly, so that a slip of the pen is reported and does not drop a policy."""
     scores = [words.score(cells[at], success) for cells in sample]
     return 1 in scores if success else sum(each >= 0 for each in scores) > scores.count(words.UNKNOWN)
 
 
-def _wide(table: Table, sample: list[list[str]], success: Sequence[str], taken: set[int]) -> list[int]:
-    free = [at for at, name in enumerate(table.header) if key(name) and at not in taken]
+def _wide(table: Table, sample: list[list[str]], success: Sequence[str], free: list[int]) -> list[int]:
     for affix in _AFFIXES:
         if len(places := [at for at in free if affix.fullmatch(table.header[at])]) > 1:
             return places
@@ -197,6 +254,6 @@ def _policy_names(table: Table, places: list[int]) -> list[str]:
         if len(stems := [m[1] or m[2] for name in names if (m := affix.fullmatch(name))]) == len(names):
             names = stems
             break
-    if len({name.casefold() for name in names}) < len(names):
+    if len({fold(name) for name in names}) < len(names):
         raise InputError(f"{table.path} has two columns for one policy. {_listing(table)} Rename one.")
     return names

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cellconsole.importers.cells import fold
 from cellconsole.importers.shapes import Unfolded
 from cellconsole.importers.sheet import LeftOut, Sheet
 from cellconsole.text import count, some
@@ -25,6 +26,7 @@ class ReadingAccount:
     unused_columns: list[str]
     left_out: list[LeftOut]
     remarks: list[str]
+    cautions: list[str]  # Sentences, on a doubt that bears on the verdict.
     unread: list[str]  # Sentences, on what was past a limit.
 
     def lines(self) -> list[str]:
@@ -35,7 +37,7 @@ class ReadingAccount:
         lines.append(f"Took {roles}.")
         if self.unused_columns:
             lines.append(f"Columns not read: {some(self.unused_columns)}.")
-        lines += [*self.unread, *self.remarks]
+        lines += [*self.unread, *self.cautions, *self.remarks]
         for each in self.left_out:
             rows = some(list(map(str, each.rows)), each.count)
             lines.append(f"Left out ({each.why}): {'row' if each.count == 1 else 'rows'} {rows}.")
@@ -55,10 +57,10 @@ def describe(sheet: Sheet, found: Unfolded) -> ReadingAccount:
     }
     remarks = list(sheet.remarks)
     names = found.policy.names
-    if not layout.policy and layout.shape != "wide":
+    if not layout.policy and not layout.names:
         remarks.append(f"It has no policy column, so it is one policy, {names[0]}. --policy names a column.")
-    if len({name.casefold() for name in names}) < len(names):
-        remarks.append("Policy names that differ only in letter case were taken as one.")
+    if len({fold(name) for name in names}) < len(names):
+        remarks.append("Policy names that differ only in letter case or Unicode form were taken as one.")
     return ReadingAccount(
         file=str(table.path),
         form=table.form,
@@ -69,5 +71,6 @@ def describe(sheet: Sheet, found: Unfolded) -> ReadingAccount:
         unused_columns=[name for at, name in enumerate(table.header) if name and at not in sheet.used],
         left_out=sheet.left_out,
         remarks=remarks,
+        cautions=sheet.cautions,
         unread=table.unread,
     )

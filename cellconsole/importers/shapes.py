@@ -1,18 +1,20 @@
 """From the rows of each shape of table to single trials."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.importers import spellings as words
-from cellconsole.importers.cells import key
+from cellconsole.importers.cells import fold, key
 from cellconsole.importers.counts import read_counts
 from cellconsole.importers.labels import Labels, Scores, end_to_end
-from cellconsole.importers.layout import ambiguous
+from cellconsole.importers.layout import Columns, ambiguous
 from cellconsole.importers.sheet import Sheet
+from cellconsole.importers.subtotals import MOST_SEARCHED, Count, leave_out_subtotals
 
 
 @dataclass(frozen=True)
@@ -30,19 +32,19 @@ class Unfolded:
         return np.ones(len(self.rows)) if self.counts is None else self.counts
 
 
-def unfold(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
+def unfold(sheet: Sheet, name: str, flags: Columns) -> Unfolded:
     """`name` is the policy of a file that names none."""
     sheet.leave_out_totals()
     sheet.leave_out_invalid()
     match sheet.layout.shape:
         case "trials":
-            return _trials(sheet, name, success)
+            return _trials(sheet, name, flags.success)
         case "counts":
-            return _counts(sheet, name)
+            return _counts(sheet, name, keep_sums=flags.keep_sums)
         case "wide":
-            return _wide(sheet, success)
+            return _wide(sheet, flags.success)
         case "duels":
-            return _duels(sheet, success)
+            return _duels(sheet, flags.success)
 
 
 def _trials(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
@@ -72,12 +74,33 @@ def _refuse_ticks(sheet: Sheet, places: list[int], scores: Scores) -> None:
             sheet.refuse(column == words.BLANK, at, problem)
 
 
-def _counts(sheet: Sheet, name: str) -> Unfolded:
+def _counts(sheet: Sheet, name: str, *, keep_sums: bool) -> Unfolded:
     successes, trials = read_counts(sheet)
-    counts = np.column_stack([successes, trials - successes])
-    rows, failed = np.nonzero((counts > 0) & sheet.kept[:, None])
-    score = np.where(failed, 0.0, 1.0)
-    return Unfolded(rows, sheet.policy(name).take(rows), score, counts=counts[rows, failed])
+    rows, columns = np.nonzero((trials > 0) & sheet.kept[:, None])
+    won, ran = successes[rows, columns], trials[rows, columns]
+    names = sheet.layout.names
+    policy = Labels(names, columns.astype(np.int32)) if names else sheet.policy(name).take(rows)
+    if not keep_sums and len(rows) > MOST_SEARCHED:
+        sheet.remarks.append(f"With over {MOST_SEARCHED:,} counts, subtotals were known only by their names.")
+    elif not keep_sums:
+        leave_out_subtotals(sheet, list(_listed(sheet, rows, policy, won, ran)))
+    counts = np.column_stack([won, ran - won])
+    places, failed = np.nonzero((counts > 0) & sheet.kept[rows, None])
+    return Unfolded(
+        rows[places], policy.take(places), (failed == 0).astype(np.float64), counts=counts[places, failed]
+    )
+
+
+def _listed(
+    sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Scores, ran: Scores
+) -> Iterator[Count]:
+    turns = Counter[str]()
+    for at, row in enumerate(rows.tolist()):
+        turns[name := fold(policy[at])] += 1
+        scenario = tuple(
+            fold(sheet.column[each][row]) for each in (*sheet.layout.task, *sheet.layout.condition)
+        )
+        yield Count(row, name, scenario or (str(turns[name]),), int(won[at]), int(ran[at]))
 
 
 def _outcome_columns(sheet: Sheet, success: Sequence[str]) -> Scores:
@@ -98,9 +121,9 @@ def _wide(sheet: Sheet, success: Sequence[str]) -> Unfolded:
 
 
 def _duels(sheet: Sheet, success: Sequence[str]) -> Unfolded:
-    layout, size = sheet.layout, len(sheet.table)
+    layout, size = sheet.layout, len(sheet.numbers)
     sheet.require_policies()
-    policy = end_to_end([sheet.column[at] for at in layout.policy], str.casefold)
+    policy = end_to_end([sheet.column[at] for at in layout.policy], fold)
     sheet.leave_out(policy.codes[:size] == policy.codes[size:], "a policy against itself")
     preferred = None if layout.preference is None else _preferences(sheet, layout.preference, policy)
     scores = _outcome_columns(sheet, success) if layout.outcome else np.full((size, 2), words.BLANK)
@@ -115,7 +138,7 @@ def _duels(sheet: Sheet, success: Sequence[str]) -> Unfolded:
 
 def _preferences(sheet: Sheet, at: int, policy: Labels) -> Scores:
     """1 where the first side was preferred, 0 for the second, and a half for a tie."""
-    column, size = sheet.column[at], len(sheet.table)
+    column, size = sheet.column[at], len(sheet.numbers)
     sides: dict[str, float] = {}
     for place, value in zip(sheet.layout.policy, (1.0, 0.0), strict=True):
         heading = key(sheet.table.header[place])
@@ -127,8 +150,8 @@ def _preferences(sheet: Sheet, at: int, policy: Labels) -> Scores:
         return sides.get(key(cell), 0.5 if words.is_tie(cell) else other)
 
     by_side = column.values(read)
-    codes = {name.casefold(): code for code, name in enumerate(policy.names)}
-    named = column.values(lambda cell: codes.get(cell.casefold(), -1))
+    codes = {fold(name): code for code, name in enumerate(policy.names)}
+    named = column.values(lambda cell: codes.get(fold(cell), -1))
     by_name = np.select(
         [named == policy.codes[:size], named == policy.codes[size:]], [1.0, 0.0], words.UNKNOWN
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from cellconsole.errors import InputError
 from cellconsole.importers import spellings as words
-from cellconsole.importers.cells import key
+from cellconsole.importers.cells import fold, key
 from cellconsole.importers.labels import Labels, Mask, Scores, crossed, read_labels, side_by_side
 from cellconsole.importers.layout import Layout, ambiguous, found
 from cellconsole.importers.table import Table
@@ -31,12 +31,12 @@ class Sheet:
             *layout.counts.values(),
             *([] if layout.preference is None else [layout.preference]),
         }
-        self.column = read_labels(table, self.used)
-        self.numbers = np.array(table.numbers, np.int32)
-        self.kept: Mask = np.ones(len(table), np.bool_)
+        self.numbers, self.column = read_labels(table, {0, *self.used})  # The first may name totals.
+        self.kept: Mask = np.ones(len(self.numbers), np.bool_)
         self.remarks: list[str] = []
+        self.cautions: list[str] = []  # Remarks that the verdict repeats.
         self.left_out: list[LeftOut] = []
-        if skipped := table.skipped:
+        if skipped := sorted(table.skipped):
             self.left_out.append(
                 LeftOut("title, comment or repeated header", len(skipped), skipped[:LISTED_ROWS])
             )
@@ -58,7 +58,7 @@ class Sheet:
 
     def labels(self, places: Sequence[int], otherwise: str = "") -> Labels:
         if not places:
-            return Labels.same(otherwise, len(self.table))
+            return Labels.same(otherwise, len(self.numbers))
         return side_by_side([self.column[at] for at in places])
 
     @property
@@ -81,8 +81,6 @@ class Sheet:
         policy = self.labels(layout.policy[:1]).codes
         for at in {0, *layout.policy, *layout.task, *layout.condition, *layout.pair}:
             column = self.column[at]
-            if not words.may_hold_totals("".join(column.names)):
-                continue
             named = column.where(words.is_totals)
             if layout.shape != "counts":
                 # A task may be called "all" or "sum". A row of totals comes once for a policy.
@@ -97,9 +95,7 @@ class Sheet:
     def policy(self, otherwise: str) -> Labels:
         """Of several likely columns, those that never vary say nothing, and the rest must agree."""
         places = self.layout.policy
-        groups = {
-            at: self.column[at].merged(str.casefold).take(self.kept) for at in places if len(places) > 1
-        }
+        groups = {at: self.column[at].merged(fold).take(self.kept) for at in places if len(places) > 1}
         varying = [at for at, column in groups.items() if len(column.names) > 1]
         if any(not np.array_equal(groups[at].codes, groups[varying[0]].codes) for at in varying):
             raise ambiguous(self.table, varying, "the policy", "--policy")

@@ -30,6 +30,8 @@ TRIALS = _words(
 SUCCESSES = _words("successes n_success n_successes num_success num_successes success_count passes")
 FAILURES = _words("failures n_failures num_failures failure_count fails")
 RATE = _words("success_rate pc_success success_pct success_percent rate sr")
+RATE_WORDS = _words("rate sr pc pct percent percentage ratio fraction share accuracy")
+VAGUE_TRIALS = _words("attempts n total")  # A row for one trial may have these too.
 STATUS = _words("status validity")
 VALID = _words("valid is_valid")
 INVALID = _words("invalid void voided excluded exclude")
@@ -57,7 +59,10 @@ _TOTALS = re.compile(
     r"|all(_(tasks|conditions|policies))?"
 )
 
-_TOTALS_HINTS = _words("total all sum mean av rate")
+_SUM_HINT = re.compile(r"total|\b(all|sum|overall|aggregated?|combined|pooled)\b", re.IGNORECASE)
+
+_OUT_OF = re.compile(r"(\d{1,14}) ?(?:/|of|out of) ?(\d{1,14})")
+_PERCENTAGE = re.compile(r"[\d.,]+ ?%")
 
 # In place of a score from 0 to 1.
 UNKNOWN, BLANK, VOID = -1.0, -2.0, -3.0
@@ -103,10 +108,19 @@ def is_tie(cell: str) -> bool:
     return _word(cell) in _TIE or cell == "="
 
 
-def may_hold_totals(text: str) -> bool:
-    return any(map(text.casefold().__contains__, _TOTALS_HINTS))
-
-
 def is_totals(cell: str) -> bool:
-    # The first test spares a column of a million numbers the second.
-    return cell[:1].isalpha() and may_hold_totals(cell) and bool(_TOTALS.fullmatch(_word(cell)))
+    return cell[:1].isalpha() and bool(_TOTALS.fullmatch(_word(cell)))
+
+
+def hints_at_sum(cell: str) -> bool:
+    return bool(_SUM_HINT.search(cell.replace("_", " ")))
+
+
+def tally(cell: str) -> tuple[int, int] | None:
+    """The successes and trials in a cell such as `14/30`, `14 of 30 (47%)` or `[1, 0, 1]`."""
+    if cell.startswith("[") and cell.endswith("]"):
+        scores = [score(each.strip("'\"")) for each in re.split(r"[\s,;]+", cell[1:-1].strip())]
+        counted = [each for each in scores if each not in (BLANK, VOID)]
+        return (counted.count(1), len(counted)) if {*counted} <= {0, 1} else None
+    found = _OUT_OF.fullmatch(_PERCENTAGE.sub("", cell[:80]).strip("()[]=* "))
+    return (int(found[1]), int(found[2])) if found else None

@@ -1,4 +1,4 @@
-"""A table from CSV, TSV, xlsx, JSON or JSON Lines, as people and spreadsheets save them.
+"""A table from CSV, TSV, Markdown, xlsx, JSON or JSON Lines, as people and spreadsheets save them.
 
     table = read_table(path)
     at = table.find("success", "outcome")
@@ -9,22 +9,18 @@ Whatever cannot be read is an InputError.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from io import BytesIO, TextIOWrapper
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
+from cellconsole.decoding import decode
 from cellconsole.errors import InputError
-from cellconsole.importers import grid
-from cellconsole.importers.delimited import SEPARATORS, Delimited, Rows, find_separator
-from cellconsole.importers.grid import Row, Size, find_header, is_comment, too_large
-from cellconsole.importers.json_rows import Records, document_records, line_records, record_rows
+from cellconsole.importers import delimited, grid
+from cellconsole.importers.grid import Row, find_header, is_comment, too_large
+from cellconsole.importers.json_rows import document_table, lines_table
 from cellconsole.importers.table import Table
-from cellconsole.importers.textfile import count_lines, count_marks, not_text
 from cellconsole.importers.workbook import workbook_rows
-from cellconsole.importers.workbook_size import workbook_size
 
 _START = 1 << 20
 _JSON = re.compile(r'\s*(\[\s*[\[\]{"\d]|\{\s*["}])')
@@ -34,170 +30,104 @@ _JSON_LINES = re.compile(r"\s*\{.*\}\s*\n\s*\{")
 def read_table(
     path: Path,
     sheet: str | None = None,
+    encoding: str | None = None,
     *,
-    text: str | None = None,
-    size: Size | None = None,
-    most_rows: int = grid.MAX_JSON_VALUES,
+    most_rows: int = grid.MAX_ROWS,
 ) -> Table:
-    """The content decides the format. `sheet` chooses among the sheets of a workbook.
-
-    `text` is the file's content, if that is not UTF-8. `size` spares measuring it again. No file that
-    passes measuring has more than the default of `most_rows`.
-    """
-    too_long = too_large(path, f"{most_rows:,} rows", "Split it.")
-    with _opened(path) as file:
-        if _is_workbook(file):
-            size = size or workbook_size(path)
-            if size.rows > most_rows:
-                raise too_long
-            table = _from_workbook(path, sheet, grid.most_columns(size.rows))
-        else:
-            raw = file if text is None else BytesIO(text.encode(errors="replace"))
-            table = _from_text(path, raw, most_rows + 1, size)
-    if len(table) > most_rows:
-        raise too_long
-    if not len(table):
+    """The content decides the format. `sheet` chooses among a workbook's sheets, or the lists in JSON."""
+    content = read_bytes(path, grid.MAX_TEXT_MB)
+    if content.startswith(b"PK\3\4"):
+        name, rows, unread = workbook_rows(path, sheet, most_rows)
+        table = _below_header(path, f"Excel sheet {name!r}", rows.__iter__, rows[-1].number, ragged=True)
+        table.unread = unread
+    else:
+        content = decode(path, content, encoding).encode(errors="replace")
+        table = _from_text(path, content, sheet)
+    if not any(table):
         raise InputError(f"{path} has no rows of data. Give a file with a header and at least one row.")
+    if most_rows < grid.MAX_ROWS and any(islice(table, most_rows, None)):
+        raise too_large(path, f"{most_rows:,} rows", "Split it.")
     return table
 
 
-def measure(path: Path) -> Size:
-    """Quick whatever its size, since nothing is parsed. A file that is too large is refused."""
-    with _opened(path) as raw:
-        if _is_workbook(raw):
-            return workbook_size(path)
-        with TextIOWrapper(raw, "utf-8-sig") as file:
-            return _text_size(path, raw, file.read(_START))
-
-
-def read_start(path: Path, size: Size, rows: int) -> Table:
-    """The first rows of a file of lines, which has been measured."""
-    with _opened(path) as file:
-        return _from_text(path, file, rows, size)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def read_bytes(path: Path, most_mb: int) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a folder or a pipe. Give a file.")
-        with path.open("rb") as file:
-            yield file
+        if path.stat().st_size > most_mb * 1e6:
+            raise too_large(path, f"{most_mb} MB", "Split it.")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the name.") from None
-    except UnicodeDecodeError:
-        raise not_text(path) from None
 
 
-def _is_workbook(file: BinaryIO) -> bool:
-    magic = file.read(4)
-    file.seek(0)
-    return magic == b"PK\3\4"
+def _from_text(path: Path, content: bytes, sheet: str | None) -> Table:
+    def lines() -> TextIOWrapper:
+        return TextIOWrapper(BytesIO(content), "utf-8")
+
+    if b"\0" in content:
+        raise InputError(f"{path} is neither text nor .xlsx. Save it as CSV UTF-8, or give --encoding NAME.")
+    start = lines().read(_START)
+    is_json = _JSON.match(start)
+    if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
+        return document_table(path, content, sheet)
+    size = _count_lines(path, content)
+    if is_json:
+        return lines_table(path, lines, size)
+    separator = delimited.find_separator(path, start)
+    if (separator == "|" or path.suffix.lower() == ".md") and delimited.MARKDOWN_RULE.search(start):
+        return _below_header(path, "Markdown", lambda: delimited.markdown_rows(lines()), size)
+    form = f"CSV with {delimited.SEPARATORS[separator]}"
+    return _below_header(path, form, lambda: delimited.delimited_rows(path, lines(), separator), size)
 
 
-def _from_workbook(path: Path, sheet: str | None, columns: int) -> Table:
-    name, found = workbook_rows(path, sheet, columns + 1)
-    table = Table(path, f"Excel sheet {name!r}")
-    further = [row.cells.pop() for row in found if len(row.cells) > columns]
-    if any(further):
-        table.unread.append(grid.first_columns(columns))
-    rows = iter(found)
-    header, below = _take_header(table, rows)
-    table.add_rows(_data(table, header, chain(below, rows), ragged=True))
-    table.skipped.sort()
-    return table
+def _count_lines(path: Path, content: bytes) -> int:
+    lines = max(map(content.count, b"\r\n")) + (not content.endswith((b"\r", b"\n")))
+    if lines > grid.MAX_ROWS:
+        raise too_large(path, f"{grid.MAX_ROWS:,} rows")
+    at, longest = 0, grid.MAX_ROW_MB * 10**6
+    while (end := at + longest + 1) <= len(content):
+        if not (at := max(content.rfind(mark, at, end) for mark in b"\r\n") + 1):
+            raise too_large(path, f"{grid.MAX_ROW_MB} MB in a row", "Write one row on each line.")
+    return lines
 
 
-def _from_text(path: Path, raw: BinaryIO, enough: int, size: Size | None) -> Table:
-    with TextIOWrapper(raw, "utf-8-sig") as file:
-        start = file.read(_START)
-        size = size or _text_size(path, raw, start)
-        file.seek(0)
-        if size.cells is not None:
-            return _from_records(Table(path, "JSON"), *document_records(path, file.read()), enough)
-        if _JSON.match(start):
-            return _from_records(Table(path, "JSON Lines"), line_records(path, file), size.rows, enough)
-        separator = find_separator(path, start)
-        table = Table(path, f"CSV with {SEPARATORS[separator]}")
-        return _from_delimited(table, Delimited(path, file, separator), enough)
+def _below_header(
+    path: Path, form: str, every_row: Callable[[], Iterator[Row]], last: int, *, ragged: bool = False
+) -> Table:
+    """In a workbook, which is `ragged`, a cell past the header is a remark. In text, cells have shifted."""
+    skipped: set[int] = set()
 
+    def filled() -> Iterator[Row]:
+        for row in every_row():
+            if len(row.cells) > grid.MAX_COLUMNS and any(row.cells):
+                raise too_large(path, f"{grid.MAX_COLUMNS:,} columns", "Remove those that are not needed.")
+            if row.cells and is_comment(row.cells):
+                skipped.add(row.number)
+            elif any(row.cells):
+                yield row
 
-def _text_size(path: Path, raw: BinaryIO, start: str) -> Size:
-    if path.stat().st_size > grid.MAX_TEXT_MB * 1e6:
-        raise too_large(path, f"{grid.MAX_TEXT_MB} MB")
-    if not _JSON.match(start) or _JSON_LINES.match(start) or path.suffix.lower() in (".jsonl", ".ndjson"):
-        return Size(count_lines(path, raw))
-    remedy = "Save it as JSON Lines or CSV."
-    if path.stat().st_size > grid.MAX_JSON_MB * 1e6:
-        raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
-    # Parsed, a value takes up to thirty times its text.
-    values = count_marks(raw, b",") + 1
-    if values > grid.MAX_JSON_VALUES or count_marks(raw, b"{[") > grid.MAX_ROWS:
-        raise too_large(
-            path, f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON", remedy
-        )
-    return Size(values, values)
+    sample = list(islice(filled(), grid.SAMPLE))
+    if not sample:
+        return Table(path, form, [], filled, 0)
+    if (at := find_header(sample)) is None:
+        raise InputError(f"{path} has no header. Add a row that names each column.")
+    skipped.update(row.number for row in sample[:at])
+    header, below = sample[at].cells, at + 1
+    width = len(header)
 
-
-def _from_records(table: Table, records: Records, most: int, enough: int) -> Table:
-    header: dict[str, int] = {}
-    rows = record_rows(table.path, records, grid.most_columns(most), header, table.unread)
-    table.add_rows(islice((row for row in rows if any(row[1])), enough))
-    table.header = [name.strip() for name in header]
-    return table
-
-
-def _from_delimited(table: Table, source: Delimited, enough: int) -> Table:
-    header, below = _take_header(table, source.rows())
-    table.add_rows(_data(table, header, below, ragged=False))
-    for stretch in source.stretches(header):
-        if isinstance(stretch, tuple):
-            table.add(*stretch)
-        else:
-            table.add_rows(_data(table, header, stretch, ragged=False))
-        if len(table) >= enough:
-            break
-    table.skipped.sort()
-    return table
-
-
-def _filled(rows: Iterable[tuple[int, list[str]]], skipped: list[int]) -> Rows:
-    for row in rows:
-        if "".join(row[1]).strip():
-            if row[1][0].startswith("#") and is_comment(row[1]):
-                skipped.append(row[0])
+    def rows() -> Iterator[Row]:
+        for row in islice(filled(), below, None):
+            if len(row.cells) != width:
+                if not ragged and any(row.cells[width:]):
+                    raise InputError(
+                        f"{path}, row {row.number}, has {len(row.cells)} cells under a header of {width}. "
+                        "Name every column, and put quotation marks around a cell that holds the separator."
+                    )
+                row = Row(row.number, row.cells[:width] + [""] * (width - len(row.cells)))
+            if row.cells == header:
+                skipped.add(row.number)
             else:
                 yield row
 
-
-def _take_header(table: Table, rows: Rows) -> tuple[list[str], list[Row]]:
-    """The header as it is written, and the rows below it that had to be taken to find it."""
-    sample = []
-    for line, cells in islice(_filled(rows, table.skipped), grid.SAMPLE):
-        if len(cells) > grid.MAX_COLUMNS:
-            raise too_large(table.path, f"{grid.MAX_COLUMNS:,} columns", "Remove those that are not needed.")
-        sample.append(Row(line, cells))
-    if not sample:
-        return [], []
-    if (at := find_header(sample)) is None:
-        raise InputError(f"{table.path} has no header. Add a row that names each column.")
-    table.header = [name.strip() for name in sample[at].cells]
-    table.skipped += [row.number for row in sample[:at]]
-    return sample[at].cells, sample[at + 1 :]
-
-
-def _data(table: Table, header: list[str], rows: Iterable[tuple[int, list[str]]], *, ragged: bool) -> Rows:
-    """In a workbook, a cell past the header is a remark. In text it means that the cells have shifted."""
-    width = len(header)
-    for line, cells in _filled(rows, table.skipped):
-        if len(cells) > width:
-            if not ragged and "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{table.path}, row {line}, has {len(cells)} cells under a header of {width}. "
-                    "Name every column, and put quotation marks around a cell that holds the separator."
-                )
-            del cells[width:]
-        if cells == header:
-            table.skipped.append(line)
-        else:
-            yield line, cells
+    return Table(path, form, header, rows, last - sample[at].number, skipped)

@@ -4,6 +4,7 @@
     for trial in trials:
         trial.policy, trial.score, trial.task, trial.condition, trial.pair
 
+Rows that are in memory go in as `read_trials([memory_table(dicts)])`.
 For a million trials, use the arrays: `trials.score`, and `trials.policy.codes` into `trials.policy.names`.
 """
 
@@ -16,15 +17,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.errors import InputError
+from cellconsole.importers.cells import fold
+from cellconsole.importers.grid import MAX_TEXT_MB, too_large
+from cellconsole.importers.json_rows import memory_table
 from cellconsole.importers.labels import Codes, Labels, Mask, Scores, end_to_end
-from cellconsole.importers.layout import Columns, find_layout
+from cellconsole.importers.layout import Columns, Layout, find_layout
 from cellconsole.importers.reading import ReadingAccount, describe
 from cellconsole.importers.shapes import unfold
 from cellconsole.importers.sheet import Sheet
-from cellconsole.importers.survey import MAX_TRIALS, Surveyed, survey
+from cellconsole.importers.table import Table
 from cellconsole.importers.tablefile import read_table
 
-__all__ = ["Columns", "ReadingAccount", "RecordedTrial", "Trials", "read_trials"]
+__all__ = ["Columns", "ReadingAccount", "RecordedTrial", "Trials", "memory_table", "read_trials"]
+
+MAX_TRIALS = 4_000_000
 
 
 class RecordedTrial(NamedTuple):
@@ -80,25 +86,23 @@ class Trials:
         )
 
 
-def read_trials(paths: Sequence[Path], columns: Columns | None = None) -> Trials:
+def read_trials(sources: Sequence[Path | Table], columns: Columns | None = None) -> Trials:
     """A file with no policy column is one policy, named after the file."""
     columns = columns or Columns()
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("A file is named twice, so its trials would count twice. Name each once.")
-    files = survey(paths, columns)
-    spare = (MAX_TRIALS - sum(file.room for file in files)) // len(files)
-    parts = [_read(file, name, columns, spare) for file, name in zip(files, short_names(paths), strict=True)]
+    tables = list(_tables(sources, columns))
+    names = short_names([table.path for table, _ in tables])
+    parts = [_read(*each, name, columns) for each, name in zip(tables, names, strict=True)]
     if columns.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, columns.success))}. Check --success.")
     preferences = [part.preferred for part in parts if part.preferred is not None]
     if 0 < len(preferences) < len(parts):
         raise InputError("Some of these files hold preferences and some do not. Analyse them apart.")
     return Trials(
-        policy=end_to_end([part.policy for part in parts], str.casefold),
+        policy=end_to_end([part.policy for part in parts], fold),
         score=np.concatenate([part.score for part in parts]),
         repeats=np.concatenate([part.repeats for part in parts]),
-        task=end_to_end([part.task for part in parts], str.casefold),
-        condition=end_to_end([part.condition for part in parts], str.casefold),
+        task=end_to_end([part.task for part in parts], fold),
+        condition=end_to_end([part.condition for part in parts], fold),
         pair=parts[0].pair if len(parts) == 1 else end_to_end([part.pair for part in parts], str),
         preferred=np.concatenate(preferences) if preferences else None,
         file=np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, parts))),
@@ -117,22 +121,33 @@ def short_names(paths: Sequence[Path]) -> list[str]:
     return next(distinct, [str(path) for path in paths])
 
 
-def _read(file: Surveyed, name: str, columns: Columns, spare: int) -> Trials:
-    path, room = file.path, file.room + spare
-    table = read_table(path, columns.sheet, size=file.size)
-    layout = find_layout(table, columns)
-    if layout.shape == "wide" and len(layout.outcome) * len(table) > room:
-        # The survey does not see empty cells in JSON or a workbook, nor keys that begin late.
-        most = max(room // len(table), 1)
-        table.unread.append(f"There was room for only the first {most:,} of {len(layout.names):,} policies.")
-        layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
+def _tables(sources: Sequence[Path | Table], columns: Columns) -> Iterator[tuple[Table, Layout]]:
+    """The limits on all of them together are checked before any is read through."""
+    paths = [each for each in sources if isinstance(each, Path)]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("A file is named twice, so its trials would count twice. Name each once.")
+    if len(paths) > 1 and sum(path.stat().st_size for path in paths if path.is_file()) > MAX_TEXT_MB * 1e6:
+        raise InputError(f"Together, these files are past the limit of {MAX_TEXT_MB} MB. Analyse fewer.")
+    room = 0
+    for source in sources:
+        table = read_table(source, columns.sheet, columns.encoding) if isinstance(source, Path) else source
+        layout = find_layout(table, columns)
+        room += table.size * (len(layout.names) or 1) * (2 if layout.shape in ("duels", "counts") else 1)
+        if room > MAX_TRIALS:
+            raise too_large(
+                table.path, f"{MAX_TRIALS:,} trials in all", "Give counts, or analyse it in parts."
+            )
+        yield table, layout
+
+
+def _read(table: Table, layout: Layout, name: str, columns: Columns) -> Trials:
     sheet = Sheet(table, layout)
-    found = unfold(sheet, name, columns.success)
+    found = unfold(sheet, name, columns)
     if not len(found.rows):
         why = "; ".join(each.why for each in sheet.left_out) or "every count is 0"
-        raise InputError(f"{path} has no trial that counts ({why}). Check it, or --outcome.")
+        raise InputError(f"{table.path} has no trial that counts ({why}). Check it, or --outcome.")
     if layout.shape in ("wide", "duels"):
-        pair = Labels(list(map(str, table.numbers)), np.arange(len(table), dtype=np.int32))
+        pair = Labels(list(map(str, sheet.numbers.tolist())), np.arange(len(sheet.numbers), dtype=np.int32))
     else:
         pair = sheet.labels(layout.pair)
     return Trials(

@@ -3,20 +3,33 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
+from zipfile import ZipFile
 
 from cellconsole.errors import InputError
 from cellconsole.importers.cells import cell_text
-from cellconsole.importers.grid import MAX_ROWS, SAMPLE, Row
+from cellconsole.importers.grid import (
+    MAX_ROWS,
+    MAX_WORKBOOK_MB,
+    SAMPLE,
+    Row,
+    first_columns,
+    most_columns,
+    too_large,
+)
 
 
-def workbook_rows(path: Path, sheet: str | None, columns: int) -> tuple[str, list[Row]]:
-    """The name and rows of the named sheet, or of the only one that is not empty."""
+def workbook_rows(path: Path, sheet: str | None, most_rows: int) -> tuple[str, list[Row], list[str]]:
+    """The name and rows of the named sheet, or of the only one that is not empty; and what was not read."""
     from openpyxl import load_workbook
 
+    if (longest := _longest_sheet(path)) > most_rows:
+        raise too_large(path, f"{most_rows:,} rows", "Split it.")
+    columns = most_columns(longest)
     sheets: dict[str, list[Row]] = {}
     with (
-        reading(path),
+        _reading(path),
         warnings.catch_warnings(action="ignore"),  # Of styles and extensions, which hold no data.
         path.open("rb") as file,
         closing(load_workbook(file, read_only=True, data_only=True)) as book,
@@ -26,7 +39,7 @@ def workbook_rows(path: Path, sheet: str | None, columns: int) -> tuple[str, lis
                 continue
             # Some programs write a wrong size, which would cut rows off.
             each.reset_dimensions()
-            if rows := list(_rows(each.iter_rows(values_only=True), columns)):
+            if rows := list(_rows(each.iter_rows(values_only=True), columns + 1)):
                 sheets[each.title] = rows
             if len(sheets) > 1:
                 break
@@ -35,11 +48,25 @@ def workbook_rows(path: Path, sheet: str | None, columns: int) -> tuple[str, lis
             f"{path} has {'several sheets' if sheets else 'no such sheet'} with data. Its sheets are "
             f"{', '.join(book.sheetnames)}. Name one with --sheet, or save it alone as CSV UTF-8."
         )
-    return sheets.popitem()
+    name, rows = sheets.popitem()
+    further = [row.cells.pop() for row in rows if len(row.cells) > columns]
+    return name, rows, [first_columns(columns)] if any(further) else []
+
+
+def _longest_sheet(path: Path) -> int:
+    """Its rows that hold a value. Parsing takes many seconds, so the limits are checked on the bytes."""
+    with _reading(path), ZipFile(path) as archive:
+        parts = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
+        if sum(entry.file_size for entry in parts) > MAX_WORKBOOK_MB * 1e6:
+            raise too_large(path, f"{MAX_WORKBOOK_MB} MB for an unpacked workbook", "Save it as CSV UTF-8.")
+        sheets = (archive.read(entry) for entry in parts if "worksheets/" in entry.filename)
+        return max(
+            (sum(b"v>" in row or b"is>" in row for row in xml.split(b"row>")) for xml in sheets), default=0
+        )
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -52,6 +79,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def _rows(sheet: Iterable[Sequence[object]], columns: int) -> Iterator[Row]:
     filled = widest = 0
+    text = lru_cache(maxsize=4096, typed=True)(cell_text)  # Any number of cells may share one long text.
     for line, values in enumerate(sheet, 1):
         if line > MAX_ROWS:
             raise ValueError("No spreadsheet has so many rows.")
@@ -59,4 +87,4 @@ def _rows(sheet: Iterable[Sequence[object]], columns: int) -> Iterator[Row]:
         cells = values[: columns if filled < SAMPLE else widest]
         if cells.count(None) < len(cells):
             filled, widest = filled + 1, max(widest, len(cells))
-            yield Row(line, list(map(cell_text, cells)))
+            yield Row(line, list(map(text, cells)))

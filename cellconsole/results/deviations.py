@@ -22,6 +22,7 @@ _RERUN = {
     "gap": "it lay idle for longer than the protocol allows",
     "void_after_results": "one of its trials was voided after its results were shown",
     "policies_changed": "the policies in the session changed",
+    "put_off": "it had been put off",
 }
 
 
@@ -211,6 +212,15 @@ def _remarks(state: State) -> Iterator[Deviation]:
             yield Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
         elif isinstance(event, ev.CameraMoved):
             yield Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
+        elif isinstance(event, ev.LoadOverran):
+            text = (
+                f"The policy of {event.ticket} took longer to load than the {event.declared:g} s that "
+                "hide it, "
+                f"so the wait may have shown which it was. Later loads were padded to {event.raised:g} s."
+            )
+            yield Deviation("load_overran", text, event.n)
+        elif isinstance(event, ev.BlockPutOff):
+            yield Deviation("put_off", f"Block {event.block} was put off: a policy would not start.", event.n)
         elif isinstance(event, ev.Maintenance):
             yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
         elif isinstance(event, ev.Decided) and event.n in state.overturned:

@@ -42,7 +42,6 @@ def named_results(replay: LiveStudy) -> Results:
             f"{session.folder.path} is still blind. `cellconsole status` shows what may be seen; "
             f"`cellconsole unblind {session.folder.quoted} --by NAME --reason TEXT` opens it, and is logged."
         )
-    session.state.shelf.unpack_all()
     state, study, blocks = session.state, replay.study, replay.blocks()
     results = summarise(study, blocks, session.plan.rubric.asks)
     policies, others = _all_interventions(session, results.policies)

@@ -8,7 +8,6 @@ from cellconsole.session.events import Question, Score
 from cellconsole.spec.terms import SafetyKind
 
 MISKEYED = "Pressed the wrong key"
-LOGGED = "Logged"  # Begins the notice of a keyed intervention.
 
 
 class Refused(Exception):

@@ -3,19 +3,27 @@
 import time
 
 from cellconsole.cell.interfaces import Cell
-from cellconsole.runner.commands import LOGGED, Answer, Command, LogSafety, Press, Refused, ScoreTrial
+from cellconsole.runner.commands import Answer, Command, LogSafety, Press, Refused, ScoreTrial
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
-from cellconsole.runner.scoring import allowed_outcomes
-from cellconsole.runner.steps import ALLOWED, MOVING, Action, Phase, Step, step_of
+from cellconsole.runner.scoring import allowed_outcomes, void_reasons
+from cellconsole.runner.steps import ALLOWED, MOVING, STOPS, Action, Phase, Step, step_of
 from cellconsole.runner.trial_log import TrialLog
-from cellconsole.runner.view import AutoOperator, View
+from cellconsole.runner.view import AutoOperator, Card, View
 from cellconsole.session import events as ev
+from cellconsole.stalls import STALL, stall_detector
 from cellconsole.text import spoken
 
-# A key that took longer than this to arrive is no longer what the operator is asking for now.
-_FRESH = 1.0
+# The steps at which unattended running waits for a person, and for what.
+_FOR_A_PERSON = {
+    Step.FAULT: "a fault",
+    Step.CONFIRM: "a check of the cell",
+    Step.PAUSED: "the end of a pause",
+    Step.MANUAL: "a step by hand",
+    Step.ASK: "an answer",
+    Step.SCORE: "a score, since the cell's signal is missing or doubtful",
+}
 
 
 class CommandHandler:
@@ -46,10 +54,11 @@ class CommandHandler:
         self._piloting: int | None = None  # While the pilot has the keys: the disturbances when it took them.
         self._early: ScoreTrial | None = None  # A score that also ended its episode, and waits for the clip.
         self._calm: int | None = None  # The disturbances at the last start, unless it was aborted since.
-        self._reset_follows = False
+        self._reset_follows = self._took_intervention = False
+        self._stalls = stall_detector()
 
     def handle(self, command: Command) -> None:
-        self.notice = None
+        self.notice, self._took_intervention = None, False
         if isinstance(command, Press):
             self._press(command)
         elif isinstance(command, ScoreTrial):
@@ -117,10 +126,19 @@ class CommandHandler:
         attempt, step, card = self._state.current, self.step(), self._presenter.card()
         episode = attempt.episode if attempt else None
         scorable = step is Step.SCORE or (step is Step.RUNNING and self._operator_ends)
+        signal = self._trusted_signal(card)
+        waits = (
+            self._piloting is not None
+            and self._auto_operator is not None
+            and not self._auto_operator.confirms
+        )
+        if step is Step.SCORE and episode and (signal is not None or episode.ending != "finished"):
+            waits = False
+        awaited = _FOR_A_PERSON.get(step) if waits else None
         return View(
             phase=self._machine.phase,
             step=step,
-            status=self._presenter.publish(step, card),
+            status=self._presenter.publish(step, card, awaited and f"Unattended running needs {awaited}."),
             card=card,
             recent=self._presenter.recent(),
             blockers=self._blockers(),
@@ -130,18 +148,29 @@ class CommandHandler:
             asked=self._presenter.asked(),
             outcomes=allowed_outcomes(attempt, self._session.plan) if attempt and scorable else (),
             ending=episode.ending if episode else None,
-            signal=episode.signal if episode else None,
+            signal=signal,
             interventions=dict(attempt.interventions) if attempt else {},
             running_since=self._machine.running_since,
             seconds=episode.seconds if episode else None,
             unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
             autoplay=None if self._auto_operator is None else self._piloting is not None,
+            needs_person=awaited is not None,
+            may_put_off=step in ALLOWED[Action.PUT_OFF] and self._machine.would_not_start is not None,
+            void_reasons=void_reasons(attempt, self._session.plan) if attempt else (),
+            took_intervention=self._took_intervention,
             keyed=self._state.keyed[-1] if self._state.keyed else None,
             mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
             handover=self._state.handover,
             named=self._trial_log.named,
         )
+
+    def _trusted_signal(self, card: Card | None) -> bool | None:
+        """A success that comes sooner than the task can be done is a stuck sensor, or a part left over."""
+        episode = self._state.current.episode if self._state.current else None
+        if episode is None or card is None:
+            return None
+        return None if episode.signal and (episode.seconds or 0) < card.min_seconds else episode.signal
 
     @property
     def _operator_ends(self) -> bool:
@@ -156,7 +185,7 @@ class CommandHandler:
         return place.block.scenario if place and place.block.scenario != self._state.scenario else None
 
     def _press(self, press: Press) -> None:
-        if press.action in (Action.ABORT, Action.CLOSE):
+        if press.action in STOPS:
             self._machine.unread_stops.discard(press)
             self._piloting = self._calm = None
             self._machine.closing |= press.action is Action.CLOSE
@@ -166,7 +195,7 @@ class CommandHandler:
                 self._machine.stop("abort" if press.action is Action.ABORT else "interrupted")
         elif press.action is Action.AUTOPLAY and self._piloting is not None:
             self._piloting = None
-        elif press.at <= self.aborted_at or time.monotonic() - press.at > _FRESH or self._machine.closing:
+        elif self._too_late(press) or self._machine.closing:
             raise Refused("That key came too late, and was dropped.")
         elif press.action is Action.AUTOPLAY:
             self._hand_over()
@@ -175,6 +204,10 @@ class CommandHandler:
             if self.step() not in ALLOWED[press.action] or press.at < self._since:
                 raise Refused("Not now. That key was dropped.")
             self._act(press.action)
+
+    def _too_late(self, press: Press) -> bool:
+        late = time.monotonic() - press.at > STALL or self._stalls.casts_doubt(press.at)
+        return late or press.at <= self.aborted_at
 
     def _hand_over(self) -> None:
         if self._auto_operator is None:
@@ -189,6 +222,9 @@ class CommandHandler:
             self._machine.start()
         elif action is Action.FINISH:
             self._machine.stop("finished" if self._operator_ends else "abort")
+        elif action is Action.PUT_OFF:
+            self._machine.put_off()
+            self.notice = "The block is put off. It will be run again, whole."
         elif action is Action.PAUSE:
             self._session.record(ev.Paused(paused=not self._state.paused))
         elif action is not Action.CONFIRM:
@@ -227,4 +263,5 @@ class CommandHandler:
             ev.SafetyLogged(ticket=ticket, kind=command.kind, source="operator", seconds=seconds)
         )
         self._monitor.flush()
-        self.notice = f"{LOGGED}: {spoken(command.kind)}{'' if ticket else ', between episodes'}."
+        self._took_intervention = True
+        self.notice = f"Logged: {spoken(command.kind)}{'' if ticket else ', between episodes'}."

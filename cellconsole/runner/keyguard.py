@@ -8,10 +8,14 @@ _BURST = 0.05
 # 8 ms takes 16 ms over a character.
 _LOOK_AHEAD = 0.02
 _LONGEST_WAIT = 0.15
+# A key that moves the robot must be this far from any other, which even a slow scanner's keys are not.
+_CLEARANCE = 0.15
 
 HELD = "That key was held or pressed twice, and was dropped."
 TYPED = "That looked like typing, and was dropped. Wait a moment."
 TYPED_ON = "That looked like typing. The key before it acted; the rest were dropped."
+RETRACTED = "That looked like typing, so the motion that its first key began was stopped."
+FOLLOWED_UP = "The key before was refused, so this one was dropped. Press it again if you meant it."
 
 _NEVER = float("-inf")
 
@@ -23,16 +27,17 @@ class KeyGuard:
         self._last: dict[str, float] = {}
         self._latest = self._typing_until = self._acted_at = _NEVER
         self._typing = TYPED
-        self._opener = ("", _NEVER)  # The latest key that came out of silence.
+        self._moved_at = _NEVER
+        self._opener = _NEVER  # The latest key that came out of silence.
         self._heard_at = _NEVER
         self._followed: set[float] = set()
 
-    def hear(self, key: str, at: float) -> None:
+    def hear(self, at: float) -> None:
         """Call for every press as it is read, on the thread that reads it, however late the screen is."""
         if at - self._heard_at >= self._look_ahead:
-            self._opener = key, at
-        elif key != self._opener[0]:  # The same key again is a pedal that bounces.
-            self._followed.add(self._opener[1])
+            self._opener = at
+        else:
+            self._followed.add(self._opener)
         self._heard_at = at
 
     def wait_after(self, at: float, now: float, *, moves: bool = True) -> float:
@@ -45,13 +50,15 @@ class KeyGuard:
         silence = self._look_ahead if moves else self._look_ahead / 2
         return max(min(max(at, self._heard_at) + silence, at + _LONGEST_WAIT) - now, 0.0)
 
-    def objection(self, key: str, at: float, *, stray: bool = False) -> str | None:
+    def objection(self, key: str, at: float, *, stray: bool = False, moves: bool = False) -> str | None:
         """Call for every press, after the wait if it would act. `stray` is a character with no job.
 
         A refused press restarts the gap too, so neither a held key nor a sentence ever gets through.
         """
         held = key in self._last and at - self._last[key] < self._gap
-        burst = at in self._followed or (not held and at - self._latest < min(self._gap, _BURST))
+        near = min(self._gap, _CLEARANCE if moves or self._latest == self._moved_at else _BURST)
+        burst = at in self._followed or at - self._latest < (min(self._gap, _LOOK_AHEAD) if held else near)
+        retracts = burst and self._latest == self._moved_at
         typed = stray or burst or at < self._typing_until
         self._followed.discard(at)
         follows_an_act = self._latest == self._acted_at > at - self._gap
@@ -61,7 +68,9 @@ class KeyGuard:
         if at >= self._typing_until:
             self._typing = TYPED_ON if follows_an_act else TYPED
         self._typing_until = at + self._gap
-        return self._typing
+        return RETRACTED if retracts else self._typing
 
-    def acted(self, at: float) -> None:
+    def acted(self, at: float, *, moves: bool = False) -> None:
         self._acted_at = at
+        if moves:
+            self._moved_at = at

@@ -10,7 +10,7 @@ from threading import Event
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order
+from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, PolicyNotLoaded
 from cellconsole.errors import Problem
 from cellconsole.runner.commands import Press, Refused
 from cellconsole.runner.monitor import CellMonitor
@@ -18,8 +18,9 @@ from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
-from cellconsole.session.records import Attempt
+from cellconsole.session.records import Attempt, Run
 from cellconsole.spec.terms import Ending, Motion
+from cellconsole.stalls import stall_detector
 from cellconsole.video.interfaces import Clip, Recorder
 
 _RETRY = 0.5  # Seconds between tries to reach a device.
@@ -56,6 +57,17 @@ class Machine:
         self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
         self._unconfirmed: str | None = None  # The ticket whose start the cell has not been seen to accept.
         self._retry_at = 0.0
+        self._stalls = stall_detector()
+        self._unloaded: Attempt | None = None  # The last attempt, if its policy did not load.
+
+    @property
+    def would_not_start(self) -> Run | None:
+        """The block whose policy has just failed to load or to start, so that it may be put off."""
+        attempt = next(reversed(self._state.attempts.values()), None)
+        if attempt is None or attempt.run is None or attempt.run.abandoned:
+            return None
+        unstarted = attempt.started_at and attempt.score and attempt.score.void_reason == ev.NOT_STARTED
+        return attempt.run if unstarted or attempt is self._unloaded else None
 
     @property
     def clip_time(self) -> float | None:
@@ -64,8 +76,12 @@ class Machine:
     def tick(self) -> None:
         """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
         monitor, order = self._monitor, self._order
-        if self.running_since and order and time.monotonic() - self.running_since >= order.time_limit:
-            self.stop("timeout")
+        if (
+            self.running_since
+            and order
+            and time.monotonic() >= (due := self.running_since + order.time_limit)
+        ):
+            self.stop("timeout", late=self._stalls.woke() > due)
         monitor.look(recording=self.phase is Phase.RUNNING)
         motion = self._state.motion
         if motion is None or motion.motion == "reset":
@@ -83,7 +99,8 @@ class Machine:
     def reset(self, *, practice: bool) -> None:
         halt = self._arm()
         attempt, place = self._trial_log.owed_attempt(practice=practice)
-        self._order = order = self._trial_log.order(attempt, place.block)
+        self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
+        self._unloaded = None
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
         self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
@@ -99,20 +116,30 @@ class Machine:
         self._unconfirmed = attempt.ticket
         self._enter(Phase.RUNNING)
         self._recorder.begin(attempt.ticket)
-        self._job(lambda: self._cell.run(order, receipt, halt, self._accepted), self._episode_done)
+        self._job(
+            lambda: (self._cell.run(order, receipt, halt, self._accepted), time.monotonic()),
+            self._episode_done,
+        )
+
+    def put_off(self) -> None:
+        if (run := self.would_not_start) is None:
+            raise Refused("A block can be put off only when its policy would not start.")
+        if self._state.current:
+            self._trial_log.void(self._state.current)
+        self._session.record(ev.BlockPutOff(block=run.opened.block))
 
     def interrupt(self) -> None:
         """Stop whatever moves. Safe from any thread, and it waits for nothing."""
         self._halt.set()
         self._cell.abort()
 
-    def stop(self, reason: ev.StopReason) -> None:
-        """The wire first, then the log."""
+    def stop(self, reason: ev.StopReason, *, late: bool = False) -> None:
+        """The wire first, then the log. A stop that a stall held up is not charged to the policy."""
         running = self.phase is Phase.RUNNING and self._stop_reason is None
         if running or reason != "timeout":
             self.interrupt()
         if running and self._state.current:
-            self._stop_reason = reason
+            self._stop_reason = reason = "interrupted" if late or self._stalls.casts_doubt() else reason
             self._session.record(ev.StopRequested(ticket=self._state.current.ticket, reason=reason))
 
     def review(self) -> bool:
@@ -221,12 +248,14 @@ class Machine:
             )
             self._monitor.checked = True
 
-    def _device_failed(self, problem: Problem) -> None:
+    def _device_failed(self, error: DeviceError) -> None:
+        problem = error.problem
+        self._unloaded = self._state.current if isinstance(error, PolicyNotLoaded) else None
         self._monitor.raise_alert(f"{problem.device}: {problem.message}")
         if self.phase is Phase.RECOVERING:
             self._monitor.failures, self._retry_at = [problem], time.monotonic() + _RETRY
         else:
-            self._monitor.alert = str(problem)
+            self._monitor.show(str(problem))
         self._enter(Phase.RECOVERING)
 
     def _reset_done(self, _: None) -> None:
@@ -239,21 +268,28 @@ class Machine:
             self._enter(Phase.LOADING)
             self._job(lambda: self._cell.select(order, halt), self._loaded)
 
-    def _loaded(self, _: None) -> None:
+    def _loaded(self, raised: float | None) -> None:
+        if raised and self._order:
+            declared = self._cell.traits.load_time
+            self._session.record(ev.LoadOverran(ticket=self._order.ticket, declared=declared, raised=raised))
         self._enter(Phase.IDLE if self._halt.is_set() else Phase.READY)
         self.review()
 
-    def _accepted(self) -> None:
-        self.running_since, self._unconfirmed = time.monotonic(), None
+    def _accepted(self, at: float | None = None) -> None:
+        self.running_since, self._unconfirmed = at or time.monotonic(), None
 
-    def _episode_done(self, episode: Episode) -> None:
-        since, self.running_since = self.running_since, None
+    def _episode_done(self, result: tuple[Episode, float]) -> None:
+        (episode, at), since, self.running_since = result, self.running_since, None
+        if stalled := since is not None and self._stalls.casts_doubt(at):
+            # Its program was stopped for want of the console, or failed for want of its answers.
+            episode = Episode("interrupted") if episode.ending == "policy_error" else episode
         self._enter(Phase.SAVING)
         if episode.problem:
             self._monitor.raise_alert(str(episode.problem))
         # Where the link was lost, the controller may yet say that the episode ran to its end.
         if episode.ending not in ("interrupted", "never_started"):
-            self._conclude(episode, round(time.monotonic() - since, 3) if since else 0.0)
+            seen = episode.seen_ending and not stalled
+            self._conclude(episode, round(at - (since or at), 3) if seen else None)
 
     def _settle(self, motion: ev.MotionRequested) -> Episode:
         if not self._monitor.checked:
@@ -273,7 +309,7 @@ class Machine:
         assert attempt
         # An abort is no failure of a policy that may never have had the robot.
         in_doubt = ending == "interrupted" and self._unconfirmed == attempt.ticket
-        if ending in ("abort", "interrupted") and not in_doubt:
+        if ending in ("abort", "interrupted") and not (in_doubt or episode.cut_off):
             # The controller cannot tell the abort key from the time limit, or from a console that is closing.
             stopped_here = ending == "abort" and seconds is not None
             # With no reason noted, it was the drivers' own time limit, or an abort that outran its command.
@@ -281,7 +317,11 @@ class Machine:
             unexplained: Ending = "timeout" if overran else "abort" if stopped_here else "interrupted"
             ending = attempt.stop_reason or self._stop_reason or unexplained
         self._ended = ev.EpisodeEnded(
-            ticket=attempt.ticket, ending=ending, seconds=seconds, signal=episode.signal
+            ticket=attempt.ticket,
+            ending=ending,
+            seconds=seconds,
+            signal=episode.signal,
+            maybe_loading=episode.maybe_loading or None,
         )
         self._stop_reason = None
         if seconds is not None:
@@ -290,7 +330,7 @@ class Machine:
         seen_at = None if seconds is None else self.clip_time
         self._monitor.count(None if ending == "never_started" else attempt.ticket, seen_at)
         if ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):
-            self._monitor.raise_alert(" ".join(filter(None, [self._monitor.alert, _ALERTS[ending]])))
+            self._monitor.raise_alert(_ALERTS[ending])
 
     def _save(self, ticket: str) -> None:
         live, self._recording, self._requested_at = self._recording == ticket, None, None

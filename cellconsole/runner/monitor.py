@@ -1,5 +1,6 @@
 """Watching the cell: safety counters, stops, faults and cameras, and what the operator must confirm."""
 
+import time
 from collections import Counter
 from collections.abc import Mapping
 
@@ -8,6 +9,7 @@ from cellconsole.errors import Problem
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
+from cellconsole.stalls import stall_detector
 from cellconsole.text import spoken
 from cellconsole.video.interfaces import CameraHealth, Clip, Recorder
 
@@ -24,8 +26,9 @@ class CellMonitor:
         self.checked = False  # Every device has passed its check in this sitting.
         self.failures: list[Problem] = []  # From the latest check or recovery.
         self.storage: str | None = None
-        self.alert = RESUMED if session.state.attempts else None
-        self.disturbances = 0  # Rises with every safety event and alert.
+        self._alerts = [RESUMED] if session.state.attempts else []
+        self._stalls, self._woke = stall_detector(), time.monotonic()
+        self.disturbances = 0  # Rises with every safety event, alert and stall.
         self._unlogged: list[ev.Event] = []
         self._troubles: set[str] = set()
         self._moved: set[str] = set()
@@ -40,6 +43,11 @@ class CellMonitor:
             }
             self._epoch = motion.epoch
 
+    @property
+    def alert(self) -> str | None:
+        """All that has happened since the operator last confirmed, newest first."""
+        return " ".join(reversed(self._alerts)) or None
+
     def blockers(self, *, cameras: bool) -> tuple[str, ...]:
         problems = [*self.failures, *self.reading.problems] if self.checked else self.failures
         if cameras:
@@ -53,6 +61,8 @@ class CellMonitor:
     def look(self, *, recording: bool) -> None:
         """Take a reading, and raise an alert for each trouble that is new."""
         self.reading, self.cameras = self._cell.reading(), self._recorder.health()
+        if self._stalls.woke() > self._woke:  # Someone may have gone in to a console that looked dead.
+            self._woke, self.disturbances = self._stalls.woke(), self.disturbances + 1
         troubles = {f"{spoken(kind).capitalize()}." for kind in self.reading.stops}
         if self.checked:
             troubles |= {f"{each.device}: {each.message}" for each in self.reading.problems}
@@ -88,19 +98,27 @@ class CellMonitor:
         self._unlogged.append(event)
         self.disturbances += 1
         if event.kind in STOP_KINDS:
-            self.alert = f"{spoken(event.kind).capitalize()}."
+            self.show(f"{spoken(event.kind).capitalize()}.")
 
     def raise_alert(self, message: str, event: ev.Event | None = None) -> None:
-        if event or message != self.alert:
+        if event or not any(each.startswith(message) for each in self._alerts):
             self._unlogged.append(event or ev.Fault(message=message))
-        self.alert = message
+        self.show(message)
         self.disturbances += 1
+
+    def show(self, message: str) -> None:
+        """A message with its remedy takes the place of the same one without."""
+        same = [each for each in self._alerts if each.startswith(message) or message.startswith(each)]
+        self._alerts = [*(each for each in self._alerts if each not in same), max([message, *same], key=len)]
 
     def check_clips(self, clips: list[Clip]) -> None:
         """A full disk can spoil a clip while its camera is well and the log still has room."""
         whole = {clip.camera for clip in clips if clip.complete}
-        if not self.alert and (spoiled := [each.name for each in self.cameras if each.name not in whole]):
-            self.raise_alert(f"{', '.join(spoiled)}: The clip was not saved whole. Check the disk's space.")
+        told = {each.partition(":")[0] for each in self._alerts}
+        if spoiled := [each.name for each in self.cameras if each.name not in whole | told]:
+            self.raise_alert(
+                f"{', '.join(spoiled)}: The clip was not saved whole. Check the camera and the disk."
+            )
 
     def lose_storage(self, cause: str) -> None:
         """The fault is noted even if its alert still stands, since logging it is how room is found again."""
@@ -118,6 +136,6 @@ class CellMonitor:
 
     def confirm(self) -> None:
         self._session.record(ev.Confirmed())
-        self.alert = None
+        self._alerts = []
         if self._moved:
             self._recorder.accept_view()

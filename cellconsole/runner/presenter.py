@@ -6,7 +6,7 @@ from itertools import islice
 
 from cellconsole.results.deviations import was_blind
 from cellconsole.runner.monitor import CellMonitor
-from cellconsole.runner.scoring import allowed_outcomes
+from cellconsole.runner.scoring import allowed_outcomes, void_reasons
 from cellconsole.runner.steps import Step
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.view import Asked, Card, HistoryEntry
@@ -31,7 +31,8 @@ class Presenter:
         self._recent: dict[str, HistoryEntry] = {}
         self._amendments = 0
 
-    def publish(self, step: Step, card: Card | None) -> Status:
+    def publish(self, step: Step, card: Card | None, waiting_for: str | None = None) -> Status:
+        alert = next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert or waiting_for)
         status = Status(
             **self._mask.standing(),
             console="closed" if step is Step.CLOSED else "running",
@@ -39,7 +40,7 @@ class Presenter:
             blind=was_blind(self._session.protocol, self._state),
             phase=step.value,
             ticket=card.ticket if card else None,
-            alert=next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert) if card else None,
+            alert=alert if card else None,
             devices=self.devices(),
         )
         with suppress(OSError):  # It is derived, and the next heartbeat tries again.
@@ -77,7 +78,7 @@ class Presenter:
     def recent(self) -> tuple[HistoryEntry, ...]:
         """Only an amendment changes an attempt once it is scored, so the entries are kept until one comes."""
         kept = self._recent if self._amendments == len(self._state.amendments) else {}
-        scored = (each for each in self._state.attempts.newest_first() if each.score and each.moved)
+        scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
         self._recent = {
             each.ticket: kept.get(each.ticket) or self._entry(each) for each in islice(scored, RECENT)
         }
@@ -87,7 +88,7 @@ class Presenter:
     def history(self, search: str) -> list[HistoryEntry]:
         """Called from the front end's thread, hence the copy."""
         wanted, attempts = search.strip().upper(), self._state.attempts
-        newest = (attempts[ticket] for ticket in reversed(list(attempts.slots)) if wanted in ticket)
+        newest = (attempts[ticket] for ticket in reversed(list(attempts)) if wanted in ticket)
         found = (each for each in newest if each.score and each.moved)
         return list(map(self._entry, islice(found, _HISTORY)))
 
@@ -117,6 +118,7 @@ class Presenter:
             condition=describe(scenario.condition),
             start_state=describe(block.start_state) if block else "",
             time_limit=scenario.task.time_limit,
+            min_seconds=scenario.task.min_seconds,
             block=None if practice or block is None else block.block,
             position=position,
             size=block.size if block else 1,
@@ -142,7 +144,7 @@ class Presenter:
             ending=episode.ending if episode else None,
             seconds=episode.seconds if episode else None,
             interventions=dict(attempt.interventions),
-            unseen=attempt.unseen,
+            void_reasons=void_reasons(attempt, self._session.plan),
             corrected=attempt.corrected,
             outcomes=allowed_outcomes(attempt, self._session.plan),
             clips=tuple(self._session.folder.clips / clip.file for clip in clips),

@@ -20,9 +20,8 @@ from cellconsole.runner.handler import CommandHandler
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
-from cellconsole.runner.steps import MOVING, Action, Phase
+from cellconsole.runner.steps import STOPS, Action, Phase
 from cellconsole.runner.trial_log import TrialLog
-from cellconsole.runner.upkeep import Upkeep
 from cellconsole.runner.view import AutoOperator, HistoryEntry, View
 from cellconsole.runner.worker import Callback, Worker
 from cellconsole.session.events import ConsoleClosed
@@ -34,7 +33,6 @@ from cellconsole.video.interfaces import Recorder
 
 _TICK = 0.05
 _CLOSE_PATIENCE = 10.0
-_NO_UPKEEP = MOVING | {Phase.READY}
 
 
 class Runner:
@@ -65,7 +63,6 @@ class Runner:
         self._handler = CommandHandler(
             trial_log, self._monitor, self._machine, self._presenter, cell, auto_operator
         )
-        self._upkeep = Upkeep(trial_log.replay)
         self._thread = Thread(target=self._serve, name="runner")
         self._failure: ConsoleError | None = None
         self._published: tuple[object, float] = (None, 0.0)
@@ -82,7 +79,7 @@ class Runner:
             raise self._failure
 
     def send(self, command: Command) -> None:
-        if isinstance(command, Press) and command.action in (Action.ABORT, Action.CLOSE):
+        if isinstance(command, Press) and command.action in STOPS:
             self._machine.unread_stops.add(command)
         self._inbox.put(partial(self._handler.handle, command))
         if isinstance(command, Press) and command.action is Action.ABORT and not self.finished:
@@ -117,8 +114,6 @@ class Runner:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
-            if self._machine.phase not in _NO_UPKEEP and self._inbox.empty():
-                self._upkeep.step()
             # Never queued, since a person's key that is waiting may end the pilot's turn.
             if self.view and self._inbox.empty() and (command := self._handler.piloted(self.view)):
                 self._guarded(partial(self._handler.handle, command))

@@ -1,8 +1,8 @@
 """Which trial is owed next."""
 
-import time
 from dataclasses import dataclass, replace
 
+from cellconsole import system
 from cellconsole.session.events import BlockOpened, Question, RerunReason
 from cellconsole.session.records import Attempt, Run
 from cellconsole.study.live import LiveStudy
@@ -26,8 +26,8 @@ class TrialScheduler:
         self._last_end: tuple[str, float] | None = None
 
     def episode_ended(self, ticket: str) -> None:
-        """Within one sitting the gap is timed on the monotonic clock, which nobody can set."""
-        self._last_end = ticket, time.monotonic()
+        """Within one sitting the gap is timed on a clock that nobody can set, and that counts a suspend."""
+        self._last_end = ticket, system.elapsed()
 
     def next(self) -> NextTrial | None:
         if self._replay.decision != "continue":
@@ -35,14 +35,26 @@ class TrialScheduler:
         study, schedule = self._replay.study, self._session.schedule
         needed = study.needed
         begun = [run for run in self._session.state.unfinished.values() if run.opened.scenario in needed]
-        if begun:
-            run = max(begun, key=lambda each: each.opened.n)
+        opened = {
+            each: study.blocks_in[each] + sum(r.opened.scenario == each for r in begun) for each in needed
+        }
+        fresh = [
+            (schedule.number(each, done), each) for each, done in opened.items() if done < schedule.depth
+        ]
+        due = [run for run in begun if not run.put_off]
+        if due or not fresh:
+            # Of those put off, the one that has waited longest.
+            run = (
+                max(due, key=lambda each: each.opened.n)
+                if due
+                else min(begun, key=lambda each: each.opened.n)
+            )
             if reason := self._spoiled(run):
                 again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=study.block_size)
                 return NextTrial(again, True, 0)
             return NextTrial(run.opened, False, run.owed_position or 0)
-        number, scenario = min((schedule.number(each, study.blocks_in[each]), each) for each in needed)
-        scene, start_state = schedule.start_state(scenario, study.blocks_in[scenario])
+        number, scenario = min(fresh)
+        scene, start_state = schedule.start_state(scenario, opened[scenario])
         block = BlockOpened(
             block=number,
             run=0,
@@ -64,6 +76,8 @@ class TrialScheduler:
 
     def _spoiled(self, run: Run) -> RerunReason | None:
         protocol = self._session.protocol
+        if run.abandoned:
+            return "put_off"
         if run.absent != self._session.state.absent:
             return "policies_changed"
         if run.shown and protocol.display == "masked":
@@ -74,5 +88,5 @@ class TrialScheduler:
         """Seconds since the block's last episode ended."""
         last = next((each for each in reversed(run.attempts) if each.moved and each.ended_at), run.trials[-1])
         if self._last_end and self._last_end[0] == last.ticket:
-            return time.monotonic() - self._last_end[1]
+            return system.elapsed() - self._last_end[1]
         return (self._session.clock() - last.ended_at).total_seconds() if last.ended_at else 0.0

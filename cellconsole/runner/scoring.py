@@ -1,7 +1,7 @@
 """Which scores an attempt may be given."""
 
 from cellconsole.runner.commands import Refused
-from cellconsole.session.events import INTERRUPTED, Score
+from cellconsole.session.events import INTERRUPTED, NOT_STARTED, Score
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import Outcome
@@ -14,8 +14,20 @@ def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
     if not attempt.moved:
         return ("void",)
     if attempt.barred(plan.protocol.operator_judges):
-        return (failure,)
+        return (failure, "void") if _may_not_have_moved(attempt) else (failure,)
     return ("void",) if ending == "interrupted" else ("success", failure, "void")
+
+
+def void_reasons(attempt: Attempt, plan: Plan) -> tuple[str, ...]:
+    """The protocol's, and those for what the console could not see."""
+    unmoved = (NOT_STARTED,) if _may_not_have_moved(attempt) else ()
+    if attempt.barred(plan.protocol.operator_judges):
+        return unmoved
+    return (*plan.protocol.void_reasons, *unmoved, *((INTERRUPTED,) if attempt.unseen else ()))
+
+
+def _may_not_have_moved(attempt: Attempt) -> bool:
+    return bool(attempt.episode and attempt.episode.maybe_loading and not attempt.interventions)
 
 
 def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
@@ -34,8 +46,7 @@ def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
         return Score(outcome=outcome, note=note)
     if outcome == "void":
         unchanged = attempt.score and attempt.score.void_reason == score.void_reason and score.void_reason
-        unseen = score.void_reason == INTERRUPTED and attempt.unseen
-        if score.void_reason not in plan.protocol.void_reasons and not unchanged and not unseen:
+        if score.void_reason not in void_reasons(attempt, plan) and not unchanged:
             raise Refused("A void needs one of the protocol's reasons.")
         return Score(outcome=outcome, void_reason=score.void_reason, note=note)
     if score.milestones is None and rubric.milestones:

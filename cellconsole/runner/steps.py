@@ -63,19 +63,25 @@ class Action(StrEnum):
     START = auto()
     FINISH = auto()  # End the episode, where the operator is the one who does.
     CONFIRM = auto()
+    PUT_OFF = auto()  # Leave a block whose policy would not start, and go on with the next.
     PAUSE = auto()
     AUTOPLAY = auto()
     ABORT = auto()
+    RETRACT = auto()  # The key that began this motion has turned out to be the first of a text.
     CLOSE = auto()
 
 
-# Abort and close work in every step. Any other action outside its steps is dropped, never queued.
+# They stop the robot, and work in every step.
+STOPS = frozenset({Action.ABORT, Action.RETRACT, Action.CLOSE})
+
+# Any other action outside its steps is dropped, never queued.
 ALLOWED = {
     Action.RESET: {Step.RESET, Step.START},
     Action.PRACTICE: {Step.RESET},
     Action.START: {Step.START},
     Action.FINISH: {Step.RUNNING},
     Action.CONFIRM: {Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL},
+    Action.PUT_OFF: {Step.CONFIRM, Step.RESET},
     Action.PAUSE: {Step.RESET, Step.START, Step.CHANGEOVER, Step.PAUSED},
 }
 

@@ -58,7 +58,8 @@ class TrialLog:
             self.session.record(*([block] if place.fresh else []), opened)
         return self.state.attempts[ticket]
 
-    def order(self, attempt: Attempt, block: ev.BlockOpened) -> Order:
+    def order(self, attempt: Attempt, block: ev.BlockOpened, load_time: float = 0) -> Order:
+        """`load_time` is the cell file's. What an overrun raised it to holds until that changes."""
         scenario = self.session.schedule.scenarios[block.scenario]
         return Order(
             ticket=attempt.ticket,
@@ -70,6 +71,7 @@ class TrialLog:
             start_state=block.start_state,
             time_limit=scenario.task.time_limit,
             policy=self._policies[policy_of(attempt, self.session.allocation)],
+            load_time=self.state.load_times.get(load_time, load_time),
         )
 
     def store_clips(self, ticket: str, clips: list[Clip], cameras: list[str]) -> None:

@@ -21,6 +21,7 @@ class Card:
     condition: str
     start_state: str
     time_limit: float
+    min_seconds: float
     block: int | None  # None in practice.
     position: int
     size: int
@@ -42,7 +43,7 @@ class HistoryEntry:
     ending: Ending | None
     seconds: float | None
     interventions: dict[SafetyKind, int]
-    unseen: bool
+    void_reasons: tuple[str, ...]
     corrected: bool
     outcomes: tuple[Outcome, ...]  # What it may be corrected to.
     clips: tuple[Path, ...]
@@ -76,6 +77,10 @@ class View:
     unseen: bool  # The episode ended while no console ran.
     can_stop: bool
     autoplay: bool | None  # None where the console cannot run by itself.
+    needs_person: bool  # It has the keys, but this step is a person's.
+    may_put_off: bool
+    void_reasons: tuple[str, ...]  # For the attempt that is being scored.
+    took_intervention: bool  # The last command logged one, between episodes or after one.
     keyed: SafetyLogged | None  # The last intervention that the operator logged, which may be taken back.
     mid_block: bool
     handover: str | None

@@ -7,7 +7,6 @@ from threading import Thread
 from typing import Any
 
 from cellconsole.cell.interfaces import DeviceError
-from cellconsole.errors import Problem
 
 Callback = Callable[[], None]
 
@@ -29,7 +28,7 @@ class Worker:
         self._jobs.put(None)
 
     def run(
-        self, work: Callable[[], Any], done: Callable[[Any], None], failed: Callable[[Problem], None]
+        self, work: Callable[[], Any], done: Callable[[Any], None], failed: Callable[[DeviceError], None]
     ) -> None:
         assert not self.busy
         self.busy = True
@@ -38,7 +37,7 @@ class Worker:
             try:
                 self._post(partial(self._finish, done, work()))
             except DeviceError as error:
-                self._post(partial(self._finish, failed, error.problem))
+                self._post(partial(self._finish, failed, error))
             except Exception as error:
                 self._post(partial(self._finish, _raise, error))
 

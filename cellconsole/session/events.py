@@ -13,7 +13,7 @@ FORMAT = 1
 
 Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "halted"]
 Question = Literal["preference", "guess"]
-RerunReason = Literal["gap", "void_after_results", "policies_changed"]
+RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
 Stage = Literal["first", "second", "rescore", "adjudication"]
 
@@ -204,6 +204,25 @@ class EpisodeEnded(Event):
     ending: Ending
     seconds: float | None = None  # Unknown where the console did not see the end.
     signal: bool | None = None
+    maybe_loading: bool | None = None  # Its program failed, perhaps before it had moved the robot.
+
+
+@_record
+class LoadOverran(Event):
+    """A policy took longer to load than the cell file's `load_time`, so the padding is raised."""
+
+    type: Literal["load_overran"] = "load_overran"
+    ticket: str
+    declared: float
+    raised: float
+
+
+@_record
+class BlockPutOff(Event):
+    """One of the block's policies would not start. The block is run again later, whole."""
+
+    type: Literal["block_put_off"] = "block_put_off"
+    block: int
 
 
 @_record
@@ -334,6 +353,8 @@ AnyEvent = Annotated[
     | ResetEnded
     | StopRequested
     | EpisodeEnded
+    | LoadOverran
+    | BlockPutOff
     | ClipsStored
     | SafetyLogged
     | Scored

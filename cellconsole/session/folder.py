@@ -1,8 +1,10 @@
 """Where sessions live, and what lies in one. Light enough for `status` to import."""
 
+import hashlib
 import os
 import re
 import shlex
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -19,6 +21,7 @@ class Folder:
         self.clips = path / "clips"
         self.sealed = path / "sealed"
         self.secret = self.sealed / "secret"
+        self.damaged = self.sealed / "damaged"
         # Locks lie where only the owner can open them, since whoever can open a lock can hold it.
         self.append_lock = self.sealed / "append.lock"
         self.console_lock = self.sealed / "console.lock"
@@ -40,6 +43,14 @@ def sessions_home() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("cellconsole", appauthor=False) / "sessions"
+
+
+def clear_old_checkpoints() -> None:
+    """Release 0.1.0 kept a cache of long sessions, with results by policy in it. Nothing reads it now."""
+    import platformdirs
+
+    cache = platformdirs.user_cache_path("cellconsole", appauthor=False)
+    shutil.rmtree(cache / "checkpoints", ignore_errors=True)
 
 
 def new_folder(name: str) -> Folder:
@@ -86,5 +97,38 @@ def find_session(path: Path | None) -> Folder:
             return folder
         raise InputError(f"There is no session in {sessions_home()}. Name a session's folder.")
     if not Folder(path).holds_session:
+        refuse_if_moved(Folder(path))
         raise InputError(f"{path} holds no session: it has no events.jsonl. Check the path.")
     return Folder(path)
+
+
+def refuse_if_moved(folder: Folder) -> None:
+    """The command that opened it must not begin a new session in its place, unless in an empty folder."""
+    if folder.holds_session or (folder.path.is_dir() and not any(folder.path.iterdir())):
+        return
+    try:
+        now = Folder(Path(os.fsdecode(note_of_move(folder).read_bytes())))
+    except OSError:
+        return
+    raise InputError(
+        f"{account_of_move(folder, now)}\nTo begin a new session in its place, first make an empty "
+        "folder there."
+    )
+
+
+def account_of_move(folder: Folder, now: Folder) -> str:
+    if now.holds_session:
+        return (
+            f"{folder.path} was moved to {now.path} while its console was open. Every scored trial is there. "
+            f"Resume with `cellconsole run --session {now.quoted}`."
+        )
+    return (
+        f"{folder.path}, or its log, was moved or removed while its console was open. "
+        "Put it back, or resume it where it is now with `cellconsole run --session DIR`."
+    )
+
+
+def note_of_move(folder: Folder) -> Path:
+    """The file that says where a folder went, if it went while its console was open."""
+    name = hashlib.sha256(os.fsencode(folder.path.resolve())).hexdigest()[:32]
+    return sessions_home().with_name("moved") / name

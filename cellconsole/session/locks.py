@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cellconsole.errors import CheckError
+from cellconsole.session.device_names import names_of
 from cellconsole.session.folder import Folder
 
 
@@ -29,8 +30,9 @@ def hold_session(folder: Folder) -> Iterator[None]:
 def hold_cell(devices: Iterable[str], folder: Folder) -> Iterator[None]:
     """The locks lie in the machine's temporary folder, so that they also hold against other accounts."""
     with ExitStack() as stack:
-        for device in sorted(set(devices)):
-            name = f"cellconsole-{hashlib.sha256(device.encode()).hexdigest()[:16]}.lock"
+        known = {alias: device for device in devices for alias in names_of(device)}
+        for alias, device in sorted(known.items()):
+            name = f"cellconsole-{hashlib.sha256(os.fsencode(alias)).hexdigest()[:16]}.lock"
             stack.enter_context(_hold(Path(tempfile.gettempdir(), name), f"The cell at {device}", folder))
         yield
 

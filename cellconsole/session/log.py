@@ -4,29 +4,27 @@ A line is one JSON object whose last key is `hash`: the SHA-256 of the previous 
 followed by this line's bytes up to the comma before `"hash"`.
 """
 
-import gc
 import hashlib
 import os
 import re
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from cellconsole.errors import CheckError
-from cellconsole.session.events import FORMAT, AnyEvent, Event
+from cellconsole.session.events import FORMAT, AnyEvent, Event, Recovered
 
 Clock = Callable[[], datetime]
 
 _TAIL = len(b',"hash":""}\n') + 64
 _LOCK_PATIENCE = 10.0
-_LONG_READ = 1_000_000
 MAX_LINE = 64_000_000  # Bytes. One import of grades is one line.
 
 
@@ -36,24 +34,6 @@ class StorageError(CheckError):
 
 class BrokenLog(CheckError):
     pass
-
-
-@dataclass(frozen=True)
-class Mark:
-    """How far a log has been read."""
-
-    head: str = ""
-    length: int = 0
-    offset: int = 0
-    checksum: int = 0  # The CRC-32 of the bytes before `offset`.
-
-    def is_in(self, path: Path) -> bool:
-        """Whether the file still begins with what was read."""
-        checksum, left = 0, self.offset
-        with path.open("rb") as file:
-            while part := file.read(min(left, _LONG_READ)):
-                checksum, left = zlib.crc32(part, checksum), left - len(part)
-        return not left and checksum == self.checksum
 
 
 def utc_now() -> datetime:
@@ -70,55 +50,33 @@ def _link(head: str, body: bytes) -> tuple[str, bytes]:
     return digest, body + b',"hash":"' + digest.encode() + b'"}\n'
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """The fold makes no garbage, and looking for some would take a third of a long log's reading."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # With the next line, this files what was read among the old objects, unexamined.
-        gc.unfreeze()
-        if collecting:
-            gc.enable()
-
-
 class EventLog:
     """Hands every event, whichever process wrote it, to `apply`: once, in order, and only once durable."""
 
     def __init__(
-        self,
-        path: Path,
-        lock: Path,
-        apply: Callable[[Event], None],
-        clock: Clock = utc_now,
-        since: Mark | None = None,
+        self, path: Path, lock: Path, apply: Callable[[Event], None], clock: Clock = utc_now
     ) -> None:
         self.path = path
-        since = since or Mark()
-        self.head, self.length = since.head, since.length
-        self._offset, self._checksum = since.offset, since.checksum
+        self.damaged = False  # The last line begins with NUL bytes, as a power cut can leave it.
+        self.head, self.length, self._offset = "", 0, 0
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
         self._apply = apply
         self._clock = clock
         self._parse = _adapter().validator.validate_json
 
-    @property
-    def mark(self) -> Mark:
-        return Mark(self.head, self.length, self._offset, self._checksum)
-
     def catch_up(self) -> bool:
         """Read what has been appended, taking no lock. An unfinished last line is not yet an event."""
-        size = self.path.stat().st_size
+        size, self.damaged = self._size(), False
         if size < self._offset:
             raise BrokenLog(f"{self.path} has been cut short while in use. Restore it from a copy.")
         before = self.length
         if size > self._offset:
-            reading = _uncollected() if size - self._offset > _LONG_READ else nullcontext()
-            with self.path.open("rb") as file, reading:
+            with self.path.open("rb") as file:
                 file.seek(self._offset)
                 while (line := file.readline(MAX_LINE)).endswith(b"\n"):
+                    if line.startswith(b"\0") and self.length and b"\n" not in file.readline(MAX_LINE):
+                        self.damaged = True
+                        break
                     self._take(line)
             if len(line) == MAX_LINE:
                 raise BrokenLog(
@@ -127,9 +85,29 @@ class EventLog:
                 )
         return self.length > before
 
+    def unread(self) -> bytes:
+        """What follows the last event: an unfinished or a damaged line."""
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            return file.read(2 * MAX_LINE)
+
+    def line_with(self, head: str) -> int:
+        """The number of the event that has this hash, or 0."""
+        ending = f',"hash":"{head}"}}\n'.encode(errors="replace")
+        with self.path.open("rb") as file:
+            lines = enumerate(islice(file, self.length), 1)
+            return next((number for number, line in lines if line.endswith(ending)), 0)
+
+    def _size(self) -> int:
+        try:
+            return self.path.stat().st_size
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise BrokenLog(f"{self.path} was moved or removed while in use. Put it back.") from error
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other writers out, so that a check of the state and an append are one step."""
+        self._size()  # Taking the lock would make a folder where the session used to be.
         try:
             self._lock.acquire()
         except Timeout as error:
@@ -144,6 +122,8 @@ class EventLog:
 
     def append(self, events: Sequence[Event]) -> None:
         with self.locked():
+            if self.damaged and not any(isinstance(event, Recovered) for event in events):
+                raise BrokenLog(f"The last line of {self.path} is damaged. See `cellconsole recover --help`.")
             head, now, lines = self.head, self._clock(), []
             for number, event in enumerate(events, self.length + 1):
                 body = _adapter().dump_json(replace(event, n=number, at=now), exclude_none=True)
@@ -153,6 +133,7 @@ class EventLog:
                     raise StorageError(f"An event is limited to {MAX_LINE // 10**6} MB. Enter less at once.")
                 lines.append(line)
             self._write(b"".join(lines))
+            self.damaged = False
             for line in lines:
                 self._take(line)
 
@@ -195,4 +176,3 @@ class EventLog:
             ) from error
         self.head, self.length = head, number
         self._offset += len(line)
-        self._checksum = zlib.crc32(line, self._checksum)

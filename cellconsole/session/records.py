@@ -132,9 +132,12 @@ class Run:
     absent: tuple[str, ...]
     earlier: Run | None
     latest: list[Attempt | None]  # By position: the last attempt that was started.
+    turn: tuple[int, int]  # Its place in the order in which the rules take the blocks.
     attempts: list[Attempt] = field(default_factory=list)
     answers: dict[Question, int | None] = field(default_factory=dict)
     shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
+    abandoned: bool = False  # It was put off, so the block must be run again.
+    put_off: bool = False  # It waits for the other blocks, or for the next console.
 
     @property
     def trials(self) -> list[Attempt]:

@@ -1,16 +1,14 @@
 """The state of a session: a pure fold over its events. It knows nothing of the allocation."""
 
-from array import array
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
 from cellconsole.session.records import Attempt, Marking, Recovery, Run, Totals
-from cellconsole.session.shelf import Completed, Index, Shelf
 
 
 @dataclass(slots=True)
@@ -45,8 +43,11 @@ class State:
     shifts: list[ev.SignedIn] = field(default_factory=list)
     paused: bool = False
     scenario: int | None = None  # The one that the cell was last changed over to.
+    load_times: dict[float, float] = field(default_factory=dict)  # What each declared one was raised to.
 
-    shelf: Shelf = field(default_factory=Shelf)
+    attempts: dict[str, Attempt] = field(default_factory=dict)  # By ticket, oldest first.
+    runs: dict[int, Run] = field(default_factory=dict)  # The latest run of each block.
+    completed: list[Run] = field(default_factory=list)  # In the order of completion.
     current: Attempt | None = None  # Opened and not yet scored.
     motion: ev.MotionRequested | None = None  # Requested, and not known to have ended.
     unfinished: dict[int, Run] = field(default_factory=dict)
@@ -63,22 +64,10 @@ class State:
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
     imports: list[Import] = field(default_factory=list)
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
-    _starts: MutableSequence[int] = field(default_factory=lambda: array("L"))  # Each episode's request line.
+    _starts: list[int] = field(default_factory=list)  # Each episode's request line.
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
     _last_amendment: Correction | None = None
     _grades_came_last: bool = False
-
-    @property
-    def attempts(self) -> Index[str, Attempt]:
-        return self.shelf.attempts
-
-    @property
-    def runs(self) -> Index[int, Run]:
-        return self.shelf.runs
-
-    @property
-    def completed(self) -> Sequence[Run]:
-        return Completed(self.shelf)
 
     @property
     def simulated(self) -> bool:
@@ -120,6 +109,8 @@ class State:
 
     def _console_opened(self, event: ev.ConsoleOpened) -> None:
         self.consoles.append(event)
+        for run in self.unfinished.values():
+            run.put_off = False
 
     def _signed_in(self, event: ev.SignedIn) -> None:
         self.shifts.append(event)
@@ -131,20 +122,32 @@ class State:
         self.scenario = event.scenario
 
     def _block_opened(self, event: ev.BlockOpened) -> None:
-        earlier = self.shelf.run(event.block) if event.block in self.runs else None
+        earlier = self.runs.get(event.block)
         if earlier:
             self.totals.add_run(earlier, -1)
             if event.block not in self.unfinished:
                 self.revision += 1
-                self.shelf.reopen(earlier)
-        run = self.unfinished[event.block] = Run(event, self.absent, earlier, [None] * event.size)
-        self.shelf.add_run(run)
+                self.completed.remove(earlier)
+        turn = earlier.turn if earlier else (event.block, 0)
+        if event.rerun == "put_off":
+            # The rules have looked at the pairs without it. Put back among them, it would be a second look.
+            turn = max(self.runs), event.n
+        run = Run(event, self.absent, earlier, [None] * event.size, turn)
+        self.runs[event.block] = self.unfinished[event.block] = run
+
+    def _block_put_off(self, event: ev.BlockPutOff) -> None:
+        run = self.unfinished[event.block]
+        run.abandoned = run.put_off = True
+        self._remark(event)
+
+    def _load_overran(self, event: ev.LoadOverran) -> None:
+        self.load_times[event.declared] = event.raised
+        self._remark(event)
 
     def _attempt_opened(self, event: ev.AttemptOpened) -> None:
-        run = None if event.block is None else self.shelf.run(event.block)
+        run = None if event.block is None else self.runs[event.block]
         attempt = Attempt(event.ticket, len(self.attempts) + 1, event.seal, run, event.position, self.absent)
-        self.current = attempt
-        self.shelf.add_attempt(attempt)
+        self.current = self.attempts[event.ticket] = attempt
         if run:
             run.attempts.append(attempt)
 
@@ -152,7 +155,7 @@ class State:
         self.motion = event
         if event.motion == "episode":
             self._starts.append(event.n)
-            attempt = self.shelf.attempt(event.ticket)
+            attempt = self.attempts[event.ticket]
             attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
             if attempt.run:
                 attempt.run.latest[attempt.position] = attempt
@@ -161,16 +164,16 @@ class State:
         self.motion = None
 
     def _stop_requested(self, event: ev.StopRequested) -> None:
-        self.shelf.attempt(event.ticket).stop_reason = event.reason
+        self.attempts[event.ticket].stop_reason = event.reason
 
     def _episode_ended(self, event: ev.EpisodeEnded) -> None:
-        attempt = self.shelf.attempt(event.ticket)
+        attempt = self.attempts[event.ticket]
         attempt.episode, self.motion = event, None
         # An end that is found after a crash is logged late, and must not hide how long the block lay idle.
         attempt.ended_at = attempt.started_at if event.seconds is None else event.at
 
     def _clips_stored(self, event: ev.ClipsStored) -> None:
-        self.shelf.attempt(event.ticket).footage = event
+        self.attempts[event.ticket].footage = event
 
     def _safety_logged(self, event: ev.SafetyLogged) -> None:
         if event.source == "operator" and event.count > 0:
@@ -188,20 +191,20 @@ class State:
             gap[event.source] += event.count
             self.totals.between_episodes[event.kind] += max(gap.values())
             return
-        attempt = self.shelf.attempt(event.ticket)
+        attempt = self.attempts[event.ticket]
         self._amend(event if attempt.score else None, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             attempt.safety += (event,)
 
     def _scored(self, event: ev.Scored) -> None:
-        attempt = self.shelf.attempt(event.ticket)
+        attempt = self.attempts[event.ticket]
         if attempt.started_at:
             self._last_amendment, self._grades_came_last = None, False
         with self._changing(attempt.run, attempt):
             attempt.score, self.current = event.score, None
 
     def _corrected(self, event: ev.Corrected) -> None:
-        attempt = self.shelf.attempt(event.ticket)
+        attempt = self.attempts[event.ticket]
         self._amend(event, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             if attempt.run and event.score.outcome == "void" and not attempt.void:
@@ -209,7 +212,7 @@ class State:
             attempt.score, attempt.corrected = event.score, True
 
     def _answered(self, event: ev.Answered) -> None:
-        run = self.shelf.run(event.block)
+        run = self.runs[event.block]
         self._amend(event if event.question in run.answers else None, run, None)
         with self._changing(run, None):
             run.answers[event.question] = event.position
@@ -244,7 +247,7 @@ class State:
         if event.counts:
             self._last_amendment, self._grades_came_last = None, True
         for grade in event.grades:
-            attempt = self.shelf.attempt(grade.ticket)
+            attempt = self.attempts[grade.ticket]
             attempt.score_when_graded = attempt.score_when_graded or attempt.score
             with self._changing(attempt.run, attempt):
                 attempt.grades[stage] = Marking(grade, heading)
@@ -268,7 +271,7 @@ class State:
     @contextmanager
     def _changing(self, run: Run | None, attempt: Attempt | None) -> Iterator[None]:
         """Keep the totals and the lists of blocks true across a change to a run or one of its attempts."""
-        live = self.shelf.run(run.opened.block) if run else None
+        live = self.runs[run.opened.block] if run else None
         was_complete = live is not None and live.opened.block not in self.unfinished
         self._count(live, attempt, -1)
         yield
@@ -278,11 +281,11 @@ class State:
         if was_complete:
             self.revision += 1
             if not live.complete:
-                self.shelf.reopen(live)
+                self.completed.remove(live)
                 self.unfinished[live.opened.block] = live
         elif live.complete:
             live.shown = True
-            self.shelf.complete(self.unfinished.pop(live.opened.block))
+            self.completed.append(self.unfinished.pop(live.opened.block))
 
     def _count(self, run: Run | None, attempt: Attempt | None, sign: int) -> None:
         if run:
@@ -299,6 +302,8 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Paused: State._paused,
     ev.ChangedOver: State._changed_over,
     ev.BlockOpened: State._block_opened,
+    ev.BlockPutOff: State._block_put_off,
+    ev.LoadOverran: State._load_overran,
     ev.AttemptOpened: State._attempt_opened,
     ev.MotionRequested: State._motion_requested,
     ev.ResetEnded: State._reset_ended,

@@ -2,8 +2,11 @@
 
 import json
 import time
-from types import UnionType
-from typing import Any, Literal, TypedDict, Union, cast, get_args, get_origin, is_typeddict
+from functools import cache
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read typing's.
 
 from cellconsole.errors import InputError
 from cellconsole.session.folder import Folder
@@ -13,14 +16,16 @@ HEARTBEAT = 2.0  # Seconds between writes while a console runs.
 UNCHECKED = "not checked"  # The cell's detail until a trial is owed.
 _DEAD_AFTER = 5 * HEARTBEAT
 _MOST_BYTES = 1_000_000
-_LARGEST = 1e15
 
-Range = tuple[float, float]
+# Bounded, so that whatever is read can be drawn.
+Whole = Annotated[int, Field(gt=-(10**15), lt=10**15)]
+Real = Annotated[float, Field(gt=-1e15, lt=1e15)]
+Range = tuple[Real, Real]
 
 
 class ShownRate(TypedDict):
-    successes: int
-    trials: int
+    successes: Whole
+    trials: Whole
     wilson: Range
 
 
@@ -28,9 +33,9 @@ class PanelRow(ShownRate):
     """A policy, under its rank unless the display is open."""
 
     label: str
-    interventions: int
-    progress: float | None
-    acceptance: dict[str, int]  # Scenarios by their standing.
+    interventions: Whole
+    progress: Real | None
+    acceptance: dict[str, Whole]  # Scenarios by their standing.
     left: bool
 
 
@@ -39,36 +44,36 @@ class Pair(TypedDict):
 
     a: str
     b: str
-    both: int
-    only_a: int
-    only_b: int
-    neither: int
-    wins_a: int  # On the primary endpoint.
-    wins_b: int
-    mcnemar_p: float
-    difference: float
+    both: Whole
+    only_a: Whole
+    only_b: Whole
+    neither: Whole
+    wins_a: Whole  # On the primary endpoint.
+    wins_b: Whole
+    mcnemar_p: Real
+    difference: Real
     interval: Range
     open: bool
-    wins_needed: int | None
-    max_pairs: int
-    path: list[tuple[int, int, int | None]]  # Pairs, lead and boundary, at the rule's looks.
+    wins_needed: Whole | None
+    max_pairs: Whole
+    path: list[tuple[Whole, Whole, Whole | None]]  # Pairs, lead and boundary, at the rule's looks.
 
 
 class Panel(TypedDict):
     display: str
     endpoint: str
     stopping_rule: str
-    concordant: int
-    discordant: int
+    concordant: Whole
+    discordant: Whole
     rows: list[PanelRow]
     pair: Pair | None
-    comparisons: int
-    comparisons_open: int | None
+    comparisons: Whole
+    comparisons_open: Whole | None
 
 
 class CanaryState(TypedDict):
-    fraction: float
-    jobs: int  # Those that chance gave out.
+    fraction: Real
+    jobs: Whole  # Those that chance gave out.
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
 
 
@@ -81,31 +86,32 @@ class Device(TypedDict):
 class Standing(TypedDict):
     """The part that follows from the log alone."""
 
-    format: int
+    format: Annotated[int, Field(le=FORMAT)]
     name: str
     simulated: bool
     unblinded: bool
     decision: str
     headline: str
     explanation: str
-    trials_done: int
-    trials_max: int  # Those done, and the most that may still be run.
-    blocks_done: int
-    voids: int
+    trials_done: Whole
+    trials_max: Whole  # Those done, and the most that may still be run.
+    blocks_done: Whole
+    voids: Whole
     pooled: ShownRate
-    safety: dict[str, int]
+    safety: dict[str, Whole]
     safety_sampled: bool
-    grades_owed: int
+    grades_owed: Whole
     results: Panel
     canary: CanaryState | None
     operator: str | None
-    seconds_left: float | None
+    seconds_left: Real | None
     head: str
 
 
+@with_config(ConfigDict(strict=True, extra="allow"))
 class Status(Standing):
     console: Literal["running", "closed", "dead"]
-    heartbeat: float  # Unix time.
+    heartbeat: Real  # Unix time.
     blind: bool  # False where the display is open, or the operator loads the policies.
     phase: str
     ticket: str | None
@@ -123,47 +129,29 @@ def write_status(folder: Folder, status: Status) -> None:
         draft.unlink(missing_ok=True)
 
 
-def status_bytes(folder: Folder) -> bytes:
-    """Cut short where the file is far longer than any status."""
-    with folder.status.open("rb") as file:
-        return file.read(_MOST_BYTES)
-
-
 def read_status(folder: Folder) -> Status:
     """A console that has stopped writing without closing is reported as dead."""
     try:
-        status = json.loads(status_bytes(folder), parse_constant=int)  # NaN is no JSON.
-        if status["format"] > FORMAT:
-            raise InputError(f"{folder.status} is from a later cellconsole. Upgrade it.")
-        if not _fits(status, Status):
-            raise ValueError("not the shape of a status")
-        if status["console"] == "running" and age(status) > _DEAD_AFTER:
-            status["console"] = "dead"
+        with folder.status.open("rb") as file:
+            status = _adapter().validate_json(file.read(_MOST_BYTES))
     except PermissionError as error:
         raise InputError(f"{folder.status}: {error.strerror}. Ask its owner for read access.") from error
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+    except (OSError, ValidationError) as error:
+        faults = error.errors() if isinstance(error, ValidationError) else []
+        if any((each["loc"], each["type"]) == (("format",), "less_than_equal") for each in faults):
+            raise InputError(f"{folder.status} is from a later cellconsole. Upgrade it.") from error
         raise InputError(
             f"{folder.status} is missing or damaged. Resume the session to write it again."
         ) from error
-    return cast(Status, status)
+    # A heartbeat in the future was written before the clock was set back, and not since.
+    if status["console"] == "running" and abs(time.time() - status["heartbeat"]) > _DEAD_AFTER:
+        status["console"] = "dead"
+    return status
 
 
-def _fits(value: Any, kind: Any) -> bool:
-    """Whether JSON is of this type. Importing pydantic would cost `status` more than all its work."""
-    origin, parts = get_origin(kind), get_args(kind)
-    if is_typeddict(kind):
-        return isinstance(value, dict) and all(_fits(value[k], t) for k, t in kind.__annotations__.items())
-    if origin in (Union, UnionType):
-        return any(_fits(value, each) for each in parts)
-    if origin is dict:
-        return isinstance(value, dict) and all(_fits(each, parts[1]) for each in value.values())
-    if origin is list:
-        return isinstance(value, list) and all(_fits(each, parts[0]) for each in value)
-    if origin is tuple:
-        return isinstance(value, list) and len(value) == len(parts) and all(map(_fits, value, parts))
-    if kind in (int, float):
-        return isinstance(value, int | kind) and abs(value) < _LARGEST
-    return value in parts if origin is Literal else isinstance(value, kind)
+@cache
+def _adapter() -> TypeAdapter[Status]:
+    return TypeAdapter(Status)
 
 
 def age(status: Status) -> float:

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from cellconsole import RULE_VERSION, __version__
@@ -16,6 +17,7 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.frozen import close_to_others, freeze, frozen_plan, keep_passwords, with_passwords
 from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
+from cellconsole.session.signs import Inventory, ahead_of_log
 from cellconsole.session.state import State
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
 from cellconsole.spec.protocol import Protocol
@@ -26,18 +28,16 @@ from cellconsole.system import sync_folder
 class Session:
     """The log, the state folded from it, and the frozen plan."""
 
-    def __init__(self, folder: Folder, clock: Clock = utc_now, *, resuming: bool = False) -> None:
-        """`resuming` takes up the console's checkpoint. What makes or checks evidence reads the whole log."""
+    def __init__(self, folder: Folder, clock: Clock = utc_now, *, as_found: bool = False) -> None:
+        """A log that has lost its end is refused, so that nothing adds to it or reports from it.
+
+        `as_found` opens it all the same, to check or recover it.
+        """
+        inventory = Inventory(folder)
         self.folder = folder
         self.clock = clock
-        kept = None
-        if resuming:  # Importing this hashes the source, which no other command needs.
-            from cellconsole.session.checkpoint import load_checkpoint
-
-            kept = load_checkpoint(folder)
-        self.state, since = (kept.state, kept.mark) if kept else (State(), None)
-        self.saved_study = kept.study if kept else None
-        self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock, since)
+        self.state = State()
+        self.log = EventLog(folder.events, folder.append_lock, self.state.apply, clock)
         self.log.catch_up()
         if self.state.started is None:
             raise BrokenLog(f"{folder.events} has no events. Restore it from a copy.")
@@ -48,11 +48,14 @@ class Session:
         self.protocol = self.plan.protocol
         self.schedule = Schedule(self.protocol)
         self._require_planned_blocks()
+        self.signs = inventory.signs(self.log, self.state)
+        if self.signs.found and not as_found:
+            raise self.signs.refusal(folder)
 
     def _require_planned_blocks(self) -> None:
-        """The fold cannot tell, since it does not know the protocol. What is packed has passed before."""
+        """The fold cannot tell, since it does not know the protocol."""
         scenarios, policies = range(self.protocol.scenario_count), len(self.protocol.policies)
-        for run in (each for latest in self.state.runs.at_hand() for each in latest.with_earlier):
+        for run in (each for latest in self.state.runs.values() for each in latest.with_earlier):
             if run.opened.scenario not in scenarios or run.opened.size > policies:
                 raise BrokenLog(
                     f"{self.folder.events}:{run.opened.n}: the frozen protocol has no such block. "
@@ -71,7 +74,8 @@ class Session:
         except ValueError:
             secret = b""
         canary = self.protocol.canary
-        allocation = Allocation(secret, len(self.protocol.policies), canary.fraction if canary else None)
+        share = canary.fraction if canary else None
+        allocation = Allocation(secret, len(self.protocol.policies), share, self.state.recoveries)
         if allocation.commitment != self.started.commitment:
             raise CheckError(f"{self.folder.secret} is not the secret that the log commits to. Restore it.")
         return allocation
@@ -99,8 +103,11 @@ class Session:
         close_to_others(self.folder, self.state.frozen)
         digests = sorted(hashlib.sha256(content).hexdigest() for content in files.values())
         if digests != sorted(self.state.cell_files.values()):
-            version = len({name.split("/")[0] for name in self.state.frozen if "/" in name}) + 1
-            self.record(ev.CellChanged(frozen=_freeze(self.folder, _as_cell(files, version))))
+            names = (*self.state.frozen, *self.state.recovered_files)
+            taken = {name.removeprefix("frozen/").partition("/")[0] for name in names}
+            version = next(each for each in count(1) if f"cell-{each}" not in taken)
+            with _writing(self.folder), ahead_of_log(self.folder, f"cell-{version}"):
+                self.record(ev.CellChanged(frozen=_freeze(self.folder, _as_cell(files, version))))
 
 
 def prepare_folder(folder: Folder) -> None:

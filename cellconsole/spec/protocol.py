@@ -65,6 +65,7 @@ class Policy(Named):
 class Task(Named):
     instruction: Annotated[str, Field(max_length=1000)] = ""
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
+    min_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0  # A success signal before this is not trusted.
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml as libyaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from cellconsole.decoding import decode
 from cellconsole.errors import InputError
 from cellconsole.spec.model import KeyProblem, StrayKey, plain_key
 from cellconsole.spec.yamlnodes import MAX_BYTES, compose
@@ -43,11 +43,7 @@ class Source:
 
     @property
     def text(self) -> str:
-        try:
-            return self.content.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
-            raise InputError(f"{self.path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
+        return decode(self.path, self.content, "utf-8", "Save the file as UTF-8.")
 
 
 @dataclass(frozen=True)
@@ -67,9 +63,7 @@ class Document:
             if root is None:
                 raise InputError(f"{source.path}:1: the file is empty. Write its keys, one to a line.")
             return cls(source.path, yaml.constructor.construct_document(root), root)
-        except (MarkedYAMLError, libyaml.MarkedYAMLError) as error:
-            if "nesting depth" in str(error.problem):
-                raise _too_deep(source) from error
+        except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             raise InputError(
                 f"{source.path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. "
@@ -77,16 +71,8 @@ class Document:
                 "A value that begins or ends with a colon needs quotes."
             ) from error
         except RecursionError as error:
-            raise _too_deep(source) from error
-        except (
-            YAMLError,
-            libyaml.YAMLError,
-            ValueError,
-            TypeError,
-            LookupError,
-            AssertionError,
-            OverflowError,
-        ) as error:
+            raise InputError(f"{source.path}: nested too deeply, or an alias contains itself.") from error
+        except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
             # ruamel.yaml lets plain errors escape from odd scalars, such as the date 2026-13-45.
             raise InputError(f"{source.path}: not valid YAML: {error}. Put odd values in quotes.") from error
 
@@ -120,10 +106,6 @@ class Document:
 
 def load(source: Source, model: type[M]) -> M:
     return Document.parse(source).validate(model)
-
-
-def _too_deep(source: Source) -> InputError:
-    return InputError(f"{source.path}: nested too deeply, or an alias contains itself.")
 
 
 def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:

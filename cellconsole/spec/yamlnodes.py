@@ -1,8 +1,4 @@
-"""From YAML text to nodes, giving up as soon as a limit is passed.
-
-libyaml reads the syntax, since ruamel.yaml's parser takes seconds over a large protocol. ruamel.yaml says
-what each value means, since it knows YAML 1.2, where `no` and `1:30` are text.
-"""
+"""From YAML text to nodes, giving up as soon as a limit is passed."""
 
 import json
 import re
@@ -10,18 +6,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, events
 from ruamel.yaml.composer import ComposerError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from yaml import CBaseLoader, events
+from ruamel.yaml.reader import Reader
 
 from cellconsole.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 30_000
 _DEEPEST = 40
-# JSON escapes an emoji as two halves, which libyaml does not join.
+# JSON escapes an emoji as two halves, which ruamel.yaml does not join.
 _HALVES = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+# A tab, unless it indents a key or an entry; and the directive that would make `no` a boolean again.
+_HIDDEN = re.compile(r"(^[ \t]++(?=-\s|.*:\s))|\t|^%(?=YAML)", re.MULTILINE)
 _KINDS: dict[type, Any] = {
     events.ScalarEvent: ScalarNode,
     events.SequenceStartEvent: SequenceNode,
@@ -34,10 +32,25 @@ def compose(path: Path, text: str, yaml: YAML) -> Node | None:
     return _Composer(path, _HALVES.sub(lambda found: json.loads(f'"{found[0]}"'), text), yaml).root()
 
 
+class _TabReader(Reader):
+    """A reader that shows the scanner a space for a tab. YAML allows either there, and ruamel.yaml does not.
+
+    The text of values is taken through `prefix`, so it keeps its tabs.
+    """
+
+    def __init__(self, text: str, loader: YAML) -> None:
+        super().__init__(text, loader)
+        self._shown = _HIDDEN.sub(lambda found: found[1] or ("#" if found[0] == "%" else " "), text) + "\0"
+
+    def peek(self, index: int = 0) -> str:
+        return self._shown[self.pointer + index]
+
+
 class _Composer:
     def __init__(self, path: Path, text: str, yaml: YAML) -> None:
         self._path, self._resolve = path, cache(yaml.resolver.resolve)
-        self._events: Any = iter(CBaseLoader(text).get_event, None)
+        yaml.Reader = lambda *_, **__: _TabReader(text, yaml)
+        self._events: Any = yaml.parse(text)
         self._anchors: dict[str, tuple[Node, int] | None] = {}  # With its size. None while it is open.
         self._values = self._size = 0
 

@@ -260,7 +260,7 @@ def _pair(study: Study, contest: PairedComparison, a_leads: bool, label_a: str, 
 
 def _seconds_per_trial(state: State) -> float | None:
     """The median time from one start to the next, which breaks and nights do not skew."""
-    recent = islice(state.attempts.newest_first(), _PACE_WINDOW)
+    recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
     starts = [attempt.started_at for attempt in recent if attempt.started_at]
     gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(starts)]
     return max(median_high(gaps), 0.0) if len(gaps) >= 3 else None

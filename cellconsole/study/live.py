@@ -1,10 +1,9 @@
 """A session's study, kept in step with its log."""
 
-import pickle
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
+from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import CANDIDATE
 from cellconsole.study.outcomes import Block, open_block
@@ -19,17 +18,16 @@ class LiveStudy:
     def __init__(self, session: Session) -> None:
         self.session = session
         self._study, self._revision = self._anew()
-        if session.saved_study:
-            with suppress(Exception):  # It is only a cache.
-                self._study, self._revision = pickle.loads(session.saved_study)
+        self._last_turn = (0, 0)
 
     @property
     def study(self) -> Study:
         state = self.session.state
-        fresh = state.shelf.completed[self._study.blocks_done :]
-        if state.revision != self._revision or any(number < self._study.last_block for number in fresh):
+        fresh = state.completed[self._study.blocks_done :]
+        if state.revision != self._revision or any(run.turn < self._last_turn for run in fresh):
             self._study, self._revision = self._anew()
-            fresh = state.shelf.completed
+            fresh = state.completed
+        self._last_turn = max((run.turn for run in fresh), default=self._last_turn)
         for block in self._opened(fresh):
             self._study.add(block)
         self._study.halted = self.halted_by is not None
@@ -37,11 +35,7 @@ class LiveStudy:
 
     def blocks(self) -> list[Block]:
         """Those that the study has taken in. It keeps only their sums."""
-        return list(self._opened(self.session.state.shelf.completed))
-
-    def saved(self) -> bytes:
-        """For a checkpoint."""
-        return pickle.dumps((self.study, self._revision), pickle.HIGHEST_PROTOCOL)
+        return list(self._opened(self.session.state.completed))
 
     @property
     def halted_by(self) -> str | None:
@@ -80,7 +74,7 @@ class LiveStudy:
     def _anew(self) -> tuple[Study, int]:
         return Study(self.session.protocol, self.session.schedule), self.session.state.revision
 
-    def _opened(self, numbers: Iterable[int]) -> Iterator[Block]:
+    def _opened(self, runs: Iterable[Run]) -> Iterator[Block]:
         session = self.session
-        for number in sorted(numbers):
-            yield open_block(session.state.runs[number], session.allocation, session.plan.rubric.asks)
+        for run in sorted(runs, key=lambda run: run.turn):
+            yield open_block(run, session.allocation, session.plan.rubric.asks)

@@ -29,7 +29,7 @@ class Study:
         self.schedule = schedule or Schedule(protocol)
         self.policies = range(len(protocol.policies))
         self.scenarios = range(len(self.schedule.scenarios))
-        self.blocks_done = self.last_block = 0
+        self.blocks_done = 0
         self.totals = [Tally() for _ in self.policies]
         self.by_scenario = [[Tally() for _ in self.scenarios] for _ in self.policies]
         self.blocks_in = [0 for _ in self.scenarios]
@@ -41,8 +41,8 @@ class Study:
         self._standings: list[list[Standing]] = [["open" for _ in self.scenarios] for _ in self.policies]
 
     def add(self, block: Block) -> None:
-        """Blocks come in the order of their numbers."""
-        self.blocks_done, self.last_block = self.blocks_done + 1, block.number
+        """Blocks come in their turns, which no outcome affects."""
+        self.blocks_done += 1
         self.blocks_in[block.scenario] += 1
         for policy, trial in block.trials.items():
             self.totals[policy].add(trial)

@@ -109,16 +109,10 @@ class CellScreen(Screen[None]):
     def _show_keys(self, view: View) -> None:
         """A question takes the digits, so the safety keys must not be offered behind it."""
         covered = not view.moving and isinstance(self.app.screen, Picker | Form)
-        rows = [
-            Text(" ").join(
-                Text.assemble((f" {key} " if key else "", "bold reverse"), " " * bool(key), job)
-                for key, job in row
-            )
-            for row in (
-                [[("ESC", "back to the cell and its keys")]] if covered else prompts.hints(view, self._keys)
-            )
-        ]
-        self._put("keys", Text("\n").join(rows))
+        hints = prompts.hints(view, self._keys)
+        if covered:
+            hints = [[prompts.Hint("ESC", "back to the cell and its keys", None)]]
+        self._put("keys", Text("\n").join(Text(" ").join(map(_button, row)) for row in hints))
 
     def _put(self, name: str, content: Text) -> None:
         """Leave alone what has not changed. Nothing takes its size from its content."""
@@ -151,6 +145,8 @@ class CellScreen(Screen[None]):
         width = max(word.index("\n"), _WORD * (1 + self.has_class("large")))
         self.query_one("#word").styles.width = width
         playing = "The console is running by itself." if view.autoplay else None
+        if view.needs_person:
+            playing = "Unattended running waits for you, and goes on afterwards."
         parts = ((prompt.action, "bold"), (prompt.detail, ""), (notice or playing, "italic"))
         said = Text("\n").join(Text(inert(text), style=style) for text, style in parts if text)
         self._put("prompt", said)
@@ -165,3 +161,8 @@ class CellScreen(Screen[None]):
         self._put("devices", Text.assemble(inert(device_line(view.status)), *recent))
         listed = [Text(inert(f"{prompts.mark(each):<11}{prompts.outcome(each)}")) for each in view.recent]
         self._put("trials", Text("\n").join([Text("Recent trials", style="bold"), *listed]))
+
+
+def _button(hint: prompts.Hint) -> Text:
+    key = (f" {hint.key} " if hint.key else "", "bold reverse")
+    return Text.assemble(key, " " * bool(hint.key), hint.job, meta={"action": hint.action})

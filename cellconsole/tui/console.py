@@ -15,12 +15,13 @@ from textual.message import Message
 from textual.screen import Screen
 
 from cellconsole.runner.commands import Command, LogSafety, Press, ScoreTrial, ShowResults
-from cellconsole.runner.keyguard import HELD, QUIET_GAP, KeyGuard
+from cellconsole.runner.keyguard import HELD, QUIET_GAP, RETRACTED
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
 from cellconsole.session.events import Score
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
+from cellconsole.stalls import stall_detector
 from cellconsole.text import inert, spoken
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.camera_page import CameraPage
@@ -30,7 +31,8 @@ from cellconsole.tui.dialogs import Pager, Picker, report
 from cellconsole.tui.exchanges import Cancelled, Exchanges
 from cellconsole.tui.help import console_help
 from cellconsole.tui.keyboard import intercepting, key_name
-from cellconsole.tui.keys import ACTIONS, Keymap
+from cellconsole.tui.keyfilter import KeyFilter
+from cellconsole.tui.keys import ACTIONS, MOVES, Keymap
 from cellconsole.tui.panel import Evidence
 from cellconsole.tui.preview import Frames
 from cellconsole.tui.prompts import card_lines, is_named
@@ -38,9 +40,11 @@ from cellconsole.tui.prompts import card_lines, is_named
 Exchange = Callable[[], Awaitable[Command | None]]
 
 _OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
-_MOVES = ("reset", "start", "next", "confirm", "practice", "autoplay")
+_ASKING = ("void", "correct", "history", "note", "sign_in", "maintenance", "take_back", "unblind")
+_PEDAL_MOVES = {"success": -1, "failure": 1}
+_STALLED = "The console stood still. What was pressed meanwhile was dropped."
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
-_BY_KEY_ONLY = (*_MOVES, *SAFETY_KINDS)
+_BY_KEY_ONLY = (*MOVES, *SAFETY_KINDS)
 _RINGS = (Step.SCORE, Step.FAULT, Step.CONFIRM, Step.STOP, Step.CHANGEOVER)
 
 
@@ -66,8 +70,8 @@ class ConsoleApp(BaseApp[None]):
         super().__init__()
         self._runner, self._plan, self._keys, self._page = runner, plan, keys, page
         self._cell = CellScreen(keys, frames, preview=preview)
-        self._ask = Exchanges(self, plan)
-        self._guard = KeyGuard(quiet_gap)
+        self._ask = Exchanges(self, plan, keys.pedal_hint())
+        self._filter, self._stalls = KeyFilter(quiet_gap), stall_detector()
         self._notice = notice  # The screen's own, until the next key.
         self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
         self._ask_name = ask_name
@@ -101,7 +105,8 @@ class ConsoleApp(BaseApp[None]):
         self._cell.show(view, self._notice or view.notice)
         stepped = before is None or before.step is not view.step
         alerted = view.alert and view.alert != (before and before.alert)
-        if (alerted or (stepped and view.step in _RINGS)) and not (view.autoplay and view.step is Step.SCORE):
+        scores_itself = view.autoplay and view.step is Step.SCORE and not view.needs_person
+        if (alerted or (stepped and view.step in _RINGS)) and not scores_itself:
             self.bell()
         if len(self.screen_stack) > 1 and (alerted or (stepped and view.step is Step.FAULT)):
             trouble = inert(next(iter(view.blockers), view.alert or ""))
@@ -123,10 +128,24 @@ class ConsoleApp(BaseApp[None]):
             return
         await super().on_event(event)
 
-    def _hears(self, event: events.Key) -> bool:
+    def on_click(self, event: events.Click) -> None:
+        """On a key in the footer. The second click of a double one would fall on the next step's key."""
+        action = event.style.meta.get("action")
+        if action in ("help", "quit"):
+            self.call_later(self.run_action, action)
+        elif action and event.button == 1 and (action == "abort" or len(self.screen_stack) == 1):
+            objection = self._filter.objection("click", action, event.time, stray=False)
+            self._act(action, event.time, objection)
+
+    def _hears(self, event: events.Event) -> bool:
         """Called on the terminal's own thread, since a stalled terminal holds up the screen's."""
-        self._guard.hear(key_name(event), event.time)
-        return self._aborts(event)
+        if isinstance(event, events.Key):
+            self._filter.guard.hear(event.time)
+            if self._aborts(event):
+                return True
+        if stale := self._stalls.casts_doubt():
+            self.call_later(self._say, _STALLED)
+        return stale
 
     def _aborts(self, event: events.Key) -> bool:
         view = self._runner.view
@@ -141,22 +160,38 @@ class ConsoleApp(BaseApp[None]):
         key, in_dialog = key_name(event), len(self.screen_stack) > 1
         action = self._keys.action(key)
         ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
-        picks = not ours and event.is_printable and isinstance(self.screen, Picker)
+        picker = self.screen if not ours and isinstance(self.screen, Picker) else None
+        pedal = bool(picker and self._keys.keys["next"] and key not in picker.choices)
+        picks = picker is not None and (event.is_printable or pedal)
         if picks or (ours and action not in (None, "abort")):
-            while wait := self._guard.wait_after(event.time, time.monotonic(), moves=action in _MOVES):
-                Event().wait(wait)  # Not awaited, or a redraw could begin and make the key later still.
+            self._filter.wait_out(action if ours else None, event.time)
         stray = action is None and event.is_printable and not in_dialog
-        objection = self._guard.objection(key, event.time, stray=stray)
+        objection = self._filter.objection(key, action if ours else None, event.time, stray=stray)
         if self._aborts(event):
             return True
-        if action is None or not ours:
-            return picks and objection not in (None, HELD)
-        if objection and action != "abort":
+        if objection == RETRACTED and action != "abort":
+            self._runner.send(Press(Action.RETRACT))
             self._say(objection)
+        elif action and ours:
+            self._act(action, event.time, objection)
+        elif picks and objection not in (None, HELD):
+            pass
+        elif picker and pedal and action == "next":
+            picker.choose()
+        elif picker and pedal and action in _PEDAL_MOVES:
+            picker.move(_PEDAL_MOVES[action])
         else:
-            self._guard.acted(event.time)
-            self.perform(action, event.time)
+            return False
         return True
+
+    def _act(self, action: str, at: float, objection: str | None) -> None:
+        if objection and action != "abort":
+            if action in _ASKING or (action == "failure" and self._ask.needs_more("failure")):
+                self._filter.refuse(action)
+            return self._say(objection)
+        step = self.shown.step if self.shown else None
+        self._filter.guard.acted(at, moves=action in MOVES and step in (Step.RESET, Step.START))
+        return self.perform(action, at)
 
     def _logs_safety(self) -> bool:
         """In a dialog. An intervention does not wait for the operator to close the rubric."""
@@ -172,7 +207,7 @@ class ConsoleApp(BaseApp[None]):
             return
         self._say(None)
         if action == "next":
-            action = {Step.RESET: "reset", Step.START: "start"}.get(view.step, "confirm")
+            action = {Step.RESET: "reset", Step.START: "start", Step.SCORE: "void"}.get(view.step, "confirm")
         if action in _OUTCOMES:
             self._score(view, _OUTCOMES[action], at)
         elif action == "confirm" and view.step is Step.ASK and view.asked:
@@ -210,10 +245,16 @@ class ConsoleApp(BaseApp[None]):
             self._converse(partial(self._ask.leave, view))
 
     def _score(self, view: View, outcome: Outcome, at: float) -> None:
+        allowed = outcome in view.outcomes or (outcome == "failure" and bool(view.outcomes))
+        if self._ask.needs_more(outcome) and not allowed:
+            self._filter.refuse(outcome)
+        if outcome == "void" and view.step is Step.START:
+            return self._say(
+                f"Nothing has run, so nothing is void. {self._keys.label('reset')} resets again."
+            )
         if not view.outcomes or view.card is None:
             return self._say("There is no episode to score.")
         ticket = view.card.ticket
-        allowed = outcome in view.outcomes or outcome == "failure"
         if not (allowed and self._ask.needs_more(outcome)):
             return self._runner.send(
                 ScoreTrial(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at)
@@ -225,7 +266,7 @@ class ConsoleApp(BaseApp[None]):
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
             return ScoreTrial(
-                ticket, await self._ask.score(outcome, self._notes.get(ticket), unseen=view.unseen)
+                ticket, await self._ask.score(outcome, self._notes.get(ticket), view.void_reasons)
             )
 
         return self._converse(in_detail)
@@ -255,18 +296,18 @@ class ConsoleApp(BaseApp[None]):
     def _paperwork(self, action: str, view: View) -> None:
         operator, last = view.status["operator"], next(iter(view.recent), None)
         if view.moving or view.autoplay:
-            self._say("Not while the robot may be moving.")
+            self._refuse(action, "Not while the robot may be moving.")
         elif action == "note" and view.step is Step.SCORE and view.card:
             self._converse(partial(self._keep_note, view.card.ticket))
         elif action == "take_back" and view.keyed:
             self._converse(partial(self._ask.take_back, view.keyed))
         elif action == "take_back":
-            self._say("No intervention has been keyed.")
+            self._refuse(action, "No intervention has been keyed.")
         elif action in ("correct", "note", "history") and last is None:
             # In a dialog, which swallows a note that is typed regardless.
             self.push_screen(Picker("No trial has been scored yet.", {}))
         elif action == "unblind" and view.step is not Step.STOP:
-            self._say("The console unblinds only after the decision.")
+            self._refuse(action, "The console unblinds only after the decision.")
         elif last and action in ("correct", "note"):
             self._converse(partial(self._ask.correct if action == "correct" else self._ask.annotate, last))
         else:
@@ -305,6 +346,10 @@ class ConsoleApp(BaseApp[None]):
     def _read(self, title: str, body: Any) -> None:
         if not isinstance(self.screen, Pager):
             self.push_screen(Pager(title, body))
+
+    def _refuse(self, action: str, notice: str) -> None:
+        self._filter.refuse(action)
+        self._say(notice)
 
     def _say(self, notice: str | None) -> None:
         if notice != self._notice and self.shown:

@@ -19,26 +19,52 @@ _LONGEST_ENTRY = 500
 
 
 class Picker(ModalScreen[str | None]):
-    """One key for each choice, and none preselected. Gives the key, or None if cancelled."""
+    """A question with one key for each choice. Gives the key, or None if cancelled.
+
+    None is preselected. The arrows and Enter choose too, and so do the mouse and a pedal, whose keys
+    the app passes to `move` and `choose`.
+    """
+
+    hint = ""
 
     def __init__(self, title: str, choices: Mapping[str, str], detail: Sequence[str] = ()) -> None:
         super().__init__()
-        self._title, self._choices, self._detail = title, choices, detail
+        self._title, self.choices, self._detail = title, choices, detail
+        self._marked: int | None = None
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             yield Static(Text(inert(self._title)), classes="title")
             for line in self._detail:
                 yield Static(Text(inert(line)), classes="detail")
-            for key, label in self._choices.items():
-                yield Static(Text.assemble((f" {key.upper()} ", "bold reverse"), " ", inert(label)))
-            yield Static("Esc goes back", classes="hint")
+            for key, label in self.choices.items():
+                row = Text.assemble((f" {key.upper()} ", "bold reverse"), " ", inert(label))
+                yield Static(row, name=key, classes="choice")
+            yield Static(Text(f"Esc goes back{self.hint}"), classes="choice hint")
+
+    def move(self, rows: int) -> None:
+        choices = list(self.query(".choice"))
+        self._marked = (min(rows, 0) if self._marked is None else self._marked + rows) % len(choices)
+        for place, row in enumerate(choices):
+            row.set_class(place == self._marked, "marked")
+
+    def choose(self) -> None:
+        if self.is_active and self._marked is not None:
+            self.dismiss([*self.choices, None][self._marked])
+
+    def on_click(self, event: events.Click) -> None:
+        if self.is_active and event.chain == 1 and event.widget and event.widget.has_class("choice"):
+            self.dismiss(event.widget.name)
 
     def on_key(self, event: events.Key) -> None:
         key = (event.character or "").lower()
-        if self.is_active and (key in self._choices or event.key == "escape"):
+        if self.is_active and (key in self.choices or event.key == "escape"):
             event.stop()
-            self.dismiss(key if key in self._choices else None)
+            self.dismiss(key if key in self.choices else None)
+        elif event.key in ("up", "down"):
+            self.move(1 if event.key == "down" else -1)
+        elif event.key == "enter":
+            self.choose()
 
 
 class Form(ModalScreen[list[str] | None]):

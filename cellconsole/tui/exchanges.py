@@ -20,7 +20,7 @@ from cellconsole.runner.commands import (
 )
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Asked, HistoryEntry, View
-from cellconsole.session.events import INTERRUPTED, SafetyLogged, Score
+from cellconsole.session.events import INTERRUPTED, NOT_STARTED, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
@@ -30,6 +30,8 @@ from cellconsole.tui import prompts
 from cellconsole.tui.dialogs import Form, Picker
 
 _REASONS = (MISKEYED, "Looked again at the cell or the clip")
+# The console's own void reasons, with their keys.
+_UNSEEN = {INTERRUPTED: ("n", "nobody saw it end"), NOT_STARTED: ("m", "the robot never moved")}
 
 
 class Cancelled(Exception):
@@ -37,22 +39,19 @@ class Cancelled(Exception):
 
 
 class Exchanges:
-    def __init__(self, app: App[Any], plan: Plan) -> None:
-        self._app, self._plan = app, plan
+    def __init__(self, app: App[Any], plan: Plan, pedal_hint: str) -> None:
+        self._app, self._plan, self._pedal_hint = app, plan, pedal_hint
 
     def needs_more(self, outcome: Outcome) -> bool:
         rubric = self._plan.rubric.asks
         return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
 
-    async def score(self, outcome: Outcome, note: str | None, *, unseen: bool) -> Score:
-        """`unseen` says that the episode ended while no console ran."""
-        rubric, reasons = self._plan.rubric.asks, self._plan.protocol.void_reasons
+    async def score(self, outcome: Outcome, note: str | None, void_reasons: Sequence[str]) -> Score:
+        rubric = self._plan.rubric.asks
         if outcome == "void":
-            by_key = {str(number): reason for number, reason in enumerate(reasons, 1)}
-            choices = {key: spoken(reason) for key, reason in by_key.items()}
-            choices |= {"n": "nobody saw it end"} if unseen else {}
-            key = await self._choose(Picker("Why is it void? Never for the policy's own fault.", choices))
-            return Score(outcome=outcome, void_reason=by_key.get(key, INTERRUPTED), note=note)
+            rows = [_UNSEEN.get(each, (str(key), spoken(each))) for key, each in enumerate(void_reasons, 1)]
+            key = await self._choose(Picker("Why is it void? Never for the policy's own fault.", dict(rows)))
+            return Score(outcome=outcome, void_reason=void_reasons[list(dict(rows)).index(key)], note=note)
         reached = mode = None
         if outcome != "success" and rubric.milestones:
             reached = await self._pick("The last milestone reached", ["none", *rubric.milestones], first=0)
@@ -86,7 +85,7 @@ class Exchanges:
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
-        score = await self.score(outcomes[key], entry.score.note, unseen=entry.unseen)
+        score = await self.score(outcomes[key], entry.score.note, entry.void_reasons)
         return Correct(entry.ticket, score, await self._reason())
 
     async def annotate(self, entry: HistoryEntry) -> Command:
@@ -154,6 +153,7 @@ class Exchanges:
         return int(await self._choose(Picker(title, choices))) - first
 
     async def _choose(self, picker: Picker) -> str:
+        picker.hint = self._pedal_hint
         if (key := await self._app.push_screen_wait(picker)) is None:
             raise Cancelled
         return key

@@ -21,7 +21,7 @@ _OTHER_COLUMNS = 49  # With the frame, the gaps and a scroll bar.
 class History(ModalScreen[HistoryEntry | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
-        Binding("slash", "app.focus('find')"),
+        Binding("slash", "find"),
     ]
     AUTO_FOCUS = "DataTable"
 
@@ -41,6 +41,9 @@ class History(ModalScreen[HistoryEntry | None]):
     def on_mount(self) -> None:
         self.query_one(DataTable).add_columns("Ticket", "Block", "Outcome", "Time", "Safety")
         self._fill("")
+
+    def action_find(self) -> None:
+        self.query_one(Input).focus()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._fill(event.value)

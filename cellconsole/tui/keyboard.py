@@ -13,11 +13,11 @@ def key_name(event: events.Key) -> str:
     return event.character.lower() if plain and event.character else event.key
 
 
-def intercepting(driver: type[Driver], takes: Callable[[events.Key], bool]) -> type[Driver]:
-    """The same driver, which first offers each key to `takes`, on the thread that reads the terminal."""
+def intercepting(driver: type[Driver], takes: Callable[[events.Event], bool]) -> type[Driver]:
+    """The same driver, which first offers all input to `takes`, on the thread that reads the terminal."""
 
     def process_message(self: Driver, message: Message) -> None:
-        if not (isinstance(message, events.Key) and takes(message)):
+        if not (isinstance(message, events.InputEvent | events.Paste) and takes(message)):
             driver.process_message(self, message)
 
     return type(driver.__name__, (driver,), {"process_message": process_message})

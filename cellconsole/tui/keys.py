@@ -1,5 +1,6 @@
 """The console's keys, and the file that rebinds them."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +17,7 @@ from cellconsole.spec.yamlfile import Source
 ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "reset": (("r", "/"), "Reset the cell for the next trial. The robot moves."),
     "start": (("space", "*"), "Start the episode. The robot moves."),
-    "next": ((), "Reset, start or confirm, whichever is due. For a foot pedal."),
+    "next": ((), "For a foot pedal: reset, start, confirm or void, whichever is due."),
     "abort": (("x", "0"), "Abort at once, even from a dialog. Not an emergency stop."),
     "success": (("s", "+"), "Score a success."),
     "failure": (("f", "-"), "Score a failure."),
@@ -33,6 +34,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "note": (("n",), "Write a note on this trial, or on the last one."),
     "rubric": (("b",), "Read the rubric, and the whole card."),
     "chart": (("g",), "See the evidence against the stop boundaries."),
+    "put_off": (("d",), "Put off a block whose policy would not start, and go on with the next."),
     "pause": (("p",), "Pause, or go on."),
     "practice": (("t",), "Reset for a practice trial, which never counts. The robot moves."),
     "sign_in": (("o",), "Sign in, or hand over with a note."),
@@ -42,6 +44,9 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "autoplay": (("a",), "Let the console run by itself, or take over. The robot moves."),
     "unblind": (("u",), "After the decision: unblind, and see the results by name."),
 }
+# The actions that can set the robot moving, and their keys under `motion_keys = "function"`.
+MOVES = {"reset": "f5", "start": "f6", "confirm": "f7", "practice": "f8", "autoplay": "f9", "next": None}
+_SETTING = "motion_keys"
 _BY_NEXT = ("reset", "start", "confirm")
 _RESERVED = ("escape", "f1", "f2", "ctrl+p", "ctrl+q", "ctrl+c")
 _NAMED = {"space", *(key.value for key in Keys)}
@@ -85,6 +90,11 @@ class Keymap:
         keys = self.keys[action] or (self.keys["next"] if action in _BY_NEXT else ())
         return key_label(keys[0]) if keys else "no key" if action in ("practice", "autoplay") else "Ctrl+P"
 
+    def pedal_hint(self) -> str:
+        """How a pedal answers a question, if there is one."""
+        up, down, choose = map(self.label, ("success", "failure", "next"))
+        return f" · pedal: {down} down, {up} up, {choose} chooses" if self.keys["next"] else ""
+
 
 def key_label(key: str) -> str:
     return {"enter": "ENTER", "space": "SPACE"}.get(key) or (
@@ -94,6 +104,11 @@ def key_label(key: str) -> str:
 
 def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:
     rebound: dict[str, tuple[str, ...]] = {}
+    setting = next(
+        (plain_key(written.pop(name)) for name in list(written) if plain_key(name) == _SETTING), "any"
+    )
+    if setting not in ("any", "function"):
+        raise ValueError(f'{_SETTING}: write "function" or "any".')
     for name, value in written.items():
         action, keys = plain_key(name), value if isinstance(value, list) else [value]
         if action not in ACTIONS:
@@ -104,5 +119,10 @@ def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:
                 raise ValueError(f"{name}: '{key}' is no key. Give one character, or a name such as f5.")
             if key in _RESERVED or any(key in others for others in rebound.values()):
                 raise ValueError(f"{name}: '{key}' already has another job. Choose another key.")
+            if setting == "function" and action in MOVES and not re.fullmatch(r"f\d+", key):
+                raise ValueError(f"{name}: a scanner can send '{key}'. With {_SETTING}, give a function key.")
             rebound[action] += (key,)
+    if setting == "function":
+        taken = {key for keys in rebound.values() for key in keys}
+        return {action: (key,) if key and key not in taken else () for action, key in MOVES.items()} | rebound
     return rebound

@@ -1,9 +1,8 @@
 """What the console tells the operator to do in each step."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from cellconsole.runner.commands import LOGGED
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import HistoryEntry, View
 from cellconsole.text import spoken
@@ -22,6 +21,12 @@ LARGE_DECISIONS = {"difference": "DIFFERENCE", "no_difference_shown": "NO WINNER
 _MARKS = {"success": "✓", "failure": "✗", "timeout": "✗", "void": "∅"}
 
 
+class Hint(NamedTuple):
+    key: str
+    job: str
+    action: str | None  # What a click on it does.
+
+
 @dataclass(frozen=True)
 class Prompt:
     word: str  # Drawn large.
@@ -33,6 +38,7 @@ class Prompt:
 def prompt(view: View, keys: Keymap) -> Prompt:
     key, card = keys.label, view.card
     abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
+    put_off = f"{key('put_off')} puts this block off." if view.may_put_off else ""
     match view.step:
         case Step.FAULT:
             more = f"all {len(view.blockers)} faults" if len(view.blockers) > 1 else "it in full"
@@ -40,12 +46,9 @@ def prompt(view: View, keys: Keymap) -> Prompt:
                 "FAULT", "trouble", f"Put this right. {key('confirm')} shows {more}.", view.blockers[0]
             )
         case Step.CONFIRM:
-            return Prompt(
-                "CHECK",
-                "trouble",
-                f"Check that the cell is safe, then press {key('confirm')}.",
-                view.alert or "",
-            )
+            check = f"Check that the cell is safe, then press {key('confirm')}"
+            check += f" to try again. {put_off}" if put_off else "."
+            return Prompt("CHECK", "trouble", check, view.alert or "")
         case Step.CHANGEOVER:
             setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
             return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
@@ -53,10 +56,15 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             again = (
                 "This block runs again, in a new order." if card and card.rerun and not card.position else ""
             )
-            return Prompt("RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again)
+            return Prompt(
+                "RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again or put_off
+            )
         case Step.START:
             return Prompt(
-                "READY", "go", f"Check the start state, then press {key('start')}.", "The robot will move."
+                "READY",
+                "go",
+                f"Check the start state, then press {key('start')}.",
+                f"The robot will move. If the scene is wrong, {key('reset')} resets again.",
             )
         case Step.RUNNING:
             ends = f"{key('success')} or {key('failure')} ends and scores it." if view.outcomes else ""
@@ -65,14 +73,19 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
             only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
             unseen = _UNSEEN if view.unseen else ""
-            detail = f"{unseen}{_ENDINGS.get(view.ending or '', '')}{only}".strip()
+            if "success" not in view.outcomes and "void" in view.outcomes:
+                only = " Void it only if the robot never moved."
+            ending = _ENDINGS.get(view.ending or "")
+            detail = f"{unseen}{ending or ('' if unseen else view.alert or '')}{only}".strip()
             return Prompt("SCORE", "trouble" if unseen else "act", f"Score it: {choices}.", detail)
         case Step.STOP:
             follows = f"{key('unblind')} {'shows the results' if is_named(view) else 'unblinds'}."
             if view.status["grades_owed"] and not is_named(view):
                 follows = "Quit, and have it graded."
             headline = view.status["headline"].removeprefix("STOP: ")
-            return Prompt("STOP", "stop", headline, f"No further trial starts. {follows}")
+            return Prompt(
+                "STOP", "stop", headline, f"No further trial starts. {follows} {view.alert or ''}".strip()
+            )
     return {
         Step.CONNECTING: Prompt("WAIT", "wait", "Checking the cell. Nothing moves."),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
@@ -89,8 +102,8 @@ def is_named(view: View) -> bool:
     return view.status["unblinded"] or view.status["results"]["display"] == "open"
 
 
-def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
-    """Two rows of keys and their jobs: those of the moment, then the safety keys."""
+def hints(view: View, keys: Keymap) -> list[list[Hint]]:
+    """Two rows of keys: those of the moment, then the safety keys."""
     by_step = {
         Step.RESET: ["reset", "correct", "history", "pause", "practice"],
         Step.START: ["start", "reset", "correct", "rubric", "pause"],
@@ -99,15 +112,16 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
         Step.STOP: ["unblind", "correct", "history", "chart"],
     }
     plain = ["confirm"] if view.step in (Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL, Step.ASK) else []
-    now = [
-        (keys.label(each), spoken(each)) for each in ["abort", *by_step.get(view.step, [*plain, "rubric"])]
-    ]
+    now = ["abort", *by_step.get(view.step, [*plain, "rubric"])]
     if view.step is Step.RESET and not view.status["operator"]:
-        now[-1] = keys.label("sign_in"), "sign in"
-    if view.notice and view.notice.startswith(LOGGED) and not view.moving:
-        now.insert(1, (keys.label("take_back"), "take back"))
+        now[-1] = "sign_in"
+    if view.took_intervention and not view.moving:
+        now.insert(1, "take_back")
+    if view.may_put_off:
+        now.insert(2, "put_off")
     if view.autoplay is not None and view.step is not Step.STOP:
-        now = [*now[:5], (keys.label("autoplay"), "take over" if view.autoplay else "autoplay")]
+        now = [*now[:5], "autoplay"]
+    jobs = {"autoplay": "take over"} if view.autoplay else {}
     kinds = {
         "shield_veto": "veto",
         "protective_stop": "prot. stop",
@@ -115,8 +129,11 @@ def hints(view: View, keys: Keymap) -> list[list[tuple[str, str]]]:
         "emergency_stop": "e-stop",
         "human_help": "helped",
     }
-    safety = [(keys.label(kind), short) for kind, short in kinds.items()]
-    return [now, [("", "Log:"), *safety, ("F1", "help"), ("^Q", "quit")]]
+    safety = [Hint(keys.label(kind), short, kind) for kind, short in kinds.items()]
+    return [
+        [Hint(keys.label(each), jobs.get(each, spoken(each)), each) for each in now],
+        [Hint("", "Log:", None), *safety, Hint("F1", "help", "help"), Hint("^Q", "quit", "quit")],
+    ]
 
 
 def card_lines(view: View) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Generator
 
+from cellconsole.passwords import resolve
 from cellconsole.spec.camera import Camera
 from cellconsole.video.libraries import cv2
 from cellconsole.video.picture import Picture, from_jpeg
@@ -26,9 +27,9 @@ def _open_stream(address: str) -> cv2.VideoCapture:
     return cv2.VideoCapture(address, cv2.CAP_FFMPEG, [each for pair in settings.items() for each in pair])
 
 
-def _open_device(camera: Camera) -> cv2.VideoCapture:
+def _open_device(camera: Camera, source: int | str) -> cv2.VideoCapture:
     linux = sys.platform == "linux"
-    capture = cv2.VideoCapture(camera.source, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
+    capture = cv2.VideoCapture(source, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
     # Uncompressed 720p at 30 frames a second does not fit through USB 2.
     mjpeg = cv2.VideoWriter.fourcc(*"MJPG")
     wishes = {
@@ -57,8 +58,10 @@ def _skip_backlog(capture: cv2.VideoCapture) -> None:
 
 def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
     """Each frame as it arrives, or None for a damaged one. Raises once the camera is gone."""
-    source = camera.source
-    capture = _open_stream(source) if isinstance(source, str) and "://" in source else _open_device(camera)
+    source = resolve(camera.source) if isinstance(camera.source, str) else camera.source
+    capture = (
+        _open_stream(source) if isinstance(source, str) and "://" in source else _open_device(camera, source)
+    )
     try:
         if not capture.isOpened():
             raise ConnectionError("it could not be opened")

@@ -14,7 +14,11 @@ from cellconsole.video.recorder import CLOSE_PATIENCE, FINISH_PATIENCE
 
 FIRST_FRAME_PATIENCE = 15.0
 
-UNRECORDED = (
+_NO_ENCODER = (
+    "This build of PyAV has no H.264 encoder (libx264), so nothing can be recorded.",
+    "Install its own wheel: pip install --force-reinstall --only-binary av av",
+)
+_UNRECORDED = (
     "A test clip could not be recorded whole.",
     "Check the camera's connection and the free disk space, or choose a smaller picture.",
 )
@@ -27,6 +31,13 @@ class CameraCheck:
     width: int = 0
     height: int = 0
     bytes_per_second: float = 0.0
+
+
+def unrecorded(camera: str) -> Problem:
+    """Why a test clip failed."""
+    from cellconsole.video.encode import has_encoder
+
+    return Problem(camera, *(_UNRECORDED if has_encoder() else _NO_ENCODER))
 
 
 def check_camera(camera: Camera, raw_log: Callable[[str], None], seconds: float = 1.5) -> CameraCheck:
@@ -49,20 +60,20 @@ def _record(feed: Feed, path: Path, raw_log: Callable[[str], None], seconds: flo
     first = feed.sight
     if first is None:
         return CameraCheck(Problem(feed.camera.name, *MISSING))
-    take = ClipWriter(feed.camera, path, raw_log)
-    feed.attach(take)
-    take.thread.start()
+    writer = ClipWriter(feed.camera, path, raw_log)
+    feed.attach(writer)
+    writer.thread.start()
     try:
         time.sleep(seconds)
     finally:
         feed.detach()
         problem, last = feed.problem(), feed.sight
-        take.thread.join(FINISH_PATIENCE)
+        writer.thread.join(FINISH_PATIENCE)
     height, width = first.picture.shape[:2]
-    length = playable_seconds(path) if take.clip and take.clip.complete else None
+    length = playable_seconds(path) if writer.clip and writer.clip.complete else None
     # The test is shorter than the wait after which a running session calls a picture frozen.
     if problem is None and last and last.changed_at == first.changed_at and seconds >= 1:
         problem = Problem(feed.camera.name, *FROZEN)
     if not length:
-        return CameraCheck(problem or Problem(feed.camera.name, *UNRECORDED), 0.0, width, height)
-    return CameraCheck(problem, (take.frames - 1) / length, width, height, path.stat().st_size / length)
+        return CameraCheck(problem or unrecorded(feed.camera.name), 0.0, width, height)
+    return CameraCheck(problem, (writer.frames - 1) / length, width, height, path.stat().st_size / length)

@@ -5,20 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, NamedTuple
+from typing import Any
 
 from cellconsole.spec.camera import Camera
-from cellconsole.video.interfaces import Clip
+from cellconsole.video.interfaces import Clip, Frame
 
 STALE_AFTER = 2.0
 BACKLOG_BYTES = 256 * 2**20
 TOLERATED_DROPS = 0.01
 _HEAD_START = 0.02  # For the start command: encoding the pre-roll takes every core that there is.
-
-
-class Frame(NamedTuple):
-    at: float  # On the monotonic clock.
-    planes: Any
 
 
 def clip_path(clips: Path, ticket: str, camera: str) -> Path:
@@ -85,6 +80,11 @@ class ClipWriter:
         first = next(frames, None)
         if first is None:
             return
+        if self._path.exists():
+            self._log("it exists already, and is not written over")
+            for _ in frames:
+                pass
+            return
         # Imported on this thread, so that the console does not wait for PyAV to load.
         from cellconsole.video.seal import seal
 
@@ -99,7 +99,7 @@ class ClipWriter:
         from cellconsole.video.encode import encode, write_still
 
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(exist_ok=True)  # Never the session's own folder, if that has moved.
             write_still(self._path.with_suffix(".jpg"), self._first_picture)
         except OSError as error:
             self._log(repr(error))

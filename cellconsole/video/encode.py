@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import Final
 
 from cellconsole.files import replacing, sync_file
 from cellconsole.system import sync_folder
-from cellconsole.video.clip_writer import Frame
+from cellconsole.video.interfaces import Frame
 from cellconsole.video.libraries import av
 from cellconsole.video.picture import Picture, to_jpeg
 
@@ -16,6 +17,7 @@ KEYFRAME_EVERY = 1000  # ms
 SYNC_EVERY = 5000  # ms
 PRE_ROLL_TAG = "pre_roll="
 
+ENCODER: Final = "libx264"
 CONTAINER = {
     "movflags": "frag_keyframe+empty_moov+default_base_moof",
     "frag_duration": "250000",
@@ -27,6 +29,10 @@ CONTAINER = {
 CODEC = {"preset": "ultrafast", "tune": "zerolatency", "qp": "27", "colorspace": "smpte170m"}
 
 
+def has_encoder() -> bool:
+    return ENCODER in av.codecs_available
+
+
 def write_still(path: Path, picture: Picture) -> None:
     with replacing(path) as draft:
         draft.write_bytes(to_jpeg(picture))
@@ -36,7 +42,7 @@ def encode(path: Path, first: Frame, rest: Iterable[Frame], pre_roll: float) -> 
     with av.open(str(path.absolute()), "w", format="mp4", container_options=CONTAINER) as container:
         # Kept in the clip itself, so that recovery after a crash can still tell.
         container.metadata["comment"] = f"{PRE_ROLL_TAG}{pre_roll:.3f}"
-        stream = container.add_stream("libx264", rate=30, options=CODEC)
+        stream = container.add_stream(ENCODER, rate=30, options=CODEC)
         stream.width, stream.height = first.planes.shape[1], first.planes.shape[0] * 2 // 3
         stream.pix_fmt = "yuv420p"
         stream.time_base = stream.codec_context.time_base = MILLISECOND

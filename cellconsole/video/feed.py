@@ -10,7 +10,8 @@ from typing import Any
 
 from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
-from cellconsole.video.clip_writer import STALE_AFTER, ClipWriter, Frame
+from cellconsole.video.clip_writer import STALE_AFTER, ClipWriter
+from cellconsole.video.interfaces import Frame
 
 IDENTICAL_FOR = 3.0
 RETRY_AFTER = 0.5
@@ -46,7 +47,7 @@ class Feed:
         self._lock = Lock()
         self._recent: deque[Frame] = deque()
         self._arrivals: deque[float] = deque(maxlen=60)
-        self._take: ClipWriter | None = None
+        self._writer: ClipWriter | None = None
 
     def problem(self) -> Problem | None:
         sight, now = self.sight, time.monotonic()
@@ -63,19 +64,19 @@ class Feed:
 
     @property
     def recording(self) -> bool:
-        return self._take is not None
+        return self._writer is not None
 
-    def attach(self, take: ClipWriter) -> None:
+    def attach(self, writer: ClipWriter) -> None:
         with self._lock:
-            if self.sight and take.began - self.sight.at <= STALE_AFTER:
-                take.prime(self._recent, self.sight.picture)
-            self._take = take
+            if self.sight and writer.began - self.sight.at <= STALE_AFTER:
+                writer.prime(self._recent, self.sight.picture)
+            self._writer = writer
 
     def detach(self) -> None:
         with self._lock:
-            take, self._take = self._take, None
-            if take:
-                take.end(alive=self.sight is not None and not self.sight.frozen(time.monotonic()))
+            writer, self._writer = self._writer, None
+            if writer:
+                writer.end(alive=self.sight is not None and not self.sight.frozen(time.monotonic()))
 
     def stop(self) -> None:
         self._stopping.set()
@@ -94,8 +95,8 @@ class Feed:
                 self.sight = None
                 self._recent.clear()
                 self._arrivals.clear()
-                if self._take:
-                    self._take.spoil()
+                if self._writer:
+                    self._writer.spoil()
             self.failed.set()
             self._stopping.wait(RETRY_AFTER)
 
@@ -125,10 +126,10 @@ class Feed:
                 recent[1].at <= oldest or len(recent) * frame.planes.nbytes > PRE_ROLL_BYTES
             ):
                 recent.popleft()
-            if self._take:
-                self._take.add(frame, picture)
+            if self._writer:
+                self._writer.add(frame, picture)
                 if sight.frozen(frame.at):
-                    self._take.spoil()
+                    self._writer.spoil()
 
 
 def _identical(one: Any, other: Any) -> bool:

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from cellconsole.errors import Problem
+
+
+class Frame(NamedTuple):
+    at: float  # On the monotonic clock.
+    planes: Any
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class CameraRecorder:
             name: Watch(feed, clips, self._log) for name, feed in self._feeds.items() if feed.camera.fixed
         }
         self._workers: list[Feed | Watch] = [*self._feeds.values(), *self._watches.values()]
-        self._takes: list[ClipWriter] = []
+        self._writers: list[ClipWriter] = []
         self._overlay: tuple[Path | None, Any] = None, None
 
     def _log(self, text: str) -> None:
@@ -55,21 +55,21 @@ class CameraRecorder:
         ]
 
     def begin(self, ticket: str) -> None:
-        takes = []
+        writers = []
         for name, feed in self._feeds.items():
             feed.detach()
-            takes.append(ClipWriter(feed.camera, clip_path(self._clips, ticket, name), self._log))
-            feed.attach(takes[-1])
-        for take in takes:
-            take.thread.start()
-        self._takes = takes
+            writers.append(ClipWriter(feed.camera, clip_path(self._clips, ticket, name), self._log))
+            feed.attach(writers[-1])
+        for writer in writers:
+            writer.thread.start()
+        self._writers = writers
 
     def finish(self) -> list[Clip]:
-        takes, self._takes = self._takes, []
+        writers, self._writers = self._writers, []
         for feed in self._feeds.values():
             feed.detach()
-        _join((take.thread for take in takes), FINISH_PATIENCE)
-        return [take.clip for take in takes if take.clip]
+        _join((writer.thread for writer in writers), FINISH_PATIENCE)
+        return [writer.clip for writer in writers if writer.clip]
 
     def recover(self, ticket: str) -> list[Clip]:
         clips = (self._recover(name, clip_path(self._clips, ticket, name)) for name in self._feeds)

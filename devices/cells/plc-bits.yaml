@@ -1,5 +1,5 @@
-# A controller that cannot be reprogrammed. Copy the generic-plc-bits profile, put in the addresses of your
-# wiring sheet, and name the copy here. As it stands, the controller is that of `cellconsole sim-cell`.
+# A controller that cannot be reprogrammed. Put the addresses of your wiring sheet into its profile, of which
+# `cellconsole new` writes a copy. As it stands, the controller is that of `cellconsole sim-cell`.
 format: 1
 controller:
   profile: generic-plc-bits

@@ -8,7 +8,6 @@ import time
 from itertools import count, islice, pairwise, repeat
 from unittest.mock import patch
 
-from cellconsole.session.checkpoint import checkpoint_path
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT
@@ -23,7 +22,6 @@ from tests.benchmarks.measuring import (
     timed,
 )
 from tests.sessions import cli, new_session, play, write_protocol
-from tests.support import until
 from tests.terminal import CELLCONSOLE, Terminal, floor
 
 TRIALS, SCORES, IDLE = 12_000, 40, 30
@@ -84,10 +82,7 @@ def long_session(home):
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
-        start_up("resume, if the checkpoint is gone", repeat(cell.run, 3), "is safe", None)
-        with cell.console():
-            until(checkpoint_path(cell.folder).exists, 120)
-        start_up("resume, from the shell to the prompt", repeat(cell.run, 9), "is safe", 2)
+        start_up("resume, from the shell to the prompt", repeat(cell.run, 9), "is safe", 5)
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")

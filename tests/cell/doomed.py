@@ -17,6 +17,6 @@ if motion == "episode":
     cell.select(order, Event())
 print(json.dumps(receipt := cell.reserve(motion)), flush=True)
 if motion == "episode":
-    cell.run(order, receipt, Event(), lambda: None)
+    cell.run(order, receipt, Event(), lambda at=None: None)
 else:
     cell.reset(order, receipt, Event())

@@ -143,7 +143,9 @@ class Rig(ExitStack):
         self.receipt = self.cell.reserve(motion)
         if motion == "reset":
             return self.pool.submit(self.cell.reset, order, self.receipt, self.halt)
-        return self.pool.submit(self.cell.run, order, self.receipt, self.halt, lambda: self.starts.append(1))
+        return self.pool.submit(
+            self.cell.run, order, self.receipt, self.halt, lambda at=None: self.starts.append(1)
+        )
 
     def do(self, motion, index=0, halt=None, **changes):
         return self.begin(motion, index, halt, **changes).result(30)

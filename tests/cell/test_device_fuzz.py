@@ -125,7 +125,7 @@ def attempt(cell, order, motion):
         if motion == "reset":
             return cell.reset(order, receipt, halt)
         cell.select(order, halt)
-        episode = cell.run(order, receipt, halt, lambda: None)
+        episode = cell.run(order, receipt, halt, lambda at=None: None)
         assert isinstance(episode, Episode)
         return cell.settle(motion, receipt) if episode.ending == "interrupted" else episode
     except DeviceError as error:

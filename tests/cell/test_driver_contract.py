@@ -198,7 +198,7 @@ def test_a_stop_between_the_key_and_the_start_starts_nothing(rig, wiring):
     receipt = cell.reserve("episode")
     rig.stop()
     until(lambda: cell.reading().counters["protective_stop"])
-    assert cell.run(rig.order(), receipt, Event(), lambda: None).ending == "never_started"
+    assert cell.run(rig.order(), receipt, Event(), lambda at=None: None).ending == "never_started"
     assert rig.episodes() == []
 
 

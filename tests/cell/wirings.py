@@ -5,7 +5,8 @@ import json
 from tests.cell import boards
 from tests.cell.orders import SLOTS, program
 from tests.cell.rig import example
-from tests.external.openpi_rig import PolicyServer, free_port
+from tests.external.openpi_rig import PolicyServer
+from tests.support import free_port
 
 STAGE_MOVES = [
     {"send": "G90 G0 X{x_mm}", "expect": "ok"},

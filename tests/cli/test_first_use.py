@@ -108,3 +108,15 @@ def test_sim_cell_lists_its_faults_and_says_when_one_is_over():
     assert unknown == "# No such fault. Did you mean 'reboot'?"
     assert injected == "# Injected protective_stop, for 3 s: a protective stop is held."
     assert over == "# The 3 s of protective_stop are over."
+
+
+def test_plain_bits_get_a_profile_of_their_own(tmp_path):
+    assert cli("new", tmp_path, "--cell", "plc-bits").returncode == 0
+    profile = tmp_path / "profile.yaml"
+    profile.write_text(profile.read_text().replace("address: 40", "address: 77"))
+    assert load_wiring(tmp_path / "cell.yaml").controller.signals.program.address == 77
+
+
+def test_an_export_is_not_given_a_tables_name(tmp_path):
+    done = cli("export", "--out", tmp_path / "x.csv")
+    assert (done.returncode, "cellconsole trials" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])

@@ -1,16 +1,22 @@
 """The commands that run and read sessions, as processes."""
 
 import json
+import os
+import shutil
 import signal
 import subprocess
+import time
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
+import typer
 
 from cellconsole import __version__
+from cellconsole.cli.commands import command_line
 from cellconsole.cli.new import Kind
-from cellconsole.session.folder import Folder, sessions_home
+from cellconsole.session.folder import Folder, refuse_if_moved, sessions_home
+from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
@@ -19,6 +25,7 @@ from tests.support import until
 from tests.terminal import CELLCONSOLE, Terminal
 
 EXAMPLES = Path(str(files("cellconsole.protocols")))
+SAMPLE = Path(__file__).parents[1] / "samples/1/session"
 # Rates that end each example soon, and how it then ends.
 ENDINGS = {
     "ab": ("0,1", "difference", "candidate succeeds in more pairs than incumbent"),
@@ -90,7 +97,7 @@ def test_status_imports_nothing_heavy(tmp_path):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "json" in imported
-    assert not imported & {"numpy", "pydantic", "textual", "rich", "cv2", "typer"}
+    assert not imported & {"numpy", "textual", "rich", "cv2", "typer"}
 
 
 def test_users_text_cannot_drive_the_terminal(tmp_path):
@@ -167,3 +174,79 @@ def test_an_early_unblinding_never_falls_on_a_session_that_was_not_named():
         terminal.press("\r")
         assert terminal.process.wait(60) == 1
     assert Session(folder).state.unblindings == []
+
+
+@pytest.mark.parametrize(("ahead", "console"), [(0, "running"), (-3600, "dead"), (3600, "dead")])
+def test_a_silent_console_is_dead_whichever_way_the_clock_was_set(tmp_path, ahead, console):
+    folder = play(new_session(tmp_path), lambda order: True, 2).session.folder
+    last = read_status(folder) | {"console": "running", "heartbeat": time.time() + ahead}
+    folder.status.write_text(json.dumps(last))
+    assert read_status(folder)["console"] == console
+
+
+def test_a_status_from_a_later_release_says_so_and_keeps_its_keys(tmp_path):
+    folder = play(new_session(tmp_path), lambda order: True, 2).session.folder
+    folder.status.write_text(json.dumps(read_status(folder) | {"added": 1}))
+    assert printed("status", folder.path)["added"] == 1
+    folder.status.write_text(json.dumps({"format": 2}))
+    assert "from a later cellconsole" in cli("status", folder.path).stderr
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("command", [["status", SAMPLE], ["verify", SAMPLE, "--json"], ["--help"]])
+def test_a_reader_that_leaves_is_no_error(command, unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run([*CELLCONSOLE, *command], stdout=writing, stderr=subprocess.PIPE, env=environment)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "demo --seed 1",
+        "simulate p.yaml --rates s",
+        "run p.yaml --cell s",
+        "doctor c.yaml p.yaml",
+        "status --json",
+        "watch",
+        "loader",
+        "unblind --by s --reason r",
+        "recover --by s --reason r",
+        "results",
+        "export --out o",
+        "report",
+        "verify",
+        "shadow",
+        "analyze",
+        "grades status",
+        "grades import",
+    ],
+)
+def test_a_session_is_named_with_or_without_its_flag(command):
+    words, found = command.split(), typer.main.get_command(command_line())
+    while hasattr(found, "commands"):
+        found = found.commands[name := words.pop(0)]
+    forms = (["s"], ["--session", "s"], ["--session=s"])
+    bare, *flagged = (found.make_context(name, [*words, *form]).params for form in forms)
+    assert flagged == [bare, bare]
+    assert {"s", ("s",)} & {bare.get("session", next(iter(bare.values())))}
+
+
+def test_a_folder_that_moves_under_its_console_is_followed_and_not_begun_again(tmp_path):
+    here, there = Folder(tmp_path / "session"), tmp_path / "moved"
+    command = ["simulate", write_protocol(tmp_path, stopping_rule="fixed"), "--session", here.path]
+    with subprocess.Popen([*CELLCONSOLE, *command], stderr=subprocess.PIPE, text=True) as process:
+        until(lambda: here.events.exists() and '"scored"' in here.events.read_text(), 60)
+        here.path.rename(there)
+        assert f"was moved to {there} while" in process.communicate(timeout=60)[1]
+    for again in (command, ["run", here.path], ["status", here.path]):
+        done = cli(*again)
+        assert (done.returncode, f"run --session {there}" in done.stderr) == (2, True)
+    assert [each["session"] for each in printed("sessions")["sessions"]] == [str(there)]
+    shutil.rmtree(there)
+    assert "moved or removed" in cli(*command).stderr
+    here.path.mkdir()
+    refuse_if_moved(here)

@@ -22,9 +22,8 @@ from cellconsole.evidence.verify.bundle import verify_bundle
 from cellconsole.files import file_hash
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
-from cellconsole.video.clip_writer import Frame
 from cellconsole.video.encode import encode
-from cellconsole.video.interfaces import Clip
+from cellconsole.video.interfaces import Clip, Frame
 from cellconsole.video.picture import to_planes
 from cellconsole.video.remux import open_clip, playable_seconds, whole_packets
 from tests.evidence.footage import (

@@ -11,11 +11,14 @@ from cellconsole.evidence.verify.path import verify_path
 from cellconsole.session import store
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, create_session
+from cellconsole.sim.cell import SimulatedCell
+from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
 from tests.evidence.evidence_sessions import finish
 from tests.evidence.test_archive import archived
 from tests.sessions import cli
+from tests.support import free_port
 
 PLANTED = "zq-planted"
 PROTOCOL = f"""\
@@ -137,3 +140,26 @@ def test_a_message_about_a_file_does_not_quote_it(tmp_path, load, mistake):
     with pytest.raises(InputError) as raised:
         load(tmp_path / "bad.yaml")
     assert PLANTED not in str(raised.value)
+
+
+def test_doctor_does_not_print_it(tmp_path):
+    locked(tmp_path)
+    closed = PROTOCOL.replace(":8001", ":1").replace(":8002", ":1")
+    (tmp_path / "protocol.yaml").write_text(closed)
+    (tmp_path / "cell.yaml").write_text(
+        CELL.replace("127.0.0.1/1", "127.0.0.1:1/1") + f"openpi: {{port: {free_port()}}}"
+    )
+    done = cli("doctor", "protocol.yaml", "--cell", "cell.yaml", "--verbose", cwd=tmp_path)
+    assert "withheld" in done.stdout and PLANTED not in done.stdout + done.stderr
+
+
+def test_it_can_come_from_the_environment(tmp_path, monkeypatch):
+    with SimulatedCell({1: SimPolicy(1)}, 1, INSTANT) as cell:
+        host, port = cell.cameras[0].url.split("/")[2].split(":")
+        source = cell.cameras[0].url.replace(f"{host}:{port}", f"me:${{CAMERA_KEY}}@{host}:${{CAMERA_PORT}}")
+        (tmp_path / "cell.yaml").write_text(f"cameras: [{{name: top, source: '{source}'}}]")
+        unset = cli("doctor", "--cell", tmp_path / "cell.yaml")
+        assert (unset.returncode, "Not set in the environment: CAMERA_KEY" in unset.stderr) == (2, True)
+        monkeypatch.setenv("CAMERA_KEY", PLANTED)
+        monkeypatch.setenv("CAMERA_PORT", port)
+        assert "a test clip decodes" in cli("doctor", "--cell", tmp_path / "cell.yaml").stdout

@@ -17,12 +17,7 @@ from cellconsole.cell.interfaces import Order
 from cellconsole.cell.rawlog import RawFile
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import load_wiring
-from tests.support import until
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+from tests.support import free_port, until
 
 
 class PolicyServer:

@@ -10,7 +10,6 @@ from cellconsole.evidence.verify.session import verify_session
 from cellconsole.results.unblinded import named_results, unblind
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
 from cellconsole.runner.trial_log import TrialLog
-from cellconsole.runner.upkeep import Upkeep
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
 from cellconsole.status.masking import Mask
@@ -79,14 +78,12 @@ def advance(trial_log, draw, rates):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, seed):
-    """With old blocks packed as soon as can be, and resumes from a checkpoint at any moment."""
+    """With resumes at any moment."""
     monkeypatch.setattr("os.fsync", lambda file: None)
-    monkeypatch.setattr("cellconsole.session.shelf.PAGE", seed % 4 or 1000)
-    monkeypatch.setattr("cellconsole.runner.upkeep.CHECKPOINTS_FROM", 0)
     draw, now = random.Random(seed), [datetime.now(UTC)]
     session = Session(new_session(tmp_path, **any_protocol(draw)).folder, lambda: now[0])
     trial_log, rates = TrialLog(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
-    mask, upkeep = Mask(trial_log.replay), Upkeep(trial_log.replay)
+    mask = Mask(trial_log.replay)
     for _ in range(200):
         with suppress(Refused):
             amend(trial_log, draw) if draw.random() < 0.2 else advance(trial_log, draw, rates)
@@ -94,11 +91,9 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
         trial_log.tidy()
         trial_log.withdraw_if_stale()
         mask.standing()
-        if draw.random() < 0.7:
-            upkeep.step()
         if seed % 2 and draw.random() < 0.03:
-            trial_log = TrialLog(session := Session(session.folder, session.clock, resuming=True))
-            mask, upkeep = Mask(trial_log.replay), Upkeep(trial_log.replay)
+            trial_log = TrialLog(session := Session(session.folder, session.clock))
+            mask = Mask(trial_log.replay)
     unblind(session, "engineer", "ended")
     results, fresh = named_results(trial_log.replay), LiveStudy(Session(session.folder))
     assert (results, mask.standing()) == (named_results(fresh), Mask(fresh).standing())

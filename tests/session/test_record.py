@@ -33,6 +33,7 @@ def test_a_log_cut_anywhere_opens_with_its_whole_lines_and_goes_on(tmp_path):
     session = new_session(tmp_path)
     play(session, lambda order: True, 1)
     whole = session.folder.events.read_bytes()
+    session.folder.status.unlink()  # It would show that the log is behind.
     for cut in range(whole.index(b"\n") + 1, len(whole), 37):
         session.folder.events.write_bytes(whole[:cut])
         Session(session.folder).record(Maintenance(note="after"))

@@ -20,7 +20,7 @@ def console(home, cell_file, show=lambda view: None):
     """`home` holds protocol.yaml, and the session. `show` is given every view, on the runner's thread."""
     plan, wiring = load_plan(Path(home, "protocol.yaml")), load_wiring(Path(cell_file))
     with locked_session(Folder(Path(home, "session")), plan, wiring, SECRET) as session:
-        console_run = ConsoleRun(session, wiring, pilot=SimOperator(plan, 0))
+        console_run = ConsoleRun(session, wiring, auto_operator=SimOperator(plan, 0))
         console_run.runner.on_change = lambda: show(console_run.runner.view)
         with console_run.runner:
             yield console_run

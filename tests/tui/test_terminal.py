@@ -161,3 +161,27 @@ def test_a_second_console_is_refused_and_told_who_holds_the_cell_or_the_session(
                 second.see(f"(process {first.process.pid}, since")
                 assert (second.process.wait(60), second.output.startswith(what.encode())) == (1, True)
     assert not (tmp_path / "new").exists()
+
+
+def test_pasted_spaces_start_nothing(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        terminal.see("Stand clear")
+        cell.step(terminal, "reset", "r")
+        cell.wait("start")
+        for pasted in ("    ", "\x1b[200~ \x1b[201~"):
+            terminal.press(pasted)
+            time.sleep(1)
+        cell.step(terminal, "start", "p")
+        cell.wait("paused")
+        assert [each.motion for each in cell.robot.motions] == ["reset"]
+
+
+def test_the_answer_to_a_refused_key_is_no_safety_stop(tmp_path):
+    with floor(tmp_path, ENDLESS) as cell, cell.console() as terminal:
+        terminal.see("Stand clear")
+        terminal.press("v")
+        terminal.see("no episode to score")
+        terminal.press("2")
+        terminal.see("The key before was refused")
+        cell.step(terminal, "reset", "p")
+        assert sum(cell.wait("paused")["safety"].values()) == 0

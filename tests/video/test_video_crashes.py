@@ -9,8 +9,8 @@ import pytest
 from cellconsole.spec.camera import Camera
 from cellconsole.system import POSIX
 from cellconsole.video import seal
-from cellconsole.video.clip_writer import Frame
 from cellconsole.video.encode import encode
+from cellconsole.video.interfaces import Frame
 from cellconsole.video.picture import to_planes
 from cellconsole.video.recorder import open_recorder
 from cellconsole.video.remux import playable_seconds

@@ -5,13 +5,12 @@ in doubt is stopped and called interrupted.
 """
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from threading import Event
 
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, ModbusController
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.points import is_on
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
@@ -34,6 +33,8 @@ class _Move:
     stops: int = 0  # As counted when it was asked for.
     busy_at: float = 0
     sent: bool = False
+    sent_at: float | None = None
+    stale_success: bool = False  # It was on at the start, and has not been seen off since.
     cancelled: bool = False
     stop_sent: bool = False
     accepted: bool = False
@@ -66,11 +67,11 @@ class BitsController(ModbusController):
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         if self._signals.scene and not self._set({self._signals.scene: order.scene}, halt, None):
             raise DeviceError(self._link_problem() or RESET_FAILED)
-        episode = self._perform(self._signals.reset, halt, lambda: None)
+        episode = self._perform(self._signals.reset, halt, lambda at=None: None)
         if episode.ending != "finished" and (episode.problem or not halt.is_set()):
             raise DeviceError(episode.problem or RESET_FAILED)
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         # Asked again now, since a restart of the controller leaves no other trace.
         if not self._set({self._signals.program: self._program(order)}, halt, self._program(order)):
             return Episode("never_started", problem=self._link_problem() or _NO_ECHO)
@@ -108,7 +109,7 @@ class BitsController(ModbusController):
                 self._device.patience,
             )
 
-    def _perform(self, trigger: Point | None, halt: Event, started: Callable[[], None]) -> Episode:
+    def _perform(self, trigger: Point | None, halt: Event, started: Started) -> Episode:
         self._move = move = _Move(trigger, halt=halt, stops=self._stops_counted())
         self._wake.set()
         announced = False
@@ -116,7 +117,7 @@ class BitsController(ModbusController):
             outcome = move.outcome
             if move.accepted and not announced:
                 announced = True
-                started()
+                started(move.sent_at)
             if outcome:
                 return outcome
             trouble = self._link_problem()
@@ -170,6 +171,7 @@ class BitsController(ModbusController):
             self._numbers = {}
         if move and move.trigger and not move.sent and not move.cancelled:
             move.sent, self._done_before = True, self._on["done"]
+            move.sent_at, move.stale_success = time.monotonic(), self._on.get("success", False)
             self._doubt_until = time.monotonic() + self._device.patience
             self._raise(move.trigger)
 
@@ -192,6 +194,7 @@ class BitsController(ModbusController):
             move.outcome = Episode("never_started") if move.cancelled else None
         else:
             self._done_before &= on["done"]
+            move.stale_success &= on.get("success", False)
             move.accepted |= on["busy"] or (on["done"] and not self._done_before)
             if move.trigger and move.accepted:
                 self._doubt_until = 0
@@ -216,4 +219,5 @@ class BitsController(ModbusController):
         if not on["done"]:
             overdue = time.monotonic() - move.busy_at > _DONE_LAG
             return Episode("interrupted", problem=_NO_DONE) if overdue else None
-        return Episode("finished", on.get("success") if self._device.success_signal else None)
+        signal = on.get("success") if self._device.success_signal and not move.stale_success else None
+        return Episode("finished", signal, seen_ending=not self._after_outage)

@@ -2,13 +2,14 @@
 
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Event, Lock
 
 from cellconsole.cell.driver import Driver, RawLog
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Receipt
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, PolicyNotLoaded, Receipt, Started
 from cellconsole.cell.process import Program
+from cellconsole.cell.scripts import cannot_start, missing_scripts
 from cellconsole.cell.templates import fill, matches, values_of
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import CellFile
@@ -19,6 +20,9 @@ _LOOK = 0.005
 _SEE_LOG = "Its output is in sealed/, and may name it."
 _NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
 _RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
+_UNWATCHED = Problem("console", "It stood still, so the policy's program was stopped.", "Check the scene.")
+_SERVING_GRACE = 5.0  # The other driver takes a while to start and to stop.
+_GRACE = 0.5  # Past a limit, in which the console should have acted, before the watchdog does.
 
 Arguments = tuple[str, ...]
 
@@ -41,6 +45,7 @@ class Commands(Driver):
         self._loaded: dict[Arguments, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None
+        self._time_limit = 0.0  # The selected trial's.
         self._lock = Lock()
 
     def connect(self) -> list[Problem]:
@@ -60,18 +65,27 @@ class Commands(Driver):
             return ["the policies' programs were not checked; name the protocol to check them"]
         return ["every program exists; none was run"]
 
+    def warnings(self) -> list[str]:
+        commands = [*self._all, *([self._config.reset] if self._resets and self._config.reset else [])]
+        scripts = dict.fromkeys(script for command in commands for script in missing_scripts(command))
+        return [f"The script {each} is not found from this folder. Check its path." for each in scripts]
+
     def select(self, order: Order, halt: Event) -> None:
+        if (command := self._command(order)) and cannot_start(command):
+            self._raw_log(f"{NAME}: not found: {', '.join(missing_scripts(command))}")
+            raise PolicyNotLoaded(_NOT_LOADED)
+        self._time_limit = order.time_limit
         if self._config.ready:
             # All that are kept, so that the wait does not tell which is next.
             self._load(self._all if self._config.keep_loaded else [self._command(order)], order, halt)
             self._selected = self._loaded.get(self._command(order))
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         command, config = self._command(order), self._config
         if config.ready and self._selected is None:
             return Episode("never_started", problem=_NOT_LOADED)
         try:
-            program = self._begin(command, config.start_line, order, halt)
+            program = self._begin(command, config.start_line, order, halt, order.time_limit)
         except DeviceError as error:
             return Episode("never_started", problem=error.problem)
         if program is None:
@@ -80,11 +94,17 @@ class Commands(Driver):
         line = self._await(program, [config.success, config.failure, config.done], halt, None)
         clean_exit = program.status == 0 and not (self._stays or program.failed)
         self._moving = self._selected = None
-        if line is None or not self._stays:
+        program.rest()
+        lapsed = program.lapsed
+        if line is None or lapsed or not self._stays:
             self._unload(command)
         if line is not None:
             return Episode("finished", {config.success: True, config.failure: False}.get(line))
-        return Episode("abort" if halt.is_set() else "finished" if clean_exit else "policy_error")
+        if clean_exit and (lapsed or not halt.is_set()):
+            return Episode("finished")
+        if lapsed:
+            return Episode("interrupted", problem=_UNWATCHED)
+        return Episode("abort") if halt.is_set() else Episode("policy_error", maybe_loading=not config.ready)
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         config = self._config
@@ -94,13 +114,14 @@ class Commands(Driver):
             self._operator.reset(order, receipt, halt)
             return
         command = config.reset or alive[0]
-        program = self._begin(command, () if config.reset else config.reset_line, order, halt)
+        program = self._begin(command, () if config.reset else config.reset_line, order, halt, config.timeout)
         if program is None:
             return
         line = self._await(program, [None if config.reset else config.reset_done], halt, config.timeout)
         done = program.status == 0 and not program.failed if config.reset else line is not None
         self._moving = None
-        if config.reset or not done:
+        program.rest()
+        if config.reset or program.lapsed or not done:
             self._unload(command)
         if not done and not halt.is_set():
             raise DeviceError(_RESET_FAILED)
@@ -110,6 +131,10 @@ class Commands(Driver):
             return
         # Another driver starts the episode. This one only holds the policy ready for it.
         self._moving = self._selected if running else None
+        if self._moving:
+            self._moving.may_move(self._time_limit + _SERVING_GRACE)
+        elif self._selected:
+            self._selected.rest()
         if not running and not self._stays:
             self.close()
 
@@ -129,15 +154,18 @@ class Commands(Driver):
     def _command(self, order: Order) -> Arguments:
         return (order.policy.command if self._selects else self._config.episode) or ()
 
-    def _begin(self, command: Arguments, lines: Arguments, order: Order, halt: Event) -> Program | None:
+    def _begin(
+        self, command: Arguments, lines: Arguments, order: Order, halt: Event, limit: float
+    ) -> Program | None:
         """Launch the program, or send a loaded one its lines. Under the lock, so that no abort slips by."""
         with self._lock:
             if halt.is_set():
                 return None
             if not lines:
-                self._moving = self._launch(command, order)
+                self._moving = self._launch(command, order, limit + _GRACE)
             elif (program := self._loaded.get(command)) and program.status is None:
                 program.lines()
+                program.may_move(limit + _GRACE)
                 for line in lines:
                     program.send(fill(line, values_of(order)))
                 self._moving = program
@@ -145,15 +173,17 @@ class Commands(Driver):
                 raise DeviceError(_NOT_LOADED)
             return self._moving
 
-    def _launch(self, command: Arguments, order: Order) -> Program:
+    def _launch(self, command: Arguments, order: Order, moves_for: float | None = None) -> Program:
         name = f"policy-{self._all.index(command) + 1}" if command in self._all else "reset"
         try:
             program = Program(
-                [fill(each, values_of(order)) for each in command], self._folder / f"{name}.log"
+                [fill(each, values_of(order)) for each in command], self._folder / f"{name}.log", moves_for
             )
         except OSError as error:
             self._raw_log(f"{NAME}: {command[0]}: {error}")
-            raise DeviceError(_NOT_LOADED if command in self._all else _RESET_FAILED) from error
+            raise (
+                PolicyNotLoaded(_NOT_LOADED) if command in self._all else DeviceError(_RESET_FAILED)
+            ) from error
         self._loaded[command] = program
         return program
 
@@ -169,7 +199,7 @@ class Commands(Driver):
                 self._unload(command)
                 if halt.is_set():
                     return
-                raise DeviceError(_NOT_LOADED)
+                raise PolicyNotLoaded(_NOT_LOADED)
 
     def _unload(self, command: Arguments) -> None:
         if program := self._loaded.pop(command, None):
@@ -184,8 +214,9 @@ class Commands(Driver):
     ) -> str | None:
         """The pattern that a line matched. None if the program ended or failed, or the wait was ended."""
         since = time.monotonic()
-        while not halt.is_set() and (timeout is None or time.monotonic() - since < timeout):
-            ended, lines = program.status is not None, program.lines()
+        while timeout is None or time.monotonic() - since < timeout:
+            # What it said before a stop still counts: the console may have stood still since.
+            ended, lines = halt.is_set() or program.status is not None, program.lines()
             if self._complains(lines):
                 program.kill()  # Before it shuts down in order.
                 program.failed = True

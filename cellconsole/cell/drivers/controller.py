@@ -7,6 +7,7 @@ import math
 import secrets
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from statistics import median
 from threading import Condition, Event, Thread
@@ -27,6 +28,7 @@ STRANGER = Problem(
     "Check the address and the profile, and that its program is loaded.",
 )
 RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
+_BRIEF = 0.25  # Seconds. An outage this short hides too little of an episode to matter.
 _SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
 
 
@@ -41,6 +43,7 @@ class ModbusController(Driver):
         self._reading = Reading()
         self._failure: Problem | None = _SILENT
         self._heard = -math.inf
+        self._after_outage = False  # The link was down until the latest poll.
         self._polls = self._good_polls = 0
         self._round_trips: list[float] = []
         self._edges: Counter[SafetyKind] = Counter()
@@ -108,12 +111,17 @@ class ModbusController(Driver):
     def _publish(self) -> None:
         """Let a waiting command see the poll, now that `reading` includes it."""
 
+    def _sign_off(self) -> None:
+        """The last thing on the link."""
+
     def _serve(self) -> None:
         while True:
             last = self._closed.is_set()  # One more round, for a stop that is still to be sent.
             self._wake.clear()
             self._poll()
             if last:
+                with suppress(DeviceError):
+                    self._sign_off()
                 return self._link.close()
             down = self._failure is not None and self._link_problem() is not None
             self._wake.wait(self._device.patience / 5 if down else self._device.poll)
@@ -135,6 +143,7 @@ class ModbusController(Driver):
         with self._changed:
             self._polls += 1
             if reading:
+                self._after_outage = self._failure is not None and time.monotonic() - self._heard > _BRIEF
                 self._reading, self._failure, self._heard = reading, None, time.monotonic()
                 self._good_polls += 1
                 self._publish()

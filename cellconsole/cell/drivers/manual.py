@@ -2,13 +2,12 @@
 
 import json
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
 from cellconsole.cell.driver import Driver
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.errors import Problem
 
 _LOOK = 0.02
@@ -34,7 +33,7 @@ class Manual(Driver):
     def select(self, order: Order, halt: Event) -> None:
         self._ask(f"Load the policy {order.policy.name}.", halt)
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         if halt.is_set():
             return Episode("never_started")
         self._ask("Start the policy.", halt)

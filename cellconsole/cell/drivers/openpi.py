@@ -17,7 +17,7 @@ from websockets.sync.server import Server, ServerConnection, serve
 from cellconsole.cell.driver import Driver, RawLog
 from cellconsole.cell.drivers.openpi_link import LINK_ERRORS, ROUTER_HEADER, OpenpiLink, cut, full_url, quiet
 from cellconsole.cell.drivers.shadow import Copy, Shadow
-from cellconsole.cell.interfaces import DeviceError, Order
+from cellconsole.cell.interfaces import Order, PolicyNotLoaded
 from cellconsole.errors import Problem
 from cellconsole.importers.actions_format import SHADOW_LOG
 from cellconsole.spec.cellfile import Router
@@ -81,7 +81,7 @@ class OpenpiRouter(Driver):
         link = self._dial(order.policy.url or "")
         self._selected = _Route(link, order) if link else None
         if link is None:
-            raise DeviceError(_UNREACHABLE)
+            raise PolicyNotLoaded(_UNREACHABLE)
 
     def serve(self, running: bool) -> None:
         route = self._selected

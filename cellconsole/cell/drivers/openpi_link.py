@@ -8,6 +8,8 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 
+from cellconsole.passwords import resolve
+
 LINK_ERRORS = (OSError, ValueError, WebSocketException)
 ROUTER_HEADER = "cellconsole-router"
 _CONNECT_TIMEOUT = 5.0
@@ -32,7 +34,7 @@ class OpenpiLink:
 
     def __init__(self, url: str, largest_reply: int | None = None) -> None:
         opening = connect(
-            full_url(url),
+            full_url(resolve(url)),
             compression=None,
             max_size=largest_reply,
             proxy=None,

@@ -4,14 +4,15 @@ A command is accepted exactly once within one boot of the controller, and at mos
 """
 
 import time
-from collections.abc import Callable
+from collections import deque
 from dataclasses import dataclass, field, replace
 from threading import Event
 
 from cellconsole.cell import handshake as hs
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, STRANGER, ModbusController
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
+from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
+from cellconsole.cell.presence import BEAT, OTHER_CONSOLE, Presence
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile
@@ -26,7 +27,6 @@ _REFUSED = Problem(
     "It did not accept the command.",
     "Call an engineer: the reason, in sealed/devices.log, may give the policy away.",
 )
-_BEAT = 0.2  # Seconds between heartbeats. The controller gives up after about 2.
 _REBOOT_SHOWN = 0.3  # Seconds for which a restart is a problem, so that the operator is asked to confirm.
 
 _ENDINGS: dict[int, Ending] = {
@@ -48,6 +48,7 @@ class _Outstanding:
     since: float = field(default_factory=time.monotonic)
     halt: Event = field(default_factory=Event)
     cancelled: bool = False
+    sent_at: float | None = None  # The first write that the controller was not seen to have missed.
     accepted: bool = False
     outcome: Episode | None = None
 
@@ -59,7 +60,7 @@ class SequenceController(ModbusController):
         self._status: hs.StatusRegisters | None = None
         self._ticked = self._beaten = self._reboot_shown_until = 0.0
         self._has_ticked = False
-        self._beat = 0
+        self._beats, self._marked, self._presence = deque([0], 4), 0.0, Presence()
         self._outstanding: _Outstanding | None = None
         self._unmarked_restarts = 0  # Those after which it broke the rule, and kept its boot number.
         self._forgotten: tuple[int, int] | None = None  # The command that it answered last before one.
@@ -69,6 +70,7 @@ class SequenceController(ModbusController):
             return problems
         with self._changed:
             self._changed.wait_for(lambda: self._has_ticked, self._device.patience)
+            self._changed.wait_for(lambda: self._presence.alone or self._presence.contested, 10 * BEAT)
         return list(self.reading().problems) if self._has_ticked else [_FROZEN]
 
     def reserve(self) -> Receipt:
@@ -78,11 +80,11 @@ class SequenceController(ModbusController):
         return {"boot": status.boot, "seq": (status.ack_seq + 1) % 65536, "stops": status.stops}
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
-        episode = self._command(hs.Code.RESET, 0, order, receipt, halt, lambda: None)
+        episode = self._command(hs.Code.RESET, 0, order, receipt, halt, lambda at=None: None)
         if episode.ending != "finished" and (episode.problem or not halt.is_set()):
             raise DeviceError(episode.problem or RESET_FAILED)
 
-    def run(self, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]) -> Episode:
+    def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         slot = order.policy.slot if self._device.program is None else self._device.program
         return self._command(hs.Code.START, slot or 0, order, receipt, halt, started)
 
@@ -103,7 +105,7 @@ class SequenceController(ModbusController):
         return Episode("interrupted") if command.outcome.ending == "abort" else command.outcome
 
     def _command(
-        self, code: int, slot: int, order: Order, receipt: Receipt, halt: Event, started: Callable[[], None]
+        self, code: int, slot: int, order: Order, receipt: Receipt, halt: Event, started: Started
     ) -> Episode:
         assert self._status
         seq, boot, tick = receipt["seq"], receipt["boot"], self._status.tick
@@ -116,7 +118,7 @@ class SequenceController(ModbusController):
             outcome, reading = command.outcome, self._reading
             if command.accepted and not announced:
                 announced = True
-                started()
+                started(command.sent_at)
             if outcome:
                 return outcome
             trouble = self._link_problem() or (_FROZEN if _FROZEN in reading.problems else None)
@@ -133,34 +135,49 @@ class SequenceController(ModbusController):
                 )
 
     def _identify(self) -> None:
-        self._fetch()
+        status, command = self._fetch(), self._outstanding
+        if command and status.ack_seq != command.seq:
+            command.sent_at = None  # That write was lost with the link.
 
     def _fetch(self) -> hs.StatusRegisters:
-        status = hs.StatusRegisters(*self._link.read("holding", self._base + hs.STATUS, hs.END - hs.STATUS))
+        words = self._link.read("holding", self._base + hs.HEARTBEAT, hs.END - hs.HEARTBEAT)
+        status = hs.StatusRegisters(*words[hs.STATUS - hs.HEARTBEAT :])
         if status.signature != hs.SIGNATURE or not status.boot:
             self._raw_log(
                 f"{NAME}: holding {self._base + hs.STATUS + 1} (on the wire) is {status.signature:#06x} "
                 f"and must be {hs.SIGNATURE:#06x}; the next is {status.boot} and must not be 0"
             )
             raise DeviceError(STRANGER)
+        self._presence.see(words[0], words[1], self._beats)
         return status
 
     def _write(self) -> None:
         command, now = self._outstanding, time.monotonic()
-        if command is None:
-            return
+        if command:
+            self._advance(command, now)
+        if now - self._marked > BEAT and self._presence.alone and not (command and command.sent_at == now):
+            self._marked = now
+            self._link.write_registers(self._base + hs.PRESENCE, [self._presence.next_mark()])
+
+    def _sign_off(self) -> None:
+        if self._presence.marked and self._link.is_open:
+            self._link.write_registers(self._base + hs.PRESENCE, [0])
+
+    def _advance(self, command: _Outstanding, now: float) -> None:
         # Motion follows its key at once or not at all.
         if command.halt.is_set() or (not command.accepted and now - command.since > self._device.patience):
             command.cancelled = True
         if command.cancelled or command.block is None:
             self._link.write_registers(self._base + hs.ABORT, [command.boot, command.seq])
         elif not command.accepted:
+            command.sent_at = command.sent_at or now
             self._link.write_registers(self._base + hs.COMMAND, command.block)
             self._beaten = now
-        elif now - self._beaten > _BEAT:
+        elif now - self._beaten > BEAT:
             # Only a live command is kept alive, so a resumed console cannot prolong a dead one's episode.
-            self._beat, self._beaten = (self._beat + 1) % 65536, now
-            self._link.write_registers(self._base + hs.HEARTBEAT, [self._beat])
+            self._beaten = now
+            self._beats.append((self._beats[-1] + 1) % 65536)
+            self._link.write_registers(self._base + hs.HEARTBEAT, [self._beats[-1]])
 
     def _read(self, sampled: Reading) -> Reading | None:
         status, before, now = self._fetch(), self._status, time.monotonic()
@@ -183,6 +200,8 @@ class SequenceController(ModbusController):
             problems = (_FROZEN,)
         elif now < self._reboot_shown_until:
             problems = (_REBOOTED,)
+        elif self._presence.contested:
+            problems = (OTHER_CONSOLE,)
         elif command is None and state != hs.ControllerState.IDLE and not stops:
             problems = (_NOT_READY,)
         counters: dict[SafetyKind, int] = {
@@ -218,7 +237,12 @@ class SequenceController(ModbusController):
             if status.done_seq == command.seq:
                 signals = {hs.Done.SUCCEEDED.value: True, hs.Done.FAILED.value: False}
                 signal = signals.get(status.done_result) if self._device.success_signal else None
-                command.outcome = Episode(_ENDINGS.get(status.done_result, "interrupted"), signal)
+                command.outcome = Episode(
+                    _ENDINGS.get(status.done_result, "interrupted"),
+                    signal,
+                    cut_off=status.done_result == hs.Done.HEARTBEAT_LOST,
+                    seen_ending=not self._after_outage,
+                )
         elif (status.ack_seq + 1) % 65536 != command.seq:
             command.outcome = Episode("interrupted")  # Later commands have been given since.
         if command.outcome and self._outstanding is command:

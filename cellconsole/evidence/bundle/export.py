@@ -1,5 +1,6 @@
 """Exporting a grading bundle."""
 
+import os
 import re
 import secrets
 from collections.abc import Callable, Iterator
@@ -47,6 +48,11 @@ def write_bundle(
 ) -> Exported:
     """Write a folder, or a zip if `out` ends in .zip. `progress` is given trials done and trials in all."""
     _ = session.allocation  # Only the owner can store the key.
+    if not all(os.access(each, os.W_OK) for each in (session.folder.events, session.folder.sealed)):
+        raise InputError(
+            f"{session.folder.path} is read-only, and a bundle is logged in its session. "
+            "Use the owner's account, or the session's own folder and not a read-only copy."
+        )
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already. Name another, or remove it.")
     # The names are random, so their order is too, and every list and file follows it.

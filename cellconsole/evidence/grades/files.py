@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from ftfy import guess_bytes
 from pydantic import Field, ValidationError
 
 from cellconsole.errors import InputError
@@ -12,7 +11,6 @@ from cellconsole.evidence.stored import StoredModel
 from cellconsole.importers.cells import key, number
 from cellconsole.importers.table import Table
 from cellconsole.importers.tablefile import read_table
-from cellconsole.importers.textfile import not_text
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
 
@@ -61,7 +59,7 @@ class _SavedFile(StoredModel):
     grades: Annotated[tuple[_Saved, ...], Field(max_length=MAX_TRIALS, fail_fast=True)]
 
 
-def read_grades(path: Path, asks: Questions) -> GradesFile:
+def read_grades(path: Path, asks: Questions, encoding: str | None = None) -> GradesFile:
     if not path.is_file():
         raise InputError(f"{path} is not a file. {_OWN_FILE}")
     if path.stat().st_size > _MOST_MB * 1e6:
@@ -69,11 +67,7 @@ def read_grades(path: Path, asks: Questions) -> GradesFile:
     content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if content.lstrip().startswith(b"{"):
         return _from_page(path, content)
-    try:
-        text, _ = guess_bytes(content)  # Excel saves "CSV" in a Windows code page, "Unicode Text" in UTF-16.
-    except UnicodeDecodeError:
-        raise not_text(path) from None
-    return _from_sheet(read_table(path, text=text, most_rows=_MOST_ROWS), asks)
+    return _from_sheet(read_table(path, encoding=encoding, most_rows=_MOST_ROWS), asks)
 
 
 def _from_page(path: Path, content: bytes) -> GradesFile:

@@ -30,13 +30,17 @@ class Imported:
 
 
 def import_grades(
-    session: Session, path: Path, grader: str | None = None, amend: str | None = None
+    session: Session,
+    path: Path,
+    grader: str | None = None,
+    amend: str | None = None,
+    encoding: str | None = None,
 ) -> Imported:
     """`grader` is for a file that names none. `amend` is the reason to replace grades that are stored."""
     if amend is not None and not amend.strip():
         raise InputError("Amending a grade is logged with a reason. Give one.")
     protocol, attempts = session.protocol, session.state.attempts
-    file = read_grades(path, session.plan.rubric.asks)
+    file = read_grades(path, session.plan.rubric.asks, encoding)
     with session.log.locked():
         bundle, key = _bundle(session, path, file)
         name = _grader(session, path, file.grader, grader or "")

@@ -16,7 +16,7 @@ from cellconsole.evidence.sheets import printable
 # The keys whose text is a finding. Any other text is wording.
 _FINDINGS = frozenset(
     {"a", "b", "name", "policy", "winner", "winners"}
-    | {"closed_by", "decision", "halted_by", "left", "screen", "standing"}
+    | {"closed_by", "decision", "halted_by", "left", "screen", "standing", "question", "reason"}
     | {"commitment", "head"}
 )
 _PROSE = frozenset({"verdict", "notes", "deviations", "entries", "plan", "rubric_asks"})
@@ -45,7 +45,7 @@ def figure_differences(
                 yield from figure_differences(value, found[name], f"{path}.{name}", name, verbatim=verbatim)
         if verbatim:
             yield from (f"{path}.{name} is missing." for name in found if name not in stored)
-    elif isinstance(stored, list) and isinstance(found, list | tuple):
+    elif isinstance(stored, list | tuple) and isinstance(found, list | tuple):
         if len(stored) != len(found):
             yield f"{path} has {len(stored)} entries, but the log gives {len(found)}."
             return

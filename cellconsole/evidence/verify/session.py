@@ -1,20 +1,18 @@
 """Checking a session against its own log. Nothing that this finds names a policy."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
-from cellconsole.errors import ConsoleError
+from cellconsole.errors import ConsoleError, InputError
 from cellconsole.evidence.hashes import bundle_keys, logged_files, mismatches
 from cellconsole.evidence.verify.figures import figure_differences
 from cellconsole.evidence.verify.findings import Findings, recomputing
 from cellconsole.files import file_hash
 from cellconsole.session.folder import Folder
 from cellconsole.session.frozen import redacted_copies, redacted_name
-from cellconsole.session.status import status_bytes
+from cellconsole.session.status import Status, read_status
 from cellconsole.session.store import Session
 from cellconsole.status.masking import Mask
 from cellconsole.study.live import LiveStudy
@@ -26,6 +24,7 @@ def verify_session(folder: Folder, head: str | None = None) -> Findings:
     found = Findings()
     stored = _stored_status(found, folder)  # Before the log, to which a console may be adding.
     if session := check_session(found, folder, head):
+        _recovered_files(found, session)
         with recomputing(found):
             _status(found, session, stored)
     return found
@@ -41,7 +40,7 @@ def check_session(
 ) -> Session | None:
     """Add to the findings. The session comes back if figures can be drawn from it."""
     try:
-        session = Session(folder)
+        session = Session(folder, as_found=True)
     except (ConsoleError, OSError) as error:
         found.problems.append(str(error))
         return None
@@ -49,6 +48,7 @@ def check_session(
     found.head, found.simulated = session.log.head, state.simulated
     found.passed.append(f"the hash chain of {count(session.log.length, 'event')}")
     _ending(found, session, head)
+    _recoveries(found, session)
     files = logged_files(session)
     lacking = _withheld(session, archived)
     found.not_checked += [f"{name}: {why}" for name, why in lacking.items()]
@@ -61,9 +61,9 @@ def check_session(
             if name.startswith(prefix) and name not in lacking
         }
         found.check(f"the logged hash of every {what} ({len(hashes):,})", mismatches(part, hashes, hash_of))
-        if others := sorted(
-            {name for name in _names(part) if name not in hashes and prefix + name not in lacking} - copies
-        ):
+        kept = {name.removeprefix(prefix) for name in state.recovered_files}
+        unlogged = {name for name in _names(part) if name not in hashes and prefix + name not in lacking}
+        if others := sorted(unlogged - copies - kept):
             such_as = f"such as {others[0]}: the log has no hash to compare with"
             found.not_checked.append(f"{count(len(others), 'other file')} in {prefix}, {such_as}")
     try:
@@ -106,11 +106,18 @@ def _keys(found: Findings, session: Session, hash_of: Callable[[Path], str]) -> 
         found.not_checked.append(f"the keys of {count(lost, 'grading bundle')}: they are not in sealed/")
 
 
-def _line_with(session: Session, head: str) -> int:
-    """The number of the event that has this hash, or 0."""
-    ending = f',"hash":"{head}"}}\n'.encode(errors="replace")
-    with session.folder.events.open("rb") as log:
-        return next((number for number, line in enumerate(log, 1) if line.endswith(ending)), 0)
+def _recoveries(found: Findings, session: Session) -> None:
+    if session.signs.found:
+        found.problems += [session.signs.summary(session.folder)]
+        found.problems += [f"{each}. See `cellconsole recover --help`." for each in session.signs.found]
+    for event in (each.event for each in session.state.recoveries):
+        found.not_checked.append(f"what the log lost before event {event.n:,}: the recovery is a deviation")
+
+
+def _recovered_files(found: Findings, session: Session) -> None:
+    if files := session.state.recovered_files:
+        claim = f"the logged hash of every file that a recovery kept ({len(files):,})"
+        found.check(claim, mismatches(session.folder.path, files))
 
 
 def _ending(found: Findings, session: Session, head: str | None) -> None:
@@ -124,7 +131,7 @@ def _ending(found: Findings, session: Session, head: str | None) -> None:
         found.not_checked.append("the log's unfinished last line, as a crash leaves: it is no event")
     if head is None:
         found.not_checked.append("whether the log was cut short or rebuilt: that needs --head")
-    elif not (at := _line_with(session, head)):
+    elif not (at := session.log.line_with(head)):
         found.problems.append(
             f"No event has the hash {head}: the log was cut short or rebuilt, or the hash is mistyped."
         )
@@ -135,34 +142,26 @@ def _ending(found: Findings, session: Session, head: str | None) -> None:
         found.passed.append("the log ends at the head that was given")
 
 
-def _stored_status(found: Findings, folder: Folder) -> dict[str, Any] | None:
+def _stored_status(found: Findings, folder: Folder) -> Status | None:
     """It is derived and never synced, so a power cut may leave none, or an empty one."""
-    if not (folder.status.is_file() and (content := status_bytes(folder))):
+    if not (folder.status.is_file() and folder.status.stat().st_size):
         found.not_checked.append("status.json: there is none")
         return None
     try:
-        stored = json.loads(content)
-    except (ValueError, RecursionError):
-        stored = None
-    if isinstance(stored, dict) and isinstance(stored.get("head"), str):
-        return stored
-    found.problems.append("status.json has been changed. Remove it: it is derived from the log.")
-    return None
+        return read_status(folder)
+    except InputError:
+        found.problems.append("status.json has been changed. Remove it: it is derived from the log.")
+        return None
 
 
-def _status(found: Findings, session: Session, stored: dict[str, Any] | None) -> None:
-    """The only figures that a session stores."""
+def _status(found: Findings, session: Session, stored: Status | None) -> None:
+    """The only figures that a session stores. One from an event that the log lacks is among its signs."""
     standing = Mask(LiveStudy(session)).standing()
     if stored is None:
         return
     if stored["head"] != session.log.head:
-        if _line_with(session, stored["head"]):
+        if session.log.line_with(stored["head"]):
             found.not_checked.append("status.json: it was written before the log's last event")
-        else:
-            found.problems.append(
-                "status.json was written at an event that events.jsonl lacks: "
-                "the log was cut short or rebuilt, or status.json was changed."
-            )
         return
     shown = {key: value for key, value in stored.items() if key in standing and key != "seconds_left"}
     differences = figure_differences(shown, standing, "status.json: $")

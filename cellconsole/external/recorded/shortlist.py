@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.errors import InputError
+from cellconsole.importers.cells import fold
 from cellconsole.importers.labels import Labels
 from cellconsole.importers.trials import Trials
 from cellconsole.stats import wilson
@@ -31,10 +32,10 @@ def chosen(trials: Trials, only: Sequence[str]) -> Trials:
 
 
 def place(trials: Trials, name: str) -> int:
-    names = [each.casefold() for each in trials.policy.names]
-    if name.casefold() not in names:
+    names = [fold(each) for each in trials.policy.names]
+    if fold(name) not in names:
         raise InputError(f"No policy is called {name!r}. Choose from {', '.join(trials.policy.names[:30])}.")
-    return names.index(name.casefold())
+    return names.index(fold(name))
 
 
 def shortlist(trials: Trials, baseline: str | None) -> Trials:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
+from cellconsole.importers.cells import fold
 from cellconsole.results.wording.figures import counted_rate, p_value, points, points_span
 from cellconsole.results.wording.verdicts import (
     NO_DIFFERENCE,
@@ -69,6 +70,16 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
 def shortened(results: RecordedResults) -> Iterator[str]:
     for file in (file for file in results.files if file.unread):
         yield " ".join([f"Part of {file.file} is not in this verdict.", *file.unread])
+    for file in results.files:
+        yield from (f"{file.file}: {caution}" for caution in file.cautions)
+    alike: dict[str, list[str]] = {}
+    for policy in results.policies:
+        alike.setdefault("".join(filter(str.isalnum, fold(policy.name))), []).append(policy.name)
+    if twins := [" and ".join(names[:3]) for letters, names in alike.items() if letters and len(names) > 1]:
+        yield (
+            f"Some names differ only in punctuation, and were taken as different policies: {some(twins)}. "
+            "If they are one policy, spell them alike."
+        )
     if not (left := results.policies_found - len(results.policies)):
         return
     many = f"There are {results.policies_found:,} policies"

@@ -8,6 +8,7 @@ import numpy as np
 
 from cellconsole.errors import InputError
 from cellconsole.external.screening.powered import Powered, powered
+from cellconsole.importers.cells import fold
 from cellconsole.importers.labels import Scores, crossed, in_order
 from cellconsole.importers.tablefile import read_table
 from cellconsole.importers.trials import Columns, Trials, read_trials
@@ -25,13 +26,13 @@ class Real:
 
 
 def read_real(path: Path, columns: Columns) -> Real:
-    table = read_table(path, columns.sheet)
+    table = read_table(path, columns.sheet, columns.encoding)
     real, twin = table.find(*_REAL), table.find(*_SIMULATED)
     if real is None or twin is None:
-        found = Real(read_trials([path], columns), None)
+        found = Real(read_trials([table], columns), None)
     else:
         trials, twins = (
-            read_trials([path], replace(columns, outcome=[table.header[at]])) for at in (real, twin)
+            read_trials([table], replace(columns, outcome=[table.header[at]])) for at in (real, twin)
         )
         found = Real(trials, twins)
     if found.trials.readings[0].shape != "trials":
@@ -43,7 +44,7 @@ def read_real(path: Path, columns: Columns) -> Real:
 
 def refuse_mixed(rollouts: Trials) -> None:
     """Columns called real and sim would otherwise be screened as two policies."""
-    if {name.casefold() for name in rollouts.policy.names} & {*_REAL} and len(rollouts.policy.names) > 1:
+    if {fold(name) for name in rollouts.policy.names} & {*_REAL} and len(rollouts.policy.names) > 1:
         raise InputError(f"{rollouts.readings[0].file} seems to hold real trials. Give it as --real FILE.")
 
 
@@ -51,7 +52,7 @@ def power(real: Real, rollouts: Trials | None, only: Sequence[str]) -> Iterator[
     """One result for each policy that has real trials."""
     for code, name in enumerate(real.trials.policy.names):
         named = "policy" in real.trials.readings[0].columns
-        if only and named and name.casefold() not in map(str.casefold, only):
+        if only and named and fold(name) not in map(fold, only):
             continue
         own = real.trials.take(real.trials.policy.codes == code)
         starts = _starts(own)
@@ -81,7 +82,7 @@ def _where(own: Trials, at: int) -> str:
 
 
 def _starts(own: Trials) -> list[Start]:
-    starts = [(trial.task.casefold(), trial.condition.casefold(), trial.pair) for trial in own]
+    starts = [(fold(trial.task), fold(trial.condition), trial.pair) for trial in own]
     seen: set[Start] = set()
     for at, start in enumerate(starts):
         if start[2] and start in seen:
@@ -96,9 +97,9 @@ def _starts(own: Trials) -> list[Start]:
 def _same_policy(own: Trials, rollouts: Trials) -> tuple[str, Trials]:
     """A file with no policy column is named after itself, so its name need not match."""
     name, names = own.policy.names[0], rollouts.policy.names
-    places = {each.casefold(): code for code, each in enumerate(names)}
-    if name.casefold() in places:
-        code = places[name.casefold()]
+    places = {fold(each): code for code, each in enumerate(names)}
+    if fold(name) in places:
+        code = places[fold(name)]
         return names[code], rollouts.take(rollouts.policy.codes == code)
     if len(names) == 1 and "policy" not in own.readings[0].columns:
         return names[0], rollouts
@@ -122,7 +123,7 @@ def _by_start(simulated: Trials, wanted: set[Start]) -> tuple[dict[Start, float]
     found: dict[Start, int] = {}
     for code in np.flatnonzero(simulated.pair.where(pairs.__contains__)[firsts]).tolist():
         at = firsts[code]
-        start = (simulated.task[at].casefold(), simulated.condition[at].casefold(), simulated.pair[at])
+        start = (fold(simulated.task[at]), fold(simulated.condition[at]), simulated.pair[at])
         if start in wanted:
             found[start] = code
     return {start: means[code] for start, code in found.items()}, np.delete(means, list(found.values()))
@@ -144,7 +145,7 @@ def _joined(own: Trials, starts: list[Start], by_start: dict[Start, float]) -> S
 
 def _beside(own: Trials, twins: Trials) -> tuple[Scores, Scores]:
     """The simulated scores on the real trials' rows, and those on the policy's other rows."""
-    twins = twins.take(twins.policy.where(lambda name: name.casefold() == own.policy.names[0].casefold()))
+    twins = twins.take(twins.policy.where(lambda name: fold(name) == fold(own.policy.names[0])))
     if len(missing := np.flatnonzero(~np.isin(own.row, twins.row))):
         raise InputError(f"{_where(own, missing[0])}: this real trial has no simulated outcome. Fill it in.")
     paired = np.isin(twins.row, own.row)

@@ -1,0 +1,33 @@
+"""A session's folder that is moved or removed while its console is open."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cellconsole.errors import CheckError
+from cellconsole.session.folder import Folder, account_of_move, note_of_move, remember
+
+
+@contextmanager
+def noticing_a_move(folder: Folder) -> Iterator[None]:
+    """Whatever a console makes of losing its folder, say what happened, and leave a note for the next."""
+    note, handle = note_of_move(folder), None
+    with suppress(OSError):
+        note.unlink(missing_ok=True)
+    with suppress(OSError):  # Windows cannot open a folder, nor move one that is in use.
+        handle = os.open(folder.path, os.O_RDONLY)
+    try:
+        yield
+    finally:
+        # Linux keeps this link pointing at the folder, wherever it goes on the same disk.
+        now = Folder(Path(f"/proc/self/fd/{handle}").resolve())
+        if handle is not None:
+            os.close(handle)
+        if not folder.holds_session:
+            with suppress(OSError):
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.write_bytes(os.fsencode(now.path))
+            if now.holds_session:
+                remember(now)
+            raise CheckError(account_of_move(folder, now))

@@ -1,0 +1,62 @@
+"""Going on with a log that has lost its end. Nothing in the folder is removed or written over."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+
+from cellconsole.errors import InputError
+from cellconsole.files import file_hash, write_durably
+from cellconsole.session import events as ev
+from cellconsole.session.folder import Folder
+from cellconsole.session.locks import hold_session
+from cellconsole.session.store import Session
+from cellconsole.system import sync_folder
+
+
+def recover(folder: Folder, by: str, reason: str) -> Session:
+    """The last of the session's `recoveries` then says what was found."""
+    if not by.strip() or not reason.strip():
+        raise InputError("A recovery is logged with a name and a reason. Give both.")
+    _ = Session(folder, as_found=True).allocation  # Log nothing for an account that could not go on.
+    with hold_session(folder):
+        session = Session(folder, as_found=True)
+        signs = session.signs
+        if not signs.found:
+            raise InputError(f"{folder.path} needs no recovery: its log accounts for everything in it.")
+        with session.log.locked():
+            kept = [*signs.files, *_keep(folder, session.log.unread())]
+            recovered = ev.Recovered(
+                by=by.strip(),
+                reason=reason.strip(),
+                signs=tuple(signs.found),
+                behind=signs.behind,
+                tickets=tuple(signs.tickets),
+                files={name: file_hash(folder.path / name) for name in kept},
+                salt=secrets.token_hex(8),
+            )
+            session.record(recovered, *_consequences(session))
+    return Session(folder)
+
+
+def _keep(folder: Folder, damaged: bytes) -> list[str]:
+    """In `sealed/`, since a power cut can leave any of the disk's old content in a line."""
+    if not damaged:
+        return []
+    path = folder.damaged / f"{hashlib.sha256(damaged).hexdigest()[:16]}.bin"
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    write_durably(path, damaged, mode=0o600)
+    sync_folder(folder.sealed)
+    return [path.relative_to(folder.path).as_posix()]
+
+
+def _consequences(session: Session) -> Iterator[ev.Event]:
+    """The open attempt may have run in the lost events, so its ticket must not run again."""
+    attempt, signs = session.state.current, session.signs
+    if attempt and attempt.started_at is None:
+        score = ev.Score(outcome="void", void_reason=ev.NOT_STARTED, note="The log lost what became of it.")
+        yield ev.Scored(ticket=attempt.ticket, score=score, by="console")
+    elif attempt and attempt.episode is None and signs.behind:
+        # The controller is not asked, as it is after a crash: its answer may be about a later episode.
+        yield ev.EpisodeEnded(ticket=attempt.ticket, ending="interrupted")
+    if signs.unblinded:
+        yield ev.Unblinded(by="someone", reason="the log lost the event, and status.json showed it")
