@@ -1,5 +1,7 @@
 """Errors that are meant for people. Each message says what happened and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -17,6 +19,22 @@ class InputError(ConsoleError):
 
 class CheckError(ConsoleError):
     """Something that was checked does not hold: a device, a hash, a lock."""
+
+
+class StillBlindError(InputError):
+    """Results by name were asked of a session that has not been unblinded."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the import of a library that only an extra brings."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the extra cellconsole[{extra}], since {error.name} is not installed. "
+            f"In cellconsole's folder, run: pip install '.[{extra}]'"
+        ) from error
 
 
 @dataclass(frozen=True)

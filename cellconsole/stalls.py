@@ -2,7 +2,7 @@
 
 import time
 from functools import cache
-from threading import Thread
+from threading import Event, Thread
 
 from cellconsole import system
 
@@ -28,12 +28,13 @@ class StallDetector:
         return (time.monotonic() if at is None else at) < self.woke() + _AFTERMATH
 
     def _watch(self) -> None:
+        pause = Event()
         while True:
             now = system.elapsed()
             if now - self._pulse > STALL:
                 self._woke = time.monotonic()
             self._pulse = now
-            time.sleep(_PULSE)
+            pause.wait(_PULSE)
 
 
 @cache

@@ -2,12 +2,13 @@
 
 import os
 import signal
+import subprocess
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from subprocess import Popen
+from subprocess import PIPE, Popen
 from typing import BinaryIO
 
 POSIX = os.name == "posix"
@@ -52,16 +53,44 @@ def start_in_own_session(
     """With no terminal, so that it can neither draw on the operator's screen nor read their keys."""
     if not POSIX:
         raise OSError("programs can be run only on Linux and other POSIX systems")
-    environment = {name: value for name, value in os.environ.items() if name not in _NAMES_THE_TERMINAL}
     return Popen(
         arguments,
         stdin=source,
         stdout=output,
         stderr=output,
-        env=environment | {"PYTHONUNBUFFERED": "1"},
+        env=_child_environment(),
         pass_fds=shared,
         start_new_session=True,
     )
+
+
+def start_with_pipes(
+    arguments: Sequence[str], errors: BinaryIO, output: BinaryIO | int = PIPE
+) -> "Popen[bytes]":
+    """Likewise with no terminal, on any system."""
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+    return Popen(
+        arguments,
+        stdin=PIPE,
+        stdout=output,
+        stderr=errors,
+        env=_child_environment(),
+        start_new_session=POSIX,
+        creationflags=flags,
+    )
+
+
+def _child_environment() -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in _NAMES_THE_TERMINAL}
+    return environment | {"PYTHONUNBUFFERED": "1"}
+
+
+def kill_tree(process: "Popen[bytes]") -> None:
+    """With its group, where the system has groups and the number is still its own."""
+    if POSIX and process.returncode is None:
+        kill_group(process.pid)
+    process.kill()
+    process.wait()
 
 
 def kill_group(leader: int) -> None:

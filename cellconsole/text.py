@@ -15,6 +15,11 @@ def inert(text: str) -> str:
     return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
+def mentions(text: str, word: str) -> bool:
+    """As a whole word, in any letter case."""
+    return bool(re.search(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text, re.IGNORECASE))
+
+
 def percent(share: float, digits: int | None = None) -> str:
     """By default it has one decimal, or as many as keep it from rounding to none or to all."""
     return f"{share:.{decimals(min(share, 1 - share)) if digits is None else digits}%}"

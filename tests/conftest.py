@@ -17,3 +17,9 @@ def own_home(tmp_path_factory, monkeypatch):
     for kind in ("DATA", "CONFIG", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
     return home
+
+
+@pytest.fixture
+def unsynced(monkeypatch):
+    """For tests that write many events and lose no power."""
+    monkeypatch.setattr("os.fsync", lambda file: None)

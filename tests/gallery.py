@@ -84,13 +84,22 @@ class Still:
         ]
         status = presenter.publish(step, card) | {"seconds_left": 7200, "devices": devices, "alert": None}
         empty = dict.fromkeys(View.__dataclass_fields__)
-        self.view = View(**empty | {"blockers": (), "outcomes": (), "interventions": {}, "can_stop": True})
+        self.view = View(
+            **empty
+            | {
+                "blockers": (),
+                "outcomes": (),
+                "interventions": {},
+                "can_stop": True,
+                "void_reasons": self.session.protocol.void_reasons,
+            }
+        )
         self.change(
             phase=Phase.IDLE, step=step, status=status, card=card, recent=presenter.recent(), handover=note
         )
         if most is None:
             trial_log.file(Unblind(operator, "ended"))
-        self.named, self.history, self.sent = trial_log.named, presenter.history, []
+        self.named, self.history, self.sent = trial_log.unblinded_lines, presenter.history, []
         self.send = self.sent.append
 
     def change(self, **fields):

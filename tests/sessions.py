@@ -1,9 +1,10 @@
-"""Sessions for tests, written through the console's own ledger with no devices, so that they are quick."""
+"""Sessions for tests, written through the console's own trial log with no devices, so that they are quick."""
 
 import json
 import subprocess
 import sys
 
+from cellconsole.app.attachments import attachments
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Step
@@ -43,10 +44,13 @@ def write_protocol(folder, rubric=None, **keys):
 def new_session(folder, secret=b"secret", **keys):
     """A locked session in `folder / "session"`."""
     plan = load_plan(write_protocol(folder, **keys))
-    return create_session(Folder(folder / "session"), plan, {}, simulated=True, secret=secret)
+    beside = attachments(plan, lambda done, total: None)
+    return create_session(
+        Folder(folder / "session"), plan, {}, simulated=True, secret=secret, attachments=beside
+    )
 
 
-def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: None):
+def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: None, seconds=lambda order: 2):
     """Run attempts to the decision, or `most` of them.
 
     `judge(order)` gives a bool, a Score, or a Score followed by the kinds of its interventions.
@@ -54,18 +58,18 @@ def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: N
     """
     trial_log, done = TrialLog(session), 0
     trial_log.tidy()
-    while (most is None or done < most) and (place := trial_log.places.next()):
+    while (most is None or done < most) and (place := trial_log.scheduler.next()):
         attempt, done = trial_log.open_attempt(place, practice=False), done + 1
         order, ticket = trial_log.order(attempt, place.block), attempt.ticket
         judged = judge(order)
         score, *kinds = judged if isinstance(judged, tuple) else (judged,)
         if isinstance(score, bool):
-            reached = 0 if session.plan.rubric.asks.milestones and not score else None
+            reached = 0 if session.plan.rubric_of(order.task).asks.milestones and not score else None
             score = ev.Score(outcome="success" if score else "failure", milestones=reached)
         session.record(
             ev.MotionRequested(ticket=ticket, motion="episode", receipt={}),
             *(ev.SafetyLogged(ticket=ticket, kind=kind, source="controller", seconds=1) for kind in kinds),
-            ev.EpisodeEnded(ticket=ticket, ending="finished", seconds=2),
+            ev.EpisodeEnded(ticket=ticket, ending="finished", seconds=seconds(order)),
         )
         trial_log.store_clips(ticket, clips(order), [])
         trial_log.score(attempt, score, by_signal=False)

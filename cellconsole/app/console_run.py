@@ -1,5 +1,7 @@
-"""Wiring for one sitting at a cell: the locks, the session, the drivers and the runner."""
+"""Wiring for one run of a console: the locks, the session, the drivers and the runner."""
 
+import logging
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +9,9 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from cellconsole.cell.interfaces import Episode, Order
 from cellconsole.cell.rawlog import RawFile
+from cellconsole.errors import InputError
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, obstacle
@@ -16,6 +20,7 @@ from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_
 from cellconsole.session.locks import hold_cell, hold_session
 from cellconsole.session.moves import noticing_a_move
 from cellconsole.session.store import Session, create_session, prepare_folder
+from cellconsole.session.weights import Progress
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
@@ -27,7 +32,10 @@ if TYPE_CHECKING:
 
 
 class ConsoleRun:
-    """`policies` replaces how the protocol's policies are reached, for a simulated cell."""
+    """A session with its cameras and its runner.
+
+    For a simulated cell, `policies` replaces how they are reached, and `retime` how long an episode took.
+    """
 
     def __init__(
         self,
@@ -36,13 +44,10 @@ class ConsoleRun:
         *,
         auto_operator: AutoOperator | None = None,
         policies: Sequence[Policy] | None = None,
+        retime: Callable[[Order, Episode], Episode] | None = None,
     ) -> None:
-        self.session, self._wiring, self._auto_operator, self._policies = (
-            session,
-            wiring,
-            auto_operator,
-            policies,
-        )
+        self.session, self._wiring, self._auto_operator = session, wiring, auto_operator
+        self._policies, self._retime = policies, retime
         self._raw_log = RawFile(session.folder.sealed / "devices.log")
         self.recorder = open_recorder(wiring.cell.cameras, session.folder.clips, self._raw_log)
 
@@ -54,13 +59,25 @@ class ConsoleRun:
         from cellconsole.runner.runner import Runner
 
         session, wiring, auto_operator = self.session, self._wiring, self._auto_operator
-        policies = self._policies or session.protocol.policies
-        cell = assemble(wiring, policies, session.folder.sealed, self._raw_log)
+        policies = self._policies
+        cell = assemble(
+            wiring,
+            policies or session.versions[-1].written.protocol.policies,
+            session.folder.sealed,
+            self._raw_log,
+        )
+        cell.retime = self._retime or cell.retime
         if auto_operator is None and obstacle(session.protocol, cell.traits) is None:
             auto_operator = Unattended()
         checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
         return Runner(
-            session, cell, self.recorder, auto_operator=auto_operator, policies=policies, checkup=checkup
+            session,
+            cell,
+            self.recorder,
+            auto_operator=auto_operator,
+            policies=policies,
+            checkup=checkup,
+            notify=wiring.cell.notify,
         )
 
 
@@ -72,10 +89,16 @@ def locked_session(
     secret: bytes | None = None,
     *,
     opened: Session | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Iterator[Session]:
     """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
     clear_old_checkpoints()
     refuse_if_moved(folder)
+    frozen_beside = None
+    if plan and not folder.holds_session:
+        from cellconsole.app.attachments import attachments
+
+        frozen_beside = attachments(plan, progress)
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
         prepare_folder(folder)
@@ -88,11 +111,39 @@ def locked_session(
         else:
             assert plan
             session = create_session(
-                folder, plan, wiring.files, simulated=wiring.cell.simulated, secret=secret
+                folder,
+                plan,
+                wiring.files,
+                simulated=wiring.cell.simulated,
+                secret=secret,
+                attachments=frozen_beside,
             )
         remember(folder)
         stack.enter_context(noticing_a_move(folder))
+        stack.enter_context(_debug_log(folder))
         yield session
+
+
+@contextmanager
+def _debug_log(folder: Folder) -> Iterator[None]:
+    """`CELLCONSOLE_LOG=debug` asks for it. It lies in `sealed/`, since it may name a policy."""
+    if not (level := os.environ.get("CELLCONSOLE_LOG", "").upper()):
+        yield
+        return
+    if level not in logging.getLevelNamesMapping():
+        raise InputError(f"CELLCONSOLE_LOG is {level.lower()!r}. Give debug, info or warning, or unset it.")
+    logger, handler = (
+        logging.getLogger("cellconsole"),
+        logging.FileHandler(folder.sealed / "debug.log", encoding="utf-8"),
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(message)s"))
+    logger.setLevel(level)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        handler.close()
 
 
 @contextmanager

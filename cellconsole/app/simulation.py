@@ -2,28 +2,35 @@
 
 import hashlib
 import json
+import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from threading import Event
 
 from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
+from cellconsole.cell.interfaces import Episode, Order
 from cellconsole.errors import CheckError, InputError
 from cellconsole.files import write_durably
 from cellconsole.runner.commands import Press
+from cellconsole.runner.machine import WEIGHTS_CHANGED
 from cellconsole.runner.runner import Runner
+from cellconsole.runner.scheduler import ONLY_DEFERRED
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
+from cellconsole.session.weights import Progress
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.operator import SimOperator
 from cellconsole.sim.robot import Pace, SimPolicy
 from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import load_wiring
 
 _STUCK_AFTER = 30.0
+_TIME_SPREAD = 0.2
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,25 @@ class SimulatedRates:
     rates: list[float]
     interventions: list[float]
     seed: int
+    seconds: list[float] | None = None  # Their typical times, which are not waited out.
+
+    def retime(self, order: Order, episode: Episode) -> Episode:
+        if not self.seconds or episode.ending != "finished":
+            return episode
+        draw = random.Random(f"{self.seed}/{order.attempt}/time")
+        seconds = self.seconds[(order.policy.slot or 1) - 1] * draw.lognormvariate(0, _TIME_SPREAD)
+        if seconds >= order.time_limit:
+            return Episode("timeout", False, seconds=order.time_limit)
+        return replace(episode, seconds=seconds)
+
+    @classmethod
+    def usual(cls, protocol: Protocol, seed: int) -> "SimulatedRates":
+        """From 0.5 up to 0.8. Where time matters, each takes a time that every task allows."""
+        size, tasks = len(protocol.policies), protocol.tasks
+        rates = [0.8 - 0.3 * (size - 1 - place) / max(size - 1, 1) for place in range(size)]
+        timed = protocol.endpoint == "time" or any(task.max_seconds or task.min_seconds for task in tasks)
+        typical = (max(t.min_seconds for t in tasks) + min(t.max_seconds or t.time_limit for t in tasks)) / 2
+        return cls(rates, [0.0] * size, seed, [typical] * size if timed else None)
 
     @classmethod
     def stored(cls, folder: Folder) -> "SimulatedRates | None":
@@ -46,27 +72,32 @@ class SimulatedRates:
 
 
 @contextmanager
-def simulated_sitting(
-    folder: Folder, plan: Plan, truth: SimulatedRates, pace: Pace, opened: Session | None = None
+def simulated_run(
+    folder: Folder,
+    plan: Plan | None,
+    rates: SimulatedRates,
+    pace: Pace,
+    opened: Session | None = None,
+    progress: Progress = lambda done, total: None,
 ) -> Iterator[ConsoleRun]:
-    # However the protocol reaches its policies, here each is a slot.
-    policies = [each.model_copy(update={"slot": slot}) for slot, each in enumerate(plan.protocol.policies, 1)]
-    truths = dict(enumerate(map(SimPolicy, truth.rates, truth.interventions), 1))
-    secret = hashlib.sha256(f"simulated {truth.seed}".encode()).digest()
-    with SimulatedCell(truths, truth.seed, pace) as cell:
+    """However the protocol reaches its policies, here each is a slot. With no plan, it resumes."""
+    truths = dict(enumerate(map(SimPolicy, rates.rates, rates.interventions), 1))
+    secret = hashlib.sha256(f"simulated {rates.seed}".encode()).digest()
+    with SimulatedCell(truths, rates.seed, pace) as cell:
         wiring = load_wiring(cell.cell_file)
-        with locked_session(folder, plan, wiring, secret, opened=opened) as session:
+        with locked_session(folder, plan, wiring, secret, opened=opened, progress=progress) as session:
             if not session.state.simulated:
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
-            if truth != SimulatedRates.stored(folder):
-                truth.store(folder)
-            yield ConsoleRun(
-                session, wiring, auto_operator=SimOperator(plan, pace.operator), policies=policies
-            )
+            if rates != SimulatedRates.stored(folder):
+                rates.store(folder)
+            listed = enumerate(session.protocol.policies, 1)
+            policies = [each.model_copy(update={"slot": slot}) for slot, each in listed]
+            operator = SimOperator(session.plan, pace.operator)
+            yield ConsoleRun(session, wiring, auto_operator=operator, policies=policies, retime=rates.retime)
 
 
 def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> View:
-    """Let the runner's pilot press the keys until the decision, with no screen."""
+    """Let the automatic operator press the keys until the decision, with no screen."""
     changed = Event()
     runner.on_change = changed.set
     with closing_on_signals(runner), runner:
@@ -78,11 +109,13 @@ def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> 
             if (view := runner.view) is None:
                 continue
             show(view)
+            if ONLY_DEFERRED in view.blockers:
+                break
             if view.autoplay is False:  # The key is dropped if the runner took long to open.
                 runner.send(Press(Action.AUTOPLAY))
             if progress != view.status["trials_done"]:
                 progress, since = view.status["trials_done"], time.monotonic()
-            elif time.monotonic() - since > _STUCK_AFTER:
+            elif time.monotonic() - since > _STUCK_AFTER or WEIGHTS_CHANGED.message in str(view.blockers):
                 cause = next(iter(view.blockers), view.alert or view.notice or view.step.value)
                 raise CheckError(f"The simulation is stuck: {cause} Run it again to resume.")
     assert runner.view

@@ -1,75 +1,65 @@
-"""From a cell file to its drivers. Nothing is opened until the cell connects."""
+"""From a cell file to its drivers. Only those that it names are imported, and nothing is opened yet."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
-from cellconsole.cell.driver import Driver, RawLog
-from cellconsole.cell.drivers.bits import BitsController
-from cellconsole.cell.drivers.command import Commands
-from cellconsole.cell.drivers.controller import ModbusController
-from cellconsole.cell.drivers.lines import LineFixture
-from cellconsole.cell.drivers.manual import Manual, SecondPerson
-from cellconsole.cell.drivers.relays import FrameRelay, ModbusRelay
-from cellconsole.cell.drivers.sequence import SequenceController
+from cellconsole.cell.driver import Driver, RawLog, ResetsScene, Setup
+from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
 from cellconsole.cell.wired import Roles, WiredCell
-from cellconsole.errors import InputError
-from cellconsole.spec.cellfile import CellFile, Fixture
+from cellconsole.errors import needs_extra
+from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, Fixture
 from cellconsole.spec.profile import FixtureProfile, FrameProfile, LineProfile
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
-
-_HANDSHAKES = {"sequence": SequenceController, "bits": BitsController, "none": ModbusController}
 
 
 def assemble(
     wiring: Wiring, policies: Sequence[Policy], sealed: Path, raw_log: RawLog, *, only_to_check: bool = False
 ) -> WiredCell:
-    cell = wiring.cell
-    select, start, reset, safety = (cell.driver(job) for job in ("select", "start", "reset", "safety"))
-    chosen = {select, start, reset, safety}
-    drivers: dict[str, Driver] = {"manual": Manual()}
-    if cell.controller and wiring.controller:
-        controller = _HANDSHAKES[wiring.controller.handshake](cell.controller, wiring.controller, raw_log)
-        controller.only_watches = only_to_check or "controller" not in (start, reset)
-        drivers["controller"] = controller
-    if "command" in chosen:
-        drivers["command"] = Commands(cell, policies, sealed, raw_log, drivers["manual"])
-    if "second_person" in chosen:
-        drivers["second_person"] = SecondPerson(sealed)
-    if "openpi" in chosen:
-        drivers["openpi"] = _router(cell, policies, sealed, raw_log)
+    cell, setup = wiring.cell, Setup(wiring, tuple(policies), sealed, raw_log, only_to_check)
+    select, start, reset, safety = map(cell.driver, JOBS)
+    names = dict.fromkeys(["controller"] * bool(cell.controller) + [select, start, reset, safety])
+    drivers: dict[str, Any] = {}  # The cell file's model, or the driver's host, has checked the roles.
+    with ExitStack() as unfinished:
+        for name in (name for name in names if name != "fixtures"):
+            drivers[name] = _driver(name, setup)
+            unfinished.callback(drivers[name].close)
+        unfinished.pop_all()
     fixtures = {f"fixture {each.name}": _fixture(each, profile, raw_log) for each, profile in wiring.fixtures}
     # The robot clears the scene before a fixture moves in it, and no fixture moves after a hand is in it.
-    first = [drivers[reset]] if reset in ("controller", "command") else []
-    movers = [*first, *fixtures.values(), *([drivers["manual"]] if reset == "manual" else [])]
-    signal = {
-        "controller": cell.controller and cell.controller.success_signal,
-        "command": cell.commands.success,
-    }
+    movers = sorted([*filter(None, [drivers.get(reset)]), *fixtures.values()], key=lambda each: each.by_hand)
     traits = Traits(
-        blind=select != "manual",
-        can_stop=start != "manual",
-        ends_itself=start != "manual",
+        blind=drivers[select].blind,
+        can_stop=drivers[start].can_stop,
+        ends_itself=drivers[start].ends_itself,
         automatic_reset=cell.automatic_reset == "guarded",
-        success_signal=bool(signal.get(start)),
+        success_signal=drivers[start].success_signal,
         load_time=cell.load_time,
+        loads_during_reset=cell.load_during_reset,
     )
-    roles = Roles(drivers[select], drivers[start], movers or [Driver()], drivers[safety])
+    roles = Roles(drivers[select], drivers[start], movers, drivers[safety])
     return WiredCell(drivers | fixtures, roles, traits, raw_log, simulated=cell.simulated)
 
 
-def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> Driver:
+def _driver(name: str, setup: Setup) -> Driver:
+    """All but the few that bring no foreign code with them run in a process of their own."""
+    if name not in BUILT_IN:
+        return HostedDriver(name, setup)
+    with needs_extra(name):
+        kind: type[Driver] = entry_points(group=DRIVER_GROUP)[name].load()
+    return kind.create(setup)
+
+
+def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> ResetsScene:
+    from cellconsole.cell.drivers.lines import LineFixture
+    from cellconsole.cell.drivers.relays import FrameRelay, ModbusRelay
+
     if isinstance(profile, LineProfile):
         return LineFixture(fixture, profile, raw_log)
     if isinstance(profile, FrameProfile):
         return FrameRelay(fixture, profile, raw_log)
     return ModbusRelay(fixture, profile, raw_log)
-
-
-def _router(cell: CellFile, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> Driver:
-    try:
-        from cellconsole.cell.drivers.openpi import OpenpiRouter
-    except ImportError as error:
-        raise InputError("The openpi router is an extra. Install cellconsole with `[openpi]`.") from error
-    return OpenpiRouter(cell.openpi, policies, sealed, raw_log)

@@ -12,6 +12,7 @@ from cellconsole.cell.interfaces import Cell
 from cellconsole.cell.ports import ports_found
 from cellconsole.cell.wired import WiredCell
 from cellconsole.errors import Problem
+from cellconsole.session.folder import Folder
 from cellconsole.spec.camera import Camera
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
@@ -106,14 +107,16 @@ def check_before_trials(
     while (blind := unfit()) and time.monotonic() - since < _FIRST_FRAME:
         time.sleep(0.01)
     full = disk_problem(disk, None, 0, 0)
-    return [*problems, *([full] if full else blind or _test_clips(recorder))]
+    return [*problems, *([full] if full else blind or _test_clips(recorder, Folder(disk).clips))]
 
 
-def _test_clips(recorder: Recorder) -> list[Problem]:
+def _test_clips(recorder: Recorder, folder: Path) -> list[Problem]:
     if not (cameras := [each.name for each in recorder.health()]):
         return []
     from cellconsole.video.remux import playable_seconds
 
+    for left in folder.glob("check.*"):  # By a console that was killed. No clip is ever written over.
+        left.unlink()
     recorder.begin("check")
     time.sleep(0.1)
     clips = recorder.finish()

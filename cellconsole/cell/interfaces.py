@@ -47,6 +47,7 @@ class Order:
     time_limit: float
     policy: Policy = field(repr=False)
     load_time: float = 0  # Selecting the policy is padded to this.
+    policies: tuple[Policy, ...] = field(default=(), repr=False)  # All that are in the study now.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class Episode:
     ending: Ending
     signal: bool | None = None  # The cell's own success signal, where it has one.
     problem: Problem | None = None  # Why it was interrupted or never started.
+    # Its length by the cell's own clock, where that is not the time that passed here.
+    seconds: float | None = field(default=None, compare=False, kw_only=True)
+    # Which episode it is in a dataset that the robot's own software records.
+    dataset_episode: int | None = field(default=None, compare=False, kw_only=True)
     # The cell stopped it for want of the console, so no stop that the console sent is the cause.
     cut_off: bool = False
     # False where the link was down at the end, so that its length is unknown.
@@ -87,6 +92,7 @@ class Traits:
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
     success_signal: bool = False
     load_time: float = 0  # As the cell file declares it.
+    loads_during_reset: bool = False
 
 
 class Cell(Protocol):

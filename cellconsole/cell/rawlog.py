@@ -1,10 +1,13 @@
 """The log of devices' own words. It lies in `sealed/`, because they can name a policy."""
 
+import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from cellconsole.passwords import redact
+
+_log = logging.getLogger("cellconsole.devices")
 
 
 class RawFile:
@@ -18,5 +21,6 @@ class RawFile:
         device = line.partition(":")[0][:40]
         if self._latest.get(device) != line:
             self._latest[device] = line
+            _log.info("%s", redact(line))
             with suppress(OSError), self._path.open("a", encoding="utf-8", errors="replace") as file:
                 file.write(f"{datetime.now(UTC).isoformat(timespec='milliseconds')} {redact(line)}\n")

@@ -2,12 +2,20 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import Event, Thread
 
-from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.driver import (
+    Driver,
+    Moves,
+    RawLog,
+    ReportsSafety,
+    ResetsScene,
+    RunsEpisodes,
+    SelectsPolicy,
+)
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started, Traits
 from cellconsole.errors import Problem
 from cellconsole.spec.terms import STOP_KINDS, Motion
@@ -25,10 +33,10 @@ _CRASHED = Episode("policy_error")
 
 @dataclass(frozen=True)
 class Roles:
-    select: Driver
-    start: Driver
-    reset: Sequence[Driver]  # In the order that they move.
-    safety: Driver
+    select: SelectsPolicy
+    start: RunsEpisodes
+    reset: Sequence[ResetsScene]  # In the order that they move.
+    safety: ReportsSafety
 
 
 class WiredCell:
@@ -47,6 +55,9 @@ class WiredCell:
         self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
         self._halt = Event()  # That of the latest call that blocks.
+        self.retime: Callable[[Order, Episode], Episode] = lambda order, episode: episode  # For simulation.
+        self._loader = ThreadPoolExecutor(1, "loading")
+        self._loading: tuple[Order, Future[float | None]] | None = None  # Begun with the reset.
 
     def connect(self) -> list[Problem]:
         return [problem for problems in self.check().values() for problem in problems]
@@ -74,6 +85,8 @@ class WiredCell:
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         self._halt = halt
+        if self.traits.loads_during_reset:
+            self._loading = order, self._loader.submit(self._load, order, halt)
         for index, mover in enumerate(self._roles.reset):
             if not (halt.is_set() or mover.by_hand) and self._held_up(first=not index):
                 raise DeviceError(_LATE)
@@ -88,9 +101,18 @@ class WiredCell:
                 raise DeviceError(causes[0].problem or _CUT_SHORT)
 
     def select(self, order: Order, halt: Event) -> float | None:
-        self._halt, since = halt, time.monotonic()
+        self._halt, loading, self._loading = halt, self._loading, None
+        if loading and loading[0] is order:
+            return loading[1].result()
+        wait([loading[1]] if loading else [])
+        return self._load(order, halt)
+
+    def _load(self, order: Order, halt: Event) -> float | None:
+        since = time.monotonic()
         for driver in dict.fromkeys((self._roles.select, self._roles.start)):
-            if (driver is self._roles.select or driver.prepares) and not halt.is_set():
+            if halt.is_set() or not isinstance(driver, SelectsPolicy):
+                continue
+            if driver is self._roles.select or driver.prepares:
                 driver.select(order, halt)
         took = time.monotonic() - since
         raised = round(took * _HEADROOM, 3) if 0 < order.load_time < took and not halt.is_set() else None
@@ -123,16 +145,20 @@ class WiredCell:
         if causes and episode.ending in ("abort", "policy_error"):
             return causes[0]
         # A controller can finish its program in good order although the policy behind it has died.
-        return _CRASHED if _CRASHED in causes and episode.ending == "finished" else episode
+        return (
+            _CRASHED if _CRASHED in causes and episode.ending == "finished" else self.retime(order, episode)
+        )
 
     def abort(self) -> None:
         self._halt.set()
         for driver in self.drivers.values():
-            driver.abort()
+            if isinstance(driver, Moves):
+                driver.abort()
+        self._roles.select.withhold()
 
     def settle(self, motion: Motion, receipt: Receipt) -> Episode:
         episodes = [mover.settle(motion, receipt) for mover in self._movers(motion)]
-        return Episode("never_started") if self._unsent else episodes[0]
+        return Episode("never_started") if self._unsent else next(iter(episodes), Episode("interrupted"))
 
     def acknowledge(self) -> None:
         for driver in self.drivers.values():
@@ -149,7 +175,7 @@ class WiredCell:
             return self._stalls.woke() > self._reserved_at or time.monotonic() - self._reserved_at > _LATEST
         return self._stalls.casts_doubt()
 
-    def _movers(self, motion: Motion) -> Sequence[Driver]:
+    def _movers(self, motion: Motion) -> Sequence[Moves]:
         return self._roles.reset if motion == "reset" else [self._roles.start]
 
     @contextmanager

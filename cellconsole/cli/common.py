@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,8 @@ import typer
 from cellconsole.errors import InputError
 from cellconsole.text import count, inert
 
+By = Annotated[str, typer.Option(metavar="NAME", help="Who does this. It is logged.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is logged.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SessionDir = Annotated[
     Path | None, typer.Argument(metavar="DIR", help="The session's folder. Default: the newest session.")
@@ -22,6 +26,26 @@ def print_json(value: object) -> None:
 
 def print_lines(lines: list[str]) -> None:
     print("\n".join(map(inert, lines)))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """On the standard error, and only at a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def hashing(done: int, total: int) -> None:
+    """A bar that needs no closing, since a console may open right after it."""
+    if sys.stderr.isatty():
+        bar = (
+            f"Hashing the weights {'━' * (30 * done // total):·<30} {done / 1e9:.1f} of {total / 1e9:.1f} GB"
+        )
+        print(f"\r{bar if done < total else ' ' * len(bar)}\r", end="", file=sys.stderr, flush=True)
 
 
 def at_terminal() -> bool:
@@ -39,6 +63,15 @@ def read_rates(flag: str, written: str, how_many: int | None) -> list[float]:
     return rates
 
 
+def read_numbers(flag: str, written: str | None) -> list[float] | None:
+    try:
+        return None if written is None else [round(float(part), 9) for part in written.split(",")]
+    except ValueError:
+        raise InputError(
+            f"Cannot use {flag} {str(written)[:40]!r}. Give one number for each policy, with commas."
+        ) from None
+
+
 def write_new(path: Path, text: str, replacing: str | None = None) -> None:
     """Never over a user's own file: only over one that begins with `replacing`."""
     try:
@@ -46,5 +79,21 @@ def write_new(path: Path, text: str, replacing: str | None = None) -> None:
             raise InputError(f"{path} exists already. Name another, or remove it.")
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error
+
+
+def write_over(path: Path, text: str, session: Path) -> None:
+    """For what a pipeline writes again on every run. Never over a file of the session's record."""
+    parts = (
+        path.resolve().relative_to(session.resolve()).parts
+        if path.resolve().is_relative_to(session.resolve())
+        else ()
+    )
+    if parts and parts[0] in ("events.jsonl", "status.json", "frozen", "sealed", "clips"):
+        raise InputError(f"{path} belongs to the session. Name another file.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8", newline="")
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
 from cellconsole.app.pending_runner import PendingRunner
 from cellconsole.cell.disk import disk_problem, usual_rate
-from cellconsole.cli.common import print_lines
+from cellconsole.cli.common import hashing, print_lines
 from cellconsole.errors import CheckError
 from cellconsole.files import file_hash
 from cellconsole.runner.commands import SignIn
@@ -27,16 +27,16 @@ _SCREEN_PATIENCE = 3.0
 def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
     stored = None
     if wiring is None:
-        from cellconsole.app.simulation import SimulatedRates, simulated_sitting
+        from cellconsole.app.simulation import SimulatedRates, simulated_run
         from cellconsole.sim.robot import LIVE
 
         stored = Session(folder)
-        if truth := SimulatedRates.stored(folder):
-            with simulated_sitting(folder, plan or stored.plan, truth, LIVE, stored) as console_run:
+        if rates := SimulatedRates.stored(folder):
+            with simulated_run(folder, plan, rates, LIVE, stored, hashing) as console_run:
                 return operate(console_run, operator)
         wiring = _frozen_wiring(stored)
-    with locked_session(folder, plan, wiring, opened=stored) as session:
-        wiring.check_protocol(session.protocol)
+    with locked_session(folder, plan, wiring, opened=stored, progress=hashing) as session:
+        wiring.check_protocol(session.versions[-1].written.protocol)
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
@@ -49,12 +49,13 @@ def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str
     session, recorder = console_run.session, console_run.recorder
     new_name = operator and operator.strip() != session.state.operator
     runner = PendingRunner(lambda: console_run.runner, [SignIn(operator)] if operator and new_name else [])
+    pictured = any(task.photo or task.photos for task in session.protocol.tasks)
     app = ConsoleApp(
         runner,
         session.plan,
         Keymap.load(),
         frames=recorder.preview if recorder.health() else None,
-        page=CameraPage(runner, recorder) if recorder.health() else None,
+        page=CameraPage(runner, recorder) if recorder.health() or pictured else None,
         preview="SSH_CONNECTION" not in os.environ,
         notice=notice,
         ask_name=not operator and session.protocol.scoring.grader == "independent",

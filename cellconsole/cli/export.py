@@ -1,7 +1,6 @@
 """`cellconsole export`: a grading bundle, or the archive."""
 
 import shlex
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -10,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
 from cellconsole.text import count
@@ -27,6 +26,9 @@ def export(
         typer.Option(help="Which grades the bundle is for. `grades status` says which are owed."),
     ] = "first",
     new: Annotated[bool, typer.Option("--new", help="Only trials that are in no earlier bundle.")] = False,
+    disputed: Annotated[
+        bool, typer.Option("--disputed", help="The trials whose scores a model disputes, mixed with others.")
+    ] = False,
     skip_damaged: Annotated[
         bool, typer.Option("--skip-damaged", help="Leave out clips that are lost or changed. It is logged.")
     ] = False,
@@ -38,6 +40,8 @@ def export(
     """Write a blind grading bundle, or the session's archive."""
     from cellconsole.session.store import Session
 
+    if disputed and (archive or new or stage != "first"):
+        raise InputError("--disputed chooses its own trials. Leave out --archive, --stage and --new.")
     if archive and (new or skip_damaged or stage != "first"):
         raise InputError("An archive holds the whole session. Leave out --stage, --new and --skip-damaged.")
     if out.suffix.lower() in _FILE_KINDS:
@@ -57,11 +61,19 @@ def export(
         else:
             from cellconsole.evidence.bundle.export import write_bundle
 
-            done = write_bundle(opened, out, progress, stage=stage, only_new=new, skip_damaged=skip_damaged)
+            done = write_bundle(
+                opened,
+                out,
+                progress,
+                stage="check" if disputed else stage,
+                only_new=new,
+                skip_damaged=skip_damaged,
+            )
             result = asdict(done)
             unpack = "unpacks it, " if out.is_file() else ""
             lines = [
-                f"{mark}Wrote bundle {done.bundle} ({stage}), with {count(done.trials, 'trial')}, to {out}.",
+                f"{mark}Wrote bundle {done.bundle} ({done.stage}), with {count(done.trials, 'trial')}, "
+                f"to {out}.",
                 *done.warnings,
                 f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
                 f"Then: cellconsole grades import {shlex.quote(str(opened.folder.path))} FILE",
@@ -77,14 +89,9 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     """A closing signal ends the export as Ctrl+C does, so that its draft is removed."""
     import signal
 
-    from rich.console import Console
-    from rich.progress import Progress
-
     from cellconsole.system import CLOSING_SIGNALS
 
-    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
-    with ExitStack() as restore, bar:
+    with ExitStack() as restore, progress_bar("Exporting") as progress:
         for each in CLOSING_SIGNALS:
             restore.callback(signal.signal, each, signal.signal(each, signal.default_int_handler))
-        task = bar.add_task("Exporting", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield progress

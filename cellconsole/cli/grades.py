@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
 from cellconsole.cli.result_flags import Encoding
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
@@ -68,10 +68,73 @@ def status(session: SessionDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(_standing(opened))
     else:
-        print_lines([*_lines(opened), "", *_next_steps(opened)])
+        print_lines([*_lines(opened), *_disputes(opened), "", *_next_steps(opened)])
+
+
+@app.command()
+def prescore(
+    session: SessionDir = None,
+    *,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A local folder, or a hub's name. Default: facebook/dinov2-small."),
+    ] = None,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch the model. No footage is sent.")
+    ] = False,
+    learn_from: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Also learn from this session. May be repeated.")
+    ] = None,
+    command: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="Use the site's own model: a command, run with no shell."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a model on this PC suggest an outcome for each clip, to find scoring mistakes."""
+    from cellconsole.evidence.prescore import stored, suggesting
+    from cellconsole.evidence.prescore.images import DEFAULT_MODEL, ImageModel
+    from cellconsole.session.store import Session
+
+    if command is not None and (model or download or learn_from or not command.strip()):
+        raise InputError("--command names a program, and goes without --model, --download and --learn-from.")
+    opened, earlier = (
+        Session(find_session(session)),
+        [Session(find_session(each)) for each in learn_from or ()],
+    )
+    if command:
+        found = suggesting.by_command(opened, _words(command))
+    else:
+        with progress_bar("Looking at the clips") as progress:
+            found = suggesting.by_fitting(
+                opened, earlier, ImageModel(model or DEFAULT_MODEL, download=download), progress
+            )
+    stored.store_prescores(opened, found)
+    if as_json:
+        print_json(found.model_dump() | {"disputed": len(stored.disputed(opened))})
+    else:
+        print_lines([*suggesting.prescore_lines(found), *_disputes(opened)])
+
+
+def _words(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"Cannot use --command: {error}. Close its quotation marks.") from None
+
+
+def _disputes(session: "Session") -> list[str]:
+    from cellconsole.evidence.prescore.stored import disputed, read_prescores
+
+    if read_prescores(session) is None:
+        return []
+    number = len(disputed(session))
+    sending = f"  cellconsole export {session.folder.quoted} --disputed --out {_unused_zip('disputed')}"
+    return [f"A confident model disputes the score of {count(number, 'trial')}.", *[sending] * bool(number)]
 
 
 def _standing(session: "Session") -> dict[str, object]:
+    from cellconsole.evidence.prescore.stored import disputed, read_prescores
     from cellconsole.study.grading import grading
 
     found, state = grading(session), session.state
@@ -80,6 +143,7 @@ def _standing(session: "Session") -> dict[str, object]:
         "simulated": state.simulated,
         "decision": state.decision,
         "grading": asdict(found) if found else None,
+        "disputed": len(disputed(session)) if read_prescores(session) else None,
         "head": session.log.head,
     }
 
@@ -87,9 +151,9 @@ def _standing(session: "Session") -> dict[str, object]:
 def _lines(session: "Session") -> list[str]:
     from cellconsole.plain_text import wrapped
     from cellconsole.results.grading_text import brief_paragraphs
-    from cellconsole.results.wording import verdicts
-    from cellconsole.results.wording.grading import caveats, standing
     from cellconsole.study.grading import grading
+    from cellconsole.study.wording import verdicts
+    from cellconsole.study.wording.grading import caveats, standing
 
     found, state = grading(session), session.state
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"

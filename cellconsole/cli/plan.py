@@ -40,18 +40,15 @@ def plan(
 
 
 def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool) -> None:
+    from cellconsole import api
+    from cellconsole.planning.text import plan_lines
     from cellconsole.spec.plan import load_plan
 
-    protocol = load_plan(path).protocol  # A mistake in it need not wait for scipy.
-    from cellconsole.planning.forecast import plan_study
-    from cellconsole.planning.text import plan_lines
-    from cellconsole.planning.warnings import study_warnings
-
-    figures = plan_study(protocol, rates)
+    figures = api.plan(path, rates=rates)
     if as_json:
-        print_json(asdict(figures) | {"warnings": study_warnings(protocol, figures)})
+        print_json(figures.to_dict())
     else:
-        print_lines(plan_lines(protocol, figures))
+        print_lines(plan_lines(load_plan(path).protocol, figures))
 
 
 def _plan_rates(

@@ -60,10 +60,6 @@ class ResultFlags:
 
     def check(self, others: Iterable[Path | None]) -> None:
         """`others` are the command's other files."""
-        if not 1e-6 <= self.alpha <= 0.5:
-            raise InputError(
-                f"Cannot use --alpha {self.alpha:g}. Give a chance from 0.000001 to 0.5, such as 0.05."
-            )
         if self.report and self.report.resolve() in {path.resolve() for path in others if path}:
             raise InputError(f"--report would overwrite {self.report}. Name another file.")
 

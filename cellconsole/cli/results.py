@@ -3,7 +3,6 @@
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,43 +35,42 @@ def unblind(
 
 def results(session: SessionDir = None, as_json: AsJson = False) -> None:
     """Print the verdict and the results by name. The session must be unblinded."""
+    from cellconsole import api
     from cellconsole.results.text import results_lines
-    from cellconsole.results.unblinded import named_results
-    from cellconsole.session.store import Session
-    from cellconsole.study.live import LiveStudy
 
-    found = named_results(LiveStudy(Session(find_session(session))))
+    found = api.open_session(session).results()
     if as_json:
-        print_json(asdict(found))
+        print_json(found.to_dict())
     else:
         print_lines(results_lines(found, min(shutil.get_terminal_size().columns, 110)))
 
 
-def follow_named(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:
+def follow_unblinded(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:
     """Unblind, and give a function from a width to the latest results."""
     from cellconsole.results.text import results_lines
-    from cellconsole.results.unblinded import named_results
+    from cellconsole.results.unblinded import unblinded_results
     from cellconsole.study.live import LiveStudy
 
-    replay = LiveStudy(_unblinded(path, by, reason))
+    live = LiveStudy(_unblinded(path, by, reason))
 
     def lines(width: int) -> list[str]:
-        replay.session.log.catch_up()
-        return results_lines(named_results(replay), width)
+        live.session.log.catch_up()
+        return results_lines(unblinded_results(live), width)
 
     return lines
 
 
 def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
     """It cannot be undone, so as a deviation it is never done to a session that was not named."""
-    from cellconsole.results import unblinded as named
+    from cellconsole.results import unblinded
     from cellconsole.session.store import Session
     from cellconsole.status.refresh import refresh_status
+    from cellconsole.study.grading import grades_owed
     from cellconsole.study.live import LiveStudy
 
     session = Session(find_session(path))
-    warning = unblinding_warning(LiveStudy(session).decision, named.grades_owed(session))
-    if warning and not named.is_unblinded(session):
+    warning = unblinding_warning(LiveStudy(session).decision, grades_owed(session))
+    if warning and not unblinded.is_unblinded(session):
         if path is None:
             raise InputError(
                 f"{warning} To unblind it all the same, name its folder: {session.folder.quoted}"
@@ -80,6 +78,6 @@ def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
         print(warning, file=sys.stderr)
         if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
             raise CheckError("It is still blind.")
-    named.unblind(session, by, reason)
+    unblinded.unblind(session, by, reason)
     refresh_status(session)
     return session

@@ -43,7 +43,6 @@ def screen(
     flags: ResultFlags,
 ) -> None:
     """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
-    from cellconsole.external.recorded.results import as_json
     from cellconsole.external.screening.protocol import protocol_text
     from cellconsole.external.screening.text import report_notes, screen_lines
 
@@ -69,7 +68,7 @@ def screen(
         write_results_report(found, flags.report, report_notes(found))
         closing.insert(0, f"Wrote {flags.report}.")
     if flags.as_json:
-        print_json(as_json(found))
+        print_json(found.to_dict())
     else:
         print_lines([*screen_lines(found, text_width()), *([""] if closing else []), *closing])
     if out and not found.remaining:

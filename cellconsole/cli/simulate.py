@@ -7,10 +7,9 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, at_terminal, print_json, print_lines, read_rates
+from cellconsole.cli.common import AsJson, at_terminal, hashing, print_json, print_lines, read_numbers
 from cellconsole.errors import CheckError
 from cellconsole.session.folder import Folder, new_folder
-from cellconsole.text import count
 
 NewSession = Annotated[
     Path | None, typer.Option("--session", metavar="DIR", help="Default: a new folder among your sessions.")
@@ -32,33 +31,30 @@ def simulate(
         ),
     ] = None,
     interventions: Interventions = None,
+    seconds: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Each policy's typical time. It is not waited out.")
+    ] = None,
     seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a whole session on the simulated cell. There is no screen and no waiting."""
-    from cellconsole.app.simulation import SimulatedRates, play, simulated_sitting
-    from cellconsole.sim.robot import INSTANT
-    from cellconsole.spec.plan import load_plan
+    from cellconsole import api
+    from cellconsole.session.status import read_status
     from cellconsole.status.text import next_command, status_lines
 
-    plan = load_plan(protocol)
-    folder, size = Folder(session) if session else new_folder(plan.protocol.name), len(plan.protocol.policies)
-    spread = [0.8 - 0.3 * (size - 1 - place) / max(size - 1, 1) for place in range(size)]
-    before = SimulatedRates.stored(folder) or SimulatedRates(spread, [0.0] * size, secrets.randbelow(2**31))
-    truth = SimulatedRates(
-        read_rates("--rates", rates, size) if rates else before.rates,
-        read_rates("--interventions", interventions, size) if interventions else before.interventions,
-        before.seed if seed is None else seed,
+    done = api.simulate(
+        protocol,
+        session=session,
+        rates=read_numbers("--rates", rates),
+        interventions=read_numbers("--interventions", interventions),
+        seconds=read_numbers("--seconds", seconds),
+        seed=seed,
+        progress=hashing,
     )
-    with simulated_sitting(folder, plan, truth, INSTANT) as console_run:
-        status = play(console_run.runner).status
-    if status["decision"] == "continue":
-        raise CheckError(
-            f"Stopped after {count(status['trials_done'], 'trial')}. The same command resumes {folder.path}."
-        )
     if as_json:
-        print_json({**status, "session": str(folder.path)})
+        print_json(done.to_dict())
     else:
+        status = read_status(folder := Folder(done.session))
         print_lines(
             [*status_lines(status), "", f"Saved in {folder.path}.", f"Next: {next_command(status, folder)}"]
         )
@@ -66,9 +62,9 @@ def simulate(
 
 def demo(session: NewSession = None, seed: Seed = None) -> None:
     """Open the console on the simulated cell. Without a terminal, play a session and print the result."""
-    from cellconsole.app.simulation import SimulatedRates, play, simulated_sitting
+    from cellconsole.app.simulation import SimulatedRates, play, simulated_run
     from cellconsole.results.text import results_lines
-    from cellconsole.results.unblinded import named_results, unblind
+    from cellconsole.results.unblinded import unblind, unblinded_results
     from cellconsole.sim.robot import INSTANT, LIVE
     from cellconsole.spec.plan import load_plan
     from cellconsole.study.live import LiveStudy
@@ -81,13 +77,17 @@ def demo(session: NewSession = None, seed: Seed = None) -> None:
     if at_terminal():
         from cellconsole.cli.console import operate
 
-        with simulated_sitting(folder, plan, truth, LIVE) as console_run:
+        with simulated_run(folder, plan, truth, LIVE) as console_run:
             operate(console_run, notice="Or press A, and the demo plays by itself.")
         return
-    with simulated_sitting(folder, plan, truth, INSTANT) as console_run:
+    with simulated_run(folder, plan, truth, INSTANT) as console_run:
         if play(console_run.runner).status["decision"] == "continue":
             raise CheckError("The demo was stopped before its decision.")
         unblind(console_run.session, "demo", "The demo has ended")
         print_lines(
-            [*results_lines(named_results(LiveStudy(console_run.session))), "", f"Saved in {folder.path}."]
+            [
+                *results_lines(unblinded_results(LiveStudy(console_run.session))),
+                "",
+                f"Saved in {folder.path}.",
+            ]
         )

@@ -1,7 +1,6 @@
 """`cellconsole verify`: check a record against itself."""
 
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +34,7 @@ def verify(
         raise InputError("--head takes all 64 hexadecimal digits of a head hash. Copy it from the report.")
     found = verify_path(path or find_session(None).path, head)
     if as_json:
-        print_json({"ok": found.ok, **asdict(found)})
+        print_json(found.to_dict())
     else:
         print_lines(found.lines())
     if not found.ok:

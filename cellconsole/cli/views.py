@@ -44,9 +44,9 @@ def watch(
     if unblinded:
         import getpass
 
-        from cellconsole.cli.results import follow_named
+        from cellconsole.cli.results import follow_unblinded
 
-        named = follow_named(session, by or getpass.getuser(), reason)
+        named = follow_unblinded(session, by or getpass.getuser(), reason)
     from cellconsole.tui.watch import WatchApp
 
     WatchApp(lambda: read_status(folder), named).run_to_end()

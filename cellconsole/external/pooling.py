@@ -9,7 +9,13 @@ from cellconsole.errors import InputError
 from cellconsole.external.pooling_wording import verdict
 from cellconsole.external.recorded.results import CellResults, Pooled, PooledResults
 from cellconsole.importers.trials import short_names
-from cellconsole.results.shapes import (
+from cellconsole.results.unblinded import unblinded_results
+from cellconsole.session.folder import find_session
+from cellconsole.session.store import Session
+from cellconsole.stats import Interval, anytime_mean, fisher_exact, mcnemar_exact, newcombe_paired, wilson
+from cellconsole.study.live import LiveStudy
+from cellconsole.study.questions.comparison import qualified
+from cellconsole.study.shapes import (
     Breakdown,
     Comparison,
     Exploratory,
@@ -19,12 +25,6 @@ from cellconsole.results.shapes import (
     Slice,
     rate,
 )
-from cellconsole.results.unblinded import named_results
-from cellconsole.session.folder import find_session
-from cellconsole.session.store import Session
-from cellconsole.stats import Interval, anytime_mean, fisher_exact, mcnemar_exact, newcombe_paired, wilson
-from cellconsole.study.live import LiveStudy
-from cellconsole.study.qualifications import of_comparison
 
 
 def pool(paths: Sequence[Path]) -> PooledResults:
@@ -32,7 +32,7 @@ def pool(paths: Sequence[Path]) -> PooledResults:
     sessions = [Session(find_session(path)) for path in paths]
     _require_alike(sessions)
     cells = [
-        CellResults(name=name, folder=str(path), results=named_results(LiveStudy(session)))
+        CellResults(name=name, folder=str(path), results=unblinded_results(LiveStudy(session)))
         for name, path, session in zip(short_names(paths), paths, sessions, strict=True)
     ]
     for cell in cells:
@@ -58,7 +58,7 @@ def pool(paths: Sequence[Path]) -> PooledResults:
         qualifications=[
             found
             for at, pooled in enumerate(comparisons)
-            for found in of_comparison(pooled, _harsh_winner(each, at))
+            for found in qualified(pooled, _harsh_winner(each, at))
         ],
         policies=policies,
         comparisons=list(comparisons),
@@ -91,8 +91,8 @@ def _require_alike(sessions: list[Session]) -> None:
 
 def _require_same_policies(first: Session, other: Session) -> None:
     """A name does not identify a policy. Nor is one that states no checkpoint known to be one that does."""
-    for ours, theirs in zip(first.protocol.policies, other.protocol.policies, strict=True):
-        for key in ("checkpoint", "settings"):
+    for ours, theirs in zip(first.identified_policies, other.identified_policies, strict=True):
+        for key in ("checkpoint", "settings", "sha256"):
             here, there = (" ".join((getattr(each, key) or "").split()) for each in (ours, theirs))
             if here != there:
                 here, there = (repr(text) if text else "not given" for text in (here, there))
@@ -105,7 +105,9 @@ def _require_same_policies(first: Session, other: Session) -> None:
 def _terms(session: Session) -> dict[str, object]:
     """Each cell may reach a policy by a slot, command or address of its own."""
     names = [policy.name for policy in session.protocol.policies]
-    return dict(session.protocol) | {"policies": names, "rubric": session.plan.rubric}
+    kept = [session.schedule.scenarios[each].label for each in session.schedule.kept]
+    rubrics = session.plan.rubric, session.plan.task_rubrics
+    return dict(session.protocol) | {"policies": names, "rubric": rubrics, "dropped tasks": kept}
 
 
 def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:

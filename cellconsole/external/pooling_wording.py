@@ -1,9 +1,9 @@
 """The sentences of a verdict on several cells together."""
 
 from cellconsole.external.recorded.results import Pooled, PooledResults
-from cellconsole.results.wording import voids
-from cellconsole.results.wording.figures import counted_rate, p_value, span
-from cellconsole.results.wording.verdicts import (
+from cellconsole.study.wording import voids
+from cellconsole.study.wording.figures import counted_rate, p_value, span
+from cellconsole.study.wording.verdicts import (
     NOT_EQUAL,
     SIMULATED,
     WINS,

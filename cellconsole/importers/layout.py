@@ -135,6 +135,8 @@ def _shape_by_content(
         return Layout(
             shape="counts", outcome=cells, names=_policy_names(table, _no_tasks(table, cells, sample))
         )
+    if len(tasks := [at for at, name in enumerate(table.header) if _TASK_NAME.match(key(name))]) > 1:
+        _no_tasks(table, tasks, sample)
     raise InputError(
         f"{table.path} has no column that is plainly the outcome. {_listing(table)} "
         "Name it with --outcome COLUMN, once for each policy if each has its own."

@@ -1,10 +1,11 @@
 """What a protocol costs and can show, worked out before its first trial. `text` words it."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from math import ceil
 from statistics import fmean
 
+from cellconsole.jsonable import Jsonable
 from cellconsole.planning.canary import CANARY_RATES, Regression, plan_canary
 from cellconsole.planning.comparison import (
     ByTrials,
@@ -18,8 +19,10 @@ from cellconsole.planning.odds import WANTED_POWER, at_least, exceeds_limit, rat
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import MAX_TRIALS, Elimination, PassRule, Protocol
 from cellconsole.stats import successes_needed, wilson
+from cellconsole.study.questions.base import Outlook
+from cellconsole.study.questions.comparison import DEFAULT_RATES
+from cellconsole.study.study import Study
 
-DEFAULT_RATES = (0.5, 0.7)
 RESET_MINUTES = 1.0
 DISAGREEMENTS = (0.01, 0.0231)
 
@@ -53,7 +56,9 @@ class GradingPlan:
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudyPlan:
+class StudyPlan(Jsonable):
+    """What a protocol costs and can show."""
+
     name: str
     max_trials: int
     minutes_per_trial: float
@@ -69,6 +74,8 @@ class StudyPlan:
     canary: list[Regression] | None
     grading: GradingPlan | None
     by_trials: list[ByTrials]
+    questions: list[Outlook]
+    warnings: list[str] = field(default_factory=list)
 
 
 def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
@@ -79,6 +86,15 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
         fmean(task.time_limit for task in protocol.tasks) / 60 + RESET_MINUTES
     )
     comparisons = len(protocol.compared_pairs)
+    # The tables for a comparison and for a Wilson bound would mislead about the other rules.
+    plain_comparison = comparisons and protocol.endpoint != "time" and not protocol.no_worse
+    plain_rule = protocol.pass_rule and not (
+        protocol.pass_rule.early or any(t.threshold for t in protocol.tasks)
+    )
+    assumed = protocol.model_copy(
+        update={"planning": protocol.planning.model_copy(update={"rates": declared})}
+    )
+    hours = protocol.block_size(len(protocol.policies)) * minutes / 60
     return StudyPlan(
         name=protocol.name,
         max_trials=protocol.max_trials,
@@ -89,12 +105,19 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
         uncorrected_false_winner=1 - (1 - protocol.alpha) ** comparisons,
         rates=(min(rates), max(rates)),
         rates_declared=declared is not None,
-        comparison=_comparison(protocol, rates) if comparisons else None,
-        acceptance=_acceptance(protocol, protocol.pass_rule, declared) if protocol.pass_rule else None,
+        comparison=_comparison(protocol, rates) if plain_comparison else None,
+        acceptance=_acceptance(protocol, protocol.pass_rule, declared)
+        if protocol.pass_rule and plain_rule
+        else None,
         screen=_screen(protocol.screen, protocol.max_blocks) if protocol.screen else None,
         canary=plan_canary(protocol, protocol.canary, rates) if protocol.canary else None,
         grading=_grading(protocol),
         by_trials=by_trials(rates, protocol.max_blocks),
+        questions=[
+            replace(each, hours=each.mean_blocks * hours)
+            for question in Study(assumed).questions
+            for each in question.outlooks()
+        ],
     )
 
 

@@ -4,7 +4,6 @@ from math import ceil, floor, sqrt
 from statistics import NormalDist
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from cellconsole.stats import fixed_trials_per_policy, forecast
 
@@ -12,6 +11,8 @@ WANTED_POWER = 0.8
 
 
 def at_least(successes: int, trials: int, rate: float) -> float:
+    from scipy.special import betainc
+
     if successes <= 0 or successes > trials:
         return float(successes <= 0)
     return float(betainc(successes, trials - successes + 1, rate))
@@ -19,11 +20,15 @@ def at_least(successes: int, trials: int, rate: float) -> float:
 
 def rate_for(successes: int, trials: int, chance: float) -> float:
     """The true rate at which `at_least` is `chance`."""
+    from scipy.special import betaincinv
+
     return float(betaincinv(successes, trials - successes + 1, chance))
 
 
 def worse_ties_or_wins(worse: float, better: float, trials: int) -> float:
     """On a count of successes alone, with `trials` independent trials each."""
+    from scipy.special import betainc
+
     counts = np.arange(1, trials + 1)
     worse_reaches, better_reaches = (
         np.append(1.0, betainc(counts, trials - counts + 1, rate)) for rate in (worse, better)

@@ -7,8 +7,8 @@ from cellconsole.planning.figures import chance, floor_time, rate
 from cellconsole.planning.forecast import AcceptancePlan, GradingPlan, ScreenPlan, StudyPlan, plan_study
 from cellconsole.planning.odds import WANTED_POWER, trials_for_width
 from cellconsole.planning.warnings import comparison_warnings, study_warnings
-from cellconsole.results.wording.canary import CLEAN
 from cellconsole.spec.protocol import Canary, Elimination, PassRule, Protocol
+from cellconsole.study.wording.canary import CLEAN
 from cellconsole.text import count, percent
 
 BLINDING = {
@@ -29,6 +29,8 @@ def plan_lines(protocol: Protocol, plan: StudyPlan | None = None) -> list[str]:
     plan = plan or plan_study(protocol)
     lines = paragraph(f"Plan for {plan.name}", "") + _warnings(study_warnings(protocol, plan))
     lines += _budget(protocol, plan)
+    if plan.questions:
+        lines += _questions(plan)
     if plan.comparison:
         lines += _comparison(protocol, plan, plan.comparison)
     if plan.acceptance and protocol.pass_rule:
@@ -41,7 +43,8 @@ def plan_lines(protocol: Protocol, plan: StudyPlan | None = None) -> list[str]:
         blinding = BLINDING["open"] if protocol.display == "open" else _CANARY_BLINDING
         lines += _canary(protocol, protocol.canary, plan.canary)
         return lines + section("Blinding", blinding)
-    lines += _precision(plan.rates, plan.by_trials, compared=plan.comparison is not None)
+    if plan.comparison or plan.acceptance or not plan.questions:
+        lines += _precision(plan.rates, plan.by_trials, compared=plan.comparison is not None)
     return lines + section("Blinding", BLINDING[protocol.display])
 
 
@@ -74,6 +77,19 @@ def _budget(protocol: Protocol, plan: StudyPlan) -> list[str]:
         f"at most {count(plan.max_trials, 'trial')}.",
         f"At most {floor_time(plan.floor_hours * 60)} on the floor at {plan.minutes_per_trial:.3g} min a "
         f"trial, before voids and changeovers.{'' if protocol.planning.minutes_per_trial else assumed}",
+    )
+
+
+def _questions(plan: StudyPlan) -> list[str]:
+    rows = [
+        (each.question, each.assuming, chance(each.chance), floor_time(each.hours * 60))
+        for each in plan.questions
+    ]
+    return section(
+        "Questions",
+        table(("Question", "If truly", "Chance to pass", "Expected time"), rows),
+        "The baseline comes first. Set your own rates and seconds under planning."
+        + " The session lasts until every question is answered." * (len(rows) > 1),
     )
 
 

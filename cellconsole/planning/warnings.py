@@ -13,7 +13,9 @@ TRIALS_KEY = "trials_per_task_per_condition"
 
 
 def study_warnings(protocol: Protocol, plan: StudyPlan) -> list[str]:
-    found: list[str] = []
+    found = [each.warning for each in plan.questions if each.warning]
+    if protocol.pass_rule and not plan.acceptance and not plan.questions[-1].chance:
+        found.append(f"No policy can pass, even with a success in every trial. Raise {TRIALS_KEY}.")
     if plan.comparison:
         found += comparison_warnings(plan.comparison, TRIALS_KEY, protocol.scenario_count)
         one_round = plan.comparison.sequential.look_every >= protocol.max_blocks > protocol.scenario_count

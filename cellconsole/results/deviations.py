@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from cellconsole.results.shapes import Deviation
 from cellconsole.session import events as ev
 from cellconsole.session.state import Correction, State
-from cellconsole.spec.plan import Plan
+from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Protocol
-from cellconsole.spec.rubric import Questions
 from cellconsole.study.grading import filmed, operators, person
+from cellconsole.study.shapes import Deviation
 from cellconsole.text import count, spoken
 
 _RERUN = {
@@ -30,30 +29,37 @@ def was_blind(protocol: Protocol, state: State) -> bool:
     return protocol.display != "open" and all(console.blind for console in state.consoles)
 
 
-def deviations(plan: Plan, state: State) -> list[Deviation]:
-    protocol = plan.protocol
+def deviations(session: Session) -> list[Deviation]:
+    protocol, state = session.protocol, session.state
     unblinded_at = state.unblindings[0].event.n if state.unblindings else None
     found = [
         *_blinding(protocol, state),
-        *(_amendment(each, unblinded_at) for each in state.amendments),
+        *(_correction(each, unblinded_at) for each in state.corrections),
         *_attempts(state),
         *_crashes(state),
         *(_recovery(each.event) for each in state.recoveries),
         *_remarks(state),
+        *(
+            Deviation("amendment", f"The protocol was amended by {e.by} ({e.reason}).", e.n)
+            for e in (each.event for each in state.amendments)
+        ),
         *_imports(protocol, state),
         *_ungraded(protocol, state),
-        *_overruled_harm(plan.rubric.asks, state),
+        *_overruled_harm(session),
     ]
     return sorted(found, key=lambda deviation: deviation.event or 0)
 
 
-def attempt_accounts(state: State) -> dict[str, int]:
+def attempt_accounts(session: Session) -> dict[str, int]:
     """Every attempt falls under exactly one heading."""
     accounts: Counter[str] = Counter()
+    state, kept = session.state, set(session.schedule.kept)
     for attempt in state.attempts.values():
         run = attempt.run
         if run is None:
-            heading = "practice"
+            heading = "practice" if attempt.warm_up is None else "warm_up"
+        elif run.opened.scenario not in kept:
+            heading = "in_a_dropped_task"
         elif attempt.score is None:
             heading = "not_yet_scored"
         elif attempt.void:
@@ -79,12 +85,12 @@ def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
             yield Deviation("early_unblinding", text, event.n)
 
 
-def _amendment(amendment: Correction, unblinded_at: int | None = None) -> Deviation:
-    event = amendment.event
+def _correction(correction: Correction, unblinded_at: int | None = None) -> Deviation:
+    event = correction.event
     if isinstance(event, ev.Corrected):
-        if amendment.before and replace(amendment.before, note=event.score.note) == event.score:
+        if correction.before and replace(correction.before, note=event.score.note) == event.score:
             return Deviation("correction", f"The note on {event.ticket} was changed.", event.n)
-        before = amendment.before.outcome if amendment.before else None
+        before = correction.before.outcome if correction.before else None
         change = (
             "amended" if before == event.score.outcome else f"changed from {before} to {event.score.outcome}"
         )
@@ -100,11 +106,11 @@ def _amendment(amendment: Correction, unblinded_at: int | None = None) -> Deviat
     text += f" ({event.reason})" if event.reason else ""
     if unblinded_at is not None and event.n > unblinded_at:
         return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
-    text += ", after its block's results were shown" if amendment.after_results else ""
-    if amendment.changed_decision:
+    text += ", after its block's results were shown" if correction.after_results else ""
+    if correction.changed_decision:
         return Deviation("correction_changed_decision", f"{text}. This changed a decision.", event.n)
     return Deviation(
-        "corrected_after_results" if amendment.after_results else "correction", f"{text}.", event.n
+        "corrected_after_results" if correction.after_results else "correction", f"{text}.", event.n
     )
 
 
@@ -161,6 +167,13 @@ def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
     for bundle in (bundle for bundle in state.bundles.values() if bundle.damaged):
         text = f"Bundle {bundle.bundle} left out {count(bundle.damaged, 'clip')}, missing or changed."
         yield Deviation("damaged_clip", text, bundle.n)
+    for bundle in (bundle for bundle in state.bundles.values() if bundle.disputed):
+        text = (
+            f"Bundle {bundle.bundle} sent a grader {count(bundle.disputed or 0, 'trial')} whose scores "
+            "were disputed by "
+            f"model-labelled suggestions ({bundle.model}), among {bundle.trials:,} in all."
+        )
+        yield Deviation("model_check", text, bundle.n)
     operated = operators(state) if protocol.scoring.grader == "independent" else set()
     for each in state.imports:
         event = each.event
@@ -191,9 +204,10 @@ def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
         yield Deviation("missing_grade", f"The operator's score stands for {count(number, 'trial')}: {why}.")
 
 
-def _overruled_harm(rubric: Questions, state: State) -> Iterator[Deviation]:
+def _overruled_harm(session: Session) -> Iterator[Deviation]:
     """The operator stood at the cell, and may have seen what a clip does not show."""
-    for trial in (trial for run in state.completed for trial in run.trials if trial.grades):
+    for trial in (trial for run in session.state.completed for trial in run.trials if trial.grades):
+        rubric = session.plan.rubric_in(trial.scenario).asks
         ruling, seen, counted = trial.ruling, trial.score, trial.counted
         if not (ruling and seen and counted) or rubric.severity(seen.failure_mode) != "critical":
             continue
@@ -207,6 +221,7 @@ def _overruled_harm(rubric: Questions, state: State) -> Iterator[Deviation]:
 
 def _remarks(state: State) -> Iterator[Deviation]:
     absent: set[str] = set()
+    amended = {each.event.n for each in state.amendments}
     for event in state.remarks:
         if isinstance(event, ev.CellChanged):
             yield Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
@@ -221,13 +236,15 @@ def _remarks(state: State) -> Iterator[Deviation]:
             yield Deviation("load_overran", text, event.n)
         elif isinstance(event, ev.BlockPutOff):
             yield Deviation("put_off", f"Block {event.block} was put off: a policy would not start.", event.n)
+        elif isinstance(event, ev.StudyClosed):
+            yield Deviation("closed", f"The study was closed by {event.by} ({event.reason}).", event.n)
         elif isinstance(event, ev.Maintenance):
             yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
         elif isinstance(event, ev.Decided) and event.n in state.overturned:
             change = f"from {spoken(state.overturned[event.n])} to {spoken(event.decision)}"
             text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
             yield Deviation("stop_withdrawn", text, event.n)
-        elif isinstance(event, ev.Decided) and event.decision == "continue":
+        elif isinstance(event, ev.Decided) and event.decision == "continue" and event.n - 1 not in amended:
             yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
         elif isinstance(event, ev.RosterChanged):
             if absent - set(event.absent):

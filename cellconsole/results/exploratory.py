@@ -1,23 +1,23 @@
 """Views of the results that were not declared in advance. They suggest; they decide nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import combinations
 
-from cellconsole.results.shapes import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
 from cellconsole.session.state import State
 from cellconsole.stats import fisher_exact, mcnemar_exact
 from cellconsole.study.outcomes import Block
+from cellconsole.study.shapes import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
 _PARTS_IN_TIME = 4
 
 
-def explore(study: Study, by_number: list[Block], state: State) -> Exploratory:
-    scenarios = study.schedule.scenarios
+def explore(study: Study, harsh: Study, state: State) -> Exploratory:
+    scenarios, by_number = study.schedule.scenarios, study.counted
     in_time = {run.opened.block: place for place, run in enumerate(state.completed)}
     blocks = sorted(by_number, key=lambda block: in_time[block.number])
+    in_time = {block.number: place for place, block in enumerate(blocks)}
     last = {run.opened.block: run.trials[-1] for run in state.completed}
 
     def axis(name: str) -> Callable[[Block], str]:
@@ -39,7 +39,7 @@ def explore(study: Study, by_number: list[Block], state: State) -> Exploratory:
         breakdowns=[each for each in breakdowns if len(each.slices) > 1],
         drift=_drift(blocks),
         running_first=_running_first(blocks),
-        voids_as_failures=_voids_as_failures(study, by_number),
+        voids_as_failures=_voids_as_failures(harsh),
     )
 
 
@@ -119,23 +119,14 @@ def _running_first(blocks: Sequence[Block]) -> Contrast | None:
     )
 
 
-def _voids_as_failures(study: Study, blocks: list[Block]) -> VoidsAsFailures | None:
-    """The study replayed as if every trial that had a void after its start had failed there."""
-    if not any(tally.voids for tally in study.totals):
+def _voids_as_failures(harsh: Study) -> VoidsAsFailures | None:
+    if not any(tally.voids for tally in harsh.totals):
         return None
-    harsh = Study(study.protocol, study.schedule)
-    for block in blocks:
-        spoiled = {policy for policy, trial in block.trials.items() if trial.voids}
-        trials = block.trials | {p: replace(block.trials[p], success=False, milestones=0) for p in spoiled}
-        spared = [policy for policy in block.trials if policy not in spoiled]
-        harsh.add(
-            replace(block, trials=trials, preferred=next(iter(spared), None) if spoiled else block.preferred)
-        )
-    names = [policy.name for policy in study.protocol.policies]
+    names = harsh.names
     return VoidsAsFailures(
         policies=[rate(name, t.successes, t.trials) for name, t in zip(names, harsh.totals, strict=True)],
         winners=[
-            (names[c.a], names[c.b], None if c.winner is None else names[c.winner]) for c in harsh.contests
+            (names[c.a], names[c.b], None if c.winner is None else names[c.winner]) for c in harsh.comparisons
         ],
-        wins=[(contest.wins_a, contest.wins_b) for contest in harsh.contests],
+        wins=[(contest.wins_a, contest.wins_b) for contest in harsh.comparisons],
     )

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cellconsole.results.shapes import Grading, GradingLine
-from cellconsole.results.wording import grading as wording
+from cellconsole.study.shapes import Grading, GradingLine
+from cellconsole.study.wording import grading as wording
 from cellconsole.text import count
 
 _MOST_NAMED = 3

@@ -1,136 +1,123 @@
 """From a study to named results."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from math import isfinite
 from statistics import median
 
-from cellconsole.results.shapes import Acceptance, Comparison, PolicyResult, Results, share
-from cellconsole.spec.rubric import SEVERITIES, Questions
+from cellconsole.session.schedule import Schedule
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.rubric import SEVERITIES
 from cellconsole.spec.terms import SAFETY_KINDS
-from cellconsole.stats import anytime_mean, compact_letters, mcnemar_exact, newcombe_paired, wilson
-from cellconsole.study.outcomes import Block
-from cellconsole.study.questions.comparison import PairedComparison
-from cellconsole.study.risks import paired_gap, risk_gaps, winner_is_riskier
+from cellconsole.stats import anytime_mean, median_interval, successes_per_hour, wilson
+from cellconsole.study.outcomes import Trial
+from cellconsole.study.shapes import PolicyResult, Qualification, Results, share
 from cellconsole.study.study import Study
 
 
-def summarise(study: Study, blocks: list[Block], rubric: Questions) -> Results:
-    """What follows from the complete blocks alone. It has no verdict sentences yet."""
-    protocol, letters = study.protocol, _letters(study)
-    return Results(
+def summarise(study: Study, harsh: Study, plan: Plan) -> Results:
+    """What follows from the complete blocks alone. `harsh` has them with voids counted as failures."""
+    results = _answered(study, plan)
+    pairs = zip(study.questions, harsh.questions, strict=True)
+    doubts = [each for question, twin in pairs for each in question.qualifications(results, twin)]
+    results = replace(results, qualifications=doubts)
+    return _with_dropped_tasks(results, study, plan) if len(study.blocks) > study.blocks_done else results
+
+
+def _answered(study: Study, plan: Plan) -> Results:
+    protocol = study.protocol
+    results = Results(
         name=protocol.name,
         decision=study.decision,
         endpoint=protocol.endpoint,
         stopping_rule=protocol.stopping_rule,
         alpha=protocol.alpha,
-        max_pairs=protocol.max_blocks,
-        screen_floor=protocol.screen.floor if protocol.screen else None,
-        policies=[_policy(study, blocks, rubric, each, letters.get(each, "")) for each in study.policies],
-        comparisons=[_comparison(study, blocks, rubric, contest) for contest in study.contests],
-        acceptance=_acceptance(study),
+        max_pairs=study.schedule.planned_blocks,
+        time_tolerance=protocol.time_tolerance if protocol.endpoint == "time" else None,
+        policies=[_policy(study, plan, each) for each in study.policies],
+        comparisons=[],
     )
+    for question in study.questions:
+        results = question.fill(results)
+    return results
 
 
-def _letters(study: Study) -> dict[int, str]:
-    """Letters say that the policies sharing one were compared, so they need all pairs."""
-    if len(study.policies) < 3 or study.protocol.comparisons != "all_pairs" or not study.contests:
-        return {}
-    net: Counter[int] = Counter()
-    for contest in study.contests:
-        if contest.winner is not None and contest.loser is not None:
-            net[contest.winner] += 1
-            net[contest.loser] -= 1
-    ranked = sorted(study.policies, key=lambda policy: (-net[policy], -study.totals[policy].rate))
-    different = [(ranked.index(c.a), ranked.index(c.b)) for c in study.contests if c.winner is not None]
-    return dict(zip(ranked, compact_letters(len(ranked), different), strict=True))
+def _with_dropped_tasks(results: Results, study: Study, plan: Plan) -> Results:
+    """As the rules stood on every pair, with no task dropped."""
+    whole = study.again(study.blocks, Schedule(study.protocol, [study.schedule.planned_depth]))
+    kept = _answered(whole, plan)
+    findings = [sentence for question in whole.questions for sentence in question.verdict(kept)]
+    doubts = [*results.qualifications, *_overturned(study, results, whole, kept)]
+    return replace(results, with_dropped_tasks=findings, qualifications=doubts)
 
 
-def _policy(study: Study, blocks: list[Block], rubric: Questions, policy: int, letters: str) -> PolicyResult:
-    trials = [block.trials[policy] for block in blocks if policy in block.trials]
-    tally, departure = study.totals[policy], study.departures.get(policy)
+def _overturned(study: Study, results: Results, whole: Study, kept: Results) -> Iterator[Qualification]:
+    """Where the rules had answered against a policy, and dropping the task turns that into a pass."""
+    for name in study.names:
+        for now, before in zip(study.questions, whole.questions, strict=True):
+            if all(each.passed for each in now.findings(results, name)) and any(
+                each.standing in ("lost", "not_shown", "fail", "cannot_pass", "rejected", "rolled_back")
+                for each in before.findings(kept, name)
+            ):
+                yield Qualification(
+                    question=now.kind, reason="dropped_task_changes_verdict", policies=[name], voids=[0]
+                )
+
+
+def _policy(study: Study, plan: Plan, policy: int) -> PolicyResult:
+    trials = [block.trials[policy] for block in study.counted if policy in block.trials]
+    declared, tally = study.protocol.policies[policy], study.totals[policy]
+    rubrics = [plan.rubric_of(task.name).asks for task in study.protocol.tasks]
     modes = Counter(trial.failure_mode for trial in trials if trial.failure_mode and not trial.success)
-    severities = Counter(rubric.severity(mode) for mode in modes.elements())
-    progress = [trial.milestones / len(rubric.milestones) for trial in trials] if rubric.milestones else []
-    times = [trial.seconds for trial in trials if trial.success and trial.seconds is not None]
-    answered = [trial.answers for trial in trials if trial.answers]
-    return PolicyResult(
-        name=study.protocol.policies[policy].name,
+    severities = Counter(trial.severity for trial in trials)
+    progress = [trial.progress for trial in trials if trial.progress is not None]
+    answers = {
+        question: [trial.answers[question] for trial in trials if question in trial.answers]
+        for rubric in rubrics
+        for question in rubric.questions
+    }
+    found = PolicyResult(
+        name=declared.name,
         successes=tally.successes,
         trials=tally.trials,
         wilson=wilson(tally.successes, tally.trials),
-        letters=letters,
         interventions={kind: tally.interventions[kind] for kind in SAFETY_KINDS},
         failure_modes=dict(modes.most_common()),
-        severities={each: severities[each] for each in SEVERITIES} if rubric.failure_modes else {},
-        answers={
-            question: share(sum(each[place] for each in answered), len(answered))
-            for place, question in enumerate(rubric.questions)
-            if answered
-        },
+        severities={each: severities[each] for each in SEVERITIES}
+        if any(r.failure_modes for r in rubrics)
+        else {},
+        answers={question: share(sum(given), len(given)) for question, given in answers.items() if given},
         voids=tally.voids,
         mean_progress=sum(progress) / len(progress) if progress else None,
         progress_interval=anytime_mean(progress) if progress else None,
-        median_seconds_to_success=median(times) if times else None,
-        left=departure.reason if departure else None,
-        left_after_blocks=departure.after_blocks if departure else None,
-        screen=study.screen(policy),
+        checkpoint=declared.checkpoint,
+        settings=declared.settings,
+        sha256=declared.sha256,
+        left=study.departures.get(policy),
+        left_after_blocks=study.left_after.get(policy),
     )
+    return _timed(found, trials, study)
 
 
-def _comparison(
-    study: Study, blocks: list[Block], rubric: Questions, contest: PairedComparison
-) -> Comparison:
-    names, table = [policy.name for policy in study.protocol.policies], contest.table
-    gaps = risk_gaps(contest, rubric)
-    ended_early = contest.closed_at is not None and table.pairs < study.protocol.max_blocks
-    shared = [each.trials for each in blocks if contest.a in each.trials and contest.b in each.trials]
-    differences = [trials[contest.a].success - trials[contest.b].success for trials in shared]
-    return Comparison(
-        a=names[contest.a],
-        b=names[contest.b],
-        pairs=table.pairs,
-        both=table.both,
-        only_a=table.only_a,
-        only_b=table.only_b,
-        neither=table.neither,
-        mcnemar_p=mcnemar_exact(table.only_a, table.only_b),
-        difference=table.difference,
-        difference_interval=newcombe_paired(*table.counts),
-        anytime_interval=anytime_mean(differences, -1, 1) if ended_early else None,
-        wins_a=contest.wins_a,
-        wins_b=contest.wins_b,
-        wins_p=mcnemar_exact(contest.wins_a, contest.wins_b),
-        alpha=study.protocol.comparison_alpha,
-        closed_by=contest.closure,
-        closed_at=contest.closed_at,
-        wins_at_close=contest.wins_at_close,
-        winner=None if contest.winner is None else names[contest.winner],
-        stopped_at=None if contest.winner is None else contest.closed_at,
-        interventions=gaps[0],
-        grave_failures=gaps[1] if rubric.failure_modes else None,
-        critical_failures=gaps[2] if rubric.failure_modes else None,
-        different_risk=winner_is_riskier(contest, gaps),
-        voids=paired_gap([(trials[contest.a].voids, trials[contest.b].voids, 1) for trials in shared]),
-        path=contest.path(),
+def _timed(found: PolicyResult, trials: list[Trial], study: Study) -> PolicyResult:
+    good, bad = (
+        sorted(each.seconds for each in trials if each.success is success and each.seconds is not None)
+        for success in (True, False)
     )
-
-
-def _acceptance(study: Study) -> list[Acceptance]:
-    if (bar := study.bar) is None:
-        return []
-    return [
-        Acceptance(
-            policy=study.protocol.policies[policy].name,
-            scenario=study.schedule.scenarios[scenario].label,
-            successes=tally.successes,
-            trials=tally.trials,
-            voids=tally.voids,
-            planned=bar.trials,
-            needed=bar.needed,
-            lower_bound=bar.lower_bound(tally.successes, tally.trials),
-            threshold=bar.rule.threshold,
-            confidence=bar.rule.confidence,
-            standing=study.standing(policy, scenario),
-        )
-        for policy in study.policies
-        for scenario, tally in enumerate(study.by_scenario[policy])
-    ]
+    if not good:
+        return found
+    found, tasks = replace(found, median_seconds_to_success=median(good)), study.protocol.tasks
+    if not (sum(good) and (study.protocol.endpoint == "time" or any(task.max_seconds for task in tasks))):
+        return found
+    ends, hourly = (
+        median_interval(good),
+        successes_per_hour(good, bad, timeout=max(t.time_limit for t in tasks)),
+    )
+    return replace(
+        found,
+        median_seconds_interval=ends if isfinite(ends.high) else None,
+        successes_per_hour=3600 * len(good) / (sum(good) + sum(bad)),
+        successes_per_hour_interval=(hourly.low, hourly.high if isfinite(hourly.high) else None),
+        success_seconds=good,
+    )

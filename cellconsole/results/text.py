@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from cellconsole.plain_text import sectioned
 from cellconsole.results.grading_text import grading_paragraphs
-from cellconsole.results.shapes import Comparison, Contrast, Exploratory, PolicyResult, Results
-from cellconsole.results.wording import figures, verdicts
 from cellconsole.status.text import bar
+from cellconsole.study.shapes import Comparison, Contrast, Exploratory, PolicyResult, Results
+from cellconsole.study.wording import figures, verdicts
 from cellconsole.text import count, spoken
 
 _MOST_DEVIATIONS = 20
@@ -18,10 +18,12 @@ def results_lines(results: Results, width: int = 80) -> list[str]:
         f"Verdict on {results.name}": iter(results.verdict),
         "Policies": policy_paragraphs(results),
         "Comparisons": _comparisons(results),
+        "No worse": _no_worse(results),
         "Acceptance": _acceptance(results),
         "Grading": grading_paragraphs(results.grading),
         "Check of the blind": _blind_check(results),
         "Exploratory": exploratory_paragraphs(results.exploratory),
+        "Amendments": _amendments(results),
         "Attempts and deviations": _accounts(results),
     }
     return sectioned(sections, width)
@@ -44,6 +46,8 @@ def policy_paragraphs(results: Results) -> Iterator[str]:
 
 def _details(policy: PolicyResult) -> Iterator[str]:
     yield f"0% {bar(policy.successes, policy.trials, policy.wilson, 50)} 100%"
+    if identity := figures.identity(policy):
+        yield identity
     yield f"Safety interventions: {_counts(policy.interventions)}"
     if policy.failure_modes:
         yield f"Failure modes: {_counts(policy.failure_modes)} (by severity: {_counts(policy.severities)})"
@@ -51,7 +55,9 @@ def _details(policy: PolicyResult) -> Iterator[str]:
         yield f"{question} Yes in {figures.counted(yes.count, yes.of, yes.wilson)}"
     if progress := figures.mean_progress(policy):
         yield progress
-    if policy.median_seconds_to_success is not None:
+    if policy.successes_per_hour is not None:
+        yield f"Time: {figures.pace(policy)}"
+    elif policy.median_seconds_to_success is not None:
         median = figures.seconds(policy.median_seconds_to_success)
         yield f"Median time to success: {median}, over its successes only"
     if policy.voids:
@@ -87,11 +93,31 @@ def comparison_paragraphs(each: Comparison, endpoint: str) -> Iterator[str]:
             )
 
 
+def _no_worse(results: Results) -> Iterator[str]:
+    for each in results.no_worse:
+        yield (
+            f"{each.candidate} against {each.baseline}, {count(each.baseline_rate.trials, 'pair')}: only the "
+            f"candidate succeeded in {each.only_candidate}, and only the baseline in {each.only_baseline}. "
+            "The candidate's gain has the 95% Newcombe interval "
+            f"{figures.points_span(each.difference_interval)} points."
+        )
+
+
+def _amendments(results: Results) -> Iterator[str]:
+    for each in results.amendments:
+        yield (
+            f"{each.version}. By {each.by} ({each.reason}), after trial {each.after_trial}; results "
+            f"seen: {each.results_seen}."
+        )
+        yield from (f"  {change}" for change in each.changes)
+
+
 def _acceptance(results: Results) -> Iterator[str]:
     for policy in results.policies:
         if lines := [line for line in results.acceptance if line.policy == policy.name]:
-            needed = lines[0].needed
-            goal = f"needs {needed}" if needed else "no count passes"
+            needed = sorted({line.needed or 0 for line in lines})
+            goal = f"needs {' or '.join(map(str, needed))}" if all(needed) else "no count passes"
+            goal = f"passes early, or {goal}" if lines[0].early and all(needed) else goal
             yield f"{policy.name} ({goal} of {lines[0].planned})"
             yield from (f"  {line.scenario}: {verdicts.acceptance_line(line)}" for line in lines)
 

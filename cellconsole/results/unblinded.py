@@ -3,20 +3,19 @@
 from collections import Counter
 from dataclasses import replace
 
-from cellconsole.errors import InputError
+from cellconsole.errors import InputError, StillBlindError
+from cellconsole.results.amendments import amendment_records, false_winner_bound
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.exploratory import explore
-from cellconsole.results.shapes import BlindCheck, CanaryResult, PolicyResult, Results, rate
 from cellconsole.results.summary import summarise
-from cellconsole.results.wording.verdicts import verdict
+from cellconsole.results.verdict import verdict
 from cellconsole.session.events import Unblinded
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import SAFETY_KINDS, SafetyKind
-from cellconsole.stats import newcombe_unpaired
 from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import order_of, policy_of
-from cellconsole.study.qualifications import qualifications
+from cellconsole.study.shapes import BlindCheck, PolicyResult, Results, rate
 
 
 def unblind(session: Session, by: str, reason: str) -> None:
@@ -26,44 +25,54 @@ def unblind(session: Session, by: str, reason: str) -> None:
     session.record(Unblinded(by=by.strip(), reason=reason.strip()))
 
 
-def grades_owed(session: Session) -> int:
-    found = grading(session)
-    return sum(found.overall.owed.values()) if found else 0
-
-
 def is_unblinded(session: Session) -> bool:
     return bool(session.state.unblindings) or session.protocol.display == "open"
 
 
-def named_results(replay: LiveStudy) -> Results:
-    session = replay.session
+def require_unblinded(session: Session) -> None:
     if not is_unblinded(session):
-        raise InputError(
+        raise StillBlindError(
             f"{session.folder.path} is still blind. `cellconsole status` shows what may be seen; "
             f"`cellconsole unblind {session.folder.quoted} --by NAME --reason TEXT` opens it, and is logged."
         )
-    state, study, blocks = session.state, replay.study, replay.blocks()
-    results = summarise(study, blocks, session.plan.rubric.asks)
-    policies, others = _all_interventions(session, results.policies)
+
+
+def unblinded_results(live: LiveStudy) -> Results:
+    require_unblinded(session := live.session)
+    state, study = session.state, live.study
+    harsh = study.again(block.with_voids_as_failures() for block in study.blocks)
+    results = summarise(study, harsh, session.plan)
+    policies, others = _all_interventions(session, with_weights(results.policies, session))
     results = replace(
         results,
         simulated=state.simulated,
-        decision=replay.decision,
-        halted_by=replay.halted_by,
+        decision=live.decision,
+        halted_by=live.halted_by,
         blind=was_blind(session.protocol, state),
         safety_sampled=any(console.sampled for console in state.consoles),
         policies=policies,
-        canary=_canary(replay),
-        attempts=attempt_accounts(state),
+        operator_ended=sum(
+            trial.stop_reason == "finished" for run in state.completed for trial in run.trials
+        ),
+        amendments=amendment_records(session, named=True),
+        false_winner_bound=false_winner_bound(session.versions[-1]),
+        attempts=attempt_accounts(session),
         other_interventions=others,
         blind_check=_blind_check(session),
-        exploratory=explore(study, blocks, state),
+        exploratory=explore(study, harsh, state),
         grading=grading(session),
-        deviations=deviations(session.plan, state),
+        deviations=deviations(session),
         head=session.log.head,
     )
-    results = replace(results, qualifications=qualifications(results, study, blocks))
-    return replace(results, verdict=verdict(results))
+    return replace(results, verdict=verdict(results, study))
+
+
+def with_weights(policies: list[PolicyResult], session: Session) -> list[PolicyResult]:
+    hashed = session.weights
+    return [
+        replace(each, sha256=hashed[each.name].sha256, sha256_checked=True) if each.name in hashed else each
+        for each in policies
+    ]
 
 
 def _all_interventions(
@@ -81,23 +90,6 @@ def _all_interventions(
         replace(policy, interventions={kind: counted[kind] for kind in SAFETY_KINDS})
         for policy, counted in zip(policies, counts, strict=True)
     ], {kind: others[kind] for kind in SAFETY_KINDS if others[kind]}
-
-
-def _canary(replay: LiveStudy) -> CanaryResult | None:
-    protocol, watch = replay.session.protocol, replay.study.canary
-    if protocol.canary is None or watch is None:
-        return None
-    old, new = watch.clean
-    return CanaryResult(
-        fraction=protocol.canary.fraction,
-        rollback=replay.rollback,
-        jobs=watch.rule.jobs,
-        fires_with_voids=watch.harsh_rule.fired_at is not None,
-        incumbent=rate(protocol.policies[0].name, old.successes, old.trials),
-        candidate=rate(protocol.policies[1].name, new.successes, new.trials),
-        difference=new.rate - old.rate if old.trials and new.trials else None,
-        difference_interval=newcombe_unpaired(new.successes, new.trials, old.successes, old.trials),
-    )
 
 
 def _blind_check(session: Session) -> BlindCheck | None:

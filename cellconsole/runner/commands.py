@@ -84,5 +84,5 @@ class ShowResults:
     pass
 
 
-Paperwork = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
-Command = Press | ScoreTrial | Paperwork
+RecordCommand = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
+Command = Press | ScoreTrial | RecordCommand

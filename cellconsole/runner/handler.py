@@ -1,5 +1,6 @@
 """Where commands meet the machine: which are taken, which are dropped, and what the operator then sees."""
 
+import logging
 import time
 
 from cellconsole.cell.interfaces import Cell
@@ -15,6 +16,7 @@ from cellconsole.session import events as ev
 from cellconsole.stalls import STALL, stall_detector
 from cellconsole.text import spoken
 
+_log = logging.getLogger(__name__)
 # The steps at which unattended running waits for a person, and for what.
 _FOR_A_PERSON = {
     Step.FAULT: "a fault",
@@ -51,18 +53,21 @@ class CommandHandler:
             auto_operator,
         )
         self._step, self._since = Step.CONNECTING, 0.0
-        self._piloting: int | None = None  # While the pilot has the keys: the disturbances when it took them.
+        self._automatic_since: int | None = (
+            None  # While the pilot has the keys: the disturbances when it took them.
+        )
         self._early: ScoreTrial | None = None  # A score that also ended its episode, and waits for the clip.
         self._calm: int | None = None  # The disturbances at the last start, unless it was aborted since.
         self._reset_follows = self._took_intervention = False
         self._stalls = stall_detector()
 
     def handle(self, command: Command) -> None:
+        _log.debug("%s", command)
         self.notice, self._took_intervention = None, False
         if isinstance(command, Press):
             self._press(command)
         elif isinstance(command, ScoreTrial):
-            self._judge(command)
+            self._score(command)
         elif isinstance(command, LogSafety) and command.ticket is None:
             self._intervention(command)
         elif self._machine.phase in MOVING:
@@ -86,12 +91,12 @@ class CommandHandler:
             self._calm = None
             self._machine.reset(practice=False)
 
-    def piloted(self, view: View) -> Command | None:
-        if self._auto_operator is None or self._piloting is None or self._machine.closing:
+    def automatic_command(self, view: View) -> Command | None:
+        if self._auto_operator is None or self._automatic_since is None or self._machine.closing:
             return None
-        disturbed = self._piloting != self._monitor.disturbances or view.step is Step.CHANGEOVER
+        disturbed = self._automatic_since != self._monitor.disturbances or view.step is Step.CHANGEOVER
         if view.step is Step.STOP or (disturbed and not self._auto_operator.confirms):
-            self._piloting = None
+            self._automatic_since = None
             self.notice = None if view.step is Step.STOP else "Unattended running has halted."
             return None
         return self._auto_operator.act(view, time.monotonic() - self._since)
@@ -116,11 +121,18 @@ class CommandHandler:
         seen = (
             self._blockers(),
             monitor.alert,
-            id(self._trial_log.named),
+            id(self._trial_log.unblinded_lines),
             monitor.reading.prompt,
             [each.problem for each in monitor.cameras],
         )
-        return self.step(), self._session.log.length, self.notice, self._piloting, machine.running_since, seen
+        return (
+            self.step(),
+            self._session.log.length,
+            self.notice,
+            self._automatic_since,
+            machine.running_since,
+            seen,
+        )
 
     def view(self) -> View:
         attempt, step, card = self._state.current, self.step(), self._presenter.card()
@@ -128,7 +140,7 @@ class CommandHandler:
         scorable = step is Step.SCORE or (step is Step.RUNNING and self._operator_ends)
         signal = self._trusted_signal(card)
         waits = (
-            self._piloting is not None
+            self._automatic_since is not None
             and self._auto_operator is not None
             and not self._auto_operator.confirms
         )
@@ -138,7 +150,7 @@ class CommandHandler:
         return View(
             phase=self._machine.phase,
             step=step,
-            status=self._presenter.publish(step, card, awaited and f"Unattended running needs {awaited}."),
+            status=self._presenter.publish(step, card, self._waiting_for(awaited)),
             card=card,
             recent=self._presenter.recent(),
             blockers=self._blockers(),
@@ -154,7 +166,7 @@ class CommandHandler:
             seconds=episode.seconds if episode else None,
             unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
-            autoplay=None if self._auto_operator is None else self._piloting is not None,
+            autoplay=None if self._auto_operator is None else self._automatic_since is not None,
             needs_person=awaited is not None,
             may_put_off=step in ALLOWED[Action.PUT_OFF] and self._machine.would_not_start is not None,
             void_reasons=void_reasons(attempt, self._session.plan) if attempt else (),
@@ -162,8 +174,11 @@ class CommandHandler:
             keyed=self._state.keyed[-1] if self._state.keyed else None,
             mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
             handover=self._state.handover,
-            named=self._trial_log.named,
+            named=self._trial_log.unblinded_lines,
         )
+
+    def _waiting_for(self, awaited: str | None) -> str | None:
+        return next(iter(self._blockers()), awaited and f"Unattended running needs {awaited}.")
 
     def _trusted_signal(self, card: Card | None) -> bool | None:
         """A success that comes sooner than the task can be done is a stuck sensor, or a part left over."""
@@ -177,24 +192,25 @@ class CommandHandler:
         return self._session.protocol.operator_ends_episode or not self._cell.traits.ends_itself
 
     def _blockers(self) -> tuple[str, ...]:
-        return self._monitor.blockers(cameras=self._machine.phase is Phase.READY)
+        waiting = self._machine.phase is Phase.IDLE and self._trial_log.scheduler.waits_for()
+        return (waiting,) if waiting else self._monitor.blockers(cameras=self._machine.phase is Phase.READY)
 
     def _changeover(self) -> int | None:
         """The scenario that the cell must be changed over to, if any."""
-        place = self._trial_log.places.next() if len(self._session.schedule.scenarios) > 1 else None
+        place = self._trial_log.scheduler.next() if len(self._session.schedule.scenarios) > 1 else None
         return place.block.scenario if place and place.block.scenario != self._state.scenario else None
 
     def _press(self, press: Press) -> None:
         if press.action in STOPS:
             self._machine.unread_stops.discard(press)
-            self._piloting = self._calm = None
+            self._automatic_since = self._calm = None
             self._machine.closing |= press.action is Action.CLOSE
             if press.action is Action.ABORT:
                 self.notice = "Abort sent." if self._cell.traits.can_stop else "Stop the robot yourself."
             if press.action is Action.ABORT or self._machine.phase in (*MOVING, Phase.LOADING):
                 self._machine.stop("abort" if press.action is Action.ABORT else "interrupted")
-        elif press.action is Action.AUTOPLAY and self._piloting is not None:
-            self._piloting = None
+        elif press.action is Action.AUTOPLAY and self._automatic_since is not None:
+            self._automatic_since = None
         elif self._too_late(press) or self._machine.closing:
             raise Refused("That key came too late, and was dropped.")
         elif press.action is Action.AUTOPLAY:
@@ -214,7 +230,7 @@ class CommandHandler:
             raise Refused("This session cannot run by itself.")
         if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START):
             raise Refused("Unattended running begins between trials, with the cell ready.")
-        self._piloting = self._monitor.disturbances
+        self._automatic_since = self._monitor.disturbances
 
     def _act(self, action: Action) -> None:
         if action is Action.START:
@@ -236,21 +252,21 @@ class CommandHandler:
         elif (scenario := self._changeover()) is not None:
             self._session.record(ev.ChangedOver(scenario=scenario))
 
-    def _judge(self, judge: ScoreTrial) -> None:
+    def _score(self, scoring: ScoreTrial) -> None:
         attempt, step = self._state.current, self.step()
-        if attempt is None or attempt.ticket != judge.ticket or judge.at < self._since:
+        if attempt is None or attempt.ticket != scoring.ticket or scoring.at < self._since:
             raise Refused("There is no episode to score.")
         if step is Step.RUNNING and self._operator_ends:
-            self._early = self._early or judge
+            self._early = self._early or scoring
             self._machine.stop("finished")
         else:
-            self._commit(judge)
+            self._commit(scoring)
 
-    def _commit(self, judge: ScoreTrial) -> None:
+    def _commit(self, scoring: ScoreTrial) -> None:
         attempt = self._state.current
-        if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != judge.ticket:
+        if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != scoring.ticket:
             raise Refused("There is no episode to score.")
-        self._trial_log.score(attempt, judge.score, by_signal=judge.by_signal)
+        self._trial_log.score(attempt, scoring.score, by_signal=scoring.by_signal)
         self._reset_follows = attempt.run is not None and not attempt.void
 
     def _intervention(self, command: LogSafety) -> None:

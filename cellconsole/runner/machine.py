@@ -4,8 +4,10 @@ Everything here runs on the runner's thread, but for `interrupt`. Device calls t
 the worker, which calls back on that thread.
 """
 
+import logging
 import time
 from collections.abc import Callable
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -19,10 +21,17 @@ from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
 from cellconsole.session.records import Attempt, Run
+from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
 from cellconsole.stalls import stall_detector
 from cellconsole.video.interfaces import Clip, Recorder
 
+WEIGHTS_CHANGED = Problem(
+    "policies",
+    "The weights of one are missing, or are not those that were frozen.",
+    "Call an engineer, who can put them back or close the study.",
+)
+_log = logging.getLogger(__name__)
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _ALERTS: dict[Ending, str] = {
     "safety_stop": "A safety stop ended the episode.",
@@ -57,6 +66,7 @@ class Machine:
         self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
         self._unconfirmed: str | None = None  # The ticket whose start the cell has not been seen to accept.
         self._retry_at = 0.0
+        self._weights = WeightsCheck()
         self._stalls = stall_detector()
         self._unloaded: Attempt | None = None  # The last attempt, if its policy did not load.
 
@@ -109,6 +119,9 @@ class Machine:
         halt = self._arm()
         if self.review():
             raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
+        if not self._weights.unchanged(self._session.weights_in_use, hash_again=False):
+            self._enter(Phase.IDLE)
+            raise Refused("A policy's files were touched, and must be checked. Reset again.")
         attempt, order = self._state.current, self._order
         assert attempt and order
         receipt = self._request(attempt, "episode")
@@ -167,6 +180,8 @@ class Machine:
 
     def _enter(self, phase: Phase) -> None:
         assert phase in RESTING or phase in ADVANCES[self.phase], f"{self.phase} cannot lead to {phase}"
+        if phase is not self.phase:
+            _log.debug("%s", phase)
         self.phase = phase
 
     def _job(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
@@ -180,6 +195,7 @@ class Machine:
         # The receipt vouches for every stop up to now, so the operator must have seen them all.
         self._monitor.look(recording=False)
         self._monitor.count(None, None)
+        self._monitor.flush()
         if self._monitor.alert:
             raise Refused("Something happened at the cell. That key was dropped.")
         reading = self._monitor.reading
@@ -217,9 +233,19 @@ class Machine:
         elif self._state.decision != "continue":
             self._enter(Phase.STOPPED)
         elif not self._monitor.checked:
-            self._reach(Phase.CONNECTING, self._checkup, self._checked)
+            weights = self._session.weights_in_use
+            self._reach(Phase.CONNECTING, lambda: self._changed(weights) or self._checkup(), self._checked)
         else:
             self._enter(Phase.IDLE)
+
+    def _changed(self, weights: dict[str, Weights]) -> list[Problem]:
+        """It may hash them all again, so it is the worker's."""
+        return [] if self._weights.unchanged(weights, hash_again=True) else [WEIGHTS_CHANGED]
+
+    def _load(self, order: Order, halt: Event, weights: dict[str, Weights]) -> float | None:
+        if self._changed(weights):
+            raise DeviceError(WEIGHTS_CHANGED)
+        return self._cell.select(order, halt)
 
     def _reach(self, phase: Phase, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
         self._enter(phase)
@@ -266,7 +292,7 @@ class Machine:
             self._enter(Phase.IDLE)
         else:
             self._enter(Phase.LOADING)
-            self._job(lambda: self._cell.select(order, halt), self._loaded)
+            self._job(partial(self._load, order, halt, self._session.weights_in_use), self._loaded)
 
     def _loaded(self, raised: float | None) -> None:
         if raised and self._order:
@@ -289,7 +315,8 @@ class Machine:
         # Where the link was lost, the controller may yet say that the episode ran to its end.
         if episode.ending not in ("interrupted", "never_started"):
             seen = episode.seen_ending and not stalled
-            self._conclude(episode, round(at - (since or at), 3) if seen else None)
+            took = at - (since or at) if episode.seconds is None else episode.seconds
+            self._conclude(episode, round(took, 3) if seen else None)
 
     def _settle(self, motion: ev.MotionRequested) -> Episode:
         if not self._monitor.checked:
@@ -316,16 +343,19 @@ class Machine:
             overran = self._order is not None and (seconds or 0) >= self._order.time_limit
             unexplained: Ending = "timeout" if overran else "abort" if stopped_here else "interrupted"
             ending = attempt.stop_reason or self._stop_reason or unexplained
+        most = self._session.schedule.scenarios[attempt.scenario].task.max_seconds
         self._ended = ev.EpisodeEnded(
             ticket=attempt.ticket,
             ending=ending,
             seconds=seconds,
             signal=episode.signal,
             maybe_loading=episode.maybe_loading or None,
+            too_slow=bool(most and (seconds or 0) > most) or None,
+            dataset_episode=episode.dataset_episode,
         )
         self._stop_reason = None
         if seconds is not None:
-            self._trial_log.places.episode_ended(attempt.ticket)
+            self._trial_log.scheduler.episode_ended(attempt.ticket)
         self._monitor.look(recording=False)
         seen_at = None if seconds is None else self.clip_time
         self._monitor.count(None if ending == "never_started" else attempt.ticket, seen_at)

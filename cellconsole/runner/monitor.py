@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 
 from cellconsole.cell.interfaces import Cell, Reading
 from cellconsole.errors import Problem
@@ -23,7 +24,7 @@ class CellMonitor:
         self._session, self._cell, self._recorder = session, cell, recorder
         self.reading = Reading()
         self.cameras: list[CameraHealth] = []
-        self.checked = False  # Every device has passed its check in this sitting.
+        self.checked = False  # Every device has passed its check since this console opened.
         self.failures: list[Problem] = []  # From the latest check or recovery.
         self.storage: str | None = None
         self._alerts = [RESUMED] if session.state.attempts else []
@@ -32,16 +33,9 @@ class CellMonitor:
         self._unlogged: list[ev.Event] = []
         self._troubles: set[str] = set()
         self._moved: set[str] = set()
-        self._counters: Mapping[SafetyKind, int] | None = None
-        self._epoch = 0
-        motion = session.state.motion
-        if motion and motion.motion == "episode" and motion.counters is not None:
-            # Counting goes on from where the crashed console left off, so that nothing is missed.
-            logged = session.state.attempts[motion.ticket].logged_by("controller")
-            self._counters = {
-                kind: (n + logged[kind]) % _COUNTER_RANGE for kind, n in motion.counters.items()
-            }
-            self._epoch = motion.epoch
+        # Counting goes on from where the last console left off, so that nothing between the two is missed.
+        self._counters: Mapping[SafetyKind, int] | None = copy(session.state.counters)
+        self._epoch = session.state.epoch
 
     @property
     def alert(self) -> str | None:
@@ -87,7 +81,9 @@ class CellMonitor:
         for kind in counters.keys() & (before or {}).keys():
             assert before is not None
             restarted = self.reading.epoch != self._epoch and counters[kind] < before[kind]
-            news[kind] = counters[kind] if restarted else (counters[kind] - before[kind]) % _COUNTER_RANGE
+            rise = (counters[kind] - before[kind]) % _COUNTER_RANGE
+            # One that fell was set back by hand, or belongs to a controller that was replaced.
+            news[kind] = counters[kind] if restarted else rise if rise < _COUNTER_RANGE // 2 else 0
         self._counters, self._epoch = dict(counters), self.reading.epoch
         for kind, number in sorted((+news).items()):
             self.intervened(

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from cellconsole.results.deviations import was_blind
@@ -14,6 +15,7 @@ from cellconsole.session.events import BlockOpened
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.status import UNCHECKED, Device, Status, write_status
+from cellconsole.session.versions import photo_file
 from cellconsole.status.masking import Mask
 from cellconsole.study.outcomes import policy_of
 from cellconsole.text import spoken
@@ -27,9 +29,9 @@ class Presenter:
     def __init__(self, trial_log: TrialLog, monitor: CellMonitor) -> None:
         self._trial_log, self._monitor = trial_log, monitor
         self._session, self._state = trial_log.session, trial_log.state
-        self._mask = Mask(trial_log.replay)
+        self._mask = Mask(trial_log.live)
         self._recent: dict[str, HistoryEntry] = {}
-        self._amendments = 0
+        self._corrections = 0
 
     def publish(self, step: Step, card: Card | None, waiting_for: str | None = None) -> Status:
         alert = next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert or waiting_for)
@@ -40,7 +42,7 @@ class Presenter:
             blind=was_blind(self._session.protocol, self._state),
             phase=step.value,
             ticket=card.ticket if card else None,
-            alert=alert if card else None,
+            alert=alert if card or step is Step.FAULT else None,
             devices=self.devices(),
         )
         with suppress(OSError):  # It is derived, and the next heartbeat tries again.
@@ -61,13 +63,15 @@ class Presenter:
         ]
 
     def card(self) -> Card | None:
-        attempt, place = self._state.current, self._trial_log.places.next()
+        attempt, place = self._state.current, self._trial_log.scheduler.next()
         if attempt and attempt.run:
             return self._card(attempt.ticket, attempt.run.opened, attempt.position, attempt)
         if place is None:
             return self._card(attempt.ticket, None, 0, attempt) if attempt else None
         ticket = attempt.ticket if attempt else self._trial_log.next_ticket()
-        return self._card(ticket, place.block, place.position, attempt)
+        card = self._card(ticket, place.block, place.position, attempt)
+        warm_up = (attempt.warm_up if attempt else place.warm_up) is not None
+        return replace(card, block=None, warm_up=True, rerun=False) if warm_up else card
 
     def asked(self) -> Asked | None:
         run = self._trial_log.asked()
@@ -76,13 +80,13 @@ class Presenter:
         return Asked(run.opened.block, run.owed_question, tuple(trial.ticket for trial in run.trials))
 
     def recent(self) -> tuple[HistoryEntry, ...]:
-        """Only an amendment changes an attempt once it is scored, so the entries are kept until one comes."""
-        kept = self._recent if self._amendments == len(self._state.amendments) else {}
+        """Only a correction changes an attempt once it is scored, so the entries are kept until one comes."""
+        kept = self._recent if self._corrections == len(self._state.corrections) else {}
         scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
         self._recent = {
             each.ticket: kept.get(each.ticket) or self._entry(each) for each in islice(scored, RECENT)
         }
-        self._amendments = len(self._state.amendments)
+        self._corrections = len(self._state.corrections)
         return tuple(self._recent.values())
 
     def history(self, search: str) -> list[HistoryEntry]:
@@ -101,9 +105,11 @@ class Presenter:
 
     def _card(self, ticket: str, block: BlockOpened | None, position: int, attempt: Attempt | None) -> Card:
         session, practice = self._session, attempt is not None and attempt.run is None
-        scenario = session.schedule.scenarios[block.scenario if block else self._state.scenario or 0]
         named = attempt is not None and session.protocol.display == "open"
         run = self._state.runs.get(block.block) if block else None
+        version = session.versions[run.version if run and run.opened is block else -1]
+        scenario = version.schedule.scenarios[block.scenario if block else self._state.scenario or 0]
+        photo = scenario.task.photo_of(block.scene, block.start_state) if block else None
         filmed = (
             each.footage
             for r in (run.with_earlier if run else [])
@@ -127,18 +133,24 @@ class Presenter:
             if named and attempt
             else None,
             match=session.folder.clips / still if still else None,
+            photo=session.attachment(photo_file(photo)) if photo else None,
         )
 
     def _entry(self, attempt: Attempt) -> HistoryEntry:
         assert attempt.score
         block, episode = attempt.run.opened if attempt.run else None, attempt.episode
-        reached, milestones = attempt.score.milestones, self._session.plan.rubric.asks.milestones
+        reached, milestones = (
+            attempt.score.milestones,
+            self._session.plan.rubric_in(attempt.scenario).asks.milestones,
+        )
+        scenario = self._session.schedule.scenarios[attempt.scenario]
         clips = attempt.footage.clips if attempt.footage else ()
         return HistoryEntry(
             ticket=attempt.ticket,
             block=block.block if block else None,
             position=attempt.position,
-            scenario=self._session.schedule.scenarios[block.scenario].label if block else "practice",
+            task=scenario.task.name,
+            scenario=scenario.label if block else "practice" if attempt.warm_up is None else "warm-up",
             score=attempt.score,
             reached=None if reached is None else ("nothing", *milestones)[reached],
             ending=episode.ending if episode else None,

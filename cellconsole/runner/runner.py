@@ -19,6 +19,7 @@ from cellconsole.runner.commands import Command, Press, Refused
 from cellconsole.runner.handler import CommandHandler
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
+from cellconsole.runner.notifier import Notifier
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import STOPS, Action, Phase
 from cellconsole.runner.trial_log import TrialLog
@@ -28,6 +29,7 @@ from cellconsole.session.events import ConsoleClosed
 from cellconsole.session.log import StorageError
 from cellconsole.session.status import HEARTBEAT
 from cellconsole.session.store import Session
+from cellconsole.spec.cellfile import Notify
 from cellconsole.spec.protocol import Policy
 from cellconsole.video.interfaces import Recorder
 
@@ -47,6 +49,7 @@ class Runner:
         auto_operator: AutoOperator | None = None,
         policies: Sequence[Policy] | None = None,
         checkup: Callable[[], list[Problem]] | None = None,
+        notify: Notify | None = None,
     ) -> None:
         self.view: View | None = None
         self.finished = False
@@ -63,6 +66,9 @@ class Runner:
         self._handler = CommandHandler(
             trial_log, self._monitor, self._machine, self._presenter, cell, auto_operator
         )
+        self._notifier = notify and Notifier(
+            notify, session.folder.sealed / "notify.log", session.state.decision
+        )
         self._thread = Thread(target=self._serve, name="runner")
         self._failure: ConsoleError | None = None
         self._published: tuple[object, float] = (None, 0.0)
@@ -75,6 +81,8 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self.send(Press(Action.CLOSE))
         self._thread.join()
+        if self._notifier:
+            self._notifier.close()
         if self._failure:
             raise self._failure
 
@@ -114,8 +122,8 @@ class Runner:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
-            # Never queued, since a person's key that is waiting may end the pilot's turn.
-            if self.view and self._inbox.empty() and (command := self._handler.piloted(self.view)):
+            # Never queued, since a person's key that is waiting may end the automatic operator's turn.
+            if self.view and self._inbox.empty() and (command := self._handler.automatic_command(self.view)):
                 self._guarded(partial(self._handler.handle, command))
                 continue
             with suppress(Empty):
@@ -132,10 +140,14 @@ class Runner:
             self._machine.lose_storage()
 
     def _publish(self) -> None:
+        if self._notifier and not self._notifier.failures.empty():
+            self._handler.notice = self._notifier.failures.get()
         moment, (published, at) = self._handler.moment(), self._published
         if moment != published or time.monotonic() - at >= HEARTBEAT:
             self.view, self._published = self._handler.view(), (moment, time.monotonic())
             self.on_change()
+            if self._notifier:
+                self._notifier.see(self.view)
 
     def _sign_off(self) -> None:
         if self._monitor.checked:

@@ -7,22 +7,33 @@ from cellconsole.session.events import BlockOpened, Question, RerunReason
 from cellconsole.session.records import Attempt, Run
 from cellconsole.study.live import LiveStudy
 
+ONLY_DEFERRED = (
+    "Only deferred tasks are left. Take one up again or drop it with `cellconsole amend`, "
+    "or end the study with `cellconsole close`."
+)
+
 
 @dataclass(frozen=True)
 class NextTrial:
     block: BlockOpened  # Not yet in the log if `fresh`.
     fresh: bool
     position: int
+    warm_up: int | None = None  # The place of a warm-up that is owed before it.
 
     def holds(self, attempt: Attempt) -> bool:
         run = attempt.run
-        return run is not None and run.opened is self.block and run.owed_position == attempt.position
+        return (
+            self.warm_up is None
+            and run is not None
+            and run.opened is self.block
+            and run.owed_position == attempt.position
+        )
 
 
 class TrialScheduler:
-    def __init__(self, replay: LiveStudy) -> None:
-        self._replay = replay
-        self._session = replay.session
+    def __init__(self, live: LiveStudy) -> None:
+        self._live = live
+        self._session = live.session
         self._last_end: tuple[str, float] | None = None
 
     def episode_ended(self, ticket: str) -> None:
@@ -30,36 +41,53 @@ class TrialScheduler:
         self._last_end = ticket, system.elapsed()
 
     def next(self) -> NextTrial | None:
-        if self._replay.decision != "continue":
+        """None once the decision has fallen, and while only deferred tasks are left."""
+        if self._live.decision != "continue" or (owed := self._next_counted()) is None:
             return None
-        study, schedule = self._replay.study, self._session.schedule
+        state = self._session.state
+        warm_ups = self._session.protocol.warm_up * (len(self._session.protocol.policies) - len(state.absent))
+        done = sum(each.score is not None and not each.void for each in state.warm_ups)
+        between_blocks = owed.fresh or not state.runs[owed.block.block].trials
+        return replace(owed, warm_up=done) if between_blocks and done < warm_ups else owed
+
+    def waits_for(self) -> str | None:
+        """Why no trial is owed although the decision has not fallen."""
+        return ONLY_DEFERRED if self._live.decision == "continue" and self.next() is None else None
+
+    def _next_counted(self) -> NextTrial | None:
+        study, schedule = self._live.study, self._session.schedule
         needed = study.needed
+        now = {each for each in needed if not schedule.scenarios[each].task.deferred}
         begun = [run for run in self._session.state.unfinished.values() if run.opened.scenario in needed]
-        opened = {
-            each: study.blocks_in[each] + sum(r.opened.scenario == each for r in begun) for each in needed
-        }
-        fresh = [
-            (schedule.number(each, done), each) for each, done in opened.items() if done < schedule.depth
+        opened = {each: study.blocks_in[each] + sum(r.opened.scenario == each for r in begun) for each in now}
+        # A block that is half done is finished, even if its task has been deferred since.
+        begun = [
+            run for run in begun if run.opened.scenario in now or (run.trials and not self._spoiled(run))
         ]
-        due = [run for run in begun if not run.put_off]
-        if due or not fresh:
-            # Of those put off, the one that has waited longest.
-            run = (
-                max(due, key=lambda each: each.opened.n)
-                if due
-                else min(begun, key=lambda each: each.opened.n)
+        if due := [run for run in begun if not run.put_off]:
+            return self._going_on(max(due, key=lambda each: each.opened.n))
+        if fresh := [
+            (schedule.number(each, done), each) for each, done in opened.items() if done < schedule.depth
+        ]:
+            number, scenario = min(fresh)
+            return self._opening(number, scenario, opened[scenario])
+        return self._going_on(min(begun, key=lambda each: each.opened.n)) if begun else None
+
+    def _going_on(self, run: Run) -> NextTrial:
+        if reason := self._spoiled(run):
+            again = replace(
+                run.opened, run=run.opened.run + 1, rerun=reason, size=self._live.study.block_size
             )
-            if reason := self._spoiled(run):
-                again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=study.block_size)
-                return NextTrial(again, True, 0)
-            return NextTrial(run.opened, False, run.owed_position or 0)
-        number, scenario = min(fresh)
-        scene, start_state = schedule.start_state(scenario, opened[scenario])
+            return NextTrial(again, True, 0)
+        return NextTrial(run.opened, False, run.owed_position or 0)
+
+    def _opening(self, number: int, scenario: int, index: int) -> NextTrial:
+        scene, start_state = self._session.schedule.start_state(scenario, index)
         block = BlockOpened(
             block=number,
             run=0,
             scenario=scenario,
-            size=study.block_size,
+            size=self._live.study.block_size,
             scene=scene,
             start_state=start_state,
             questions=self._questions(number),

@@ -32,7 +32,7 @@ def _may_not_have_moved(attempt: Attempt) -> bool:
 
 def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
     """The score as it will be logged. Raises Refused if the frozen plan does not allow it."""
-    allowed, rubric = allowed_outcomes(attempt, plan), plan.rubric.asks
+    allowed, rubric = allowed_outcomes(attempt, plan), plan.rubric_in(attempt.scenario).asks
     outcome = score.outcome
     if outcome in ("failure", "timeout"):
         outcome = "timeout" if "timeout" in allowed else "failure"

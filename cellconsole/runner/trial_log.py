@@ -6,7 +6,7 @@ from dataclasses import replace
 from cellconsole.cell.interfaces import Order
 from cellconsole.errors import InputError
 from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import is_unblinded, named_results, unblind
+from cellconsole.results.unblinded import is_unblinded, unblind, unblinded_results
 from cellconsole.runner import commands
 from cellconsole.runner.commands import MISKEYED, Refused
 from cellconsole.runner.scheduler import NextTrial, TrialScheduler
@@ -26,10 +26,10 @@ class TrialLog:
         """`policies` replaces how the protocol's policies are reached, for a simulated cell."""
         self.session = session
         self.state = session.state
-        self.replay = LiveStudy(session)
-        self.places = TrialScheduler(self.replay)
-        self.named: tuple[str, ...] | None = None
-        self._policies = policies or session.protocol.policies
+        self.live = LiveStudy(session)
+        self.scheduler = TrialScheduler(self.live)
+        self.unblinded_lines: tuple[str, ...] | None = None
+        self._policies = policies
 
     def next_ticket(self) -> str:
         return self.session.allocation.ticket(len(self.state.attempts) + 1, self.state.attempts)
@@ -39,16 +39,20 @@ class TrialLog:
         with self.session.log.locked():
             self.tidy()
             self.withdraw_if_stale()
-            place, attempt = self.places.next(), self.state.current
+            place, attempt = self.scheduler.next(), self.state.current
             if place is None:
                 raise Refused("No trial is owed.")
-            if attempt and attempt.run and practice:
+            if attempt and (attempt.run or attempt.warm_up is not None) and practice:
                 self.void(attempt)
             return self.state.current or self.open_attempt(place, practice=practice), place
 
     def open_attempt(self, place: NextTrial, *, practice: bool) -> Attempt:
         allocation, ticket, absent = self.session.allocation, self.next_ticket(), self.state.absent
-        if practice:
+        if place.warm_up is not None and not practice:
+            round_, position = self.state.warm_up_round, place.warm_up
+            seal = allocation.seal(ticket, allocation.warm_up(round_, position, absent))
+            self.session.record(ev.AttemptOpened(ticket=ticket, position=position, warm_up=round_, seal=seal))
+        elif practice:
             policy = allocation.practice(len(self.state.attempts) + 1, absent)
             self.session.record(ev.AttemptOpened(ticket=ticket, seal=allocation.seal(ticket, policy)))
         else:
@@ -60,7 +64,11 @@ class TrialLog:
 
     def order(self, attempt: Attempt, block: ev.BlockOpened, load_time: float = 0) -> Order:
         """`load_time` is the cell file's. What an overrun raised it to holds until that changes."""
-        scenario = self.session.schedule.scenarios[block.scenario]
+        version = self.session.versions[attempt.run.version if attempt.run else -1]
+        scenario, policies = (
+            version.schedule.scenarios[block.scenario],
+            self._policies or version.plan.protocol.policies,
+        )
         return Order(
             ticket=attempt.ticket,
             attempt=attempt.number,
@@ -70,7 +78,8 @@ class TrialLog:
             condition=scenario.condition,
             start_state=block.start_state,
             time_limit=scenario.task.time_limit,
-            policy=self._policies[policy_of(attempt, self.session.allocation)],
+            policy=policies[policy_of(attempt, self.session.allocation)],
+            policies=tuple(policies[each] for each in self.session.allocation.present(self.state.absent)),
             load_time=self.state.load_times.get(load_time, load_time),
         )
 
@@ -102,7 +111,7 @@ class TrialLog:
         attempt = None if self.state.motion else self.state.current
         if attempt and attempt.footage and allowed_outcomes(attempt, self.session.plan) == ("void",):
             self.void(attempt)
-        self.replay.log_changes()
+        self.live.log_changes()
 
     def void(self, attempt: Attempt) -> None:
         score = ev.Score(outcome="void", void_reason=ev.INTERRUPTED if attempt.moved else ev.NOT_STARTED)
@@ -113,8 +122,11 @@ class TrialLog:
         attempt = self.state.current
         if attempt is None or attempt.started_at or self.state.motion:
             return False
-        place = self.places.next()
-        if place and (attempt.run is None or place.holds(attempt)):
+        place = self.scheduler.next()
+        practice = attempt.run is None and attempt.absent == self.state.absent
+        if place and (
+            place.holds(attempt) or (practice and attempt.warm_up in (None, self.state.warm_up_round))
+        ):
             return False
         self.void(attempt)
         return True
@@ -122,13 +134,13 @@ class TrialLog:
     def asked(self) -> Run | None:
         return next((run for run in self.state.unfinished.values() if run.owed_question), None)
 
-    def file(self, command: commands.Paperwork) -> str:
+    def file(self, command: commands.RecordCommand) -> str:
         """Carry out a command that moves nothing, and say what was done."""
         match command:
             case commands.Correct():
                 return self._correct(command)
             case commands.LogSafety():
-                return self._amend_safety(command)
+                return self._correct_safety(command)
             case commands.TakeBack(event):
                 return self._take_back(event)
             case commands.Answer():
@@ -164,7 +176,7 @@ class TrialLog:
         )
         return f"{attempt.ticket} is now: {score.outcome}."
 
-    def _amend_safety(self, command: commands.LogSafety) -> str:
+    def _correct_safety(self, command: commands.LogSafety) -> str:
         attempt = self.state.attempts.get(command.ticket or "")
         if attempt is None or not attempt.moved:
             raise Refused("No episode ran under that ticket.")
@@ -209,7 +221,7 @@ class TrialLog:
         return "Answer logged."
 
     def _unblind(self, by: str, reason: str) -> str:
-        if self.replay.decision == "continue":
+        if self.live.decision == "continue":
             raise Refused("The console unblinds only after the decision.")
         try:
             unblind(self.session, by, reason)
@@ -220,7 +232,7 @@ class TrialLog:
     def _show_results(self) -> str:
         if not is_unblinded(self.session):
             raise Refused("The session is still blind.")
-        self.named = tuple(results_lines(named_results(self.replay), 74))
+        self.unblinded_lines = tuple(results_lines(unblinded_results(self.live), 74))
         return "Unblinded."
 
 

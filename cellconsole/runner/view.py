@@ -28,6 +28,8 @@ class Card:
     rerun: bool
     policy: str | None  # Only where the display is open.
     match: Path | None  # The first frame of this block's first attempt, to set the scene by.
+    photo: Path | None = None  # The protocol's picture of the task or the start state.
+    warm_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class HistoryEntry:
     ticket: str
     block: int | None
     position: int
+    task: str
     scenario: str
     score: Score
     reached: str | None  # A failure's last milestone.

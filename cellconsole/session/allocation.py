@@ -53,6 +53,12 @@ class Allocation:
             return INCUMBENT
         return min(self.present(absent), key=lambda policy: self.draw("practice", attempt, policy))
 
+    def warm_up(self, round_: int, position: int, absent: Iterable[str] = ()) -> int:
+        """Each policy in turn, in a new order on each lap."""
+        present = self.present(absent)
+        lap, place = divmod(position, len(present))
+        return sorted(present, key=lambda policy: self.draw("warm-up", round_, lap, policy))[place]
+
     def present(self, absent: Iterable[str]) -> list[int]:
         tokens = set(absent)
         return [each for each in range(self._policies) if not tokens or self.token(each) not in tokens]

@@ -15,7 +15,7 @@ Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "
 Question = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
-Stage = Literal["first", "second", "rescore", "adjudication"]
+Stage = Literal["first", "second", "rescore", "adjudication", "check"]
 
 # The void reasons that the console gives by itself.
 INTERRUPTED = "interrupted"
@@ -169,6 +169,7 @@ class AttemptOpened(Event):
     ticket: str
     block: int | None = None  # None for practice.
     position: int = 0
+    warm_up: int | None = None  # The round of warm-ups that this practice belongs to, from 0.
     seal: str  # Binds the ticket to the policy that the drivers were given; only the secret opens it.
 
 
@@ -205,6 +206,8 @@ class EpisodeEnded(Event):
     seconds: float | None = None  # Unknown where the console did not see the end.
     signal: bool | None = None
     maybe_loading: bool | None = None  # Its program failed, perhaps before it had moved the robot.
+    too_slow: bool | None = None  # It took longer than the task's `max_seconds`.
+    dataset_episode: int | None = None  # Its number in a dataset that the robot's own software records.
 
 
 @_record
@@ -305,6 +308,8 @@ class BundleExported(Event):
     key: str  # SHA-256 of the key.
     scenarios: tuple[int, ...] = ()  # Those that it has scored again.
     damaged: int = 0  # Clips left out, because they were lost or changed.
+    disputed: int | None = None  # In a check: the trials whose scores a model disputed.
+    model: str | None = None
 
 
 @_record
@@ -333,6 +338,27 @@ class Recovered(Event):
     tickets: tuple[str, ...] = ()  # Those of the lost attempts that left a file.
     files: dict[str, str]  # What the lost events left, by its path in the folder, to its SHA-256.
     salt: str  # Random. Later tickets and orders are drawn with it, so they repeat no lost one.
+    lost_head: str | None = None  # The hash in `status.json`, if the log lacked it.
+
+
+@_record
+class Amended(Event):
+    """A new version of the protocol was frozen. What differs follows from the two files."""
+
+    type: Literal["amended"] = "amended"
+    by: str
+    reason: str
+    frozen: dict[str, str]
+    reach: bool  # Whether it changes how a policy is reached.
+
+
+@_record
+class StudyClosed(Event):
+    """Someone ended the study before its rules did."""
+
+    type: Literal["study_closed"] = "study_closed"
+    by: str
+    reason: str
 
 
 AnyEvent = Annotated[
@@ -365,6 +391,8 @@ AnyEvent = Annotated[
     | Unblinded
     | BundleExported
     | Graded
-    | Recovered,
+    | Recovered
+    | Amended
+    | StudyClosed,
     Field(discriminator="type"),
 ]

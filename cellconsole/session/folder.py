@@ -61,7 +61,7 @@ def new_folder(name: str) -> Folder:
 def all_sessions(home: Path | None = None) -> list[Folder]:
     """Most recently used first. With no `home`: this account's, wherever they were run."""
     used: dict[Path, float] = {}
-    paths = [*(home or sessions_home()).glob("*"), *([] if home else _elsewhere())]
+    paths = [*(home or sessions_home()).glob("*"), *([home, *home.glob("*/*")] if home else _elsewhere())]
     for path in paths:
         with suppress(OSError):
             used[path] = Folder(path).events.stat().st_mtime

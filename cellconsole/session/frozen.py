@@ -15,6 +15,7 @@ from cellconsole.files import file_hash, replacing, write_durably
 from cellconsole.passwords import redact, was_redacted
 from cellconsole.session.folder import Folder
 from cellconsole.session.state import State
+from cellconsole.session.versions import versioned
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, plan_from, without_passwords
 from cellconsole.spec.wiring import CELL_FILE
 from cellconsole.spec.yamlfile import Source
@@ -49,9 +50,9 @@ def close_to_others(folder: Folder, names: Collection[str]) -> None:
                 (folder.frozen / name).chmod(0o600)
 
 
-def keep_passwords(folder: Folder, plan: Plan) -> None:
+def keep_passwords(folder: Folder, plan: Plan, version: int = 0) -> None:
     if without_passwords(plan).files[PROTOCOL_FILE] != plan.files[PROTOCOL_FILE]:
-        with replacing(folder.sealed / PROTOCOL_FILE) as draft:
+        with replacing(folder.sealed / versioned(PROTOCOL_FILE, version)) as draft:
             write_durably(draft, plan.files[PROTOCOL_FILE], mode=0o600)
 
 
@@ -73,28 +74,25 @@ def redacted_copies(folder: Folder, state: State) -> list[str]:
     ]
 
 
-def frozen_plan(folder: Folder, state: State) -> Plan:
+def frozen_plan(folder: Folder, state: State, version: int = 0) -> Plan:
     """Only the policies' `url` and `command` have their passwords, and only for the session's owner."""
-    copies, sources = redacted_copies(folder, state), {}
-    for name in (name for name in PLAN_FILES if name in state.frozen or name == PROTOCOL_FILE):
-        path = folder.frozen / (redacted_name(name) if name in copies else name)
-        if name not in copies and not (path.is_file() and file_hash(path) == state.frozen.get(name)):
+    copies = redacted_copies(folder, state)
+
+    def read(name: str, _: Path | None = None) -> Source:
+        if name in copies:
+            return Source.read(folder.frozen / redacted_name(name))
+        if not ((path := folder.frozen / name).is_file() and file_hash(path) == state.frozen.get(name)):
             raise CheckError(f"{path} is not the file that was frozen. Restore it from a copy.")
-        sources[name] = Source.read(path)
-    stored = _plan(sources[PROTOCOL_FILE], folder, sources)
+        return Source.read(path)
+
+    name = versioned(PROTOCOL_FILE, version)
+    stored = plan_from(read(name), read)
     public = without_passwords(stored)
     with suppress(InputError):  # There is none, or it is not for this account.
-        sealed = _plan(Source.read(folder.sealed / PROTOCOL_FILE), folder, sources)
+        sealed = plan_from(Source.read(folder.sealed / name), read)
         if without_passwords(sealed).protocol == public.protocol:
             stored = sealed
     return with_passwords(public, stored)
-
-
-def _plan(protocol: Source, folder: Folder, sources: dict[str, Source]) -> Plan:
-    def rubric(_: Path) -> Source:
-        return sources.get(RUBRIC_FILE) or Source.read(folder.frozen / RUBRIC_FILE)
-
-    return plan_from(protocol, rubric)
 
 
 def with_passwords(public: Plan, written: Plan) -> Plan:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from cellconsole.session.events import (
+    Amended,
     BlockOpened,
     ClipsStored,
     EpisodeEnded,
@@ -19,6 +20,7 @@ from cellconsole.session.events import (
     Score,
     Stage,
     StopReason,
+    Verdict,
 )
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
 
@@ -41,6 +43,8 @@ class Attempt:
     run: Run | None  # None for practice.
     position: int
     absent: tuple[str, ...]
+    scenario: int = 0  # In practice, the one that the cell was set up for.
+    warm_up: int | None = None  # Its round, if it is one.
     started_at: datetime | None = None
     ended_at: datetime | None = None
     operator: str | None = None
@@ -100,6 +104,8 @@ class Attempt:
         found: set[str] = set()
         if self.episode and self.episode.ending in ("abort", "policy_error", "safety_stop"):
             found.add(self.episode.ending)
+        if self.episode and self.episode.too_slow:
+            found.add("too_slow")
         if not self.safety:
             return found.difference(excused)
         # A count that turned up after a crash has no time, and may well date from after the episode.
@@ -133,6 +139,7 @@ class Run:
     earlier: Run | None
     latest: list[Attempt | None]  # By position: the last attempt that was started.
     turn: tuple[int, int]  # Its place in the order in which the rules take the blocks.
+    version: int = 0  # How many amendments were in force when it was opened.
     attempts: list[Attempt] = field(default_factory=list)
     answers: dict[Question, int | None] = field(default_factory=dict)
     shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
@@ -176,6 +183,17 @@ class Recovery:
     attempts: int
     runs: dict[int, int]  # The latest run of each block.
     unfinished: frozenset[int]  # Blocks.
+
+
+@dataclass(frozen=True, slots=True)
+class Amendment:
+    """An amendment, and how far the session had come by then."""
+
+    event: Amended
+    trials: int
+    blocks: int
+    decision: Verdict
+    unblinded: bool
 
 
 @dataclass(slots=True)

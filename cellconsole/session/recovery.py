@@ -33,6 +33,7 @@ def recover(folder: Folder, by: str, reason: str) -> Session:
                 tickets=tuple(signs.tickets),
                 files={name: file_hash(folder.path / name) for name in kept},
                 salt=secrets.token_hex(8),
+                lost_head=signs.lost_head,
             )
             session.record(recovered, *_consequences(session))
     return Session(folder)

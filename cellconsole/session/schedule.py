@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -30,26 +31,38 @@ class Schedule:
     lighting and parts few, and evens out a steady drift between the scenarios.
     """
 
-    def __init__(self, protocol: Protocol) -> None:
+    def __init__(
+        self, protocol: Protocol, budgets: Sequence[int] = (), dropped: Collection[str] = ()
+    ) -> None:
+        """`budgets` are the earlier ones, in trials per scenario. `dropped` tasks keep their numbers."""
         self.scenarios = [Scenario(task, each) for each in protocol.conditions for task in protocol.tasks]
+        self.kept = [at for at, each in enumerate(self.scenarios) if each.task.name not in dropped]
         self.depth = protocol.trials_per_task_per_condition
-        self.visit = min(protocol.blocks_per_visit, self.depth) if len(self.scenarios) > 1 else 1
+        self._budgets = sorted({*budgets, self.depth})
+        self.planned_depth = self._budgets[0]  # The rules are those of the first budget.
+        self.planned_blocks = self.planned_depth * len(self.kept)
+        self.visit = min(protocol.blocks_per_visit, self.planned_depth) if len(self.scenarios) > 1 else 1
         self._samples: dict[str, list[Values]] = {}
 
     def number(self, scenario: int, index: int) -> int:
-        """The place, from 1, of a scenario's block `index` in the whole plan."""
-        round_, within = divmod(index, self.visit)
-        length = min(self.visit, self.depth - round_ * self.visit)
+        """The place, from 1, of a scenario's block `index` in the whole plan.
+
+        A larger budget only appends.
+        """
+        begins = max((each for each in self._budgets if each <= index), default=0)
+        ends = min(each for each in self._budgets if each > index)
+        round_, within = divmod(index - begins, self.visit)
+        length = min(self.visit, ends - begins - round_ * self.visit)
         stop = scenario if round_ % 2 == 0 else len(self.scenarios) - 1 - scenario
-        return round_ * self.visit * len(self.scenarios) + stop * length + within + 1
+        return (begins + round_ * self.visit) * len(self.scenarios) + stop * length + within + 1
 
     def ends_round(self, blocks: int, most_in_one_scenario: int) -> bool:
-        balanced = blocks == most_in_one_scenario * len(self.scenarios)
-        return balanced and (most_in_one_scenario % self.visit == 0 or most_in_one_scenario == self.depth)
+        balanced = blocks == most_in_one_scenario * len(self.kept)
+        return balanced and (most_in_one_scenario % self.visit == 0 or most_in_one_scenario in self._budgets)
 
     def round_ends(self, after: int) -> list[int]:
         """The counts of blocks, beyond `after`, at which the stop rule looks."""
-        step, last = self.visit * len(self.scenarios), self.depth * len(self.scenarios)
+        step, last = self.visit * len(self.kept), self.planned_blocks
         return [*range((after // step + 1) * step, last, step), last] if after < last else []
 
     def start_state(self, scenario: int, index: int) -> tuple[int, Values]:

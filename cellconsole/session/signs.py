@@ -27,6 +27,7 @@ class Signs:
     tickets: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # By their paths in the folder.
     unblinded: bool = False  # An unblinding is among the lost events.
+    lost_head: str | None = None
 
     def summary(self, folder: Folder) -> str:
         if self.behind:
@@ -68,7 +69,9 @@ class Inventory:
                 signs.files += paths
             return paths
 
-        if (status := self._status) and status["head"] != log.head and not log.line_with(status["head"]):
+        heads = {log.head, *(each.event.lost_head for each in state.recoveries)}
+        if (status := self._status) and status["head"] not in heads and not log.line_with(status["head"]):
+            signs.lost_head = status["head"]
             signs.found.append(
                 f"status.json was written at an event that the log lacks, with "
                 f"{count(status['trials_done'], 'trial')} done where the log has {state.totals.trials:,}"
@@ -76,7 +79,7 @@ class Inventory:
             signs.unblinded = status["unblinded"] and not state.unblindings
         clips = note([f"clips/{name}" for name in self._clips if _unstarted(name, state)], "clip file")
         signs.tickets = sorted({Path(path).name.partition(".")[0] for path in clips})
-        note(list(self._later_cell_files(state)), "frozen file")
+        note(list(self._later_frozen_files(state)), "frozen file")
         keys = {f"{bundle.key}.json" for bundle in state.bundles.values()} | self._unlogged
         lost = [name for name in self._keys if name.endswith(".json") and name not in keys]
         note([f"sealed/bundles/{name}" for name in lost], "bundle key")
@@ -86,8 +89,10 @@ class Inventory:
             signs.found.append(f"its last line, number {log.length + 1:,}, begins with NUL bytes")
         return signs
 
-    def _later_cell_files(self, state: State) -> Iterator[str]:
+    def _later_frozen_files(self, state: State) -> Iterator[str]:
         logged = {name.partition("/")[0] for name in state.frozen} | self._unlogged
+        amended = (name for name in self._cells if name.startswith("amendment-"))
+        yield from (f"frozen/{name}" for name in amended if not {name, name.partition(".")[0]} & logged)
         for version in (name for name in self._cells if name.startswith("cell-") and name not in logged):
             paths = sorted((self._folder.frozen / version).rglob("*"))
             yield from (each.relative_to(self._folder.path).as_posix() for each in paths if each.is_file())

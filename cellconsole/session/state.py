@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
-from cellconsole.session.records import Attempt, Marking, Recovery, Run, Totals
+from cellconsole.session.records import Amendment, Attempt, Marking, Recovery, Run, Totals
+from cellconsole.spec.terms import SafetyKind
 
 
 @dataclass(slots=True)
@@ -56,7 +57,13 @@ class State:
     totals: Totals = field(default_factory=Totals)
 
     decision: ev.Verdict = "continue"
-    amendments: list[Correction] = field(default_factory=list)
+    closed: ev.StudyClosed | None = None
+    amendments: list[Amendment] = field(default_factory=list)
+    warm_ups: list[Attempt] = field(default_factory=list)  # Those of the current round.
+    warm_up_round: int = 0
+    counters: dict[SafetyKind, int] | None = None  # The controller's, as far as they are logged.
+    epoch: int = 0
+    corrections: list[Correction] = field(default_factory=list)
     keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
     unblindings: list[Unblinding] = field(default_factory=list)
     recoveries: list[Recovery] = field(default_factory=list)
@@ -66,7 +73,7 @@ class State:
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
     _starts: list[int] = field(default_factory=list)  # Each episode's request line.
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
-    _last_amendment: Correction | None = None
+    _last_correction: Correction | None = None
     _grades_came_last: bool = False
 
     @property
@@ -103,7 +110,7 @@ class State:
 
     def _cell_changed(self, event: ev.CellChanged) -> None:
         self.frozen |= event.frozen
-        self.cell_files = event.frozen
+        self.cell_files, self.counters = event.frozen, None
         if self.attempts:
             self._remark(event)
 
@@ -132,7 +139,7 @@ class State:
         if event.rerun == "put_off":
             # The rules have looked at the pairs without it. Put back among them, it would be a second look.
             turn = max(self.runs), event.n
-        run = Run(event, self.absent, earlier, [None] * event.size, turn)
+        run = Run(event, self.absent, earlier, [None] * event.size, turn, len(self.amendments))
         self.runs[event.block] = self.unfinished[event.block] = run
 
     def _block_put_off(self, event: ev.BlockPutOff) -> None:
@@ -148,11 +155,16 @@ class State:
         run = None if event.block is None else self.runs[event.block]
         attempt = Attempt(event.ticket, len(self.attempts) + 1, event.seal, run, event.position, self.absent)
         self.current = self.attempts[event.ticket] = attempt
+        attempt.scenario = run.opened.scenario if run else self.scenario or 0
+        if event.warm_up is not None:
+            attempt.warm_up = event.warm_up
+            self.warm_ups.append(attempt)
         if run:
             run.attempts.append(attempt)
 
     def _motion_requested(self, event: ev.MotionRequested) -> None:
-        self.motion = event
+        self.motion, self.epoch = event, event.epoch
+        self.counters = None if event.counters is None else dict(event.counters)
         if event.motion == "episode":
             self._starts.append(event.n)
             attempt = self.attempts[event.ticket]
@@ -178,13 +190,15 @@ class State:
     def _safety_logged(self, event: ev.SafetyLogged) -> None:
         if event.source == "operator" and event.count > 0:
             self.keyed.append(event)
+        if event.source == "controller" and self.counters and event.kind in self.counters:
+            self.counters[event.kind] += event.count
         line = event.n
         if event.count < 0:
             same = [each for each in self.keyed if (each.ticket, each.kind) == (event.ticket, event.kind)]
             self.keyed.remove(same[-1])
             line = same[-1].n
         if event.ticket is None:
-            self._amend(event if event.count < 0 else None, None, None)
+            self._correct(event if event.count < 0 else None, None, None)
             # As in an attempt, what both sources report in one gap between episodes happened once.
             gap = self._gaps.setdefault((bisect(self._starts, line), event.kind), Counter())
             self.totals.between_episodes[event.kind] -= max(gap.values(), default=0)
@@ -192,20 +206,20 @@ class State:
             self.totals.between_episodes[event.kind] += max(gap.values())
             return
         attempt = self.attempts[event.ticket]
-        self._amend(event if attempt.score else None, attempt.run, attempt.score)
+        self._correct(event if attempt.score else None, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             attempt.safety += (event,)
 
     def _scored(self, event: ev.Scored) -> None:
         attempt = self.attempts[event.ticket]
         if attempt.started_at:
-            self._last_amendment, self._grades_came_last = None, False
+            self._last_correction, self._grades_came_last = None, False
         with self._changing(attempt.run, attempt):
             attempt.score, self.current = event.score, None
 
     def _corrected(self, event: ev.Corrected) -> None:
         attempt = self.attempts[event.ticket]
-        self._amend(event, attempt.run, attempt.score)
+        self._correct(event, attempt.run, attempt.score)
         with self._changing(attempt.run, attempt):
             if attempt.run and event.score.outcome == "void" and not attempt.void:
                 attempt.run.answers.clear()
@@ -213,7 +227,7 @@ class State:
 
     def _answered(self, event: ev.Answered) -> None:
         run = self.runs[event.block]
-        self._amend(event if event.question in run.answers else None, run, None)
+        self._correct(event if event.question in run.answers else None, run, None)
         with self._changing(run, None):
             run.answers[event.question] = event.position
 
@@ -237,6 +251,25 @@ class State:
         for run in self.unfinished.values():
             run.shown |= event.behind  # The lost events may have completed it.
 
+    def _amended(self, event: ev.Amended) -> None:
+        seen = self.totals.trials, len(self.completed), self.decision, bool(self.unblindings)
+        self.amendments.append(Amendment(event, *seen))
+        self.frozen |= event.frozen
+        self.revision += 1
+        self._last_correction, self._grades_came_last = None, False
+        if event.reach or (self.warm_ups and not self.runs):
+            self.warm_ups, self.warm_up_round = [], self.warm_up_round + 1
+        last = next(reversed(self.attempts.values()), None)
+        if event.reach and last and last.run and not last.moved:
+            last.run.abandoned = True  # It may be stuck on what the amendment puts right.
+        for run in self.unfinished.values():
+            run.put_off = False
+
+    def _study_closed(self, event: ev.StudyClosed) -> None:
+        self.closed = event
+        self._last_correction, self._grades_came_last = None, False
+        self._remark(event)
+
     def _bundle_exported(self, event: ev.BundleExported) -> None:
         self.bundles[event.bundle] = event
 
@@ -245,7 +278,7 @@ class State:
         heading = replace(event, grades=())
         self.imports.append(Import(heading, len(event.grades)))
         if event.counts:
-            self._last_amendment, self._grades_came_last = None, True
+            self._last_correction, self._grades_came_last = None, True
         for grade in event.grades:
             attempt = self.attempts[grade.ticket]
             attempt.score_when_graded = attempt.score_when_graded or attempt.score
@@ -254,18 +287,18 @@ class State:
 
     def _decision_moved(self, event: ev.Event) -> None:
         self._remark(event)
-        if self._last_amendment:
-            self._last_amendment.changed_decision = True
+        if self._last_correction:
+            self._last_correction.changed_decision = True
 
-    def _amend(
+    def _correct(
         self,
         event: ev.Corrected | ev.SafetyLogged | ev.Answered | None,
         run: Run | None,
         old: ev.Score | None,
     ) -> None:
-        self._last_amendment = Correction(event, old, bool(run and run.shown)) if event else None
-        if self._last_amendment:
-            self.amendments.append(self._last_amendment)
+        self._last_correction = Correction(event, old, bool(run and run.shown)) if event else None
+        if self._last_correction:
+            self.corrections.append(self._last_correction)
             self._grades_came_last = False
 
     @contextmanager
@@ -318,6 +351,8 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Decided: State._decided,
     ev.Unblinded: State._unblinded,
     ev.BundleExported: State._bundle_exported,
+    ev.Amended: State._amended,
+    ev.StudyClosed: State._study_closed,
     ev.Graded: State._graded,
     ev.Recovered: State._recovered,
 }

@@ -3,7 +3,7 @@
 import json
 import time
 from functools import cache
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read typing's.
@@ -57,6 +57,16 @@ class Pair(TypedDict):
     wins_needed: Whole | None
     max_pairs: Whole
     path: list[tuple[Whole, Whole, Whole | None]]  # Pairs, lead and boundary, at the rule's looks.
+    expected: NotRequired[list[Range]]  # About where the boundary lies over the whole budget.
+
+
+class Gauge(TypedDict):
+    """How near an open question is to its answer."""
+
+    label: str
+    done: Whole
+    away: Whole  # The fewest further ones that could answer it.
+    unit: str
 
 
 class Panel(TypedDict):
@@ -69,6 +79,7 @@ class Panel(TypedDict):
     pair: Pair | None
     comparisons: Whole
     comparisons_open: Whole | None
+    gauges: NotRequired[list[Gauge]]
 
 
 class CanaryState(TypedDict):
@@ -81,6 +92,12 @@ class Device(TypedDict):
     name: str
     ok: bool
     detail: str
+
+
+class CellState(TypedDict):
+    name: str
+    state: str
+    blocks: Whole
 
 
 class Standing(TypedDict):
@@ -106,6 +123,7 @@ class Standing(TypedDict):
     operator: str | None
     seconds_left: Real | None
     head: str
+    cells: NotRequired[list[CellState]]  # Of a study that several run.
 
 
 @with_config(ConfigDict(strict=True, extra="allow"))

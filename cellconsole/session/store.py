@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -19,8 +20,10 @@ from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, ut
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.signs import Inventory, ahead_of_log
 from cellconsole.session.state import State
+from cellconsole.session.versions import Version, first_version, latest, next_version, versioned
+from cellconsole.session.weights import WEIGHTS_FILE, Weights, read_weights
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
-from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.yamlfile import Source, load
 from cellconsole.system import sync_folder
 
@@ -44,18 +47,72 @@ class Session:
         self.started = self.state.started
         if self.started.rule_version > RULE_VERSION:
             raise CheckError(f"{folder.path} uses a stop rule from a later cellconsole. Upgrade it.")
-        self.plan = frozen_plan(folder, self.state)
-        self.protocol = self.plan.protocol
-        self.schedule = Schedule(self.protocol)
+        self._versions = [first_version(frozen_plan(folder, self.state))]
         self._require_planned_blocks()
         self.signs = inventory.signs(self.log, self.state)
         if self.signs.found and not as_found:
             raise self.signs.refusal(folder)
 
+    @property
+    def versions(self) -> list[Version]:
+        """The first, and one for each amendment that the log has reached."""
+        for amendment in self.state.amendments[len(self._versions) - 1 :]:
+            written = frozen_plan(self.folder, self.state, len(self._versions))
+            self._versions.append(next_version(self._versions[-1], written, amendment.blocks))
+        return self._versions
+
+    @property
+    def plan(self) -> Plan:
+        """The one in force. A block keeps to that of `Run.version`."""
+        return self.versions[-1].plan
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.plan.protocol
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.versions[-1].schedule
+
+    @property
+    def weights(self) -> dict[str, Weights]:
+        return read_weights(self.attachment(WEIGHTS_FILE))
+
+    @property
+    def weights_in_use(self) -> dict[str, Weights]:
+        """Those of a policy that was withdrawn may be deleted."""
+        names = {each.name for each in self.versions[-1].written.protocol.policies}
+        return {name: each for name, each in self.weights.items() if name in names}
+
+    @property
+    def identified_policies(self) -> list[Policy]:
+        """With the `sha256` of the weights that were hashed."""
+        hashed = self.weights
+        return [
+            each.model_copy(update={"sha256": hashed[each.name].sha256}) if each.name in hashed else each
+            for each in self.protocol.policies
+        ]
+
+    def attachment(self, name: str) -> Path | None:
+        """The newest version of a file that was frozen with the protocol."""
+        found = latest(list(self.state.frozen), name)
+        return self.folder.frozen / found if found else None
+
+    def amend(self, plan: Plan, attachments: dict[str, bytes], by: str, reason: str, *, reach: bool) -> None:
+        """The files come first, so a crash leaves the amendment either whole or not made."""
+        with self.log.locked(), _writing(self.folder):
+            version = len(self.versions)
+            files = {PROTOCOL_FILE: without_passwords(plan).files[PROTOCOL_FILE]} | attachments
+            with ahead_of_log(self.folder, f"amendment-{version}"):
+                (self.folder.sealed / versioned(PROTOCOL_FILE, version)).unlink(missing_ok=True)
+                keep_passwords(self.folder, plan, version)
+                frozen = freeze(self.folder, {versioned(name, version): files[name] for name in files})
+                self.record(ev.Amended(by=by, reason=reason, frozen=frozen, reach=reach))
+
     def _require_planned_blocks(self) -> None:
         """The fold cannot tell, since it does not know the protocol."""
         scenarios, policies = range(self.protocol.scenario_count), len(self.protocol.policies)
-        for run in (each for latest in self.state.runs.values() for each in latest.with_earlier):
+        for run in (each for last in self.state.runs.values() for each in last.with_earlier):
             if run.opened.scenario not in scenarios or run.opened.size > policies:
                 raise BrokenLog(
                     f"{self.folder.events}:{run.opened.n}: the frozen protocol has no such block. "
@@ -84,19 +141,25 @@ class Session:
         self.log.append(events)
 
     def require_plan(self, plan: Plan) -> None:
-        """A session goes on only under the plan that it was locked with. Its passwords may be new."""
-        public = without_passwords(plan)
-        same = public.protocol == load(Source(Path(PROTOCOL_FILE), self.plan.files[PROTOCOL_FILE]), Protocol)
-        if not same or public.rubric != self.plan.rubric:
-            what = "rubric" if same else "protocol"
+        """A session goes on only under the plan that is in force. Its passwords may be new."""
+        public, version = without_passwords(plan), self.versions[-1]
+        same = public.protocol == load(
+            Source(Path(PROTOCOL_FILE), version.written.files[PROTOCOL_FILE]), Protocol
+        )
+        if not same or (public.rubric, public.task_rubrics) != (
+            version.written.rubric,
+            version.written.task_rubrics,
+        ):
             raise InputError(
-                f"The {what} differs from the one frozen in {self.folder.frozen}. "
-                f"Resume with `cellconsole run --session {self.folder.path}`, or start a new session."
+                f"The {'rubric' if same else 'protocol'} differs from the one frozen in "
+                f"{self.folder.frozen}. "
+                f"Resume with `cellconsole run --session {self.folder.quoted}`, or change the study with "
+                f"`cellconsole amend {self.folder.quoted} PROTOCOL --by NAME --reason TEXT`."
             )
-        if (given := with_passwords(public, plan)).protocol != self.protocol:
+        if (given := with_passwords(public, plan)).protocol != version.written.protocol:
             with _writing(self.folder):
-                keep_passwords(self.folder, plan)
-            self.plan, self.protocol = given, given.protocol
+                keep_passwords(self.folder, plan, len(self.versions) - 1)
+            self._versions[-1] = replace(version, written=given, plan=next_version(version, given, 0).plan)
 
     def adopt_cell(self, files: dict[str, bytes]) -> None:
         """Ports and addresses may change between sittings. Each version is frozen beside the others."""
@@ -133,6 +196,7 @@ def create_session(
     *,
     simulated: bool,
     secret: bytes | None = None,
+    attachments: dict[str, bytes] | None = None,
     clock: Clock = utc_now,
 ) -> Session:
     """The log appears last and whole, so a crash leaves either a session or none."""
@@ -148,7 +212,7 @@ def create_session(
         rule_version=RULE_VERSION,
         session=secrets.token_hex(8),
         commitment=Allocation(secret, len(plan.protocol.policies)).commitment,
-        frozen=_freeze(folder, without_passwords(plan).files | _as_cell(cell_files, 1)),
+        frozen=_freeze(folder, without_passwords(plan).files | (attachments or {}) | _as_cell(cell_files, 1)),
         simulated=simulated,
     )
     draft = folder.events.with_suffix(".new")

@@ -22,7 +22,7 @@ class SimOperator:
     confirms = True
 
     def __init__(self, plan: Plan, delay: float) -> None:
-        self._rubric, self._delay = plan.rubric.asks, delay
+        self._plan, self._delay = plan, delay
 
     def act(self, view: View, waited: float) -> Command | None:
         if waited < self._delay * (5 if view.step in (Step.CONFIRM, Step.CHANGEOVER) else 1):
@@ -38,7 +38,8 @@ class SimOperator:
     def _score(self, view: View, draw: random.Random) -> Score:
         if view.signal and "success" in view.outcomes:
             return Score(outcome="success")
-        milestones, modes = self._rubric.milestones, self._rubric.failure_modes
+        asks = self._plan.rubric_of(view.card.task if view.card else "").asks
+        milestones, modes = asks.milestones, asks.failure_modes
         return Score(
             outcome="failure",
             milestones=draw.randrange(len(milestones)) if milestones else None,

@@ -46,7 +46,7 @@ class SequenceProgram:
         command = hs.Command(*words[hs.COMMAND : hs.COMMAND + 8])
         whole = words[hs.COMMAND : hs.ABORT] == command.block()
         if whole and command.boot_echo == self.boot and command.seq == self._ack[0] + 1 and not self._running:
-            self._ack = (command.seq, self._judge(command, tick, stops))
+            self._ack = (command.seq, self._score(command, tick, stops))
             if self._ack[1] == hs.Ack.ACCEPTED:
                 self._running, self._beaten, self._slot = True, now, command.slot
                 starts = command.code == hs.Code.START
@@ -55,7 +55,7 @@ class SequenceProgram:
             self.boot, self._ack, self._done = self.boot % 65535 + 1, (0, 0), (0, 0)
         self._report(tick, stops)
 
-    def _judge(self, command: hs.Command, tick: int, stops: int) -> hs.Ack:
+    def _score(self, command: hs.Command, tick: int, stops: int) -> hs.Ack:
         robot = self._robot
         refusals = {
             hs.Ack.STOPPED: bool(robot.stops),

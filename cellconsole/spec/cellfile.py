@@ -1,7 +1,7 @@
 """The cell file: how one cell is wired."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
@@ -10,7 +10,19 @@ from cellconsole.spec.model import AnyCase, KeyProblem, Model
 from cellconsole.spec.profile import Address, Baud, Exchange, Parity, Seconds, Unit, Word
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
-Selection = Literal["controller", "command", "openpi", "manual", "second_person"]
+DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
+Job = Literal["select", "start", "reset", "safety"]
+JOBS: tuple[Job, ...] = get_args(Job)
+DRIVER_GROUP = "cellconsole.drivers"
+# The drivers whose settings are keys of the cell file itself, with the jobs that each can do.
+BUILT_IN: dict[str, tuple[Job, ...]] = {
+    "controller": JOBS,
+    "manual": JOBS,
+    "command": ("select", "start", "reset"),
+    "openpi": ("select",),
+    "second_person": ("select",),
+    "fixtures": ("reset",),
+}
 Lines = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
@@ -107,10 +119,10 @@ class Fixture(Wired):
 class Drivers(Model):
     """Who does each job. One left out falls to the controller, or to the operator if there is none."""
 
-    select: Annotated[Selection | None, AnyCase] = None
-    start: Annotated[Literal["controller", "command", "manual"] | None, AnyCase] = None
-    reset: Annotated[Literal["controller", "command", "manual", "fixtures"] | None, AnyCase] = None
-    safety: Annotated[Literal["controller", "manual"] | None, AnyCase] = None
+    select: DriverName | None = None
+    start: DriverName | None = None
+    reset: DriverName | None = None
+    safety: DriverName | None = None
 
 
 class CommandLines(Model):
@@ -153,6 +165,18 @@ class Router(Model):
     shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
 
 
+class Notify(Model):
+    """A site's command that tells people. It is given the masked status as JSON on its input."""
+
+    command: Arguments
+    idle_minutes: Annotated[float, Field(gt=0, le=10_000)] | None = None
+    timeout: Seconds = 30
+
+    @classmethod
+    def expand(cls, written: Any) -> Any:
+        return {"command": written} if isinstance(written, list) else written
+
+
 def _guarded(written: Any) -> Any:
     if written is True:
         raise ValueError("write 'guarded', and only if nobody can reach into the cell while it may move.")
@@ -165,13 +189,16 @@ class CellFile(Model):
     fixtures: Annotated[tuple[Fixture, ...], Field(max_length=16)] = ()
     cameras: Annotated[tuple[Camera, ...], Field(max_length=8)] = ()
     drivers: Drivers = Field(default_factory=Drivers)
+    settings: dict[DriverName, dict[str, Any]] = Field(default_factory=dict)  # By driver.
     commands: CommandLines = Field(default_factory=CommandLines)
     openpi: Router = Field(default_factory=Router)
     load_time: Annotated[float, Field(ge=0, le=3600)] = 0  # Every selection is padded to this.
+    load_during_reset: bool = False  # Declares that selecting a policy moves nothing.
     automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"
+    notify: Notify | None = None
     simulated: bool = False
 
-    def driver(self, job: Literal["select", "start", "reset", "safety"]) -> str:
+    def driver(self, job: Job) -> str:
         return getattr(self.drivers, job) or ("controller" if self.controller else "manual")
 
     @model_validator(mode="after")
@@ -191,10 +218,22 @@ class CellFile(Model):
         return self
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _jobs_given(self) -> Self:
         for job, driver in self.drivers:
             if driver == "controller" and self.controller is None:
                 raise KeyProblem("there is no controller. Add one, or choose another.", "drivers", job)
+            if job not in BUILT_IN.get(driver, JOBS):
+                raise KeyProblem(f"the driver {driver} cannot do this job. Choose another.", "drivers", job)
+        for name in self.settings.keys() - (set(map(self.driver, JOBS)) - BUILT_IN.keys()):
+            raise KeyProblem("no such driver takes settings here. Name it under `drivers`.", "settings", name)
+        if self.load_during_reset and self.driver("reset") in (self.driver("select"), self.driver("start")):
+            raise KeyProblem(
+                "the reset needs a driver that neither selects nor starts. Remove this.", "load_during_reset"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
         select, start, commands = self.driver("select"), self.driver("start"), self.commands
         resident = select == "command" and commands.reset_line
         checks = {

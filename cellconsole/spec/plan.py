@@ -1,7 +1,8 @@
-"""A protocol together with the rubric that it names."""
+"""A protocol together with the rubrics that it names."""
 
+import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cellconsole.errors import InputError
@@ -18,38 +19,64 @@ RUBRIC_FILE = "rubric.md"
 
 @dataclass(frozen=True)
 class Plan:
+    """A protocol as read from its files."""
+
     protocol: Protocol
-    rubric: Rubric
+    rubric: Rubric  # That of the tasks which have none of their own.
     files: dict[str, bytes]  # The bytes that were read, by their names under `frozen/`.
+    task_rubrics: dict[str, Rubric] = field(default_factory=dict)
+    folder: Path = Path()  # Where the protocol lay.
+
+    def rubric_of(self, task: str) -> Rubric:
+        return self.task_rubrics.get(task, self.rubric)
+
+    def rubric_in(self, scenario: int) -> Rubric:
+        return self.rubric_of(self.protocol.tasks[scenario % len(self.protocol.tasks)].name)
+
+
+def rubric_file(task: str) -> str:
+    """The name under which a task's own rubric is frozen."""
+    return f"rubric-{zlib.crc32(task.encode()):08x}.md"
 
 
 def load_plan(path: Path) -> Plan:
     refuse_folder(path, "protocol")
-    return plan_from(Source.read(path), Source.read)
+    return plan_from(Source.read(path), lambda name, written: Source.read(written))
 
 
 def without_passwords(plan: Plan) -> Plan:
     sources = {name: redacted(Source(Path(name), content)) for name, content in plan.files.items()}
     if all(sources[name].content == content for name, content in plan.files.items()):
         return plan
-    return plan_from(sources[PROTOCOL_FILE], lambda _: sources[RUBRIC_FILE])
+    return replace(plan_from(sources[PROTOCOL_FILE], lambda name, _: sources[name]), folder=plan.folder)
 
 
 @redacting_errors()
-def plan_from(source: Source, rubric_at: Callable[[Path], Source]) -> Plan:
-    """`rubric_at` is given the path that the protocol names."""
+def plan_from(source: Source, rubric_at: Callable[[str, Path], Source]) -> Plan:
+    """`rubric_at` is given a rubric's name under `frozen/`, and the path that the protocol names."""
     document = Document.parse(source)
     refuse_other_kind(document, "protocol")
     protocol = document.validate(Protocol)
     files = {PROTOCOL_FILE: source.content}
-    rubric = Rubric()
-    if protocol.scoring.rubric is not None:
+
+    def read(name: str, written: str, *key: str | int) -> Rubric:
         try:
-            rubric_source = rubric_at(source.path.parent / protocol.scoring.rubric)
+            rubric_source = rubric_at(name, source.path.parent / written)
         except InputError as error:
-            raise document.error(f"{error} It is relative to the protocol.", "scoring", "rubric") from error
-        rubric = read_rubric(rubric_source)
-        files[RUBRIC_FILE] = rubric_source.content
-    if protocol.endpoint == "milestones" and not rubric.asks.milestones:
+            raise document.error(f"{error} It is relative to the protocol.", *key, "rubric") from error
+        files[name] = rubric_source.content
+        return read_rubric(rubric_source)
+
+    common = protocol.scoring.rubric
+    rubric = Rubric() if common is None else read(RUBRIC_FILE, common, "scoring")
+    own = {
+        task.name: read(rubric_file(task.name), task.rubric, "tasks", index)
+        for index, task in enumerate(protocol.tasks)
+        if task.rubric is not None
+    }
+    plan = Plan(protocol, rubric, files, own, source.path.parent)
+    if protocol.endpoint == "milestones" and not all(
+        plan.rubric_of(t.name).asks.milestones for t in protocol.tasks
+    ):
         raise document.error("needs a rubric whose front matter lists milestones. Add one.", "endpoint")
-    return Plan(protocol, rubric, files)
+    return plan

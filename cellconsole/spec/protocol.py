@@ -21,8 +21,10 @@ START_AXIS = "start_state"
 INCUMBENT, CANDIDATE = 0, 1
 
 Share = Annotated[float, Field(gt=0, lt=1)]
+Positive = Annotated[float, Field(gt=0, le=86_400)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 EventLimits = dict[Annotated[SafetyKind | Literal["any"], AnyCase], Count]
+Label = Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)]
 Values = dict[str, Scalar]
 Ranges = dict[str, tuple[float, float]]
 Artifact = Literal["per_rollout_log", "rubric_scores", "qa_discrepancy", "wilson_bounds"]
@@ -60,13 +62,40 @@ class Policy(Named):
     url: str | None = None
     checkpoint: str | None = None
     settings: str | None = None
+    weights: str | None = None  # A file or folder on this PC, relative to the protocol. It is hashed.
+    sha256: Annotated[str, AnyCase, Field(pattern=r"^[0-9a-f]{64}$")] | None = None  # As declared.
+
+    @property
+    def marks(self) -> list[str]:
+        """The words by which someone could tell it from the others."""
+        return [str(each) for each in (self.name, self.slot, self.url, self.checkpoint) if each]
 
 
 class Task(Named):
     instruction: Annotated[str, Field(max_length=1000)] = ""
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
     min_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0  # A success signal before this is not trusted.
+    max_seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # A slower success is a failure.
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
+    threshold: Share | None = None  # In place of the pass rule's.
+    rubric: str | None = None  # In place of the one under `scoring`.
+    photo: str | None = None  # How the scene should look.
+    photos: dict[str | int, str] = Field(default_factory=dict)  # By a start state's name or number.
+    deferred: bool = False  # Its blocks wait until an amendment takes it up again.
+
+    def photo_of(self, scene: int, start_state: Values) -> str | None:
+        keys = (str(start_state.get("name")), str(scene))
+        return next((path for key, path in self.photos.items() if str(key) in keys), self.photo)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.min_seconds >= min(self.time_limit, self.max_seconds or self.time_limit):
+            raise KeyProblem("no success could be that slow. Lower it.", "min_seconds")
+        states = () if isinstance(self.start_states, dict) else self.start_states
+        known = {str(each) for at, state in enumerate(states, 1) for each in (at, state.get("name", at))}
+        for key in (str(key) for key in self.photos if str(key) not in known):
+            raise KeyProblem("no listed start state has this name or number.", "photos", key)
+        return self
 
 
 class PassRule(Model):
@@ -74,6 +103,19 @@ class PassRule(Model):
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
     threshold: Share
     sided: Literal["two", "one"] = "two"
+    early: bool = False  # An exact sequential test decides, and may pass before the full count.
+
+
+class NoWorse(Model):
+    """Each candidate must be shown to succeed at most `margin` less often than the baseline."""
+
+    margin: float
+
+    @model_validator(mode="after")
+    def _sensible(self) -> Self:
+        if not 0 < self.margin < 0.5:
+            raise KeyProblem("must be above 0 and below 0.5. For 10 points, write 0.10.", "margin")
+        return self
 
 
 class Elimination(Model):
@@ -106,6 +148,7 @@ class Planning(Model):
     """What `plan` assumes. None of it affects a result."""
 
     rates: tuple[Share, Share] | None = None
+    seconds: tuple[Positive, Positive] | None = None  # Typical times to success: baseline, candidate.
     correlation: Annotated[float, Field(ge=0, lt=1)] = 0
     minutes_per_trial: Annotated[float, Field(gt=0, le=1440)] | None = None
 
@@ -121,6 +164,7 @@ class Protocol(Model):
     trials_per_task_per_condition: Count
     blocks_per_visit: Count = 5
     endpoint: Endpoint = "success"
+    time_tolerance: Annotated[float, Field(ge=0, le=86_400)] = 0  # Seconds within which two successes tie.
     comparisons: Literal["all_pairs", "against_baseline", "none"] = "all_pairs"
     stopping_rule: Literal["sequential", "fixed"] = "sequential"
     futility: bool = True
@@ -128,6 +172,7 @@ class Protocol(Model):
     drop_beaten: bool = False
     display: Display = "masked"
     pass_rule: PassRule | None = None
+    no_worse: NoWorse | None = None
     screen: Elimination | None = None
     canary: Canary | None = None
     safety: Safety = Field(default_factory=Safety)
@@ -143,6 +188,13 @@ class Protocol(Model):
     operator_ends_episode: bool = False
     max_block_gap: Annotated[float, Field(gt=0)] = 30  # minutes
     blind_check_fraction: Annotated[float, Field(ge=0, le=1)] = 0
+    warm_up: Annotated[int, Field(ge=0, le=20, strict=True)] = 0  # Uncounted runs of each policy.
+    # What an acceptance report says of its contract.
+    customer: Label | None = None
+    site: Label | None = None
+    cell_serial: Label | None = None
+    contract_clause: Label | None = None
+    retest_of: str | None = None  # The folder of the failed session, relative to the protocol.
     planning: Planning = Field(default_factory=Planning)
 
     @classmethod
@@ -235,6 +287,27 @@ class Protocol(Model):
         return self
 
     @model_validator(mode="after")
+    def _questions_fit(self) -> Self:
+        if self.no_worse and len(self.policies) < 2:
+            raise KeyProblem("needs a baseline and a candidate. List the baseline first.", "no_worse")
+        if self.no_worse and self.screen:
+            raise KeyProblem("a screen never passes a policy. Remove screen or no_worse.", "no_worse")
+        if self.time_tolerance and self.endpoint != "time":
+            raise KeyProblem("applies only to `endpoint: time`. Add that, or remove this.", "time_tolerance")
+        if self.endpoint == "time" and not (self.compared_pairs or self.canary):
+            raise KeyProblem(
+                "time decides a comparison, and this protocol has none. Use success.", "endpoint"
+            )
+        if self.retest_of and not self.pass_rule:
+            raise KeyProblem("only an acceptance is retested. Add pass_rule, or remove this.", "retest_of")
+        for index, task in enumerate(self.tasks):
+            if task.threshold and not self.pass_rule:
+                raise KeyProblem(
+                    "needs a pass_rule, whose threshold it replaces.", "tasks", index, "threshold"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _canary_alone(self) -> Self:
         if self.canary is None:
             return self
@@ -243,6 +316,7 @@ class Protocol(Model):
         clashes = {
             "pass_rule": self.pass_rule,
             "screen": self.screen,
+            "no_worse": self.no_worse,
             "blind_check_fraction": self.blind_check_fraction,
             "endpoint": self.endpoint != "success",
             "stopping_rule": self.stopping_rule != "sequential",

@@ -23,5 +23,5 @@ Ending = Literal[
 ]
 
 Display = Literal["masked", "sealed", "open"]
-Endpoint = Literal["success", "milestones", "preference"]
+Endpoint = Literal["success", "milestones", "preference", "time"]
 Scalar = bool | int | float | str

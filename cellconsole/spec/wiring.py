@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellconsole.errors import InputError
-from cellconsole.passwords import redacting_errors, require_variables, resolve, was_redacted
-from cellconsole.spec.cellfile import CellFile, Fixture, Wired
+from cellconsole.passwords import redact, redacting_errors, require_variables, resolve, was_redacted
+from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, CellFile, Fixture, Wired
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
 from cellconsole.spec.profile import (
@@ -36,6 +36,7 @@ class Wiring:
     controller: ControllerProfile | None
     fixtures: tuple[tuple[Fixture, FixtureProfile], ...]
     files: dict[str, bytes]  # The exact bytes to freeze.
+    document: Document
 
     @property
     def addresses(self) -> list[str]:
@@ -43,6 +44,9 @@ class Wiring:
         cell = self.cell
         wired = [each.address for each in (cell.controller, *cell.fixtures) if each]
         sources = [resolve(str(each.source)) for each in cell.cameras]
+        # Another package's driver is known only by its name and settings.
+        others = set(map(cell.driver, JOBS)) - BUILT_IN.keys() if not cell.simulated else ()
+        wired += [redact(f"driver {name} {sorted(cell.settings.get(name, {}).items())}") for name in others]
         return [*wired, *(f"camera {source}" for source in sources if "://" not in source)]
 
     def check_environment(self, policies: tuple[Policy, ...] = ()) -> None:
@@ -93,6 +97,7 @@ def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
     document = Document.parse(source)
     refuse_other_kind(document, "cell file")
     cell, files = document.validate(CellFile), {CELL_FILE: source.content}
+    _check_drivers(cell, document)
 
     def profile_of(device: Wired, name: str, *key: str | int) -> ControllerProfile | FixtureProfile:
         shipped = shipped_profiles()
@@ -124,7 +129,16 @@ def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
         if isinstance(found, LineProfile) and not reset_steps(fixture, found):
             raise document.error("needs `reset`: the lines to send. Add them.", "fixtures", index)
         fixtures.append((fixture, found))
-    return Wiring(cell, controller, tuple(fixtures), files)
+    return Wiring(cell, controller, tuple(fixtures), files, document)
+
+
+def _check_drivers(cell: CellFile, document: Document) -> None:
+    for job in (job for job in JOBS if cell.driver(job) not in BUILT_IN):
+        from importlib.metadata import entry_points
+
+        if cell.driver(job) not in (installed := entry_points(group=DRIVER_GROUP).names):
+            hint = nearest(cell.driver(job), sorted({*installed, *BUILT_IN}))
+            raise document.error(f"no such driver is installed. {hint}", "drivers", job)
 
 
 def _check_controller(cell: CellFile, profile: ControllerProfile, document: Document) -> None:

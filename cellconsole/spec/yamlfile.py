@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -53,6 +53,7 @@ class Document:
     path: Path
     data: Any
     root: Node
+    below: tuple[str, ...] = ()  # Where in the file `data` lies.
 
     @classmethod
     def parse(cls, source: Source, text: str | None = None) -> "Document":
@@ -84,6 +85,13 @@ class Document:
             problems = dict.fromkeys(map(self._describe, _causes(failure.errors())[: 3 * _MOST_ERRORS]))
             raise InputError("\n".join(list(problems)[:_MOST_ERRORS])) from None
 
+    def part(self, model: type[M], *path: str) -> M:
+        """Validate the mapping under these keys, which may be left out."""
+        data = self.data
+        for step in path:
+            data = next((value for key, value in data.items() if plain_key(key) == step), None) or {}
+        return replace(self, data=data, below=path).validate(model)
+
     def error(self, message: str, *path: str | int) -> InputError:
         """An error at a key, for checks that need more than this one file."""
         return InputError(self._at(path, message))
@@ -91,7 +99,7 @@ class Document:
     def _describe(self, error: ErrorDetails) -> str:
         cause = error.get("ctx", {}).get("error")
         below = cause.path if isinstance(cause, KeyProblem) else ()
-        return self._at((*error["loc"], *below), str(cause) if cause else _remedy(error))
+        return self._at((*self.below, *error["loc"], *below), str(cause) if cause else _remedy(error))
 
     def _at(self, path: Sequence[str | int], message: str) -> str:
         node, line, found = self.root, self.root.start_mark.line, []

@@ -72,6 +72,8 @@ class _Composer:
         if event.anchor:
             self._anchors[event.anchor] = None
         value = event.value if kind is ScalarNode else None
+        if value and not value.isascii():  # JSON escapes an emoji as two halves. One alone is a ValueError.
+            value = value.encode("utf-16", "surrogatepass").decode("utf-16")
         self._count(event, len(value or "") + 1)
         tag = self._resolve(kind, value, event.implicit) if event.tag in (None, "!") else event.tag
         content = self._children(kind is MappingNode, depth + 1) if value is None else value

@@ -1,7 +1,8 @@
 """Argument checks. Each raises ValueError, and returns a plain Python value."""
 
 import operator
-from typing import Literal
+from math import inf
+from typing import Any, Literal
 
 Sided = Literal["two", "one"]
 
@@ -32,3 +33,23 @@ def share(name: str, value: float, *, ends: bool = False) -> float:
     if not inside:
         raise ValueError(f"{name} must be between 0 and 1{'' if ends else ', exclusive'}, not {value!r}")
     return float(value)
+
+
+def amount(name: str, value: float, *, zero: bool = False) -> float:
+    """A finite number above 0. `zero` allows 0 itself."""
+    try:
+        inside = 0 <= value < inf if zero else 0 < value < inf
+    except TypeError:
+        inside = False
+    if not inside:
+        raise ValueError(
+            f"{name} must be a finite number {'of 0 or more' if zero else 'above 0'}, not {value!r}"
+        )
+    return float(value)
+
+
+def outcome(name: str, value: Any) -> bool:
+    """A success or a failure. A missing or partial score must not pass for either."""
+    if value not in (0, 1):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

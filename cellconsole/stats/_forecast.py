@@ -31,6 +31,23 @@ class Forecast:
     mean_pairs: float
 
 
+@dataclass(frozen=True)
+class PassForecast:
+    """The chance of passing, and the mean number of pairs or trials used, pass or not."""
+
+    passes: float
+    mean_used: float
+
+
+def only_one_succeeds(rate_a: float, rate_b: float, correlation: float) -> tuple[float, float]:
+    """The chances that only the first, and only the second, succeeds in a pair."""
+    if not -1 <= correlation <= 1:
+        raise ValueError(f"correlation must be between -1 and 1, not {correlation!r}")
+    both = rate_a * rate_b + correlation * sqrt(rate_a * (1 - rate_a) * rate_b * (1 - rate_b))
+    both = min(max(both, rate_a + rate_b - 1, 0), rate_a, rate_b)
+    return rate_a - both, rate_b - both
+
+
 def fixed_trials_per_policy(
     rate_a: float, rate_b: float, alpha: float = 0.05, power: float = 0.8
 ) -> int | None:
@@ -70,12 +87,9 @@ def forecast(
     rate_a, rate_b = share("rate_a", rate_a, ends=True), share("rate_b", rate_b, ends=True)
     max_pairs, look_every = whole("max_pairs", max_pairs, least=1), whole("look_every", look_every, least=1)
     alpha = share("alpha", alpha)
-    if not -1 <= correlation <= 1:
-        raise ValueError(f"correlation must be between -1 and 1, not {correlation!r}")
-    both = rate_a * rate_b + correlation * sqrt(rate_a * (1 - rate_a) * rate_b * (1 - rate_b))
-    both = min(max(both, rate_a + rate_b - 1, 0), rate_a, rate_b)
-    discordant = (rate_a - both) + (rate_b - both)
-    second_wins = (rate_b - both) / discordant if discordant else 0.5
+    only_a, only_b = only_one_succeeds(rate_a, rate_b, correlation)
+    discordant = only_a + only_b
+    second_wins = only_b / discordant if discordant else 0.5
     if patterns is None:
         patterns = ceil(_STEPS_IN_ALL / (20 + min(max_pairs, 2 * discordant * max_pairs + _GRID)))
     patterns = whole("patterns", patterns, least=1)

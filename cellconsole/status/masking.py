@@ -8,21 +8,21 @@ from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from cellconsole.results.shapes import LaterPairs
-from cellconsole.results.unblinded import grades_owed
-from cellconsole.results.wording import canary as canary_wording
-from cellconsole.results.wording import verdicts
-from cellconsole.results.wording.grading import NOT_CONFIRMED, PROVISIONAL
 from cellconsole.session.state import State
 from cellconsole.session.status import FORMAT, CanaryState, Pair, Panel, PanelRow, Standing
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import mcnemar_exact, newcombe_paired, wilson
+from cellconsole.status.boundary import expected_boundary
+from cellconsole.study.grading import grades_owed
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.outcomes import open_block
+from cellconsole.study.questions.canary import CanaryQuestion
 from cellconsole.study.questions.comparison import PairedComparison
-from cellconsole.study.risks import risk_gaps, winner_is_riskier
+from cellconsole.study.shapes import LaterPairs
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
+from cellconsole.study.wording import canary as canary_wording
+from cellconsole.study.wording import verdicts
+from cellconsole.study.wording.grading import NOT_CONFIRMED, PROVISIONAL
 
 _PATH_POINTS = 150
 _PACE_WINDOW = 40
@@ -37,33 +37,35 @@ class _Remarks(NamedTuple):
 
 
 class Mask:
-    def __init__(self, replay: LiveStudy) -> None:
-        self._replay = replay
-        self._session = replay.session
+    def __init__(self, live: LiveStudy) -> None:
+        self._live = live
+        self._session = live.session
         self._shown: tuple[tuple[int, ...], Panel, _Remarks] | None = None
         self._owed = (0, 0)  # With the length of the log that it was worked out for.
 
     def standing(self) -> Standing:
-        session, replay = self._session, self._replay
-        state, totals, decision = session.state, session.state.totals, replay.decision
+        session, live = self._session, self._live
+        state, totals, decision = session.state, session.state.totals, live.decision
         panel, remarks = self._panel()
         owed = self._trials_owed() if decision == "continue" else 0
         grades = 0 if decision == "continue" else self._grades_owed()
         pace = _seconds_per_trial(state)
         explanation = verdicts.blind_explanation(
             decision,
-            halted_by=replay.halted_by,
+            halted_by=live.halted_by,
             questions_open=bool(panel["comparisons_open"]),
             riskier=remarks.riskier,
             later_pairs=remarks.later_pairs,
             unanswered=remarks.unanswered,
-            cut_short=all(each.closure == "policy_left" for each in replay.study.contests),
+            cut_short=all(each.closure == "policy_left" for each in live.study.comparisons),
         )
-        headline = verdicts.headline(decision, remarks.later_pairs)
-        canary, rollback = session.protocol.canary, replay.rollback
+        headline = verdicts.headline(decision, remarks.later_pairs, live.halted_by)
+        canary, rollback = session.protocol.canary, live.rollback
         if canary and decision != "halted":
             headline = canary_wording.headline(decision, rollback) or headline
             explanation = canary_wording.explanation(decision, rollback)
+        if session.protocol.no_worse and decision not in ("continue", "halted"):
+            explanation += " Unblinding shows the answer on no worse."
         if decision == "continue" and state.overturned:
             explanation = NOT_CONFIRMED
         elif decision != "halted" and grades:
@@ -103,13 +105,12 @@ class Mask:
         return self._owed[1]
 
     def _canary(self) -> CanaryState | None:
-        canary, watch = self._session.protocol.canary, self._replay.study.canary
-        if canary is None or watch is None:
+        if (watch := self._live.study.question(CanaryQuestion)) is None:
             return None
-        return CanaryState(fraction=canary.fraction, jobs=watch.rule.jobs, rollback=self._replay.rollback)
+        return CanaryState(fraction=watch.canary.fraction, jobs=watch.rule.jobs, rollback=watch.rollback)
 
     def _trials_owed(self) -> int:
-        study, state = self._replay.study, self._session.state
+        study, state = self._live.study, self._session.state
         needed = study.needed
         blocks = sum(study.schedule.depth - study.blocks_in[scenario] for scenario in needed)
         begun = sum(len(run.trials) for run in state.unfinished.values() if run.opened.scenario in needed)
@@ -119,8 +120,9 @@ class Mask:
         state, protocol = self._session.state, self._session.protocol
         moment = (
             state.revision,
-            self._replay.study.halted,
-            len(state.completed),
+            self._live.study.halted,
+            len(self._live.study.blocks),
+            self._live.decision == "continue",
             self._session.log.length if protocol.display == "open" else 0,
         )
         if self._shown is None or self._shown[0] != moment:
@@ -142,26 +144,27 @@ class Mask:
 
     def _fill(self, panel: Panel) -> _Remarks:
         """Add the per-policy figures."""
-        study, rubric = self._replay.study, self._session.plan.rubric.asks
+        study = self._live.study
         named = panel["display"] == "open"
         tallies = self._with_unfinished(study) if named else study.totals
         merit = {policy: _merit(study, policy) for policy in study.policies}
-        rows = {
-            policy: _row(study, policy, tallies[policy], len(rubric.milestones)) for policy in study.policies
-        }
+        rows = {policy: _row(study, policy, tallies[policy]) for policy in study.policies}
         # Ties break on every figure shown, so that no row's place follows from the protocol's list.
         ranked = sorted(rows, key=lambda policy: (merit[policy], _figures(rows[policy])), reverse=True)
         for policy in ranked:
             name = study.protocol.policies[policy].name
             rows[policy]["label"] = name if named else _rank(merit[policy], list(merit.values()))
         panel["rows"] = [rows[policy] for policy in (study.policies if named else ranked)]
-        panel["comparisons_open"] = sum(contest.open for contest in study.contests)
+        panel["comparisons_open"] = sum(comparison.open for comparison in study.comparisons)
+        labels = {policy: rows[policy]["label"] for policy in ranked}
+        gauges = (gauge for question in study.questions for gauge in question.gauges(labels, named=named))
+        panel["gauges"] = list(gauges) if self._live.decision == "continue" else []
         later_pairs = None
-        if study.contests:
+        if study.comparisons:
             # One comparison only: a list of those against the baseline would point the baseline out.
             # An open one, or else one that bears out the headline.
             shown = min(
-                study.contests,
+                study.comparisons,
                 key=lambda c: (
                     not c.open,
                     c.winner is None,
@@ -173,26 +176,24 @@ class Mask:
             panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
             later_pairs = shown.later_pairs
         riskier = study.decision == "difference" and any(
-            winner_is_riskier(contest, risk_gaps(contest, rubric))
-            for contest in study.contests
-            if contest.winner is not None
+            comparison.winner_is_riskier for comparison in study.comparisons
         )
         return _Remarks(riskier, later_pairs, any("incomplete" in row["acceptance"] for row in rows.values()))
 
     def _with_unfinished(self, study: Study) -> list[Tally]:
         tallies, session = deepcopy(study.totals), self._session
         for run in session.state.unfinished.values():
-            for policy, trial in open_block(run, session.allocation, session.plan.rubric.asks).trials.items():
+            for policy, trial in self._live.block_of(run).trials.items():
                 tallies[policy].add(trial)
         return tallies
 
 
 def _merit(study: Study, policy: int) -> float:
     """What ranks a policy: with two, the pairs that it won; with more, its rate on the endpoint."""
-    if len(study.policies) == 2 and study.contests:
-        return study.contests[0].wins_b if policy else study.contests[0].wins_a
+    if len(study.policies) == 2 and study.comparisons:
+        return study.comparisons[0].wins_b if policy else study.comparisons[0].wins_a
     tally = study.totals[policy]
-    return tally.milestones / max(tally.trials, 1) if study.protocol.endpoint == "milestones" else tally.rate
+    return (tally.mean_progress or 0) if study.protocol.endpoint == "milestones" else tally.rate
 
 
 def _rank(own: float, merits: list[float]) -> str:
@@ -205,17 +206,15 @@ def _rank(own: float, merits: list[float]) -> str:
     return {0: "leading", len(merits) - 1: "trailing"}.get(ahead, place)
 
 
-def _row(study: Study, policy: int, tally: Tally, milestones: int) -> PanelRow:
-    screen = study.screen(policy)
-    standings: dict[str, int] = {screen: 1} if screen else dict(sorted(study.standings(policy).items()))
+def _row(study: Study, policy: int, tally: Tally) -> PanelRow:
     return PanelRow(
         label="",
         successes=tally.successes,
         trials=tally.trials,
         wilson=wilson(tally.successes, tally.trials),
         interventions=tally.interventions.total(),
-        progress=tally.milestones / (milestones * tally.trials) if milestones and tally.trials else None,
-        acceptance=standings,
+        progress=tally.mean_progress,
+        acceptance=dict(sorted(study.standings(policy).items())),
         left=policy in study.departures,
     )
 
@@ -232,13 +231,13 @@ def _figures(row: PanelRow) -> tuple[object, ...]:
     )
 
 
-def _pair(study: Study, contest: PairedComparison, a_leads: bool, label_a: str, label_b: str) -> Pair:
-    table = contest.table if a_leads else contest.table.mirrored()
+def _pair(study: Study, comparison: PairedComparison, a_leads: bool, label_a: str, label_b: str) -> Pair:
+    table = comparison.table if a_leads else comparison.table.mirrored()
     turn = 1 if a_leads else -1
     first, second = (label_a, label_b)[::turn]
-    wins = (contest.wins_a, contest.wins_b)[::turn]
+    wins = (comparison.wins_a, comparison.wins_b)[::turn]
     # Up is whoever led last. Any fixed side would be an alias.
-    up = -1 if contest.last_lead < 0 else 1
+    up = -1 if comparison.last_lead < 0 else 1
     return Pair(
         a=first,
         b=second,
@@ -251,10 +250,11 @@ def _pair(study: Study, contest: PairedComparison, a_leads: bool, label_a: str, 
         mcnemar_p=mcnemar_exact(*wins),
         difference=table.difference,
         interval=newcombe_paired(*table.counts),
-        open=contest.open,
-        wins_needed=contest.wins_needed(),
-        max_pairs=study.protocol.max_blocks,
-        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in contest.path(_PATH_POINTS)],
+        open=comparison.open,
+        wins_needed=comparison.wins_needed(),
+        max_pairs=study.schedule.planned_blocks,
+        expected=expected_boundary(study, sum(wins) / max(table.pairs, 1)),
+        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in comparison.path(_PATH_POINTS)],
     )
 
 

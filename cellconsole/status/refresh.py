@@ -13,8 +13,8 @@ from cellconsole.study.live import LiveStudy
 
 def refresh_status(session: Session) -> None:
     """A running console sees the new events, and writes the status itself."""
-    replay = LiveStudy(session)
-    replay.log_changes()
+    live = LiveStudy(session)
+    live.log_changes()
     with suppress(Held, InputError, OSError), hold_session(session.folder):
         before = read_status(session.folder)
-        write_status(session.folder, cast(Status, {**before, **Mask(replay).standing()}))
+        write_status(session.folder, cast(Status, {**before, **Mask(live).standing()}))

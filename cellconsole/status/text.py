@@ -3,6 +3,7 @@
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import (
     UNCHECKED,
+    Gauge,
     Pair,
     Panel,
     PanelRow,
@@ -15,6 +16,7 @@ from cellconsole.session.status import (
 from cellconsole.text import count, duration, fit, percent, spoken
 
 _LABEL = 9
+_GAUGE = 20
 _LONGEST_LABEL = 18
 _WORST_FIRST = ("fail", "cannot_pass", "rejected", "withheld", "incomplete", "open", "conditional")
 _BAR_AND_ENDS = 23  # The fewest columns that they take, with the spaces between.
@@ -105,7 +107,14 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")
+    lines += map(gauge_line, panel.get("gauges", [])[: 1 if compact else 4])
     return [*lines, *[""] * (airy and bool(lines[-1])), safety_line(status)]
+
+
+def gauge_line(gauge: Gauge) -> str:
+    filled = _GAUGE * gauge["done"] // max(gauge["done"] + gauge["away"], 1)
+    drawn = "━" * filled + "·" * (_GAUGE - filled)
+    return f"{fit(gauge['label'], 26)} {drawn} {count(gauge['away'], gauge['unit'])} away"
 
 
 def unblinding_warning(decision: str, grades_owed: int) -> str | None:

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
 from math import ceil
-from typing import get_args
 from unicodedata import normalize
 
-from cellconsole.results.shapes import Agreement, Grading, GradingLine, share
 from cellconsole.session.events import Grade, Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import cohen_kappa
+from cellconsole.study.shapes import Agreement, Grading, GradingLine, share
 from cellconsole.study.tally import PairTable
 
-STAGES: tuple[Stage, ...] = get_args(Stage)
+# Those that can be owed. A `check` is asked for, of the scores that a model disputes.
+STAGES: tuple[Stage, ...] = ("first", "second", "rescore", "adjudication")
 
 
 def person(name: str) -> str:
@@ -31,7 +31,7 @@ def operators(state: State) -> set[str]:
 
 def replaces_scores(protocol: Protocol, stage: Stage) -> bool:
     """Whether the grades of this stage count. The others only measure agreement."""
-    return protocol.scoring.grader == "independent" if stage == "first" else stage != "second"
+    return protocol.scoring.grader == "independent" if stage == "first" else stage not in ("second", "check")
 
 
 def filmed(trial: Attempt) -> bool:
@@ -98,7 +98,12 @@ class Scoresheet:
         """It waits for its scenario's rescoring, so that it is adjudicated once."""
         if not trial.grades or (self.rescored and "rescore" not in trial.grades):
             return False
-        given = list(filter(None, (self._first(trial), _grade(trial, "second"), _grade(trial, "rescore"))))
+        given = list(
+            filter(
+                None,
+                (self._first(trial), *(_grade(trial, stage) for stage in ("second", "rescore", "check"))),
+            )
+        )
         unjudged = any(grade.outcome == "cannot_judge" for grade in given)
         return unjudged or any(_differ(a, b) for a, b in combinations(given, 2))
 
@@ -106,7 +111,8 @@ class Scoresheet:
 def scoresheets(session: Session) -> list[Scoresheet]:
     trials: list[list[Attempt]] = [[] for _ in session.schedule.scenarios]
     blocks: Counter[int] = Counter()
-    for run in session.state.completed:
+    kept = set(session.schedule.kept)
+    for run in (run for run in session.state.completed if run.opened.scenario in kept):
         trials[run.opened.scenario] += run.trials
         blocks[run.opened.scenario] += 1
     return [Scoresheet(session, index, each, blocks[index]) for index, each in enumerate(trials)]
@@ -139,6 +145,11 @@ def grading(session: Session) -> Grading | None:
         overall=overall,
         scenarios=[_line(session.schedule.scenarios[each.scenario].label, [each]) for each in sheets],
     )
+
+
+def grades_owed(session: Session) -> int:
+    found = grading(session)
+    return sum(found.overall.owed.values()) if found else 0
 
 
 def _line(label: str | None, sheets: list[Scoresheet]) -> GradingLine:

@@ -1,15 +1,15 @@
 """A session's study, kept in step with its log."""
 
-from collections.abc import Iterable, Iterator
-
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import CANDIDATE
 from cellconsole.study.outcomes import Block, open_block
-from cellconsole.study.questions.canary import declared_event
+from cellconsole.study.questions.canary import CanaryQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
+
+CLOSED = "closed"
 
 
 class LiveStudy:
@@ -23,31 +23,32 @@ class LiveStudy:
     @property
     def study(self) -> Study:
         state = self.session.state
-        fresh = state.completed[self._study.blocks_done :]
+        fresh = state.completed[len(self._study.blocks) :]
         if state.revision != self._revision or any(run.turn < self._last_turn for run in fresh):
             self._study, self._revision = self._anew()
             fresh = state.completed
-        self._last_turn = max((run.turn for run in fresh), default=self._last_turn)
-        for block in self._opened(fresh):
-            self._study.add(block)
-        self._study.halted = self.halted_by is not None
+        for run in sorted(fresh, key=lambda run: run.turn):
+            self._study.add(self.block_of(run))
+            self._last_turn = run.turn
+        self._study.halted = self.halted_by not in (None, CLOSED)
+        if canary := self._study.question(CanaryQuestion):
+            canary.events = state.totals.interventions + state.totals.between_episodes
         return self._study
 
-    def blocks(self) -> list[Block]:
-        """Those that the study has taken in. It keeps only their sums."""
-        return list(self._opened(self.session.state.completed))
+    def block_of(self, run: Run) -> Block:
+        return open_block(run, self.session.allocation, self.session.plan.rubric_in(run.opened.scenario).asks)
 
     @property
     def halted_by(self) -> str | None:
-        """The kind of intervention that reached the protocol's limit. Pooled, so it needs no whole block."""
-        return limit_reached(self.session.protocol.safety.halt_on, self.session.state.totals.interventions)
+        """The kind of intervention that reached the protocol's limit, or CLOSED. It needs no whole block."""
+        state = self.session.state
+        unsafe = limit_reached(self.session.protocol.safety.halt_on, state.totals.interventions)
+        return unsafe or (CLOSED if state.closed else None)
 
     @property
     def rollback(self) -> str | None:
-        """Why a canary's candidate is given no more jobs: "rule", or a kind of safety event."""
-        if (canary := self.study.canary) is None:
-            return None
-        return "rule" if canary.fired else declared_event(self.session.protocol, self.session.state)
+        canary = self.study.question(CanaryQuestion)
+        return canary.rollback if canary else None
 
     @property
     def decision(self) -> Verdict:
@@ -63,7 +64,7 @@ class LiveStudy:
     def _unlogged(self) -> list[Event]:
         """The changes to the roster and the decision that follow from the record and are not yet in it."""
         state, events = self.session.state, list[Event]()
-        out = [CANDIDATE] if self.rollback else self.study.departures
+        out = {CANDIDATE} if self.rollback else {*self.study.departures, *self.study.withdrawn}
         absent = tuple(sorted(map(self.session.allocation.token, out)))
         if absent != state.absent:
             events.append(RosterChanged(absent=absent))
@@ -72,9 +73,6 @@ class LiveStudy:
         return events
 
     def _anew(self) -> tuple[Study, int]:
-        return Study(self.session.protocol, self.session.schedule), self.session.state.revision
-
-    def _opened(self, runs: Iterable[Run]) -> Iterator[Block]:
         session = self.session
-        for run in sorted(runs, key=lambda run: run.turn):
-            yield open_block(run, session.allocation, session.plan.rubric.asks)
+        withdrawn, rules = session.versions[-1].withdrawn, session.started.rule_version
+        return Study(session.protocol, session.schedule, withdrawn, rules), session.state.revision

@@ -1,11 +1,11 @@
 """Joining what was scored with who ran it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.records import Attempt, Run
-from cellconsole.spec.rubric import Questions
+from cellconsole.spec.rubric import Questions, Severity
 from cellconsole.spec.terms import SafetyKind
 
 _NONE: Counter[SafetyKind] = Counter()  # Shared by all the trials that had no intervention.
@@ -16,9 +16,13 @@ class Trial:
     success: bool
     milestones: int = 0
     failure_mode: str | None = None
+    severity: Severity | None = None
+    progress: float | None = None  # The share of the milestones, where its rubric has any.
     seconds: float | None = None
     position: int = 0
-    answers: tuple[bool, ...] = ()  # To the rubric's questions. Only a grader gives them.
+    answers: dict[str, bool] = field(
+        default_factory=dict
+    )  # To the rubric's questions. Only a grader gives them.
     # These two cover every attempt that the policy made at the block, void or rerun.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)
     voids: int = 0  # Those after the start, and failures in a run that was replaced.
@@ -34,12 +38,21 @@ class Block:
     preferred: int | None = None
     everyone_present: bool = True
 
+    def with_voids_as_failures(self) -> "Block":
+        """As if every trial that had a void after its start had failed there."""
+        spoiled = {policy: trial for policy, trial in self.trials.items() if trial.voids}
+        failed = {policy: replace(trial, success=False, milestones=0) for policy, trial in spoiled.items()}
+        spared = next((policy for policy in self.trials if policy not in spoiled), None)
+        return replace(self, trials=self.trials | failed, preferred=spared if spoiled else self.preferred)
+
 
 def order_of(run: Run, allocation: Allocation) -> list[int]:
     return allocation.order(run.opened.block, run.opened.run, run.absent)
 
 
 def policy_of(attempt: Attempt, allocation: Allocation) -> int:
+    if attempt.warm_up is not None:
+        return allocation.warm_up(attempt.warm_up, attempt.position, attempt.absent)
     if attempt.run is None:
         return allocation.practice(attempt.number, attempt.absent)
     return order_of(attempt.run, allocation)[attempt.position]
@@ -73,13 +86,16 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
         policy, score = order[attempt.position], attempt.counted
         assert score
         success = score.outcome == "success"
+        reached = len(rubric.milestones) if success else score.milestones or 0
         trials[policy] = Trial(
             success=success,
-            milestones=len(rubric.milestones) if success else score.milestones or 0,
+            milestones=reached,
+            progress=reached / len(rubric.milestones) if rubric.milestones else None,
+            severity=None if success else rubric.severity(score.failure_mode),
             failure_mode=score.failure_mode,
             seconds=attempt.episode.seconds if attempt.episode else None,
             position=attempt.position,
-            answers=_answers(attempt) if attempt.grades else (),
+            answers=dict(zip(rubric.questions, _answers(attempt), strict=False)) if attempt.grades else {},
             interventions=interventions.get(policy) or _NONE,
             voids=voids.get(policy, 0),
         )

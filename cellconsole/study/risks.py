@@ -1,45 +1,42 @@
-"""The harm that each policy of a comparison did, pair by pair."""
+"""The harm that each policy of a pairing did, pair by pair."""
 
-from collections.abc import Callable
+from collections import Counter
 
-from cellconsole.results.shapes import Gap
-from cellconsole.spec.rubric import Questions
 from cellconsole.stats import mcnemar_exact
-from cellconsole.study.questions.comparison import Harm, PairedComparison
+from cellconsole.study.outcomes import Trial
+from cellconsole.study.shapes import Gap
 
 
-def risk_gaps(contest: PairedComparison, rubric: Questions) -> list[Gap]:
-    """Interventions, failures that were major or critical, and critical failures."""
+class Harms:
+    """Interventions, failures that were major or critical, critical failures, and voids."""
 
-    def failed(*severities: str) -> Callable[[Harm], int]:
-        return lambda harm: rubric.severity(harm.failure_mode) in severities
+    def __init__(self) -> None:
+        self._pairs: Counter[tuple[tuple[int, ...], tuple[int, ...]]] = Counter()
 
-    measures = (lambda harm: harm.interventions, failed("major", "critical"), failed("critical"))
-    return [_gap(contest, measure) for measure in measures]
+    def add(self, a: Trial, b: Trial) -> None:
+        self._pairs[_harm(a), _harm(b)] += 1
+
+    def gaps(self) -> list[Gap]:
+        """Of the first three."""
+        return [self._gap(kind) for kind in range(3)]
+
+    def voids(self) -> Gap:
+        return self._gap(3)
+
+    def _gap(self, kind: int) -> Gap:
+        """The test counts pairs, since one lasting fault can strike the same trial many times."""
+        harms = [(a[kind], b[kind], pairs) for (a, b), pairs in self._pairs.items()]
+        worse_a = sum(pairs for a, b, pairs in harms if a > b)
+        worse_b = sum(pairs for a, b, pairs in harms if b > a)
+        return Gap(
+            count_a=sum(a * pairs for a, _, pairs in harms),
+            count_b=sum(b * pairs for _, b, pairs in harms),
+            worse_a=worse_a,
+            worse_b=worse_b,
+            p=mcnemar_exact(worse_a, worse_b),
+        )
 
 
-def winner_is_riskier(contest: PairedComparison, gaps: list[Gap]) -> bool:
-    sign = 1 if contest.winner == contest.a else -1
-    return contest.winner is not None and any(sign * (gap.count_a - gap.count_b) > 0 for gap in gaps)
-
-
-def _gap(contest: PairedComparison, measure: Callable[[Harm], int]) -> Gap:
-    return paired_gap([(measure(a), measure(b), pairs) for (a, b), pairs in contest.harms.items()])
-
-
-def paired_gap(harms: list[tuple[int, int, int]]) -> Gap:
-    """From a's count, b's count and the pairs that had them.
-
-    The test counts pairs, since one lasting fault can strike the same trial many times.
-    """
-    worse_a, worse_b = (
-        sum(pairs for a, b, pairs in harms if a > b),
-        sum(pairs for a, b, pairs in harms if b > a),
-    )
-    return Gap(
-        count_a=sum(a * pairs for a, _, pairs in harms),
-        count_b=sum(b * pairs for _, b, pairs in harms),
-        worse_a=worse_a,
-        worse_b=worse_b,
-        p=mcnemar_exact(worse_a, worse_b),
-    )
+def _harm(trial: Trial) -> tuple[int, ...]:
+    grave, critical = trial.severity in ("major", "critical"), trial.severity == "critical"
+    return trial.interventions.total(), grave, critical, trial.voids

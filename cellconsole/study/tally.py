@@ -14,7 +14,8 @@ class Tally:
     successes: int = 0
     trials: int = 0
     voids: int = 0
-    milestones: int = 0
+    progress: float = 0
+    staged: int = 0  # Trials whose rubric has milestones.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)
 
     @classmethod
@@ -28,13 +29,18 @@ class Tally:
         self.successes += trial.success
         self.trials += 1
         self.voids += trial.voids
-        self.milestones += trial.milestones
+        self.progress += trial.progress or 0
+        self.staged += trial.progress is not None
         if trial.interventions:
             self.interventions.update(trial.interventions)
 
     @property
     def rate(self) -> float:
         return self.successes / self.trials if self.trials else 0.0
+
+    @property
+    def mean_progress(self) -> float | None:
+        return round(self.progress / self.staged, 12) if self.staged else None
 
 
 @dataclass(slots=True)

@@ -70,11 +70,14 @@ class CameraPage:
                     filter(None, (card.instruction or card.task, card.start_state, card.condition))
                 ),
                 "match": card and card.match and card.match.name,
+                "photo": card and card.photo and card.photo.name,
                 "last": last.ticket if last and last.clips else None,
             }
             return "application/json", json.dumps(state).encode()
         if name == "match" and card and card.match:
             return "image/jpeg", card.match.read_bytes()
+        if name == "photo" and card and card.photo:
+            return "image/jpeg", card.photo.read_bytes()
         if name == "last" and last and last.clips:
             return "video/mp4", last.clips[0].read_bytes()
         live = {f"live/{index}": camera for index, camera in enumerate(cameras)}

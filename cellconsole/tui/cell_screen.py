@@ -20,9 +20,11 @@ from cellconsole.tui.dialogs import Form, Picker
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
+from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames, Preview
 
 _WORD = 23  # Columns, in the small letters.
+_SETTING_UP = (Step.CHANGEOVER, Step.RESET, Step.RESETTING, Step.MANUAL, Step.LOADING, Step.START)
 
 
 class CellScreen(Screen[None]):
@@ -44,6 +46,7 @@ class CellScreen(Screen[None]):
                     yield Static(id="ticket")
                     yield Static(id="timer")
                 yield PlacementCard()
+            yield Static(id="photo")
             if self._frames:
                 yield Preview(self._frames)
         with Horizontal(id="banner", classes="wait"):
@@ -127,6 +130,11 @@ class CellScreen(Screen[None]):
         self._put("ticket", Text(letters(words, large=large)))
         self.query_one("#timer").display = card is not None
         self._show_timer()
+        photo = card.photo if card and view.step in _SETTING_UP else None
+        if self._drawn.get("photo", "") != photo:
+            self._drawn["photo"] = photo
+            self.query_one("#photo", Static).update(Photo(photo) if photo else "")
+            self.query_one("#photo").display = photo is not None
         self.query_one(PlacementCard).show(prompts.card_lines(view))
 
     def _show_timer(self) -> None:

@@ -35,9 +35,8 @@ class EvidenceChart(Widget):
             caption.update(waiting if panel["comparisons"] else "")
             await self.remove_children("PlotWidget")
             return
-        bounded = any(boundary is not None for *_, boundary in pair["path"])
-        legend = " Outer lines: the boundaries." * bounded + " ×: nearest stop." * bool(pair["wins_needed"])
-        caption.update(f"•: the lead, by pair.{legend}")
+        legend = " Outer lines: about where it stops." * bool(pair.get("expected"))
+        caption.update(f"•: the lead, by pair.{legend}{' ×: nearest stop.' * bool(pair['wins_needed'])}")
         await self._plot(pair)
 
     async def _plot(self, pair: Pair) -> None:
@@ -49,24 +48,21 @@ class EvidenceChart(Widget):
         plot.can_focus, plot.margin_left, plot.margin_top, plot.margin_bottom = False, 5, 0, 2
         plot.clear()
         pairs, leads = [0, *(each[0] for each in pair["path"])], [0, *(each[1] for each in pair["path"])]
-        # A look has a boundary only if some lead could have stopped there, so the first ones have none.
-        bounded = [(at, boundary) for at, _, boundary in pair["path"] if boundary is not None]
+        # The exact boundary exists only at the looks that can afford a stop, which may be few.
+        edge = pair.get("expected") or [(at, lead) for at, _, lead in pair["path"] if lead is not None]
         target = []
         if wins := pair["wins_needed"]:
             target = [
                 (pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"] + wins, leads[-1] + wins)
             ]
-        reach = max([4, *map(abs, leads), *(lead for _, lead in bounded + target)]) + 1
-        last = max([16, pairs[-1], *(at for at, _ in target)])
-        plot.set_xlimits(0, min(last * 5 // 4, pair["max_pairs"]))
+        reach = int(max([4, *map(abs, leads), *(lead for _, lead in [*edge, *target])])) + 1
+        plot.set_xlimits(0, max(pair["max_pairs"], pairs[-1]))
         plot.set_ylimits(-reach, reach)
         plot.set_yticks([reach // 2 * each for each in range(-2, 3)])
-        warning, edge = colours["text-warning"][:7], bounded + target
+        warning = colours["text-warning"][:7]
         for sign in (1, -1) if len(edge) > 1 else ():
             plot.plot([x for x, _ in edge], [sign * y for _, y in edge], warning, HiResMode.BRAILLE)
         plot.plot(pairs, leads, line_style=colours["text-primary"][:7], hires_mode=HiResMode.BRAILLE)
-        for at, lead in edge[-1:]:
-            plot.scatter([at, at], [lead, -lead], "⠒", warning)
         for at, lead in target:
             plot.scatter([at], [lead], "×", f"bold {warning}")
         plot.scatter(pairs[-1:], leads[-1:], "•", "bold")

@@ -34,6 +34,7 @@ from cellconsole.tui.keyboard import intercepting, key_name
 from cellconsole.tui.keyfilter import KeyFilter
 from cellconsole.tui.keys import ACTIONS, MOVES, Keymap
 from cellconsole.tui.panel import Evidence
+from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames
 from cellconsole.tui.prompts import card_lines, is_named
 
@@ -186,7 +187,7 @@ class ConsoleApp(BaseApp[None]):
 
     def _act(self, action: str, at: float, objection: str | None) -> None:
         if objection and action != "abort":
-            if action in _ASKING or (action == "failure" and self._ask.needs_more("failure")):
+            if action in _ASKING or (action == "failure" and self._ask.needs_more("failure", self.shown)):
                 self._filter.refuse(action)
             return self._say(objection)
         step = self.shown.step if self.shown else None
@@ -220,7 +221,7 @@ class ConsoleApp(BaseApp[None]):
         elif kind := next((each for each in SAFETY_KINDS if each == action), None):
             self._runner.send(LogSafety(kind))
         elif not self._look(action, view):
-            self._paperwork(action, view)
+            self._edit_record(action, view)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for action, (_, job) in ACTIONS.items():
@@ -246,7 +247,7 @@ class ConsoleApp(BaseApp[None]):
 
     def _score(self, view: View, outcome: Outcome, at: float) -> None:
         allowed = outcome in view.outcomes or (outcome == "failure" and bool(view.outcomes))
-        if self._ask.needs_more(outcome) and not allowed:
+        if self._ask.needs_more(outcome, view) and not allowed:
             self._filter.refuse(outcome)
         if outcome == "void" and view.step is Step.START:
             return self._say(
@@ -254,8 +255,8 @@ class ConsoleApp(BaseApp[None]):
             )
         if not view.outcomes or view.card is None:
             return self._say("There is no episode to score.")
-        ticket = view.card.ticket
-        if not (allowed and self._ask.needs_more(outcome)):
+        ticket, task = view.card.ticket, view.card.task
+        if not (allowed and self._ask.needs_more(outcome, view)):
             return self._runner.send(
                 ScoreTrial(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at)
             )
@@ -266,7 +267,7 @@ class ConsoleApp(BaseApp[None]):
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
             return ScoreTrial(
-                ticket, await self._ask.score(outcome, self._notes.get(ticket), view.void_reasons)
+                ticket, await self._ask.score(outcome, self._notes.get(ticket), view.void_reasons, task)
             )
 
         return self._converse(in_detail)
@@ -276,9 +277,11 @@ class ConsoleApp(BaseApp[None]):
         if action == "rubric":
             from rich.markdown import Markdown  # Too slow to import before the first frame.
 
-            text = self._plan.rubric.text or "No rubric was written. The only question is success."
+            written = self._plan.rubric_of(view.card.task if view.card else "").text
+            text = written or "No rubric was written. The only question is success."
             rubric = Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False)
-            self._read("The card and the rubric", Group(card_table(card_lines(view)), "", rubric))
+            photo = [Photo(view.card.photo)] if view.card and view.card.photo else []
+            self._read("The card and the rubric", Group(card_table(card_lines(view)), *photo, "", rubric))
         elif action == "chart":
             self._read("Evidence", Evidence(view.status))
         elif action == "preview":
@@ -293,7 +296,7 @@ class ConsoleApp(BaseApp[None]):
             return False
         return True
 
-    def _paperwork(self, action: str, view: View) -> None:
+    def _edit_record(self, action: str, view: View) -> None:
         operator, last = view.status["operator"], next(iter(view.recent), None)
         if view.moving or view.autoplay:
             self._refuse(action, "Not while the robot may be moving.")

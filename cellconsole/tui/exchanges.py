@@ -42,12 +42,14 @@ class Exchanges:
     def __init__(self, app: App[Any], plan: Plan, pedal_hint: str) -> None:
         self._app, self._plan, self._pedal_hint = app, plan, pedal_hint
 
-    def needs_more(self, outcome: Outcome) -> bool:
-        rubric = self._plan.rubric.asks
+    def needs_more(self, outcome: Outcome, view: View | None) -> bool:
+        rubric = self._plan.rubric_of(view.card.task if view and view.card else "").asks
         return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
 
-    async def score(self, outcome: Outcome, note: str | None, void_reasons: Sequence[str]) -> Score:
-        rubric = self._plan.rubric.asks
+    async def score(
+        self, outcome: Outcome, note: str | None, void_reasons: Sequence[str], task: str
+    ) -> Score:
+        rubric = self._plan.rubric_of(task).asks
         if outcome == "void":
             rows = [_UNSEEN.get(each, (str(key), spoken(each))) for key, each in enumerate(void_reasons, 1)]
             key = await self._choose(Picker("Why is it void? Never for the policy's own fault.", dict(rows)))
@@ -85,7 +87,7 @@ class Exchanges:
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
-        score = await self.score(outcomes[key], entry.score.note, entry.void_reasons)
+        score = await self.score(outcomes[key], entry.score.note, entry.void_reasons, entry.task)
         return Correct(entry.ticket, score, await self._reason())
 
     async def annotate(self, entry: HistoryEntry) -> Command:

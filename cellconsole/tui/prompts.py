@@ -141,7 +141,7 @@ def card_lines(view: View) -> list[tuple[str, str]]:
         return [("", view.status["explanation"])]
     between = view.step in (Step.CONFIRM, Step.RESET, Step.PAUSED)
     place = (
-        "PRACTICE: it never counts"
+        f"{'WARM-UP' if card.warm_up else 'PRACTICE'}: it never counts"
         if card.block is None
         else f"block {card.block}, trial {card.position + 1} of {card.size}"
     )

@@ -41,6 +41,15 @@ def from_jpeg(content: bytes) -> Picture | None:
         return None
 
 
+def as_photo(content: bytes, longest: int = 1280) -> bytes | None:
+    """Any picture that OpenCV reads, as an upright JPEG without its metadata."""
+    picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
+    if picture is None:
+        return None
+    scale = min(longest / max(picture.shape[:2]), 1)
+    return to_jpeg(resized(picture, *(max(round(side * scale), 1) for side in picture.shape[1::-1])))
+
+
 def read_jpeg(path: Path) -> Picture | None:
     try:
         return from_jpeg(path.read_bytes())

@@ -1,5 +1,6 @@
 """Copying a clip's packets into a new MP4, and reading a clip back."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -73,3 +74,14 @@ def playable_seconds(path: Path) -> float | None:
             return seconds if count >= max(1, stream.frames) else None
     except (av.FFmpegError, OSError, ValueError):
         return None
+
+
+def last_frame(path: Path, width: int, height: int) -> Any:
+    """As an RGB array of that size. Raises OSError."""
+    try:
+        with open_clip(path) as container:
+            container.seek(container.duration or 0)
+            (frame,) = deque(container.decode(video=0), 1)
+            return frame.to_ndarray(format="rgb24", width=width, height=height, interpolation="AREA")
+    except (av.FFmpegError, ValueError, IndexError) as error:
+        raise OSError(f"{path} is not a readable clip") from error

@@ -68,6 +68,6 @@ class Watch:
             with self._lock:
                 self._mismatches = self._mismatches + 1 if moved and not self._accepting else 0
         if self._unsaved is not None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(exist_ok=True)  # Never the session's own folder, if that has moved.
             write_still(self._path, self._unsaved)
             self._unsaved = None

@@ -99,5 +99,5 @@ def test_selection_is_padded_to_the_load_time(rig):
             return super().wait(min(timeout, 0.005))
 
     cell, halt, began = rig.connect(w.lerobot(rig) | {"load_time": 500}), Waits(), time.monotonic()
-    cell.select(rig.order(), halt)
+    cell.select(rig.order(load_time=500), halt)
     assert 500 - (time.monotonic() - began) <= halt.last < 500

@@ -1,15 +1,17 @@
 """What the runner may rely on, whichever drivers the cell file chooses."""
 
 import re
+import time
 from dataclasses import astuple
 from threading import Event
 
 import pytest
 
 from cellconsole.cell.interfaces import DeviceError, Episode
+from cellconsole.testing import DriverContract
 from tests.cell import boards
 from tests.cell import wirings as w
-from tests.cell.orders import SECRETS
+from tests.cell.orders import SECRETS, policies
 from tests.support import until
 
 
@@ -31,7 +33,15 @@ def assert_blind(*said):
     assert not [secret for secret in SECRETS if secret in repr(said).lower()]
 
 
-@over(*w.STARTERS, *w.FIXTURES)
+class TestOurDrivers(DriverContract):
+    @pytest.fixture(params=w.WIRED_STARTERS)
+    def bench(self, request, rig):
+        rig.cell_file = rig.write(request.param(rig))
+        rig.policies = policies(rig.folder, *rig.arguments)
+        return rig
+
+
+@over(w.manual, w.second_person, *w.FIXTURES)
 def test_connecting_selecting_and_closing_move_nothing(rig, wiring):
     cell = rig.connect(wiring(rig))
     assert cell.connect() == []
@@ -69,7 +79,7 @@ def test_a_fixture_that_is_a_stranger_is_only_asked_what_it_is(rig, profile, que
     assert until(lambda: rig.board.received) and re.sub(question, b"", rig.board.received) == b""
 
 
-@over(*w.STARTERS)
+@over(w.manual, w.second_person, w.sequence)
 def test_each_start_runs_its_own_policy_once(rig, wiring):
     cell = rig.connect(wiring(rig))
     for done, index in enumerate([0, 1, 1, 0], 1):
@@ -94,7 +104,7 @@ def test_a_reset_moves_once_and_not_at_all_after_a_halt(rig, wiring):
     assert (rig.resets(), rig.episodes()) == (1, [])
 
 
-@over(*w.STARTERS)
+@over(w.manual, w.sequence)
 def test_a_halt_before_the_start_starts_nothing(rig, wiring):
     cell = rig.connect(wiring(rig))
     assert rig.do("episode", halt=halted()).ending == "never_started"
@@ -103,11 +113,10 @@ def test_a_halt_before_the_start_starts_nothing(rig, wiring):
 
 
 @over(*w.WIRED_STARTERS)
-@pytest.mark.parametrize("how", ["abort", "halt"])
-def test_an_episode_is_stopped_without_other_motion(rig, wiring, how):
+def test_an_episode_is_stopped_without_other_motion(rig, wiring):
     cell = rig.connect(wiring(rig))
     running = rig.under_way()
-    (cell.abort if how == "abort" else rig.halt.set)()
+    rig.halt.set()
     assert running.result(30) == Episode("abort")
     until(lambda: not rig.moving())
     assert (rig.episodes(), rig.resets(), rig.noted("homed")) == (["zebrafish"], 0, [])
@@ -212,13 +221,6 @@ def test_a_restart_of_the_controller_interrupts_and_replays_nothing(rig, wiring)
     assert rig.episodes() == ["zebrafish"]
 
 
-@over(w.sequence, w.command)
-def test_the_drivers_keep_the_time_limit_if_the_runner_does_not(rig, wiring):
-    rig.connect(wiring(rig))
-    assert rig.under_way(time_limit=0.01).result(30).ending == "abort"
-    until(lambda: not rig.moving())
-
-
 @over(*w.FIXTURES)
 def test_an_unplugged_fixture_blocks_motion_until_it_is_back(rig, wiring):
     """pyserial 417: this raises termios.error, which is no OSError."""
@@ -252,3 +254,17 @@ def test_a_fixture_does_not_move_after_the_robots_reset_was_cut_short(rig):
     with pytest.raises(DeviceError):
         resetting.result(30)
     assert rig.board.resets == 0
+
+
+def test_a_policy_may_load_while_the_operator_resets_and_is_still_padded(rig):
+    cell = rig.connect(
+        w.lerobot(rig) | {"drivers": {"select": "command", "start": "command"}, "load_during_reset": True}
+    )
+    order, halt = rig.order(load_time=1.5), Event()
+    began = time.monotonic()
+    resetting = rig.pool.submit(cell.reset, order, cell.reserve("reset"), halt)
+    until(lambda: rig.noted("launched") and cell.reading().prompt)
+    cell.acknowledge()
+    resetting.result(30)
+    cell.select(order, halt)
+    assert time.monotonic() - began >= 1.5 and (len(rig.noted("launched")), rig.episodes()) == (1, [])

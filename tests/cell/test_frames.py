@@ -16,7 +16,9 @@ from tests.support import until
 
 
 def written(rig):
-    return [request.hex(" ") for _, request in list(rig.plc.writes)]
+    """All but the random mark in `presence`."""
+    frames = [request.hex(" ") for _, request in list(rig.plc.writes)]
+    return [frame for frame in frames if not frame.startswith("10 00 0d 00 01")]
 
 
 def test_the_sequence_handshakes_start_heartbeat_and_abort(rig):
@@ -30,7 +32,7 @@ def test_the_sequence_handshakes_start_heartbeat_and_abort(rig):
     rig.plc.memory.holding[19] += 1
     assert connecting.result(30) == []
     running = rig.begin("episode")
-    until(lambda: rig.plc.writes)
+    until(lambda: written(rig))
     rig.plc.memory.holding[20] = 5
     until(lambda: len(set(written(rig))) > 1)
     rig.abort()

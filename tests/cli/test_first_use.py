@@ -60,6 +60,9 @@ def test_plan_says_when_no_winner_is_possible():
 def test_new_asks_again_at_once_and_keeps_the_other_answers(tmp_path):
     with Terminal([*COMMAND, "new", str(tmp_path), "--name", "mine"], size=(120, 40)) as terminal:
         for question, answer in (
+            ("Is it faster, and no worse?", "no-worse"),
+            ("How much less often", "0.7"),
+            ("below 0.5", "0.15"),
             ("Policies, the baseline first", "a,A"),
             ("entry 2 has the same name", "a,b"),
             ("Tasks", "peg"),
@@ -76,6 +79,7 @@ def test_new_asks_again_at_once_and_keeps_the_other_answers(tmp_path):
         terminal.see("cellconsole run")
     protocol = load_plan(tmp_path / "protocol.yaml").protocol
     assert (protocol.name, protocol.max_trials, protocol.scoring.grader) == ("mine", 28, "independent")
+    assert (protocol.no_worse.margin, protocol.compared_pairs, protocol.warm_up) == (0.15, [], 1)
     assert protocol.conditions == ({"lighting": "dim"}, {"name": "bright"})
 
 

@@ -13,8 +13,8 @@ import pytest
 import typer
 
 from cellconsole import __version__
+from cellconsole.app.starter import Kind
 from cellconsole.cli.commands import command_line
-from cellconsole.cli.new import Kind
 from cellconsole.session.folder import Folder, refuse_if_moved, sessions_home
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
@@ -232,7 +232,7 @@ def test_a_session_is_named_with_or_without_its_flag(command):
     forms = (["s"], ["--session", "s"], ["--session=s"])
     bare, *flagged = (found.make_context(name, [*words, *form]).params for form in forms)
     assert flagged == [bare, bare]
-    assert {"s", ("s",)} & {bare.get("session", next(iter(bare.values())))}
+    assert {"s", ("s",), Path("s")} & {bare.get("session", next(iter(bare.values())))}
 
 
 def test_a_folder_that_moves_under_its_console_is_followed_and_not_begun_again(tmp_path):

@@ -14,8 +14,9 @@ from typer.testing import CliRunner
 from cellconsole.cli.commands import command_line
 from cellconsole.evidence.bundle.export import write_bundle
 from cellconsole.evidence.grades.importing import import_grades
+from cellconsole.video.clip_writer import clip_path
 from cellconsole.video.encode import encode
-from cellconsole.video.interfaces import Frame, clip_path
+from cellconsole.video.interfaces import Frame
 from cellconsole.video.picture import to_planes
 from cellconsole.video.remux import open_clip
 from cellconsole.video.seal import seal

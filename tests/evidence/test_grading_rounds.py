@@ -94,7 +94,7 @@ def test_a_scenario_over_the_limit_is_scored_again_once_and_never_run_again(tmp_
     assert grade(session, "rescore", "grader-3").stored == 8
     with pytest.raises(InputError, match="No scenario is waiting"):
         export(session, "rescore")
-    assert play(session, candidate_wins).places.next() is None and len(session.state.attempts) == 16
+    assert play(session, candidate_wins).scheduler.next() is None and len(session.state.attempts) == 16
 
     assert not grading(session).final
     grade(session, "adjudication", "grader-4", lambda each: "success" if scenario(each) else None)

@@ -10,12 +10,12 @@ from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import page, write_report
 from cellconsole.plain_text import wrapped
 from cellconsole.results.deviations import deviations
-from cellconsole.results.shapes import Slice, rate
 from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import unblind
-from cellconsole.results.wording import figures, verdicts
 from cellconsole.session import events as ev
 from cellconsole.session.state import Correction
+from cellconsole.study.shapes import Slice, rate
+from cellconsole.study.wording import figures, verdicts
 from tests.evidence.evidence_sessions import filming, finish, grade, trials_of
 from tests.evidence.footage import done, filmed_session
 from tests.sessions import cli, new_session, play
@@ -83,10 +83,10 @@ def test_a_crash_and_an_unseen_end_are_deviations(tmp_path):
     opened = ev.ConsoleOpened(software="1", simulated=True, blind=True, sampled=False, cameras=())
     session.record(opened, ev.ConsoleClosed(), opened)
     play(session, lambda order: True, 2)
-    assert deviations(session.plan, session.state) == []
+    assert deviations(session) == []
     ticket = trials_of(session)[0].ticket
     session.record(opened, ev.EpisodeEnded(ticket=ticket, ending="finished"))
-    crash, unseen = deviations(session.plan, session.state)
+    crash, unseen = deviations(session)
     assert (crash.kind, crash.event) == ("console_crash", session.state.consoles[2].n)
     assert unseen.text == f"{ticket} counts, although the console did not see its episode end."
 
@@ -106,8 +106,8 @@ def test_repeated_deviations_take_one_line_and_hide_no_other(tmp_path):
 def test_an_intervention_taken_back_between_episodes_is_worded(tmp_path):
     session = new_session(tmp_path)
     event = ev.SafetyLogged(kind="emergency_stop", source="operator", count=-1, reason="wrong key")
-    session.state.amendments.append(Correction(event, None, False))
-    assert [each.text for each in deviations(session.plan, session.state)] == [
+    session.state.corrections.append(Correction(event, None, False))
+    assert [each.text for each in deviations(session)] == [
         "An emergency stop was taken off the time between episodes (wrong key)."
     ]
 

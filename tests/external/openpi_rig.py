@@ -90,7 +90,9 @@ class Rig(ExitStack):
     def episode(self, policy):
         """An episode that a person starts, and that runs until the block ends. Gives its future ending."""
         order, halt, started = self.select(policy), Event(), Event()
-        ending = self.pool.submit(self.cell.run, order, self.cell.reserve("episode"), halt, started.set)
+        ending = self.pool.submit(
+            self.cell.run, order, self.cell.reserve("episode"), halt, lambda at=None: started.set()
+        )
         try:
             until(lambda: self.cell.reading().prompt)
             self.cell.acknowledge()

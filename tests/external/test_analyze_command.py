@@ -78,7 +78,7 @@ def test_past_a_limit_the_refusal_names_it(tmp_path, limit):
 
 def test_a_json_list_is_held_to_its_own_limit_and_not_to_that_of_lines(tmp_path):
     path = saved(tmp_path, json.dumps({"success": [1] * (grid.MAX_ROWS + 1)}))
-    assert len(read_table(path)) == 1_200_001
+    assert read_table(path).size == 1_200_001
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -135,7 +135,10 @@ def test_a_taken_port_is_a_problem_until_it_is_freed(rig):
 def test_the_robots_program_as_the_episode(rig):
     rig.wire(episode=[sys.executable, "-c", ROBOT, str(rig.port)])
     rig.servers[0].fault = "zebra ran out of memory"
-    endings = [rig.cell.run(rig.select(each), {}, Event(), lambda at=None: None).ending for each in (1, 0)]
+    endings = [
+        rig.cell.run(rig.select(each), rig.cell.reserve("episode"), Event(), lambda at=None: None).ending
+        for each in (1, 0)
+    ]
     assert endings == ["finished", "policy_error"]
     printed = (rig.folder / "policy-1.log").read_text()
     assert "moved to 207.0" in printed and "zebra" not in printed

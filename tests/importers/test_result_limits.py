@@ -126,7 +126,7 @@ def test_a_workbooks_filled_rows_are_counted_unparsed(tmp_path):
     rows = text_row(0) + "<row><c><v>1</v></c></row>" + '<row><c t="inlineStr"><is><t>0</t></is></c></row>'
     formatted = '<row><c s="0"/></row><row/>'
     book = sharing_workbook(tmp_path, rows, formatted * 5, texts=["success"])
-    assert len(read_table(book, most_rows=3)) == 2
+    assert len(list(read_table(book, most_rows=3))) == 2
     book = sharing_workbook(tmp_path, rows, "<never closed", texts=["success"])
     with pytest.raises(InputError, match="past the limit of 2 rows"):
         read_table(book, most_rows=2)
@@ -136,23 +136,8 @@ def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.importers.grid._MOST_CELLS", 400_000)
     monkeypatch.setattr("cellconsole.importers.trials.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
-    trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
-    assert trials.readings[0].unread == [
-        "Only its first 1,000 columns were read. More begin in row 1.",
-        "There was room for only the first 100 of 1,000 policies.",
-    ]
-    assert len(trials) == 100 + 399
-
-
-def test_a_workbooks_text_counts_in_each_cell_that_holds_it(tmp_path):
-    texts = "success", "notes", "yes", *range(120), "n" * 20_000
-
-    def book(rows):
-        return sharing_workbook(tmp_path, text_row(0, 1), text_row(2, 123) * rows, texts=texts)
-
-    assert len(read_trials([book(1400)])) == 1400
-    with pytest.raises(InputError, match="30 MB for an unpacked workbook"):
-        read_trials([book(1501)])
+    with pytest.raises(InputError, match="limit of 40,000 trials"):
+        read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
 
 
 def test_a_column_that_the_first_records_lack_is_still_found(tmp_path):

@@ -187,7 +187,7 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
         ("1,0\n0,1\n", r"no header"),
         ("policy,success\n", r"no rows of data"),
         ('{"policy": "a", "success": 1}\n{"policy": "a", "succ', r"line 2.*not valid JSON"),
-        ("policy,success\nbéta,1\n".encode("cp1252"), r"Save it as CSV UTF-8"),
+        ("policy,success\nbèta,1\n".encode("cp1252"), r"Save it as CSV UTF-8"),
         (b"PK\3\4 cut off", r"not a readable workbook"),
     ],
 )

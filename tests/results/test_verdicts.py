@@ -8,7 +8,7 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import named_results, unblind
+from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct, LogSafety, SignIn
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
@@ -21,7 +21,7 @@ MODES = "---\nfailure_modes: [slip, {name: collision, severity: critical}]\n---\
 
 def opened(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    results = named_results(trial_log.replay)
+    results = unblinded_results(trial_log.live)
     return results, " ".join(" ".join(results_lines(results)).split())
 
 
@@ -31,7 +31,7 @@ def second_wins(order):
 
 def test_results_need_an_unblinding(tmp_path):
     with pytest.raises(InputError, match="still blind"):
-        named_results(play(new_session(tmp_path), second_wins).replay)
+        unblinded_results(play(new_session(tmp_path), second_wins).replay)
 
 
 def test_an_early_stop_gives_both_intervals_and_says_why_one_is_wider(tmp_path):

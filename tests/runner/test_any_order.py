@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cellconsole.evidence.verify.session import verify_session
-from cellconsole.results.unblinded import named_results, unblind
+from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session import events as ev
@@ -73,7 +73,7 @@ def advance(trial_log, draw, rates):
     elif run := trial_log.asked():
         trial_log.file(Answer(run.opened.block, run.owed_question, draw.choice([0, 1, None])))
     elif trial_log.state.decision == "continue":
-        trial_log.open_attempt(trial_log.places.next(), practice=False)
+        trial_log.open_attempt(trial_log.scheduler.next(), practice=False)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -83,7 +83,7 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
     draw, now = random.Random(seed), [datetime.now(UTC)]
     session = Session(new_session(tmp_path, **any_protocol(draw)).folder, lambda: now[0])
     trial_log, rates = TrialLog(session), [draw.choice([0.05, 0.5, 0.95]) for _ in range(4)]
-    mask = Mask(trial_log.replay)
+    mask = Mask(trial_log.live)
     for _ in range(200):
         with suppress(Refused):
             amend(trial_log, draw) if draw.random() < 0.2 else advance(trial_log, draw, rates)
@@ -93,10 +93,10 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
         mask.standing()
         if seed % 2 and draw.random() < 0.03:
             trial_log = TrialLog(session := Session(session.folder, session.clock))
-            mask = Mask(trial_log.replay)
+            mask = Mask(trial_log.live)
     unblind(session, "engineer", "ended")
-    results, fresh = named_results(trial_log.replay), LiveStudy(Session(session.folder))
-    assert (results, mask.standing()) == (named_results(fresh), Mask(fresh).standing())
+    results, fresh = unblinded_results(trial_log.live), LiveStudy(Session(session.folder))
+    assert (results, mask.standing()) == (unblinded_results(fresh), Mask(fresh).standing())
     assert results.attempts["counted"] == sum(each.trials for each in results.policies)
     assert all(
         each.closed_at == results.max_pairs for each in results.comparisons if each.closed_by == "budget"
@@ -108,7 +108,7 @@ def test_a_repeat_that_was_ready_is_withdrawn_when_the_void_is_taken_back(tmp_pa
     trial_log = play(new_session(tmp_path, display="sealed", blind_check_fraction=1), lambda order: True, 2)
     ticket = next(iter(trial_log.state.attempts))
     trial_log.file(Correct(ticket, score("void"), "reason"))
-    trial_log.open_attempt(trial_log.places.next(), practice=False)
+    trial_log.open_attempt(trial_log.scheduler.next(), practice=False)
     trial_log.file(Correct(ticket, score("success"), "reason"))
     assert trial_log.withdraw_if_stale()
 

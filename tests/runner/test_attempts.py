@@ -15,7 +15,7 @@ from cellconsole.runner.commands import (
     SignIn,
     Unblind,
 )
-from cellconsole.runner.keyguard import HELD, TYPED, TYPED_ON, KeyGuard
+from cellconsole.runner.keyguard import TYPED, TYPED_ON, KeyGuard
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.study.outcomes import policy_of
@@ -81,7 +81,7 @@ def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
     for key, at in list(coming):
         while True:
             while coming and coming[0][1] <= now:
-                guard.hear(*coming.pop(0))
+                guard.hear(coming.pop(0)[1])
             if now >= at and not guard.wait_after(at, now, moves=moves):
                 break
             now += 0.001
@@ -89,11 +89,11 @@ def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
     assert said == {TYPED}
 
 
-def test_a_pedal_that_bounces_acts_once():
+def test_a_pedal_that_bounces_is_dropped_as_a_paste_would_be():
     guard, presses = KeyGuard(), (0, 0.004, 0.01)
     for at in presses:
-        guard.hear("a", at)
-    assert [guard.objection("a", at) for at in presses] == [None, HELD, HELD]
+        guard.hear(at)
+    assert all(guard.objection("a", at) for at in presses)
 
 
 def test_typing_whose_first_key_acted_says_so():
@@ -170,7 +170,7 @@ def test_a_block_left_idle_is_run_again_whole(tmp_path):
         time.sleep(0.07)
         rig.ready()
         assert (rig.view.card.position, rig.view.card.rerun, rig.view.status["trials_done"]) == (0, True, 0)
-    assert [each.kind for each in deviations(rig.plan, rig.state)] == ["rerun"]
+    assert [each.kind for each in deviations(rig.session)] == ["rerun"]
 
 
 def test_a_stop_decision_starts_nothing_until_a_correction_withdraws_it(tmp_path):
@@ -184,7 +184,7 @@ def test_a_stop_decision_starts_nothing_until_a_correction_withdraws_it(tmp_path
         rig.send(Correct(last, FAILURE if was else SUCCESS, "wrong key"))
         assert rig.wait(Step.RESET).status["decision"] == "continue"
         assert "only after the decision" in rig.send(Unblind("engineer", "curious"))
-    kinds = [each.kind for each in deviations(rig.plan, rig.state)]
+    kinds = [each.kind for each in deviations(rig.session)]
     assert kinds == ["correction_changed_decision", "stop_withdrawn"]
     assert len(rig.episodes) == 14
 
@@ -220,7 +220,7 @@ def test_pause_handover_and_maintenance_outlast_the_console(tmp_path):
         assert "dropped" in rig.send(Press(Action.RESET))
         rig.press(Action.PAUSE)
         rig.wait(Step.RESET)
-    assert [each.text for each in deviations(rig.plan, rig.state)] == ["Maintenance: new fingertips"]
+    assert [each.text for each in deviations(rig.session)] == ["Maintenance: new fingertips"]
 
 
 def test_each_changeover_is_announced(tmp_path):
@@ -262,7 +262,7 @@ def test_a_cell_with_no_wiring_prompts_for_each_step_and_is_not_blind(tmp_path):
         rig.runner.send(ScoreTrial(view.card.ticket, SUCCESS))
         until(lambda: rig.view.status["trials_done"] == 1)
         assert rig.view.status["blind"] is False
-    assert [each.kind for each in deviations(rig.plan, rig.state)] == ["not_blind"]
+    assert [each.kind for each in deviations(rig.session)] == ["not_blind"]
     assert rig.robot.motions == []
 
 

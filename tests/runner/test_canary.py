@@ -7,12 +7,13 @@ import pytest
 
 from cellconsole.errors import InputError
 from cellconsole.evidence.verify.session import verify_session
-from cellconsole.results.unblinded import named_results, unblind
+from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct, LogSafety
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
 from cellconsole.status.masking import Mask
+from cellconsole.study.questions.canary import CanaryQuestion
 from tests.rig import Rig
 from tests.sessions import cli, new_session, play
 from tests.support import until
@@ -25,7 +26,7 @@ def canary(folder, jobs=200, secret=b"secret", **keys):
 
 def verdict(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    return " ".join(named_results(trial_log.replay).verdict)
+    return " ".join(unblinded_results(trial_log.live).verdict)
 
 
 def test_an_equal_candidate_gets_its_share_and_no_regression_is_detected(tmp_path):
@@ -45,7 +46,7 @@ def test_after_the_rule_fires_every_job_goes_to_the_incumbent(tmp_path, bad):
     trial_log = play(
         session, lambda order: slots.append(order.policy.slot) or order.policy.slot == 1 or bad, 120
     )
-    fired = trial_log.replay.study.canary.rule.fired_at
+    fired = trial_log.live.study.question(CanaryQuestion).rule.fired_at
     assert slots[:fired].count(2) == slots.count(2) == 3
     assert any(session.allocation.order(job, 0) == [1] for job in range(fired + 1, 121))
     waited = cli("status", session.folder.path, "--wait")
@@ -57,11 +58,14 @@ def test_after_the_rule_fires_every_job_goes_to_the_incumbent(tmp_path, bad):
 def test_a_correction_withdraws_a_rollback_and_the_jobs_between_are_no_evidence(tmp_path):
     session = canary(tmp_path)
     trial_log = play(session, lambda order: order.policy.slot == 1, 120)
-    fired = trial_log.replay.study.canary.rule.fired_at
+    fired = trial_log.live.study.question(CanaryQuestion).rule.fired_at
     for failed in [each for each in session.state.attempts.values() if not each.success]:
         trial_log.file(Correct(failed.ticket, Score(outcome="success"), "wrong key"))
     trial_log = play(session, lambda order: True)
-    assert (trial_log.replay.rollback, trial_log.replay.study.canary.rule.jobs) == (None, fired + 80)
+    assert (trial_log.live.rollback, trial_log.live.study.question(CanaryQuestion).rule.jobs) == (
+        None,
+        fired + 80,
+    )
     assert "1 correction changed a decision." in verdict(trial_log)
     assert "2 corrections came after results were shown, and changed no decision." in verdict(trial_log)
 
@@ -74,7 +78,7 @@ def shown(folder, secret, **keys):
     statuses, slots = [], []
     for _ in range(6):
         trial_log = play(session, lambda order: slots.append(order.policy.slot) or bool(next(outcomes)), 1)
-        statuses.append(Mask(trial_log.replay).standing() | {"head": None, "seconds_left": None})
+        statuses.append(Mask(trial_log.live).standing() | {"head": None, "seconds_left": None})
     return slots, statuses
 
 

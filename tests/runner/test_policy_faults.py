@@ -26,7 +26,7 @@ def programs(*codes):
 
 
 def kinds(rig):
-    return [each.kind for each in deviations(rig.session.plan, rig.state)]
+    return [each.kind for each in deviations(rig.session)]
 
 
 def test_an_overrun_is_a_deviation_and_its_padding_outlives_the_console(tmp_path):
@@ -78,7 +78,7 @@ def test_a_block_that_was_put_off_is_taken_by_the_rule_when_it_is_run(tmp_path):
     session.record(ev.BlockPutOff(block=1))
     assert TrialScheduler(LiveStudy(session)).next().block.block == 2
     play(session, lambda order: True)
-    assert [block.number for block in LiveStudy(session).blocks()] == [2, 3, 1]
+    assert [block.number for block in LiveStudy(session).study.blocks] == [2, 3, 1]
 
 
 def test_doctor_warns_of_the_script_that_new_names(tmp_path):

@@ -44,7 +44,7 @@ def contents(folder):
 
 
 def kinds(session):
-    return [each.kind for each in deviations(session.plan, session.state)]
+    return [each.kind for each in deviations(session)]
 
 
 def test_every_command_refuses_a_shortened_log_until_it_is_recovered(tmp_path):
@@ -150,7 +150,7 @@ def test_blocks_whose_results_were_shown_come_again_in_a_new_order(tmp_path):
         again = {block: order_of(run, session.allocation) for block, run in session.state.runs.items()}
         assert [again[1], again[2]] == [orders[1], orders[2]]
         assert 0 < sum(again[block] == orders[block] for block in range(4, 41)) < 37
-        texts = [each.text for each in deviations(session.plan, session.state)]
+        texts = [each.text for each in deviations(session)]
         assert "Block 3 was run again: the log had lost its end." in texts
         orders = again
 

@@ -13,7 +13,7 @@ def test_an_episode_counts_unless_it_had_ended_before_the_unblinding(tmp_path, l
     trial_log = play(new_session(tmp_path), lambda order: True, 2)
     session, ticket = (
         trial_log.session,
-        trial_log.open_attempt(trial_log.places.next(), practice=False).ticket,
+        trial_log.open_attempt(trial_log.scheduler.next(), practice=False).ticket,
     )
     events = [
         ev.MotionRequested(ticket=ticket, motion="reset", receipt={}),
@@ -24,5 +24,5 @@ def test_an_episode_counts_unless_it_had_ended_before_the_unblinding(tmp_path, l
     session.record(*events[:logged_first])
     unblind(session, "qa", "curious")
     session.record(*events[logged_first:])
-    (found,) = deviations(session.plan, session.state)
+    (found,) = deviations(session)
     assert (found.kind, f"; {after} episode" in found.text) == ("early_unblinding", True)

@@ -9,7 +9,7 @@ from scipy.stats import binomtest, fisher_exact
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import page
 from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import named_results, unblind
+from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
@@ -29,7 +29,7 @@ def scripted(**scripts):
 
 def opened(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    return named_results(trial_log.replay)
+    return unblinded_results(trial_log.live)
 
 
 def reasons(results):

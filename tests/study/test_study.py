@@ -10,7 +10,8 @@ from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import PassRule, Protocol
 from cellconsole.stats import Decision, SequentialMcNemar
 from cellconsole.study.outcomes import Block, Trial
-from cellconsole.study.questions.acceptance import AcceptanceRule
+from cellconsole.study.questions.acceptance import AcceptanceQuestion, AcceptanceRule
+from cellconsole.study.questions.screen import ScreenQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
@@ -93,12 +94,16 @@ def test_dropping_the_scenario_that_cannot_pass_would_name_false_winners():
 
 def test_the_rule_looks_only_at_round_ends():
     study = run(protocol(2, 3, blocks_per_visit=4), lambda policy, *_: WON if policy else LOST)
-    assert (study.contests[0].closed_at, study.blocks_in, study.decision) == (12, [4, 4, 4], "difference")
+    assert (study.comparisons[0].closed_at, list(study.blocks_in.values()), study.decision) == (
+        12,
+        [4, 4, 4],
+        "difference",
+    )
 
 
 def test_a_fixed_design_decides_once():
     study = run(protocol(stopping_rule="fixed"), lambda policy, *_: WON if policy else LOST)
-    assert (study.contests[0].winner, study.contests[0].closed_at) == (1, 40)
+    assert (study.comparisons[0].winner, study.comparisons[0].closed_at) == (1, 40)
 
 
 def test_against_the_baseline_shares_alpha_among_fewer_comparisons():
@@ -110,13 +115,20 @@ def test_a_scenario_ends_early_only_when_it_can_no_longer_pass():
     plan = protocol(1, 2, 50, pass_rule={"threshold": 0.8}, blocks_per_visit=1)
     study = run(plan, lambda policy, scenario, done: LOST if scenario else WON)
     assert study.blocks_in == [50, 5]
-    assert [study.standing(0, each) for each in (0, 1)] == ["pass", "cannot_pass"]
+    assert [study.question(AcceptanceQuestion).standing(0, each) for each in (0, 1)] == [
+        "pass",
+        "cannot_pass",
+    ]
     assert study.decision == "complete"
 
 
 def test_a_session_goes_on_for_acceptance_after_its_comparison_has_closed():
     study = run(protocol(trials=50, pass_rule={"threshold": 0.8}), lambda policy, *_: WON if policy else LOST)
-    assert (study.contests[0].closed_at, study.blocks_done, study.standing(1, 0)) == (8, 50, "pass")
+    assert (
+        study.comparisons[0].closed_at,
+        study.blocks_done,
+        study.question(AcceptanceQuestion).standing(1, 0),
+    ) == (8, 50, "pass")
 
 
 def test_voiding_half_its_failures_would_lift_a_poor_policy_and_so_the_pass_is_conditional():
@@ -130,8 +142,12 @@ def test_a_screen_rejects_and_never_selects():
     study = run(
         protocol(3, trials=10, screen={"floor": 0.7}), lambda p, _, done: WON if done < 3 + p**3 else LOST
     )
-    assert [study.screen(each) for each in range(3)] == ["rejected", "rejected", "not_rejected"]
-    assert (study.contests, study.decision) == ([], "complete")
+    assert [study.question(ScreenQuestion).standing(each) for each in range(3)] == [
+        "rejected",
+        "rejected",
+        "not_rejected",
+    ]
+    assert (study.comparisons, study.decision) == ([], "complete")
 
 
 def test_milestones_count_who_won_a_pair_and_not_by_how_much():

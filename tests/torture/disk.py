@@ -143,7 +143,7 @@ def _sit(traps, home, cell):
         shift.until((console_run.session.folder.clips / "reference.front.jpg").exists)
         cell.cameras[0].fault = "moved"
         shift.trials(2)
-        _paperwork(shift)
+        _edit_record(shift)
         cell.faults(0)["policy_hang"]()
         shift.hit("event stop_requested")
         shift.hit("event camera_moved", _moving(cell.cameras[0]))
@@ -173,7 +173,7 @@ def _moving(camera):
     return again
 
 
-def _paperwork(shift):
+def _edit_record(shift):
     send, state = shift.runner.send, shift.session.state
     first = next(each for each in state.attempts.values() if each.score and not each.void)
     noted = Correct(first.ticket, ev.Score(outcome="failure", note="Seen again."), "mis-keyed")

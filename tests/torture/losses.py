@@ -90,7 +90,7 @@ class Site:
         session = recover(self.folder, "engineer", "torture")
         refresh_status(session)
         line = session.state.recoveries[-1].event.n
-        assert (kind, line) in [(each.kind, each.event) for each in deviations(session.plan, session.state)]
+        assert (kind, line) in [(each.kind, each.event) for each in deviations(session)]
 
 
 def logs_rolled_back(site):

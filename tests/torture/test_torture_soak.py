@@ -30,7 +30,7 @@ def test_the_oracle_sees_planted_faults(tmp_path, monkeypatch):
 
     monkeypatch.setattr(SequenceController, "run", one_policy_and_once_twice)
     monkeypatch.setattr(CellMonitor, "count", lambda *_: None)
-    monkeypatch.setattr(CellMonitor, "confirm", lambda self: setattr(self, "alert", None))
+    monkeypatch.setattr(CellMonitor, "confirm", lambda self: self._alerts.clear())
     naming = [{"name": "slot 63029", "ok": True, "detail": ""}]
     monkeypatch.setattr(Presenter, "devices", lambda self: devices(self) + naming)
     _, violations = soak(tmp_path, 1, 1, only=["emergency_stop"], lasting=0)

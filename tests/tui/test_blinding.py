@@ -99,7 +99,7 @@ async def test_a_planted_leak_of_the_order_is_noticed(tmp_path, monkeypatch, cas
     def leaky(mask):
         """Per-policy counts that move after each trial, in no order and under no name."""
         shown, riskier = honest(mask)
-        counts = sorted((each.successes, each.trials) for each in mask._with_unfinished(mask._replay.study))
+        counts = sorted((each.successes, each.trials) for each in mask._with_unfinished(mask._live.study))
         return shown | {"concordant": sum(won * (run + 1) ** 3 * won for won, run in counts)}, riskier
 
     monkeypatch.setattr(masking.Mask, "_panel", leaky)

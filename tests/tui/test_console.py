@@ -41,7 +41,7 @@ async def test_a_whole_session_by_keys(tmp_path):
 async def test_a_held_pedal_takes_one_step_only(tmp_path):
     with Rig(tmp_path) as rig:
         async with console(rig, keys=Keymap({"next": ("b",)}), quiet_gap=3600) as keys:
-            keys.pace = 0.1
+            keys.pace = 0.2
             await keys.at(Step.RESET)
             await keys.press("b")
             await keys.at(Step.START)
@@ -145,7 +145,7 @@ async def test_corrections_of_the_last_trial_and_from_the_history(tmp_path):
             await keys.see("now: failure")
             await keys.press("s", "3", *"clip", "enter")
             await keys.see("is now: success")
-    corrections = [(each.event.reason, each.after_results) for each in rig.state.amendments]
+    corrections = [(each.event.reason, each.after_results) for each in rig.state.corrections]
     assert corrections == [("Pressed the wrong key", False), ("clip", True)]
     assert rig.state.totals.successes == 2
 
@@ -236,7 +236,7 @@ async def test_a_mis_keyed_intervention_is_taken_back_and_so_is_the_halt_that_it
                 await keys.press("y")
                 await keys.see(f"Taken back: {kind}")
             await keys.see("Stand clear", "no interventions")
-    assert [each.changed_decision for each in rig.state.amendments] == [True, False]
+    assert [each.changed_decision for each in rig.state.corrections] == [True, False]
 
 
 async def test_with_independent_graders_it_asks_for_a_name_and_warns_before_unblinding(tmp_path):

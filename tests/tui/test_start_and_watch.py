@@ -1,6 +1,6 @@
 """The start screen and `watch`, on real files."""
 
-from cellconsole.cli.results import follow_named
+from cellconsole.cli.results import follow_unblinded
 from cellconsole.cli.start import start_app
 from cellconsole.session.folder import Folder, sessions_home
 from cellconsole.session.status import read_status
@@ -59,7 +59,7 @@ async def test_watch_follows_the_session_and_writes_nothing(tmp_path):
 
 async def test_watching_unblinded_is_logged(tmp_path):
     folder = Folder(play(new_session(tmp_path), lambda order: True, 4).session.folder.path)
-    app = WatchApp(lambda: read_status(folder), follow_named(folder.path, "engineer", "a look"))
+    app = WatchApp(lambda: read_status(folder), follow_unblinded(folder.path, "engineer", "a look"))
     async with running(app, (100, 40)) as keys:
         await keys.see("incumbent against candidate is undecided", "UNBLINDED")
     assert [(each.event.by, each.early) for each in Session(folder).state.unblindings] == [("engineer", True)]

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-from cellconsole.cell.driver import RawLog
+from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPolicy
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.points import is_on
@@ -41,7 +41,7 @@ class _Move:
     outcome: Episode | None = None
 
 
-class BitsController(ModbusController):
+class BitsController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsScene):
     def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
         super().__init__(device, profile, raw_log)
         assert profile.signals

@@ -3,17 +3,24 @@
 import shutil
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from threading import Event, Lock
 
-from cellconsole.cell.driver import Driver, RawLog
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, PolicyNotLoaded, Receipt, Started
+from cellconsole.cell.driver import ResetsScene, RunsEpisodes, SelectsPolicy, Setup
+from cellconsole.cell.drivers.manual import Manual
+from cellconsole.cell.interfaces import (
+    DeviceError,
+    Episode,
+    Order,
+    PolicyNotLoaded,
+    Reading,
+    Receipt,
+    Started,
+)
 from cellconsole.cell.process import Program
 from cellconsole.cell.scripts import cannot_start, missing_scripts
 from cellconsole.cell.templates import fill, matches, values_of
 from cellconsole.errors import Problem
-from cellconsole.spec.cellfile import CellFile
-from cellconsole.spec.protocol import Policy
+from cellconsole.spec.terms import Motion
 
 NAME = "policies"
 _LOOK = 0.005
@@ -27,15 +34,15 @@ _GRACE = 0.5  # Past a limit, in which the console should have acted, before the
 Arguments = tuple[str, ...]
 
 
-class Commands(Driver):
+class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
     """A program that prints `ready` is loaded before the start key. Any other is launched by that key."""
 
     prepares = True
 
-    def __init__(
-        self, cell: CellFile, policies: Sequence[Policy], folder: Path, raw_log: RawLog, operator: Driver
-    ) -> None:
-        self._config, self._folder, self._raw_log, self._operator = cell.commands, folder, raw_log, operator
+    def __init__(self, setup: Setup) -> None:
+        cell, policies, self._operator = setup.wiring.cell, setup.policies, Manual(setup)
+        self._config, self._folder, self._raw_log = cell.commands, setup.sealed, setup.log
+        self.success_signal = bool(cell.commands.success)
         self._selects, self._starts = cell.driver("select") == "command", cell.driver("start") == "command"
         self._resets = cell.driver("reset") == "command"
         # One that does the reset stays for it, even where it then makes way for the next policy.
@@ -71,13 +78,14 @@ class Commands(Driver):
         return [f"The script {each} is not found from this folder. Check its path." for each in scripts]
 
     def select(self, order: Order, halt: Event) -> None:
-        if (command := self._command(order)) and cannot_start(command):
+        command, in_force = self._command(order), self._in_force(order)
+        if command and cannot_start(command):
             self._raw_log(f"{NAME}: not found: {', '.join(missing_scripts(command))}")
             raise PolicyNotLoaded(_NOT_LOADED)
         self._time_limit = order.time_limit
         if self._config.ready:
             # All that are kept, so that the wait does not tell which is next.
-            self._load(self._all if self._config.keep_loaded else [self._command(order)], order, halt)
+            self._load(in_force if self._config.keep_loaded else [command], order, halt)
             self._selected = self._loaded.get(self._command(order))
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
@@ -147,9 +155,25 @@ class Commands(Driver):
             if self._moving:
                 self._moving.kill()
 
+    def settle(self, motion: Motion, receipt: Receipt) -> Episode:
+        """A program's watchdog kills it when its console goes."""
+        return Episode("interrupted")
+
+    def reading(self) -> Reading:
+        return self._operator.reading()
+
+    def acknowledge(self) -> None:
+        self._operator.acknowledge()
+
     def close(self) -> None:
         for command in list(self._loaded):
             self._unload(command)
+
+    def _in_force(self, order: Order) -> list[Arguments]:
+        """The commands of the policies that are still in the study."""
+        named = [policy.command for policy in order.policies if policy.command] if self._selects else []
+        self._all += [each for each in dict.fromkeys(named) if each not in self._all]
+        return list(dict.fromkeys(named)) or self._all
 
     def _command(self, order: Order) -> Arguments:
         return (order.policy.command if self._selects else self._config.episode) or ()
@@ -189,7 +213,9 @@ class Commands(Driver):
 
     def _load(self, commands: Sequence[Arguments], order: Order, halt: Event) -> None:
         for command in list(self._loaded):
-            if self._loaded[command].status is not None or not self._config.keep_loaded:
+            if self._loaded[command].status is not None or not (
+                self._config.keep_loaded and command in commands
+            ):
                 self._unload(command)
         for command in (each for each in commands if each not in self._loaded):
             if (

@@ -9,10 +9,11 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
+from pkgutil import resolve_name
 from statistics import median
 from threading import Condition, Event, Thread
 
-from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.driver import Driver, RawLog, ReportsSafety, Setup
 from cellconsole.cell.interfaces import DeviceError, Reading
 from cellconsole.cell.modbus import ModbusLink
 from cellconsole.cell.points import Points, is_on
@@ -28,11 +29,27 @@ STRANGER = Problem(
     "Check the address and the profile, and that its program is loaded.",
 )
 RESET_FAILED = Problem(NAME, "The reset did not finish.", "Check the scene, then reset again.")
+_HANDSHAKES = {
+    "sequence": "cellconsole.cell.drivers.sequence:SequenceController",
+    "bits": "cellconsole.cell.drivers.bits:BitsController",
+}
 _BRIEF = 0.25  # Seconds. An outage this short hides too little of an episode to matter.
 _SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
 
 
-class ModbusController(Driver):
+class ModbusController(ReportsSafety):
+    @classmethod
+    def create(cls, setup: Setup) -> Driver:
+        """The profile's handshake chooses the class."""
+        cell, profile = setup.wiring.cell, setup.wiring.controller
+        assert cell.controller and profile
+        path = _HANDSHAKES.get(profile.handshake)
+        kind: type[ModbusController] = resolve_name(path) if path else cls
+        controller = kind(cell.controller, profile, setup.log)
+        commanded = "controller" in (cell.driver("start"), cell.driver("reset"))
+        controller.only_watches = setup.only_to_check or not commanded
+        return controller
+
     def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
         self._device, self._profile, self._raw_log = device, profile, raw_log
         self._link = ModbusLink(NAME, device, profile.unit, 19200, raw_log)
@@ -51,6 +68,7 @@ class ModbusController(Driver):
         self._epoch = secrets.randbelow(2**31)
         self.values: dict[str, float] = {}  # The latest poll, by name.
         self.only_watches = False  # It will be given no command, so it has nothing to write.
+        self.success_signal = device.success_signal
 
     def connect(self) -> list[Problem]:
         if self._thread.ident is None:

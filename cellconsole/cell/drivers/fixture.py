@@ -1,11 +1,12 @@
 """What serial fixtures share: a port that is kept open, watched while idle, and reopened when it is back."""
 
+from abc import abstractmethod
 from contextlib import suppress
 from threading import Event, Lock, Thread
 
 import serial
 
-from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.driver import RawLog, ResetsScene
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
 from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
 from cellconsole.errors import Problem
@@ -13,7 +14,7 @@ from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.terms import Motion
 
 
-class SerialFixture(Driver):
+class SerialFixture(ResetsScene):
     def __init__(self, device: Fixture, raw_log: RawLog) -> None:
         self._device, self._raw_log = device, raw_log
         self._lock = Lock()  # Whoever holds it has the port.
@@ -41,6 +42,9 @@ class SerialFixture(Driver):
                 self._problem = self._lost(error)
                 raise DeviceError(self._problem) from error
 
+    def abort(self) -> None:
+        """The reset itself watches `halt`, and holds the port that the stop must go through."""
+
     def settle(self, motion: Motion, receipt: Receipt) -> Episode:
         self._check(stop=True)
         if self._problem:
@@ -52,21 +56,21 @@ class SerialFixture(Driver):
         with self._lock:
             self._release()
 
+    @abstractmethod
     def _ping(self) -> bool | None:
         """Open the port if need be, and prove that the fixture is there. Moves nothing.
 
         Gives whether it is at rest, or None if it cannot say.
         """
-        raise NotImplementedError
 
-    def _move(self, order: Order, halt: Event) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _move(self, order: Order, halt: Event) -> None: ...
 
-    def _stop(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _stop(self) -> None: ...
 
-    def _release(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _release(self) -> None: ...
 
     def _trouble(self, message: str, remedy: str) -> DeviceError:
         return DeviceError(Problem(self._device.name, message, remedy))

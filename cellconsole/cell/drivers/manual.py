@@ -6,17 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from cellconsole.cell.driver import Driver
+from cellconsole.cell.driver import ReportsSafety, ResetsScene, RunsEpisodes, SelectsPolicy, Setup
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.errors import Problem
+from cellconsole.spec.terms import Motion
 
 _LOOK = 0.02
 
 
-class Manual(Driver):
-    by_hand = True
+class Manual(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
+    by_hand, blind, can_stop, ends_itself = True, False, False, False
 
-    def __init__(self) -> None:
+    def __init__(self, setup: Setup) -> None:
         self._prompt: str | None = None
         self._done = Event()
 
@@ -40,6 +41,12 @@ class Manual(Driver):
         started()
         halt.wait()
         return Episode("abort")
+
+    def abort(self) -> None:
+        """Only the operator can stop this robot, as the screen says."""
+
+    def settle(self, motion: Motion, receipt: Receipt) -> Episode:
+        return Episode("interrupted")
 
     def _ask(self, prompt: str, halt: Event) -> None:
         self._done.clear()
@@ -76,11 +83,11 @@ class LoadRequests:
         return self._answer.exists() and self._answer.read_text("utf-8") == token
 
 
-class SecondPerson(Driver):
+class SecondPerson(SelectsPolicy):
     """Someone other than the operator loads the policy, told by `cellconsole loader`."""
 
-    def __init__(self, sealed: Path) -> None:
-        self._requests = LoadRequests(sealed)
+    def __init__(self, setup: Setup) -> None:
+        self._requests = LoadRequests(setup.sealed)
 
     def connect(self) -> list[Problem]:
         self._requests.withdraw()  # That of a console which crashed.

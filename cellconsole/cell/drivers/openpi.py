@@ -4,24 +4,21 @@ Outside an episode a request is refused, never held: its answer would be an acti
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from threading import Event, Lock, Thread
 
 from websockets.sync.server import Server, ServerConnection, serve
 
-from cellconsole.cell.driver import Driver, RawLog
+from cellconsole.cell.driver import SelectsPolicy, Setup
 from cellconsole.cell.drivers.openpi_link import LINK_ERRORS, ROUTER_HEADER, OpenpiLink, cut, full_url, quiet
 from cellconsole.cell.drivers.shadow import Copy, Shadow
 from cellconsole.cell.interfaces import Order, PolicyNotLoaded
 from cellconsole.errors import Problem
 from cellconsole.importers.actions_format import SHADOW_LOG
-from cellconsole.spec.cellfile import Router
-from cellconsole.spec.protocol import Policy
 
 NAME = "policies"
 _NO_METADATA = b"\x80"  # An empty msgpack map. A server's own could name its checkpoint.
@@ -45,8 +42,9 @@ class _Route:
     turn: Lock = field(default_factory=Lock)
 
 
-class OpenpiRouter(Driver):
-    def __init__(self, router: Router, policies: Sequence[Policy], sealed: Path, raw_log: RawLog) -> None:
+class OpenpiRouter(SelectsPolicy):
+    def __init__(self, setup: Setup) -> None:
+        router, policies, sealed, raw_log = setup.wiring.cell.openpi, setup.policies, setup.sealed, setup.log
         self._router, self._raw_log = router, raw_log
         self._urls = [policy.url for policy in policies if policy.url]
         self._shadow = Shadow(router.shadow, sealed / SHADOW_LOG, raw_log) if router.shadow else None
@@ -91,12 +89,12 @@ class OpenpiRouter(Driver):
         if route and not running:
             route.link.close()
 
+    def withhold(self) -> None:
+        self._live = None
+
     def policy_failed(self) -> bool:
         route = self._selected
         return route is not None and route.failed
-
-    def abort(self) -> None:
-        self._live = None
 
     def close(self) -> None:
         self.serve(False)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 
 from cellconsole.cell import handshake as hs
-from cellconsole.cell.driver import RawLog
+from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPolicy
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, STRANGER, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.presence import BEAT, OTHER_CONSOLE, Presence
@@ -53,7 +53,7 @@ class _Outstanding:
     outcome: Episode | None = None
 
 
-class SequenceController(ModbusController):
+class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsScene):
     def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
         super().__init__(device, profile, raw_log)
         self._base = profile.wire_base(device.base)
@@ -78,6 +78,9 @@ class SequenceController(ModbusController):
         if problems or status is None or self._outstanding:
             raise DeviceError(problems[0] if problems else _UNSETTLED)
         return {"boot": status.boot, "seq": (status.ack_seq + 1) % 65536, "stops": status.stops}
+
+    def select(self, order: Order, halt: Event) -> None:
+        """The policy's slot travels with the start command."""
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         episode = self._command(hs.Code.RESET, 0, order, receipt, halt, lambda at=None: None)

@@ -6,7 +6,6 @@ from typing import get_args
 
 from cellconsole.evidence.report.content import Report
 from cellconsole.evidence.sheets import write_csv
-from cellconsole.results.shapes import Agreement
 from cellconsole.session.events import Grade, Score
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
@@ -14,6 +13,7 @@ from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Artifact
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.study.outcomes import policy_of
+from cellconsole.study.shapes import Agreement
 
 Row = dict[str, object]
 _PLACE = "ticket policy scenario block"
@@ -23,7 +23,9 @@ def write_artifacts(session: Session, report: Report, folder: Path) -> None:
     """A protocol that lists none gets them all."""
     folder.mkdir(exist_ok=True)
     source = "SIMULATED" if report.simulated else "cell"
-    questions = session.plan.rubric.asks.questions
+    questions = max(
+        (session.plan.rubric_of(task.name).asks.questions for task in session.protocol.tasks), key=len
+    )
     for name in session.protocol.artifacts or get_args(Artifact):
         written, rows = _TABLES[name]
         columns = written.split()
@@ -57,15 +59,20 @@ def _judgement(score: Score | Grade, milestones: int) -> Row:
 
 
 def _rollouts(session: Session, _: Report) -> Iterator[Row]:
-    milestones = len(session.plan.rubric.asks.milestones)
-    trials = {trial for run in session.state.completed for trial in run.trials}
+    kept, policies = set(session.schedule.kept), session.identified_policies
+    trials = {trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials}
     for attempt in session.state.attempts.values():
+        milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
+        policy = policies[policy_of(attempt, session.allocation)]
         interventions = attempt.interventions
         row = _place(session, attempt) | {
             "attempt": attempt.number,
             "counted": int(attempt in trials),
             "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
             "operator": attempt.operator,
+            "checkpoint": policy.checkpoint,
+            "settings": policy.settings,
+            "sha256": policy.sha256,
             "corrected": int(attempt.corrected),
             "clips": ";".join(clip.file for clip in attempt.footage.clips) if attempt.footage else None,
         }
@@ -91,8 +98,8 @@ def _rollouts(session: Session, _: Report) -> Iterator[Row]:
 
 
 def _scores(session: Session, _: Report) -> Iterator[Row]:
-    milestones = len(session.plan.rubric.asks.milestones)
     for attempt in session.state.attempts.values():
+        milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
         if attempt.run is None or attempt.score is None or not attempt.moved:
             continue
         place = _place(session, attempt)
@@ -140,7 +147,7 @@ _TABLES: dict[Artifact, tuple[str, Callable[[Session, Report], Iterator[Row]]]] 
     "per_rollout_log": (
         f"attempt {_PLACE} position task condition start_state counted outcome success milestones "
         "failure_mode operator_outcome void_reason corrected ending seconds started_at operator "
-        f"{' '.join(SAFETY_KINDS)} clips note",
+        f"{' '.join(SAFETY_KINDS)} clips note checkpoint settings sha256",
         _rollouts,
     ),
     "rubric_scores": (f"{_PLACE} stage scorer outcome success milestones failure_mode note", _scores),

@@ -2,13 +2,15 @@
 
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import read_key
-from cellconsole.results.wording.grading import OWED
+from cellconsole.evidence.prescore.stored import disputed, read_prescores
 from cellconsole.session.events import Stage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.study.grading import STAGES, Scoresheet, scoresheets
+from cellconsole.study.wording.grading import OWED
 from cellconsole.text import count
 
+_FEWEST_OTHERS = 4
 _WHY_NONE: dict[Stage, str] = {
     "first": "Every trial that has a clip is graded",
     "second": "The share that `qa_rescore_fraction` asks for has been scored twice",
@@ -19,6 +21,8 @@ _WHY_NONE: dict[Stage, str] = {
 
 def choose(session: Session, stage: Stage, *, only_new: bool) -> list[Attempt]:
     """The trials that lack a grade at this stage. `only_new` leaves out those in an earlier bundle."""
+    if stage == "check":
+        return _disputed_among_others(session)
     sheets = scoresheets(session)
     if not any(sheet.filmed for sheet in sheets):
         raise InputError(
@@ -40,6 +44,28 @@ def choose(session: Session, stage: Stage, *, only_new: bool) -> list[Attempt]:
             "Every ungraded trial is in an earlier bundle. Leave out --new to export them again."
         )
     return chosen
+
+
+def _disputed_among_others(session: Session) -> list[Attempt]:
+    """With as many others of each outcome at least, so that nobody can tell which they are."""
+    if read_prescores(session) is None:
+        raise InputError("No model has looked at the clips. Run `cellconsole grades prescore` first.")
+    if not (doubted := disputed(session)):
+        raise InputError(
+            "The model disputes no score that has not been checked, so there is nothing to send."
+        )
+    others = [
+        each
+        for sheet in scoresheets(session)
+        for each in sheet.filmed
+        if each not in doubted and "check" not in each.grades
+    ]
+    others.sort(key=lambda trial: session.allocation.draw("check", trial.ticket))
+    size = max(len(doubted), _FEWEST_OTHERS)
+    return [
+        *doubted,
+        *(each for success in (True, False) for each in [t for t in others if t.success is success][:size]),
+    ]
 
 
 def _why_none(sheets: list[Scoresheet], stage: Stage) -> str:

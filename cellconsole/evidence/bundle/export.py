@@ -11,14 +11,15 @@ from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.bundle.choice import choose
 from cellconsole.evidence.bundle.clip import frame_rate, salted
 from cellconsole.evidence.bundle.draft import Draft
-from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, BundleIndex, ClipView, Item
-from cellconsole.evidence.bundle.key import Key, rubric_stamp, store_key
+from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Asks, BundleIndex, ClipView, Item
+from cellconsole.evidence.bundle.key import Key, rubric_stamp, storing_key
 from cellconsole.evidence.bundle.page import page, sheet
+from cellconsole.evidence.prescore.stored import disputed, read_prescores
 from cellconsole.files import file_hash
 from cellconsole.session.events import BundleExported, Stage, StoredClip
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
-from cellconsole.spec.plan import RUBRIC_FILE
+from cellconsole.spec.plan import PROTOCOL_FILE, rubric_file
 from cellconsole.study.grading import replaces_scores
 from cellconsole.video.remux import remux_salted
 
@@ -56,7 +57,8 @@ def write_bundle(
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already. Name another, or remove it.")
     # The names are random, so their order is too, and every list and file follows it.
-    trials = dict(sorted({_name(12): each for each in choose(session, stage, only_new=only_new)}.items()))
+    chosen = choose(session, stage, only_new=only_new)
+    trials = dict(sorted({_name(12): each for each in chosen}.items()))
     draft = None
     try:
         draft = Draft(out)
@@ -133,22 +135,35 @@ def _index(session: Session, items: list[Item]) -> BundleIndex:
         failure_modes=tuple(mode.name for mode in asks.failure_modes),
         questions=asks.questions,
         clips=tuple(items),
+        task_rubrics={
+            task: Asks(
+                file=rubric_file(task),
+                rubric_version=None if own.asks.version is None else str(own.asks.version),
+                milestones=own.asks.milestones,
+                failure_modes=tuple(mode.name for mode in own.asks.failure_modes),
+                questions=own.asks.questions,
+            )
+            for task, own in session.plan.task_rubrics.items()
+        },
     )
 
 
+def _rubrics(session: Session) -> dict[str, bytes]:
+    return {name: content for name, content in session.plan.files.items() if name != PROTOCOL_FILE}
+
+
 def _write_papers(session: Session, draft: Draft, index: BundleIndex) -> None:
-    if RUBRIC_FILE in session.plan.files:
-        draft.write(RUBRIC_FILE, session.plan.files[RUBRIC_FILE])
+    for name, content in _rubrics(session).items():
+        draft.write(name, content)
     draft.write(SHEET, sheet(index))
-    draft.write(PAGE, page(index, session.plan.rubric.text))
+    draft.write(PAGE, page(index, session))
     draft.write(INDEX, index.model_dump_json(indent=1).encode() + b"\n")
     draft.write(MANIFEST, "".join(f"{digest}  {name}\n" for name, digest in draft.hashes.items()).encode())
 
 
 def _log(session: Session, stage: Stage, index: BundleIndex, trials: dict[str, Attempt]) -> BundleExported:
     key = Key(bundle=index.bundle, tickets={name: trial.ticket for name, trial in trials.items()})
-    digest = store_key(session, key)
-    with session.log.locked():
+    with storing_key(session, key) as digest, session.log.locked():
         event = BundleExported(
             bundle=len(session.state.bundles) + 1,
             stage=stage,
@@ -156,6 +171,8 @@ def _log(session: Session, stage: Stage, index: BundleIndex, trials: dict[str, A
             key=digest,
             scenarios=tuple(sorted(set(map(_scenario, trials.values())))) if stage == "rescore" else (),
             damaged=sum(len(_clips(trials[item.clip])) - len(item.views) for item in index.clips),
+            disputed=len(set(disputed(session)) & set(trials.values())) if stage == "check" else None,
+            model=found.model if stage == "check" and (found := read_prescores(session)) else None,
         )
         session.record(event)
     return event
@@ -163,7 +180,7 @@ def _log(session: Session, stage: Stage, index: BundleIndex, trials: dict[str, A
 
 def _warnings(session: Session, index: BundleIndex, event: BundleExported) -> Iterator[str]:
     tasks = {f"{item.task}\n{item.instruction}" for item in index.clips}
-    words = "\n".join([session.plan.files.get(RUBRIC_FILE, b"").decode(errors="replace"), *tasks])
+    words = "\n".join([*(each.decode(errors="replace") for each in _rubrics(session).values()), *tasks])
     names = "|".join(re.escape(policy.name) for policy in session.protocol.policies)
     if re.search(rf"(?<!\w)({names})(?!\w)", words, re.IGNORECASE):
         yield "The rubric or a task's wording contains a policy's name, and the grader will read it."

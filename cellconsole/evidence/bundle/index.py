@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from cellconsole.evidence.stored import StoredModel
 
 INDEX = "bundle.json"
@@ -25,6 +27,16 @@ class Item(StoredModel):
     views: tuple[ClipView, ...]
 
 
+class Asks(StoredModel):
+    """What one task's own rubric asks."""
+
+    file: str
+    rubric_version: str | None
+    milestones: tuple[str, ...]
+    failure_modes: tuple[str, ...]
+    questions: tuple[str, ...]
+
+
 class BundleIndex(StoredModel):
     format: Literal[1] = 1
     bundle: str
@@ -35,3 +47,4 @@ class BundleIndex(StoredModel):
     failure_modes: tuple[str, ...]
     questions: tuple[str, ...]
     clips: tuple[Item, ...]
+    task_rubrics: dict[str, Asks] = Field(default_factory=dict)  # In place of the above, by task.

@@ -1,6 +1,8 @@
 """Which trial each name in a bundle stands for. The key lies in `sealed/`, and the log has its hash."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -8,8 +10,8 @@ from cellconsole.errors import CheckError
 from cellconsole.evidence.stored import StoredModel
 from cellconsole.files import write_durably
 from cellconsole.session.events import BundleExported
+from cellconsole.session.signs import ahead_of_log
 from cellconsole.session.store import Session
-from cellconsole.spec.plan import RUBRIC_FILE
 from cellconsole.system import sync_folder
 
 
@@ -20,18 +22,25 @@ class Key(StoredModel):
 
 
 def rubric_stamp(session: Session) -> str:
-    digest = session.state.frozen.get(RUBRIC_FILE)
+    digests = [digest for name, digest in session.state.frozen.items() if name.startswith("rubric")]
+    digest = (
+        hashlib.sha256("".join(digests).encode()).hexdigest()
+        if session.plan.task_rubrics
+        else "".join(digests)
+    )
     return f"rubric-{digest[:6]}" if digest else "no-rubric"
 
 
-def store_key(session: Session, key: Key) -> str:
+@contextmanager
+def storing_key(session: Session, key: Key) -> Iterator[str]:
+    """Around logging its bundle. It gives the key's hash."""
     content = key.model_dump_json().encode()
-    digest = hashlib.sha256(content).hexdigest()
-    path = key_path(session, digest)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    write_durably(path, content, mode=0o600)
-    sync_folder(session.folder.sealed)
-    return digest
+    path = key_path(session, digest := hashlib.sha256(content).hexdigest())
+    with ahead_of_log(session.folder, path.name):
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        write_durably(path, content, mode=0o600)
+        sync_folder(session.folder.sealed)
+        yield digest
 
 
 def read_key(session: Session, bundle: BundleExported) -> Key | None:

@@ -1,5 +1,6 @@
 """Reading a grades file, as the page saves it or as a spreadsheet does. Both give the same rows of text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -59,7 +60,7 @@ class _SavedFile(StoredModel):
     grades: Annotated[tuple[_Saved, ...], Field(max_length=MAX_TRIALS, fail_fast=True)]
 
 
-def read_grades(path: Path, asks: Questions, encoding: str | None = None) -> GradesFile:
+def read_grades(path: Path, asks: Sequence[Questions], encoding: str | None = None) -> GradesFile:
     if not path.is_file():
         raise InputError(f"{path} is not a file. {_OWN_FILE}")
     if path.stat().st_size > _MOST_MB * 1e6:
@@ -100,12 +101,14 @@ def _later_format(path: Path) -> InputError:
     return InputError(f"{path} is not in format 1. If a later cellconsole made its bundle, upgrade.")
 
 
-def _from_sheet(table: Table, asks: Questions) -> GradesFile:
+def _from_sheet(table: Table, asks: Sequence[Questions]) -> GradesFile:
     # A heading's hint follows its colon.
     table.header = [key(heading.partition(":")[0]) for heading in table.header]
-    questions = [f"q{place}" for place in range(1, len(asks.questions) + 1)]
+    questions = [f"q{place}" for place in range(1, max(len(each.questions) for each in asks) + 1)]
     needed = ["clip", "outcome", "bundle", "rubric", *questions]
-    needed += ["milestones"] * bool(asks.milestones) + ["failure_mode"] * bool(asks.failure_modes)
+    needed += ["milestones"] * any(each.milestones for each in asks) + ["failure_mode"] * any(
+        each.failure_modes for each in asks
+    )
     if absent := [name for name in needed if table.find(name) is None]:
         raise InputError(f"{table.path} has no column for {', '.join(absent)}. {_OWN_FILE}")
     columns = {name: table.find(name) for name in (*needed, "note", "grader", "format")}

@@ -40,7 +40,9 @@ def import_grades(
     if amend is not None and not amend.strip():
         raise InputError("Amending a grade is logged with a reason. Give one.")
     protocol, attempts = session.protocol, session.state.attempts
-    file = read_grades(path, session.plan.rubric.asks, encoding)
+    file = read_grades(
+        path, [each.asks for each in (session.plan.rubric, *session.plan.task_rubrics.values())], encoding
+    )
     with session.log.locked():
         bundle, key = _bundle(session, path, file)
         name = _grader(session, path, file.grader, grader or "")
@@ -117,13 +119,16 @@ def _checked(
         try:
             if (ticket := key.tickets.get(entry.clip.casefold())) is None:
                 raise BadRow("the bundle has no such clip. Put its name right.")
-            grade, trial = as_grade(entry, ticket, session.plan.rubric.asks), session.state.attempts[ticket]
+            trial = session.state.attempts[ticket]
+            grade = as_grade(entry, ticket, session.plan.rubric_in(trial.scenario).asks)
             if grades.setdefault(ticket, grade) != grade:
                 raise BadRow("an earlier row grades this clip differently. Keep one.")
             if person(grader) in _earlier_scorers(trial, stage):
                 raise BadRow(f"{grader} has scored this trial before. It needs someone else.")
             if not may_replace and _conflicts(trial, stage, grade, grader):
-                raise BadRow("this clip has another grade or grader already. To replace it: --amend REASON.")
+                raise BadRow(
+                    "this clip has another grade, note or grader already. To replace it: --amend REASON."
+                )
         except BadRow as problem:
             problems.append(f"{path.name}, {entry.where} (clip {entry.clip[:40]!r}): {problem}")
     if problems:
@@ -149,14 +154,18 @@ def _conflicts(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
     held = trial.grades.get(stage)
     if held is None:
         return False
+    # A note may grow. One that is reworded could be the older of the two.
+    shorter, longer = sorted((held.grade.note or "", grade.note or ""), key=len)
+    if not longer.startswith(shorter):
+        return True
     return replace(held.grade, note=grade.note) != grade or person(held.event.grader) != person(grader)
 
 
 def _is_stored(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
-    """A note can be added or reworded. An older file without it does not take it away."""
+    """An older file, with less of a note, does not take the rest away."""
     held = trial.grades.get(stage)
     return (
         held is not None
         and not _conflicts(trial, stage, grade, grader)
-        and grade.note in (None, held.grade.note)
+        and len(grade.note or "") <= len(held.grade.note or "")
     )

@@ -81,10 +81,11 @@ def _mode(entry: GradeEntry, asks: Questions) -> str | None:
 
 
 def _answers(entry: GradeEntry, asks: Questions) -> tuple[bool, ...]:
-    if len(entry.answers) != len(asks.questions):
+    # A sheet has columns for the longest of its rubrics.
+    if len(entry.answers) < len(asks.questions) or any(entry.answers[len(asks.questions) :]):
         raise BadRow(f"it has {len(entry.answers)} answers, and the rubric asks for {len(asks.questions)}.")
     answers = []
-    for place, text in enumerate(entry.answers, 1):
+    for place, text in enumerate(entry.answers[: len(asks.questions)], 1):
         if (answer := _truth(text, set(), set())) is None:
             raise BadRow(f"q{place} is {_quoted(text)}. Write yes or no.")
         answers.append(answer)

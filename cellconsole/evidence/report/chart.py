@@ -1,11 +1,11 @@
-"""The geometry of the report's two plotted charts. The template draws them as SVG."""
+"""The geometry of the report's plotted charts. The template draws them as SVG."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from cellconsole.results.shapes import Rate, Slice
+from cellconsole.study.shapes import PolicyResult, Rate, Slice
 
 Look = tuple[int, int, int | None]  # Pairs, the lead and the boundary.
 Point = tuple[float, float]
@@ -105,3 +105,22 @@ def drift_chart(periods: Sequence[Slice]) -> DriftChart:
         across=[Tick(x(place, 0, 1), period.label) for place, period in enumerate(periods)],
         up=[Tick(y(share / 100), f"{share}%") for share in range(0, 101, 25)],
     )
+
+
+def time_chart(policies: Sequence[PolicyResult]) -> PathChart:
+    """For each policy, as one of `boundaries`: the share of its trials that had succeeded by each time."""
+    longest = max(max(policy.success_seconds, default=0) for policy in policies)
+    step = _step(math.ceil(longest), 10)
+    end = (int(longest) // step + 1) * step
+
+    def point(seconds: float, share: float) -> Point:
+        return round(LEFT + (RIGHT - LEFT) * seconds / end, 1), round(BOTTOM - (BOTTOM - TOP) * share, 1)
+
+    curves = []
+    for policy in policies:
+        curve, before = [point(0, 0)], 0.0
+        for done, seconds in _thinned(list(enumerate(policy.success_seconds, 1))):
+            curve += [point(seconds, before), point(seconds, before := done / policy.trials)]
+        curves.append([*curve, point(end, before)])
+    across = [Tick(point(at, 0)[0], f"{at:,}") for at in range(0, end + 1, step)]
+    return PathChart([], curves, across, [Tick(point(0, at / 100)[1], f"{at}%") for at in range(0, 101, 25)])

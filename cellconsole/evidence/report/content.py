@@ -5,20 +5,37 @@ from typing import Any
 
 from cellconsole import __version__
 from cellconsole.evidence.report.record import Record, record_of, rubric_label
+from cellconsole.evidence.report.retests import EarlierTry, stored_tries
+from cellconsole.results.amendments import amendment_records
 from cellconsole.results.deviations import attempt_accounts, deviations
-from cellconsole.results.shapes import Deviation, Grading, Rate, Results, Share, Slice, rate
-from cellconsole.results.unblinded import is_unblinded, named_results
-from cellconsole.results.wording import grading as grading_wording
-from cellconsole.results.wording import verdicts
+from cellconsole.results.trials import trial_rows
+from cellconsole.results.unblinded import is_unblinded, unblinded_results
 from cellconsole.session.schedule import describe
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
-from cellconsole.stats import Interval, wilson
+from cellconsole.stats import Interval
 from cellconsole.status.masking import Mask
 from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
+from cellconsole.study.shapes import AmendmentRecord, Deviation, Grading, Rate, Results, Share, Slice, rate
+from cellconsole.study.study import Study
+from cellconsole.study.wording import grading as grading_wording
+from cellconsole.study.wording import verdicts
 
 _QUARTERS = 4
+_LISTED = (
+    "attempt",
+    "ticket",
+    "started_at",
+    "policy",
+    "task",
+    "kind",
+    "counted",
+    "outcome",
+    "seconds",
+    "failure_mode",
+    "void_reason",
+)
 # The rest of the status tells how the console is getting on, which is not evidence.
 _FROM_STATUS = (
     "headline",
@@ -29,6 +46,7 @@ _FROM_STATUS = (
     "safety",
     "safety_sampled",
     "results",
+    "cells",
 )
 
 
@@ -47,6 +65,7 @@ class Line:
     lower_bound: float
     threshold: float | None = None
     standing: str | None = None
+    passed_at: int | None = None
     rubric: str | None = None
     scored_twice: Share | None = None
     discrepancy: Share | None = None
@@ -72,6 +91,9 @@ class Report:
     attempts: dict[str, int]
     deviations: list[Deviation]
     record: Record | None = None
+    amendments: list[AmendmentRecord] = field(default_factory=list)
+    earlier_tries: list[EarlierTry] = field(default_factory=list)
+    trials: list[dict[str, object]] = field(default_factory=list)  # Every attempt of an acceptance.
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -95,14 +117,21 @@ def results_report(results: Results) -> Report:
 
 
 def session_report(session: Session) -> Report:
-    replay, named = LiveStudy(session), is_unblinded(session)
+    live, named = LiveStudy(session), is_unblinded(session)
     if named:
-        results = named_results(replay)
-        report = replace(results_report(results), lines=_lines(replay, results))
+        results = unblinded_results(live)
+        report = replace(results_report(results), lines=_lines(session, live.study, results))
+        if results.acceptance:
+            listed = [{key: row[key] for key in _LISTED} for row in trial_rows(session)]
+            report = replace(report, trials=listed)
     else:
-        report = _masked(replay)
+        report = _masked(live)
     return replace(
-        report, deviations=[*report.deviations, *_lost_clips(session)], record=record_of(session, named=named)
+        report,
+        deviations=[*report.deviations, *_lost_clips(session)],
+        record=record_of(session, named=named),
+        amendments=amendment_records(session, named=named),
+        earlier_tries=stored_tries(session) if named else [],
     )
 
 
@@ -117,45 +146,33 @@ def _line(policy: str, scenario: str, found: Rate) -> Line:
     )
 
 
-def _lines(replay: LiveStudy, results: Results) -> list[Line]:
-    study, rubric, lines = replay.study, rubric_label(replay.session), []
-    for scenario in study.scenarios:
+def _lines(session: Session, study: Study, results: Results) -> list[Line]:
+    lines, accepted = [], {(line.policy, line.scenario): line for line in results.acceptance}
+    for scenario in study.schedule.kept:
         setting = study.schedule.scenarios[scenario]
         graded = results.grading.scenarios[scenario] if results.grading else None
         between = graded.between_graders if graded else None
-        for policy in study.policies:
-            tally = study.by_scenario[policy][scenario]
-            interval = wilson(tally.successes, tally.trials)
-            line = Line(
-                policy=study.protocol.policies[policy].name,
-                scenario=setting.label,
+        for name, tallies in zip(study.names, study.by_scenario, strict=True):
+            line = replace(
+                _line(name, setting.label, rate(name, tallies[scenario].successes, tallies[scenario].trials)),
                 task=setting.task.name,
                 condition=describe(setting.condition),
-                successes=tally.successes,
-                trials=tally.trials,
-                wilson=interval,
-                lower_bound=interval.low,
-                rubric=rubric,
+                rubric=rubric_label(session.plan.rubric_in(scenario)),
                 scored_twice=graded.scored_twice if graded else None,
                 discrepancy=between.on_success if between else None,
                 over_limit=bool(graded and graded.over_limit),
             )
-            if bar := study.bar:
-                line = replace(
-                    line,
-                    confidence=bar.rule.confidence,
-                    lower_bound=bar.lower_bound(tally.successes, tally.trials),
-                    threshold=bar.rule.threshold,
-                    standing=study.standing(policy, scenario),
-                )
+            if judged := accepted.get((name, setting.label)):
+                keys = ("confidence", "lower_bound", "threshold", "standing", "passed_at")
+                line = replace(line, **{key: getattr(judged, key) for key in keys})
             lines.append(line)
     return lines
 
 
-def _masked(replay: LiveStudy) -> Report:
+def _masked(live: LiveStudy) -> Report:
     """The mask's own output, and what needs no allocation."""
-    session = replay.session
-    standing, graded = Mask(replay).standing(), grading(session)
+    session = live.session
+    standing, graded = Mask(live).standing(), grading(session)
     verdict = [verdicts.SIMULATED] if standing["simulated"] else []
     verdict.append(standing["explanation"])
     if graded:
@@ -169,8 +186,8 @@ def _masked(replay: LiveStudy) -> Report:
         drift=_pooled_drift(session.state),
         status={key: value for key, value in standing.items() if key in _FROM_STATUS},
         grading=graded,
-        attempts=attempt_accounts(session.state),
-        deviations=deviations(session.plan, session.state),
+        attempts=attempt_accounts(session),
+        deviations=deviations(session),
     )
 
 

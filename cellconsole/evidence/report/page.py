@@ -10,13 +10,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cellconsole import text
 from cellconsole.errors import InputError
+from cellconsole.evidence.history import History
 from cellconsole.evidence.report import chart
 from cellconsole.evidence.report.content import Report, results_report
 from cellconsole.external.recorded import wording as recorded
 from cellconsole.files import replacing
-from cellconsole.results.shapes import Results
-from cellconsole.results.wording import figures, grading, verdicts
 from cellconsole.session.schedule import describe
+from cellconsole.study.shapes import Results
+from cellconsole.study.wording import figures, grading, verdicts
 
 # How the two kinds of report begin. No other file is ever written over.
 _OPENINGS = (b"<!doctype html>\n<!-- cellconsole report", b'{\n  "report": "cellconsole"')
@@ -29,8 +30,8 @@ def write_results_report(results: Results, out: Path, notes: Sequence[str] = ())
     write_report(replace(results_report(results), notes=list(notes)), out)
 
 
-def write_report(report: Report, out: Path) -> None:
-    """JSON if `out` ends in .json, otherwise HTML."""
+def write_report(report: Report, out: Path, review: str | None = None) -> None:
+    """JSON if `out` ends in .json, otherwise HTML. `review` is the address of a review page to link to."""
     if out.suffix.lower() not in ("", ".html", ".htm", ".json"):
         raise InputError(
             f"{out}: a report is HTML or JSON. Name another file, ending in .html or .json. "
@@ -39,7 +40,19 @@ def write_report(report: Report, out: Path) -> None:
     if out.suffix.lower() == ".json":
         content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
     else:
-        content = page(report)
+        content = page(report, review)
+    _write(content, out)
+
+
+def write_history(history: History, out: Path) -> None:
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"{out}: the history is written as HTML. Name a file that ends in .html, or use --json."
+        )
+    _write(_pages().get_template("history.html").render(history=history), out)
+
+
+def _write(content: str, out: Path) -> None:
     try:
         if out.exists():
             with out.open("rb") as existing:
@@ -54,9 +67,13 @@ def write_report(report: Report, out: Path) -> None:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from error
 
 
-def page(report: Report) -> str:
+def page(report: Report, review: str | None = None) -> str:
     names = tuple(f"{policy.name} " for policy in report.results.policies) if report.results else ()
-    return _pages().get_template("report.html").render(report=report, openings=(*names, *_FINDINGS))
+    return (
+        _pages()
+        .get_template("report.html")
+        .render(report=report, review=review, openings=(*names, *_FINDINGS))
+    )
 
 
 @cache

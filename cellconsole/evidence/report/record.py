@@ -8,6 +8,7 @@ from typing import Any
 from cellconsole.passwords import redact
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import PROTOCOL_FILE
+from cellconsole.spec.rubric import Rubric
 from cellconsole.spec.yamlfile import Source
 
 
@@ -41,10 +42,11 @@ class Record:
     rubric_text: str | None
     rubric_asks: dict[str, Any]
     entries: list[RecordEntry]
+    task_rubrics: dict[str, str | None]
+    amended_texts: list[str]  # Each later version of the protocol. Empty while masked.
 
 
-def rubric_label(session: Session) -> str:
-    rubric = session.plan.rubric
+def rubric_label(rubric: Rubric) -> str:
     if rubric.text is None:
         return "no rubric written"
     if rubric.asks.version is None:
@@ -62,9 +64,11 @@ def record_of(session: Session, *, named: bool) -> Record:
             for key, value in policy
             if value is not None
         }
-        for policy in protocol.policies
+        for policy in session.identified_policies
     ]
-    text = Source(Path(PROTOCOL_FILE), session.plan.files[PROTOCOL_FILE]).text
+    text, *amended = (
+        Source(Path(PROTOCOL_FILE), each.written.files[PROTOCOL_FILE]).text for each in session.versions
+    )
     return Record(
         session=started.session,
         events=session.log.length,
@@ -78,14 +82,17 @@ def record_of(session: Session, *, named: bool) -> Record:
         clips=sum(len(each.footage.clips) for each in attempts if each.footage),
         frozen=state.frozen,
         plan=protocol.model_dump(
-            exclude={"policies": True, "planning": True, "scoring": {"rubric"}}, warnings=False
+            exclude={"policies": True, "planning": True, "retest_of": True, "scoring": {"rubric"}},
+            warnings=False,
         ),
         identities=identities if named else [],
         protocol_text=text if named else None,
-        rubric=rubric_label(session),
+        rubric=rubric_label(session.plan.rubric),
         rubric_text=session.plan.rubric.text,
         rubric_asks=session.plan.rubric.asks.model_dump(),
         entries=_entries(session),
+        task_rubrics={task: rubric.text for task, rubric in session.plan.task_rubrics.items()},
+        amended_texts=amended if named else [],
     )
 
 

@@ -1,261 +1,249 @@
-
-const bundle = JSON.parse($("bundle").textContent);
 const clips = bundle.clips;
 
-function warn(text) {
-  Object.assign($("alert"), { textContent: text, hidden: false });
-}
-
-// One entry for each clip, so that a second tab cannot write over the first one's work.
-const kept = {
-  memory: new Map(),
-  prefix: `cellconsole/${bundle.bundle}/`,
-  get(name) {
-    if (!this.memory.has(name)) {
-      try {
-        this.memory.set(name, JSON.parse(localStorage.getItem(this.prefix + name)));
-      } catch {
-        this.memory.set(name, null);
-      }
-    }
-    return this.memory.get(name);
-  },
-  set(name, value) {
-    this.memory.set(name, value);
-    try {
-      localStorage.setItem(this.prefix + name, JSON.stringify(value));
-    } catch {
-      warn("This browser is not keeping your work. Save the grades before you close the tab.");
-      onbeforeunload = () => (kept.get("unsaved") ? true : undefined);
-    }
-  },
-};
-
-// A choice is [key, label, value]. A draft holds the values by the questions' ids, and the note.
-const numbered = (names, value) => names.map((name, at) => [String(at + 1), name, value(name, at)]);
+// A choice is [key, label, value, remark]. A draft holds the values by the questions' ids, and the note.
 const OUTCOME = {
   id: "outcome",
   text: "Outcome",
   choices: [["s", "Success", "success"], ["f", "Failure", "failure"], ["c", "Cannot judge", "cannot_judge"]],
 };
-const OF_A_FAILURE = [
-  {
-    id: "milestones",
-    text: "Last milestone reached",
-    choices: [["0", "none", 0], ...numbered(bundle.milestones, (_, at) => at + 1)],
-  },
-  {
-    id: "failure_mode",
-    text: "Failure mode",
-    choices: [...numbered(bundle.failure_modes, (name) => name), ["0", "none of these", null]],
-  },
-].filter(({ choices }) => choices.length > 1);
-const EXTRA = bundle.questions.map((text, at) => ({
-  id: `q${at + 1}`,
-  text,
-  choices: [["y", "Yes", true], ["n", "No", false]],
-}));
+const FIELDS = ["outcome", "milestones", "failure_mode", "note", ..."123456789".split("").map((at) => `q${at}`)];
+const rubricOf = ({ task }) => (Object.hasOwn(bundle.task_rubrics, task) ? task : "");
 
-const draftOf = (item) => kept.get(item.clip) ?? {};
-const asked = ({ outcome }) => [
-  OUTCOME,
-  ...(outcome === "failure" ? OF_A_FAILURE : []),
-  ...(outcome === "cannot_judge" ? [] : EXTRA),
-];
-const unanswered = (draft) => asked(draft).find(({ id }) => !(id in draft));
-const isDone = (item) => !unanswered(draftOf(item));
+function questionsFor(task) {
+  const { milestones, failure_modes, questions } = task ? bundle.task_rubrics[task] : bundle;
+  const modes = failure_modes.map((name, at) => [String(at + 1), name, name, bundle.severities[task][at]]);
+  const reached = milestones.map((name, at) => [String(at + 1), name, at + 1]);
+  const ofFailure = [
+    { id: "milestones", text: "Last milestone reached", choices: [["0", "none", 0], ...reached] },
+    { id: "failure_mode", text: "Failure mode", choices: [...modes, ["0", "none of these", null]] },
+  ];
+  const yesNo = [["y", "Yes", true], ["n", "No", false]];
+  return {
+    ofFailure: ofFailure.filter(({ choices }) => choices.length > 1),
+    extra: questions.map((text, at) => ({ id: `q${at + 1}`, text, choices: yesNo })),
+  };
+}
+const QUESTIONS = new Map(["", ...Object.keys(bundle.task_rubrics)].map((task) => [task, questionsFor(task)]));
+
+const draftOf = (item) =>
+  Object.fromEntries(FIELDS.map((id) => [id, work.get(item.clip, id)]).filter(([, value]) => value !== undefined));
+function asked(item, { outcome } = draftOf(item)) {
+  const { ofFailure, extra } = QUESTIONS.get(rubricOf(item));
+  return [OUTCOME, ...(outcome === "failure" ? ofFailure : []), ...(outcome === "cannot_judge" ? [] : extra)];
+}
+const unanswered = (item, draft = draftOf(item)) => asked(item, draft).find(({ id }) => !(id in draft));
+const isDone = (item) => !unanswered(item);
+// Answers that an outcome does not ask for are kept, in case it is chosen again, but never saved.
+const relevant = (item, draft = draftOf(item)) =>
+  Object.fromEntries([...asked(item, draft).map(({ id }) => id), "note"].filter((id) => id in draft).map((id) => [id, draft[id]]));
 
 let at = 0;
-const squares = clips.map((_, place) => make("button", { tabIndex: -1, onclick: () => go(place) }));
+let correcting = null; // The id of a question that the arrow keys have marked.
+const marked = () => asked(clips[at]).find(({ id }) => id === correcting) ?? unanswered(clips[at]);
+const squares = clips.map((_, place) => make("button", { tabIndex: -1, onclick: () => go(place) }, place + 1));
+const say = (text) => ($("hint").textContent = text);
 
-function change(draft) {
-  kept.set(clips[at].clip, draft);
-  kept.set("unsaved", true);
+function answer(id, value) {
+  work.put(value, clips[at].clip, id);
+  work.put(Date.now(), "changed");
+  correcting = null;
   show();
 }
 
-function answer(id, value) {
+function takeBack() {
   const draft = draftOf(clips[at]);
-  change(id === "outcome" && draft.outcome ? { note: draft.note, outcome: value } : { ...draft, [id]: value });
+  const last = asked(clips[at]).findLast(({ id }) => id in draft);
+  if (last) answer(last.id, undefined);
 }
 
-function takeBack() {
-  const draft = { ...draftOf(clips[at]) };
-  delete draft[asked(draft).findLast(({ id }) => id in draft)?.id];
-  change(draft);
+function mark(by) {
+  const ids = asked(clips[at]).map(({ id }) => id);
+  const now = marked() ? ids.indexOf(marked().id) : ids.length;
+  correcting = ids[Math.min(Math.max(now + by, 0), ids.length - 1)];
+  show();
+}
+
+function fieldset(question, draft) {
+  const buttons = question.choices.map(([key, label, value, remark]) => {
+    const properties = { id: `${question.id}-${key}`, onclick: () => answer(question.id, value) };
+    const button = make("button", properties, make("kbd", {}, key.toUpperCase()), ` ${label}`);
+    if (remark) button.append(" ", make("small", {}, `(${remark})`));
+    button.setAttribute("aria-pressed", draft[question.id] === value);
+    return button;
+  });
+  const className = question === marked() ? "asking" : "";
+  return make("fieldset", { className }, make("legend", {}, question.text), ...buttons);
 }
 
 function show() {
   const draft = draftOf(clips[at]);
-  const open = unanswered(draft);
-  const fieldset = (question) => {
-    const buttons = question.choices.map(([key, label, value]) => {
-      const onclick = () => answer(question.id, value);
-      const button = make("button", { onclick }, make("kbd", {}, key.toUpperCase()), ` ${label}`);
-      button.setAttribute("aria-pressed", draft[question.id] === value);
-      return button;
-    });
-    const className = question === open ? "asking" : "";
-    return make("fieldset", { className }, make("legend", {}, question.text), ...buttons);
-  };
-  $("questions").replaceChildren(...asked(draft).map(fieldset));
-  $("questions").querySelector(".asking")?.scrollIntoView({ block: "nearest" });
-  const done = clips.filter(isDone).length;
-  const unsaved = Boolean(kept.get("unsaved"));
-  squares[at].className = open ? "" : "done";
+  const focused = document.activeElement.id;
+  $("questions").replaceChildren(...asked(clips[at]).map((question) => fieldset(question, draft)));
+  if (focused) $(focused)?.focus({ preventScroll: true });
+  if ($("note").value !== (draft.note ?? "")) $("note").value = draft.note ?? "";
+  const asking = $("questions").querySelector(".asking");
+  // Within its own box only: on a tablet, the page itself must stay on the clip.
+  if (asking) asking.closest(".answers").scrollTop = asking.offsetTop - $("questions").offsetTop - 60;
+  squares.forEach((square, place) => {
+    const begun = Object.keys(draftOf(clips[place])).length;
+    square.className = !begun ? "" : isDone(clips[place]) ? "done" : "begun";
+  });
+  const done = squares.filter((square) => square.className === "done").length;
+  const unsent = (work.get("changed") ?? 0) > (work.get("downloaded") ?? 0);
   $("progress").value = done;
-  $("tally").textContent = `${done} of ${clips.length} graded${done && !unsaved ? ", saved" : ""}`;
+  $("tally").textContent = `${done} of ${clips.length} graded`;
+  $("save").className = unsent && done === clips.length ? "urged" : "";
   $("next").firstChild.textContent = done === clips.length ? "Finish and save" : "Next clip";
-  $("next").className = open ? "" : "urged";
-  $("hint").textContent = "";
+  $("next").className = isDone(clips[at]) ? "urged" : "";
+  say("");
 }
 
 function go(place) {
   squares[at].removeAttribute("aria-current");
   at = (place + clips.length) % clips.length;
+  correcting = null;
   squares[at].setAttribute("aria-current", true);
-  squares[at].scrollIntoView({ block: "nearest" });
+  $("strip").scrollTop = squares[at].offsetTop - squares[0].offsetTop;
   $("instruction").textContent = clips[at].instruction || clips[at].task;
   $("place").textContent = `Clip ${at + 1} of ${clips.length} · ${clips[at].clip}`;
-  $("note").value = draftOf(clips[at]).note ?? "";
+  for (const rubric of document.querySelectorAll(".rubric")) rubric.hidden = rubric.dataset.task !== rubricOf(clips[at]);
   player.load(clips[at].views);
   show();
+  scrollTo(0, 0);
 }
 
 function next() {
-  const open = unanswered(draftOf(clips[at]));
   const ahead = clips.findIndex((item, place) => place > at && !isDone(item));
   const place = ahead < 0 ? clips.findIndex((item) => !isDone(item)) : ahead;
-  if (open) $("hint").textContent = "Answer the marked question, or skip this clip with J.";
+  if (!isDone(clips[at])) say("Answer the marked question, or skip this clip with J.");
   else if (place < 0) save();
   else go(place);
 }
 
-function markAll() {
-  squares.forEach((square, place) => {
-    square.className = isDone(clips[place]) ? "done" : "";
-    square.title = `Clip ${place + 1}`;
-  });
-}
-
+// A page cannot know whether its download was kept, so it never says "saved".
 function save() {
-  const grader = $("grader").value.trim();
-  const grades = clips.filter(isDone).map((item) => {
-    const draft = draftOf(item);
-    const { outcome, milestones, failure_mode, note } = draft;
-    const answers = outcome === "cannot_judge" ? [] : EXTRA.map(({ id }) => draft[id]);
-    return { clip: item.clip, outcome, milestones, failure_mode, answers, note: note || undefined };
+  const begun = clips.filter((item) => Object.keys(relevant(item)).length);
+  if (!begun.length) return say("Nothing was saved: no clip has an answer yet.");
+  const grades = begun.filter(isDone).map((item) => {
+    const { outcome, milestones, failure_mode, note, ...answers } = relevant(item);
+    return { clip: item.clip, outcome, milestones, failure_mode, answers: Object.values(answers), note };
   });
-  if (!grades.length) {
-    $("hint").textContent = "No clip has a grade yet.";
-  } else if (!grader) {
-    $("hint").textContent = "Type your name at the top, then save again.";
-    $("grader").focus();
-  } else {
-    const file = { format: 1, bundle: bundle.bundle, rubric: bundle.rubric, grader, grades };
-    const href = URL.createObjectURL(new Blob([JSON.stringify(file, null, 1)], { type: "application/json" }));
-    const download = `grades-${bundle.bundle}.json`;
-    make("a", { href, download }).click();
-    kept.set("unsaved", false);
-    show();
-    $("hint").textContent = `Look for ${download} among your downloads, and send it back.`;
-  }
+  const unfinished = begun.filter((item) => !isDone(item)).map((item) => ({ clip: item.clip, ...relevant(item) }));
+  const file = { format: 1, bundle: bundle.bundle, rubric: bundle.rubric, grader: work.grader, grades, unfinished };
+  const href = URL.createObjectURL(new Blob([JSON.stringify(file, null, 1)], { type: "application/json" }));
+  const download = `grades-${bundle.bundle}-${person(work.grader).slice(0, 30)}.json`;
+  make("a", { href, download }).click();
+  work.put(Date.now(), "downloaded");
+  show();
+  say(`Check that ${download} is among your downloads, and send it back.`);
 }
 
-// Work that this browser holds already is kept.
+async function read(file) {
+  const saved = JSON.parse(await file.text());
+  if (saved.bundle !== bundle.bundle) throw new RangeError();
+  const drafts = [...saved.grades, ...(saved.unfinished ?? [])].map(({ clip, answers = [], ...draft }) => {
+    answers.forEach((value, place) => (draft[`q${place + 1}`] = value));
+    const item = clips.find((each) => each.clip === clip);
+    return [item, relevant(item, draft)];
+  });
+  return { grader: saved.grader.trim(), drafts };
+}
+
 async function load(file) {
   $("help").close();
+  let grader, drafts;
   try {
-    const saved = JSON.parse(await file.text());
-    if (saved.bundle !== bundle.bundle) throw new RangeError();
-    $("alert").hidden = true;
-    for (const { clip, answers, ...draft } of saved.grades) {
-      answers.forEach((value, place) => (draft[EXTRA[place].id] = value));
-      if (!isDone({ clip })) kept.set(clip, draft);
-    }
-    kept.set("grader", kept.get("grader") || saved.grader);
-    start();
+    ({ grader, drafts } = await read(file));
   } catch (error) {
     const why = error instanceof RangeError ? "it is for another bundle" : "it is no grades file";
-    warn(`${file.name} cannot be used: ${why}. Choose a file that this page saved.`);
+    return warn(`${file.name} cannot be used: ${why}. Choose a file that this page saved.`);
   }
+  $("alert").hidden = true;
+  if (grader && person(grader) !== person(work.grader)) {
+    const question = `${file.name} holds the grades of ${grader}, and you are grading as ${work.grader}.`;
+    if ((await choose(question, "Do not load it", `I am ${grader}`)) !== 1) return;
+    work.become(grader);
+  }
+  const clashes = ([item, draft]) => Object.entries(relevant(item)).some(([id, value]) => id in draft && draft[id] !== value);
+  const differing = drafts.filter(clashes);
+  const question = `The file and this browser differ on ${differing.length} of the clips.`;
+  const chosen = differing.length ? await choose(question, "Keep this browser's", "Take the file's") : 0;
+  for (const entry of chosen < 0 ? [] : drafts) {
+    const [item, draft] = entry;
+    if (chosen || !differing.includes(entry)) for (const id in draft) work.put(draft[id], item.clip, id);
+  }
+  start();
+}
+
+function askWho() {
+  const button = (name) => make("button", { onclick: () => begin(name) }, `I am ${name}`);
+  $("known").replaceChildren(...work.graders.map(button));
+  $("grader").value = "";
+  $("ask").showModal();
+}
+
+function begin(name) {
+  if (!name.trim()) return;
+  work.become(name.trim());
+  $("ask").close();
+  start();
 }
 
 function start() {
-  $("grader").value = kept.get("grader") ?? "";
-  markAll();
+  $("who").textContent = work.grader;
   go(Math.max(clips.findIndex((item) => !isDone(item)), 0));
-  $("ask").hidden = Boolean($("grader").value.trim());
-  if (!$("ask").hidden) $("grader").focus();
 }
 
 const KEYS = {
-  " ": () => player.toggle(),
-  r: () => player.play(0),
-  arrowleft: () => player.seek(player.time - 1),
-  arrowright: () => player.seek(player.time + 1),
-  end: () => player.pause(player.length),
-  ",": () => player.step(-1),
-  ".": () => player.step(1),
-  "[": () => player.changeSpeed(-1),
-  "]": () => player.changeSpeed(1),
-  v: () => player.enlarge(),
+  ...PLAYER_KEYS,
   t: () => $("note").focus(),
   backspace: takeBack,
   enter: next,
+  arrowup: () => mark(-1),
+  arrowdown: () => mark(1),
   j: () => go(at + 1),
   k: () => go(at - 1),
   "?": () => $("help").showModal(),
 };
-const MAY_REPEAT = ["arrowleft", "arrowright", ",", "."];
 
 function actionFor(event, key) {
-  // Some keyboards type a bracket with AltGr, which is reported as Ctrl and Alt, or with Alt alone.
-  const held = (event.ctrlKey || event.metaKey || event.altKey) && !"[]".includes(key);
-  if (held) return key === "s" && !event.altKey ? save : null;
-  if ($("help").open) return null;
-  if (event.target.matches("#note, #grader")) {
-    if (key === "enter" && event.target === $("grader") && !event.target.value.trim()) return null;
+  if (document.querySelector("dialog[open]")) return null;
+  if (isChord(event, key)) return key === "s" && !event.altKey ? save : null;
+  if (event.target === $("note")) {
     return ["enter", "escape"].includes(key) && !event.isComposing ? () => event.target.blur() : null;
   }
   if (event.target.matches("button") && ["enter", " "].includes(key)) return null;
-  for (const question of [OUTCOME, unanswered(draftOf(clips[at])) ?? OUTCOME]) {
+  for (const question of [OUTCOME, marked() ?? OUTCOME]) {
     const choice = question.choices.find(([own]) => own === key);
     if (choice) return () => answer(question.id, choice[2]);
   }
   return KEYS[key];
 }
 
-onkeydown = (event) => {
-  const key = event.key.toLowerCase();
-  const action = actionFor(event, key);
-  if (!action) return;
+listen(actionFor);
+onstorage = ({ key, newValue }) => {
+  if (!key?.startsWith(work.root)) return;
+  work.heard(key, newValue);
+  if (work.grader) show();
+};
+$("note").oninput = () => answer("note", $("note").value || undefined);
+$("named").onsubmit = (event) => {
   event.preventDefault();
-  if (!event.repeat || MAY_REPEAT.includes(key)) action();
+  begin($("grader").value);
 };
-// A button that was clicked must not keep the keys to itself.
-onclick = (event) => event.detail && event.target.closest("button")?.blur();
-onstorage = () => {
-  kept.memory.clear();
-  markAll();
-  show();
-};
-$("note").oninput = () => change({ ...draftOf(clips[at]), note: $("note").value });
-$("grader").oninput = () => kept.set("grader", $("grader").value);
-$("grader").onblur = () => {
-  if ($("ask").hidden || !$("grader").value.trim()) return;
-  $("ask").hidden = true;
-  player.arrange();
-  player.play(0); // The clip ran while the name was typed.
-};
+$("ask").onclose = () => (work.grader ? document.activeElement.blur() : askWho());
 $("load").onchange = async ({ target }) => {
   if (target.files[0]) await load(target.files[0]);
   target.value = "";
 };
 $("help").onclose = () => document.activeElement.blur();
 $("help-button").onclick = KEYS["?"];
+$("change").onclick = askWho;
 $("previous").onclick = KEYS.k;
+$("skip").onclick = KEYS.j;
 $("next").onclick = next;
 $("save").onclick = save;
 $("strip").append(...squares);
-start();
+work.reload();
+if (work.remembered) begin(work.remembered);
+else askWho();

@@ -34,7 +34,9 @@ def verify_bundle(folder: Path) -> Findings:
                 return found
             hashes[entry[2]] = entry[1]
     needed = [INDEX, PAGE, SHEET, *(view.file for item in index.clips for view in item.views)]
-    needed += [] if index.rubric == "no-rubric" else ["rubric.md"]
+    needed += [own.file for own in index.task_rubrics.values()] or ["rubric.md"] * (
+        index.rubric != "no-rubric"
+    )
     found.check(
         f"the manifest lists the files of {count(len(index.clips), 'trial')}",
         [f"{MANIFEST} does not list {name}." for name in needed if name not in hashes],

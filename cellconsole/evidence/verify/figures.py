@@ -19,7 +19,9 @@ _FINDINGS = frozenset(
     | {"closed_by", "decision", "halted_by", "left", "screen", "standing", "question", "reason"}
     | {"commitment", "head"}
 )
-_PROSE = frozenset({"verdict", "notes", "deviations", "entries", "plan", "rubric_asks"})
+_PROSE = frozenset(
+    {"verdict", "notes", "deviations", "entries", "plan", "rubric_asks", "changes", "with_dropped_tasks"}
+)
 _LONGEST_FIELD = 2**31 - 1
 
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 _MOST_LISTED = 50
 
 
 @dataclass
 class Findings:
+    """What `verify` found."""
+
     passed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
@@ -19,6 +22,9 @@ class Findings:
     @property
     def ok(self) -> bool:
         return not self.problems
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **asdict(self)}
 
     def check(self, claim: str, problems: list[str]) -> None:
         self.problems += problems

@@ -9,7 +9,17 @@ from cellconsole.errors import InputError
 from cellconsole.external.recorded.results import Paired
 from cellconsole.importers.labels import Codes, Scores, crossed, in_order
 from cellconsole.importers.trials import Trials
-from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact, newcombe_paired
+from cellconsole.stats import (
+    Decision,
+    NoWorseDecision,
+    SequentialMcNemar,
+    SequentialNoWorse,
+    mcnemar_exact,
+    newcombe_paired,
+)
+from cellconsole.study.questions.no_worse import described
+from cellconsole.study.shapes import NoWorseResult
+from cellconsole.study.tally import PairTable
 
 Places = NDArray[np.intp]
 
@@ -100,6 +110,21 @@ def replay(whole: Paired, trials: Trials, a: Places, b: Places, max_pairs: int, 
         pairs_saved=whole.pairs - rule.pairs,
         path=path,
     )
+
+
+def within_margin(
+    whole: Paired, trials: Trials, a: Places, b: Places, margin: float, budget: int | None, futility: bool
+) -> NoWorseResult:
+    """With no budget, the rule looks once, at the last pair."""
+    rule = SequentialNoWorse(budget or whole.pairs, margin, whole.alpha, futility)
+    looks = round_ends(crossed(trials.task.codes[a], trials.condition.codes[a])) & (budget is not None)
+    for old, new, look in zip(
+        (trials.score[a] == 1).tolist(), (trials.score[b] == 1).tolist(), looks.tolist(), strict=True
+    ):
+        if rule.update(old, new, look=look) is not NoWorseDecision.CONTINUE:
+            break
+    table = PairTable(whole.both, whole.only_a, whole.only_b, whole.neither)
+    return described(whole.a, whole.b, table, rule, margin, whole.alpha)
 
 
 def round_ends(scenarios: Codes) -> NDArray[np.bool_]:

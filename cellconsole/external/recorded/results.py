@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from cellconsole.importers.reading import ReadingAccount
-from cellconsole.results.shapes import Comparison, Results
 from cellconsole.stats import Interval
+from cellconsole.study.shapes import Comparison, Results
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,22 @@ class Ranked(PreferenceCounts):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordedResults(Results):
+class AnalyzedResults(Results):
+    def _shape(self) -> dict[str, Any]:
+        """Every comparison has the same keys. Those that need pairs are null where there are none."""
+        shape = asdict(self)
+        keys = dict.fromkeys(each.name for each in fields(Paired))
+        shape["comparisons"] = [
+            *(each | {"paired": True, "fisher_p": None} for each in shape["comparisons"]),
+            *(keys | each | {"paired": False} for each in shape.pop("unpaired", [])),
+        ]
+        return shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordedResults(AnalyzedResults):
+    """Results from files or rows."""
+
     unpaired: list[Unpaired] = field(default_factory=list)
     ranking: list[Ranked] = field(default_factory=list)
     unranked: list[PreferenceCounts] = field(
@@ -71,16 +86,7 @@ class Pooled(Comparison):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PooledResults(Results):
+class PooledResults(AnalyzedResults):
+    """Results from several finished sessions of one protocol."""
+
     cells: list[CellResults]
-
-
-def as_json(results: Results) -> dict[str, Any]:
-    """Every comparison has the same keys. Those that need pairs are null where there are none."""
-    shape = asdict(results)
-    keys = dict.fromkeys(each.name for each in fields(Paired))
-    shape["comparisons"] = [
-        *(each | {"paired": True, "fisher_p": None} for each in shape["comparisons"]),
-        *(keys | each | {"paired": False} for each in shape.pop("unpaired", [])),
-    ]
-    return shape

@@ -4,7 +4,7 @@ import numpy as np
 
 from cellconsole.importers.labels import Labels, Mask, Scores, crossed
 from cellconsole.importers.trials import Trials
-from cellconsole.results.shapes import Breakdown, Slice, rate
+from cellconsole.study.shapes import Breakdown, Slice, rate
 
 MAX_SLICES = 200
 _UNEVEN = 0.05  # The share of a policy's trials that would have to move to another scenario.

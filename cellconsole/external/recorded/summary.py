@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from cellconsole.errors import InputError
-from cellconsole.external.recorded.pairs import Places, compare, find_blocks, replay, shared
+from cellconsole.external.recorded.pairs import Places, compare, find_blocks, replay, shared, within_margin
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
 from cellconsole.external.recorded.shortlist import chosen, contests, shortlist
 from cellconsole.external.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
 from cellconsole.external.recorded.wording import Circumstances, verdict
 from cellconsole.importers.labels import Codes
 from cellconsole.importers.trials import Trials
-from cellconsole.results.shapes import Exploratory, PolicyResult
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
+from cellconsole.study.shapes import Exploratory, NoWorseResult, PolicyResult
 
 MAX_REPLAYED_PAIRS = 20_000  # In each comparison.
 
@@ -31,8 +31,23 @@ class Choices:
     max_pairs: int | None = None
     futility: bool = True
     alpha: float = 0.05
+    no_worse: float | None = None  # The margin.
 
     def __post_init__(self) -> None:
+        if not 1e-6 <= self.alpha <= 0.5:
+            raise InputError(
+                f"Cannot use --alpha {self.alpha:g}. Give a chance from 0.000001 to 0.5, such as 0.05."
+            )
+        if (self.max_pairs or not self.futility) and not self.sequential:
+            raise InputError("--max-pairs and --no-futility adjust the replay. Add --sequential.")
+        if self.no_worse is not None and not 0 < self.no_worse < 0.5:
+            raise InputError(
+                f"Cannot use --no-worse {self.no_worse:g}. Give a margin above 0 and below 0.5, such as 0.10."
+            )
+        if self.no_worse and (self.baseline is None or self.unpaired):
+            raise InputError(
+                "--no-worse tests pairs against a baseline. Give --baseline NAME, and not --unpaired."
+            )
         if (self.max_pairs or 0) > MAX_REPLAYED_PAIRS:
             raise InputError(
                 f"--sequential replays at most {MAX_REPLAYED_PAIRS:,} pairs in a comparison. "
@@ -66,6 +81,8 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
         files=trials.readings,
         policies_found=found,
     )
+    if choices.no_worse and (trials.preferred is not None or len(names) < 2):
+        raise InputError("--no-worse needs the successes of two policies or more. Give such a file.")
     if trials.preferred is not None and blocks is None:
         raise InputError("A preference needs both of its policies. Leave out --unpaired, or widen --only.")
     if trials.preferred is not None and blocks is not None and len(names) > 2:
@@ -114,12 +131,13 @@ def _compared(
     alpha = choices.alpha / wanted.shares
     paired: list[Paired] = []
     unpaired: list[Unpaired] = []
+    margins: list[NoWorseResult] = []
     needed = np.zeros(len(places), np.intp)  # The last block that the stop rule asked of each policy.
     for first, second in wanted.pairs:
         a, b = (places[first][:0],) * 2 if blocks is None else shared(blocks, places[first], places[second])
         if blocks is None or not len(a):
             policies = results.policies[first], results.policies[second]
-            if choices.sequential or trials.preferred is not None:
+            if choices.sequential or choices.no_worse or trials.preferred is not None:
                 raise InputError(
                     f"Nothing pairs {policies[0].name} with {policies[1].name}, and this needs pairs. "
                     "Name the column with --pair, or choose other policies with --only."
@@ -127,6 +145,9 @@ def _compared(
             unpaired.append(_unpaired(*policies, alpha))
             continue
         each = compare(trials, a, b, alpha)
+        if choices.no_worse:
+            budget = (choices.max_pairs or each.pairs) if choices.sequential else None
+            margins.append(within_margin(each, trials, a, b, choices.no_worse, budget, choices.futility))
         if choices.sequential:
             most = choices.max_pairs or min(each.pairs, MAX_REPLAYED_PAIRS)
             each = replay(each, trials, a, b, most, choices.futility)
@@ -141,6 +162,7 @@ def _compared(
         decision=_decision(paired, unpaired),
         max_pairs=max((each.max_pairs for each in paired), default=0),
         comparisons=list(paired),
+        no_worse=margins,
         unpaired=unpaired,
         trials_saved=saved,
         leader=wanted.leader,

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from cellconsole.external.recorded import wording as recorded
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.plain_text import sectioned
-from cellconsole.results.shapes import Results
 from cellconsole.results.text import comparison_paragraphs, exploratory_paragraphs, policy_paragraphs
-from cellconsole.results.wording import figures
 from cellconsole.status.text import bar
+from cellconsole.study.shapes import Results
+from cellconsole.study.wording import figures
 from cellconsole.text import count
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
 from cellconsole.importers.cells import fold
-from cellconsole.results.wording.figures import counted_rate, p_value, points, points_span
-from cellconsole.results.wording.verdicts import (
+from cellconsole.study.questions import no_worse
+from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span
+from cellconsole.study.wording.verdicts import (
     NO_DIFFERENCE,
     NOT_EQUAL,
     SIMULATED,
@@ -48,6 +49,7 @@ def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
             f"There are too many policies to compare all pairs, so each met {results.leader}, which has the "
             "highest lower bound. Luck tends to flatter it. --baseline NAME or --only NAME compares others."
         )
+    sentences += [no_worse.finding(each, results) for each in results.no_worse]
     tests = _tests(results)
     if is_brief(results):
         sentences += _in_brief(results)

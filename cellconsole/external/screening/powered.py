@@ -11,8 +11,8 @@ import numpy as np
 import scipy  # It loads `special` on first use, so a refusal does not wait for that.
 from numpy.typing import ArrayLike
 
-from cellconsole.results.shapes import Rate, rate
 from cellconsole.stats import Interval, newcombe_paired
+from cellconsole.study.shapes import Rate, rate
 
 _Z = 1.959963984540054
 _UNLIKE = 2.576  # Two samples of one simulator differ by more standard errors than this once in 100.

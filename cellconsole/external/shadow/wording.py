@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cellconsole.external.shadow.divergence import Divergence
-from cellconsole.results.wording.verdicts import SIMULATED
+from cellconsole.study.wording.verdicts import SIMULATED
 from cellconsole.text import count
 
 NO_EVIDENCE = (

@@ -1,54 +1,55 @@
-"""One declared comparison of two policies, under its stop rule."""
+"""Which of two policies is better, on success, milestones, preference or time."""
 
-from array import array
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
-from typing import Literal, NamedTuple
+from typing import Self
 
-from cellconsole.results.shapes import LaterPairs, against_the_stop
-from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import Protocol
-from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
-from cellconsole.study.outcomes import Block, Trial
-from cellconsole.study.tally import PairTable
+from cellconsole.stats import (
+    Decision,
+    Interval,
+    SequentialMcNemar,
+    anytime_mean,
+    compact_letters,
+    forecast,
+    mcnemar_exact,
+    newcombe_paired,
+    time_chances,
+)
+from cellconsole.study.outcomes import Block
+from cellconsole.study.questions.base import Counts, Outlook, Question
+from cellconsole.study.questions.pairing import Closure, Pairing
+from cellconsole.study.shapes import (
+    BEYOND_CHANCE,
+    Comparison,
+    Finding,
+    LaterPairs,
+    Qualification,
+    Results,
+    against_the_stop,
+)
+from cellconsole.study.wording import verdicts
 
-# Why a comparison takes no more pairs.
-Closure = Literal["winner", "futility", "budget", "policy_left", "pairs_missed"]
+DEFAULT_RATES = (0.5, 0.7)
+_RULES = {1: SequentialMcNemar}  # By a session's `rule_version`.
 
 
-class Harm(NamedTuple):
-    interventions: int
-    failure_mode: str | None
+class PairedComparison(Pairing):
+    """One declared comparison, under its stop rule."""
 
-    @classmethod
-    def of(cls, trial: Trial) -> "Harm":
-        return cls(trial.interventions.total(), None if trial.success else trial.failure_mode)
-
-
-class PairedComparison:
-    """The table and the wins describe every shared block. The rule sees those up to its stop."""
-
-    def __init__(self, a: int, b: int, protocol: Protocol, schedule: Schedule) -> None:
-        self.a, self.b = a, b
-        self.table = PairTable()
+    def __init__(self, a: int, b: int, counts: Counts) -> None:
+        super().__init__(a, b, counts)
         self.wins_a = self.wins_b = 0
-        self.closure: Closure | None = None
-        self.closed_at: int | None = None
         self.wins_at_close: tuple[int, int] | None = None
         self.winner: int | None = None
-        self.harms: Counter[tuple[Harm, Harm]] = Counter()  # Of the pairs that had any.
         self.last_lead = 0  # b's, at the latest look at which they were not level.
-        self._looks = array("i")  # Three numbers each: see `path`. A boundary of 0 is none.
-        self._protocol, self._schedule = protocol, schedule
-        self._by_scenario: Counter[int] = Counter()
-        self._deepest = 0
-        self._rule = None
-        if protocol.stopping_rule == "sequential":
-            self._rule = SequentialMcNemar(protocol.max_blocks, protocol.comparison_alpha, protocol.futility)
-
-    @property
-    def open(self) -> bool:
-        return self.closure is None
+        self._looks: list[tuple[int, int, int | None]] = []
+        self._alpha, self._rule = self._protocol.comparison_alpha, None
+        if self._protocol.stopping_rule == "sequential":
+            rule = _RULES[counts.rule_version]
+            self._rule = rule(self._schedule.planned_blocks, self._alpha, self._protocol.futility)
 
     @property
     def loser(self) -> int | None:
@@ -57,77 +58,240 @@ class PairedComparison:
     @property
     def later_pairs(self) -> LaterPairs | None:
         """Whether the pairs since its stop contradict it. A correction can move a stop far back."""
-        if self.closed_at is None or self.table.pairs <= self.closed_at:
+        if self.closed_at is None or self.table.pairs <= self.closed_at or self.extended:
             return None
         won, lost = (self.wins_a, self.wins_b)[:: -1 if self.winner == self.b else 1]
-        return against_the_stop(won, lost, self._protocol.comparison_alpha, winner=self.winner is not None)
+        return against_the_stop(won, lost, self._alpha, winner=self.winner is not None)
 
-    def add(self, block: Block) -> None:
-        if self.a not in block.trials or self.b not in block.trials:
-            return
-        first, second = block.trials[self.a], block.trials[self.b]
-        self.table.add(first.success, second.success)
-        if first.interventions or first.failure_mode or second.interventions or second.failure_mode:
-            self.harms[Harm.of(first), Harm.of(second)] += 1
-        a, b = self._merit(block, self.a), self._merit(block, self.b)
-        self.wins_a += a > b
-        self.wins_b += b > a
+    @property
+    def winner_is_riskier(self) -> bool:
+        sign = 1 if self.winner == self.a else -1
+        return self.winner is not None and any(sign * (g.count_a - g.count_b) > 0 for g in self.harms.gaps())
+
+    def path(self, most: int | None = None) -> list[tuple[int, int, int | None]]:
+        """The pairs, b's lead and the boundary at each look, or at `most` even steps back from the latest."""
+        step = max(ceil(len(self._looks) / most), 1) if most else 1
+        return self._looks[::-step][::-1]
+
+    def wins_needed(self) -> int | None:
+        """The fewest further pairs, all to the leader, that would name a winner."""
+        return self._rule.wins_needed(self.next_looks()) if self._rule and self.open else None
+
+    def settle(self) -> None:
+        if self.wants_pairs and self.open and self._rule is None and not self._counts.unfinished:
+            self._decide(self._by_mcnemar(), "pairs_missed")
+        super().settle()
+
+    def close(self, closure: Closure) -> None:
+        if self.open:
+            self.wins_at_close = self.wins_a, self.wins_b
+        super().close(closure)
+
+    def _take(self, block: Block, look: bool) -> None:
+        lead = self._lead(block)
+        self.wins_a += lead < 0
+        self.wins_b += lead > 0
         if not self.open:
             return
-        self._by_scenario[block.scenario] += 1
-        self._deepest = max(self._deepest, self._by_scenario[block.scenario])
-        look = self._schedule.ends_round(self.table.pairs, self._deepest)
-        decision = self._rule.update(a, b, look=look) if self._rule else self._fixed_decision()
+        last = self.table.pairs == self._schedule.planned_blocks
+        fixed = self._by_mcnemar() if last else Decision.CONTINUE
+        decision = self._rule.update(0, lead, look=look) if self._rule else fixed
         if look:
-            lead, boundary = self.wins_b - self.wins_a, self._rule.boundary if self._rule else None
-            self._looks.extend((self.table.pairs, lead, boundary or 0))
-            self.last_lead = lead or self.last_lead
+            self._looks.append(
+                (self.table.pairs, self.wins_b - self.wins_a, self._rule.boundary if self._rule else None)
+            )
+            self.last_lead = self.wins_b - self.wins_a or self.last_lead
+        self._decide(decision, "budget" if last else "futility")
+
+    def _decide(self, decision: Decision, without_winner: Closure) -> None:
         if decision is Decision.NO_DIFFERENCE_SHOWN:
-            self.close("budget" if self.table.pairs == self._protocol.max_blocks else "futility")
+            self.close(without_winner)
         elif decision is not Decision.CONTINUE:
             self.winner = self.a if decision is Decision.FIRST_BETTER else self.b
             self.close("winner")
 
-    def path(self, most: int | None = None) -> list[tuple[int, int, int | None]]:
-        """The pairs, b's lead and the boundary at each look, or at `most` even steps back from the latest."""
-        looks, starts = self._looks, range(0, len(self._looks), 3)
-        step = max(ceil(len(starts) / most), 1) if most else 1
-        return [(looks[at], looks[at + 1], looks[at + 2] or None) for at in starts[::-step][::-1]]
+    def _lead(self, block: Block) -> int:
+        """1 if b won the pair, and -1 if a did. Weighting by the margin would make the test inexact."""
+        a, b, endpoint = block.trials[self.a], block.trials[self.b], self._protocol.endpoint
+        lead: float = b.success - a.success
+        if endpoint == "preference":
+            lead = (block.preferred == self.b) - (block.preferred == self.a)
+        elif endpoint == "milestones":
+            lead += b.milestones - a.milestones
+        elif (
+            endpoint == "time" and a.success and b.success and a.seconds is not None and b.seconds is not None
+        ):
+            sooner = round(a.seconds - b.seconds, 6)
+            lead = sooner if abs(sooner) > self._protocol.time_tolerance else 0
+        return (lead > 0) - (lead < 0)
 
-    def close(self, closure: Closure) -> None:
-        if self.open:
-            self.closure, self.closed_at = closure, self.table.pairs
-            self.wins_at_close = self.wins_a, self.wins_b
-
-    def run_out(self) -> None:
-        """The blocks are spent. If it is still open, it missed some while a policy was wrongly out."""
-        if self.open and self._rule is None and (winner := self._by_mcnemar()) is not None:
-            self.winner = winner
-            self.close("winner")
-        self.close("pairs_missed")
-
-    def wins_needed(self) -> int | None:
-        """The fewest further pairs, all to the leader, that would name a winner."""
-        if self._rule is None or not self.open:
-            return None
-        in_rounds = len(self._schedule.scenarios) > 1
-        return self._rule.wins_needed(self._schedule.round_ends(self.table.pairs) if in_rounds else None)
-
-    def _merit(self, block: Block, policy: int) -> int:
-        """Only who wins a pair counts. Weighting by the margin would make the test inexact."""
-        trial = block.trials[policy]
-        if self._protocol.endpoint == "preference":
-            return block.preferred == policy
-        return trial.success + (trial.milestones if self._protocol.endpoint == "milestones" else 0)
-
-    def _fixed_decision(self) -> Decision:
-        if self.table.pairs < self._protocol.max_blocks:
-            return Decision.CONTINUE
-        if (winner := self._by_mcnemar()) is None:
+    def _by_mcnemar(self) -> Decision:
+        if mcnemar_exact(self.wins_a, self.wins_b) > self._alpha:
             return Decision.NO_DIFFERENCE_SHOWN
-        return Decision.FIRST_BETTER if winner == self.a else Decision.SECOND_BETTER
+        return Decision.FIRST_BETTER if self.wins_a > self.wins_b else Decision.SECOND_BETTER
 
-    def _by_mcnemar(self) -> int | None:
-        if mcnemar_exact(self.wins_a, self.wins_b) > self._protocol.comparison_alpha:
-            return None
-        return self.a if self.wins_a > self.wins_b else self.b
+    def _anytime(self) -> tuple[Interval, bool]:
+        share = anytime_mean([0, 1], confidence=1 - self._alpha, repeats=[self.wins_a, self.wins_b])
+        return share, not share.low <= 0.5 <= share.high
+
+    def result(self, graded_failures: bool) -> Comparison:
+        names, table, gaps, extension = self._counts.names, self.table, self.harms.gaps(), self.extension()
+        ended_early = self.closed_at is not None and table.pairs != self._schedule.planned_blocks
+        repeats = [table.only_b, table.both + table.neither, table.only_a]
+        if extension and extension.standing == "shown":
+            extension = replace(extension, winner=names[self.b if extension.interval.low > 0.5 else self.a])
+        return Comparison(
+            a=names[self.a],
+            b=names[self.b],
+            pairs=table.pairs,
+            both=table.both,
+            only_a=table.only_a,
+            only_b=table.only_b,
+            neither=table.neither,
+            mcnemar_p=mcnemar_exact(table.only_a, table.only_b),
+            difference=table.difference,
+            difference_interval=newcombe_paired(*table.counts),
+            anytime_interval=anytime_mean([-1, 0, 1], -1, 1, repeats=repeats) if ended_early else None,
+            wins_a=self.wins_a,
+            wins_b=self.wins_b,
+            wins_p=mcnemar_exact(self.wins_a, self.wins_b),
+            alpha=self._alpha,
+            closed_by=self.closure,
+            closed_at=self.closed_at,
+            wins_at_close=self.wins_at_close,
+            winner=None if self.winner is None else names[self.winner],
+            stopped_at=None if self.winner is None else self.closed_at,
+            interventions=gaps[0],
+            grave_failures=gaps[1] if graded_failures else None,
+            critical_failures=gaps[2] if graded_failures else None,
+            different_risk=self.winner_is_riskier,
+            voids=self.harms.voids(),
+            path=self.path(),
+            extension=extension,
+        )
+
+
+class ComparisonQuestion(Question):
+    kind = "comparison"
+
+    def __init__(self, counts: Counts) -> None:
+        super().__init__(counts)
+        self.pairings = [PairedComparison(a, b, counts) for a, b in self.protocol.compared_pairs]
+
+    @staticmethod
+    def is_asked(protocol: Protocol) -> bool:
+        return bool(protocol.compared_pairs)
+
+    def add(self, block: Block) -> None:
+        for each in self.pairings:
+            each.add(block)
+
+    def settle(self) -> None:
+        for each in self.pairings:
+            each.settle()
+
+    def needed(self) -> list[int]:
+        """No scenario leaves while one is open: that would change what is being compared."""
+        return self.counts.unfinished if any(each.wants_pairs for each in self.pairings) else []
+
+    def needs_policy(self, policy: int) -> bool:
+        yardstick = policy == 0 and self.protocol.comparisons == "against_baseline"
+        return yardstick and any(each.open for each in self.pairings)
+
+    def fill(self, results: Results) -> Results:
+        graded = any(policy.severities for policy in results.policies)
+        letters = self._letters()
+        return replace(
+            results,
+            comparisons=[each.result(graded) for each in self.pairings],
+            policies=[replace(each, letters=letters.get(at, "")) for at, each in enumerate(results.policies)],
+        )
+
+    def _letters(self) -> dict[int, str]:
+        """Letters say that the policies sharing one were compared, so they need all pairs."""
+        if len(self.counts.policies) < 3 or self.protocol.comparisons != "all_pairs":
+            return {}
+        decided = [each for each in self.pairings if each.winner is not None]
+        net = Counter(each.winner for each in decided)
+        net.subtract(each.loser for each in decided)
+        ranked = sorted(
+            self.counts.policies, key=lambda policy: (-net[policy], -self.counts.totals[policy].rate)
+        )
+        different = [(ranked.index(each.a), ranked.index(each.b)) for each in decided]
+        return dict(zip(ranked, compact_letters(len(ranked), different), strict=True))
+
+    def qualifications(self, results: Results, harsh: Self) -> Iterator[Qualification]:
+        for each, twin in zip(results.comparisons, harsh.pairings, strict=True):
+            yield from qualified(each, None if twin.winner is None else self.counts.names[twin.winner])
+
+    def verdict(self, results: Results) -> Iterator[str]:
+        winners_first = sorted(results.comparisons, key=lambda each: each.winner is None)
+        yield from verdicts.caution_once(
+            [verdicts.comparison_verdict(each, results) for each in winners_first]
+        )
+        for each in results.comparisons:
+            if each.extension:
+                found = each.extension.winner and f"{each.extension.winner} wins more pairs"
+                yield verdicts.extension(f"{each.a} against {each.b}", each.extension, found)
+        if len(results.comparisons) > 1:
+            yield verdicts.shared_alpha(len(results.comparisons), results.comparisons[0].alpha, results.alpha)
+
+    def findings(self, results: Results, candidate: str) -> Iterator[Finding]:
+        """Beside `no_worse`, one on success only must not be lost."""
+        must_win = not (self.protocol.no_worse and self.protocol.endpoint == "success")
+        for each in (each for each in results.comparisons if candidate in (each.a, each.b)):
+            winner = each.winner or (each.extension and each.extension.winner)
+            standing = "won" if winner == candidate else "lost" if winner else "no_difference_shown"
+            riskier = standing == "won" and each.different_risk
+            reason = verdicts.comparison_verdict(each, results)
+            yield Finding(
+                question=self.kind,
+                subject=f"{results.endpoint} against {each.a if each.b == candidate else each.b}",
+                standing="different_risk" if riskier else standing,
+                passed=not riskier and (standing == "won" or not (winner or must_win)),
+                reason=reason if winner == each.winner else f"{winner} won in the extension. {reason}",
+            )
+
+    def outlooks(self) -> Iterator[Outlook]:
+        protocol, planning = self.protocol, self.protocol.planning
+        timed = protocol.endpoint == "time"
+        rates = planning.rates or ((0.9, 0.9) if timed or protocol.no_worse else DEFAULT_RATES)
+        assuming, correlation = f"{rates[0]:.0%} and {rates[1]:.0%}", planning.correlation
+        if timed:
+            typical = min(task.time_limit for task in protocol.tasks) / 2
+            seconds = planning.seconds or (typical, typical * 0.85)
+            assuming += f", {seconds[0]:g} s and {seconds[1]:g} s"
+            rates = time_chances(*rates, *seconds, tolerance=protocol.time_tolerance, correlation=correlation)
+            correlation = -1
+        fixed = protocol.stopping_rule == "fixed"
+        look_every = protocol.max_blocks if fixed else self.schedule.round_ends(0)[0]
+        design = protocol.max_blocks, protocol.comparison_alpha, protocol.futility
+        found = forecast(rates[0], rates[1], *design, correlation=correlation, look_every=look_every)
+        name, chance = "faster" if timed else "better", found.second_better
+        if protocol.no_worse and protocol.endpoint == "success":
+            name, chance = "not beaten", 1 - found.first_better
+        elif not timed and rates[0] > rates[1]:
+            chance = found.first_better  # The two rates may be given in either order.
+        warning = None
+        if timed and chance < 0.8:
+            warning = (
+                f"At {assuming}, the chance of showing that the candidate is faster is {chance:.0%}. "
+                "Raise trials_per_task_per_condition, or lower time_tolerance."
+            )
+        yield Outlook(
+            question=name, assuming=assuming, chance=chance, mean_blocks=found.mean_pairs, warning=warning
+        )
+
+
+def qualified(each: Comparison, harsh_winner: str | None) -> Iterator[Qualification]:
+    """`harsh_winner` is the one that the same rule names with voids counted as failures."""
+    voids = [each.voids.count_a, each.voids.count_b] if each.voids else [0, 0]
+    lopsided = Qualification(
+        question="comparison", reason="lopsided_voids", policies=[each.a, each.b], voids=voids
+    )
+    if each.voids and each.voids.p <= BEYOND_CHANCE:
+        yield replace(lopsided, p=each.voids.p)
+    if harsh_winner != each.winner:
+        yield replace(lopsided, reason="voids_change_verdict", winner=harsh_winner)
+    if each.later_pairs:
+        yield replace(lopsided, reason=each.later_pairs)

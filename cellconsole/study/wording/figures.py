@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from cellconsole.results.shapes import PolicyResult, Rate
 from cellconsole.stats import Interval
+from cellconsole.study.shapes import PolicyResult, Rate
 from cellconsole.text import decimals, percent
 
 
@@ -44,3 +44,27 @@ def mean_progress(policy: PolicyResult) -> str | None:
         return None
     interval = span(policy.progress_interval)
     return f"Mean progress: {percent(policy.mean_progress)} (anytime-valid 95% interval {interval})"
+
+
+def pace(policy: PolicyResult) -> str:
+    """Its median time to success and its throughput, each with its 95% interval."""
+    if policy.median_seconds_to_success is None or policy.successes_per_hour_interval is None:
+        return "no success was timed"
+    ends, (low, high) = policy.median_seconds_interval, policy.successes_per_hour_interval
+    median = f"95% interval {' to '.join(map(seconds, ends))}" if ends else "too few for an interval"
+    return (
+        f"median time to success {seconds(policy.median_seconds_to_success)} ({median}), and "
+        f"{policy.successes_per_hour or 0:,.0f} successes per hour of robot time "
+        f"(95% interval {low:,.0f} {'or more' if high is None else f'to {high:,.0f}'})"
+    )
+
+
+def identity(policy: PolicyResult) -> str:
+    """Which weights ran, as far as the protocol says. Empty if it says nothing."""
+    how = "hashed here" if policy.sha256_checked else "declared, not checked"
+    parts = {
+        "checkpoint": policy.checkpoint,
+        "settings": policy.settings,
+        "SHA-256": policy.sha256 and f"{policy.sha256} ({how})",
+    }
+    return "; ".join(f"{key} {value}" for key, value in parts.items() if value)

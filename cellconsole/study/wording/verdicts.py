@@ -1,21 +1,19 @@
 """The verdict on a session, and the sentences that other verdicts share with it."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from cellconsole.results.shapes import (
+from cellconsole.stats import Interval
+from cellconsole.study.shapes import (
     Acceptance,
-    CanaryResult,
     Comparison,
+    Extension,
     Gap,
     LaterPairs,
-    PolicyResult,
     Results,
     Slice,
 )
-from cellconsole.results.wording import canary, grading, voids
-from cellconsole.results.wording.figures import counted_rate, p_value, points, points_span
-from cellconsole.stats import Interval
+from cellconsole.study.wording import voids
+from cellconsole.study.wording.figures import p_value, points, points_span
 from cellconsole.text import count, percent, spoken
 
 HEADLINES = {
@@ -45,6 +43,7 @@ WINS = {
     "success": "succeeds in more pairs than",
     "milestones": "gets further in more pairs than",
     "preference": "is preferred in more pairs than",
+    "time": "is faster in more pairs than",
 }
 NOT_EQUAL = "That does not show that they are equal."
 NO_DIFFERENCE = "No difference was shown between"
@@ -52,11 +51,15 @@ _NONE_EQUAL = "Where no difference was shown, that does not show that the polici
 
 
 def halt(kind: str) -> str:
+    if kind == "closed":
+        return "The study was closed before its rules had decided."
     what = "safety interventions" if kind == "any" else f"{spoken(kind)} events"
     return f"The protocol's limit on {what} was reached."
 
 
-def headline(decision: str, later_pairs: LaterPairs | None) -> str:
+def headline(decision: str, later_pairs: LaterPairs | None, halted_by: str | None = None) -> str:
+    if halted_by == "closed":
+        return "STOP: CLOSED"
     if decision == "difference" and later_pairs == "lead_not_held":
         return "STOP: THE LEAD DID NOT HOLD"
     return HEADLINES[decision]
@@ -99,29 +102,6 @@ def blind_explanation(
     if riskier:
         return "A policy wins more pairs, with more harm: a different risk profile."
     return "A policy wins more pairs than chance explains."
-
-
-def verdict(results: Results) -> list[str]:
-    """The whole verdict, most important first. Each item is one short paragraph."""
-    sentences = [SIMULATED] if results.simulated else []
-    if results.halted_by:
-        sentences.append(f"Halted for safety. {halt(results.halted_by)}")
-    elif results.decision == "continue":
-        sentences.append("The session has not ended, so this is no final verdict.")
-    if results.grading and not results.grading.final:
-        sentences.append(grading.standing(results.grading))
-    if results.canary:
-        sentences += _canary(results.canary, results)
-    winners_first = sorted(results.comparisons, key=lambda each: each.winner is None)
-    sentences += caution_once([comparison_verdict(each, results) for each in winners_first])
-    if len(results.comparisons) > 1:
-        sentences.append(shared_alpha(len(results.comparisons), results.comparisons[0].alpha, results.alpha))
-    for policy in results.policies:
-        sentences += _policy_verdict(policy, results)
-    sentences.append(safety(results))
-    sentences += voids.counted(results)
-    sentences += _caveats(results)
-    return sentences
 
 
 def shared_alpha(comparisons: int, each: float, overall: float) -> str:
@@ -173,6 +153,12 @@ def comparison_verdict(
         )
         return f"{NO_DIFFERENCE} {a} and {b} ({tally}){late}{doubt}. {why}{later} {NOT_EQUAL}"
     claim = f"{comparison.winner} {WINS[results.endpoint]} {b if a_won else a}"
+    own, other = (comparison.only_a, comparison.only_b)[::side]
+    if results.endpoint == "time" and (won - own) <= (lost - other):
+        claim = (
+            f"{comparison.winner} wins more timed pairs than {b if a_won else a} by succeeding more, "
+            "not by speed"
+        )
     if results.stopping_rule == "fixed":
         basis = f"The exact McNemar test on all {count(comparison.pairs, 'pair')} decided, "
         chance = p_value(comparison.wins_p, comparison.alpha)
@@ -193,7 +179,9 @@ def qualified_win(claim: str, comparison: Comparison, results: Results) -> str:
     """The claim with everything that weighs against it named in the same sentence, and then the counts."""
     a_won = comparison.winner == comparison.a
     own, other = (comparison.only_a, comparison.only_b)[:: 1 if a_won else -1]
-    if results.endpoint != "success" and own < other:
+    if results.endpoint == "time" and own < other:
+        claim += f": faster, but succeeds less ({own:,} pairs to {other:,})"
+    elif results.endpoint != "success" and own < other:
         claim += f", but succeeds in fewer ({own:,} to {other:,})"
     harms = list(risks(comparison, a_won)) if comparison.different_risk else []
     if harms:
@@ -221,7 +209,11 @@ def difference(comparison: Comparison) -> str:
             f" Anytime-valid 95% interval: {ends(comparison.anytime_interval)}. It is wider because it holds "
             "whenever the session stops, and an early stop tends to fall on a lucky streak."
         )
-        if comparison.winner and comparison.anytime_interval.low <= 0 <= comparison.anytime_interval.high:
+        if (
+            comparison.winner
+            and comparison.mcnemar_p == comparison.wins_p
+            and comparison.anytime_interval.low <= 0 <= comparison.anytime_interval.high
+        ):
             text += " It includes zero: the rule shows which policy is ahead, and not by how much."
     return text
 
@@ -239,24 +231,21 @@ def reversals(by: str, part: Slice) -> Iterator[str]:
 
 
 def acceptance_line(line: Acceptance) -> str:
+    ground = f"{line.confidence * 100:g}% lower bound {percent(line.lower_bound)}, "
+    at = f" at trial {line.passed_at}" if line.passed_at else ""
+    return f"{line.successes} of {line.trials}, {'' if line.early else ground}{STANDINGS[line.standing]}{at}"
+
+
+def fell_after_passing(line: Acceptance) -> bool:
+    return line.passed_at is not None and line.successes < line.threshold * line.trials
+
+
+def extension(subject: str, found: Extension, claim: str | None) -> str:
+    outcome = {"shown": claim, "open": "it is undecided"}.get(found.standing, "nothing more was shown")
     return (
-        f"{line.successes} of {line.trials}, {line.confidence * 100:g}% lower bound "
-        f"{percent(line.lower_bound)}, {STANDINGS[line.standing]}"
+        f"Extension, beyond the planned budget, for {subject}: over {count(found.pairs, 'pair')}, {outcome}. "
+        "An anytime-valid interval decides this second verdict."
     )
-
-
-def _canary(found: CanaryResult, results: Results) -> Iterator[str]:
-    old, new = found.incumbent, found.candidate
-    doubt = voids.doubt(results, "canary", old.name, new.name)
-    yield canary.finding(found, results.decision, results.alpha, doubt)
-    yield f"Clean jobs: {new.name} {counted_rate(new)}; {old.name} {counted_rate(old)}. {canary.CLEAN}"
-    if found.difference is not None:
-        ends = points_span(found.difference_interval)
-        lucky = " A rollback tends to fall on a bad streak, so this may overstate the gap."
-        yield (
-            f"Clean jobs of {new.name} less {old.name}: {points(found.difference)} points "
-            f"(95% Newcombe interval {ends}).{lucky if found.rollback == 'rule' else ''}"
-        )
 
 
 def risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
@@ -276,47 +265,6 @@ def risks(comparison: Comparison, a_won: bool) -> Iterator[str]:
             yield f"It had {count(own, harm)} against {other}; that gap {chance} ({p_value(gap.p)})."
 
 
-def _policy_verdict(policy: PolicyResult, results: Results) -> Iterator[str]:
-    if policy.left:
-        why = "it had been beaten" if policy.left == "beaten" else "it reached the protocol's safety limit"
-        yield f"{policy.name} left the session after block {policy.left_after_blocks}: {why}."
-    if lines := [line for line in results.acceptance if line.policy == policy.name]:
-        yield _acceptance(policy, lines)
-    elif policy.screen and results.screen_floor:
-        floor = f"the floor of {results.screen_floor * 100:g}%"
-        finding = {
-            "rejected": f"is rejected: at the full count its upper bound is under {floor}",
-            "not_rejected": f"is not rejected at {floor}, which does not select it",
-        }.get(policy.screen, "has not finished the screen")
-        finding += voids.doubt(results, "screen", policy.name)
-        yield f"{policy.name} {finding}. It succeeded in {counted_rate(policy)}."
-    elif not (results.comparisons or results.canary):
-        yield f"{policy.name} succeeded in {counted_rate(policy)}."
-
-
-def _acceptance(policy: PolicyResult, lines: list[Acceptance]) -> str:
-    standings = Counter(line.standing for line in lines)
-    rule = f"a {lines[0].confidence * 100:g}% lower bound of at least {lines[0].threshold * 100:g}%"
-    if standings["fail"] or standings["cannot_pass"]:
-        finding = "does not pass"
-    elif standings["open"] or standings["incomplete"]:
-        finding = "has not passed"
-    elif standings["withheld"]:
-        finding = "reached the success count, but under a safety limit that was reached it has not passed"
-    else:
-        finding = "passes only conditionally" if standings["conditional"] else "passes"
-    if len(lines) == 1:
-        detail = acceptance_line(lines[0])
-    else:
-        detail = f"of {len(lines)} scenarios, " + ", ".join(
-            f"{n} {STANDINGS[s]}" for s, n in standings.items()
-        )
-    text = f"{policy.name} {finding} acceptance ({rule}): {detail}."
-    if standings["conditional"]:
-        text += " A conditional pass would fail if its voids and rerun failures counted against it."
-    return text
-
-
 def safety(results: Results) -> str:
     each = ", ".join(f"{policy.name} {sum(policy.interventions.values())}" for policy in results.policies)
     if results.canary:  # Its policies had very different numbers of jobs.
@@ -326,35 +274,3 @@ def safety(results: Results) -> str:
         )
     sampled = " The controller's counts were sampled, so a short stop may be missing."
     return f"Safety interventions: {each}.{sampled if results.safety_sampled else ''}"
-
-
-def _caveats(results: Results) -> Iterator[str]:
-    kinds = Counter(deviation.kind for deviation in results.deviations)
-    if found := results.grading:
-        yield from grading.against_the_difference(found, results.comparisons)
-        if found.final:
-            yield grading.standing(found)
-        yield from grading.caveats(found)
-        if found.grader == "independent" and results.endpoint == "preference":
-            yield "The preferences are the operator's: a grader never sees a pair."
-    if kinds["grader_operated"]:
-        yield "A grader also operated in the session, and so is not independent."
-    if not results.blind:
-        yield "The session was not blind."
-    if kinds["early_unblinding"]:
-        yield "The session was unblinded before its end."
-    if kinds["graded_after_unblinding"]:
-        yield "Grades that count were imported after unblinding, when the policies could be known."
-    if overruled := kinds["critical_failure_overruled"]:
-        yield (
-            f"The operator logged {count(overruled, 'critical failure')} that the grades do not count "
-            "as such. See the deviations."
-        )
-    if amended := kinds["grades_amended"]:
-        yield f"Stored grades were replaced {count(amended, 'time')}."
-    if late := kinds["corrected_after_unblinding"]:
-        yield f"{count(late, 'correction')} came after unblinding, from someone who could know the policy."
-    if decisive := kinds["correction_changed_decision"]:
-        yield f"{count(decisive, 'correction')} changed a decision. See the deviations."
-    if informed := kinds["corrected_after_results"]:
-        yield f"{count(informed, 'correction')} came after results were shown, and changed no decision."

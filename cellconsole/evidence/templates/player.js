@@ -14,7 +14,7 @@ const player = {
   playing: false,
   enlarged: 0, // A camera's place, from 1.
 
-  load(views) {
+  load(views, lost = "This trial's footage is lost. Answer: cannot judge.") {
     for (const { video } of this.views) {
       video.removeAttribute("src");
       video.load(); // Frees the decoder at once.
@@ -22,7 +22,7 @@ const player = {
     this.playing = false;
     this.views = views.map((view) => ({ ...view, video: make("video", { muted: true, preload: "auto" }) }));
     const figures = this.views.map((view) => this.figure(view));
-    const none = make("figcaption", {}, "This trial's footage is lost. Answer: cannot judge.");
+    const none = make("figcaption", {}, lost);
     if (!figures.length) figures.push(make("figure", { className: "broken" }, none));
     $("views").replaceChildren(...figures.map((figure) => make("div", {}, figure)));
     $("enlarge").hidden = views.length < 2;
@@ -57,7 +57,7 @@ const player = {
     };
     const noteFrame = (_, frame) => {
       view.shown = frame?.mediaTime;
-      view.video.requestVideoFrameCallback(noteFrame);
+      view.video.requestVideoFrameCallback?.(noteFrame);
     };
     noteFrame();
     view.video.onloadedmetadata = () => {
@@ -142,6 +142,43 @@ const player = {
     for (const [element, text] of labels) if (element.textContent !== text) element.textContent = text;
   },
 };
+
+const PLAYER_KEYS = {
+  " ": () => player.toggle(),
+  r: () => player.play(0),
+  arrowleft: () => player.seek(player.time - 1),
+  arrowright: () => player.seek(player.time + 1),
+  end: () => player.pause(player.length),
+  ",": () => player.step(-1),
+  ".": () => player.step(1),
+  "[": () => player.changeSpeed(-1),
+  "]": () => player.changeSpeed(1),
+  v: () => player.enlarge(),
+};
+const MAY_REPEAT = ["arrowleft", "arrowright", ",", "."];
+const BY_PLACE = { Comma: ",", Period: ".", BracketLeft: "[", BracketRight: "]" };
+
+// Some keyboards type a bracket with AltGr, which is reported as Ctrl and Alt, or with Alt alone.
+const isChord = (event, key) => (event.ctrlKey || event.metaKey || event.altKey) && !"[]".includes(key);
+
+// A key goes by its letter, or by its place where the layout has no Latin letter or digit there.
+function keyOf({ key, code }) {
+  const place = /^(?:Key|Digit)(.)$/.exec(code)?.[1] ?? BY_PLACE[code];
+  const foreign = /^[^\x00-\x7f]$/u.test(key) || (code.startsWith("Digit") && !/[,.[\]?]/.test(key));
+  return (foreign && place ? place : key).toLowerCase();
+}
+
+function listen(actionFor) {
+  onkeydown = (event) => {
+    const key = keyOf(event);
+    const action = actionFor(event, key);
+    if (!action) return;
+    event.preventDefault();
+    if (!event.repeat || MAY_REPEAT.includes(key)) action();
+  };
+  // A button that was clicked must not keep Enter and Space to itself.
+  onclick = (event) => event.detail && document.activeElement.matches("button, #scrub") && document.activeElement.blur();
+}
 
 $("scrub").oninput = (event) => player.pause(Number(event.target.value));
 $("play").onclick = () => player.toggle();

@@ -1,11 +1,11 @@
 """How voids qualify a finding. The doubt goes in its first sentence, the one that people quote."""
 
-from cellconsole.results.shapes import Qualification, Question, Results
-from cellconsole.results.wording.figures import p_value
+from cellconsole.study.shapes import Qualification, Results
+from cellconsole.study.wording.figures import p_value
 from cellconsole.text import count
 
 
-def doubt(results: Results, question: Question, *policies: str) -> str:
+def doubt(results: Results, question: str, *policies: str) -> str:
     """What follows a claim, before its full stop. Empty where voids cast no doubt on it."""
     found = [
         each
@@ -29,6 +29,8 @@ def _why(found: Qualification, results: Results) -> str:
             ("the", "would not") if results.canary and results.canary.rollback else ("its", "would")
         )
         return f". With {whose} voids counted as bad jobs, {found.policies[1]} {would} have been rolled back"
+    if found.question == "no_worse":
+        return ". With voids counted as failures, these pairs would not have shown it"
     if found.question == "screen":
         return ". With them counted as failures, it would have been rejected"
     outcome = f"{found.winner} the win" if found.winner else "no winner"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from cellconsole.jsonable import Jsonable
 from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
 
 BEYOND_CHANCE = 0.05  # For what no protocol declares. A stricter alpha must not silence a warning.
-Question = Literal["comparison", "acceptance", "screen", "canary"]
 LaterPairs = Literal["lead_not_held", "late_lead"]
 
 
@@ -36,6 +36,14 @@ class PolicyResult(Rate):
     mean_progress: float | None = None
     progress_interval: Interval | None = None  # Anytime-valid.
     median_seconds_to_success: float | None = None
+    median_seconds_interval: Interval | None = None  # None with under six successes.
+    successes_per_hour: float | None = None  # Of robot time, failures included.
+    successes_per_hour_interval: tuple[float, float | None] | None = None
+    success_seconds: list[float] = field(default_factory=list)  # Sorted. Given where time is at issue.
+    checkpoint: str | None = None
+    settings: str | None = None
+    sha256: str | None = None
+    sha256_checked: bool = False  # False where the protocol only declared it.
     left: str | None = None
     left_after_blocks: int | None = None
     screen: str | None = None
@@ -80,10 +88,11 @@ class Comparison:
     different_risk: bool = False
     voids: Gap | None = None  # Those after the start. None where the records have no such thing.
     path: list[tuple[int, int, int | None]] = field(default_factory=list)  # Pairs, b's lead, boundary.
+    extension: "Extension | None" = None
 
     @property
     def later_pairs(self) -> LaterPairs | None:
-        if self.closed_at is None or self.pairs <= self.closed_at:
+        if self.closed_at is None or self.pairs <= self.closed_at or self.extension:
             return None
         side = -1 if self.winner == self.b else 1
         won, lost = (self.wins_a, self.wins_b)[::side]
@@ -91,11 +100,64 @@ class Comparison:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Extension:
+    """A second verdict, from pairs beyond the planned budget, by an anytime-valid interval."""
+
+    pairs: int
+    interval: Interval  # For a comparison, b's share of the wins. For no worse, the candidate's gain.
+    standing: str  # `open`, `shown` or `not_shown`.
+    winner: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoWorseResult:
+    baseline: str
+    candidate: str
+    margin: float
+    standing: Literal["open", "no_worse", "not_shown"]
+    stopped_at: int | None  # The pair at which the rule decided, either way.
+    closed_by: str | None = None
+    alpha: float
+    exact: bool  # False where the budget is so large that the betting rule decides.
+    baseline_rate: Rate  # These and the rest cover every pair that the two ran.
+    candidate_rate: Rate
+    only_baseline: int
+    only_candidate: int
+    difference_interval: Interval  # The candidate's rate less the baseline's.
+    harms: list[Gap] = field(default_factory=list)  # Interventions, grave and critical failures. a: baseline.
+    different_risk: bool = False  # The candidate did more harm than chance explains.
+    voids: Gap | None = None
+    extension: Extension | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """How one question came out for one policy, for a gate."""
+
+    question: str
+    subject: str
+    standing: str
+    passed: bool
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmendmentRecord:
+    version: int  # From 1.
+    by: str
+    reason: str
+    at: str
+    after_trial: int
+    results_seen: Literal["none", "pooled", "masked", "named"]
+    changes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Qualification:
     """One reason not to take one question's verdict at its word. The verdict itself stays the rule's."""
 
-    question: Question
-    reason: Literal["lopsided_voids", "voids_change_verdict"] | LaterPairs
+    question: str  # Its kind.
+    reason: Literal["lopsided_voids", "voids_change_verdict", "dropped_task_changes_verdict"] | LaterPairs
     policies: list[str]
     scenario: str | None = None  # Of an acceptance.
     voids: list[int]  # Those after the start, for each of `policies`.
@@ -116,6 +178,8 @@ class Acceptance:
     threshold: float
     confidence: float
     standing: str
+    early: bool = False  # The sequential rule decides, and `lower_bound` only describes.
+    passed_at: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -244,7 +308,9 @@ class Deviation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Results:
+class Results(Jsonable):
+    """A study's results by name."""
+
     format: int = 1
     name: str
     simulated: bool = False
@@ -261,6 +327,7 @@ class Results:
     qualifications: list[Qualification] = field(default_factory=list)
     policies: list[PolicyResult]
     comparisons: list[Comparison]
+    no_worse: list[NoWorseResult] = field(default_factory=list)
     acceptance: list[Acceptance] = field(default_factory=list)
     canary: CanaryResult | None = None
     attempts: dict[str, int] = field(default_factory=dict)  # How attempts became trials.
@@ -268,6 +335,11 @@ class Results:
     blind_check: BlindCheck | None = None
     exploratory: Exploratory | None = None
     grading: Grading | None = None  # None where the protocol asks for no grades and none were given.
+    time_tolerance: float | None = None
+    operator_ended: int = 0  # Counted trials whose time was ended by a key.
+    amendments: list[AmendmentRecord] = field(default_factory=list)
+    false_winner_bound: float | None = None  # Where amendments raise it above alpha.
+    with_dropped_tasks: list[str] = field(default_factory=list)  # The findings if their pairs are kept.
     deviations: list[Deviation] = field(default_factory=list)
     head: str | None = None
 

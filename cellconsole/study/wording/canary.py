@@ -1,6 +1,6 @@
 """What is said of a canary."""
 
-from cellconsole.results.shapes import CanaryResult
+from cellconsole.study.shapes import CanaryResult
 from cellconsole.text import count, spoken
 
 ROLLED_BACK = "ROLLED BACK"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cellconsole.results.shapes import Agreement, Comparison, Grading, GradingLine, Share
-from cellconsole.results.wording.figures import counted
+from cellconsole.study.shapes import Agreement, Comparison, Grading, GradingLine, Share
+from cellconsole.study.wording.figures import counted
 from cellconsole.text import count
 
 OWED = {

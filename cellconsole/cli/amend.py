@@ -1,0 +1,69 @@
+"""`cellconsole amend` and `close`: changing a study that has begun, and ending one."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cellconsole.cli.common import AsJson, By, Reason, at_terminal, hashing, print_json, print_lines
+from cellconsole.errors import CheckError, InputError
+
+if TYPE_CHECKING:
+    from cellconsole.api import Proposal
+
+NamedSession = Annotated[Path, typer.Argument(metavar="DIR", help="The session's folder.")]
+
+
+def amend(
+    session: NamedSession,
+    protocol: Annotated[Path, typer.Argument(metavar="PROTOCOL", help="The edited protocol file.")],
+    *,
+    by: By = "",
+    reason: Reason = "",
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put an edited protocol in force. It shows what differs and what that does to the verdict."""
+    from cellconsole import api
+
+    if not (dry_run or (by.strip() and reason.strip())):
+        raise InputError("An amendment is logged with a name and a reason. Give --by NAME and --reason TEXT.")
+
+    def confirm(proposal: "Proposal") -> bool:
+        if not as_json:
+            print_lines(_lines(proposal))
+        if not (yes or dry_run or at_terminal()):
+            raise InputError("Nothing was changed. There is no terminal to ask at, so give --yes.")
+        return not dry_run and (
+            yes or typer.confirm("Amend the study? That is logged, and cannot be undone", err=True)
+        )
+
+    done = api.open_session(session).amend(protocol, by=by, reason=reason, confirm=confirm, progress=hashing)
+    if as_json:
+        print_json(done.to_dict())
+    elif done.logged:
+        print(f"Amendment {done.version} is logged. An open console takes it up between blocks.")
+    if not (done.logged or dry_run):
+        raise CheckError("Nothing was changed.")
+
+
+def _lines(proposal: "Proposal") -> list[str]:
+    from cellconsole.plain_text import paragraph
+
+    return [
+        *(line for each in proposal.changes for line in (each.text, *paragraph(each.effect))),
+        f"The chance of a false winner or pass is then at most {proposal.false_winner_bound:.3g}.",
+    ]
+
+
+def close(session: NamedSession, *, by: By, reason: Reason, as_json: AsJson = False) -> None:
+    """End a study as halted. It keeps the answers that its rules have given, and gets no others."""
+    from cellconsole import api
+
+    opened = api.open_session(session)
+    opened.close(by=by, reason=reason)
+    if as_json:
+        print_json({"decision": "halted", "head": opened.head()})
+    else:
+        print("Closed, and logged. No further trial starts.")

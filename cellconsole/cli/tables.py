@@ -1,0 +1,68 @@
+"""`cellconsole trials` and `history`: what was measured, as tables."""
+
+import json
+import sys
+from io import StringIO
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
+from cellconsole.errors import InputError
+from cellconsole.text import count
+
+
+def trials(
+    session: SessionDir = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv or .jsonl file. Default: CSV, printed.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one tidy row for each attempt. While the session is blind, it has no policy."""
+    from cellconsole import api
+    from cellconsole.evidence.sheets import write_csv
+
+    suffix = out.suffix.lower() if out else ".csv"
+    if suffix not in (".csv", ".jsonl", ".ndjson"):
+        raise InputError(f"{out}: trials are written as CSV or JSON Lines. Name a .csv or .jsonl file.")
+    opened = api.open_session(session)
+    rows, text = opened.trials(), StringIO(newline="")
+    if suffix == ".csv":
+        cells = ([int(each) if isinstance(each, bool) else each for each in row.values()] for row in rows)
+        write_csv(text, next(iter(rows), ["attempt"]), cells)
+    else:
+        text.writelines(json.dumps(row) + "\n" for row in rows)
+    if out:
+        write_over(out, text.getvalue(), opened.path)
+    if as_json:
+        print_json(rows)
+    elif out:
+        print_lines([f"Wrote {count(len(rows), 'attempt')} to {out}."])
+    else:
+        sys.stdout.write(text.getvalue())
+
+
+def history(
+    home: Annotated[
+        Path | None, typer.Argument(metavar="FOLDER", help="A folder of sessions. Default: your own.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML page with a chart.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List unblinded sessions by task and checkpoint, and flag a baseline that moved."""
+    from cellconsole import api
+    from cellconsole.evidence.history import history_lines
+
+    found = api.history(home)
+    if out:
+        from cellconsole.evidence.report.page import write_history
+
+        write_history(found, out)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_lines([*history_lines(found), *([f"Wrote {out}."] if out else [])])

@@ -1,0 +1,85 @@
+"""One tidy row for each attempt."""
+
+from collections.abc import Iterator
+
+from cellconsole.results.unblinded import is_unblinded
+from cellconsole.session.records import Attempt
+from cellconsole.session.store import Session
+from cellconsole.spec.protocol import Values
+from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.study.outcomes import policy_of
+
+Row = dict[str, object]
+
+
+def trial_rows(session: Session) -> list[Row]:
+    """Every row has the same keys. `success` is given only for the trials that count."""
+    kept, policies = set(session.schedule.kept), session.identified_policies
+    counted = {
+        trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials
+    }
+    rows, settings = [], []
+    for attempt in session.state.attempts.values():
+        row: Row = {"attempt": attempt.number, "ticket": attempt.ticket}
+        if is_unblinded(session):
+            policy = policies[policy_of(attempt, session.allocation)]
+            row |= {
+                "policy": policy.name,
+                "checkpoint": policy.checkpoint,
+                "settings": policy.settings,
+                "sha256": policy.sha256,
+            }
+        rows.append(row | _row(session, attempt, attempt in counted))
+        condition = session.schedule.scenarios[attempt.scenario].condition
+        start_state = attempt.run.opened.start_state if attempt.run else {}
+        own = dict(_columns(condition, "condition", rows[-1]))
+        settings.append(own | dict(_columns(start_state, "start", rows[-1] | own)))
+    blank = dict.fromkeys(name for each in settings for name in each)
+    return [row | blank | own for row, own in zip(rows, settings, strict=True)]
+
+
+def _columns(values: Values, prefix: str, taken: Row) -> Iterator[tuple[str, object]]:
+    """Under their own names, unless a reader could take one for another column."""
+    for key, value in values.items():
+        clashes = key in taken or key.casefold() in (
+            "policy",
+            "checkpoint",
+            "settings",
+            "sha256",
+            "source",
+            "scenario",
+            "condition",
+        )
+        yield prefix if key == "name" else f"{prefix}_{key}" if clashes else key, value
+
+
+def _row(session: Session, attempt: Attempt, counted: bool) -> Row:
+    run, score, episode = attempt.run, attempt.counted, attempt.episode
+    milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
+    judged = score is not None and not attempt.void
+    clips = attempt.footage.clips if attempt.footage else ()
+    return {
+        "kind": "trial" if run else "practice" if attempt.warm_up is None else "warm_up",
+        "counted": counted,
+        "pair": run.opened.block if run and counted else None,
+        "block": run.opened.block if run else None,
+        "position": attempt.position + 1 if run else None,
+        "task": session.schedule.scenarios[attempt.scenario].task.name,
+        "success": attempt.success if counted else None,
+        "outcome": score and score.outcome,
+        "milestones": (milestones if attempt.success else score.milestones or 0)
+        if score and judged and milestones
+        else None,
+        "failure_mode": score and score.failure_mode,
+        "void_reason": score and score.void_reason,
+        "ending": episode and episode.ending,
+        "seconds": episode and episode.seconds,
+        "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
+        "operator": attempt.operator,
+        **{kind: attempt.interventions[kind] for kind in SAFETY_KINDS},
+        "corrected": attempt.corrected,
+        "note": attempt.score and attempt.score.note,
+        "dataset_episode": episode and episode.dataset_episode,
+        "clips": ";".join(str(session.folder.clips.absolute() / clip.file) for clip in clips) or None,
+        "source": "SIMULATED" if session.state.simulated else "cell",
+    }

@@ -1,0 +1,79 @@
+"""Running a site's command when people should know something. It never holds up a trial."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from cellconsole import system
+from cellconsole.runner.monitor import RESUMED
+from cellconsole.runner.steps import MOVING, Step
+from cellconsole.runner.view import View
+from cellconsole.spec.cellfile import Notify
+
+
+class Notifier:
+    """The command gets the masked status on its input, with `event`: decision, fault, person or idle."""
+
+    def __init__(self, notify: Notify, log: Path, decision: str) -> None:
+        self.failures: SimpleQueue[str] = SimpleQueue()
+        self._notify, self._log = notify, log
+        self._told: object = None
+        self._decision = (decision, False)
+        self._head, self._active_at = "", time.monotonic()
+        self._threads: list[Thread] = []
+
+    def see(self, view: View) -> None:
+        status = view.status
+        if status["head"] != self._head or view.phase in MOVING:
+            self._head, self._active_at = status["head"], time.monotonic()
+        decision = status["decision"], bool(status["canary"] and status["canary"]["rollback"])
+        if decision != self._decision and decision != ("continue", False):
+            self._send("decision", view)
+        self._decision, need = decision, self._need(view)
+        if need and need != self._told:
+            self._send(need, view)
+        self._told = need
+
+    def close(self) -> None:
+        """A decision is told even if the console closes at once."""
+        for thread in self._threads:
+            thread.join()
+
+    def _need(self, view: View) -> str | None:
+        minutes = self._notify.idle_minutes
+        if view.step in (Step.STOP, Step.CLOSED):
+            return None
+        if minutes and time.monotonic() - self._active_at > 60 * minutes:
+            return "idle"
+        if view.step is Step.FAULT:
+            return "fault"
+        asked = view.step is Step.CHANGEOVER or (view.step is Step.CONFIRM and view.alert != RESUMED)
+        return "person" if asked or view.needs_person else None
+
+    def _send(self, event: str, view: View) -> None:
+        message = json.dumps({**view.status, "event": event}).encode()
+        self._threads = [
+            *filter(Thread.is_alive, self._threads),
+            Thread(target=self._run, args=(message,), daemon=True),
+        ]
+        self._threads[-1].start()
+
+    def _run(self, message: bytes) -> None:
+        try:
+            with self._log.open("ab") as log:
+                process = system.start_with_pipes(self._notify.command, log, log)
+            try:
+                process.communicate(message, self._notify.timeout)
+            except subprocess.TimeoutExpired:
+                system.kill_tree(process)
+                raise
+            fault = process.returncode and f"failed with status {process.returncode}"
+        except subprocess.TimeoutExpired:
+            fault = "hung, and was stopped"
+        except (OSError, ValueError):
+            fault = "could not be started"
+        if fault:
+            self.failures.put(f"The notify command {fault}, so nobody may have been told.")

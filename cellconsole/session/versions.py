@@ -1,0 +1,66 @@
+"""The protocol in force, from every version that was frozen.
+
+A policy or a task that an amendment leaves out keeps its place in the lists, so no number changes.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from cellconsole.session.schedule import Schedule
+from cellconsole.spec.plan import Plan
+
+
+@dataclass(frozen=True)
+class Version:
+    """The plan after some number of amendments."""
+
+    written: Plan  # As its file has it.
+    plan: Plan  # With whatever was left out put back in its place.
+    schedule: Schedule
+    budgets: tuple[int, ...]
+    dropped: frozenset[str]  # Tasks.
+    withdrawn: dict[int, int]  # By policy: how many blocks were complete when it was withdrawn.
+
+
+def first_version(plan: Plan) -> Version:
+    budgets = (plan.protocol.trials_per_task_per_condition,)
+    return Version(plan, plan, Schedule(plan.protocol), budgets, frozenset(), {})
+
+
+def next_version(before: Version, written: Plan, blocks_done: int) -> Version:
+    old, new = before.plan.protocol, written.protocol
+    policies, tasks = {each.name: each for each in new.policies}, {each.name: each for each in new.tasks}
+    protocol = new.model_copy(
+        update={
+            "policies": tuple(policies.get(each.name, each) for each in old.policies),
+            "tasks": tuple(tasks.get(each.name, each) for each in old.tasks),
+        }
+    )
+    plan = replace(before.plan, protocol=protocol)  # No amendment changes a rubric.
+    dropped = frozenset(each.name for each in old.tasks if each.name not in tasks)
+    left = {at: blocks_done for at, each in enumerate(old.policies) if each.name not in policies}
+    budgets = (*before.budgets, new.trials_per_task_per_condition)
+    return Version(
+        written, plan, Schedule(protocol, budgets, dropped), budgets, dropped, left | before.withdrawn
+    )
+
+
+def versioned(name: str, version: int) -> str:
+    """The name under `frozen/` of a file of that version, counting the first as 0."""
+    return f"amendment-{version}.{name}" if version else name
+
+
+def photo_file(written: str) -> str:
+    """The name under which the photo at that path is frozen."""
+    return f"photo-{zlib.crc32(written.encode()):08x}.jpg"
+
+
+def picture_key(task: str, source: str) -> str:
+    """Stands for the path of a picture in a task's rubric. The common rubric's task is empty."""
+    return f"{task}\n{source}"
+
+
+def latest(names: Sequence[str], name: str) -> str | None:
+    """Of the frozen files, the newest version of this one."""
+    return next((each for each in reversed(names) if each.partition(".")[2] == name or each == name), None)

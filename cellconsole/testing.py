@@ -1,0 +1,166 @@
+"""The contract that every driver keeps, as tests for pytest. It is as stable as the commands.
+
+    class TestMyDriver(DriverContract):
+        @pytest.fixture
+        def bench(self, tmp_path):
+            return MyBench(tmp_path)
+
+The driver is found, built and run just as the console would, from the bench's cell file.
+"""
+
+import time
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Any
+
+from cellconsole.cell.assembly import assemble
+from cellconsole.cell.interfaces import DeviceError, Order, Receipt
+from cellconsole.cell.wired import WiredCell
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.terms import Motion
+from cellconsole.spec.wiring import load_wiring
+
+__all__ = ["Bench", "DriverContract"]
+
+_PATIENCE = 60.0  # Seconds. It only ends a hang.
+
+
+class Bench(typing.Protocol):
+    """A stand-in for the robot, seen from the robot's side. Never use a robot that could hurt someone."""
+
+    @property
+    def cell_file(self) -> Path:
+        """A cell file in which the driver starts episodes, and which needs no person."""
+
+    @property
+    def policies(self) -> Sequence[Policy]:
+        """Two policies that the bench can run."""
+
+    def episodes(self) -> Sequence[str]:
+        """The name of the policy in each episode that the robot has begun."""
+
+    def resets(self) -> int:
+        """How many resets the robot has begun."""
+
+    def moving(self) -> bool:
+        """Whether the robot moves now."""
+
+    def hang(self) -> None:
+        """From now on, no motion ends by itself."""
+
+
+def _until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, what
+        time.sleep(0.005)
+
+
+class _Console:
+    """As much of a console as drives a cell."""
+
+    def __init__(self, cell: WiredCell, bench: Bench, pool: ThreadPoolExecutor) -> None:
+        self.cell, self._bench, self._pool = cell, bench, pool
+        self.halt, self.starts = Event(), list[float | None]()
+        self.receipt: Receipt = {}
+
+    def order(self, policy: int = 0, time_limit: float = _PATIENCE) -> Order:
+        chosen = self._bench.policies[policy]
+        return Order("K7Q-2M", 5, 3, "tray", "load the tray", {}, {"x_mm": 12.5}, time_limit, chosen)
+
+    def begin(self, motion: Motion, order: Order | None = None, *, halted: bool = False) -> Future[Any]:
+        order, self.halt, self.starts = order or self.order(), Event(), []
+        if motion == "episode":
+            self.cell.select(order, Event())
+        if halted:
+            self.halt.set()
+        self.receipt = self.cell.reserve(motion)
+        if motion == "reset":
+            return self._pool.submit(self.cell.reset, order, self.receipt, self.halt)
+        return self._pool.submit(self.cell.run, order, self.receipt, self.halt, self._started)
+
+    def under_way(self, order: Order | None = None) -> Future[Any]:
+        self._bench.hang()
+        running = self.begin("episode", order)
+        _until(
+            lambda: self.starts and self._bench.episodes(),
+            "the episode never began, or `started` was not called",
+        )
+        return running
+
+    def _started(self, at: float | None = None, /) -> None:
+        self.starts.append(at)
+
+
+@contextmanager
+def _assembled(bench: Bench) -> Iterator[_Console]:
+    with TemporaryDirectory() as sealed, ThreadPoolExecutor() as pool:
+        cell = assemble(load_wiring(bench.cell_file), bench.policies, Path(sealed), print)
+        with closing(cell):
+            yield _Console(cell, bench, pool)
+
+
+@contextmanager
+def _connected(bench: Bench) -> Iterator[_Console]:
+    with _assembled(bench) as console:
+        assert console.cell.connect() == []
+        yield console
+
+
+class DriverContract:
+    """Subclass it under a name that pytest collects, and give it a fixture `bench`."""
+
+    def test_connecting_selecting_and_closing_move_nothing(self, bench: Bench) -> None:
+        with _connected(bench) as console:
+            assert console.cell.connect() == []
+            console.cell.select(console.order(), Event())
+            console.cell.reserve("episode")
+            console.cell.abort()
+        assert (list(bench.episodes()), bench.resets()) == ([], 0)
+
+    def test_each_start_runs_its_own_policy_once(self, bench: Bench) -> None:
+        with _connected(bench) as console:
+            for policy in (0, 1, 1, 0):
+                assert console.begin("episode", console.order(policy)).result(_PATIENCE).ending == "finished"
+                assert len(console.starts) == 1
+        assert list(bench.episodes()) == [bench.policies[each].name for each in (0, 1, 1, 0)]
+
+    def test_a_halt_before_the_start_starts_nothing(self, bench: Bench) -> None:
+        with _connected(bench) as console:
+            assert console.begin("episode", halted=True).result(_PATIENCE).ending == "never_started"
+            console.cell.settle("episode", console.receipt)
+        assert not bench.episodes()
+
+    def test_abort_stops_an_episode_and_causes_no_other_motion(self, bench: Bench) -> None:
+        with _connected(bench) as console:
+            running = console.under_way()
+            console.cell.abort()
+            assert running.result(_PATIENCE).ending == "abort"
+            _until(lambda: not bench.moving(), "the robot still moves after an abort")
+        assert (len(bench.episodes()), bench.resets()) == (1, 0)
+
+    def test_an_episode_that_hangs_is_stopped_and_reported(self, bench: Bench) -> None:
+        with _connected(bench) as console:
+            assert console.under_way(console.order(time_limit=0.05)).result(_PATIENCE).ending != "finished"
+            _until(lambda: not bench.moving(), "the robot still moves after its time limit")
+
+    def test_a_new_console_settles_an_episode_and_does_not_start_it_again(self, bench: Bench) -> None:
+        with _connected(bench) as first:
+            first.under_way()
+
+        def settled() -> bool:
+            with suppress(DeviceError):
+                second.cell.connect()
+                assert second.cell.settle("episode", first.receipt).ending != "finished"
+                return True
+            return False
+
+        with _assembled(bench) as second:
+            _until(settled, "`settle` keeps raising")
+            _until(lambda: not bench.moving(), "the robot still moves after `settle`")
+        assert len(bench.episodes()) == 1

@@ -1,0 +1,129 @@
+"""Drivers from other packages: the example, installed by pip, and ones with no manners."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cellconsole.evidence.verify.session import verify_session
+from cellconsole.runner.steps import Action, Step
+from cellconsole.sim.cell import as_yaml
+from tests.rig import Rig
+from tests.sessions import cli, write_protocol
+from tests.support import until
+from tests.terminal import Floor
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "acme-driver"
+PLANTED = [{"name": "zebrafish"}, {"name": "quokka"}]
+RUDE = """
+import os, time
+from acme_driver import AcmeArm
+from cellconsole import drivers
+
+class Rude(AcmeArm):
+    class Settings(AcmeArm.Settings):
+        manner: str = ""
+
+    def run(self, order, receipt, halt, started):
+        os.write(1, order.policy.name.encode())
+        started()
+        if self.settings.manner == "raises":
+            raise RuntimeError(order.policy.name)
+        if self.settings.manner == "blames":
+            raise drivers.DeviceError(drivers.Problem("arm", order.policy.name + " fell over.", "Look."))
+        if self.settings.manner == "dies":
+            os._exit(3)
+        time.sleep(600)
+
+class NoAbort(drivers.RunsEpisodes):
+    def run(self, order, receipt, halt, started): ...
+"""
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    home = tmp_path_factory.mktemp("site")
+    source = shutil.copytree(EXAMPLE, home / "source")
+    flags = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--target", home / "site"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *flags, source], check=True)
+    (home / "site" / "rude.py").write_text(RUDE)
+    with next((home / "site").glob("*.dist-info/entry_points.txt")).open("a") as points:
+        points.write("rude = rude:Rude\nno_abort = rude:NoAbort\n")
+    return home / "site"
+
+
+@pytest.fixture(autouse=True)
+def on_the_path(installed, monkeypatch):
+    monkeypatch.syspath_prepend(installed)
+    monkeypatch.setenv("PYTHONPATH", str(installed), prepend=os.pathsep)
+
+
+def wired(folder, name="acme", **settings):
+    drivers = dict.fromkeys(("select", "start", "reset"), name)
+    return {"drivers": drivers, "settings": {name: {"address": str(folder), **settings}}}
+
+
+def test_the_example_keeps_the_contract(tmp_path):
+    test = shutil.copy(EXAMPLE / "test_acme.py", tmp_path)
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q", test], capture_output=True, text=True)
+    assert "6 passed" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        ({}, 0, "✓ acme"),
+        ({"settings": {"acme": {"address": "nowhere"}}}, 1, "Switch it on"),
+        ({"settings": {"acme": {"adress": "x"}}}, 2, "cell.yaml:3: settings.acme.adress: unknown key"),
+        ({"drivers": {"select": "acme", "safety": "acme"}}, 2, "drivers.safety: the driver acme cannot"),
+        ({"drivers": {"start": "acne"}, "settings": {}}, 2, "Did you mean 'acme'"),
+        ({"drivers": {"start": "no_abort"}, "settings": {}}, 2, "abstract"),
+    ],
+)
+def test_doctor_treats_it_like_ours(tmp_path, change, status, said):
+    (tmp_path / "cell.yaml").write_text(as_yaml(wired(tmp_path) | change))
+    done = cli("doctor", "--cell", tmp_path / "cell.yaml")
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done
+    assert not (tmp_path / "journal").exists()
+
+
+@pytest.mark.parametrize("manner", ["raises", "blames", "dies", "hangs"])
+def test_bad_manners_cost_neither_the_log_nor_the_blind(tmp_path, capfd, monkeypatch, manner):
+    monkeypatch.setattr("cellconsole.cell.hosted.HANGS_AFTER", 0.5)
+    cell, tasks = wired(tmp_path, "rude", manner=manner), [{"name": "tray", "time_limit": 0.3}]
+    with Rig(tmp_path, cell=cell, policies=PLANTED, tasks=tasks) as rig:
+        ticket = rig.ready()
+        rig.press(Action.START)
+        until(lambda: rig.state.attempts[ticket].episode)
+        if manner == "hangs":
+            rig.score("timeout")
+        view = rig.wait(Step.CONFIRM)
+        assert rig.state.attempts[ticket].void == (manner != "hangs")
+        rig.confirm()
+        rig.ready()
+    shown = f"{view} {capfd.readouterr()} {rig.folder.events.read_text()} {rig.folder.status.read_text()}"
+    assert verify_session(rig.folder).ok and not [each for each in PLANTED if each["name"] in shown]
+    assert "loading" in (rig.folder.sealed / "driver-rude.log").read_text()
+
+
+@pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
+def test_the_driver_stops_the_robot_when_its_console_falls_silent(tmp_path, how):
+    class Acme:
+        robot, cell_file = None, tmp_path / "cell.yaml"
+
+    Acme.cell_file.write_text(as_yaml(wired(tmp_path)))
+    cell = Floor(tmp_path, Acme, write_protocol(tmp_path, policies=PLANTED))
+    with cell.console() as terminal:
+        terminal.see("Stand clear")
+        cell.step(terminal, "reset", "r")
+        cell.wait("start")
+        (tmp_path / "stuck").touch()
+        cell.step(terminal, "start", " ")
+        until(lambda: "episode" in (tmp_path / "journal").read_text())
+        terminal.process.send_signal(how)
+        until(lambda: not (tmp_path / "motion").exists())
+        assert b"zebrafish" not in terminal.output and b"quokka" not in terminal.output
