@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellconsole.system import sync_folder
+from cellconsole.system import sync, sync_folder
 
 
 def file_hash(path: Path) -> str:
@@ -17,7 +17,7 @@ def file_hash(path: Path) -> str:
 def sync_file(path: Path) -> None:
     # Windows flushes only a file that is open for writing.
     with path.open("r+b") as file:
-        os.fsync(file.fileno())
+        sync(file.fileno())
 
 
 def draft_of(path: Path) -> Path:
@@ -41,5 +41,5 @@ def write_durably(path: Path, content: bytes, mode: int = 0o644) -> None:
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(content)
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
     sync_folder(path.parent)

@@ -3,10 +3,12 @@
 import os
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import BinaryIO
@@ -28,12 +30,51 @@ def elapsed() -> float:
     return time.monotonic()
 
 
+def sync(descriptor: int) -> None:
+    """Wait until the file is on the disk. On macOS, `fsync` only hands it to the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Network file systems do not offer it.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    os.fsync(descriptor)
+
+
+def use_utf8_output() -> None:
+    """Redirected output is cp1252 on Windows, which lacks the signs that the tables use."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper) and not stream.encoding.lower().startswith("utf"):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+@contextmanager
+def silenced_errors() -> Iterator[None]:
+    """Discard what native code writes to the standard error. Only macOS needs it, and only for imports."""
+    if sys.platform != "darwin":
+        yield
+        return
+    kept, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+        os.close(nowhere)
+
+
+def allow_background_reads() -> None:
+    """Reading a terminal from the background would stop the whole process."""
+    if POSIX:
+        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+
+
 def sync_folder(folder: Path) -> None:
     """Make a file's creation or renaming survive a power cut. Windows cannot open a folder to do so."""
     if POSIX:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
 

@@ -2,7 +2,9 @@
 #   reset:
 #     - {send: "G90 G0 X{x_mm} Y{y_mm}", expect: ok}
 #     - {send: "G4 P0.01", expect: ok, timeout: 30}   # `ok` may mean queued. This one comes after the move.
-# Abort is a feed hold. The console never resumes or unlocks GRBL, and is at fault until it is idle again.
+# Opening the port restarts an Uno, which then takes the place where it stands for zero. So the first reset
+# homes the stage. With homing off, it asks the operator to put the stage at its zero mark.
+# Abort is a feed hold. The held move is then dropped, never resumed, and the next reset homes again.
 # Source: GRBL's interface document, doc/markdown/interface.md in gnea/grbl.
 format: 1
 description: GRBL 1.1
@@ -15,3 +17,10 @@ idle: "<Idle*>"
 banner: "Grbl *"
 errors: ["error:*", "ALARM:*"]
 abort: "!"
+origin:
+  lost: "<Alarm*>"
+  held: "<Hold:0*>"
+  restart: "\x18"
+  home: {send: "$H", expect: ok, timeout: 120}
+  no_switches: "error:5"
+  zero: {send: "G92 X0 Y0 Z0", expect: ok}

@@ -1,3 +1,5 @@
+import asyncio
+import inspect
 import os
 
 import pytest
@@ -23,3 +25,12 @@ def own_home(tmp_path_factory, monkeypatch):
 def unsynced(monkeypatch):
     """For tests that write many events and lose no power."""
     monkeypatch.setattr("os.fsync", lambda file: None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Run each `async def` test in a loop of its own."""
+    if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        return None
+    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
+    return True

@@ -3,15 +3,20 @@
 import hashlib
 import json
 import random
+import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
 from cellconsole.cell.interfaces import Episode, Order
-from cellconsole.errors import CheckError, InputError
+from cellconsole.errors import CheckError, InputError, needs_extra
 from cellconsole.files import write_durably
 from cellconsole.runner.commands import Press
 from cellconsole.runner.machine import WEIGHTS_CHANGED
@@ -94,6 +99,23 @@ def simulated_run(
             policies = [each.model_copy(update={"slot": slot}) for slot, each in listed]
             operator = SimOperator(session.plan, pace.operator)
             yield ConsoleRun(session, wiring, auto_operator=operator, policies=policies, retime=rates.retime)
+
+
+@contextmanager
+def physics_run(folder: Folder, plan: Plan, delay: float) -> Iterator[ConsoleRun]:
+    """The cell that `new --cell mujoco` writes, on a free port. `delay` is the automatic operator's."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    text = (files("cellconsole.devices") / "cells" / "mujoco.yaml").read_text("utf-8")
+    with needs_extra("mujoco"):
+        if find_spec("metaworld") is None:
+            raise ModuleNotFoundError(name="metaworld")
+    with TemporaryDirectory() as scratch:
+        (cell_file := Path(scratch, "cell.yaml")).write_text(text.replace("8765", str(port)), "utf-8")
+        wiring = load_wiring(cell_file)
+    with locked_session(folder, plan, wiring) as session:
+        session.adopt_cell(wiring.files)
+        yield ConsoleRun(session, wiring, auto_operator=SimOperator(session.plan, delay))
 
 
 def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> View:

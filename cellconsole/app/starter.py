@@ -111,13 +111,14 @@ def _reach(kind: Kind, name: str, number: int) -> dict[str, object]:
         "--robot.type=so101_follower",
         "--robot.port=/dev/ttyACM0",
         "--robot.id=follower",
+        "--robot.disable_torque_on_disconnect=false",
         "--robot.cameras={front: {type: opencv, index_or_path: 0, width: 640, height: 480, fps: 30}}",
     ]
     ways: dict[Kind, dict[str, object]] = {
         Kind.COMMANDS: {"command": ["python", "rollout.py", f"checkpoints/{name}", "{instruction}"]},
         Kind.LEROBOT: {"command": [*rollout, "--task={instruction}", "--duration=30"]},
         Kind.OPENPI: {"url": f"ws://127.0.0.1:{8000 + number}"},
-        Kind.MUJOCO: {"settings": f"noise={0.3 if number > 1 else 0.9}"},
+        Kind.MUJOCO: {"settings": f"noise_mm={8 if number > 1 else 25}"},
         Kind.ROS2: {"checkpoint": name},
         Kind.MANUAL: {},
     }

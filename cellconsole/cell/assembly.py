@@ -1,6 +1,7 @@
 """From a cell file to its drivers. Only those that it names are imported, and nothing is opened yet."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -11,8 +12,7 @@ from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
 from cellconsole.cell.wired import Roles, WiredCell
 from cellconsole.errors import needs_extra
-from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, Fixture
-from cellconsole.spec.profile import FixtureProfile, FrameProfile, LineProfile
+from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
 
@@ -29,7 +29,7 @@ def assemble(
             drivers[name] = _driver(name, setup)
             unfinished.callback(drivers[name].close)
         unfinished.pop_all()
-    fixtures = {f"fixture {each.name}": _fixture(each, profile, raw_log) for each, profile in wiring.fixtures}
+    fixtures = dict(_fixtures(wiring, raw_log))
     # The robot clears the scene before a fixture moves in it, and no fixture moves after a hand is in it.
     movers = sorted([*filter(None, [drivers.get(reset)]), *fixtures.values()], key=lambda each: each.by_hand)
     traits = Traits(
@@ -54,12 +54,14 @@ def _driver(name: str, setup: Setup) -> Driver:
     return kind.create(setup)
 
 
-def _fixture(fixture: Fixture, profile: FixtureProfile, raw_log: RawLog) -> ResetsScene:
+def _fixtures(wiring: Wiring, raw_log: RawLog) -> Iterator[tuple[str, ResetsScene]]:
+    if not wiring.fixtures:
+        return
+    from cellconsole.cell.drivers.fixture import SharedPort
     from cellconsole.cell.drivers.lines import LineFixture
     from cellconsole.cell.drivers.relays import FrameRelay, ModbusRelay
 
-    if isinstance(profile, LineProfile):
-        return LineFixture(fixture, profile, raw_log)
-    if isinstance(profile, FrameProfile):
-        return FrameRelay(fixture, profile, raw_log)
-    return ModbusRelay(fixture, profile, raw_log)
+    kinds: dict[str, Any] = {"line": LineFixture, "frames": FrameRelay, "modbus_relay": ModbusRelay}
+    ports: defaultdict[str, SharedPort] = defaultdict(SharedPort)
+    for each, profile in wiring.fixtures:
+        yield f"fixture {each.name}", kinds[profile.driver](each, profile, raw_log, ports[each.address])

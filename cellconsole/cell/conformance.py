@@ -7,14 +7,14 @@ from contextlib import closing, suppress
 from cellconsole.cell import handshake as hs
 from cellconsole.cell.drivers.controller import NAME, STRANGER
 from cellconsole.cell.interfaces import DeviceError
-from cellconsole.cell.modbus import ModbusLink
+from cellconsole.cell.modbus import Link
 from cellconsole.cell.presence import OTHER_CONSOLE, Presence
 from cellconsole.errors import Problem
-from cellconsole.spec.cellfile import Controller
-from cellconsole.spec.profile import ControllerProfile
 
 _ANSWER = 1.0  # Seconds in which a program must have answered, if it is going to.
 _WATCHDOG = 4.0
+_PROMPT = 2.5  # The watchdog's 2 s, and half a second for the robot to halt.
+_LONGEST_RESTART = 600.0
 _LONGEST_RESET = 120.0
 _TORN_READS = 100
 
@@ -22,10 +22,11 @@ _TORN_READS = 100
 class Conformance:
     """The rules that need no motion come first, and the first broken rule ends the test."""
 
-    def __init__(self, device: Controller, profile: ControllerProfile, slot: int) -> None:
-        self._link, self._slot = ModbusLink(NAME, device, profile.unit, 19200, lambda line: None), slot
-        self._base = profile.wire_base(device.base)
+    def __init__(self, link: Link, base: int, slot: int, ask_restart: Callable[[], object] | None) -> None:
+        """`ask_restart` tells a person to restart the controller. Without it, that rule is left out."""
+        self._link, self._base, self._slot, self._ask_restart = link, base, slot, ask_restart
         self._beat = 0
+        self.watchdog_seconds: float | None = None
 
     def run(self) -> Iterator[tuple[str, bool]]:
         """Each rule, and whether it holds. Raises DeviceError."""
@@ -41,7 +42,10 @@ class Conformance:
             "a reset runs once, though it is sent twice": self._resets_once,
             "an abort ends an episode": lambda: self._episode_ends(hs.Done.ABORTED),
             "a silent console ends an episode": lambda: self._episode_ends(hs.Done.HEARTBEAT_LOST),
+            f"it does so within {_PROMPT:g} s": lambda: (self.watchdog_seconds or 0) <= _PROMPT,
         }
+        if self._ask_restart:
+            rules["a restart gives a new boot number"] = self._boots_anew
         self._link.open()
         with closing(self._link):
             if self._status().state & ~hs.SIMULATED != hs.ControllerState.IDLE:
@@ -148,8 +152,25 @@ class Conformance:
             return False
         if result is hs.Done.ABORTED:
             self._abort(command)
+        since = time.monotonic()
         ended = self._within(_WATCHDOG, lambda now: now.done_seq == command.seq)
+        if ended and result is hs.Done.HEARTBEAT_LOST:
+            self.watchdog_seconds = round(time.monotonic() - since, 1)
         if ended and self._status().done_result in (hs.Done.FINISHED, hs.Done.SUCCEEDED, hs.Done.FAILED):
             remedy = "Test with a slot whose episode lasts 5 seconds or more."
             raise DeviceError(Problem(NAME, "The episode finished before it could be stopped.", remedy))
         return ended and self._status().done_result == result
+
+    def _boots_anew(self) -> bool:
+        """With the same number, a command from before a power cut could run after it."""
+        before, deadline = self._status(), time.monotonic() + _LONGEST_RESTART
+        assert self._ask_restart
+        self._ask_restart()
+        while time.monotonic() < deadline:
+            with suppress(DeviceError):
+                if not self._link.is_open:
+                    self._link.open()
+                if (now := self._status()).boot and (now.ack_seq < before.ack_seq or now.boot != before.boot):
+                    return now.boot != before.boot
+            time.sleep(0.1)
+        raise DeviceError(Problem(NAME, "It was not seen to restart.", "Test again, and restart it."))

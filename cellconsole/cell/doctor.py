@@ -65,9 +65,9 @@ def examine(
     cell: WiredCell, wiring: Wiring, protocol: Protocol | None, disk: Path, raw_log: RawLog
 ) -> Examination:
     cameras = wiring.cell.cameras
+    failures = cell.check()  # First, since a driver may serve a camera.
     with ThreadPoolExecutor(len(cameras) + 1) as pool:
-        filming = [pool.submit(check_camera, camera, raw_log) for camera in cameras]
-        failures, filmed = cell.check(), [each.result() for each in filming]
+        filmed = list(pool.map(lambda camera: check_camera(camera, raw_log), cameras))
     devices = {
         name: Checked(
             name, [] if problems else cell.drivers[name].findings(), problems, cell.drivers[name].warnings()
@@ -78,7 +78,7 @@ def examine(
     reading = cell.reading()
     for kind in sorted(reading.stops):
         active = Problem("controller", f"{spoken(kind).capitalize()} is active.", "Clear it at the cell.")
-        devices["controller"].problems.append(active)
+        devices[wiring.cell.driver("safety")].problems.append(active)
     rate = sum(each.bytes_per_second or USUAL_CLIP for each in filmed)
     short = disk_problem(disk, protocol, protocol.max_trials if protocol else 0, rate)
     space = Checked("disk", [f"{size(bytes_free(disk))} free in {disk}"], [short] if short else [])
@@ -89,7 +89,7 @@ def examine(
     return Examination(
         reading.simulated,
         [*devices.values(), *map(_camera, cameras, filmed), space],
-        _notes(cell, wiring),
+        _notes(cell, wiring, protocol),
         ports_found(),
     )
 
@@ -103,7 +103,7 @@ def check_before_trials(
         seen = zip(cameras, recorder.health(), strict=True)
         return [found for camera, now in seen if (found := now.problem or _too_slow(camera, now.fps))]
 
-    since, problems = time.monotonic(), cell.connect()
+    problems, since = cell.connect(), time.monotonic()
     while (blind := unfit()) and time.monotonic() - since < _FIRST_FRAME:
         time.sleep(0.01)
     full = disk_problem(disk, None, 0, 0)
@@ -132,6 +132,20 @@ def _too_slow(camera: Camera, fps: float) -> Problem | None:
     return Problem(camera.name, f"It gives only {fps:.0f} frames a second.", "Add light, or ask for less.")
 
 
+def size_warnings(camera: Camera, found: CameraCheck) -> list[str]:
+    """A USB camera gives the nearest size that it has, and says nothing."""
+    if "://" in str(camera.source):
+        return []
+    came = f"It gives {found.width}x{found.height}"
+    if (camera.width is None) != (camera.height is None):
+        return [f"{came}. A camera ignores a width or a height alone. Give both."]
+    if camera.width and (camera.width, camera.height) != (found.width, found.height):
+        return [f"{came}, not the {camera.width}x{camera.height} asked for. Ask for a size that it has."]
+    return [f"{came}, its default. Give a width and a height for more."] * (
+        found.width <= 640 and not camera.width
+    )
+
+
 def _camera(camera: Camera, found: CameraCheck) -> Checked:
     name = f"camera {camera.name}"
     if found.problem:
@@ -141,10 +155,10 @@ def _camera(camera: Camera, found: CameraCheck) -> Checked:
         f"{found.width}x{found.height} at {found.fps:.0f} fps; a test clip decodes",
         f"clips take about {size(found.bytes_per_second * 60)} a minute",
     ]
-    return Checked(name, findings, [slow] if slow else [])
+    return Checked(name, findings, [slow] if slow else [], size_warnings(camera, found))
 
 
-def _notes(cell: WiredCell, wiring: Wiring) -> list[str]:
+def _notes(cell: WiredCell, wiring: Wiring, protocol: Protocol | None) -> list[str]:
     config, profile = wiring.cell, wiring.controller
     cold = config.driver("start") == "command" and not config.commands.ready
     notes = {
@@ -156,9 +170,12 @@ def _notes(cell: WiredCell, wiring: Wiring) -> list[str]:
         ),
         "A policy loads after the start key, so its load time can give it away. See `commands.ready`.": cold,
         "With no `load_time`, the wait for a policy can give it away.": config.driver("select")
-        != "controller"
+        not in ("controller", "opcua")
         and cell.traits.blind
         and not (cold or config.load_time),
+        "A server's first answer takes long, and a trial would pay for it. Set `warm_up: 1`.": bool(
+            config.driver("select") == "openpi" and protocol and not protocol.warm_up
+        ),
         "There is no camera, so there will be no clips to grade.": not config.cameras,
     }
     return [note for note, holds in notes.items() if holds]

@@ -59,8 +59,8 @@ class Episode:
     problem: Problem | None = None  # Why it was interrupted or never started.
     # Its length by the cell's own clock, where that is not the time that passed here.
     seconds: float | None = field(default=None, compare=False, kw_only=True)
-    # Which episode it is in a dataset that the robot's own software records.
-    dataset_episode: int | None = field(default=None, compare=False, kw_only=True)
+    # The dataset that the robot's own software recorded it in, and its number there.
+    dataset: tuple[str, int] | None = field(default=None, compare=False, kw_only=True)
     # The cell stopped it for want of the console, so no stop that the console sent is the cause.
     cut_off: bool = False
     # False where the link was down at the end, so that its length is unknown.

@@ -5,7 +5,7 @@ import struct
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ModbusException
@@ -47,12 +47,27 @@ class _CoilWithValue(WriteSingleCoilRequest):
         return struct.pack(">HH", self.address, self.value)
 
 
+class Link(Protocol):
+    """A way to the handshake's registers."""
+
+    @property
+    def is_open(self) -> bool: ...
+
+    def open(self) -> None: ...
+
+    def close(self) -> None: ...
+
+    def read(self, table: Table, address: int, count: int = 1) -> list[int]: ...
+
+    def write_registers(self, address: int, values: Sequence[int]) -> None: ...
+
+
 class ModbusLink:
     """For one thread at a time. Any failure raises DeviceError and closes it; a failed write may have run."""
 
     def __init__(self, name: str, device: Wired, unit: int, baud: int, raw_log: RawLog) -> None:
-        self._name, self._device, self._baud, self._raw_log = name, device, device.baud or baud, raw_log
-        self._unit = unit if device.unit is None else device.unit
+        self.name, self._device, self._baud, self._raw_log = name, device, device.baud or baud, raw_log
+        self.unit = unit if device.unit is None else device.unit
         self._client: Any = None
 
     @property
@@ -67,7 +82,7 @@ class ModbusLink:
                 self._client = ModbusTcpClient(device.host, port=port, timeout=device.timeout, retries=0)
             else:
                 self._client = ModbusSerialClient(
-                    find_port(self._name, device),
+                    find_port(self.name, device),
                     baudrate=self._baud,
                     parity=PARITY[device.parity],
                     stopbits=device.stop_bits,
@@ -90,7 +105,7 @@ class ModbusLink:
         function, method = _READS[table]
         bits = table in ("coil", "discrete")
         reply = self._call(
-            lambda client: getattr(client, method)(address, count=count, device_id=self._unit),
+            lambda client: getattr(client, method)(address, count=count, device_id=self.unit),
             function,
             lambda reply: len(reply.bits) == -(-count // 8) * 8 if bits else len(reply.registers) == count,
         )
@@ -98,14 +113,14 @@ class ModbusLink:
 
     def write_registers(self, address: int, values: Sequence[int]) -> None:
         self._call(
-            lambda client: client.write_registers(address, list(values), device_id=self._unit),
+            lambda client: client.write_registers(address, list(values), device_id=self.unit),
             16,
             lambda reply: (reply.address, reply.count) == (address, len(values)),
         )
 
     def write_coil(self, address: int, value: int) -> None:
         """On is 0xFF00."""
-        request = _CoilWithValue(address=address, bits=[bool(value)], dev_id=self._unit)
+        request = _CoilWithValue(address=address, bits=[bool(value)], dev_id=self.unit)
         request.value = value
         self._call(
             lambda client: client.execute(False, request),
@@ -131,9 +146,9 @@ class ModbusLink:
         return reply
 
     def _failed(self, cause: object, message: str, remedy: str, *, hush: bool = False) -> DeviceError:
-        self._raw_log(f"{self._name}: {message} {cause}")
+        self._raw_log(f"{self.name}: {message} {cause}")
         if hush and not self._device.host:
             # RTU frames carry no number, so a late reply would pass for the next one. Let it arrive.
             time.sleep(2 * self._device.timeout)
         self.close()
-        return DeviceError(Problem(self._name, message, remedy))
+        return DeviceError(Problem(self.name, message, remedy))

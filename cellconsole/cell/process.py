@@ -26,7 +26,7 @@ class Program:
 
     def __init__(self, arguments: Sequence[str], output: Path, moves_for: float | None = None) -> None:
         """`moves_for` is for one that may move as soon as it is launched."""
-        self._pending = b""
+        self.arguments, self._pending = arguments, b""
         self.failed = False  # It has said so, whatever its exit status.
         self._allowed_until = math.inf
         self._resting = Event()

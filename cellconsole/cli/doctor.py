@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -18,6 +19,7 @@ from cellconsole.session.folder import Folder, sessions_home
 
 if TYPE_CHECKING:
     from cellconsole.cell.doctor import Examination
+    from cellconsole.cell.modbus import Link
     from cellconsole.cell.wired import WiredCell
     from cellconsole.spec.protocol import Protocol
     from cellconsole.spec.wiring import Wiring
@@ -94,6 +96,9 @@ def test_handshake(
     cell: CellOption,
     slot: Annotated[int, typer.Option(min=0, max=65535, help="A program that is safe to start and stop.")],
     yes: Annotated[bool, typer.Option("--yes", help="The cell is clear: do not ask.")] = False,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Last, wait while you restart it, and check its boot number.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Test a controller's program against the handshake. The robot moves."""
@@ -103,10 +108,8 @@ def test_handshake(
     from cellconsole.spec.wiring import load_wiring
 
     wiring = load_wiring(cell)
-    if not (wiring.cell.controller and wiring.controller and wiring.controller.handshake == "sequence"):
-        raise InputError(
-            f"{cell} has no controller with the sequence handshake. Try a practice trial instead."
-        )
+    ask = partial(print, "Switch the controller off and on now.", file=sys.stderr, flush=True)
+    conformance = Conformance(*_handshake_link(wiring, cell), slot, ask if restart else None)
     question = (
         f"THE ROBOT WILL MOVE: one reset, and two starts of slot {slot}. Is the cell clear? Type 'move'"
     )
@@ -115,16 +118,38 @@ def test_handshake(
     rules: dict[str, bool] = {}
     try:
         with hold_cell(wiring.addresses, Folder(Path("test-handshake"))):
-            for rule, holds in Conformance(wiring.cell.controller, wiring.controller, slot).run():
+            for rule, holds in conformance.run():
                 rules[rule] = holds
                 if not as_json:
                     print(f"{'✓' if holds else '✗ FAILED:'} {rule}", flush=True)
     except DeviceError as error:
         raise CheckError(str(error)) from error
     if as_json:
-        print_json({"ok": all(rules.values()), "rules": rules})
+        print_json(
+            {"ok": all(rules.values()), "rules": rules, "watchdog_seconds": conformance.watchdog_seconds}
+        )
+    elif conformance.watchdog_seconds is not None:
+        print(f"The watchdog took {conformance.watchdog_seconds} s.")
+        print_lines(["Not tested: that a restart gives a new boot number. Add --restart."] * (not restart))
     if not all(rules.values()):
         raise CheckError("The test ended at the first broken rule. docs/handshake.md gives the rules.")
+
+
+def _handshake_link(wiring: "Wiring", path: Path) -> tuple["Link", int]:
+    from cellconsole.cell.modbus import ModbusLink
+
+    device, profile = wiring.cell.controller, wiring.controller
+    if wiring.cell.driver("start") == "opcua":
+        from cellconsole.stacks.opcua import OpcUaLink, OpcUaSettings
+
+        return OpcUaLink(wiring.document.part(OpcUaSettings, "settings", "opcua"), lambda line: None), 0
+    if not (device and profile and profile.handshake == "sequence"):
+        raise InputError(
+            f"{path} has no controller with the sequence handshake. Try a practice trial instead."
+        )
+    return ModbusLink("controller", device, profile.unit, 19200, lambda line: None), profile.wire_base(
+        device.base
+    )
 
 
 def _answer(question: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cellconsole.errors import ConsoleError
+from cellconsole.system import use_utf8_output
 from cellconsole.text import inert
 
 # As a shell reports SIGINT and SIGPIPE.
@@ -16,6 +17,7 @@ _INTERRUPTED, _READER_LEFT = 130, 141
 def main() -> None:
     # A key passes through four threads, and each may wait this long for a redraw.
     sys.setswitchinterval(0.001)
+    use_utf8_output()
     try:
         with _reader_may_leave():
             _run(sys.argv[1:])

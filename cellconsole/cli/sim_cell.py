@@ -12,6 +12,7 @@ import typer
 
 from cellconsole.cli.common import read_rates
 from cellconsole.cli.simulate import Interventions, Seed
+from cellconsole.system import allow_background_reads
 
 _SECONDS = 3
 _TIMED, _REQUEST, _EPISODE = f"for {_SECONDS} s", "on the next request", "in the next episode"
@@ -83,8 +84,7 @@ def sim_cell(
                 for name in filter(None, (line.decode(errors="replace").strip() for line in typed)):
                     _obey(name.lower(), faults)
 
-        # Reading a terminal from the background would stop the whole process.
-        signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+        allow_background_reads()
         Thread(target=listen, daemon=True).start()
         ended.wait()
 

@@ -136,17 +136,18 @@ def _parse(path: Path, text: str | bytes, line: int | None) -> Any:
 
 
 def _lerobot(path: Path, tasks: list[Any]) -> list[dict[str, Any]]:
+    rows = []
     try:
-        runs = [
-            (f"{task['task_group']} {task['task_id']}", list(task["metrics"]["successes"])) for task in tasks
-        ]
-    except (KeyError, TypeError):
+        for task in tasks:
+            name, metrics = f"{task['task_group']} {task['task_id']}", task["metrics"]
+            seeds = {at: {"seed": each.get("seed")} for at, each in enumerate(metrics.get("per_episode", ()))}
+            rows += [
+                {"task": name, "episode": episode, "success": success} | seeds.get(episode, {})
+                for episode, success in enumerate(metrics["successes"])
+            ]
+    except (KeyError, TypeError, AttributeError):
         raise InputError(
             f"{path} is not a whole eval_info.json. "
             "Each entry of per_task needs task_group, task_id and metrics.successes."
         ) from None
-    return [
-        {"task": name, "episode": episode, "success": success}
-        for name, successes in runs
-        for episode, success in enumerate(successes)
-    ]
+    return rows

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cellconsole.results.unblinded import is_unblinded
+from cellconsole.session.recordings import recorded_episodes
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Values
@@ -18,7 +19,7 @@ def trial_rows(session: Session) -> list[Row]:
     counted = {
         trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials
     }
-    rows, settings = [], []
+    rows, settings, recorded = [], [], recorded_episodes(session.folder)
     for attempt in session.state.attempts.values():
         row: Row = {"attempt": attempt.number, "ticket": attempt.ticket}
         if is_unblinded(session):
@@ -29,6 +30,8 @@ def trial_rows(session: Session) -> list[Row]:
                 "settings": policy.settings,
                 "sha256": policy.sha256,
             }
+            if recorded:
+                row["dataset"], row["dataset_episode"] = recorded.get(attempt.ticket, (None, None))
         rows.append(row | _row(session, attempt, attempt in counted))
         condition = session.schedule.scenarios[attempt.scenario].condition
         start_state = attempt.run.opened.start_state if attempt.run else {}
@@ -79,7 +82,6 @@ def _row(session: Session, attempt: Attempt, counted: bool) -> Row:
         **{kind: attempt.interventions[kind] for kind in SAFETY_KINDS},
         "corrected": attempt.corrected,
         "note": attempt.score and attempt.score.note,
-        "dataset_episode": episode and episode.dataset_episode,
         "clips": ";".join(str(session.folder.clips.absolute() / clip.file) for clip in clips) or None,
         "source": "SIMULATED" if session.state.simulated else "cell",
     }

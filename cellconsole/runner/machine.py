@@ -20,6 +20,7 @@ from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
+from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
@@ -351,8 +352,9 @@ class Machine:
             signal=episode.signal,
             maybe_loading=episode.maybe_loading or None,
             too_slow=bool(most and (seconds or 0) > most) or None,
-            dataset_episode=episode.dataset_episode,
         )
+        if episode.dataset:
+            note_episode(self._session.folder, attempt.ticket, *episode.dataset)
         self._stop_reason = None
         if seconds is not None:
             self._trial_log.scheduler.episode_ended(attempt.ticket)

@@ -207,7 +207,6 @@ class EpisodeEnded(Event):
     signal: bool | None = None
     maybe_loading: bool | None = None  # Its program failed, perhaps before it had moved the robot.
     too_slow: bool | None = None  # It took longer than the task's `max_seconds`.
-    dataset_episode: int | None = None  # Its number in a dataset that the robot's own software records.
 
 
 @_record

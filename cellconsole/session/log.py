@@ -20,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cellconsole.errors import CheckError
 from cellconsole.session.events import FORMAT, AnyEvent, Event, Recovered
+from cellconsole.system import sync
 
 Clock = Callable[[], datetime]
 
@@ -146,7 +147,7 @@ class EventLog:
                 file.seek(self._offset)
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                sync(file.fileno())
         except OSError as error:
             with suppress(OSError):
                 os.truncate(self.path, self._offset)

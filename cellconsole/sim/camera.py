@@ -3,8 +3,9 @@
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 
@@ -53,15 +54,12 @@ class _Viewer:
             self._unsent = self._unsent[self.connection.send(self._unsent) :]
 
 
-class SimCamera:
-    """Serves MJPEG at `url`. A change of `fault` takes effect with the next frame."""
+class MjpegServer:
+    """Serves what `draw` gives at `url`. A change of `fault` takes effect with the next frame."""
 
-    def __init__(
-        self, stage: Stage, size: tuple[int, int] = (480, 270), fps: float = 20, view: int = 0, port: int = 0
-    ) -> None:
+    def __init__(self, draw: Callable[[Fault | None], Any], fps: float, port: int) -> None:
         self.fault: Fault | None = None
-        self._stage, self._period, self._port = stage, 1 / fps, port
-        self._painter = Painter(size, view)
+        self._draw, self._period, self._port = draw, 1 / fps, port
         self._listener: socket.socket | None = None
         self._viewers: list[_Viewer] = []
         self._last_part: bytes | None = None
@@ -108,7 +106,7 @@ class SimCamera:
 
     def _film(self, fault: Fault | None) -> bytes:
         if fault != "frozen" or self._last_part is None:
-            image = self._painter.darkness() if fault == "black" else self._painter.draw(self._stage.pose())
+            image = self._draw(fault)
             if fault == "moved":
                 shift = image.shape[1] // 10
                 image[:] = cv2.copyMakeBorder(image[:, :-shift], 0, 0, shift, 0, cv2.BORDER_REPLICATE)
@@ -128,3 +126,15 @@ class SimCamera:
             self._listener = None
         while self._viewers:
             self._viewers.pop().connection.close()
+
+
+class SimCamera(MjpegServer):
+    """Films the stage."""
+
+    def __init__(
+        self, stage: Stage, size: tuple[int, int] = (480, 270), fps: float = 20, view: int = 0, port: int = 0
+    ) -> None:
+        painter = Painter(size, view)
+        super().__init__(
+            lambda fault: painter.darkness() if fault == "black" else painter.draw(stage.pose()), fps, port
+        )

@@ -17,6 +17,7 @@ from cellconsole.sim.plc import LinkFault, SimPlc
 from cellconsole.sim.robot import INSTANT, Pace, PolicyFault, Robot, SimPolicy
 from cellconsole.sim.stage import Stage
 from cellconsole.spec.terms import SafetyKind
+from cellconsole.system import POSIX
 
 
 class SimulatedCell:
@@ -41,7 +42,8 @@ class SimulatedCell:
                     f"Cannot listen on port {self._port} ({error.strerror}). Give another."
                 ) from error
             self.fixture = SimFixture(self.folder / "fixture", self.robot.pace.reset / 3)
-            parts: list[SimPlc | SimFixture | SimCamera] = [self.plc, self.fixture, *self.cameras]
+            parts: list[SimPlc | SimFixture | SimCamera] = [self.plc, *self.cameras]
+            parts += [self.fixture] * POSIX  # It needs a pseudo-terminal.
             for part in parts:
                 part.start()
                 stack.callback(part.close)
@@ -65,7 +67,7 @@ class SimulatedCell:
         return {
             "simulated": True,
             "controller": controller | ({"poll": 0.004} if quick else {}),
-            "fixtures": [{"name": "nest", "profile": "line-fixture", "port": str(self.fixture.port)}],
+            "fixtures": [{"name": "nest", "profile": "line-fixture", "port": str(self.fixture.port)}] * POSIX,
             "cameras": [
                 {"name": name, "source": camera.url, "pre_roll": 0.05 if quick else 0.5}
                 for name, camera in zip(("front", "side", "top", "back"), self.cameras, strict=False)

@@ -139,6 +139,9 @@ class CommandLines(Model):
     errors: Lines = ()
     reset_line: Lines = ()
     reset_done: str | None = None
+    stop_line: Lines = ()  # Ends a program that is at rest, so that it can close its files. Never an abort.
+    requires: Lines = ()  # Arguments that every policy's command must have.
+    dataset_flag: str | None = None  # The argument that names a LeRobot dataset, such as --dataset.root.
     timeout: Seconds = 900  # For loading, and for a reset.
 
     @model_validator(mode="after")
@@ -146,6 +149,7 @@ class CommandLines(Model):
         needs = {
             "start_line": "ready",
             "keep_loaded": "ready",
+            "stop_line": "ready",
             "reset_line": "ready reset_done",
             "success": "failure",
             "failure": "success",
@@ -163,6 +167,7 @@ class Router(Model):
     host: Host = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8000
     shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
+    patience: Seconds = 120  # For a server that is too busy to answer, as while it compiles its model.
 
 
 class Notify(Model):
@@ -210,11 +215,6 @@ class CellFile(Model):
                 if device.name.casefold() in seen:
                     raise KeyProblem("this name is taken. Choose another.", key, index, "name")
                 seen.add(device.name.casefold())
-        ports = [self.controller.address] if self.controller else []
-        for index, fixture in enumerate(self.fixtures):
-            if not fixture.host and fixture.address in ports:
-                raise KeyProblem("another device has this port. Give each its own.", "fixtures", index)
-            ports.append(fixture.address)
         return self
 
     @model_validator(mode="after")

@@ -190,6 +190,17 @@ class Exchange(Model):
     terminate: bool = True
 
 
+class Origin(Model):
+    """For a stage that forgets where it is. The first reset after a restart or a stop finds its origin."""
+
+    lost: str  # A reply to `identify` that is as good as `idle`.
+    held: str  # The reply once `abort` has brought it to rest.
+    restart: str  # Drops its queued moves, and moves nothing. Sent as written.
+    home: Exchange
+    no_switches: str  # The reply to `home` of a stage that cannot home. The operator then sets it by hand.
+    zero: Exchange  # Makes the place where it stands the origin.
+
+
 class LineProfile(Described):
     driver: Literal["line"]
     baud: Baud
@@ -200,6 +211,7 @@ class LineProfile(Described):
     errors: tuple[str, ...] = ()
     reset: tuple[Exchange, ...] = ()
     abort: str | None = None  # Sent as written, with no terminator.
+    origin: Origin | None = None
 
 
 def _frame(written: str) -> str:

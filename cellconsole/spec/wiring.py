@@ -26,7 +26,7 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 # Anything else could end a fixture's line early, or be one of its commands.
 SENDABLE = re.compile(r"[A-Za-z0-9_ .,+-]*")
 
-_REACHED_BY = {"controller": "slot", "command": "command", "openpi": "url"}
+_REACHED_BY = {"controller": "slot", "command": "command", "openpi": "url", "opcua": "slot"}
 _ALWAYS_GIVEN = {"seq", "ticket", "scene", "time_limit"}
 
 
@@ -119,7 +119,7 @@ def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
             raise document.error("this is a fixture's profile. Name a controller's.", "controller", "profile")
         controller = found
         _check_controller(cell, controller, document)
-    fixtures = []
+    fixtures: list[tuple[Fixture, FixtureProfile]] = []
     for index, fixture in enumerate(cell.fixtures):
         found = profile_of(fixture, f"fixture-{index + 1}.yaml", "fixtures", index)
         if isinstance(found, ControllerProfile):
@@ -128,8 +128,34 @@ def load_wiring(path: Path, *, frozen: bool = False) -> Wiring:
             raise document.error("give it as `port: socket://HOST:PORT`.", "fixtures", index, "host")
         if isinstance(found, LineProfile) and not reset_steps(fixture, found):
             raise document.error("needs `reset`: the lines to send. Add them.", "fixtures", index)
+        if not fixture.host and not _may_share(cell, (fixture, found), fixtures):
+            raise document.error(
+                "another device has this port. Only relays of one kind can share one, "
+                "with the same line settings and each with its own unit or channel.",
+                "fixtures",
+                index,
+            )
         fixtures.append((fixture, found))
     return Wiring(cell, controller, tuple(fixtures), files, document)
+
+
+def _may_share(
+    cell: CellFile, new: tuple[Fixture, FixtureProfile], earlier: list[tuple[Fixture, FixtureProfile]]
+) -> bool:
+    """A controller shares with nothing, since its abort must never wait for the port."""
+
+    def line(fixture: Fixture, profile: FixtureProfile) -> tuple[object, ...]:
+        return profile.driver, fixture.baud or profile.baud, fixture.parity, fixture.stop_bits
+
+    def place(fixture: Fixture, profile: FixtureProfile) -> tuple[int, int]:
+        unit = (fixture.unit or profile.unit) if isinstance(profile, RelayProfile) else 0
+        return unit, fixture.channel
+
+    return not (cell.controller and cell.controller.address == new[0].address) and all(
+        new[1].driver != "line" and line(*new) == line(*other) and place(*new) != place(*other)
+        for other in earlier
+        if other[0].address == new[0].address
+    )
 
 
 def _check_drivers(cell: CellFile, document: Document) -> None:

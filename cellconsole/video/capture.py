@@ -1,18 +1,30 @@
 """One connection to a camera."""
 
+import socket
+import ssl
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from typing import Any
+from urllib.parse import urlsplit
 
 from cellconsole.passwords import resolve
 from cellconsole.spec.camera import Camera
+from cellconsole.video.interfaces import CameraError
 from cellconsole.video.libraries import cv2
-from cellconsole.video.picture import Picture, from_jpeg
+from cellconsole.video.packets import packets
+from cellconsole.video.picture import Picture, from_jpeg, to_planes
 
 OPEN_TIMEOUT = 5.0
 READ_TIMEOUT = 3.0
 CATCH_UP = 1.0
 SCHEMES = ("rtsp://", "rtsps://", "http://", "https://")
+# Windows' default, Media Foundation, takes up to 20 s to open a camera.
+_BACKENDS = {"linux": cv2.CAP_V4L2, "win32": cv2.CAP_DSHOW}
+_UNTRUSTED = (
+    "Its certificate is not trusted, as when it is self-signed.",
+    "Use its rtsp:// or http:// address on the cell's own network, or give it a trusted certificate.",
+)
 
 
 def _open_stream(address: str) -> cv2.VideoCapture:
@@ -29,7 +41,7 @@ def _open_stream(address: str) -> cv2.VideoCapture:
 
 def _open_device(camera: Camera, source: int | str) -> cv2.VideoCapture:
     linux = sys.platform == "linux"
-    capture = cv2.VideoCapture(source, cv2.CAP_V4L2 if linux else cv2.CAP_ANY)
+    capture = cv2.VideoCapture(source, _BACKENDS.get(sys.platform, cv2.CAP_ANY))
     # Uncompressed 720p at 30 frames a second does not fit through USB 2.
     mjpeg = cv2.VideoWriter.fourcc(*"MJPG")
     wishes = {
@@ -56,14 +68,31 @@ def _skip_backlog(capture: cv2.VideoCapture) -> None:
             return
 
 
-def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
-    """Each frame as it arrives, or None for a damaged one. Raises once the camera is gone."""
+def _require_trust(address: str) -> None:
+    """OpenCV does not say why it could not open a stream."""
+    parts = urlsplit(address)
+    if port := {"https": 443, "rtsps": 322}.get(parts.scheme):
+        try:
+            with socket.create_connection((parts.hostname, parts.port or port), OPEN_TIMEOUT) as link:
+                ssl.create_default_context().wrap_socket(link, server_hostname=parts.hostname).close()
+        except ssl.SSLCertVerificationError as error:
+            raise CameraError(*_UNTRUSTED) from error
+
+
+def frames(camera: Camera, watched: Callable[[], bool]) -> Generator[tuple[Any, Picture | None], None, None]:
+    """What to record of each frame as it arrives, and its picture if that was decoded.
+
+    Raises once the camera is gone.
+    """
     source = resolve(camera.source) if isinstance(camera.source, str) else camera.source
+    if str(source).lower().startswith("rtsp://"):
+        yield from packets(str(source), (OPEN_TIMEOUT, READ_TIMEOUT), watched)
     capture = (
         _open_stream(source) if isinstance(source, str) and "://" in source else _open_device(camera, source)
     )
     try:
         if not capture.isOpened():
+            _require_trust(str(source))
             raise ConnectionError("it could not be opened")
         _skip_backlog(capture)
         while True:
@@ -72,6 +101,7 @@ def pictures(camera: Camera) -> Generator[Picture | None, None, None]:
             # After a timeout, a stalled RTSP stream still hands over the old frames in its decoder.
             if not delivered or time.monotonic() - asked >= READ_TIMEOUT:
                 raise ConnectionError("it stopped sending frames")
-            yield picture if picture.ndim == 3 else from_jpeg(picture.tobytes())
+            if (whole := picture if picture.ndim == 3 else from_jpeg(picture.tobytes())) is not None:
+                yield to_planes(whole), whole
     finally:
         capture.release()

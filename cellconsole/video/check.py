@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
 from cellconsole.video.clip_writer import ClipWriter
-from cellconsole.video.feed import FROZEN, MISSING, Feed
+from cellconsole.video.feed import FROZEN, Feed
 from cellconsole.video.recorder import CLOSE_PATIENCE, FINISH_PATIENCE
 
-FIRST_FRAME_PATIENCE = 15.0
+FIRST_FRAME_PATIENCE = 30.0
 
 _NO_ENCODER = (
     "This build of PyAV has no H.264 encoder (libx264), so nothing can be recorded.",
@@ -59,7 +59,7 @@ def _record(feed: Feed, path: Path, raw_log: Callable[[str], None], seconds: flo
 
     first = feed.sight
     if first is None:
-        return CameraCheck(Problem(feed.camera.name, *MISSING))
+        return CameraCheck(Problem(feed.camera.name, *feed.cause))
     writer = ClipWriter(feed.camera, path, raw_log)
     feed.attach(writer)
     writer.thread.start()

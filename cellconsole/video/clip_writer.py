@@ -32,6 +32,7 @@ class ClipWriter:
         self._camera, self._path, self._raw_log = camera, path, raw_log
         self._queue: SimpleQueue[Frame | None] = SimpleQueue()
         self._primed = 0
+        self._before: list[Frame] = []
         self._first_picture: Any = None
         self._latest: Frame | None = None
         self._whole = True
@@ -41,17 +42,22 @@ class ClipWriter:
         # The frame that was showing when the pre-roll starts counts from that moment.
         start = self.began - self._camera.pre_roll
         earlier = [Frame(start, frame.planes) for frame in recent if frame.at <= start]
-        for frame in earlier[-1:] + [frame for frame in recent if frame.at > start]:
+        # Encoded frames can begin only at a keyframe, so their pre-roll is longer.
+        self._before = list(recent) if recent and recent[0].encoded else []
+        for frame in self._before or earlier[-1:] + [frame for frame in recent if frame.at > start]:
             self._put(frame)
         self._primed = self.frames
 
     def add(self, frame: Frame, picture: Any) -> None:
+        if self._latest is None and not frame.stands_alone:
+            return
         if self._latest is None:
             self._first_picture = picture
         if self._latest is None or frame.at - max(self._latest.at, self.began) > STALE_AFTER:
             self.spoil()
         if (self._queue.qsize() - self._primed) * frame.planes.nbytes > BACKLOG_BYTES:
             self.dropped += 1
+            self._whole &= not frame.encoded
         else:
             self._put(frame)
 
@@ -59,7 +65,7 @@ class ClipWriter:
         self._whole = False
 
     def end(self, alive: bool) -> None:
-        if alive and self._latest:
+        if alive and self._latest and not self._latest.encoded:
             # Showing the last frame again makes the clip last until now, however slow the camera.
             self._queue.put(Frame(time.monotonic(), self._latest.planes))
         if not alive or self.dropped > TOLERATED_DROPS * self.frames:
@@ -97,6 +103,10 @@ class ClipWriter:
 
     def _write(self, first: Frame, rest: Iterator[Frame]) -> bool:
         from cellconsole.video.encode import encode, write_still
+        from cellconsole.video.packets import last_picture
+
+        if (picture := last_picture(frame.planes for frame in self._before)) is not None:
+            self._first_picture = picture  # The feed's own may be as old as the last keyframe.
 
         try:
             self._path.parent.mkdir(exist_ok=True)  # Never the session's own folder, if that has moved.

@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from threading import Event, Lock, Thread
 from typing import Any
 
 from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
 from cellconsole.video.clip_writer import STALE_AFTER, ClipWriter
-from cellconsole.video.interfaces import Frame
+from cellconsole.video.interfaces import CameraError, Frame
 
 IDENTICAL_FOR = 3.0
 RETRY_AFTER = 0.5
@@ -20,6 +21,8 @@ PRE_ROLL_BYTES = 512 * 2**20
 MISSING = "The camera gives no picture.", "Check its cable and power, and that no other program uses it."
 FROZEN = "The picture is frozen.", "Check the camera's cable, or switch it off and on."
 BLACK = "The picture is black.", "Uncover the lens, or turn on the lights."
+_NO_KEYFRAMES = "It sends too few keyframes.", "Set its keyframe interval to one or two seconds."
+_MOST_PACKETS = 5000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Feed:
         self.sight: Sight | None = None
         self.thread = Thread(target=self._keep_reading, name=f"camera {camera.name}", daemon=True)
         self.failed = Event()  # Set once any connection has failed.
+        self.cause = MISSING  # Why there is no picture.
+        self.watched_at = 0.0  # When someone last asked for a live picture.
         self._raw_log = raw_log
         self._stopping = Event()
         self._lock = Lock()
@@ -52,7 +57,7 @@ class Feed:
     def problem(self) -> Problem | None:
         sight, now = self.sight, time.monotonic()
         if sight is None:
-            return Problem(self.camera.name, *MISSING)
+            return Problem(self.camera.name, *self.cause)
         # A black picture is often identical too, and then the lens is the better advice.
         if sight.black and now - sight.at <= STALE_AFTER:
             return Problem(self.camera.name, *BLACK)
@@ -87,6 +92,7 @@ class Feed:
             try:
                 self._read()
             except Exception as error:
+                self.cause = error.args if isinstance(error, CameraError) else MISSING
                 # A camera that stays unplugged is logged once, not at every retry.
                 if self.sight or repr(error) != reported:
                     reported = repr(error)
@@ -102,30 +108,38 @@ class Feed:
 
     def _read(self) -> None:
         # Imported on this thread, so that the console does not wait for OpenCV to load.
-        from cellconsole.video.capture import pictures
-        from cellconsole.video.picture import is_black, to_planes
+        from cellconsole.video.capture import frames
+        from cellconsole.video.picture import is_black
 
-        with closing(pictures(self.camera)) as source:
-            for picture in source:
+        with closing(frames(self.camera, lambda: time.monotonic() - self.watched_at < STALE_AFTER)) as source:
+            for content, picture in source:
                 if self._stopping.is_set():
                     return
-                if picture is not None:
-                    self._receive(Frame(time.monotonic(), to_planes(picture)), picture, is_black(picture))
+                self._receive(
+                    Frame(time.monotonic(), content), picture, picture is not None and is_black(picture)
+                )
 
     def _receive(self, frame: Frame, picture: Any, black: bool) -> None:
         before, recent, arrivals = self.sight, self._recent, self._arrivals
-        changed_at = before.changed_at if before and _identical(before.picture, picture) else frame.at
+        if before and picture is None:  # It was not decoded, so what the last picture showed still holds.
+            picture, black, still = before.picture, before.black, before.changed_at < before.at
+        else:
+            still = before is not None and _identical(before.picture, picture)
+        changed_at = before.changed_at if before and still else frame.at
         arrivals.append(frame.at)
         span = frame.at - arrivals[0]
         sight = Sight(picture, frame.at, changed_at, black, (len(arrivals) - 1) / span if span else 0.0)
         with self._lock:
-            self.sight = sight
+            self.sight, self.cause = sight, MISSING
             recent.append(frame)
             oldest = frame.at - self.camera.pre_roll
-            while len(recent) > 1 and (
-                recent[1].at <= oldest or len(recent) * frame.planes.nbytes > PRE_ROLL_BYTES
+            while (second := next((e for e in islice(recent, 1, None) if e.stands_alone), None)) and (
+                second.at <= oldest or len(recent) * frame.planes.nbytes > PRE_ROLL_BYTES
             ):
-                recent.popleft()
+                while recent[0] is not second:
+                    recent.popleft()
+            if len(recent) > _MOST_PACKETS:
+                raise CameraError(*_NO_KEYFRAMES)
             if self._writer:
                 self._writer.add(frame, picture)
                 if sight.frozen(frame.at):

@@ -7,9 +7,34 @@ from typing import Any, NamedTuple, Protocol
 from cellconsole.errors import Problem
 
 
+class Packet(NamedTuple):
+    """A frame as the camera encoded it. A keyframe carries the stream's parameters."""
+
+    content: bytes
+    key: bool
+    size: tuple[int, int]
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.content)
+
+
 class Frame(NamedTuple):
     at: float  # On the monotonic clock.
-    planes: Any
+    planes: Any  # Pixels, or a Packet.
+
+    @property
+    def encoded(self) -> bool:
+        return isinstance(self.planes, Packet)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether a clip can begin with it."""
+        return not self.encoded or bool(self.planes.key)
+
+
+class CameraError(ConnectionError):
+    """Its cause is known. The arguments are a message and a remedy."""
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 import os
 
+from cellconsole.system import silenced_errors
+
 # Each is read once, when OpenCV first needs it.
 os.environ["OPENCV_LOG_LEVEL"] = "SILENT"
 os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
 
-import av
-import cv2
+with silenced_errors():  # Each brings its own FFmpeg, and macOS warns of their duplicate classes.
+    import av
+    import cv2
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 # Its pool of workers spins between small jobs, which costs more than it saves.

@@ -9,7 +9,7 @@ from typing import Any
 
 from cellconsole.spec.camera import Camera
 from cellconsole.video.clip_writer import ClipWriter, clip_path
-from cellconsole.video.feed import Feed
+from cellconsole.video.feed import Feed, Sight
 from cellconsole.video.interfaces import CameraHealth, Clip, Recorder
 from cellconsole.video.watch import Watch
 
@@ -85,7 +85,7 @@ class CameraRecorder:
             watch.accept()
 
     def preview(self, width: int, height: int, overlay: Path | None) -> Any:
-        sight = next((feed.sight for feed in self._feeds.values()), None)
+        sight = next(map(self._looked_at, self._feeds), None)
         if sight is None or width < 1 or height < 1:
             return None
         from cellconsole.video.picture import preview, read_jpeg
@@ -97,12 +97,16 @@ class CameraRecorder:
         return preview(sight.picture, width, height, still)
 
     def jpeg(self, camera: str) -> bytes | None:
-        sight = self._feeds[camera].sight if camera in self._feeds else None
+        sight = self._looked_at(camera) if camera in self._feeds else None
         if sight is None:
             return None
         from cellconsole.video.picture import to_jpeg
 
         return to_jpeg(sight.picture)
+
+    def _looked_at(self, camera: str) -> Sight | None:
+        self._feeds[camera].watched_at = time.monotonic()
+        return self._feeds[camera].sight
 
     def close(self) -> None:
         self.finish()

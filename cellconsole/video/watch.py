@@ -39,14 +39,14 @@ class Watch:
         self._stopping.set()
 
     def _keep_looking(self) -> None:
-        reported = None
+        reported = seen = None
         while not self._stopping.is_set():
             # A stop is followed by one more look, which saves a view that was only just accepted.
             self._stopping.wait(LOOK_EVERY if self._landmarks and not self._accepting else 0.05)
             sight = self._feed.sight
             try:
-                if sight and not self._feed.problem():
-                    self._look(sight.picture)
+                if sight and not self._feed.problem() and (sight.picture is not seen or self._accepting):
+                    self._look(seen := sight.picture)
             except Exception as error:
                 if repr(error) != reported:
                     reported = repr(error)

@@ -1,7 +1,8 @@
 # A LeRobot arm with no PLC. Each policy is a `lerobot-rollout --interactive=true` command in the protocol.
-# Give each a --duration shorter than the task's time limit, and --return_to_initial_position=false so that
-# it never drives home unasked. Calibrate the arm first: nobody can answer its questions from here.
-# The lines below are those of LeRobot 0.7.1. They were tested against a stand-in, never against an arm.
+# Install LeRobot in an environment of its own, and give that one's lerobot-rollout by its full path.
+# Give each a --duration shorter than the task's time limit.
+# Calibrate the arm first: nobody can answer its questions from here.
+# The lines below were tested against LeRobot 0.7.1 with stand-in motors, never against an arm.
 format: 1
 drivers: {select: command, start: command, reset: command, safety: manual}
 commands:
@@ -12,6 +13,10 @@ commands:
   # after an abort) the operator is asked to put the arm there.
   reset_line: "/reset"
   reset_done: "Robot reset*"
+  stop_line: "/stop"         # Between trials, so that a dataset is closed. An abort kills it instead.
+  requires:
+    - --return_to_initial_position=false   # Or it would drive home whenever it ends.
+  dataset_flag: --dataset.root             # `cellconsole trials` then gives each trial's episode.
   errors:
     - "Robot paused*"        # It knows no start pose, and has not moved.
     - "Reset FAILED*"

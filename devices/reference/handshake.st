@@ -1,7 +1,7 @@
 (* The controller's side of the sequence-and-acknowledge handshake, in IEC 61131-3 Structured Text.
    docs/handshake.md gives the rules. Run it in a cyclic task of 20 ms or less.
 
-   Tested against: no PLC, and no PLC compiler has ever compiled it. The tests translate it statement by
+   Tested against: no PLC, and no PLC compiler has compiled this version. The tests translate it statement by
    statement into C and run that behind a libmodbus server, where it passes `cellconsole test-handshake`.
 
    It is no safety function. The stop inputs only report what the safety circuit has already done.
@@ -54,6 +54,7 @@ PROGRAM cell_handshake
     emergency_clear AT %IX0.5 : BOOL;     (* Off during a stop, so that a broken wire reads as one. *)
     protective_clear AT %IX0.6 : BOOL;
     shield_veto AT %IX0.7 : BOOL;
+    clock_seconds AT %ML1024 : ULINT;     (* OpenPLC's clock. Elsewhere, use your PLC's real-time clock. *)
   END_VAR
   VAR CONSTANT
     FIRST_SLOT : UINT := 1;               (* The program numbers that your robot has. *)
@@ -61,7 +62,7 @@ PROGRAM cell_handshake
     HAS_SUCCESS_SIGNAL : BOOL := TRUE;
   END_VAR
   VAR RETAIN
-    boot_count : UINT;                    (* It must survive a power cut. Check that yours does. *)
+    boot_count : UINT;                    (* OpenPLC forgets it, so the clock is added to it. *)
   END_VAR
   VAR
     begun : BOOL;
@@ -78,14 +79,15 @@ PROGRAM cell_handshake
     was_emergency : BOOL;
     was_protective : BOOL;
     was_veto : BOOL;
-    tick_timer : TON;
+    hour_timer : TON;
+    next_tick : TIME;
   END_VAR
 
   revision_again := UDINT_TO_UINT((UINT_TO_UDINT(revision) + 1) MOD 65536);
 
   (* Rule 1: a new boot number at every start, and before the sequence numbers run out. *)
   IF NOT begun OR (ack_seq >= 65000 AND NOT active AND quiet_ticks >= 40) THEN
-    boot_count := boot_count MOD 65535 + 1;
+    boot_count := ULINT_TO_UINT((UINT_TO_ULINT(boot_count) + clock_seconds) MOD 65535) + 1;
     IF boot_count = cmd_boot THEN
       boot_count := boot_count MOD 65535 + 1;
     END_IF;
@@ -98,8 +100,13 @@ PROGRAM cell_handshake
     done_result := 0;
   END_IF;
 
-  tick_timer(IN := NOT tick_timer.Q, PT := T#100ms);
-  IF tick_timer.Q THEN
+  (* A timer that restarted for every tick would lose two scans each time, and slow the watchdog. *)
+  hour_timer(IN := NOT hour_timer.Q, PT := T#3600000ms);
+  IF hour_timer.ET + T#100ms < next_tick THEN
+    next_tick := T#100ms;
+  END_IF;
+  IF hour_timer.ET >= next_tick THEN
+    next_tick := next_tick + T#100ms;
     tick := UDINT_TO_UINT((UINT_TO_UDINT(tick) + 1) MOD 65536);
     IF quiet_ticks < 1000 THEN
       quiet_ticks := quiet_ticks + 1;
@@ -210,3 +217,10 @@ PROGRAM cell_handshake
   (* Rule 7: the two revisions differ for as long as the status is being changed. *)
   revision := revision_again;
 END_PROGRAM
+
+CONFIGURATION Config0
+  RESOURCE Res0 ON PLC
+    TASK task0(INTERVAL := T#20ms, PRIORITY := 0);
+    PROGRAM instance0 WITH task0 : cell_handshake;
+  END_RESOURCE
+END_CONFIGURATION

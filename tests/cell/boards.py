@@ -73,20 +73,43 @@ class Nest(Board):
 
 
 class Grbl(Board):
-    held = False
+    """GRBL 1.1 on one axis. `at` is where the stage truly stands, and `zero` where GRBL thinks 0 is."""
+
+    held = homing = False
+    switches = alarm = True
+    at = zero = 0.0
+
+    def reboot(self):
+        self.zero, self.alarm, self.held, self.moving = self.at, self.switches, False, False
 
     def length(self, pending):
-        return 1 if pending[:1] in b"?!" else super().length(pending)
+        return 1 if pending[:1] in b"?!\x18" else super().length(pending)
 
     def answer(self, request):
         if request == b"?":
-            state = b"Hold:0" if self.held else b"Run" if self.moving else b"Idle"
-            return b"<" + state + b"|MPos:0.000,0.000,0.000|FS:0,0>\r\n"
+            state = b"Alarm" if self.alarm else b"Hold:0" if self.held else b"Run" if self.moving else b"Idle"
+            return b"" if self.homing else b"<" + state + b"|MPos:0.000,0.000,0.000|FS:0,0>\r\n"
         if request == b"!":
-            self.held, self.moving = True, False
+            if not (self.homing or self.alarm):
+                self.held, self.moving = True, False
             return b""
+        if request == b"\x18":
+            self.alarm |= self.moving
+            self.held = self.moving = self.homing = False
+            return b"\r\nGrbl 1.1h ['$' for help]\r\n"
+        if request.startswith(b"$H"):
+            if not self.switches:
+                return b"error:5\r\n"
+            self.homing = self.moving = self.hangs == "homing"
+            self.at, self.zero, self.alarm = 0.0, 0.0, self.homing
+            return b"" if self.homing else b"ok\r\n"
+        if self.alarm:
+            return b"error:9\r\n"
+        if request.startswith(b"G92"):
+            self.zero = self.at
         if request.startswith(b"G90"):
             self.moving, self.resets = self.hangs, self.resets + 1
+            self.at = self.zero + float(request.partition(b"X")[2])
         return b"" if request.startswith(b"G4") and self.moving else b"ok\r\n"
 
 
@@ -106,7 +129,7 @@ class Waveshare(Board):
 
     def answer(self, request):
         if request[1] == 1:
-            return with_crc(bytes([1, 1, 1, self.moving]))
+            return with_crc(bytes([request[0], 1, 1, self.moving]))
         self.moving = request[2] == 2
         self.resets += self.moving
         return request

@@ -35,12 +35,12 @@ def start(rig, *command, **options):
     return process
 
 
-def serve_plc(rig, program, link="tcp", base=0, boot_count=0):
+def serve_plc(rig, program, link="tcp", base=0, clock=0):
     """Gives the process, and the keys by which a cell file reaches it."""
     ends = [rig.folder / "ours", rig.folder / "theirs"] if link == "rtu" else []
     if ends and not ends[0].exists():
         start(rig, need("socat"), *(f"pty,raw,echo=0,link={end}" for end in ends))
         until(lambda: all(end.exists() for end in ends))
-    plc = start(rig, program, rig.folder / "journal", base, boot_count, *ends[1:])
+    plc = start(rig, program, rig.folder / "journal", base, clock, *ends[1:])
     port = int(plc.stdout.readline())
     return plc, {"port": str(ends[0])} if ends else {"host": "127.0.0.1", "port": port}

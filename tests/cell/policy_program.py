@@ -1,7 +1,8 @@
 """Stands in for a policy or a reset program: FOLDER NAME [--interactive] [anything].
 
 It notes what it does in FOLDER/journal, and FOLDER/fate says how a motion ends. With --interactive it
-speaks as `lerobot-rollout` 0.7.1 does, and like that it drives home on any orderly exit.
+speaks as `lerobot-rollout` 0.7.1 does, and like that it drives home on any orderly exit
+but one that it was told to make without.
 As `client PORT NAME NAME` it is a robot's openpi client, and the action that it gets picks its name.
 """
 
@@ -64,6 +65,8 @@ for line in sys.stdin:
         if move("episode") == "quit":
             sys.exit()
         print("Rollout run ended. Robot is holding position — /start to run again")
+    elif line == "/stop\n" and "--return_to_initial_position=false" in sys.argv:
+        sys.exit()
     elif line == "/reset\n":
         print("Resetting — returning the robot to its initial position...")
         move("reset")

@@ -5,7 +5,14 @@ It shows what the program's logic does. It says nothing of whether a PLC's compi
 
 import re
 
-TYPES = {"BOOL": "bool", "UINT": "uint16_t", "UDINT": "uint32_t", "TON": "TON"}
+TYPES = {
+    "BOOL": "bool",
+    "UINT": "uint16_t",
+    "UDINT": "uint32_t",
+    "ULINT": "uint64_t",
+    "TIME": "long",
+    "TON": "TON",
+}
 WORDS = {
     "IF": "if (",
     "ELSIF": "} else if (",
@@ -23,6 +30,8 @@ WORDS = {
     "<>": "!=",
     "16#": "0x",
     "UINT_TO_UDINT": "(uint32_t)",
+    "UINT_TO_ULINT": "(uint64_t)",
+    "ULINT_TO_UINT": "(uint16_t)",
     "UDINT_TO_UINT": "(uint16_t)",
 }
 DECLARATION = re.compile(r"(\w+)(?: AT %(\w\w)([\d.]+))? : (\w+)(?: := (\w+))?")
@@ -33,12 +42,13 @@ def words(text):
 
 
 def to_c(program):
-    program = re.sub(r"\(\*.*?\*\)", "", program, flags=re.DOTALL)
+    program = re.sub(r"\(\*.*?\*\)", "", program.partition("\nCONFIGURATION")[0], flags=re.DOTALL)
     head, _, body = program.rpartition("END_VAR")
     lines = []
     for name, area, place, kind, value in DECLARATION.findall(head):
         variable = f"static {TYPES[kind]} {name}{f' = {words(value)}' if value else ''};"
         lines.append(f"#define {name} MW[{place}]" if area == "MW" else variable)
     body = re.sub(r"(\w+)\(IN := (.+), PT := T#(\d+)ms\)", r"ton(&\1, \2, \3)", body)
+    body = re.sub(r"T#(\d+)ms", r"\1", body)
     name = re.search(r"PROGRAM (\w+)", head)[1]
     return "\n".join([*lines, f"static void {name}(void) {{", words(body.replace("END_PROGRAM", "}"))])

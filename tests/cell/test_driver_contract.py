@@ -12,6 +12,7 @@ from cellconsole.testing import DriverContract
 from tests.cell import boards
 from tests.cell import wirings as w
 from tests.cell.orders import SECRETS, policies
+from tests.cell.rig import example
 from tests.support import until
 
 
@@ -151,11 +152,7 @@ def test_a_fixture_is_stopped_once_a_killed_console_is_settled(rig, wiring):
     receipt = rig.crash_during("reset", endless(wiring, rig))
     cell = rig.open()
     cell.connect()
-    if wiring is w.grbl:  # It is now on hold, which only a person may lift.
-        with pytest.raises(DeviceError, match="not idle"):
-            cell.settle("reset", receipt)
-    else:
-        cell.settle("reset", receipt)
+    cell.settle("reset", receipt)
     until(lambda: not rig.moving())
     assert rig.resets() == 1
 
@@ -268,3 +265,8 @@ def test_a_policy_may_load_while_the_operator_resets_and_is_still_padded(rig):
     resetting.result(30)
     cell.select(order, halt)
     assert time.monotonic() - began >= 1.5 and (len(rig.noted("launched")), rig.episodes()) == (1, [])
+
+
+def test_a_command_that_would_drive_home_is_refused(rig):
+    rig.arguments = ["--interactive"]
+    assert "--return_to_initial_position=false" in rig.open(example("lerobot")).connect()[0].message

@@ -1,10 +1,14 @@
 """The Modbus drivers against libmodbus, with the reference Structured Text program behind it."""
 
 import json
+import re
 
 import pytest
 
+from cellconsole.cell.conformance import Conformance
 from cellconsole.cell.interfaces import Episode
+from cellconsole.cell.modbus import ModbusLink
+from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.protocol import Policy
 from tests.cell.foreign import REFERENCE, build_plc, serve_plc
 from tests.sessions import cli
@@ -70,8 +74,8 @@ def test_the_reference_program_refuses_a_slot_that_it_lacks(rig, program):
     assert "ack_result 5" in rig.raw[-1]
 
 
-@pytest.mark.parametrize("boot_count", [1, 0], ids=["retained", "forgotten"])
-def test_a_power_cut_interrupts_and_replays_nothing(rig, program, boot_count):
+@pytest.mark.parametrize("clock", [1, 0], ids=["later", "no clock"])
+def test_a_power_cut_interrupts_and_replays_nothing(rig, program, clock):
     """Also where the controller breaks the rule, and comes back with the same boot number."""
     plc, keys = serve_plc(rig, program, "rtu")
     rig.connect({"controller": keys | {"profile": "generic-plc", "timeout": 0.1, "patience": 20}})
@@ -79,7 +83,7 @@ def test_a_power_cut_interrupts_and_replays_nothing(rig, program, boot_count):
     running = hanging_episode(rig, plc)
     plc.kill()
     plc.wait()
-    serve_plc(rig, program, "rtu", boot_count=boot_count)
+    serve_plc(rig, program, "rtu", clock=clock)
     assert running.result(10).ending == "interrupted"
     assert rig.cell.settle("episode", rig.receipt).ending == "interrupted"
     assert rig.episodes() == ["1"]
@@ -90,6 +94,33 @@ def handshake_test(rig, program, link):
     cell = rig.write({"controller": keys | {"profile": "generic-plc"}})
     plc.stdin.write(b"h")
     return cli("test-handshake", "--cell", cell, "--slot", 2, "--yes", "--json")
+
+
+def test_a_slow_watchdog_is_timed_and_fails(rig):
+    slow = build_plc(rig.folder, REFERENCE.replace("quiet_ticks >= 20", "quiet_ticks >= 28"))
+    found = json.loads(handshake_test(rig, slow, "tcp").stdout)
+    assert not found["rules"]["it does so within 2.5 s"] and found["watchdog_seconds"] > 2.5
+
+
+@pytest.mark.parametrize("clock", [0, 5])
+def test_a_boot_number_that_repeats_is_caught(rig, program, clock):
+    plc, keys = serve_plc(rig, program, "rtu")
+    plc.stdin.write(b"h")
+
+    def restart():
+        plc.kill()
+        plc.wait()
+        serve_plc(rig, program, "rtu", clock=clock)
+
+    link = ModbusLink("plc", Controller(profile="generic-plc", **keys), 1, 19200, print)
+    assert dict(Conformance(link, 0, 2, restart).run())["a restart gives a new boot number"] == (clock != 0)
+
+
+def test_the_reference_program_names_its_task():
+    """OpenPLC builds no program without this."""
+    assert re.search(
+        r"CONFIGURATION .+PROGRAM \w+ WITH \w+ : cell_handshake;.+END_CONFIGURATION", REFERENCE, re.S
+    )
 
 
 def test_the_reference_program_passes_the_handshake_test(rig, program):

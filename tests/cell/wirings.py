@@ -28,7 +28,7 @@ def command(rig):
 
 
 def lerobot(rig, **commands):
-    rig.arguments, keys = ["--interactive"], example("lerobot")
+    rig.arguments, keys = ["--interactive", "--return_to_initial_position=false"], example("lerobot")
     return keys | {"load_time": 0, "commands": keys["commands"] | commands}
 
 

@@ -27,14 +27,27 @@ class PolicyServer:
         self.name, self.mark, self.fault = name, mark, None
         self.asked, self.gate, self._links = [], Event(), []
         self.gate.set()
-        self._server = serve(self._attend, "127.0.0.1", 0, compression=None, max_size=None, close_timeout=0.1)
+        self.metadata, self.free = {}, Event()  # While it compiles, a real one answers no handshake.
+        self.free.set()
+        self._server = serve(
+            self._attend,
+            "127.0.0.1",
+            0,
+            process_request=self._wait,
+            compression=None,
+            max_size=None,
+            close_timeout=0.1,
+        )
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
         Thread(target=self._server.serve_forever, daemon=True).start()
+
+    def _wait(self, *_):
+        self.free.wait()
 
     def _attend(self, link):
         self._links.append(link)
         with suppress(ConnectionClosed):
-            link.send(msgpack_numpy.packb({"checkpoint": f"{self.name}-checkpoint"}))
+            link.send(msgpack_numpy.packb({"checkpoint": f"{self.name}-checkpoint"} | self.metadata))
             for request in link:
                 self.asked.append(seen := msgpack_numpy.unpackb(request))
                 self.gate.wait()
@@ -46,10 +59,13 @@ class PolicyServer:
             with suppress(OSError):
                 link.socket.shutdown(socket.SHUT_RDWR)
         self.gate.set()
+        self.free.set()
         self._server.shutdown()
 
 
 class Rig(ExitStack):
+    patience = 120
+
     def __init__(self, folder):
         super().__init__()
         self.folder, self.port, self.attempts = folder, free_port(), 0
@@ -63,7 +79,10 @@ class Rig(ExitStack):
         return server
 
     def cell_file(self, shadow=None, episode=None):
-        keys = {"drivers": {"select": "openpi"}, "openpi": {"port": self.port, "shadow": shadow}}
+        keys = {
+            "drivers": {"select": "openpi"},
+            "openpi": {"port": self.port, "shadow": shadow, "patience": self.patience},
+        }
         if episode:
             keys["drivers"]["start"], keys["commands"] = "command", {"episode": episode}
         (self.folder / "cell.yaml").write_text(json.dumps(keys | {"simulated": True}))

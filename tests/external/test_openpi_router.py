@@ -3,6 +3,7 @@
 import logging
 import socket
 import sys
+from http.client import HTTPConnection
 from threading import Event
 
 import numpy as np
@@ -33,10 +34,32 @@ def test_one_connection_reaches_each_trials_server_in_turn(rig):
     assert np.array_equal(rig.servers[1].asked[0]["image"], image)
 
 
-def test_no_metadata_reaches_the_client(rig):
+def test_only_the_metadata_that_all_servers_share_reaches_the_client(rig):
+    for server in rig.servers:
+        server.metadata = {"reset_pose": np.array([0, -1.5, 1.5])}
+    assert rig.wire() == []
+    (key, pose), *others = rig.client().get_server_metadata().items()
+    assert (key, list(pose), others) == ("reset_pose", [0, -1.5, 1.5], [])
+    rig.servers[1].metadata = {"reset_pose": [0, 0, 0]}
+    with pytest.raises(DeviceError, match="different reset poses"):
+        rig.select(1)
+    assert "different reset poses" in rig.cell.connect()[0].message
+
+
+def test_a_server_that_compiles_is_busy_and_not_down(rig):
+    rig.patience = 0.5
+    rig.servers[0].free.clear()
+    assert "too busy" in rig.wire()[0].message
+    rig.servers[0].free.set()
+    until(lambda: rig.cell.connect() == [])
+
+
+def test_the_router_answers_a_health_check(rig):
     rig.wire()
-    with rig.episode(0):
-        assert rig.client().get_server_metadata() == {}
+    link = HTTPConnection("127.0.0.1", rig.port)
+    link.request("GET", "/healthz")
+    assert link.getresponse().status == 200
+    link.close()
 
 
 def test_no_action_before_the_start_or_after_the_end(rig):

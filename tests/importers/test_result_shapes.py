@@ -8,6 +8,7 @@ from openpyxl import Workbook
 
 from cellconsole.errors import InputError
 from tests.importers.result_files import ANSWERS, analysed, as_csv, counts, saved, tallies
+from tests.sessions import cli
 
 
 def records(rows):
@@ -194,3 +195,13 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
 def test_doubt_is_a_message_and_never_a_guess(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         analysed(saved(tmp_path, text))
+
+
+def test_lerobots_seeds_pair_its_episodes(tmp_path):
+    for name, seeds in (("old", [7, 8, 9]), ("new", [9, 8, 7])):
+        metrics = {"successes": [True, False, False], "per_episode": [{"seed": seed} for seed in seeds]}
+        task = {"task_group": "libero", "task_id": 0, "metrics": metrics}
+        (tmp_path / f"{name}.json").write_text(json.dumps({"per_task": [task]}))
+    done = cli("analyze", tmp_path / "old.json", tmp_path / "new.json", "--pair", "seed", "--json")
+    (pair,) = json.loads(done.stdout)["comparisons"]
+    assert (pair["both"], pair["only_a"], pair["only_b"], pair["neither"]) == (0, 1, 1, 1)

@@ -31,7 +31,7 @@ def second_wins(order):
 
 def test_results_need_an_unblinding(tmp_path):
     with pytest.raises(InputError, match="still blind"):
-        unblinded_results(play(new_session(tmp_path), second_wins).replay)
+        unblinded_results(play(new_session(tmp_path), second_wins).live)
 
 
 def test_an_early_stop_gives_both_intervals_and_says_why_one_is_wider(tmp_path):

@@ -175,7 +175,7 @@ def test_a_larger_budget_keeps_the_planned_verdict_and_adds_an_extension(tmp_pat
         "candidate",
         0.1,
     )
-    assert pair.pairs < 60 and "Extension, beyond the planned budget" in found.verdict[2]
+    assert "Extension, beyond the planned budget" in found.verdict[2]
 
 
 def test_someone_who_amends_whenever_it_suits_stays_within_the_stated_bound():

@@ -45,7 +45,9 @@ def sessions(plan, rate, runs, harm=0):
 
 def within_alpha(studies, equal):
     """Whether false winners among the `equal` policies are no more than 5% would explain."""
-    false = sum(any(c.winner is not None and {c.a, c.b} <= equal for c in each.contests) for each in studies)
+    false = sum(
+        any(c.winner is not None and {c.a, c.b} <= equal for c in each.comparisons) for each in studies
+    )
     return false <= binom.ppf(0.99, len(studies), 0.05)
 
 
@@ -64,7 +66,7 @@ def test_without_the_correction_the_same_check_fails():
 def test_equal_policies_while_beaten_and_unsafe_ones_leave(policies, runs):
     plan = protocol(policies, drop_beaten=True, safety={"drop_policy_on": {"protective_stop": 4}})
     studies = sessions(plan, lambda policy, scenario, done: 0.7 if policy else 0.15, runs, harm=0.15)
-    assert {each.reason for study in studies for each in study.departures.values()} == {"beaten", "unsafe"}
+    assert {each for study in studies for each in study.departures.values()} == {"beaten", "unsafe"}
     assert within_alpha(studies, set(range(1, policies)))
 
 
@@ -75,7 +77,9 @@ CANCELLING = [(0.95, 0.55), (0.15, 0.55)]  # By scenario, then policy. Nobody pa
 def test_effects_that_cancel_between_scenarios_of_which_one_cannot_pass(policies, runs):
     plan = protocol(policies, 2, 30, pass_rule={"threshold": 0.7})
     studies = sessions(plan, lambda policy, scenario, done: CANCELLING[scenario][policy % 2], runs)
-    assert all(each.standing(0, 1) in ("cannot_pass", "fail") for each in studies)
+    assert all(
+        each.question(AcceptanceQuestion).standing(0, 1) in ("cannot_pass", "fail") for each in studies
+    )
     assert within_alpha(studies, set(range(policies)))
 
 
@@ -114,7 +118,7 @@ def test_against_the_baseline_shares_alpha_among_fewer_comparisons():
 def test_a_scenario_ends_early_only_when_it_can_no_longer_pass():
     plan = protocol(1, 2, 50, pass_rule={"threshold": 0.8}, blocks_per_visit=1)
     study = run(plan, lambda policy, scenario, done: LOST if scenario else WON)
-    assert study.blocks_in == [50, 5]
+    assert study.blocks_in == {0: 50, 1: 5}
     assert [study.question(AcceptanceQuestion).standing(0, each) for each in (0, 1)] == [
         "pass",
         "cannot_pass",
@@ -154,4 +158,4 @@ def test_milestones_count_who_won_a_pair_and_not_by_how_much():
     def trial(policy, _, done):
         return Trial(False, milestones=(1, 2)[policy] if done % 7 else (6, 0)[policy])
 
-    assert run(protocol(endpoint="milestones"), trial).contests[0].winner == 1
+    assert run(protocol(endpoint="milestones"), trial).comparisons[0].winner == 1

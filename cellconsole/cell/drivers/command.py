@@ -3,8 +3,10 @@
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from threading import Event, Lock
 
+from cellconsole.cell.datasets import dataset_of, episodes_in
 from cellconsole.cell.driver import ResetsScene, RunsEpisodes, SelectsPolicy, Setup
 from cellconsole.cell.drivers.manual import Manual
 from cellconsole.cell.interfaces import (
@@ -24,6 +26,7 @@ from cellconsole.spec.terms import Motion
 
 NAME = "policies"
 _LOOK = 0.005
+_TO_END = 30.0  # Seconds.
 _SEE_LOG = "Its output is in sealed/, and may name it."
 _NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
 _RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
@@ -61,6 +64,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             self._raw_log(f"{NAME}: not found, or not executable: {', '.join(absent)}")
             remedy = "Check each command's path, from this folder."
             problems.append(Problem(NAME, "A policy's program is not found.", remedy))
+        for argument in (each for each in self._config.requires if any(each not in c for c in self._all)):
+            problems.append(Problem(NAME, f"A policy's command lacks {argument}.", "Add it to every one."))
         if self._resets and (reset := self._config.reset) and not shutil.which(reset[0]):
             problems.append(
                 Problem("reset", f"{reset[0]} is not found.", "Check its path, from this folder.")
@@ -82,6 +87,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         if command and cannot_start(command):
             self._raw_log(f"{NAME}: not found: {', '.join(missing_scripts(command))}")
             raise PolicyNotLoaded(_NOT_LOADED)
+        if command and any(each not in command for each in self._config.requires):  # After an amendment.
+            raise PolicyNotLoaded(_NOT_LOADED)
         self._time_limit = order.time_limit
         if self._config.ready:
             # All that are kept, so that the wait does not tell which is next.
@@ -89,6 +96,17 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             self._selected = self._loaded.get(self._command(order))
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
+        loaded = self._selected.arguments if self._selected else ()
+        arguments = loaded or [fill(each, values_of(order)) for each in self._command(order)]
+        dataset = dataset_of(arguments, self._config.dataset_flag)
+        before, episode = episodes_in(dataset), self._run(order, halt, started)
+        return (
+            replace(episode, dataset=(dataset, before))
+            if dataset and episodes_in(dataset) > before
+            else episode
+        )
+
+    def _run(self, order: Order, halt: Event, started: Started) -> Episode:
         command, config = self._command(order), self._config
         if config.ready and self._selected is None:
             return Episode("never_started", problem=_NOT_LOADED)
@@ -167,7 +185,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
 
     def close(self) -> None:
         for command in list(self._loaded):
-            self._unload(command)
+            self._let_go(command)
 
     def _in_force(self, order: Order) -> list[Arguments]:
         """The commands of the policies that are still in the study."""
@@ -216,7 +234,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             if self._loaded[command].status is not None or not (
                 self._config.keep_loaded and command in commands
             ):
-                self._unload(command)
+                self._let_go(command)
         for command in (each for each in commands if each not in self._loaded):
             if (
                 self._await(self._launch(command, order), [self._config.ready], halt, self._config.timeout)
@@ -226,6 +244,15 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                 if halt.is_set():
                     return
                 raise PolicyNotLoaded(_NOT_LOADED)
+
+    def _let_go(self, command: Arguments) -> None:
+        """A program that is at rest is first asked to end."""
+        program = self._loaded[command]
+        if self._starts and self._config.stop_line and program is not self._moving:
+            for line in self._config.stop_line:
+                program.send(line)
+            self._await(program, [], Event(), _TO_END)
+        self._unload(command)
 
     def _unload(self, command: Arguments) -> None:
         if program := self._loaded.pop(command, None):

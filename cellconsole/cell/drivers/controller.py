@@ -15,7 +15,7 @@ from threading import Condition, Event, Thread
 
 from cellconsole.cell.driver import Driver, RawLog, ReportsSafety, Setup
 from cellconsole.cell.interfaces import DeviceError, Reading
-from cellconsole.cell.modbus import ModbusLink
+from cellconsole.cell.modbus import Link, ModbusLink
 from cellconsole.cell.points import Points, is_on
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
@@ -52,8 +52,9 @@ class ModbusController(ReportsSafety):
 
     def __init__(self, device: Controller, profile: ControllerProfile, raw_log: RawLog) -> None:
         self._device, self._profile, self._raw_log = device, profile, raw_log
-        self._link = ModbusLink(NAME, device, profile.unit, 19200, raw_log)
-        self._points = Points(self._link, profile)
+        modbus = ModbusLink(NAME, device, profile.unit, 19200, raw_log)
+        self._link: Link = modbus
+        self._points = Points(modbus, profile)
         self._changed = Condition()  # Notified after every poll. Never held across a call on the link.
         self._wake, self._closed = Event(), Event()
         self._thread = Thread(target=self._serve, name="controller", daemon=True)

@@ -2,22 +2,32 @@
 
 from abc import abstractmethod
 from contextlib import suppress
+from dataclasses import dataclass, field
 from threading import Event, Lock, Thread
 
 import serial
 
 from cellconsole.cell.driver import RawLog, ResetsScene
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
+from cellconsole.cell.modbus import ModbusLink
 from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.terms import Motion
 
 
+@dataclass
+class SharedPort:
+    """The channels of one board, and the units on one bus, take turns on it."""
+
+    lock: Lock = field(default_factory=Lock)  # Whoever holds it has the port.
+    port: serial.Serial | None = None
+    link: ModbusLink | None = None
+
+
 class SerialFixture(ResetsScene):
-    def __init__(self, device: Fixture, raw_log: RawLog) -> None:
-        self._device, self._raw_log = device, raw_log
-        self._lock = Lock()  # Whoever holds it has the port.
+    def __init__(self, device: Fixture, raw_log: RawLog, shared: SharedPort) -> None:
+        self._device, self._raw_log, self._shared, self._lock = device, raw_log, shared, shared.lock
         self._closed = Event()
         self._problem: Problem | None = None
         self._thread = Thread(target=self._watch, name=f"fixture {device.name}", daemon=True)
@@ -104,7 +114,13 @@ class SerialFixture(ResetsScene):
 class PortFixture(SerialFixture):
     """One that holds the port itself, with no Modbus link between."""
 
-    _port: serial.Serial | None = None
+    @property
+    def _port(self) -> serial.Serial | None:
+        return self._shared.port
+
+    @_port.setter
+    def _port(self, port: serial.Serial | None) -> None:
+        self._shared.port = port
 
     def _release(self) -> None:
         if port := self._port:

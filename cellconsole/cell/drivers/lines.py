@@ -5,11 +5,12 @@ import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from threading import Event
 
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.drivers.fixture import PortFixture
-from cellconsole.cell.interfaces import Order
+from cellconsole.cell.drivers.fixture import PortFixture, SharedPort
+from cellconsole.cell.interfaces import Order, Reading
 from cellconsole.cell.ports import PORT_ERRORS, open_port
 from cellconsole.cell.templates import fill, matches, values_of
 from cellconsole.spec.cellfile import Fixture
@@ -21,12 +22,21 @@ _LONGEST_LINE = 1000
 
 
 class LineFixture(PortFixture):
-    def __init__(self, device: Fixture, profile: LineProfile, raw_log: RawLog) -> None:
-        super().__init__(device, raw_log)
+    def __init__(self, device: Fixture, profile: LineProfile, raw_log: RawLog, shared: SharedPort) -> None:
+        super().__init__(device, raw_log, shared)
         self._profile = profile
         self._buffer = b""
         self._seq = secrets.randbelow(30_000)  # So that no reply to an earlier console can match.
         self._identified = False
+        self._knows_origin = self._homing = False
+        self._prompt: str | None = None
+        self._confirmed = Event()
+
+    def reading(self) -> Reading:
+        return replace(super().reading(), prompt=self._prompt)
+
+    def acknowledge(self) -> None:
+        self._confirmed.set()
 
     def findings(self) -> list[str]:
         known = "identifies itself" if self._profile.identify else "is open; it cannot identify itself"
@@ -41,11 +51,19 @@ class LineFixture(PortFixture):
             self._closed.wait(max(deadline - time.monotonic(), 0))
             self._drain(expect_banner=fresh)
             return None
-        was_there, self._identified = self._identified, False
+        was_there, self._identified, origin = self._identified, False, self._profile.origin
+        self._knows_origin &= was_there and not fresh
         ping = identify.model_copy(update={"timeout": self._device.timeout})
         for tries in range(1, 1000):
             if reply := self._exchange(ping, {}, self._closed, expect_banner=not was_there or fresh):
+                if origin and matches(reply, origin.held) and tries < 5:
+                    self._restart()
+                    was_there = False
+                    continue
                 self._identified = True
+                if origin and matches(reply, origin.lost):
+                    self._knows_origin = False
+                    return True
                 return matches(reply, self._profile.idle) if self._profile.idle else None
             if tries > 1 and (time.monotonic() > deadline or self._closed.is_set()):
                 break
@@ -55,6 +73,8 @@ class LineFixture(PortFixture):
 
     def _move(self, order: Order, halt: Event) -> None:
         try:
+            if not self._find_origin(halt):
+                return self._stop()
             for step in reset_steps(self._device, self._profile):
                 if not self._exchange(step, values_of(order), halt):
                     if halt.is_set():
@@ -65,12 +85,46 @@ class LineFixture(PortFixture):
                 self._stop()
             raise
 
+    def _find_origin(self, halt: Event) -> bool:
+        """False if it was halted."""
+        self._drain(expect_banner=False)
+        if (origin := self._profile.origin) is None or self._knows_origin:
+            return True
+        self._homing = True
+        reply = self._exchange(origin.home, {}, halt, or_else=origin.no_switches)
+        self._homing = reply is None
+        if reply and matches(reply, origin.no_switches):
+            self._confirmed.clear()
+            self._prompt = f"Put {self._device.name} at its zero mark by hand. Stand clear: it then moves."
+            while not halt.is_set() and not self._confirmed.wait(0.02):
+                pass
+            self._prompt = None
+            reply = self._exchange(origin.zero, {}, halt)
+        if reply is None and not halt.is_set():
+            raise self._trouble("It did not find its origin.", "Check its switches, then reset again.")
+        self._knows_origin = reply is not None
+        return self._knows_origin
+
     def _stop(self) -> None:
+        self._knows_origin = False
         if self._port and self._profile.abort:
             self._port.write(self._profile.abort.encode())
+        if self._homing:  # Homing ignores a hold.
+            self._restart()
+
+    def _restart(self) -> None:
+        if self._port and self._profile.origin:
+            self._port.write(self._profile.origin.restart.encode())
+        self._identified = self._knows_origin = self._homing = False
 
     def _exchange(
-        self, step: Exchange, values: Mapping[str, object], halt: Event, *, expect_banner: bool = False
+        self,
+        step: Exchange,
+        values: Mapping[str, object],
+        halt: Event,
+        *,
+        expect_banner: bool = False,
+        or_else: str | None = None,
     ) -> str | None:
         """Send the line once, and give its reply if it comes."""
         assert self._port
@@ -84,7 +138,7 @@ class LineFixture(PortFixture):
         expected, deadline = fill(step.expect, values), time.monotonic() + step.timeout
         while time.monotonic() < deadline and not halt.is_set():
             for line in self._lines(self._port.read(max(self._port.in_waiting, 1)), expect_banner):
-                if matches(line, expected):
+                if matches(line, expected) or (or_else and matches(line, or_else)):
                     return line
                 self._raw_log(f"{self._device.name}: {line!r}")
                 if not expect_banner and any(matches(line, each) for each in self._profile.errors):

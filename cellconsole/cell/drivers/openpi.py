@@ -11,17 +11,33 @@ from dataclasses import dataclass, field
 from itertools import count
 from threading import Event, Lock, Thread
 
+import msgpack
+from websockets.http11 import Request, Response
 from websockets.sync.server import Server, ServerConnection, serve
 
 from cellconsole.cell.driver import SelectsPolicy, Setup
-from cellconsole.cell.drivers.openpi_link import LINK_ERRORS, ROUTER_HEADER, OpenpiLink, cut, full_url, quiet
+from cellconsole.cell.drivers.openpi_link import (
+    LINK_ERRORS,
+    ROUTER_HEADER,
+    OpenpiLink,
+    cut,
+    full_url,
+    listens,
+    quiet,
+)
 from cellconsole.cell.drivers.shadow import Copy, Shadow
 from cellconsole.cell.interfaces import Order, PolicyNotLoaded
 from cellconsole.errors import Problem
 from cellconsole.importers.actions_format import SHADOW_LOG
 
 NAME = "policies"
-_NO_METADATA = b"\x80"  # An empty msgpack map. A server's own could name its checkpoint.
+_POSE = "reset_pose"  # The robot's client takes its start pose from this key of the metadata.
+_BUSY = Problem(NAME, "A policy's server is too busy to answer.", "Wait while it compiles, or restart it.")
+_POSES_DIFFER = Problem(
+    NAME,
+    "The servers give different reset poses, and the robot can be told only one.",
+    "Serve every policy with the same `reset_pose`.",
+)
 _UNREACHABLE = Problem(NAME, "A policy's server does not answer.", "Check that every one is running.")
 _SHARED = Problem(
     "openpi",
@@ -42,6 +58,11 @@ class _Route:
     turn: Lock = field(default_factory=Lock)
 
 
+def _health(connection: ServerConnection, request: Request) -> Response | None:
+    """Launch scripts wait for this, as they do with a real server."""
+    return connection.respond(200, "OK\n") if request.path == "/healthz" else None
+
+
 class OpenpiRouter(SelectsPolicy):
     def __init__(self, setup: Setup) -> None:
         router, policies, sealed, raw_log = setup.wiring.cell.openpi, setup.policies, setup.sealed, setup.log
@@ -49,6 +70,7 @@ class OpenpiRouter(SelectsPolicy):
         self._urls = [policy.url for policy in policies if policy.url]
         self._shadow = Shadow(router.shadow, sealed / SHADOW_LOG, raw_log) if router.shadow else None
         self._server: Server | None = None
+        self._metadata: dict[object, object] = {}  # What every server says. The rest could name a policy.
         self._clients: set[ServerConnection] = set()
         self._selected: _Route | None = None
         self._live: _Route | None = None  # The selected route, while its episode runs.
@@ -63,23 +85,35 @@ class OpenpiRouter(SelectsPolicy):
         if self._router.shadow and full_url(self._router.shadow) in map(full_url, self._urls):
             problems.append(_SHARED)
         with ThreadPoolExecutor() as pool:
-            answers = list(pool.map(self._answers, self._urls))
-        return problems if all(answers) else [*problems, _UNREACHABLE]
+            answers = list(pool.map(self._greeting, self._urls))
+        said = [each for each in answers if isinstance(each, dict)]
+        self._metadata = {
+            key: value
+            for each in said
+            for key, value in each.items()
+            if all(o.get(key) == value for o in said)
+        }
+        if any(each.get(_POSE) != self._metadata.get(_POSE) for each in said):
+            problems.append(_POSES_DIFFER)
+        return [*problems, *dict.fromkeys(each for each in answers if isinstance(each, Problem))]
 
     def findings(self) -> list[str]:
         servers = "every server answers" if self._urls else "name the protocol to check its servers"
         found = [f"{servers}; the robot connects to {self._router.host}:{self._router.port}"]
         if url := self._router.shadow:
             silent = "does not answer, so trials would run without it"
-            found.append(f"the shadow {'answers' if self._answers(url) else silent}")
+            found.append(f"the shadow {'answers' if isinstance(self._greeting(url, 5), dict) else silent}")
         return found
 
     def select(self, order: Order, halt: Event) -> None:
         self.serve(False)
-        link = self._dial(order.policy.url or "")
-        self._selected = _Route(link, order) if link else None
-        if link is None:
-            raise PolicyNotLoaded(_UNREACHABLE)
+        self._selected, link = None, self._dial(order.policy.url or "", self._router.patience, halt)
+        if isinstance(link, Problem):
+            raise PolicyNotLoaded(link)
+        if link.metadata.get(_POSE) != self._metadata.get(_POSE):
+            link.close()
+            raise PolicyNotLoaded(_POSES_DIFFER)
+        self._selected = _Route(link, order)
 
     def serve(self, running: bool) -> None:
         route = self._selected
@@ -113,6 +147,7 @@ class OpenpiRouter(SelectsPolicy):
             self._router.port,
             origins=[None],  # A web page that is open on this PC sends an origin; a robot's client, none.
             server_header=ROUTER_HEADER,
+            process_request=_health,
             compression=None,
             max_size=None,
             ping_interval=None,
@@ -122,22 +157,29 @@ class OpenpiRouter(SelectsPolicy):
         Thread(target=server.serve_forever, name="openpi", daemon=True).start()
         return server
 
-    def _dial(self, url: str) -> OpenpiLink | None:
-        try:
-            return OpenpiLink(url)
-        except LINK_ERRORS as error:
-            self._raw_log(f"{NAME}: {url}: {error!r}")
-            return None
+    def _dial(self, url: str, patience: float, halt: Event) -> OpenpiLink | Problem:
+        """A server that is inferring takes the connection, and says nothing until it has finished."""
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                return OpenpiLink(url, patience=min(patience, 5))
+            except LINK_ERRORS as error:
+                self._raw_log(f"{NAME}: {url}: {error!r}")
+                if not (isinstance(error, TimeoutError) and listens(url)):
+                    return _UNREACHABLE
+                if time.monotonic() > deadline or halt.is_set():
+                    return _BUSY
 
-    def _answers(self, url: str) -> bool:
-        if link := self._dial(url):
-            link.close()
-        return link is not None
+    def _greeting(self, url: str, patience: float | None = None) -> dict[object, object] | Problem:
+        if isinstance(link := self._dial(url, patience or self._router.patience, Event()), Problem):
+            return link
+        link.close()
+        return link.metadata
 
     def _attend(self, client: ServerConnection) -> None:
         self._clients.add(client)
         with suppress(*LINK_ERRORS):
-            client.send(_NO_METADATA)
+            client.send(msgpack.packb(self._metadata))
             for request in client:
                 route, asked = self._live, time.monotonic()
                 reply = self._infer(route, request) if route else "No episode is running."

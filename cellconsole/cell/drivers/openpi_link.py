@@ -4,9 +4,11 @@ import logging
 import socket
 from contextlib import ExitStack, suppress
 
+import msgpack
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
+from websockets.uri import parse_uri
 
 from cellconsole.passwords import resolve
 
@@ -23,23 +25,38 @@ def full_url(url: str) -> str:
     return (url if "://" in url else f"ws://{url}").rstrip("/")
 
 
+def listens(url: str) -> bool:
+    with suppress(*LINK_ERRORS):
+        address = parse_uri(full_url(resolve(url)))
+        socket.create_connection((address.host, address.port), 1).close()
+        return True
+    return False
+
+
 def cut(connection: Connection) -> None:
     """Wake whoever waits on it. A polite close would queue behind a send that the peer is not reading."""
     with suppress(OSError):
         connection.socket.shutdown(socket.SHUT_RDWR)
 
 
-class OpenpiLink:
-    """A connection to a policy server, whose metadata is thrown away. Raises one of LINK_ERRORS."""
+def _unpacked(frame: str | bytes) -> dict[object, object]:
+    found = msgpack.unpackb(frame, strict_map_key=False) if isinstance(frame, bytes) else None
+    return found if isinstance(found, dict) else {}
 
-    def __init__(self, url: str, largest_reply: int | None = None) -> None:
+
+class OpenpiLink:
+    """A connection to a policy server. Raises one of LINK_ERRORS."""
+
+    def __init__(
+        self, url: str, largest_reply: int | None = None, patience: float = _CONNECT_TIMEOUT
+    ) -> None:
         opening = connect(
             full_url(resolve(url)),
             compression=None,
             max_size=largest_reply,
             proxy=None,
             ping_interval=None,  # A server that is busy inferring answers no ping.
-            open_timeout=_CONNECT_TIMEOUT,
+            open_timeout=patience,
             close_timeout=0.05,
             logger=quiet,
         )
@@ -48,7 +65,7 @@ class OpenpiLink:
             response = self._connection.response
             if response and ROUTER_HEADER in response.headers.get_all("Server"):
                 raise ValueError("this is the router's own address, not a policy server's")
-            self._connection.recv(_CONNECT_TIMEOUT)
+            self.metadata = _unpacked(self._connection.recv(patience))
             self._open = stack.pop_all()
 
     def ask(self, request: str | bytes, timeout: float | None = None) -> str | bytes:

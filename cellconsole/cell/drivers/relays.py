@@ -3,7 +3,7 @@
 from threading import Event
 
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.drivers.fixture import PortFixture, SerialFixture
+from cellconsole.cell.drivers.fixture import PortFixture, SerialFixture, SharedPort
 from cellconsole.cell.interfaces import Order
 from cellconsole.cell.modbus import ModbusLink
 from cellconsole.cell.ports import open_port
@@ -14,8 +14,8 @@ from cellconsole.spec.profile import FrameProfile, RelayProfile
 class FrameRelay(PortFixture):
     """A board that takes binary frames and confirms nothing."""
 
-    def __init__(self, device: Fixture, profile: FrameProfile, raw_log: RawLog) -> None:
-        super().__init__(device, raw_log)
+    def __init__(self, device: Fixture, profile: FrameProfile, raw_log: RawLog, shared: SharedPort) -> None:
+        super().__init__(device, raw_log, shared)
         self._profile = profile
 
     def findings(self) -> list[str]:
@@ -43,11 +43,20 @@ class FrameRelay(PortFixture):
 class ModbusRelay(SerialFixture):
     """Where the board can time the pulse itself, a console that dies leaves no relay closed."""
 
-    def __init__(self, device: Fixture, profile: RelayProfile, raw_log: RawLog) -> None:
-        super().__init__(device, raw_log)
+    def __init__(self, device: Fixture, profile: RelayProfile, raw_log: RawLog, shared: SharedPort) -> None:
+        super().__init__(device, raw_log, shared)
         self._profile = profile
-        self._link = ModbusLink(device.name, device, profile.unit, profile.baud, raw_log)
+        self._unit = profile.unit if device.unit is None else device.unit
+        shared.link = shared.link or ModbusLink(device.name, device, profile.unit, profile.baud, raw_log)
         self._coil = profile.coil + device.channel - 1
+
+    @property
+    def _link(self) -> ModbusLink:
+        """Only while the lock is held."""
+        link = self._shared.link
+        assert link
+        link.name, link.unit = self._device.name, self._unit
+        return link
 
     def findings(self) -> list[str]:
         return [

@@ -25,7 +25,7 @@ from cellconsole.files import sync_file
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.frozen import is_private, redacted_name
 from cellconsole.session.store import Session
-from cellconsole.system import sync_folder
+from cellconsole.system import sync, sync_folder
 from cellconsole.text import inert
 
 FORMAT = 1
@@ -141,7 +141,7 @@ def _drafting(out: Path) -> Iterator[_Create]:
                 with zipfile.ZipFile(file, "w") as packed:
                     yield partial(_in_zip, packed, out.stem)
                 file.flush()
-                os.fsync(file.fileno())
+                sync(file.fileno())
         else:
             draft.mkdir()
             yield partial(_in_folder, draft)

@@ -1,6 +1,7 @@
-/* A controller whose Modbus side is libmodbus: JOURNAL BASE BOOT_COUNT [SERIAL_PORT]
+/* A controller whose Modbus side is libmodbus: JOURNAL BASE CLOCK [SERIAL_PORT]
  *
  * It scans the reference Structured Text program, and a plain-bits program, around one make-believe robot.
+ * Like OpenPLC, it retains nothing.
  * Without a serial port it serves TCP on loopback. It prints its port when ready, and ends with its input.
  * Letters on its input: h, episodes hang; p, a stop for one scan; g, the guard opens; c, it closes.
  */
@@ -19,11 +20,12 @@ static long now(void) {
     return time.tv_sec * 1000 + time.tv_nsec / 1000000;
 }
 
-typedef struct { bool Q; long since; } TON;
+typedef struct { bool Q; long since, ET; } TON;
 
 static void ton(TON *timer, bool in, long preset) {
     if (!in || !timer->since) timer->since = now();
-    timer->Q = in && now() - timer->since >= preset;
+    timer->ET = now() - timer->since < preset ? now() - timer->since : preset;
+    timer->Q = in && timer->ET == preset;
 }
 
 static uint16_t *MW;
@@ -76,7 +78,7 @@ int main(int count, char **arguments) {
 
     map = modbus_mapping_new(16, 16, 2048, 16);
     journal = fopen(arguments[1], "a"), setlinebuf(journal);
-    MW = map->tab_registers + atoi(arguments[2]), boot_count = atoi(arguments[3]);
+    MW = map->tab_registers + atoi(arguments[2]), clock_seconds = atoi(arguments[3]);
     FD_ZERO(&watched);
     FD_SET(0, &watched);
     if (serial) {
