@@ -50,13 +50,21 @@ def new_session(folder, secret=b"secret", **keys):
     )
 
 
-def play(session, judge, most=None, clips=lambda order: [], answer=lambda run: None, seconds=lambda order: 2):
+def play(
+    session,
+    judge,
+    most=None,
+    clips=lambda order: [],
+    answer=lambda run: None,
+    seconds=lambda order: 2,
+    trial_log=None,
+):
     """Run attempts to the decision, or `most` of them.
 
     `judge(order)` gives a bool, a Score, or a Score followed by the kinds of its interventions.
     `clips(order)` gives the attempt's Clips, and `answer(run)` a position.
     """
-    trial_log, done = TrialLog(session), 0
+    trial_log, done = trial_log or TrialLog(session), 0
     trial_log.tidy()
     while (most is None or done < most) and (place := trial_log.scheduler.next()):
         attempt, done = trial_log.open_attempt(place, practice=False), done + 1

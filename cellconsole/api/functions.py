@@ -43,9 +43,14 @@ def simulate(
     interventions: Sequence[float] | None = None,
     seconds: Sequence[float] | None = None,
     seed: int | None = None,
+    fleet: str | None = None,
+    study: str | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> SessionStatus:
-    """Run or resume a whole session on the simulated cell. Each list has one number for each policy."""
+    """Run or resume a whole session on the simulated cell. Each list has one number for each policy.
+
+    With the address of a database in `fleet`, the session is one cell of the study there.
+    """
     from cellconsole.app.simulation import SimulatedRates, play, simulated_run
     from cellconsole.runner.scheduler import TrialScheduler
     from cellconsole.sim.robot import INSTANT
@@ -61,9 +66,17 @@ def simulate(
         before.seed if seed is None else seed,
         _numbers("seconds", seconds, size, 86_400) or before.seconds,
     )
-    with simulated_run(folder, planned, chosen, INSTANT, opened, progress) as console_run:
+    joining = None
+    if study and not fleet:
+        raise InputError("--study names a study in a database. Give --fleet URL too.")
+    if fleet:
+        from cellconsole.app.fleet import Joining
+
+        joining = Joining.of(fleet, study, planned, any_reach=True)
+        chosen = chosen if seed is None else chosen.of_cell(folder)
+    with simulated_run(folder, planned, chosen, INSTANT, opened, progress, joining, fleet) as console_run:
         status = play(console_run.runner).status
-        waiting = TrialScheduler(LiveStudy(console_run.session)).waits_for()
+        waiting = not fleet and TrialScheduler(LiveStudy(console_run.session)).waits_for()
     if status["decision"] == "continue" and not waiting:
         raise CheckError(
             f"Stopped after {count(status['trials_done'], 'trial')}. The same command resumes {folder.path}."

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from cellconsole.app.amending import Amender, Proposal, close_study
 from cellconsole.errors import ConsoleError
-from cellconsole.evidence.gate import GateResult, candidate_of, failing, judged
+from cellconsole.evidence.gate import STILL_BLIND, GateResult, candidate_of, failing, judged
 from cellconsole.jsonable import Jsonable
 from cellconsole.results import unblinded
 from cellconsole.results.trials import trial_rows
@@ -121,7 +121,7 @@ class Session:
             return failing(
                 GateResult(name=self.path.name, candidate=candidate or "", result="fail"), [str(error)]
             )
-        session = live.session
+        (session := live.session).require_whole_study()
         candidate = candidate_of([each.name for each in session.protocol.policies], candidate)
         gate = GateResult(
             name=session.protocol.name,
@@ -139,9 +139,7 @@ class Session:
         if unblind_by is not None and not unblinded.is_unblinded(session):
             self.unblind(by=unblind_by, reason="The gate opened the finished study")
         if not unblinded.is_unblinded(session):
-            return replace(
-                gate, reasons=["The study has ended, and is still blind. --unblind --by NAME opens it."]
-            )
+            return replace(gate, reasons=[STILL_BLIND])
         return judged(self.results(), live.study, candidate, allow_simulated=allow_simulated)
 
     def _live(self) -> LiveStudy:

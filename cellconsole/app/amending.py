@@ -8,7 +8,7 @@ from cellconsole.jsonable import Jsonable
 from cellconsole.results.amendments import false_winner_bound
 from cellconsole.session.events import StudyClosed
 from cellconsole.session.store import Session
-from cellconsole.session.versions import next_version
+from cellconsole.session.versions import Version, next_version
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, weights_file
 from cellconsole.spec.plan import Plan, without_passwords
 from cellconsole.spec.wiring import CELL_FILE, load_wiring
@@ -34,30 +34,33 @@ class Proposal(Jsonable):
     logged: bool = False
 
 
+def proposed(versions: list[Version], edited: Plan, remedy: str) -> Proposal:
+    version = versions[-1]
+    found = changes(replace(version, written=without_passwords(version.written)), without_passwords(edited))
+    if refused := [each.text for each in found if each.kind == "refused"]:
+        raise InputError(
+            "\n".join([*refused, f"Trials under the two could not be counted together. {remedy}"])
+        )
+    if not found:
+        raise InputError("The protocol is the same as the one in force. Edit it first.")
+    bound = false_winner_bound(next_version(version, edited, 0)) or edited.protocol.alpha
+    return Proposal(
+        [ProposedChange(each.kind, each.text, EFFECTS[each.kind]) for each in found], bound, len(versions)
+    )
+
+
 class Amender:
     """One edited protocol, checked against its session."""
 
     def __init__(self, session: Session, edited: Plan, progress: Progress) -> None:
         self._session, self._edited = session, edited
-        version = session.versions[-1]
         if session.state.closed or LiveStudy(session).halted_by:
             raise InputError(f"{session.folder.path} is closed or halted. {self._new_study}")
-        public = replace(version, written=without_passwords(version.written))
-        found = changes(public, without_passwords(edited))
-        if refused := [each.text for each in found if each.kind == "refused"]:
-            raise InputError(
-                "\n".join(
-                    [*refused, f"Trials under the two could not be counted together. {self._new_study}"]
-                )
-            )
-        if not found:
-            raise InputError("The protocol is the same as the one in force. Edit it first.")
+        session.require_whole_study()
+        self.proposal = proposed(session.versions, edited, self._new_study)
         self._require_reachable()
-        self._reach = any(each.kind == "reach" for each in found)
+        self._reach = any(each.kind == "reach" for each in self.proposal.changes)
         self._files = photos(edited) | self._weights(progress)
-        bound = false_winner_bound(next_version(version, edited, 0)) or session.protocol.alpha
-        listed = [ProposedChange(each.kind, each.text, EFFECTS[each.kind]) for each in found]
-        self.proposal = Proposal(listed, bound, len(session.versions))
 
     def commit(self, by: str, reason: str) -> Proposal:
         by, reason = signed(by, reason, "An amendment")
@@ -106,6 +109,7 @@ def signed(by: str, reason: str, what: str) -> tuple[str, str]:
 
 def close_study(session: Session, by: str, reason: str) -> None:
     by, reason = signed(by, reason, "Closing a study")
+    session.require_whole_study()
     with session.log.locked():
         if (live := LiveStudy(session)).decision != "continue":
             raise InputError(f"{session.folder.path} has ended already, so there is nothing to close.")

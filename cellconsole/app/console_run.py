@@ -28,13 +28,16 @@ from cellconsole.system import CLOSING_SIGNALS
 from cellconsole.video.recorder import open_recorder
 
 if TYPE_CHECKING:
+    from cellconsole.app.fleet import Joining
     from cellconsole.runner.runner import Runner
 
 
 class ConsoleRun:
     """A session with its cameras and its runner.
 
-    For a simulated cell, `policies` replaces how they are reached, and `retime` how long an episode took.
+    For a simulated cell, `reach` replaces how the policies are reached, and `retime` how long an episode
+    took.
+    `database` is the address of a fleet's, where that is not the one which the folder remembers.
     """
 
     def __init__(
@@ -43,11 +46,12 @@ class ConsoleRun:
         wiring: Wiring,
         *,
         auto_operator: AutoOperator | None = None,
-        policies: Sequence[Policy] | None = None,
+        reach: Callable[[Sequence[Policy]], Sequence[Policy]] | None = None,
+        database: str | None = None,
         retime: Callable[[Order, Episode], Episode] | None = None,
     ) -> None:
         self.session, self._wiring, self._auto_operator = session, wiring, auto_operator
-        self._policies, self._retime = policies, retime
+        self._reach, self._retime, self._database = reach or wiring.cell.fleet.reached, retime, database
         self._raw_log = RawFile(session.folder.sealed / "devices.log")
         self.recorder = open_recorder(wiring.cell.cameras, session.folder.clips, self._raw_log)
 
@@ -59,10 +63,9 @@ class ConsoleRun:
         from cellconsole.runner.runner import Runner
 
         session, wiring, auto_operator = self.session, self._wiring, self._auto_operator
-        policies = self._policies
         cell = assemble(
             wiring,
-            policies or session.versions[-1].written.protocol.policies,
+            self._reach(session.versions[-1].written.protocol.policies),
             session.folder.sealed,
             self._raw_log,
         )
@@ -70,12 +73,18 @@ class ConsoleRun:
         if auto_operator is None and obstacle(session.protocol, cell.traits) is None:
             auto_operator = Unattended()
         checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
+        fleet = None
+        if session.state.fleet:
+            from cellconsole.app.fleet import lease_scheduler
+
+            fleet = lease_scheduler(session, wiring.cell.fleet, self._database)
         return Runner(
             session,
             cell,
             self.recorder,
             auto_operator=auto_operator,
-            policies=policies,
+            reach=self._reach,
+            fleet=fleet,
             checkup=checkup,
             notify=wiring.cell.notify,
         )
@@ -90,12 +99,15 @@ def locked_session(
     *,
     opened: Session | None = None,
     progress: Progress = lambda done, total: None,
+    joining: "Joining | None" = None,
 ) -> Iterator[Session]:
     """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
     clear_old_checkpoints()
     refuse_if_moved(folder)
     frozen_beside = None
-    if plan and not folder.holds_session:
+    if joining and not folder.holds_session:
+        plan, frozen_beside = joining.charter.plan(0), joining.attachments(progress)
+    elif plan and not folder.holds_session:
         from cellconsole.app.attachments import attachments
 
         frozen_beside = attachments(plan, progress)
@@ -106,7 +118,7 @@ def locked_session(
         if folder.holds_session:
             session = opened or Session(folder)
             session.log.catch_up()
-            if plan:
+            if plan and not joining:
                 session.require_plan(plan)
         else:
             assert plan
@@ -117,7 +129,12 @@ def locked_session(
                 simulated=wiring.cell.simulated,
                 secret=secret,
                 attachments=frozen_beside,
+                joins=joining.event(wiring.cell.fleet.name or folder.path.resolve().name)
+                if joining
+                else None,
             )
+        if joining:
+            joining.enter(session)
         remember(folder)
         stack.enter_context(noticing_a_move(folder))
         stack.enter_context(_debug_log(folder))

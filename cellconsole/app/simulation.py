@@ -5,6 +5,7 @@ import json
 import random
 import socket
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -13,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from typing import TYPE_CHECKING
 
 from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
 from cellconsole.cell.interfaces import Episode, Order
@@ -30,9 +32,13 @@ from cellconsole.session.weights import Progress
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.operator import SimOperator
 from cellconsole.sim.robot import Pace, SimPolicy
+from cellconsole.spec.cellfile import FleetCell, OwnReach
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import load_wiring
+
+if TYPE_CHECKING:
+    from cellconsole.app.fleet import Joining
 
 _STUCK_AFTER = 30.0
 _TIME_SPREAD = 0.2
@@ -72,6 +78,10 @@ class SimulatedRates:
         except (OSError, ValueError, TypeError):
             return None
 
+    def of_cell(self, folder: Folder) -> "SimulatedRates":
+        """The cells of one fleet must not all draw the same outcomes."""
+        return replace(self, seed=zlib.crc32(f"{self.seed}/{folder.path.name}".encode()))
+
     def store(self, folder: Folder) -> None:
         write_durably(folder.sealed / "simulation.json", json.dumps(asdict(self)).encode())
 
@@ -84,21 +94,27 @@ def simulated_run(
     pace: Pace,
     opened: Session | None = None,
     progress: Progress = lambda done, total: None,
+    joining: "Joining | None" = None,
+    database: str | None = None,
 ) -> Iterator[ConsoleRun]:
     """However the protocol reaches its policies, here each is a slot. With no plan, it resumes."""
     truths = dict(enumerate(map(SimPolicy, rates.rates, rates.interventions), 1))
     secret = hashlib.sha256(f"simulated {rates.seed}".encode()).digest()
     with SimulatedCell(truths, rates.seed, pace) as cell:
         wiring = load_wiring(cell.cell_file)
-        with locked_session(folder, plan, wiring, secret, opened=opened, progress=progress) as session:
+        with locked_session(
+            folder, plan, wiring, secret, opened=opened, progress=progress, joining=joining
+        ) as session:
             if not session.state.simulated:
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
             if rates != SimulatedRates.stored(folder):
                 rates.store(folder)
-            listed = enumerate(session.protocol.policies, 1)
-            policies = [each.model_copy(update={"slot": slot}) for slot, each in listed]
+            slots = {each.name: slot for slot, each in enumerate(session.protocol.policies, 1)}
+            reach = FleetCell(policies={name: OwnReach(slot=slot) for name, slot in slots.items()}).reached
             operator = SimOperator(session.plan, pace.operator)
-            yield ConsoleRun(session, wiring, auto_operator=operator, policies=policies, retime=rates.retime)
+            yield ConsoleRun(
+                session, wiring, auto_operator=operator, reach=reach, database=database, retime=rates.retime
+            )
 
 
 @contextmanager
@@ -135,7 +151,7 @@ def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> 
                 break
             if view.autoplay is False:  # The key is dropped if the runner took long to open.
                 runner.send(Press(Action.AUTOPLAY))
-            if progress != view.status["trials_done"]:
+            if progress != view.status["trials_done"] or view.step is Step.WAIT:
                 progress, since = view.status["trials_done"], time.monotonic()
             elif time.monotonic() - since > _STUCK_AFTER or WEIGHTS_CHANGED.message in str(view.blockers):
                 cause = next(iter(view.blockers), view.alert or view.notice or view.step.value)

@@ -9,6 +9,9 @@ from cellconsole.passwords import redact
 
 _log = logging.getLogger("cellconsole.devices")
 
+# These lines can name a policy, so they must not reach the log of a program that uses the API.
+logging.getLogger("cellconsole").propagate = False
+
 
 class RawFile:
     """A line that repeats is written once, so a device that is down for a night fills no disk."""

@@ -1,5 +1,6 @@
 """`cellconsole amend` and `close`: changing a study that has begun, and ending one."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,21 +13,41 @@ if TYPE_CHECKING:
     from cellconsole.api import Proposal
 
 NamedSession = Annotated[Path, typer.Argument(metavar="DIR", help="The session's folder.")]
+Edited = Annotated[Path, typer.Argument(metavar="PROTOCOL", help="The edited protocol file.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
 
 
 def amend(
     session: NamedSession,
-    protocol: Annotated[Path, typer.Argument(metavar="PROTOCOL", help="The edited protocol file.")],
+    protocol: Edited,
     *,
     by: By = "",
     reason: Reason = "",
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
     """Put an edited protocol in force. It shows what differs and what that does to the verdict."""
     from cellconsole import api
 
+    def carry_out(confirm: Callable[["Proposal"], bool]) -> "Proposal":
+        return api.open_session(session).amend(
+            protocol, by=by, reason=reason, confirm=confirm, progress=hashing
+        )
+
+    amend_if_confirmed(carry_out, by, reason, yes=yes, dry_run=dry_run, as_json=as_json)
+
+
+def amend_if_confirmed(
+    carry_out: Callable[[Callable[["Proposal"], bool]], "Proposal"],
+    by: str,
+    reason: str,
+    *,
+    yes: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     if not (dry_run or (by.strip() and reason.strip())):
         raise InputError("An amendment is logged with a name and a reason. Give --by NAME and --reason TEXT.")
 
@@ -39,7 +60,7 @@ def amend(
             yes or typer.confirm("Amend the study? That is logged, and cannot be undone", err=True)
         )
 
-    done = api.open_session(session).amend(protocol, by=by, reason=reason, confirm=confirm, progress=hashing)
+    done = carry_out(confirm)
     if as_json:
         print_json(done.to_dict())
     elif done.logged:

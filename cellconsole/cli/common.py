@@ -14,6 +14,12 @@ from cellconsole.text import count, inert
 
 By = Annotated[str, typer.Option(metavar="NAME", help="Who does this. It is logged.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is logged.")]
+FleetUrl = Annotated[
+    str | None, typer.Option("--fleet", metavar="URL", help="Run as one cell of a study in this database.")
+]
+StudyName = Annotated[
+    str | None, typer.Option("--study", metavar="NAME", help="Default: the database's only study.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SessionDir = Annotated[
     Path | None, typer.Argument(metavar="DIR", help="The session's folder. Default: the newest session.")

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import PurePosixPath
 from threading import Event, Thread
+from typing import TYPE_CHECKING
 
 from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
 from cellconsole.app.pending_runner import PendingRunner
@@ -21,10 +22,20 @@ from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
 
+if TYPE_CHECKING:
+    from cellconsole.app.fleet import Joining
+
 _SCREEN_PATIENCE = 3.0
 
 
-def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, operator: str | None) -> None:
+def open_console(
+    folder: Folder,
+    plan: Plan | None,
+    wiring: Wiring | None,
+    operator: str | None,
+    joining: "Joining | None" = None,
+    database: str | None = None,
+) -> None:
     stored = None
     if wiring is None:
         from cellconsole.app.simulation import SimulatedRates, simulated_run
@@ -32,16 +43,18 @@ def open_console(folder: Folder, plan: Plan | None, wiring: Wiring | None, opera
 
         stored = Session(folder)
         if rates := SimulatedRates.stored(folder):
-            with simulated_run(folder, plan, rates, LIVE, stored, hashing) as console_run:
+            with simulated_run(folder, plan, rates, LIVE, stored, hashing, joining, database) as console_run:
                 return operate(console_run, operator)
         wiring = _frozen_wiring(stored)
-    with locked_session(folder, plan, wiring, opened=stored, progress=hashing) as session:
+    with locked_session(folder, plan, wiring, opened=stored, progress=hashing, joining=joining) as session:
         wiring.check_protocol(session.versions[-1].written.protocol)
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
         return operate(
-            ConsoleRun(session, wiring), operator, notice=f"Disk: {short.message}" if short else None
+            ConsoleRun(session, wiring, database=database),
+            operator,
+            notice=f"Disk: {short.message}" if short else None,
         )
 
 

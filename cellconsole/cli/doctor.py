@@ -87,7 +87,7 @@ def examined(
     if protocol:
         wiring.check_protocol(protocol)
     with hold_cell(wiring.addresses, Folder(Path("doctor"))), TemporaryDirectory() as sealed:
-        policies = protocol.policies if protocol else ()
+        policies = wiring.cell.fleet.reached(protocol.policies) if protocol else ()
         with closing(assemble(wiring, policies, Path(sealed), note, only_to_check=True)) as wired:
             yield wired, examine(wired, wiring, protocol, disk, note)
 

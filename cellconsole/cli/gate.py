@@ -2,51 +2,81 @@
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
 from cellconsole.errors import InputError
 
+if TYPE_CHECKING:
+    from cellconsole.evidence.gate import GateResult
+
+Candidate = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Default: the only policy, or the second of two.")
+]
+Wait = Annotated[bool, typer.Option("--wait", help="Wait until there is an answer.")]
+Unblind = Annotated[
+    bool, typer.Option("--unblind", help="Open a finished study that owes no grades. It is logged.")
+]
+Unblinder = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who unblinds.")]
+AllowSimulated = Annotated[bool, typer.Option("--allow-simulated", help="Let a simulated study pass.")]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
+Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")]
+
 
 def gate(
     session: SessionDir = None,
     *,
-    candidate: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the only policy, or the second of two.")
-    ] = None,
-    wait: Annotated[bool, typer.Option("--wait", help="Wait until there is an answer.")] = False,
-    unblind: Annotated[
-        bool, typer.Option("--unblind", help="Open a finished session that owes no grades. It is logged.")
-    ] = False,
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who unblinds.")] = None,
-    allow_simulated: Annotated[
-        bool, typer.Option("--allow-simulated", help="Let a simulated session pass.")
-    ] = False,
-    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
-    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")] = None,
+    candidate: Candidate = None,
+    wait: Wait = False,
+    unblind: Unblind = False,
+    by: Unblinder = None,
+    allow_simulated: AllowSimulated = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether a candidate may ship. Exit 0 if so, 1 if not, and 3 if there is no answer yet."""
     from cellconsole import api
+
+    require_unblinder(unblind, by)
+    opened = api.open_session(session)
+    found = awaited(
+        lambda: opened.gate(candidate, allow_simulated=allow_simulated, unblind_by=by), opened.head, wait
+    )
+    announce(found, junit, markdown, opened.path, as_json)
+
+
+def require_unblinder(unblind: bool, by: str | None) -> None:
+    if unblind != bool(by and by.strip()):
+        raise InputError("--unblind and --by NAME go together. Give both, or neither.")
+
+
+def awaited(ask: Callable[[], "GateResult"], head: Callable[[], str | None], wait: bool) -> "GateResult":
+    """It asks again whenever `head` is not the last answer's."""
+    told = None
+    while (found := ask()).result == "no_answer" and wait:
+        if found.reasons != told:
+            print("Waiting.", *(told := found.reasons), file=sys.stderr, flush=True)
+        time.sleep(0.5)
+        while head() == found.head:
+            time.sleep(0.5)
+    return found
+
+
+def announce(
+    found: "GateResult", junit: Path | None, markdown: Path | None, record: Path, as_json: bool
+) -> None:
+    """Nothing is written into `record`. It ends the command."""
     from cellconsole.evidence import gate as formats
     from cellconsole.plain_text import wrapped
 
-    if unblind != bool(by and by.strip()):
-        raise InputError("--unblind and --by NAME go together. Give both, or neither.")
-    opened, told = api.open_session(session), None
-    while (
-        found := opened.gate(candidate, allow_simulated=allow_simulated, unblind_by=by)
-    ).result == "no_answer" and wait:
-        if found.reasons != told:
-            print("Waiting.", *(told := found.reasons), file=sys.stderr, flush=True)
-        while opened.head() == found.head:
-            time.sleep(0.5)
     for path, written in ((junit, formats.junit), (markdown, formats.markdown)):
         if path:
-            write_over(path, written(found), opened.path)
+            write_over(path, written(found), record)
     if as_json:
         print_json(found.to_dict())
     else:

@@ -56,6 +56,8 @@ def import_(
         lines.append(f"Not yet graded in that bundle: {count(done.ungraded, 'trial')}.")
     if done.overruled:
         lines.append(f"Graded a success, but a failure under the protocol: {count(done.overruled, 'trial')}.")
+    if session.state.fleet:
+        lines.append(_reported(session))
     print_lines([*_lines(session), "", *lines, *_next_steps(session)])
 
 
@@ -187,3 +189,14 @@ def _next_steps(session: "Session") -> list[str]:
         steps.append(f"report {home}" if is_unblinded(session) else f"unblind {home} --by NAME --reason TEXT")
     heading = "Next, unless a grader has the bundle already:" if owed else "Next:"
     return [heading, *(f"  cellconsole {step}" for step in steps)]
+
+
+def _reported(session: "Session") -> str:
+    from cellconsole.app.fleet import sync
+    from cellconsole.errors import ConsoleError
+
+    try:
+        sync([session], None)
+    except ConsoleError as error:
+        return f"The grades are stored. {error} Later, run `cellconsole fleet sync {session.folder.quoted}`."
+    return "The study's database has the grades."

@@ -68,7 +68,7 @@ def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
     from cellconsole.study.grading import grades_owed
     from cellconsole.study.live import LiveStudy
 
-    session = Session(find_session(path))
+    (session := Session(find_session(path))).require_whole_study()
     warning = unblinding_warning(LiveStudy(session).decision, grades_owed(session))
     if warning and not unblinded.is_unblinded(session):
         if path is None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import SessionDir, at_terminal, print_lines
+from cellconsole.cli.common import FleetUrl, SessionDir, StudyName, at_terminal, print_lines
 from cellconsole.errors import InputError
 from cellconsole.session.folder import Folder, find_session, new_folder, refuse_if_moved
 
@@ -23,6 +23,8 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="The session's folder. It resumes if it holds one.")
     ] = None,
     operator: Annotated[str | None, typer.Option(metavar="NAME", help="Sign in under this name.")] = None,
+    fleet: FleetUrl = None,
+    study: StudyName = None,
 ) -> None:
     """Open the operator's console. It begins a new session, or resumes one."""
     from cellconsole.cli.console import open_console
@@ -38,16 +40,29 @@ def run(
     wiring = load_wiring(cell) if cell else None
     if plan and wiring:
         wiring.check_protocol(plan.protocol)
-    folder = (
-        (Folder(session) if session else new_folder(plan.protocol.name)) if plan else find_session(session)
-    )
+    joining = None
+    if study and not fleet:
+        raise InputError("--study names a study in a database. Give --fleet URL too.")
+    if fleet:
+        from cellconsole.app.fleet import Joining
+        from cellconsole.fleet.database import DatabaseError
+
+        try:
+            joining = Joining.of(fleet, study, plan)
+        except DatabaseError:  # A cell that has joined goes on with its block, and waits.
+            if not (session and Folder(session).holds_session and Session(Folder(session)).state.fleet):
+                raise
+    name = joining.charter.name if joining else plan.protocol.name if plan else None
+    folder = (Folder(session) if session else new_folder(name)) if name else find_session(session)
+    if joining and wiring:
+        wiring.check_protocol(joining.charter.versions[-1].written.protocol)
     if wiring is None and not folder.holds_session:
         raise InputError("A new session needs --cell FILE. `cellconsole new` writes one.")
     if not at_terminal():
         if folder.holds_session:
             Session(folder)  # What is wrong with the session matters more.
         raise InputError("The console needs a terminal. Use `ssh -t` or tmux; `simulate` needs none.")
-    open_console(folder, plan, wiring, operator)
+    open_console(folder, plan, wiring, operator, joining, fleet)
 
 
 def loader(session: SessionDir = None) -> None:

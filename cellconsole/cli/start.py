@@ -15,8 +15,8 @@ _MOST_LISTED = 20
 
 
 def start() -> None:
+    from cellconsole.cli.demo import demo
     from cellconsole.cli.run import run
-    from cellconsole.cli.simulate import demo
 
     choice = start_app(Path()).run_to_end()
     if choice is None:

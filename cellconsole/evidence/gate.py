@@ -12,6 +12,7 @@ from cellconsole.study.study import Study
 from cellconsole.study.wording import figures, verdicts
 from cellconsole.text import inert, spoken
 
+STILL_BLIND = "The study has ended, and is still blind. --unblind --by NAME opens it."
 _EXITS = {"pass": 0, "fail": 1, "no_answer": 3}
 _HEADLINES = {"pass": "PASS", "fail": "FAIL", "no_answer": "NO ANSWER YET"}
 _DOUBTS = {

@@ -173,7 +173,7 @@ def _comparison(cells: list[CellResults], at: int) -> Pooled:
         voids=_gap([each.voids for each in same]),
         win_share=share,
         by_cell=[(cell.name, e.wins_a, e.wins_b, e.winner) for cell, e in zip(cells, same, strict=True)],
-        disagreement_p=_disagreement(same, wins_a, wins_b),
+        disagreement_p=disagreement([(each.wins_a, each.wins_b) for each in same]),
     )
 
 
@@ -206,11 +206,11 @@ def _gap(gaps: list[Gap | None]) -> Gap | None:
     return Gap(count_a=count_a, count_b=count_b, worse_a=worse_a, worse_b=worse_b, p=p)
 
 
-def _disagreement(same: list[Comparison], wins_a: int, wins_b: int) -> float:
+def disagreement(wins: list[tuple[int, int]]) -> float:
     """Each cell's split of wins against the others', by Fisher's test with Bonferroni's correction."""
-    splits = [(each.wins_a, each.wins_a + each.wins_b) for each in same]
-    least = min(fisher_exact(won, of, wins_a - won, wins_a + wins_b - of) for won, of in splits)
-    return least if len(same) == 2 else min(least * len(same), 1.0)
+    wins_a, wins_b = map(sum, zip(*wins, strict=True))
+    least = min(fisher_exact(a, a + b, wins_a - a, wins_a + wins_b - a - b) for a, b in wins)
+    return least if len(wins) == 2 else min(least * len(wins), 1.0)
 
 
 def _slice(cell: CellResults, pooled: list[Pooled]) -> Slice:

@@ -11,7 +11,10 @@ from cellconsole.study.shapes import AmendmentRecord
 
 
 def amendment_records(session: Session, *, named: bool) -> list[AmendmentRecord]:
-    versions = session.versions
+    return records_of(session.versions, session.state.amendments, named=named)
+
+
+def records_of(versions: list[Version], amendments: list[Amendment], *, named: bool) -> list[AmendmentRecord]:
     return [
         AmendmentRecord(
             version=number,
@@ -19,13 +22,13 @@ def amendment_records(session: Session, *, named: bool) -> list[AmendmentRecord]
             reason=each.event.reason,
             at=each.event.at.isoformat(timespec="seconds"),
             after_trial=each.trials,
-            results_seen=_seen(each, session.protocol.display),
+            results_seen=_seen(each, versions[0].plan.protocol.display),
             changes=[
                 change.text if named else change.masked or change.text
                 for change in changes(versions[number - 1], versions[number].written)
             ],
         )
-        for number, each in enumerate(session.state.amendments, 1)
+        for number, each in enumerate(amendments, 1)
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from cellconsole.session.state import State
 from cellconsole.stats import fisher_exact, mcnemar_exact
 from cellconsole.study.outcomes import Block
 from cellconsole.study.shapes import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
@@ -11,14 +10,15 @@ from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
 _PARTS_IN_TIME = 4
+Cut = tuple[str, Callable[[Block], str]]  # A breakdown's name, and each block's slice in it.
 
 
-def explore(study: Study, harsh: Study, state: State) -> Exploratory:
+def explore(study: Study, harsh: Study, order: Sequence[int], more: Sequence[Cut]) -> Exploratory:
+    """`order` has the blocks' numbers, earliest first."""
     scenarios, by_number = study.schedule.scenarios, study.counted
-    in_time = {run.opened.block: place for place, run in enumerate(state.completed)}
+    in_time = {number: place for place, number in enumerate(order)}
     blocks = sorted(by_number, key=lambda block: in_time[block.number])
     in_time = {block.number: place for place, block in enumerate(blocks)}
-    last = {run.opened.block: run.trials[-1] for run in state.completed}
 
     def axis(name: str) -> Callable[[Block], str]:
         return lambda block: str(scenarios[block.scenario].condition.get(name, "not given"))
@@ -27,12 +27,11 @@ def explore(study: Study, harsh: Study, state: State) -> Exploratory:
         return f"quarter {in_time[block.number] * _PARTS_IN_TIME // len(blocks) + 1}"
 
     axes = dict.fromkeys(name for condition in study.protocol.conditions for name in condition)
-    cuts: list[tuple[str, Callable[[Block], str]]] = [
+    cuts: list[Cut] = [
         ("task", lambda block: scenarios[block.scenario].task.name),
         *(("condition" if name == "name" else name, axis(name)) for name in axes),
         *([("time", quarter)] if len(blocks) >= 2 * _PARTS_IN_TIME else []),
-        ("shift", lambda block: f"shift {last[block.number].shift}"),
-        ("operator", lambda block: last[block.number].operator or "not signed in"),
+        *more,
     ]
     breakdowns = [_breakdown(study, blocks, by, label) for by, label in cuts]
     return Exploratory(
@@ -64,19 +63,19 @@ def _breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[
                 label=name,
                 policies=[rate(n, t.successes, t.trials) for n, t in zip(names, tallies, strict=True)],
                 reversed=[(names[ahead], names[behind]) for ahead, behind in turned],
-                reversed_pairs=[(_won(group, a, b), _won(group, b, a)) for a, b in turned],
+                reversed_pairs=[(pairs_won(group, a, b), pairs_won(group, b, a)) for a, b in turned],
             )
         )
     return Breakdown(by=by, slices=slices)
 
 
-def _won(blocks: Sequence[Block], a: int, b: int) -> int:
+def pairs_won(blocks: Sequence[Block], a: int, b: int) -> int:
     shared = (block.trials for block in blocks if a in block.trials and b in block.trials)
     return sum(trials[a].success > trials[b].success for trials in shared)
 
 
 def _lead(blocks: Sequence[Block], a: int, b: int) -> int:
-    return _won(blocks, a, b) - _won(blocks, b, a)
+    return pairs_won(blocks, a, b) - pairs_won(blocks, b, a)
 
 
 def _pooled(name: str, outcomes: Sequence[bool]) -> Rate:

@@ -1,16 +1,18 @@
 """A session's results by name, and the logged step that opens them."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cellconsole.errors import InputError, StillBlindError
 from cellconsole.results.amendments import amendment_records, false_winner_bound
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
-from cellconsole.results.exploratory import explore
+from cellconsole.results.exploratory import Cut, explore
 from cellconsole.results.summary import summarise
 from cellconsole.results.verdict import verdict
 from cellconsole.session.events import Unblinded
 from cellconsole.session.store import Session
+from cellconsole.session.weights import Weights
 from cellconsole.spec.terms import SAFETY_KINDS, SafetyKind
 from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
@@ -19,6 +21,7 @@ from cellconsole.study.shapes import BlindCheck, PolicyResult, Results, rate
 
 
 def unblind(session: Session, by: str, reason: str) -> None:
+    session.require_whole_study()
     if not by.strip() or not reason.strip():
         raise InputError("Unblinding is logged with a name and a reason. Give both.")
     _ = session.allocation  # Log nothing for an account that cannot open it.
@@ -38,11 +41,12 @@ def require_unblinded(session: Session) -> None:
 
 
 def unblinded_results(live: LiveStudy) -> Results:
+    live.session.require_whole_study()
     require_unblinded(session := live.session)
     state, study = session.state, live.study
     harsh = study.again(block.with_voids_as_failures() for block in study.blocks)
     results = summarise(study, harsh, session.plan)
-    policies, others = _all_interventions(session, with_weights(results.policies, session))
+    results = with_interventions(results, *interventions_by_policy(session))
     results = replace(
         results,
         simulated=state.simulated,
@@ -50,16 +54,15 @@ def unblinded_results(live: LiveStudy) -> Results:
         halted_by=live.halted_by,
         blind=was_blind(session.protocol, state),
         safety_sampled=any(console.sampled for console in state.consoles),
-        policies=policies,
+        policies=with_weights(results.policies, session.weights),
         operator_ended=sum(
             trial.stop_reason == "finished" for run in state.completed for trial in run.trials
         ),
         amendments=amendment_records(session, named=True),
         false_winner_bound=false_winner_bound(session.versions[-1]),
         attempts=attempt_accounts(session),
-        other_interventions=others,
         blind_check=_blind_check(session),
-        exploratory=explore(study, harsh, state),
+        exploratory=explore(study, harsh, [run.opened.block for run in state.completed], _by_people(session)),
         grading=grading(session),
         deviations=deviations(session),
         head=session.log.head,
@@ -67,29 +70,44 @@ def unblinded_results(live: LiveStudy) -> Results:
     return replace(results, verdict=verdict(results, study))
 
 
-def with_weights(policies: list[PolicyResult], session: Session) -> list[PolicyResult]:
-    hashed = session.weights
+def _by_people(session: Session) -> list[Cut]:
+    last = {run.opened.block: run.trials[-1] for run in session.state.completed}
+    return [
+        ("shift", lambda block: f"shift {last[block.number].shift}"),
+        ("operator", lambda block: last[block.number].operator or "not signed in"),
+    ]
+
+
+def with_weights(policies: list[PolicyResult], hashed: dict[str, Weights]) -> list[PolicyResult]:
     return [
         replace(each, sha256=hashed[each.name].sha256, sha256_checked=True) if each.name in hashed else each
         for each in policies
     ]
 
 
-def _all_interventions(
-    session: Session, policies: list[PolicyResult]
-) -> tuple[list[PolicyResult], dict[str, int]]:
-    """A halt can fall inside a block. That block is in no pair, but its interventions still happened."""
-    counts: list[Counter[SafetyKind]] = [Counter() for _ in policies]
+def interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]], Counter[SafetyKind]]:
+    """And those of no trial. A halt can fall inside a block, which is in no pair but still happened."""
+    counts: list[Counter[SafetyKind]] = [Counter() for _ in session.protocol.policies]
     others = Counter(session.state.totals.between_episodes)
     for attempt in session.state.attempts.values():
         if attempt.safety:
             (counts[policy_of(attempt, session.allocation)] if attempt.run else others).update(
                 attempt.interventions
             )
-    return [
-        replace(policy, interventions={kind: counted[kind] for kind in SAFETY_KINDS})
-        for policy, counted in zip(policies, counts, strict=True)
-    ], {kind: others[kind] for kind in SAFETY_KINDS if others[kind]}
+    return counts, others
+
+
+def with_interventions(
+    results: Results, counts: Sequence[Mapping[SafetyKind, int]], others: Mapping[SafetyKind, int]
+) -> Results:
+    return replace(
+        results,
+        policies=[
+            replace(policy, interventions={kind: counted.get(kind, 0) for kind in SAFETY_KINDS})
+            for policy, counted in zip(results.policies, counts, strict=True)
+        ],
+        other_interventions={kind: others[kind] for kind in SAFETY_KINDS if others.get(kind)},
+    )
 
 
 def _blind_check(session: Session) -> BlindCheck | None:

@@ -110,6 +110,7 @@ class CommandHandler:
             paused=self._state.paused,
             changeover=phase is Phase.IDLE and self._changeover() is not None,
             manual=self._monitor.reading.prompt is not None,
+            waiting=self._others() is not None,
         )
         if step is not self._step:
             self._step, self._since = step, time.monotonic()
@@ -157,6 +158,7 @@ class CommandHandler:
             alert=self._monitor.alert,
             notice=self.notice,
             manual=self._monitor.reading.prompt,
+            waiting=self._others(),
             asked=self._presenter.asked(),
             outcomes=allowed_outcomes(attempt, self._session.plan) if attempt and scorable else (),
             ending=episode.ending if episode else None,
@@ -176,6 +178,9 @@ class CommandHandler:
             handover=self._state.handover,
             named=self._trial_log.unblinded_lines,
         )
+
+    def _others(self) -> str | None:
+        return self._trial_log.scheduler.waits_on_others() if self._machine.phase is Phase.IDLE else None
 
     def _waiting_for(self, awaited: str | None) -> str | None:
         return next(iter(self._blockers()), awaited and f"Unattended running needs {awaited}.")
@@ -228,7 +233,7 @@ class CommandHandler:
     def _hand_over(self) -> None:
         if self._auto_operator is None:
             raise Refused("This session cannot run by itself.")
-        if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START):
+        if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START, Step.WAIT):
             raise Refused("Unattended running begins between trials, with the cell ready.")
         self._automatic_since = self._monitor.disturbances
 

@@ -6,12 +6,12 @@ deadline, a clip or the log.
 
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from cellconsole.cell.interfaces import Cell
 from cellconsole.errors import CheckError, ConsoleError, Problem
@@ -22,7 +22,7 @@ from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.notifier import Notifier
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import STOPS, Action, Phase
-from cellconsole.runner.trial_log import TrialLog
+from cellconsole.runner.trial_log import Reach, TrialLog
 from cellconsole.runner.view import AutoOperator, HistoryEntry, View
 from cellconsole.runner.worker import Callback, Worker
 from cellconsole.session.events import ConsoleClosed
@@ -30,8 +30,10 @@ from cellconsole.session.log import StorageError
 from cellconsole.session.status import HEARTBEAT
 from cellconsole.session.store import Session
 from cellconsole.spec.cellfile import Notify
-from cellconsole.spec.protocol import Policy
 from cellconsole.video.interfaces import Recorder
+
+if TYPE_CHECKING:
+    from cellconsole.runner.member import LeaseScheduler
 
 _TICK = 0.05
 _CLOSE_PATIENCE = 10.0
@@ -47,7 +49,8 @@ class Runner:
         recorder: Recorder,
         *,
         auto_operator: AutoOperator | None = None,
-        policies: Sequence[Policy] | None = None,
+        reach: Reach = lambda policies: policies,
+        fleet: "LeaseScheduler | None" = None,
         checkup: Callable[[], list[Problem]] | None = None,
         notify: Notify | None = None,
     ) -> None:
@@ -57,7 +60,8 @@ class Runner:
         self._session, self._cell, self._recorder = session, cell, recorder
         self._inbox: SimpleQueue[Callback] = SimpleQueue()
         self._worker = Worker(self._inbox.put)
-        trial_log = TrialLog(session, policies)
+        trial_log = TrialLog(session, reach, fleet)
+        self._member = fleet.member if fleet else None
         self._monitor = CellMonitor(session, cell, recorder)
         self._machine = Machine(
             trial_log, self._monitor, cell, recorder, self._worker, checkup or cell.connect
@@ -100,6 +104,8 @@ class Runner:
     def _serve(self) -> None:
         try:
             self._recorder.open()
+            if self._member:
+                self._member.start(lambda: self._inbox.put(lambda: None))
             self._loop()
         except Exception as error:
             self._machine.interrupt()
@@ -115,6 +121,8 @@ class Runner:
         deadline = None
         while True:
             self._guarded(self._session.log.catch_up)
+            if self._member:
+                self._guarded(partial(self._member.tick, self._handler.step()))
             self._guarded(self._machine.tick)
             self._guarded(self._handler.follow_up)
             self._publish()
@@ -142,7 +150,10 @@ class Runner:
     def _publish(self) -> None:
         if self._notifier and not self._notifier.failures.empty():
             self._handler.notice = self._notifier.failures.get()
-        moment, (published, at) = self._handler.moment(), self._published
+        moment, (published, at) = (
+            (self._handler.moment(), self._member and self._member.moment()),
+            self._published,
+        )
         if moment != published or time.monotonic() - at >= HEARTBEAT:
             self.view, self._published = self._handler.view(), (moment, time.monotonic())
             self.on_change()
@@ -154,6 +165,9 @@ class Runner:
             with suppress(StorageError):
                 self._session.record(ConsoleClosed())
         self._machine.phase = Phase.CLOSED
+        if self._member:
+            with suppress(StorageError):
+                self._member.close()
         self.view = self._handler.view()
 
     def sealed_report(self, error: Exception) -> ConsoleError:

@@ -32,7 +32,7 @@ class NextTrial:
 
 class TrialScheduler:
     def __init__(self, live: LiveStudy) -> None:
-        self._live = live
+        self.live = live
         self._session = live.session
         self._last_end: tuple[str, float] | None = None
 
@@ -42,7 +42,7 @@ class TrialScheduler:
 
     def next(self) -> NextTrial | None:
         """None once the decision has fallen, and while only deferred tasks are left."""
-        if self._live.decision != "continue" or (owed := self._next_counted()) is None:
+        if self.live.decision != "continue" or (owed := self._next_counted()) is None:
             return None
         state = self._session.state
         warm_ups = self._session.protocol.warm_up * (len(self._session.protocol.policies) - len(state.absent))
@@ -52,10 +52,14 @@ class TrialScheduler:
 
     def waits_for(self) -> str | None:
         """Why no trial is owed although the decision has not fallen."""
-        return ONLY_DEFERRED if self._live.decision == "continue" and self.next() is None else None
+        return ONLY_DEFERRED if self.live.decision == "continue" and self.next() is None else None
+
+    def waits_on_others(self) -> str | None:
+        """Why no trial is owed, where the operator has nothing to put right."""
+        return None
 
     def _next_counted(self) -> NextTrial | None:
-        study, schedule = self._live.study, self._session.schedule
+        study, schedule = self.live.study, self._session.schedule
         needed = study.needed
         now = {each for each in needed if not schedule.scenarios[each].task.deferred}
         begun = [run for run in self._session.state.unfinished.values() if run.opened.scenario in needed]
@@ -75,9 +79,7 @@ class TrialScheduler:
 
     def _going_on(self, run: Run) -> NextTrial:
         if reason := self._spoiled(run):
-            again = replace(
-                run.opened, run=run.opened.run + 1, rerun=reason, size=self._live.study.block_size
-            )
+            again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=self.live.study.block_size)
             return NextTrial(again, True, 0)
         return NextTrial(run.opened, False, run.owed_position or 0)
 
@@ -87,7 +89,7 @@ class TrialScheduler:
             block=number,
             run=0,
             scenario=scenario,
-            size=self._live.study.block_size,
+            size=self.live.study.block_size,
             scene=scene,
             start_state=start_state,
             questions=self._questions(number),

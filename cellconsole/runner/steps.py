@@ -43,6 +43,7 @@ class Step(StrEnum):
     FAULT = auto()  # A device or a stop blocks the way.
     CONFIRM = auto()  # It has cleared, and the operator must say that the cell is safe.
     PAUSED = auto()
+    WAIT = auto()  # For a block of a study that several cells run.
     CHANGEOVER = auto()
     RESET = auto()
     RESETTING = auto()
@@ -82,7 +83,7 @@ ALLOWED = {
     Action.FINISH: {Step.RUNNING},
     Action.CONFIRM: {Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL},
     Action.PUT_OFF: {Step.CONFIRM, Step.RESET},
-    Action.PAUSE: {Step.RESET, Step.START, Step.CHANGEOVER, Step.PAUSED},
+    Action.PAUSE: {Step.RESET, Step.START, Step.CHANGEOVER, Step.PAUSED, Step.WAIT},
 }
 
 _PLAIN = {
@@ -103,12 +104,17 @@ _PLAIN = {
 
 
 def step_of(
-    phase: Phase, *, blocked: bool, alert: bool, paused: bool, changeover: bool, manual: bool
+    phase: Phase, *, blocked: bool, alert: bool, paused: bool, changeover: bool, manual: bool, waiting: bool
 ) -> Step:
     if blocked and phase in (Phase.CONNECTING, Phase.RECOVERING, Phase.IDLE, Phase.READY):
         return Step.FAULT
     if phase in (Phase.IDLE, Phase.READY):
-        for holds, step in ((alert, Step.CONFIRM), (paused, Step.PAUSED), (changeover, Step.CHANGEOVER)):
+        for holds, step in (
+            (alert, Step.CONFIRM),
+            (paused, Step.PAUSED),
+            (waiting, Step.WAIT),
+            (changeover, Step.CHANGEOVER),
+        ):
             if holds:
                 return step
     if manual and phase in (Phase.RESETTING, Phase.LOADING, Phase.RUNNING):

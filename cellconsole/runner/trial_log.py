@@ -1,6 +1,6 @@
 """The runner's bookkeeping: everything that it writes about trials. It touches no device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cellconsole.cell.interfaces import Order
@@ -20,16 +20,23 @@ from cellconsole.study.outcomes import policy_of
 from cellconsole.text import spoken
 from cellconsole.video.interfaces import Clip
 
+# Gives the protocol's policies as this cell reaches them.
+Reach = Callable[[Sequence[Policy]], Sequence[Policy]]
+
 
 class TrialLog:
-    def __init__(self, session: Session, policies: Sequence[Policy] | None = None) -> None:
-        """`policies` replaces how the protocol's policies are reached, for a simulated cell."""
+    def __init__(
+        self,
+        session: Session,
+        reach: Reach = lambda policies: policies,
+        scheduler: TrialScheduler | None = None,
+    ) -> None:
         self.session = session
         self.state = session.state
-        self.live = LiveStudy(session)
-        self.scheduler = TrialScheduler(self.live)
+        self.scheduler = scheduler or TrialScheduler(LiveStudy(session))
+        self.live = self.scheduler.live
         self.unblinded_lines: tuple[str, ...] | None = None
-        self._policies = policies
+        self._reach = reach
 
     def next_ticket(self) -> str:
         return self.session.allocation.ticket(len(self.state.attempts) + 1, self.state.attempts)
@@ -67,7 +74,7 @@ class TrialLog:
         version = self.session.versions[attempt.run.version if attempt.run else -1]
         scenario, policies = (
             version.schedule.scenarios[block.scenario],
-            self._policies or version.plan.protocol.policies,
+            self._reach(version.plan.protocol.policies),
         )
         return Order(
             ticket=attempt.ticket,
@@ -230,6 +237,8 @@ class TrialLog:
         return self._show_results()
 
     def _show_results(self) -> str:
+        if self.state.fleet:
+            raise Refused("Several cells ran this study. `cellconsole fleet results` shows it.")
         if not is_unblinded(self.session):
             raise Refused("The session is still blind.")
         self.unblinded_lines = tuple(results_lines(unblinded_results(self.live), 74))

@@ -80,6 +80,7 @@ class View:
     unseen: bool  # The episode ended while no console ran.
     can_stop: bool
     autoplay: bool | None  # None where the console cannot run by itself.
+    waiting: str | None  # For what, in a study that several cells run.
     needs_person: bool  # It has the keys, but this step is a person's.
     may_put_off: bool
     void_reasons: tuple[str, ...]  # For the attempt that is being scored.

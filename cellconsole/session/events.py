@@ -161,6 +161,7 @@ class BlockOpened(Event):
     scene: int
     start_state: dict[str, Scalar]
     questions: tuple[Question, ...] = ()
+    lease: int | None = None  # In a fleet, the number of the lease under which it runs.
 
 
 @_record
@@ -360,6 +361,31 @@ class StudyClosed(Event):
     reason: str
 
 
+@_record
+class JoinedFleet(Event):
+    """The session is one cell's part of a study that several run. It follows the first event."""
+
+    type: Literal["joined_fleet"] = "joined_fleet"
+    study: str
+    study_id: str
+    cell: str
+    lease_seconds: float
+
+
+@_record
+class FleetAct(Event):
+    """Something done to the whole study. `done_at` and the counts are the study's, not this cell's."""
+
+    type: Literal["fleet_act"] = "fleet_act"
+    act: Literal["amend", "close", "unblind"]
+    by: str
+    reason: str
+    done_at: AwareDatetime
+    trials: int
+    blocks: int
+    decision: Verdict
+
+
 AnyEvent = Annotated[
     SessionStarted
     | CellChanged
@@ -392,6 +418,8 @@ AnyEvent = Annotated[
     | Graded
     | Recovered
     | Amended
-    | StudyClosed,
+    | StudyClosed
+    | JoinedFleet
+    | FleetAct,
     Field(discriminator="type"),
 ]

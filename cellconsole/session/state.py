@@ -58,6 +58,8 @@ class State:
 
     decision: ev.Verdict = "continue"
     closed: ev.StudyClosed | None = None
+    fleet: ev.JoinedFleet | None = None
+    fleet_acts: list[ev.FleetAct] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
     warm_ups: list[Attempt] = field(default_factory=list)  # Those of the current round.
     warm_up_round: int = 0
@@ -270,6 +272,12 @@ class State:
         self._last_correction, self._grades_came_last = None, False
         self._remark(event)
 
+    def _joined_fleet(self, event: ev.JoinedFleet) -> None:
+        self.fleet = event
+
+    def _fleet_act(self, event: ev.FleetAct) -> None:
+        self.fleet_acts.append(event)
+
     def _bundle_exported(self, event: ev.BundleExported) -> None:
         self.bundles[event.bundle] = event
 
@@ -353,6 +361,8 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.BundleExported: State._bundle_exported,
     ev.Amended: State._amended,
     ev.StudyClosed: State._study_closed,
+    ev.JoinedFleet: State._joined_fleet,
+    ev.FleetAct: State._fleet_act,
     ev.Graded: State._graded,
     ev.Recovered: State._recovered,
 }

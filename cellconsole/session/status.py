@@ -14,6 +14,7 @@ from cellconsole.session.folder import Folder
 FORMAT = 1
 HEARTBEAT = 2.0  # Seconds between writes while a console runs.
 UNCHECKED = "not checked"  # The cell's detail until a trial is owed.
+WHOLE_FLEET = "fleet"  # The phase in the status of a study that several cells run.
 _DEAD_AFTER = 5 * HEARTBEAT
 _MOST_BYTES = 1_000_000
 
@@ -170,6 +171,11 @@ def read_status(folder: Folder) -> Status:
 @cache
 def _adapter() -> TypeAdapter[Status]:
     return TypeAdapter(Status)
+
+
+def moment(status: Status) -> object:
+    """Differs whenever the results would. Another cell's trial changes them, and not this log's head."""
+    return status["head"], status["trials_done"], status["decision"], status.get("cells"), status["pooled"]
 
 
 def age(status: Status) -> float:

@@ -21,7 +21,7 @@ from cellconsole.session.schedule import Schedule
 from cellconsole.session.signs import Inventory, ahead_of_log
 from cellconsole.session.state import State
 from cellconsole.session.versions import Version, first_version, latest, next_version, versioned
-from cellconsole.session.weights import WEIGHTS_FILE, Weights, read_weights
+from cellconsole.session.weights import WEIGHTS_FILE, Weights, parse_weights
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
 from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.yamlfile import Source, load
@@ -76,7 +76,8 @@ class Session:
 
     @property
     def weights(self) -> dict[str, Weights]:
-        return read_weights(self.attachment(WEIGHTS_FILE))
+        path = self.attachment(WEIGHTS_FILE)
+        return parse_weights(path.read_bytes()) if path else {}
 
     @property
     def weights_in_use(self) -> dict[str, Weights]:
@@ -136,6 +137,13 @@ class Session:
         if allocation.commitment != self.started.commitment:
             raise CheckError(f"{self.folder.secret} is not the secret that the log commits to. Restore it.")
         return allocation
+
+    def require_whole_study(self) -> None:
+        if joined := self.state.fleet:
+            raise InputError(
+                f"{self.folder.path} is only one cell's part of the study {joined.study}. "
+                "`cellconsole fleet --help` lists the commands for the whole study."
+            )
 
     def record(self, *events: ev.Event) -> None:
         self.log.append(events)
@@ -197,6 +205,7 @@ def create_session(
     simulated: bool,
     secret: bytes | None = None,
     attachments: dict[str, bytes] | None = None,
+    joins: ev.JoinedFleet | None = None,
     clock: Clock = utc_now,
 ) -> Session:
     """The log appears last and whole, so a crash leaves either a session or none."""
@@ -218,7 +227,7 @@ def create_session(
     draft = folder.events.with_suffix(".new")
     with _writing(folder):
         write_durably(draft, b"")
-        EventLog(draft, folder.append_lock, State().apply, clock).append([first])
+        EventLog(draft, folder.append_lock, State().apply, clock).append([first, joins] if joins else [first])
         draft.replace(folder.events)
         sync_folder(folder.path)
         sync_folder(folder.path.resolve().parent)

@@ -91,9 +91,8 @@ def weights_file(weights: dict[str, Weights]) -> bytes:
     return json.dumps({"format": 1, "policies": policies}, indent=1).encode()
 
 
-def read_weights(path: Path | None) -> dict[str, Weights]:
-    stored = json.loads(path.read_bytes())["policies"] if path else {}
-    return {name: Weights(**each) for name, each in stored.items()}
+def parse_weights(content: bytes) -> dict[str, Weights]:
+    return {name: Weights(**each) for name, each in json.loads(content)["policies"].items()}
 
 
 class WeightsCheck:

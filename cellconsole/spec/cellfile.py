@@ -1,6 +1,7 @@
 """The cell file: how one cell is wired."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 from cellconsole.spec.camera import Camera, DeviceName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model
 from cellconsole.spec.profile import Address, Baud, Exchange, Parity, Seconds, Unit, Word
+from cellconsole.spec.protocol import Policy
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
@@ -182,6 +184,26 @@ class Notify(Model):
         return {"command": written} if isinstance(written, list) else written
 
 
+class OwnReach(Model):
+    """How this cell reaches a policy, in place of the protocol's way."""
+
+    slot: Word | None = None
+    command: Arguments | None = None
+    url: str | None = None
+
+
+class FleetCell(Model):
+    """This cell's part in a study that several run."""
+
+    name: DeviceName | None = None  # Default: the name of its session's folder.
+    tasks: tuple[str, ...] = ()  # Those that it can run. Default: all.
+    policies: dict[str, OwnReach] = Field(default_factory=dict)  # By name.
+
+    def reached(self, policies: Sequence[Policy]) -> list[Policy]:
+        own = (self.policies.get(each.name, OwnReach()).model_dump(exclude_none=True) for each in policies)
+        return [each.model_copy(update=changed) for each, changed in zip(policies, own, strict=True)]
+
+
 def _guarded(written: Any) -> Any:
     if written is True:
         raise ValueError("write 'guarded', and only if nobody can reach into the cell while it may move.")
@@ -201,6 +223,7 @@ class CellFile(Model):
     load_during_reset: bool = False  # Declares that selecting a policy moves nothing.
     automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"
     notify: Notify | None = None
+    fleet: FleetCell = Field(default_factory=FleetCell)
     simulated: bool = False
 
     def driver(self, job: Job) -> str:

@@ -60,7 +60,7 @@ class Wiring:
         driver = self.cell.driver("select")
         if (key := _REACHED_BY.get(driver)) is None:
             return
-        for policy in policies:
+        for policy in self.cell.fleet.reached(policies):
             if getattr(policy, key) is None:
                 raise InputError(
                     f"This cell selects policies by `{key}`, and the protocol gives none for {policy.name}. "
@@ -75,7 +75,7 @@ class Wiring:
     def check_protocol(self, protocol: Protocol) -> None:
         """Refuse now what would otherwise fail in the middle of a session."""
         self.check_policies(protocol.policies)
-        self.check_environment(protocol.policies)
+        self.check_environment(tuple(self.cell.fleet.reached(protocol.policies)))
         for fixture, profile in self.fixtures:
             lines = " ".join(f"{step.send} {step.expect}" for step in reset_steps(fixture, profile))
             for name in set(PLACEHOLDER.findall(lines)) - _ALWAYS_GIVEN:

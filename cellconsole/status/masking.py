@@ -4,17 +4,13 @@
 """
 
 from copy import deepcopy
-from itertools import islice, pairwise
-from statistics import median_high
 from typing import NamedTuple
 
-from cellconsole.session.state import State
 from cellconsole.session.status import FORMAT, CanaryState, Pair, Panel, PanelRow, Standing
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import mcnemar_exact, newcombe_paired, wilson
 from cellconsole.status.boundary import expected_boundary
-from cellconsole.study.grading import grades_owed
-from cellconsole.study.live import LiveStudy
+from cellconsole.study.overview import Overview, RunningStudy
 from cellconsole.study.questions.canary import CanaryQuestion
 from cellconsole.study.questions.comparison import PairedComparison
 from cellconsole.study.shapes import LaterPairs
@@ -25,7 +21,6 @@ from cellconsole.study.wording import verdicts
 from cellconsole.study.wording.grading import NOT_CONFIRMED, PROVISIONAL
 
 _PATH_POINTS = 150
-_PACE_WINDOW = 40
 
 
 class _Remarks(NamedTuple):
@@ -37,19 +32,18 @@ class _Remarks(NamedTuple):
 
 
 class Mask:
-    def __init__(self, live: LiveStudy) -> None:
+    def __init__(self, live: RunningStudy) -> None:
         self._live = live
-        self._session = live.session
         self._shown: tuple[tuple[int, ...], Panel, _Remarks] | None = None
-        self._owed = (0, 0)  # With the length of the log that it was worked out for.
+        self._owed = (-1, 0)  # With the moment that it was worked out for.
 
     def standing(self) -> Standing:
-        session, live = self._session, self._live
-        state, totals, decision = session.state, session.state.totals, live.decision
-        panel, remarks = self._panel()
-        owed = self._trials_owed() if decision == "continue" else 0
-        grades = 0 if decision == "continue" else self._grades_owed()
-        pace = _seconds_per_trial(state)
+        live, seen = self._live, self._live.overview()
+        totals, decision, protocol = seen.totals, live.decision, live.study.protocol
+        panel, remarks = self._panel(seen)
+        owed = self._trials_owed(seen) if decision == "continue" else 0
+        grades = 0 if decision == "continue" else self._grades_owed(seen)
+        pace, watch = seen.seconds_per_trial, self._canary()
         explanation = verdicts.blind_explanation(
             decision,
             halted_by=live.halted_by,
@@ -60,27 +54,27 @@ class Mask:
             cut_short=all(each.closure == "policy_left" for each in live.study.comparisons),
         )
         headline = verdicts.headline(decision, remarks.later_pairs, live.halted_by)
-        canary, rollback = session.protocol.canary, live.rollback
+        canary, rollback = protocol.canary, watch["rollback"] if watch else None
         if canary and decision != "halted":
             headline = canary_wording.headline(decision, rollback) or headline
             explanation = canary_wording.explanation(decision, rollback)
-        if session.protocol.no_worse and decision not in ("continue", "halted"):
+        if protocol.no_worse and decision not in ("continue", "halted"):
             explanation += " Unblinding shows the answer on no worse."
-        if decision == "continue" and state.overturned:
+        if decision == "continue" and seen.overturned:
             explanation = NOT_CONFIRMED
         elif decision != "halted" and grades:
             explanation = f"{PROVISIONAL} {explanation}"
-        return Standing(
+        standing = Standing(
             format=FORMAT,
-            name=session.protocol.name,
-            simulated=state.simulated,
-            unblinded=bool(state.unblindings),
+            name=protocol.name,
+            simulated=seen.simulated,
+            unblinded=seen.unblinded,
             decision=decision,
             headline=headline,
             explanation=explanation,
             trials_done=totals.trials,
             trials_max=totals.trials + owed,
-            blocks_done=len(state.completed),
+            blocks_done=seen.blocks,
             voids=totals.voids,
             pooled={
                 "successes": totals.successes,
@@ -90,18 +84,21 @@ class Mask:
             safety={
                 kind: totals.interventions[kind] + totals.between_episodes[kind] for kind in SAFETY_KINDS
             },
-            safety_sampled=any(console.sampled for console in state.consoles),
+            safety_sampled=seen.sampled,
             results=panel,
             grades_owed=grades,
-            canary=self._canary(),
-            operator=state.operator,
+            canary=watch,
+            operator=seen.operator,
             seconds_left=None if pace is None else round(pace * owed),
-            head=session.log.head,
+            head=seen.head,
         )
+        if seen.cells:
+            standing["cells"] = seen.cells
+        return standing
 
-    def _grades_owed(self) -> int:
-        if self._owed[0] != self._session.log.length:
-            self._owed = self._session.log.length, grades_owed(self._session)
+    def _grades_owed(self, seen: Overview) -> int:
+        if self._owed[0] != seen.moment:
+            self._owed = seen.moment, seen.grades_owed()
         return self._owed[1]
 
     def _canary(self) -> CanaryState | None:
@@ -109,29 +106,30 @@ class Mask:
             return None
         return CanaryState(fraction=watch.canary.fraction, jobs=watch.rule.jobs, rollback=watch.rollback)
 
-    def _trials_owed(self) -> int:
-        study, state = self._live.study, self._session.state
+    def _trials_owed(self, seen: Overview) -> int:
+        study = self._live.study
         needed = study.needed
         blocks = sum(study.schedule.depth - study.blocks_in[scenario] for scenario in needed)
-        begun = sum(len(run.trials) for run in state.unfinished.values() if run.opened.scenario in needed)
+        begun = sum(seen.begun.get(scenario, 0) for scenario in needed)
         return max(blocks * study.block_size - begun, 0)
 
-    def _panel(self) -> tuple[Panel, _Remarks]:
-        state, protocol = self._session.state, self._session.protocol
+    def _panel(self, seen: Overview) -> tuple[Panel, _Remarks]:
+        protocol = self._live.study.protocol
         moment = (
-            state.revision,
+            seen.revision,
+            seen.blocks,
             self._live.study.halted,
             len(self._live.study.blocks),
             self._live.decision == "continue",
-            self._session.log.length if protocol.display == "open" else 0,
+            seen.moment if protocol.display == "open" else 0,
         )
         if self._shown is None or self._shown[0] != moment:
             panel = Panel(
                 display=protocol.display,
                 endpoint=protocol.endpoint,
                 stopping_rule=protocol.stopping_rule,
-                concordant=state.totals.concordant,
-                discordant=state.totals.discordant,
+                concordant=seen.totals.concordant,
+                discordant=seen.totals.discordant,
                 rows=[],
                 pair=None,
                 comparisons=len(protocol.compared_pairs),
@@ -139,14 +137,14 @@ class Mask:
             )
             # A canary's block is one job, so any figure per policy would tell who has just run.
             hidden = protocol.display == "sealed" or (protocol.canary and protocol.display == "masked")
-            self._shown = moment, panel, _Remarks() if hidden else self._fill(panel)
+            self._shown = moment, panel, _Remarks() if hidden else self._fill(panel, seen)
         return self._shown[1:]
 
-    def _fill(self, panel: Panel) -> _Remarks:
+    def _fill(self, panel: Panel, seen: Overview) -> _Remarks:
         """Add the per-policy figures."""
         study = self._live.study
         named = panel["display"] == "open"
-        tallies = self._with_unfinished(study) if named else study.totals
+        tallies = _with_unfinished(study, seen) if named else study.totals
         merit = {policy: _merit(study, policy) for policy in study.policies}
         rows = {policy: _row(study, policy, tallies[policy]) for policy in study.policies}
         # Ties break on every figure shown, so that no row's place follows from the protocol's list.
@@ -180,12 +178,12 @@ class Mask:
         )
         return _Remarks(riskier, later_pairs, any("incomplete" in row["acceptance"] for row in rows.values()))
 
-    def _with_unfinished(self, study: Study) -> list[Tally]:
-        tallies, session = deepcopy(study.totals), self._session
-        for run in session.state.unfinished.values():
-            for policy, trial in self._live.block_of(run).trials.items():
-                tallies[policy].add(trial)
-        return tallies
+
+def _with_unfinished(study: Study, seen: Overview) -> list[Tally]:
+    tallies = deepcopy(study.totals)
+    for policy, trial in (each for block in seen.unfinished() for each in block.trials.items()):
+        tallies[policy].add(trial)
+    return tallies
 
 
 def _merit(study: Study, policy: int) -> float:
@@ -256,11 +254,3 @@ def _pair(study: Study, comparison: PairedComparison, a_leads: bool, label_a: st
         expected=expected_boundary(study, sum(wins) / max(table.pairs, 1)),
         path=[(pairs, up * lead, boundary) for pairs, lead, boundary in comparison.path(_PATH_POINTS)],
     )
-
-
-def _seconds_per_trial(state: State) -> float | None:
-    """The median time from one start to the next, which breaks and nights do not skew."""
-    recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
-    starts = [attempt.started_at for attempt in recent if attempt.started_at]
-    gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(starts)]
-    return max(median_high(gaps), 0.0) if len(gaps) >= 3 else None

@@ -13,6 +13,8 @@ from cellconsole.study.live import LiveStudy
 
 def refresh_status(session: Session) -> None:
     """A running console sees the new events, and writes the status itself."""
+    if session.state.fleet:
+        return  # Its decision and its status are the whole study's.
     live = LiveStudy(session)
     live.log_changes()
     with suppress(Held, InputError, OSError), hold_session(session.folder):

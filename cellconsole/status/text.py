@@ -3,6 +3,8 @@
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import (
     UNCHECKED,
+    WHOLE_FLEET,
+    CellState,
     Gauge,
     Pair,
     Panel,
@@ -53,6 +55,8 @@ def device_line(status: Status) -> str:
 
 def console_line(status: Status) -> str:
     since = duration(age(status))
+    if status["phase"] == WHOLE_FLEET:
+        return f"A study of {count(len(status.get('cells', ())), 'cell')}. Each one's blocks are in brackets."
     if status["console"] == "dead":
         return f"THE CONSOLE HAS DIED or hangs: nothing was heard from it for {since}."
     if status["console"] == "closed":
@@ -108,7 +112,16 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")
     lines += map(gauge_line, panel.get("gauges", [])[: 1 if compact else 4])
+    lines += [cells_line(status["cells"])] if status.get("cells") else []
     return [*lines, *[""] * (airy and bool(lines[-1])), safety_line(status)]
+
+
+def cells_line(cells: list[CellState]) -> str:
+    """Those in trouble come first, since a narrow screen cuts the line short."""
+    ordered = sorted(cells, key=lambda each: each["state"] in ("running", "waiting", "stopped"))
+    return "Cells: " + " · ".join(
+        f"{each['name']} {each['state']}" + f" ({each['blocks']})" * bool(each["blocks"]) for each in ordered
+    )
 
 
 def gauge_line(gauge: Gauge) -> str:
@@ -130,6 +143,8 @@ def next_command(status: Standing, folder: Folder) -> str:
         return f"cellconsole run --session {folder.quoted}"
     if status["grades_owed"]:
         return f"cellconsole grades status {folder.quoted}"
+    if "cells" in status:
+        return "cellconsole fleet status --db URL"
     if status["unblinded"] or status["results"]["display"] == "open":
         return f"cellconsole report {folder.quoted} --out report.html"
     return f"cellconsole unblind {folder.quoted} --by NAME --reason TEXT"
@@ -147,7 +162,7 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
         status["explanation"],
         "",
         *panel_lines(status, width, airy=True),
-        *([device_line(status)] if status["console"] == "running" else []),
+        *([device_line(status)] if status["console"] == "running" and status["devices"] else []),
     ]
 
 

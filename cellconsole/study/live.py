@@ -1,15 +1,23 @@
 """A session's study, kept in step with its log."""
 
+from collections import Counter
+from itertools import islice, pairwise
+from statistics import median_high
+
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
 from cellconsole.session.records import Run
+from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import CANDIDATE
+from cellconsole.study.grading import grades_owed
 from cellconsole.study.outcomes import Block, open_block
+from cellconsole.study.overview import Overview
 from cellconsole.study.questions.canary import CanaryQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
 
 CLOSED = "closed"
+_PACE_WINDOW = 40
 
 
 class LiveStudy:
@@ -54,6 +62,27 @@ class LiveStudy:
     def decision(self) -> Verdict:
         return "halted" if self.halted_by else self.study.decision
 
+    def overview(self) -> Overview:
+        session, state, begun = self.session, self.session.state, Counter[int]()
+        for run in state.unfinished.values():
+            begun[run.opened.scenario] += len(run.trials)
+        return Overview(
+            revision=state.revision,
+            moment=session.log.length,
+            head=session.log.head,
+            simulated=state.simulated,
+            unblinded=bool(state.unblindings),
+            sampled=any(console.sampled for console in state.consoles),
+            overturned=bool(state.overturned),
+            totals=state.totals,
+            blocks=len(state.completed),
+            begun=begun,
+            unfinished=lambda: map(self.block_of, state.unfinished.values()),
+            grades_owed=lambda: grades_owed(session),
+            operator=state.operator,
+            seconds_per_trial=_seconds_per_trial(state),
+        )
+
     def log_changes(self) -> None:
         """A console and a command may both call this. The first look keeps a replay out of the lock."""
         if self._unlogged():
@@ -76,3 +105,11 @@ class LiveStudy:
         session = self.session
         withdrawn, rules = session.versions[-1].withdrawn, session.started.rule_version
         return Study(session.protocol, session.schedule, withdrawn, rules), session.state.revision
+
+
+def _seconds_per_trial(state: State) -> float | None:
+    """The median time from one start to the next, which breaks and nights do not skew."""
+    recent = islice(reversed(state.attempts.values()), _PACE_WINDOW)
+    starts = [attempt.started_at for attempt in recent if attempt.started_at]
+    gaps = [(later - earlier).total_seconds() for later, earlier in pairwise(starts)]
+    return max(median_high(gaps), 0.0) if len(gaps) >= 3 else None

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.widget import Widget
 
-from cellconsole.session.status import Status
+from cellconsole.session.status import Status, moment
 from cellconsole.status.text import panel_lines, progress
 from cellconsole.text import fit, inert
 from cellconsole.tui.chart import EvidenceChart
@@ -18,7 +18,7 @@ class StatusWidget(Widget):
 
     def show(self, status: Status) -> None:
         before, self.status = self.status, status
-        if before is None or before["head"] != status["head"]:
+        if before is None or moment(before) != moment(status):
             self.refresh(layout=self.styles.is_auto_height)
 
 

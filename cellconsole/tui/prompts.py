@@ -88,6 +88,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             )
     return {
         Step.CONNECTING: Prompt("WAIT", "wait", "Checking the cell. Nothing moves."),
+        Step.WAIT: Prompt("WAIT", "wait", "Nothing moves. It goes on by itself.", view.waiting or ""),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
         Step.RESETTING: Prompt("WAIT", "moving", f"The cell is resetting. {abort}"),
         Step.LOADING: Prompt("WAIT", "wait", "Loading this trial's policy. Nothing moves."),

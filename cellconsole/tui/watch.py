@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from cellconsole.errors import ConsoleError
-from cellconsole.session.status import Status
+from cellconsole.session.status import Status, moment
 from cellconsole.status.text import console_line, device_line
 from cellconsole.text import inert
 from cellconsole.tui.base import BaseApp
@@ -81,7 +81,7 @@ class WatchApp(BaseApp[None]):
         devices = device_line(status) if status["console"] == "running" else ""
         if self._changed("devices", devices):
             screen.query_one("#devices", Static).update(Text(inert(devices)), layout=False)
-        if self._changed("head", status["head"]):
+        if self._changed("results", moment(status)):
             screen.query_one(TitleBar).show(status)
             screen.query_one(ResultsPanel).show(status)
             if self._named:

@@ -38,7 +38,7 @@ def packets(
 
 def last_picture(run: Iterable[Packet]) -> Picture | None:
     """`run` begins with a keyframe."""
-    decoder, frames = av.CodecContext.create("h264", "r"), []
+    decoder, frames = av.CodecContext.create("h264", "r"), list[av.VideoFrame]()
     with suppress(av.FFmpegError):
         for packet in run:
             frames = decoder.decode(av.Packet(packet.content)) or frames

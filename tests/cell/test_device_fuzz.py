@@ -139,6 +139,7 @@ def test_cell_files(rig):
     draw, path, accepted = random.Random(1), rig.folder / "cell.yaml", 0
     protocol = load_plan(write_protocol(rig.folder)).protocol
     texts = [each.read_bytes() for each in sorted((DEVICES / "cells").glob("*.yaml"))]
+    texts = [each for each in texts if b"\nsettings:" not in each]  # Those drivers need their extras.
     cells = [YAML(typ="safe").load(text) for text in texts] + [FULL_CELL] * 4
     for turn in range(300):
         path.write_bytes(

@@ -152,6 +152,9 @@ def test_a_fixture_is_stopped_once_a_killed_console_is_settled(rig, wiring):
     receipt = rig.crash_during("reset", endless(wiring, rig))
     cell = rig.open()
     cell.connect()
+    if wiring is w.grbl:  # The first try puts it on hold, and the next drops the held move.
+        with pytest.raises(DeviceError, match="not idle"):
+            cell.settle("reset", receipt)
     cell.settle("reset", receipt)
     until(lambda: not rig.moving())
     assert rig.resets() == 1

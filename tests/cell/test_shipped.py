@@ -25,9 +25,10 @@ PLC = {"profile": "generic-plc", "host": "127.0.0.1"}
 
 @pytest.mark.parametrize("path", sorted((DEVICES / "cells").glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_example_loads_and_so_do_its_commented_keys(path, tmp_path):
-    text = re.sub(r"(?m)^( *)# (?=\w+:( |$)|  )", r"\1", path.read_text("utf-8"))
+    text = re.sub(r"(?m)^( *)# (?=\w+:( |$)|  )", r"\1", path.read_text("utf-8").partition("format: 1")[2])
     (tmp_path / "cell.yaml").write_text(text, "utf-8")
-    assert not load_wiring(path).cell.cameras and load_wiring(tmp_path / "cell.yaml").cell.cameras
+    assert load_wiring(path).cell.simulated or not load_wiring(path).cell.cameras
+    assert load_wiring(tmp_path / "cell.yaml").cell.cameras
 
 
 @pytest.mark.parametrize("name", profile.shipped_profiles())

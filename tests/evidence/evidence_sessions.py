@@ -3,7 +3,7 @@
 import hashlib
 import random
 
-from cellconsole.evidence.bundle.key import Key, store_key
+from cellconsole.evidence.bundle.key import Key, storing_key
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from cellconsole.video.interfaces import Clip
@@ -47,10 +47,11 @@ def grade(session, stage, grader, trials, flipping=()):
         for each in trials
     )
     key = Key(bundle=f"bundle-{number}", tickets={str(n): each.ticket for n, each in enumerate(trials)})
-    session.record(
-        ev.BundleExported(bundle=number, stage=stage, trials=len(trials), key=store_key(session, key)),
-        ev.Graded(bundle=number, grader=grader, grades=grades, counts=stage != "second"),
-    )
+    with storing_key(session, key) as digest:
+        session.record(
+            ev.BundleExported(bundle=number, stage=stage, trials=len(trials), key=digest),
+            ev.Graded(bundle=number, grader=grader, grades=grades, counts=stage != "second"),
+        )
 
 
 def trials_of(session):

@@ -24,7 +24,7 @@ def browser():
         yield browser
 
 
-class Desk:
+class GradersBrowser:
     """A grader's browser, which notes every request and every error."""
 
     def __init__(self, browser):
@@ -33,11 +33,12 @@ class Desk:
         self.context.on("weberror", lambda error: self.errors.append(error.error))
         self.context.on("console", lambda said: "Content Security" in said.text and self.errors.append(said))
 
-    def open(self, bundle, *, skip_name=True):
+    def open(self, bundle, name="grader-1"):
         self.page = self.context.new_page()
         self.page.goto((bundle / "index.html").as_uri())
-        if skip_name:
-            self.press("Escape")
+        if name:
+            self.page.fill("#grader", name)
+            self.press("Enter")
         return self.page
 
     def press(self, *keys):
@@ -61,8 +62,8 @@ class Desk:
 
 
 @pytest.fixture
-def handler(browser, tmp_path):
-    made = Desk(browser)
+def grader(browser, tmp_path):
+    made = GradersBrowser(browser)
     yield made
     made.context.close()
     assert not made.errors
@@ -70,7 +71,7 @@ def handler(browser, tmp_path):
     assert [url for url in made.requests if not url.startswith((tmp_path.as_uri(), "blob:"))] == []
 
 
-def test_the_name_is_asked_first_and_a_clip_that_is_cut_short_is_marked(handler, tmp_path):
+def test_the_name_is_asked_first_and_a_clip_that_is_cut_short_is_marked(grader, tmp_path):
     def film(session):
         pictures, times = [bars(1, frame) for frame in range(5)], [frame / 10 for frame in range(5)]
         return lambda order: [
@@ -79,20 +80,21 @@ def test_the_name_is_asked_first_and_a_clip_that_is_cut_short_is_marked(handler,
         ]
 
     bundle = export(filmed_session(tmp_path, film=film, trials_per_task_per_condition=1))
-    page = handler.open(bundle, skip_name=False)
+    page = grader.open(bundle, None)
     expect(page.locator("#ask")).to_be_visible()
-    handler.press("Enter", *"staff", "Enter")
-    expect(page.locator("#grader")).to_have_value("staff")
+    grader.press("Enter", *"staff", "Enter")
+    expect(page.locator("#who")).to_have_text("staff")
     expect(page.locator("#ask")).to_be_hidden()
     expect(page.locator("[aria-pressed=true]")).to_have_count(0)
     front, side = page.locator("figcaption").all_inner_texts()
     assert ("cut short" in front, side) == (True, "side")
-    page = handler.open(bundle, skip_name=False)
-    handler.press("s")
+    page = grader.open(bundle, None)
+    page.click("text=I am staff")
+    grader.press("s")
     expect(page.locator("[aria-pressed=true]")).to_have_text("S Success")
 
 
-def test_two_cameras_play_seek_and_step_together(handler, tmp_path):
+def test_two_cameras_play_seek_and_step_together(grader, tmp_path):
     # As a real camera gives them: unevenly, and with some frames lost.
     times = [frame / 10 + 0.01 * (frame % 3) for frame in range(44) if frame not in range(20, 28)]
 
@@ -104,56 +106,54 @@ def test_two_cameras_play_seek_and_step_together(handler, tmp_path):
             record(session, "side", [bars(1, 200), *pictures], early, pre_roll=0.5),
         ]
 
-    page = handler.open(export(filmed_session(tmp_path, film=film, trials_per_task_per_condition=1)))
-    until(lambda: handler.see()[1] > 2 and 2 < handler.see(1)[1] < 200)
+    page = grader.open(export(filmed_session(tmp_path, film=film, trials_per_task_per_condition=1)))
+    until(lambda: grader.see()[1] > 2 and 2 < grader.see(1)[1] < 200)
 
     def shows(frame):
-        until(lambda: (handler.see(0)[1], handler.see(1)[1]) == (frame, frame), 10)
+        until(lambda: (grader.see(0)[1], grader.see(1)[1]) == (frame, frame), 10)
 
-    handler.press("End")
+    grader.press("End")
     shows(35)
-    handler.press("ArrowLeft")
-    until(lambda: handler.see()[1] in (24, 25))
-    handler.press(*["ArrowLeft"] * 4)
+    grader.press("ArrowLeft")
+    until(lambda: grader.see()[1] in (24, 25))
+    grader.press(*["ArrowLeft"] * 4)
     shows(0)
     for key, frames in ((".", range(1, 6)), (",", range(4, 1, -1))):
         for frame in frames:
-            handler.press(key)
+            grader.press(key)
             shows(frame)
-    handler.press("v", "v")
+    grader.press("v", "v")
     front, side = (each.bounding_box()["width"] for each in page.locator("video").all())
     assert side > 2 * front
-    handler.press("[", "[", "r")
+    grader.press("[", "[", "r")
     page.evaluate("document.querySelector('video').currentTime += 1")
     page.wait_for_function("""() => {
         const [front, side] = document.querySelectorAll('video');
         return !front.paused && Math.abs(side.currentTime - 0.5 - front.currentTime) < 0.05;
     }""")
-    handler.press("Space", *"]]]]")
+    grader.press("Space", *"]]]]")
     expect(page.locator("#speed")).to_have_text("2×")
     assert page.eval_on_selector_all("video", "all => all.map(each => each.playbackRate)") == [2, 2]
-    handler.press("Space")
+    grader.press("Space")
     shows(35)
     expect(page.locator("#play")).to_contain_text("Play")
 
 
-def test_from_the_first_grade_to_the_report(handler, tmp_path):
+def test_from_the_first_grade_to_the_report(grader, tmp_path):
     scoring = {"grader": "independent", "qa_rescore_fraction": 0.5, "max_grader_discrepancy": 0.05}
     session = filmed_session(tmp_path, rubric=RUBRIC, scoring=scoring, trials_per_task_per_condition=2)
     home, trials = session.folder.path, {each.number: each for each in session.state.attempts.values()}
 
-    def stage(name, grader, size, keys):
+    def stage(name, who, size, keys):
         done("export", home, "--stage", name, "--out", tmp_path / f"{name}.zip")
         with zipfile.ZipFile(tmp_path / f"{name}.zip") as packed:
             packed.extractall(tmp_path / name)
-        page = handler.open(tmp_path / name)
-        page.fill("#grader", grader)
-        handler.press("Enter")
+        page = grader.open(tmp_path / name, who)
         for place in range(size):
             expect(page.locator("#place")).to_contain_text(f"Clip {place + 1} of {size}")
-            trial = trials[until(lambda: handler.see()[0])]
-            handler.press(*keys(trial), *["Enter"] * (place < size - 1))
-        return done("grades", "import", home, handler.save(tmp_path / f"{name}.json", "Enter"))
+            trial = trials[until(lambda: grader.see()[0])]
+            grader.press(*keys(trial), *["Enter"] * (place < size - 1))
+        return done("grades", "import", home, grader.save(tmp_path / f"{name}.json", "Enter"))
 
     def honest(trial):
         return "sy" if trial.score.outcome == "success" else "f32n"
@@ -178,29 +178,27 @@ def test_from_the_first_grade_to_the_report(handler, tmp_path):
         )
     done("unblind", home, "--by", "engineer-1", "--reason", "graded")
     done("report", home, "--out", tmp_path / "report.html")
-    handler.page.goto((tmp_path / "report.html").as_uri())
+    grader.page.goto((tmp_path / "report.html").as_uri())
     for words in ("<script>grader-2", "Adjudicated 2 trials", "was rescored, once", "Cohen's kappa"):
-        assert words in " ".join(handler.page.inner_text("body").split())
+        assert words in " ".join(grader.page.inner_text("body").split())
     done("verify", home)
 
 
-def test_work_outlives_the_tab_and_moves_to_another_browser(browser, handler, tmp_path):
+def test_work_outlives_the_tab_and_moves_to_another_browser(browser, grader, tmp_path):
     bundle = export(filmed_session(tmp_path, rubric=RUBRIC, trials_per_task_per_condition=2))
-    page = handler.open(bundle)
-    handler.press(
+    page = grader.open(bundle)
+    grader.press(
         "s", "y", "Enter", "c", "Enter", "f", "1", "Backspace", "2", "t", *"so far", "Enter", "Enter"
     )
     expect(page.locator("#hint")).to_contain_text("Answer the marked question")
     page.close()
 
-    page = handler.open(bundle)
+    page = grader.open(bundle)
     expect(page.locator("#tally")).to_have_text("2 of 4 graded")
     expect(page.locator("#place")).to_contain_text("Clip 3 of 4")
     expect(page.locator("#note")).to_have_value("so far")
-    handler.press("0", "n", "Control+s")
-    expect(page.locator("#grader")).to_be_focused()
-    page.keyboard.type("grader-1")
-    first = handler.save(tmp_path / "first.json")
+    grader.press("0", "n")
+    first = grader.save(tmp_path / "first.json")
     assert [{**each, "clip": None} for each in json.loads(first.read_text())["grades"]] == [
         {"clip": None, "outcome": "success", "answers": [True]},
         {"clip": None, "outcome": "cannot_judge", "answers": []},
@@ -208,7 +206,7 @@ def test_work_outlives_the_tab_and_moves_to_another_browser(browser, handler, tm
         | {"note": "so far"},
     ]
 
-    other = Desk(browser)
+    other = GradersBrowser(browser)
     page = other.open(bundle)
     expect(page.locator("#tally")).to_have_text("0 of 4 graded")
     page.set_input_files("#load", bundle / "SHA256SUMS")
@@ -220,7 +218,7 @@ def test_work_outlives_the_tab_and_moves_to_another_browser(browser, handler, tm
     other.context.close()
 
 
-def test_peoples_words_stay_text_and_a_lost_clip_is_named(handler, tmp_path):
+def test_peoples_words_stay_text_and_a_lost_clip_is_named(grader, tmp_path):
     tag = "<script>document.title='ran'</script>"
     asks = json.dumps({"milestones": [tag], "failure_modes": [tag], "questions": [tag]})
     links = "![picture](http://127.0.0.1:9/a.png) [link](http://127.0.0.1:9/)"
@@ -234,8 +232,8 @@ def test_peoples_words_stay_text_and_a_lost_clip_is_named(handler, tmp_path):
     bundle = export(session)
     for clip in bundle.glob("clips/*-2.mp4"):
         clip.unlink()
-    page = handler.open(bundle)
-    handler.press("f")
+    page = grader.open(bundle)
+    grader.press("f")
     page.fill("#note", SCRIPT)
     page.reload()
     expect(page.locator(".broken")).to_contain_text("does not play")

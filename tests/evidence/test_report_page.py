@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from cellconsole.evidence.archive.export import write_archive
+from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.report.page import write_report
 from cellconsole.evidence.verify.path import verify_path
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
@@ -71,3 +73,34 @@ def test_no_field_of_a_table_is_a_formula(archive):
     assert {f"'{FORMULA}", SCRIPT, "'-2+3", "'+operator", "'@tray"} <= fields
     assert not [field for field in fields if field.lstrip().startswith(("=", "+", "-", "@"))]
     assert verify_path(archive).problems == []
+
+
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_an_acceptance_is_signed_on_its_first_page_and_a_third_try_says_so(tmp_path, paper, unsynced):
+    keys = {
+        "policies": [{"name": "candidate", "slot": 1}],
+        "tasks": ["tray", "lid"],
+        "pass_rule": {"threshold": 0.5},
+        "trials_per_task_per_condition": 10,
+        "acceptance": {
+            "customer": "Example GmbH",
+            "site": "Hall 2",
+            "cell_serial": "C-17",
+            "contract_clause": "4.2",
+        },
+    }
+    for attempt in range(3):
+        retest = {"retest_of": f"../{attempt - 1}/session"} if attempt else {}
+        session = new_session(tmp_path / str(attempt), **keys | retest)
+        play(session, lambda order, passes=attempt == 2: passes)
+        unblind(session, "qa", "finished")
+    write_report(session_report(session), tmp_path / "report.html")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto((tmp_path / "report.html").as_uri())
+        page.pdf(path=tmp_path / "report.pdf", format=paper)
+    printed = subprocess.check_output([need("pdftotext"), tmp_path / "report.pdf", "-"], text=True)
+    first = " ".join(printed.split("\f")[0].split())
+    for words in ("Example GmbH", "Hall 2", "C-17", "4.2", "Signature", session.log.head, "This is try 3"):
+        assert words in first
+    assert all(ticket in printed for ticket in session.state.attempts)

@@ -1,4 +1,4 @@
-"""The real `lerobot-rollout`, as `new --cell lerobot` calls it. Only the motors are stood in for."""
+"""The real `lerobot-rollout`, as `new --cell lerobot` calls it. Its motors and camera are stand-ins."""
 
 import os
 import subprocess
@@ -12,7 +12,6 @@ from cellconsole.spec.wiring import load_wiring
 from tests.cell.rig import example
 from tests.sessions import cli
 from tests.support import missing, until
-from tests.video.mjpeg import MjpegCamera
 
 pytestmark = pytest.mark.stacks
 STAND_IN = Path(__file__).with_name("lerobot_stand_in")
@@ -26,17 +25,14 @@ def test_episodes_resets_datasets_and_an_abort_that_does_not_go_home(rig, monkey
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PYTHONPATH", str(STAND_IN))
     subprocess.run([programs / "python", STAND_IN / "make_policy.py", "checkpoints/incumbent"], check=True)
-    camera = rig.enter_context(MjpegCamera())
     written = load_plan(folder / "study" / "protocol.yaml").protocol.policies[0]
     command = [
         str(programs / written.command[0]),
         *(
-            each
+            each.replace("640", "160").replace("480", "120")
             for each in written.command[1:]
-            if not each.startswith(("--robot.cameras", "--dur", "--strat"))
+            if not each.startswith(("--dur", "--strat"))
         ),
-        "--robot.cameras={front: {type: opencv, width: 160, height: 120, fps: 25, "
-        f"index_or_path: '{camera.url}'}}}}",
         *("--duration=2", "--play_sounds=false", "--strategy.type=sentry", "--dataset.push_to_hub=false"),
         *("--dataset.repo_id=local/rollout_study", "--dataset.root=datasets/{ticket}"),
     ]

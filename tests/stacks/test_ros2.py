@@ -7,7 +7,7 @@ import pytest
 from cellconsole.cell.interfaces import PolicyNotLoaded
 from cellconsole.spec.protocol import Policy
 from cellconsole.testing import DriverContract
-from tests.cell.orders import policies
+from tests.cell.orders import order_for, policies
 from tests.cell.rig import example
 from tests.support import until
 
@@ -41,7 +41,7 @@ def test_goals_carry_the_trials_values_and_endings_follow_the_status(bench):
     bench.ros.status = 6
     assert bench.do("episode").ending == "policy_error"
     with pytest.raises(PolicyNotLoaded):
-        bench.cell.select(bench.order(policy=Policy(name="absent")), Event())
+        bench.cell.select(order_for(Policy(name="absent")), Event())
 
 
 def test_a_stop_on_a_topic_cancels_the_goal_and_is_counted(bench):

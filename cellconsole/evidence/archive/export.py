@@ -19,7 +19,7 @@ from cellconsole.errors import CheckError, InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import Bag
 from cellconsole.evidence.hashes import bundle_keys, logged_files
-from cellconsole.evidence.report.content import session_report
+from cellconsole.evidence.report.content import Report, session_report
 from cellconsole.evidence.report.page import write_report
 from cellconsole.files import sync_file
 from cellconsole.results.unblinded import is_unblinded
@@ -29,6 +29,7 @@ from cellconsole.system import sync, sync_folder
 from cellconsole.text import inert
 
 FORMAT = 1
+FLEET_FORMAT = 2  # It holds several sessions, which release 0.1.0 cannot check.
 INDEX, PAGE, REPORT = "archive.json", "report.html", "report.json"
 SESSION, TABLES = "session", "tables"
 
@@ -38,29 +39,52 @@ _Create = Callable[[str], AbstractContextManager[IO[bytes]]]
 
 def write_archive(session: Session, out: Path, progress: Callable[[int, int], None]) -> None:
     """Write a folder, or a zip if `out` ends in .zip. `progress` is given bytes done and bytes in all."""
-    home = session.folder.path
+    session.require_whole_study()
     if not is_unblinded(session):
         raise InputError(
-            f"{home} is still blind, and an archive names the policies. "
+            f"{session.folder.path} is still blind, and an archive names the policies. "
             "Open it first with `cellconsole unblind DIR --by NAME --reason TEXT`."
         )
+
+    def derive(scratch: Path) -> None:
+        report = session_report(session)
+        write_artifacts(session, report, scratch / TABLES)
+        write_pages(report, scratch, {"format": FORMAT, "software": __version__, "head": session.log.head})
+
+    write_bag({SESSION: session}, derive, out, progress)
+
+
+def write_pages(report: Report, scratch: Path, index: dict[str, object]) -> None:
+    write_report(report, scratch / PAGE)
+    write_report(report, scratch / REPORT)
+    guide = files("cellconsole.evidence") / "templates" / "report_archive.txt"
+    several = b"Several cells ran this study. Each has a folder under cells/, in place of session/.\n\n"
+    opening = b"SIMULATED\n\n" * report.simulated + several * ("cells" in index)
+    (scratch / "README.txt").write_bytes(opening + guide.read_bytes())
+    (scratch / INDEX).write_text(json.dumps(index, indent=2) + "\n", "utf-8")
+
+
+def write_bag(
+    sessions: dict[str, Session],
+    derive: Callable[[Path], None],
+    out: Path,
+    progress: Callable[[int, int], None],
+) -> None:
+    """`sessions` are by their folders in the archive. `derive` writes its other files into a folder."""
     if out.exists() or out.is_symlink():
         raise InputError(f"{out} exists already. Name another, or remove it.")
-    copies = _redacted_files(session)
-    left_out = {f"frozen/{name}" for name in (*copies, *_private_files(session))}
-    logged = {name: digest for name, digest in logged_files(session).items() if name not in left_out}
-    logged |= bundle_keys(session)
-    for name in logged:
-        if ".." in Path(name).parts or not (home / name).is_file():
-            raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
     with TemporaryDirectory() as scratch, _drafting(out) as create:
-        for name, content in copies.items():
-            copy = Path(scratch, SESSION, "frozen", redacted_name(name))
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            copy.write_bytes(content)
-        made = _derive(session, Path(scratch))
-        kept = [*logged, *_unlogged(session)]
-        sources = {f"{SESSION}/{name}": home / name for name in kept} | made
+        sources: dict[str, Path] = {}
+        logged: dict[str, str] = {}
+        for place, session in sessions.items():
+            hashes = _logged(session, Path(scratch, place))
+            logged |= {f"{place}/{name}": digest for name, digest in hashes.items()}
+            sources |= {
+                f"{place}/{name}": session.folder.path / name for name in (*hashes, *_unlogged(session))
+            }
+        derive(Path(scratch))
+        made = sorted(path for path in Path(scratch).rglob("*") if path.is_file())
+        sources |= {path.relative_to(scratch).as_posix(): path for path in made}
         done, total = 0, sum(path.stat().st_size for path in sources.values())
 
         def chunks(path: Path) -> Iterator[bytes]:
@@ -73,10 +97,27 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
 
         bag = Bag(create)
         for name, path in sources.items():
-            digest = bag.add(name, chunks(path))
-            if digest != logged.get(name.removeprefix(f"{SESSION}/"), digest):
+            if (digest := bag.add(name, chunks(path))) != logged.get(name, digest):
                 raise CheckError(f"{path} is not the file that was logged. Restore it, then archive again.")
-        bag.finish(_info(session))
+        bag.finish(_info(next(iter(sessions.values()))))
+
+
+def _logged(session: Session, copy: Path) -> dict[str, str]:
+    """The hashes of the files that go in as they are. Those that do not are written under `copy`."""
+    home, copies = session.folder.path, _redacted_files(session)
+    left_out = {f"frozen/{name}" for name in (*copies, *_private_files(session))}
+    logged = {name: digest for name, digest in logged_files(session).items() if name not in left_out}
+    logged |= bundle_keys(session)
+    for name in logged:
+        if ".." in Path(name).parts or not (home / name).is_file():
+            raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
+    (copy / "frozen").mkdir(parents=True)
+    for name, content in copies.items():
+        (copy / "frozen" / redacted_name(name)).write_bytes(content)
+    # A console may still be appending. The archive holds the events that its figures come from.
+    with session.folder.events.open("rb") as log, (copy / "events.jsonl").open("wb") as written:
+        written.writelines(log.readline() for _ in range(session.log.length))
+    return logged
 
 
 def _redacted_files(session: Session) -> dict[str, bytes]:
@@ -103,30 +144,15 @@ def _unlogged(session: Session) -> list[str]:
     return [path.relative_to(folder.path).as_posix() for path in paths]
 
 
-def _derive(session: Session, scratch: Path) -> dict[str, Path]:
-    """The files that are written for the archive, by their names in it."""
-    report = session_report(session)
-    write_report(report, scratch / PAGE)
-    write_report(report, scratch / REPORT)
-    write_artifacts(session, report, scratch / TABLES)
-    guide = files("cellconsole.evidence") / "templates" / "report_archive.txt"
-    (scratch / "README.txt").write_bytes(b"SIMULATED\n\n" * report.simulated + guide.read_bytes())
-    index = {"format": FORMAT, "software": __version__, "head": session.log.head}
-    (scratch / INDEX).write_text(json.dumps(index, indent=2) + "\n", "utf-8")
-    made = {path.relative_to(scratch).as_posix(): path for path in scratch.rglob("*") if path.is_file()}
-    # A console may still be appending. The archive holds the events that its figures come from.
-    with session.folder.events.open("rb") as log, (scratch / "log").open("wb") as copy:
-        copy.writelines(log.readline() for _ in range(session.log.length))
-    return dict(sorted(made.items())) | {f"{SESSION}/events.jsonl": scratch / "log"}
-
-
 def _info(session: Session) -> dict[str, str]:
     mark = "SIMULATED " if session.state.simulated else ""
     return {
         "Bag-Software-Agent": f"cellconsole {__version__}",
         "Bagging-Date": time.strftime("%Y-%m-%d"),
         "External-Description": inert(f"{mark}Evaluation of robot policies: {session.protocol.name}"),
-        "External-Identifier": session.started.session,
+        "External-Identifier": session.state.fleet.study_id
+        if session.state.fleet
+        else session.started.session,
     }
 
 

@@ -13,6 +13,7 @@ from cellconsole.results.unblinded import is_unblinded, unblinded_results
 from cellconsole.session.schedule import describe
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
+from cellconsole.spec.plan import Plan
 from cellconsole.stats import Interval
 from cellconsole.status.masking import Mask
 from cellconsole.study.grading import grading
@@ -117,10 +118,11 @@ def results_report(results: Results) -> Report:
 
 
 def session_report(session: Session) -> Report:
+    session.require_whole_study()
     live, named = LiveStudy(session), is_unblinded(session)
     if named:
         results = unblinded_results(live)
-        report = replace(results_report(results), lines=_lines(session, live.study, results))
+        report = replace(results_report(results), lines=scenario_lines(session.plan, live.study, results))
         if results.acceptance:
             listed = [{key: row[key] for key in _LISTED} for row in trial_rows(session)]
             report = replace(report, trials=listed)
@@ -146,7 +148,7 @@ def _line(policy: str, scenario: str, found: Rate) -> Line:
     )
 
 
-def _lines(session: Session, study: Study, results: Results) -> list[Line]:
+def scenario_lines(plan: Plan, study: Study, results: Results) -> list[Line]:
     lines, accepted = [], {(line.policy, line.scenario): line for line in results.acceptance}
     for scenario in study.schedule.kept:
         setting = study.schedule.scenarios[scenario]
@@ -157,7 +159,7 @@ def _lines(session: Session, study: Study, results: Results) -> list[Line]:
                 _line(name, setting.label, rate(name, tallies[scenario].successes, tallies[scenario].trials)),
                 task=setting.task.name,
                 condition=describe(setting.condition),
-                rubric=rubric_label(session.plan.rubric_in(scenario)),
+                rubric=rubric_label(plan.rubric_in(scenario)),
                 scored_twice=graded.scored_twice if graded else None,
                 discrepancy=between.on_success if between else None,
                 over_limit=bool(graded and graded.over_limit),

@@ -1,6 +1,7 @@
 """Checking an archive: its manifests, the session in it, and every figure that was drawn from that."""
 
 import json
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +11,7 @@ from cellconsole import __version__
 from cellconsole.errors import InputError
 from cellconsole.evidence.archive.artifacts import write_artifacts
 from cellconsole.evidence.archive.bag import bag_problems
-from cellconsole.evidence.archive.export import FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES
+from cellconsole.evidence.archive.export import FLEET_FORMAT, FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES
 from cellconsole.evidence.report.content import Report, session_report
 from cellconsole.evidence.report.page import page
 from cellconsole.evidence.verify.figures import figure_differences, table_differences
@@ -32,6 +33,8 @@ def verify_archive(bag: Path, head: str | None = None) -> Findings:
     listed, problems = bag_problems(bag, hash_of)
     found.check(f"the BagIt manifests, and their {count(listed, 'file')}", problems)
     index = _stored(found, data / INDEX)
+    if index.get("format") == FLEET_FORMAT:
+        return _fleet(found, data, index, hash_of, head)
     if found.ok and index.get("format") != FORMAT:
         raise InputError(f"{bag} has format {index.get('format')}, which this cellconsole lacks. Upgrade it.")
     session = check_session(found, Folder(data / SESSION), head, hash_of, archived=True)
@@ -45,7 +48,29 @@ def verify_archive(bag: Path, head: str | None = None) -> Findings:
         with recomputing(found):
             report = session_report(session)
             _report(found, report, data, index.get("software"))
-            _tables(found, session, report, data)
+            _tables(found, session, report, data / TABLES)
+            found.verdict = report.verdict if found.ok else []
+    return found
+
+
+def _fleet(
+    found: Findings, data: Path, index: dict[str, Any], hash_of: Callable[[Path], str], head: str | None
+) -> Findings:
+    from cellconsole.evidence.verify.fleet import check_cells
+    from cellconsole.evidence.whole_study import CELLS, fleet_report
+    from cellconsole.fleet.reporting import replayed
+
+    folders = [Folder(path) for path in sorted((data / CELLS).glob("*"))]
+    found.problems += ["The archive holds no cell."] * (not folders)
+    if sessions := check_cells(found, folders, hash_of, archived=True):
+        with recomputing(found):
+            report = fleet_report(*replayed(sessions))
+            found.head = report.results.head if report.results else None
+            wrong = ["The logs do not end at the study's head: one was left out, cut short or rebuilt."]
+            found.check("the study's head", wrong * ({index.get("head"), head or found.head} != {found.head}))
+            _report(found, report, data, index.get("software"))
+            for session in sessions:
+                _tables(found, session, report, data / TABLES / session.folder.path.name)
             found.verdict = report.verdict if found.ok else []
     return found
 
@@ -81,14 +106,14 @@ def _report(found: Findings, report: Report, data: Path, written_by: object) -> 
         )
 
 
-def _tables(found: Findings, session: Session, report: Report, data: Path) -> None:
+def _tables(found: Findings, session: Session, report: Report, folder: Path) -> None:
     with TemporaryDirectory() as scratch:
         write_artifacts(session, report, Path(scratch))
-        tables = sorted((data / TABLES).glob("*.csv"))
+        tables = sorted(folder.glob("*.csv"))
         problems = [
             f"{TABLES}/{name}.csv is missing."
             for name in session.protocol.artifacts
-            if not (data / TABLES / f"{name}.csv").is_file()
+            if not (folder / f"{name}.csv").is_file()
         ]
         for table in tables:
             again = Path(scratch, table.name)

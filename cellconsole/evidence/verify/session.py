@@ -156,6 +156,9 @@ def _stored_status(found: Findings, folder: Folder) -> Status | None:
 
 def _status(found: Findings, session: Session, stored: Status | None) -> None:
     """The only figures that a session stores. One from an event that the log lacks is among its signs."""
+    if session.state.fleet:
+        found.not_checked.append("any verdict: this is one cell of a study. See `cellconsole fleet verify`")
+        return
     standing = Mask(LiveStudy(session)).standing()
     if stored is None:
         return

@@ -1,10 +1,16 @@
-"""Replaces the serial bus under LeRobot's own SO-101 with motors that note what they are told."""
+"""Replaces the serial bus under LeRobot's own SO-101 with motors that note what they are told.
+
+Its USB camera gives a grey picture.
+"""
 
 import json
 import os
+import time
 from contextlib import nullcontext
 from pathlib import Path
 
+import cv2
+import numpy as np
 from lerobot.robots.so_follower import so_follower
 
 FOLDER = Path(os.environ["STAND_IN"])
@@ -44,3 +50,28 @@ class Motors:
 
 
 so_follower.SerialMotorsBus = Motors
+
+
+class UsbCamera(dict):
+    """Its settings are the dict's items."""
+
+    def __init__(self, *_):
+        super().__init__({cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480})
+
+    def set(self, setting, value):
+        self[setting] = value
+        return True
+
+    def read(self):
+        time.sleep(1 / 30)
+        return True, np.full(
+            (int(self[cv2.CAP_PROP_FRAME_HEIGHT]), int(self[cv2.CAP_PROP_FRAME_WIDTH]), 3), 99, np.uint8
+        )
+
+    def isOpened(self):
+        return True
+
+    release = isOpened
+
+
+cv2.VideoCapture = UsbCamera

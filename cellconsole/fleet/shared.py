@@ -1,0 +1,140 @@
+"""What the cells of a study share. All but the unused leases follows from their folders."""
+
+from base64 import b64decode, b64encode
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from cellconsole.session.events import FleetAct
+from cellconsole.session.status import CellState
+from cellconsole.session.versions import Version, first_version, next_version, versioned
+from cellconsole.spec.plan import PROTOCOL_FILE, Plan, plan_from
+from cellconsole.spec.terms import SafetyKind
+from cellconsole.spec.yamlfile import Source
+from cellconsole.study.outcomes import Block
+from cellconsole.study.shapes import Deviation, Grading
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charter:
+    """A study's frozen files, and what has been done to it since."""
+
+    name: str
+    id: str
+    lease_seconds: float
+    rule_version: int
+    files: dict[str, str]  # In base64, by their names under a cell's `frozen/`.
+    acts: tuple[FleetAct, ...] = ()
+
+    def file(self, name: str) -> bytes:
+        return b64decode(self.files[name])
+
+    def plan(self, version: int) -> Plan:
+        def read(name: str, _: Path | None = None) -> Source:
+            return Source(Path(name), self.file(name))
+
+        return plan_from(read(versioned(PROTOCOL_FILE, version)), read)
+
+    def attachments(self, version: int) -> dict[str, bytes]:
+        """The files beside that version's protocol and rubrics, by their plain names."""
+        prefix, planned = versioned("", version), self.plan(version).files
+        own = (name for name in self.files if name.startswith(prefix))
+        names = (name.removeprefix(prefix) for name in own)
+        return {
+            n: self.file(prefix + n) for n in names if n not in planned and not n.startswith("amendment-")
+        }
+
+    @cached_property
+    def versions(self) -> list[Version]:
+        found = [first_version(self.plan(0))]
+        for act in self.done("amend"):
+            found.append(next_version(found[-1], self.plan(len(found)), act.blocks))
+        return found
+
+    def done(self, act: str) -> list[FleetAct]:
+        return [each for each in self.acts if each.act == act]
+
+
+def encoded(files: dict[str, bytes]) -> dict[str, str]:
+    return {name: b64encode(content).decode() for name, content in files.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lease:
+    """A cell's right to run a block, and what it has run of it. Numbers rise through the study."""
+
+    cell: str
+    number: int
+    block: int
+    run: Block | None = None  # Its trials so far. None until the robot has begun one.
+    complete: bool = False
+    given_up: bool = False
+
+    @property
+    def key(self) -> tuple[int, str]:
+        return self.number, self.cell
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellSummary:
+    """What the other consoles need of a cell, beside its blocks."""
+
+    name: str
+    events: int
+    recoveries: int
+    head: str
+    simulated: bool
+    blind: bool
+    sampled: bool
+    voids: int
+    interventions: Counter[SafetyKind]
+    between_episodes: Counter[SafetyKind]
+    grades_owed: int
+    seconds_per_trial: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellRecord:
+    """What only the results need of a cell."""
+
+    attempts: dict[str, int]
+    deviations: list[Deviation]
+    grading: Grading | None
+    by_policy: list[Counter[SafetyKind]]
+    other_interventions: Counter[SafetyKind]
+    operator_ended: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellReport:
+    study: str  # The charter's id.
+    cell: str  # Its session's id.
+    summary: CellSummary
+    record: CellRecord
+    leases: list[Lease]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """The study at one moment. It is never changed, so threads may share it."""
+
+    charter: Charter
+    instance: str = ""  # Differs once the database has been rebuilt.
+    revision: int = 0
+    leases: dict[tuple[int, str], Lease] = field(default_factory=dict)
+    summaries: dict[str, CellSummary] = field(default_factory=dict)
+    states: dict[str, CellState] = field(default_factory=dict)
+
+    @cached_property
+    def holders(self) -> dict[int, Lease]:
+        """Each block's latest lease."""
+        return {self.leases[key].block: self.leases[key] for key in sorted(self.leases)}
+
+    @cached_property
+    def counting(self) -> dict[int, Lease]:
+        """Each block's latest lease under which a trial has begun. No outcome enters that choice."""
+        return {each.block: each for key in sorted(self.leases) if (each := self.leases[key]).run}
+
+    def is_done(self, block: int) -> bool:
+        return block in self.counting and self.counting[block].complete

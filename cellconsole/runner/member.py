@@ -1,0 +1,227 @@
+"""A console as one cell of a fleet.
+
+The database is spoken to on a thread of its own, and never waited for.
+"""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from threading import Event, Thread
+
+from cellconsole import system
+from cellconsole.errors import ConsoleError
+from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
+from cellconsole.fleet.shared import CellReport, Snapshot
+from cellconsole.fleet.store import Presence, StudyStore
+from cellconsole.fleet.study import Place, SharedStudy
+from cellconsole.runner.scheduler import NextTrial, TrialScheduler
+from cellconsole.runner.steps import Step
+from cellconsole.session.events import Verdict
+from cellconsole.session.records import Run
+from cellconsole.session.status import CellState
+from cellconsole.session.store import Session
+from cellconsole.status.masking import Mask
+from cellconsole.study.live import LiveStudy
+from cellconsole.study.overview import Overview
+from cellconsole.study.study import Study
+
+_BEAT = 1.0  # Seconds between exchanges while nothing happens here.
+_UNHEARD = 5.0
+_LAST_WORDS = 5.0
+_MOST_WANTED = 500
+_STATES = {
+    Step.FAULT: "fault",
+    Step.PAUSED: "paused",
+    Step.WAIT: "waiting",
+    Step.STOP: "stopped",
+    Step.CLOSED: "closed",
+}
+_ENDED = (Step.WAIT, Step.STOP, Step.CLOSED)
+# Nothing is reported in these, so that no start or abort waits for a report to be drawn up.
+_BUSY = (Step.RESETTING, Step.LOADING, Step.START, Step.RUNNING, Step.SAVING, Step.SCORE)
+
+
+class Member(LiveStudy):
+    """The whole study as this cell last heard of it. Until it has heard, it knows only its own part."""
+
+    def __init__(self, session: Session, store: StudyStore, runnable: Collection[int]) -> None:
+        super().__init__(session)
+        self.wanted: list[Place] = []
+        self.shared: SharedStudy | None = None
+        self.cell = session.started.session
+        self._store, self._runnable = store, runnable
+        self._heard: Snapshot | None = None
+        self._heard_at, self._failure = time.monotonic(), ""
+        self._outbox: tuple[CellReport, Presence] | None = None
+        self._active_at, self._length, self._waiting_since = system.elapsed(), 0, 0.0
+        self._wake, self._ended = Event(), Event()
+        self._sent: object = None
+
+    @property
+    def study(self) -> Study:
+        return self.shared.study if self.shared else super().study
+
+    @property
+    def halted_by(self) -> str | None:
+        return super().halted_by or (self.shared.halted_by if self.shared else None)
+
+    @property
+    def decision(self) -> Verdict:
+        """A block that has begun is ended first, unless the study is halted."""
+        if self.halted_by or self.shared is None:
+            return "halted" if self.halted_by else self.session.state.decision
+        return "continue" if (run := self.in_hand) and has_begun(run) else self.shared.decision
+
+    @property
+    def in_hand(self) -> Run | None:
+        """Its unfinished run, unless another cell has been given that block since."""
+        holders = self.shared.snapshot.holders if self.shared else {}
+        runs = (
+            run
+            for run in self.session.state.unfinished.values()
+            if not run.abandoned and run.opened.scenario in self.session.schedule.kept
+            if (holder := holders.get(run.opened.block)) is None
+            or holder.key <= (run.opened.lease or 0, self.cell)
+        )
+        return max(runs, key=lambda run: run.opened.n, default=None)
+
+    @property
+    def trouble(self) -> str | None:
+        silent = time.monotonic() - self._heard_at > _UNHEARD
+        return self._failure or ("The database does not answer." if silent else None)
+
+    def overview(self) -> Overview:
+        own = super().overview()
+        whole = self.shared.overview() if self.shared else replace(own, revision=-own.revision - 1)
+        lost = [CellState(name="database", state="out of reach", blocks=0)] * bool(self.trouble)
+        return replace(whole, head=own.head, operator=own.operator, cells=[*lost, *whole.cells])
+
+    def log_changes(self) -> None:
+        if self.shared or self.halted_by:
+            super().log_changes()
+
+    def moment(self) -> object:
+        snapshot = self.shared.snapshot if self.shared else None
+        return self.trouble, snapshot and (snapshot.revision, snapshot.states)
+
+    def start(self, wake_runner: Callable[[], object]) -> None:
+        Thread(target=self._serve, args=(wake_runner,), name="fleet", daemon=True).start()
+
+    def tick(self, step: Step) -> None:
+        """On the runner's thread: take in what was heard, and hand over what is to be said."""
+        now, log = system.elapsed(), self.session.log
+        self._waiting_since = (self._waiting_since or now) if step is Step.WAIT else 0.0
+        if log.length != self._length or step is Step.RUNNING or 0 < self._waiting_since < now - _UNHEARD:
+            self._active_at, self._length = now, log.length
+        before = self._outbox
+        if step in _BUSY and before:
+            report, presence = before
+        else:
+            presence = self._take_in() or (before[1] if before else Presence(state="", idle=False))
+            report = (
+                before[0] if before and before[0].summary.events == log.length else cell_report(self.session)
+            )
+        begun = (run := self.in_hand) is not None and has_begun(run)
+        away = step in (Step.FAULT, Step.PAUSED, Step.CLOSED) and not begun
+        idle = away or now - self._active_at > self.session.protocol.max_block_gap * 60
+        wanted = [] if step is Step.CLOSED or begun else [place[0] for place in self.wanted]
+        presence = replace(presence, state=_STATES.get(step, "running"), idle=idle, wanted=wanted)
+        if before is None or before[0] is not report or before[1] != presence:
+            self._outbox = report, presence
+            # News from the others alone is no reason to answer at once, or the cells would never rest.
+            if (
+                before is None
+                or before[0] is not report
+                or before[1].state != presence.state
+                or step in _ENDED
+            ):
+                self._wake.set()
+
+    def close(self) -> None:
+        """Twice, since the status that watchers read follows from the answer to the last report."""
+        deadline = time.monotonic() + _LAST_WORDS
+        for _ in range(2):
+            self.tick(Step.CLOSED)
+            while self._sent is not self._outbox and not self._failure and time.monotonic() < deadline:
+                time.sleep(0.005)
+        self._ended.set()
+        self._wake.set()
+
+    def _take_in(self) -> Presence | None:
+        snapshot, shared = self._heard, self.shared
+        if snapshot is None or (shared and snapshot is shared.snapshot):
+            return None
+        if shared and (snapshot.instance, snapshot.revision) == (
+            shared.snapshot.instance,
+            shared.snapshot.revision,
+        ):
+            shared.snapshot = snapshot
+            return None
+        adopt(self.session, snapshot.charter)
+        if shared is None:
+            self.shared = shared = SharedStudy(snapshot)
+            self._mask = Mask(shared)
+        else:
+            shared.update(snapshot)
+        self.wanted = shared.wanted(self.cell, self._runnable, self.session.state.scenario)[:_MOST_WANTED]
+        return Presence(state="", idle=False, standing=(snapshot.revision, self._mask.standing()))
+
+    def exchange(self) -> None:
+        """Say what `tick` has handed over, and keep the answer for the next. It waits for the database."""
+        if outbox := self._outbox:
+            try:
+                self._heard = self._store.exchange(*outbox)
+                self._heard_at, self._failure, self._sent = time.monotonic(), "", outbox
+            except ConsoleError as error:
+                self._failure = str(error)
+
+    def _serve(self, wake_runner: Callable[[], object]) -> None:
+        beat = min(_BEAT, membership(self.session).lease_seconds / 4)
+        while not self._ended.is_set():
+            self._wake.clear()
+            self.exchange()
+            wake_runner()
+            (self._ended if self._failure else self._wake).wait(beat)
+        self._store.database.close()
+
+
+class LeaseScheduler(TrialScheduler):
+    """It runs the blocks that the study has leased to this cell."""
+
+    def __init__(self, member: Member) -> None:
+        super().__init__(member)
+        self.member = member
+
+    def waits_for(self) -> str | None:
+        return None
+
+    def waits_on_others(self) -> str | None:
+        member = self.member
+        if member.decision != "continue" or self.next() is not None:
+            return None
+        if member.trouble:
+            return f"Waiting for the study's database. Every trial is saved here. {member.trouble}"
+        if member.shared and not member.wanted:
+            return "No block that this cell can run is left. Waiting for the other cells, or an amendment."
+        return "Waiting for a block. Other cells may hold all that are left."
+
+    def _next_counted(self) -> NextTrial | None:
+        member = self.member
+        wanted = {number: (scenario, index) for number, scenario, index in member.wanted}
+        if (run := member.in_hand) and (has_begun(run) or run.opened.block in wanted):
+            return self._going_on(run)
+        holders = member.shared.snapshot.holders if member.shared else {}
+        for number, (scenario, index) in wanted.items():
+            lease, earlier = holders.get(number), self._session.state.runs.get(number)
+            if (
+                lease
+                and lease.cell == member.cell
+                and not (earlier and (earlier.opened.lease or 0) >= lease.number)
+            ):
+                block = replace(self._opening(number, scenario, index).block, lease=lease.number)
+                if earlier:
+                    block = replace(
+                        block, run=earlier.opened.run + 1, rerun="put_off" if earlier.abandoned else "gap"
+                    )
+                return NextTrial(block, True, 0)
+        return None

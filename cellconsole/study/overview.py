@@ -1,0 +1,43 @@
+"""What the status needs to know of a study, whether one cell runs it or several."""
+
+import typing
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from cellconsole.session.events import Verdict
+from cellconsole.session.records import Totals
+from cellconsole.session.status import CellState
+from cellconsole.study.outcomes import Block
+from cellconsole.study.study import Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    revision: int  # Rises when a complete block changes.
+    moment: int  # Rises with any change.
+    head: str
+    simulated: bool
+    unblinded: bool
+    sampled: bool
+    overturned: bool = False
+    totals: Totals
+    blocks: int
+    begun: dict[int, int]  # By scenario: the trials in blocks that the rules have not been given.
+    unfinished: Callable[[], Iterable[Block]]
+    grades_owed: Callable[[], int]
+    operator: str | None = None
+    seconds_per_trial: float | None = None
+    cells: list[CellState] = field(default_factory=list)
+
+
+class RunningStudy(typing.Protocol):
+    @property
+    def study(self) -> Study: ...
+
+    @property
+    def decision(self) -> Verdict: ...
+
+    @property
+    def halted_by(self) -> str | None: ...
+
+    def overview(self) -> Overview: ...

@@ -1,0 +1,46 @@
+"""A fleet as its users run it: several processes, each with a simulated cell."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.sessions import cli, write_protocol
+
+
+def test_from_create_to_an_archive_that_verifies(tmp_path, url):
+    protocol, db, cells = write_protocol(tmp_path), ("--db", url), [tmp_path / "east", tmp_path / "west"]
+    assert cli("fleet", "create", protocol, *db).stdout == "study\n"
+    assert cli("fleet", "gate", *db).returncode == 3
+    with ThreadPoolExecutor() as pool:
+        ran = list(
+            pool.map(
+                lambda cell: cli("simulate", protocol, "--fleet", url, "--session", cell, "--rates", "0,1"),
+                cells,
+            )
+        )
+    assert [each.returncode for each in ran] == [0, 0], ran
+    status = json.loads(cli("fleet", "status", *db, "--json").stdout)
+    assert (
+        status["decision"] == "difference" and [each["state"] for each in status["cells"]] == ["closed"] * 2
+    )
+    assert status["trials_done"] == 2 * sum(each["blocks"] for each in status["cells"])
+    assert "candidate" not in json.dumps(status) and cli("fleet", "results", *db).returncode == 2
+    gate = cli("fleet", "gate", *db, *cells, "--unblind", "--by", "ci", "--allow-simulated")
+    assert gate.returncode == 0, gate
+    assert cli("fleet", "report", *db, "--out", tmp_path / "report.html").returncode == 0
+    assert "2 cells shared the study" in (tmp_path / "report.html").read_text()
+    assert cli("fleet", "archive", *db, *cells, "--out", tmp_path / "study.zip").returncode == 0
+    assert "candidate" in cli("verify", tmp_path / "study.zip", check=True).stdout
+
+
+def test_the_demo_with_three_cells(tmp_path):
+    done = cli("demo", "--cells", 3, "--session", tmp_path / "demo", "--seed", 1)
+    assert "3 cells shared the study" in done.stdout, done.stderr
+
+
+def test_a_single_cell_imports_nothing_of_the_fleet(tmp_path):
+    script = "import sys; from cellconsole import api; api.simulate(sys.argv[1]); print(*sys.modules)"
+    command = [sys.executable, "-c", script, write_protocol(tmp_path, trials_per_task_per_condition=1)]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not [each for each in loaded if "fleet" in each or each == "psycopg"]
