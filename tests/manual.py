@@ -13,9 +13,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
-def run_page(page, folder, *more_pages):
+def run_page(page, folder):
     """What its sh blocks print, with no line breaks. What they leave running is ended."""
-    commands = [block for each in (page, *more_pages) for block in blocks(each, "sh")]
+    commands = blocks(page, "sh")
     script = "\n".join(["trap 'kill $(jobs -p) 2>/dev/null || true' EXIT", *commands])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(

@@ -4,20 +4,26 @@
 """
 
 import asyncio
+import base64
 import html
 import os
 import sys
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 from rich.cells import cell_len
 from rich.terminal_theme import MONOKAI
 
+from cellconsole.app.simulation import physics_run
 from cellconsole.cli.start import start_app
 from cellconsole.runner.steps import Step
+from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.robot import INSTANT, LIVE
+from cellconsole.spec.plan import load_plan
 from cellconsole.tui.watch import WatchApp
 from tests import gallery
 from tests.browser import chromium
@@ -104,6 +110,26 @@ async def tour(folder):
     return pages
 
 
+async def physics(folder):
+    """The console on the physics cell, beside its camera's picture at full size."""
+    plan = load_plan(Path(str(files("cellconsole.protocols") / "demo-physics.yaml")))
+    with physics_run(Folder(folder / "physics"), plan, 0) as run, run.runner as runner:
+        async with console(SimpleNamespace(runner=runner, plan=plan), (80, 24)) as keys:
+            for _ in range(12):
+                await keys.episode()
+                await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
+            await keys.episode()
+            await keys.at(Step.RUNNING)
+            await asyncio.sleep(0.6)
+            picture = base64.b64encode(run.recorder.jpeg("side")).decode()
+            screen = as_html(keys.app).replace("<main>", "<main style='display: flex'><section>")
+    return {
+        "physics": screen.replace(
+            "</main>", f"</section><img height=432 src='data:image/jpeg;base64,{picture}'></main>"
+        )
+    }
+
+
 async def every_screen(folder):
     pages = {}
     for name in gallery.SCREENS:
@@ -121,5 +147,6 @@ if __name__ == "__main__":
             save(asyncio.run(every_screen(Path(scratch))), Path(sys.argv[2]))
         else:
             save(asyncio.run(tour(Path(scratch))), Path("screenshots"))
+            save(asyncio.run(physics(Path(scratch))), Path("screenshots"))
             for module in (page_shot, report_shot):
                 module.shoot(Path("screenshots"))

@@ -1,6 +1,7 @@
 """Sessions for tests, written through the console's own trial log with no devices, so that they are quick."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -13,12 +14,16 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
 from cellconsole.spec.plan import load_plan
+from tests.forking import forked
 
+_PYTHONPATH = os.environ.get("PYTHONPATH")
 TWO = [{"name": "incumbent", "slot": 1}, {"name": "candidate", "slot": 2}]
 
 
 def cli(*arguments, **options):
-    """Run the real command."""
+    """Run the real command. With any option but these two, or other packages, it starts a new Python."""
+    if options.keys() <= {"cwd", "check"} and os.environ.get("PYTHONPATH") == _PYTHONPATH:
+        return forked(list(map(str, arguments)), **options)
     command = [sys.executable, "-m", "cellconsole", *map(str, arguments)]
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)

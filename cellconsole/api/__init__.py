@@ -12,7 +12,7 @@ right is a `ConsoleError`. Nothing here prints, and nothing moves a real robot.
 """
 
 from cellconsole.api.functions import analyze, history, plan, simulate, verify
-from cellconsole.api.session import Session, SessionStatus, open_session
+from cellconsole.api.session import SessionStatus, StudySession, open_session
 from cellconsole.app.amending import Proposal
 from cellconsole.errors import CheckError, ConsoleError, InputError, StillBlindError
 from cellconsole.evidence.gate import GateResult
@@ -33,10 +33,10 @@ __all__ = [
     "Proposal",
     "RecordedResults",
     "Results",
-    "Session",
     "SessionStatus",
     "StillBlindError",
     "StudyPlan",
+    "StudySession",
     "analyze",
     "history",
     "open_session",

@@ -55,7 +55,7 @@ class SessionStatus(Jsonable):
         return dict(self._whole)
 
 
-class Session:
+class StudySession:
     """A session's folder. Each call sees whatever a console has logged since the last."""
 
     def __init__(self, path: AnyPath | None = None) -> None:
@@ -63,7 +63,7 @@ class Session:
         self._opened: LiveStudy | None = None
 
     def __repr__(self) -> str:
-        return f"Session({str(self.path)!r})"
+        return f"StudySession({str(self.path)!r})"
 
     @property
     def path(self) -> Path:
@@ -148,6 +148,6 @@ class Session:
         return self._opened
 
 
-def open_session(path: AnyPath | None = None) -> Session:
+def open_session(path: AnyPath | None = None) -> StudySession:
     """The session in that folder, or else the newest one."""
-    return Session(path)
+    return StudySession(path)

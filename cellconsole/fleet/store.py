@@ -20,7 +20,7 @@ _Shared = TypeVar("_Shared")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Presence:
+class ConsoleState:
     """What a console says of itself."""
 
     state: str
@@ -91,7 +91,7 @@ class StudyStore:
         with self.database.transaction():
             self._publish(revision, standing)
 
-    def exchange(self, report: CellReport, presence: Presence | None) -> Snapshot:
+    def exchange(self, report: CellReport, presence: ConsoleState | None) -> Snapshot:
         """Store what is new in a cell's report, keep its lease alive, and lease it a block if it has none.
 
         It may be repeated, so a reply that was lost does no harm.
@@ -156,7 +156,7 @@ class StudyStore:
         )
 
     def _free_block(
-        self, now: Snapshot, cell: str, presence: Presence, states: dict[str, CellState], idle: set[str]
+        self, now: Snapshot, cell: str, presence: ConsoleState, states: dict[str, CellState], idle: set[str]
     ) -> int | None:
         # After an outage every lease has expired, and the others need time to say that they are there.
         settled = time.monotonic() - self._failed_at > now.charter.lease_seconds
@@ -189,7 +189,7 @@ class StudyStore:
         }
         return states, {row[0] for row in rows if row[4] or row[5]}
 
-    def _state(self, report: CellReport, presence: Presence | None, now: Snapshot) -> None:
+    def _state(self, report: CellReport, presence: ConsoleState | None, now: Snapshot) -> None:
         """With no console behind the report, a state that is there stays."""
         blocks = sum(each.complete and now.counting.get(each.block) == each for each in report.leases)
         console = ", state = excluded.state, idle = excluded.idle, expires = excluded.expires"

@@ -58,7 +58,7 @@ class KeyGuard:
         held = key in self._last and at - self._last[key] < self._gap
         near = min(self._gap, _CLEARANCE if moves or self._latest == self._moved_at else _BURST)
         burst = at in self._followed or at - self._latest < (min(self._gap, _LOOK_AHEAD) if held else near)
-        retracts = burst and self._latest == self._moved_at
+        retracts = burst and self._latest == self._moved_at > _NEVER
         typed = stray or burst or at < self._typing_until
         self._followed.discard(at)
         follows_an_act = self._latest == self._acted_at > at - self._gap

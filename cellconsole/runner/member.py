@@ -12,7 +12,7 @@ from cellconsole import system
 from cellconsole.errors import ConsoleError
 from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
 from cellconsole.fleet.shared import CellReport, Snapshot
-from cellconsole.fleet.store import Presence, StudyStore
+from cellconsole.fleet.store import ConsoleState, StudyStore
 from cellconsole.fleet.study import Place, SharedStudy
 from cellconsole.runner.scheduler import NextTrial, TrialScheduler
 from cellconsole.runner.steps import Step
@@ -52,7 +52,7 @@ class Member(LiveStudy):
         self._store, self._runnable = store, runnable
         self._heard: Snapshot | None = None
         self._heard_at, self._failure = time.monotonic(), ""
-        self._outbox: tuple[CellReport, Presence] | None = None
+        self._outbox: tuple[CellReport, ConsoleState] | None = None
         self._active_at, self._length, self._waiting_since = system.elapsed(), 0, 0.0
         self._wake, self._ended = Event(), Event()
         self._sent: object = None
@@ -117,7 +117,7 @@ class Member(LiveStudy):
         if step in _BUSY and before:
             report, presence = before
         else:
-            presence = self._take_in() or (before[1] if before else Presence(state="", idle=False))
+            presence = self._take_in() or (before[1] if before else ConsoleState(state="", idle=False))
             report = (
                 before[0] if before and before[0].summary.events == log.length else cell_report(self.session)
             )
@@ -147,7 +147,7 @@ class Member(LiveStudy):
         self._ended.set()
         self._wake.set()
 
-    def _take_in(self) -> Presence | None:
+    def _take_in(self) -> ConsoleState | None:
         snapshot, shared = self._heard, self.shared
         if snapshot is None or (shared and snapshot is shared.snapshot):
             return None
@@ -164,7 +164,7 @@ class Member(LiveStudy):
         else:
             shared.update(snapshot)
         self.wanted = shared.wanted(self.cell, self._runnable, self.session.state.scenario)[:_MOST_WANTED]
-        return Presence(state="", idle=False, standing=(snapshot.revision, self._mask.standing()))
+        return ConsoleState(state="", idle=False, standing=(snapshot.revision, self._mask.standing()))
 
     def exchange(self) -> None:
         """Say what `tick` has handed over, and keep the answer for the next. It waits for the database."""

@@ -25,7 +25,7 @@ class Plan:
     rubric: Rubric  # That of the tasks which have none of their own.
     files: dict[str, bytes]  # The bytes that were read, by their names under `frozen/`.
     task_rubrics: dict[str, Rubric] = field(default_factory=dict)
-    folder: Path = Path()  # Where the protocol lay.
+    folder: Path = field(default=Path(), compare=False)  # Where the protocol lay.
 
     def rubric_of(self, task: str) -> Rubric:
         return self.task_rubrics.get(task, self.rubric)

@@ -51,6 +51,9 @@ class PickAndPlace(gymnasium.Wrapper):  # type: ignore[misc]
         self._renderer.update_scene(self.env.data, self._view)
         return self._renderer.render()
 
+    def close(self) -> None:
+        self._renderer.close()
+
 
 def scripted(policy: Policy, seed: int) -> Callable[[Any], Any]:
     """It misjudges where the puck is. `settings: noise_mm=8` in the protocol says by about how much."""

@@ -32,7 +32,7 @@ from cellconsole.tui.exchanges import Cancelled, Exchanges
 from cellconsole.tui.help import console_help
 from cellconsole.tui.keyboard import intercepting, key_name
 from cellconsole.tui.keyfilter import KeyFilter
-from cellconsole.tui.keys import ACTIONS, MOVES, Keymap
+from cellconsole.tui.keys import ACTIONS, MOVES, Keymap, is_function_key
 from cellconsole.tui.panel import Evidence
 from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames
@@ -164,7 +164,7 @@ class ConsoleApp(BaseApp[None]):
         picker = self.screen if not ours and isinstance(self.screen, Picker) else None
         pedal = bool(picker and self._keys.keys["next"] and key not in picker.choices)
         picks = picker is not None and (event.is_printable or pedal)
-        if picks or (ours and action not in (None, "abort")):
+        if (picks or (ours and action not in (None, "abort"))) and not is_function_key(key):
             self._filter.wait_out(action if ours else None, event.time)
         stray = action is None and event.is_printable and not in_dialog
         objection = self._filter.objection(key, action if ours else None, event.time, stray=stray)
@@ -327,9 +327,9 @@ class ConsoleApp(BaseApp[None]):
         self._say("The note is saved with the score.")
 
     async def _review(self) -> Command | None:
-        from cellconsole.tui.history import History  # Not before the first frame.
+        from cellconsole.tui.history import HistoryScreen  # Not before the first frame.
 
-        entry = await self.push_screen_wait(History(self._runner.history))
+        entry = await self.push_screen_wait(HistoryScreen(self._runner.history))
         return await self._ask.correct(entry) if entry else None
 
     def _converse(self, exchange: Exchange) -> None:

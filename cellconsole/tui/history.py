@@ -18,7 +18,7 @@ _WIDEST = 120  # The dialog's, in the stylesheet.
 _OTHER_COLUMNS = 49  # With the frame, the gaps and a scroll bar.
 
 
-class History(ModalScreen[HistoryEntry | None]):
+class HistoryScreen(ModalScreen[HistoryEntry | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss"),
         Binding("slash", "find"),

@@ -96,6 +96,11 @@ class Keymap:
         return f" · pedal: {down} down, {up} up, {choose} chooses" if self.keys["next"] else ""
 
 
+def is_function_key(key: str) -> bool:
+    """No text sends one, so it need not wait to show that it begins none."""
+    return bool(re.fullmatch(r"f\d+", key))
+
+
 def key_label(key: str) -> str:
     return {"enter": "ENTER", "space": "SPACE"}.get(key) or (
         key if len(key) == 1 else format_key(key)
@@ -119,7 +124,7 @@ def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:
                 raise ValueError(f"{name}: '{key}' is no key. Give one character, or a name such as f5.")
             if key in _RESERVED or any(key in others for others in rebound.values()):
                 raise ValueError(f"{name}: '{key}' already has another job. Choose another key.")
-            if setting == "function" and action in MOVES and not re.fullmatch(r"f\d+", key):
+            if setting == "function" and action in MOVES and not is_function_key(key):
                 raise ValueError(f"{name}: a scanner can send '{key}'. With {_SETTING}, give a function key.")
             rebound[action] += (key,)
     if setting == "function":

@@ -7,6 +7,7 @@ import av
 
 from cellconsole.cell import handshake
 from cellconsole.sim.cell import as_yaml
+from cellconsole.tui.keys import keys_file
 from cellconsole.video.encode import CODEC
 from cellconsole.video.libraries import cv2
 from cellconsole.video.picture import to_jpeg, to_planes
@@ -16,7 +17,7 @@ from tests.support import until
 from tests.terminal import floor
 from tests.video.mjpeg import MjpegCamera, noisy, scene, shifted
 
-TRIALS, LONG_EPISODE, FPS = 200, 60, 30
+TRIALS, LONG_EPISODE, FPS = 100, 30, 30
 
 
 def footage(seed):
@@ -56,6 +57,12 @@ def to_the_wire(cell, terminal, key, register):
 
 
 def main():
+    for name, keys in (("SPACE", " "), ("F6", "\x1b[17~")):
+        print(f"The start key is {name}.")
+        measure(keys)
+
+
+def measure(start_key):
     study = {"trials_per_task_per_condition": TRIALS, "stopping_rule": "fixed"}
     with (
         scratch() as home,
@@ -69,13 +76,15 @@ def main():
         wiring = cell.sim.wiring() | {"cameras": cameras}
         cell.sim.cell_file.write_text(as_yaml(wiring))
         starts, aborts, syncs, trips = [], [], [], []
+        keys_file().parent.mkdir(parents=True)
+        keys_file().write_text('start = ["space", "f6"]')
         with cell.console() as terminal:
             terminal.see("Stand clear")
             for trial in range(TRIALS):
                 cell.step(terminal, "reset", "r")
                 cell.wait("start")
                 time.sleep(0.1)
-                starts.append(to_the_wire(cell, terminal, " ", handshake.COMMAND))
+                starts.append(to_the_wire(cell, terminal, start_key, handshake.COMMAND))
                 time.sleep(0.5)
                 if trial == 1:
                     before, ticket = cpu_seconds(terminal.process), cell.status["ticket"]
@@ -95,7 +104,7 @@ def main():
         f"start key to the wire, p99 of {TRIALS}",
         1000 * p99(starts),
         "ms",
-        50,
+        20,
         logged,
         "an fsync and a round trip",
     )

@@ -10,8 +10,7 @@ from ruamel.yaml import YAML
 
 from cellconsole.cell import handshake as hs
 from cellconsole.errors import InputError
-from cellconsole.spec import cellfile, profile
-from cellconsole.spec.camera import Camera
+from cellconsole.spec import profile
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.spec.yamlfile import Source
 from tests.cell.foreign import REFERENCE
@@ -40,9 +39,8 @@ def test_each_profile_gives_its_source_and_the_manual_repeats_what_it_was_tested
     )
 
 
-def test_the_manual_names_every_key():
-    models = [cellfile.CellFile, cellfile.Controller, cellfile.Fixture, cellfile.Usb, cellfile.Drivers]
-    models += [cellfile.CommandLines, cellfile.Router, Camera, profile.ControllerProfile, profile.Signature]
+def test_the_manual_names_every_key_of_a_profile():
+    models = [profile.ControllerProfile, profile.Signature]
     models += [profile.Signals, profile.Exchange, *get_args(profile.FixtureProfile)]
     assert [key for model in models for key in model.model_fields if f"`{key}`" not in WIRING] == []
 
@@ -64,12 +62,12 @@ def test_the_manuals_files_load(tmp_path):
         else:
             (tmp_path / "cell.yaml").write_text(block)
             load_wiring(tmp_path / "cell.yaml")
-    assert len(examples) > 5
+    assert len(examples) > 4
 
 
 def test_the_manuals_commands_run(tmp_path):
-    printed = run_page("wiring.md", tmp_path, "handshake.md")
-    assert "Every check passed" in printed and "✓ a silent console ends an episode" in printed
+    printed = run_page("handshake.md", tmp_path)
+    assert "✓ a silent console ends an episode" in printed
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from tests.terminal import Terminal
 COMMAND = [sys.executable, "-m", "cellconsole"]
 
 
-@pytest.mark.parametrize("group", [(), ("grades",)])
+@pytest.mark.parametrize("group", [(), ("grades",), ("fleet",)])
 def test_no_summary_of_a_command_is_cut(group, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    summaries = cli(*group, "--help").stdout.partition("Commands:\n")[2].splitlines()
+    summaries = cli(*group, "--help").stdout.partition("Options:\n")[2].splitlines()
     assert summaries and [each for each in summaries if each.endswith("...")] == []
 
 

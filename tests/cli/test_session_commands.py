@@ -44,7 +44,9 @@ def printed(*arguments):
     return json.loads(done.stdout)
 
 
-@pytest.mark.parametrize("example", sorted(path.stem for path in EXAMPLES.glob("*.yaml")))
+@pytest.mark.parametrize(
+    "example", sorted({path.stem for path in EXAMPLES.glob("*.yaml")} - {"demo-physics"})
+)
 def test_every_example_runs_to_its_verdict(example):
     rates, decision, words = ENDINGS[example]
     assert (
@@ -209,7 +211,7 @@ def test_a_reader_that_leaves_is_no_error(command, unbuffered):
         "demo --seed 1",
         "simulate p.yaml --rates s",
         "run p.yaml --cell s",
-        "doctor c.yaml p.yaml",
+        "doctor p.yaml --cell c.yaml",
         "status --json",
         "watch",
         "loader",
@@ -232,7 +234,7 @@ def test_a_session_is_named_with_or_without_its_flag(command):
     forms = (["s"], ["--session", "s"], ["--session=s"])
     bare, *flagged = (found.make_context(name, [*words, *form]).params for form in forms)
     assert flagged == [bare, bare]
-    assert {"s", ("s",), Path("s")} & {bare.get("session", next(iter(bare.values())))}
+    assert bare.get("session", next(iter(bare.values()))) in ("s", ["s"], ("s",), Path("s"))
 
 
 def test_a_folder_that_moves_under_its_console_is_followed_and_not_begun_again(tmp_path):

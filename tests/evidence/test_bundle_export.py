@@ -256,3 +256,23 @@ def test_a_full_disk_is_named_and_leaves_nothing(planted, tmp_path):
 
 def test_the_bundle_of_format_1_still_verifies():
     assert verify_bundle(Path(__file__).parents[1] / "samples" / "1" / "bundle").ok
+
+
+def test_a_read_only_session_is_blamed_and_not_the_output(tmp_path):
+    folder = filmed_session(tmp_path).folder.path
+    subprocess.run(["chmod", "-R", "a-w", folder], check=True)
+    unprivileged = [need("setpriv"), "--bounding-set=-all"] if os.geteuid() == 0 else []
+    command = [
+        *unprivileged,
+        sys.executable,
+        "-m",
+        "cellconsole",
+        "export",
+        folder,
+        "--out",
+        tmp_path / "out",
+    ]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert (
+        "cannot be written" in said and str(tmp_path / "out") not in said and not (tmp_path / "out").exists()
+    )

@@ -201,7 +201,7 @@ def test_a_running_console_lets_clips_out_and_takes_grades_in(tmp_path):
 
 
 def test_the_manuals_commands_run(tmp_path):
-    printed = run_page("grading.md", tmp_path)
+    printed = run_page("how-to/grade-the-clips.md", tmp_path)
     assert "Still owed: 6 first grades, 3 second grades" in printed
 
 

@@ -213,7 +213,7 @@ def test_other_words_pass_only_from_another_release_and_are_then_not_vouched_for
 
 
 def test_an_archive_of_a_later_format_asks_for_an_upgrade(archive):
-    archive.edit("archive.json", lambda index: index.update(format=2))
+    archive.edit("archive.json", lambda index: index.update(format=3))
     with pytest.raises(InputError, match="Upgrade"):
         archive.verify()
 

@@ -125,8 +125,9 @@ def test_a_failing_server_is_a_policy_error_in_fixed_words(rig, how, capfd, capl
     assert not [
         each
         for each in caplog.records
-        if each.name.startswith(("cellconsole", "websockets.c")) and "zebra" in each.getMessage()
+        if each.name.startswith(("cellconsole.openpi", "websockets.c")) and "zebra" in each.getMessage()
     ]
+    assert not logging.getLogger("cellconsole").propagate  # Its `devices` logger has the words.
     with rig.episode(1) as ending:
         assert rig.act(client, 2) == 202
     assert ending.result().ending == "abort"

@@ -9,7 +9,6 @@ from io import BytesIO
 import pytest
 
 from cellconsole.errors import InputError
-from cellconsole.external.recorded.results import as_json
 from cellconsole.external.recorded.summary import Choices
 from cellconsole.external.recorded.text import analysis_lines
 from cellconsole.external.screening.real import power, read_real
@@ -124,13 +123,13 @@ def analyse_and_print(path, dice):
     results = analysed(path, **dice.choice(FLAGS))
     assert all(0 <= each.successes <= each.trials for each in results.policies)
     assert analysis_lines(results, 80)
-    json.dumps(as_json(results), allow_nan=False)
+    json.dumps(results.to_dict(), allow_nan=False)
 
 
 def screen_and_print(path, dice):
     found = screen(read_trials([path]), Choices(), dice.choice([None, 0.5]), 3)
     assert verdict(found)
-    json.dumps(as_json(found), allow_nan=False)
+    json.dumps(found.to_dict(), allow_nan=False)
 
 
 def pair_with_real(path, dice):

@@ -1,7 +1,6 @@
 """Keys and other programs that arrive at the worst moment."""
 
 import os
-import time
 
 import pytest
 
@@ -18,7 +17,13 @@ GUARDED = {"automatic_reset": "guarded"}
 def at_rest(rig):
     """Once the runner has taken up everything that was sent before."""
     until(lambda: rig.view.notice == "Abort sent.")
-    time.sleep(0.3)
+    return motions_by_now(rig)
+
+
+def motions_by_now(rig):
+    """A refused key is answered after everything before it, and a motion is logged before it is sent."""
+    rig.send(TakeBack(0))
+    until(lambda: rig.state.motion is None)
     return [each.motion for each in rig.robot.motions]
 
 
@@ -58,8 +63,7 @@ def test_no_reset_follows_an_answer_once_maintenance_was_logged(tmp_path):
         rig.wait(Step.ASK)
         rig.send(LogMaintenance("went into the cell"))
         rig.send(Answer(1, "preference", 0))
-        time.sleep(0.3)
-        assert (rig.view.step, len(rig.robot.motions)) == (Step.RESET, 4)
+        assert (len(motions_by_now(rig)), rig.view.step) == (4, Step.RESET)
 
 
 def test_grades_that_end_the_session_withdraw_a_trial_that_was_ready(tmp_path):

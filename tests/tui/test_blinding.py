@@ -96,10 +96,12 @@ async def test_nothing_shown_depends_on_the_hidden_order(tmp_path, case):
 async def test_a_planted_leak_of_the_order_is_noticed(tmp_path, monkeypatch, case):
     honest = masking.Mask._panel
 
-    def leaky(mask):
+    def leaky(mask, seen):
         """Per-policy counts that move after each trial, in no order and under no name."""
-        shown, riskier = honest(mask)
-        counts = sorted((each.successes, each.trials) for each in mask._with_unfinished(mask._live.study))
+        shown, riskier = honest(mask, seen)
+        counts = sorted(
+            (each.successes, each.trials) for each in masking._with_unfinished(mask._live.study, seen)
+        )
         return shown | {"concordant": sum(won * (run + 1) ** 3 * won for won, run in counts)}, riskier
 
     monkeypatch.setattr(masking.Mask, "_panel", leaky)

@@ -95,7 +95,7 @@ async def test_abort_works_on_every_screen_and_never_asks(tmp_path, opener):
     with Rig(tmp_path, pace=ENDLESS) as rig:
         async with console(rig) as keys:
             await keys.episode()
-            await eventually(lambda: rig.episodes)
+            await eventually(lambda: rig.episodes and rig.view.moving)
             if opener:
                 await keys.press(opener)
                 await eventually(lambda: len(keys.app.screen_stack) == 2)

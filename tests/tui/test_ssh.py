@@ -19,7 +19,7 @@ from cellconsole.sim.robot import INSTANT
 from tests.support import library, missing, need, until
 from tests.terminal import Terminal, floor
 
-MANUAL = (Path(__file__).parents[2] / "docs/ssh.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/watch-over-ssh.md").read_text()
 WATCHER = 48_213
 
 

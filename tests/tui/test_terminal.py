@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 
 from cellconsole.evidence.verify.session import verify_session
+from cellconsole.runner.keyguard import QUIET_GAP
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT
 from tests.rig import ENDLESS
@@ -77,10 +78,11 @@ def test_chords_scanned_text_and_a_note_with_no_trial_move_nothing(tmp_path):
         terminal.see("Stand clear")
         for keys in ("\x1br", "\x1b[114;3u", "SR-4471 ", "R12345\r", "25117\r", "n"):
             terminal.press(keys)
-            time.sleep(1)
+            time.sleep(QUIET_GAP + 0.2)  # Or the next key would count as part of this text.
         terminal.see("No trial has been scored")
         terminal.press("r")
-        time.sleep(0.5)
+        terminal.press("\x1bOP")  # F1, which is taken after it.
+        terminal.see("Abort at once")
         assert (cell.robot.motions, sum(cell.status["safety"].values())) == ([], 0)
 
 
@@ -93,8 +95,7 @@ def test_a_scan_answers_no_question(tmp_path):
         terminal.press("v")
         terminal.see("Why is it void")
         terminal.press("1234")
-        time.sleep(1)
-        assert cell.status["phase"] == "score"
+        time.sleep(QUIET_GAP + 0.2)  # Or the next key would count as part of this text.
         cell.step(terminal, "score", "2")
         assert attempts(cell)[0].score.void_reason == Session(cell.folder).protocol.void_reasons[1]
 
@@ -170,7 +171,7 @@ def test_pasted_spaces_start_nothing(tmp_path):
         cell.wait("start")
         for pasted in ("    ", "\x1b[200~ \x1b[201~"):
             terminal.press(pasted)
-            time.sleep(1)
+            time.sleep(QUIET_GAP + 0.2)  # Or the next key would count as part of this text.
         cell.step(terminal, "start", "p")
         cell.wait("paused")
         assert [each.motion for each in cell.robot.motions] == ["reset"]

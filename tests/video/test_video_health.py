@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 
@@ -89,7 +87,8 @@ def test_a_move_is_noticed_after_recording_and_cleared_by_accepting(camera, star
     before = reference.read_bytes()
     recorder.begin("T1")
     camera.show(shifted(scene(), 0.04))
-    time.sleep(0.4)
+    shown = camera.sent
+    until(lambda: camera.sent > shown + 24)  # Both cameras have had 12 moved frames.
     assert not recorder.health()[0].moved
     recorder.finish()
     until(lambda: recorder.health()[0].moved)

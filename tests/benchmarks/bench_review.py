@@ -1,0 +1,24 @@
+"""Opening the review page of 2,000 trials in Chromium."""
+
+from cellconsole.evidence.review import write_review
+from cellconsole.results.unblinded import unblind
+from tests.benchmarks.measuring import median_of, scratch, show, timed
+from tests.browser import chromium
+from tests.sessions import new_session, play
+
+
+def main():
+    tasks = [{"name": "tray", "start_states": {"x_mm": [-40, 40], "y_mm": [-30, 30]}}]
+    with scratch() as home, chromium() as browser:
+        session = new_session(home, tasks=tasks, trials_per_task_per_condition=1000, stopping_rule="fixed")
+        play(session, lambda order: order.attempt % 3 > 0)
+        unblind(session, "bench", "finished")
+        write_review(session, home / "review", lambda done, total: None)
+        page = browser.new_page()
+
+        def opened():
+            page.goto((home / "review" / "index.html").as_uri())
+            page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
+            assert page.inner_text("#tally").startswith("2000 of 2000")
+
+        show("the review page, at 2,000 trials", median_of(5, lambda: timed(opened)), "s", 1)

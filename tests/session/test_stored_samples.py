@@ -1,0 +1,63 @@
+"""What each release stored still opens. `tests/samples/1` is from 0.1.0, and `tests/samples/2` from 0.2.0."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cellconsole import api
+from cellconsole.app import fleet
+from cellconsole.evidence.grades.importing import import_grades
+from cellconsole.evidence.prescore.stored import read_prescores
+from cellconsole.evidence.verify.fleet import verify_fleet
+from cellconsole.fleet.store import open_store
+from cellconsole.session import events as ev
+from cellconsole.session.folder import Folder
+from cellconsole.session.recordings import recorded_episodes
+from cellconsole.session.store import Session
+from tests.sessions import play
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def copied(tmp_path):
+    return lambda name: shutil.copytree(SAMPLES / name, tmp_path / name)
+
+
+def test_a_session_of_release_1_is_resumed_amended_closed_and_listed(copied):
+    home = copied("1/session")
+    study, protocol = api.open_session(home), home.parent / "protocol.yaml"
+    shutil.copy(home / "frozen" / "rubric.md", home.parent)
+    protocol.write_text((home / "frozen" / "protocol.yaml").read_text() + "\ncustomer: Example\n")
+    assert study.amend(protocol, by="qa", reason="wording").logged
+    session = Session(Folder(home))
+    first = next(each for each in session.state.attempts.values() if each.success)
+    session.record(ev.Corrected(ticket=first.ticket, score=ev.Score(outcome="failure"), reason="slip"))
+    play(session, lambda order: True, 2)
+    study.close(by="qa", reason="enough")
+    assert (study.results().decision, len(study.trials())) == ("halted", len(session.state.attempts))
+    assert api.verify(home).ok and [row.trials for row in api.history(home.parent).rows] == [9, 9]
+
+
+def test_a_session_of_release_2_opens_whole(copied):
+    home = copied("2")
+    study, session = api.open_session(home / "session"), Session(Folder(home / "session"))
+    found = study.results()
+    assert (found.decision, found.no_worse[0].standing, len(found.amendments)) == ("halted", "not_shown", 1)
+    assert found.attempts["warm_up"] == 2 and all(each.sha256_checked for each in found.policies[1:])
+    assert read_prescores(session).labelled_by == "model" and recorded_episodes(session.folder)
+    assert import_grades(session, home / "grades.json").stored == 4
+    assert all(api.verify(home / name).ok for name in ("session", "bundle", "archive.zip"))
+
+
+def test_a_fleet_of_release_2_opens_whole(copied):
+    home = copied("2/fleet")
+    store, folders = (
+        open_store(str(home / "fleet.db"), None),
+        [Folder(home / name) for name in ("east", "west")],
+    )
+    assert verify_fleet(store.read()[0], store.heads(), folders).ok
+    rebuilt = fleet.sync(list(map(Session, folders)), str(home / "new.db"))
+    assert rebuilt.standing()["decision"] == store.standing()["decision"] == "difference"
+    assert "2 cells shared the study" in " ".join(api.verify(home / "archive.zip").verdict)
