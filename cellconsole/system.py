@@ -1,6 +1,7 @@
 """The one seam for what differs between operating systems."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -21,6 +22,11 @@ CLOSING_SIGNALS = (signal.SIGTERM, signal.SIGHUP) if POSIX else (signal.SIGTERM,
 
 # An unplugged serial adapter can raise termios.error, which is no OSError.
 TERMINAL_ERRORS: tuple[type[Exception], ...] = (import_module("termios").error,) if POSIX else ()
+
+
+def shell_word(text: object) -> str:
+    """Quoted for a command that a person will paste into this system's shell."""
+    return shlex.quote(str(text)) if POSIX else subprocess.list2cmdline([str(text)])
 
 
 def elapsed() -> float:

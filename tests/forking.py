@@ -7,9 +7,6 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from tempfile import TemporaryDirectory
 
-_CONTEXT = get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.forking", "tests.preloaded"])
-
 
 def _command(arguments, cwd, environment, folder):
     from cellconsole.cli.main import main
@@ -24,8 +21,10 @@ def _command(arguments, cwd, environment, folder):
 
 
 def forked(arguments, cwd=None, check=False):
+    context = get_context("forkserver")
+    context.set_forkserver_preload(["tests.forking", "tests.preloaded"])
     with TemporaryDirectory() as folder:
-        process = _CONTEXT.Process(
+        process = context.Process(
             target=_command, args=(arguments, cwd or Path.cwd(), dict(os.environ), folder)
         )
         process.start()

@@ -115,10 +115,14 @@ async def physics(folder):
     plan = load_plan(Path(str(files("cellconsole.protocols") / "demo-physics.yaml")))
     with physics_run(Folder(folder / "physics"), plan, 0) as run, run.runner as runner:
         async with console(SimpleNamespace(runner=runner, plan=plan), (80, 24)) as keys:
-            for _ in range(12):
-                await keys.episode()
+            await keys.at(Step.RESET)
+            await keys.press("r")
+            for _ in range(6):
+                await keys.at(Step.START)
+                await keys.press("space")
                 await keys.score("s" if (await keys.at(Step.SCORE)).signal else "f")
-            await keys.episode()
+            await keys.at(Step.START)
+            await keys.press("space")
             await keys.at(Step.RUNNING)
             await asyncio.sleep(0.6)
             picture = base64.b64encode(run.recorder.jpeg("side")).decode()

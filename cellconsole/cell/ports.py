@@ -3,7 +3,7 @@
 import os
 
 import serial
-from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
 
 from cellconsole.cell.interfaces import DeviceError
 from cellconsole.errors import Problem
@@ -13,6 +13,12 @@ from cellconsole.system import TERMINAL_ERRORS
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError, *TERMINAL_ERRORS)
 PORT_REMEDY = "Check its cable and line settings, and that no other program has the port."
 PARITY = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
+
+
+def _ports() -> list[ListPortInfo]:
+    from serial.tools import list_ports  # Late, since it cannot load under Wine.
+
+    return list(list_ports.comports())
 
 
 def ports_found() -> list[str]:
@@ -26,7 +32,7 @@ def ports_found() -> list[str]:
         )
         if port.vid is not None
         else port.device
-        for port in sorted(list_ports.comports())
+        for port in sorted(_ports())
     ]
 
 
@@ -37,7 +43,7 @@ def find_port(name: str, device: Wired) -> str:
     serials = (usb.serial_number, f"{usb.serial_number}A")
     matches = [
         port.device
-        for port in list_ports.comports()
+        for port in _ports()
         if (port.vid, port.pid) == (usb.vid, usb.pid)
         and (usb.serial_number is None or port.serial_number in serials)
         and usb.location in (None, port.location)

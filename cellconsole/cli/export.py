@@ -1,6 +1,5 @@
 """`cellconsole export`: a grading bundle, or the archive."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
@@ -12,6 +11,7 @@ import typer
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
+from cellconsole.system import shell_word
 from cellconsole.text import count
 
 _FILE_KINDS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".html", ".pdf", ".txt", ".tar", ".gz", ".tgz")
@@ -76,7 +76,7 @@ def export(
                 f"to {out}.",
                 *done.warnings,
                 f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
-                f"Then: cellconsole grades import {shlex.quote(str(opened.folder.path))} FILE",
+                f"Then: cellconsole grades import {shell_word(opened.folder.path)} FILE",
             ]
     if as_json:
         print_json({"out": str(out), **result, "head": opened.log.head})

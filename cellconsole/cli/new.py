@@ -1,7 +1,6 @@
 """`cellconsole new`: a commented protocol, rubric and cell file to start from."""
 
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from cellconsole.app.starter import Answers, Kind, listed, protocol_text, schema
 from cellconsole.cli.common import at_terminal, print_lines
 from cellconsole.errors import InputError
 from cellconsole.files import write_durably
+from cellconsole.system import shell_word
 from cellconsole.text import inert
 
 _KINDS = {
@@ -110,7 +110,7 @@ def new(
 
         made = copied_files(source, name, baseline, promote=promote or baseline is not None)
     _write(folder, made)
-    protocol, cell_file = (shlex.quote(str(folder / each)) for each in ("protocol.yaml", "cell.yaml"))
+    protocol, cell_file = (shell_word(folder / each) for each in ("protocol.yaml", "cell.yaml"))
     print_lines(
         [
             f"Wrote {', '.join(str(folder / each) for each in made)}. Edit them, then:",

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +9,7 @@ import typer
 from cellconsole.cli.common import print_json, print_lines, write_new
 from cellconsole.cli.result_flags import ResultFlags, text_width, with_result_flags
 from cellconsole.errors import CheckError, InputError
+from cellconsole.system import shell_word
 
 if TYPE_CHECKING:
     from cellconsole.external.recorded.summary import Choices
@@ -60,7 +60,7 @@ def screen(
         found = replace(found, protocol=str(out))
         closing = [
             f"Wrote {out}. Give each policy its slot, command or url, then:",
-            f"  cellconsole plan {quote(str(out))}",
+            f"  cellconsole plan {shell_word(str(out))}",
         ]
     if flags.report:
         from cellconsole.evidence.report.page import write_results_report

@@ -3,13 +3,13 @@
 import hashlib
 import os
 import re
-import shlex
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from cellconsole.errors import InputError
+from cellconsole.system import shell_word
 
 
 class Folder:
@@ -29,7 +29,7 @@ class Folder:
     @property
     def quoted(self) -> str:
         """For a command that someone may copy."""
-        return shlex.quote(str(self.path))
+        return shell_word(self.path)
 
     @property
     def holds_session(self) -> bool:

@@ -76,13 +76,13 @@ def long_session(home):
     with patch("os.fsync"):
         play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS)
     python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "pass"])))
-    status = median_of(9, lambda: timed(lambda: cli("status", home / "session")))
+    status = median_of(9, lambda: timed(lambda: cli("status", home / "session", env=None)))
     show("status", status, "s", 0.15, python, "starting Python")
     with Terminal(empty) as terminal:
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
-        start_up("resume, from the shell to the prompt", repeat(cell.run, 9), "is safe", 5)
+        start_up("resume 12,000 trials, from the shell to the prompt", repeat(cell.run, 3), "is safe", 5)
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")
@@ -110,6 +110,14 @@ def long_session(home):
     show("an idle watch", written, "B/s", 1000)
 
 
+def usual_session(home):
+    draw = random.Random(1)
+    with patch("os.fsync"):
+        play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS // 10)
+    with floor(home, INSTANT, **STUDY) as cell:
+        start_up("resume 1,200 trials, from the shell to the prompt", repeat(cell.run, 5), "is safe", 1.5)
+
+
 def new_sessions(home):
     with floor(home, INSTANT, cameras=1) as cell:
         runs = ([*cell.run[:-1], home / f"new-{number}"] for number in count())
@@ -117,7 +125,9 @@ def new_sessions(home):
         start_up("the console's first prompt", islice(runs, 9), "Stand clear", 2)
         trip, sync = median_of(50, lambda: round_trip(cell.sim.plc.port)), median_of(50, lambda: fsync(home))
     protocol = write_protocol(home, trials_per_task_per_condition=50, stopping_rule="fixed")
-    took = timed(lambda: cli("simulate", protocol, "--session", home / "simulated", "--seed", 1, check=True))
+    took = timed(
+        lambda: cli("simulate", protocol, "--session", home / "simulated", "--seed", 1, check=True, env=None)
+    )
     show("simulate, 100 trials", took, "s", 20, 100 * INSTANT.episode, "its episodes")
     starts = [
         each.started_at.timestamp() for each in Session(Folder(home / "simulated")).state.attempts.values()
@@ -137,4 +147,5 @@ def new_sessions(home):
 def main():
     with scratch() as home:
         long_session(home / "long")
+        usual_session(home / "usual")
         new_sessions(home / "new")

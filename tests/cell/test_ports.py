@@ -6,8 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
+from serial.tools import list_ports
 
-from cellconsole.cell.ports import list_ports, ports_found
+from cellconsole.cell.ports import ports_found
 from tests.cell import wirings as w
 from tests.cell.foreign import start
 from tests.support import need, until

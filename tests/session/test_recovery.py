@@ -48,7 +48,8 @@ def kinds(session):
 
 
 def test_every_command_refuses_a_shortened_log_until_it_is_recovered(tmp_path):
-    folder, protocol = Folder(tmp_path / "s"), write_protocol(tmp_path, trials_per_task_per_condition=4)
+    folder = Folder(tmp_path / "s")
+    protocol = write_protocol(tmp_path, trials_per_task_per_condition=4, stopping_rule="fixed")
     simulate = ("simulate", protocol, "--session", folder.path, "--seed", 1)
     assert cli(*simulate).returncode == 0
     first = set(Session(folder).state.attempts)

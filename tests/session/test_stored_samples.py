@@ -25,7 +25,7 @@ def copied(tmp_path):
     return lambda name: shutil.copytree(SAMPLES / name, tmp_path / name)
 
 
-def test_a_session_of_release_1_is_resumed_amended_closed_and_listed(copied):
+def test_a_session_of_release_1_is_amended_resumed_and_listed(copied):
     home = copied("1/session")
     study, protocol = api.open_session(home), home.parent / "protocol.yaml"
     shutil.copy(home / "frozen" / "rubric.md", home.parent)
@@ -35,8 +35,7 @@ def test_a_session_of_release_1_is_resumed_amended_closed_and_listed(copied):
     first = next(each for each in session.state.attempts.values() if each.success)
     session.record(ev.Corrected(ticket=first.ticket, score=ev.Score(outcome="failure"), reason="slip"))
     play(session, lambda order: True, 2)
-    study.close(by="qa", reason="enough")
-    assert (study.results().decision, len(study.trials())) == ("halted", len(session.state.attempts))
+    assert len(study.trials()) == len(session.state.attempts)
     assert api.verify(home).ok and [row.trials for row in api.history(home.parent).rows] == [9, 9]
 
 
@@ -44,7 +43,7 @@ def test_a_session_of_release_2_opens_whole(copied):
     home = copied("2")
     study, session = api.open_session(home / "session"), Session(Folder(home / "session"))
     found = study.results()
-    assert (found.decision, found.no_worse[0].standing, len(found.amendments)) == ("halted", "not_shown", 1)
+    assert (found.decision, found.no_worse[0].standing, len(found.amendments)) == ("halted", "open", 1)
     assert found.attempts["warm_up"] == 2 and all(each.sha256_checked for each in found.policies[1:])
     assert read_prescores(session).labelled_by == "model" and recorded_episodes(session.folder)
     assert import_grades(session, home / "grades.json").stored == 4

@@ -253,7 +253,7 @@ def test_an_open_console_warms_up_and_takes_a_change_up_between_blocks(tmp_path)
     )
 
 
-def test_a_session_of_the_first_release_can_be_amended_closed_and_listed(tmp_path):
+def test_a_session_of_the_first_release_can_be_copied_amended_and_listed(tmp_path):
     home = shutil.copytree(SAMPLE, tmp_path / "session")
     done("new", tmp_path / "copy", "--from", home)
     edited = tmp_path / "copy/protocol.yaml"

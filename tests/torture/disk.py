@@ -35,7 +35,11 @@ from tests.torture.console import SECRET, console, play_until
 from tests.torture.oracle import POLICIES, Witness
 from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
 
-_EVENTS = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
+_ALL = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
+# The study that is played here has one cell and one protocol, and its policies load at once.
+_EVENTS = _ALL - set(
+    ["study_closed", "amended", "joined_fleet", "fleet_act", "recovered", "block_put_off", "load_overran"]
+)
 
 
 def run(home, seed):

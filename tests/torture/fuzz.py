@@ -192,7 +192,7 @@ def _grades(home):
         return home / "grades.json", damaged_json(saved.encode(), draw)
 
     def read(path):
-        for entry in read_grades(path, _ASKS).entries:
+        for entry in read_grades(path, [_ASKS]).entries:
             try:
                 TypeAdapter(ev.Grade).dump_json(as_grade(entry, "K7Q-2M", _ASKS))
             except BadRow as problem:
