@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from threading import Thread
+from threading import Event, Thread
 from typing import Any
 
 from cellconsole.spec.camera import Camera
@@ -13,7 +13,7 @@ from cellconsole.video.interfaces import Clip, Frame
 STALE_AFTER = 2.0
 BACKLOG_BYTES = 256 * 2**20
 TOLERATED_DROPS = 0.01
-_HEAD_START = 0.02  # For the start command: encoding the pre-roll takes every core that there is.
+_HEAD_START = 0.25  # For the start command: encoding the pre-roll takes every core that there is.
 
 
 def clip_path(clips: Path, ticket: str, camera: str) -> Path:
@@ -31,6 +31,7 @@ class ClipWriter:
         self.thread = Thread(target=self._run, name=f"encoder {camera.name}", daemon=True)
         self._camera, self._path, self._raw_log = camera, path, raw_log
         self._queue: SimpleQueue[Frame | None] = SimpleQueue()
+        self._ended = Event()
         self._primed = 0
         self._before: list[Frame] = []
         self._first_picture: Any = None
@@ -71,6 +72,7 @@ class ClipWriter:
         if not alive or self.dropped > TOLERATED_DROPS * self.frames:
             self.spoil()
         self._queue.put(None)
+        self._ended.set()
 
     def _put(self, frame: Frame) -> None:
         self.frames += 1
@@ -81,7 +83,7 @@ class ClipWriter:
         self._raw_log(f"clip {self._path.name}: {text}")
 
     def _run(self) -> None:
-        time.sleep(_HEAD_START)
+        self._ended.wait(_HEAD_START)
         frames = iter(self._queue.get, None)
         first = next(frames, None)
         if first is None:

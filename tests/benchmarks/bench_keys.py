@@ -1,5 +1,6 @@
 """From a key in a real terminal to the command on the wire, while two 720p30 cameras record."""
 
+import statistics
 import struct
 import time
 
@@ -57,7 +58,7 @@ def to_the_wire(cell, terminal, key, register):
 
 
 def main():
-    for name, keys in (("SPACE", " "), ("F6", "\x1b[17~")):
+    for name, keys in (("F6", "\x1b[17~"), ("SPACE", " ")):
         print(f"The start key is {name}.")
         measure(keys)
 
@@ -99,6 +100,7 @@ def measure(start_key):
             with av.open(clip) as container:
                 times = sorted(each.pts * each.time_base for each in container.demux() if each.size)
             owed, kept = owed + round((times[-1] - times[0]) * FPS) + 1, kept + len(times)
+    show("start key to the wire, median", 1000 * statistics.median(starts), "ms", 20)
     logged = 1000 * p99([a + b for a, b in zip(syncs, trips, strict=True)])
     show(
         f"start key to the wire, p99 of {TRIALS}",

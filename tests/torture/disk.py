@@ -37,9 +37,15 @@ from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
 
 _ALL = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
 # The study that is played here has one cell and one protocol, and its policies load at once.
-_EVENTS = _ALL - set(
-    ["study_closed", "amended", "joined_fleet", "fleet_act", "recovered", "block_put_off", "load_overran"]
-)
+_EVENTS = _ALL - {
+    "study_closed",
+    "amended",
+    "joined_fleet",
+    "fleet_act",
+    "recovered",
+    "block_put_off",
+    "load_overran",
+}
 
 
 def run(home, seed):

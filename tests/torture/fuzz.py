@@ -34,7 +34,7 @@ from tests.torture.mutants import altered, chained, damaged, damaged_json, reord
 
 _CASES = 2000
 _HANG = 20  # CPU seconds for one file.
-_OTHERS = ("tests/devices/test_device_fuzz.py", "tests/records/test_records_fuzz.py")
+_OTHERS = ("tests/cell/test_device_fuzz.py", "tests/importers/test_records_fuzz.py")
 _PROTOCOLS = ROOT / "protocols"
 _ASKS = Questions(milestones=("grasp", "lift"), failure_modes=("drop",), questions=("Gentle?",))
 _KEYS = b'# For a pedal.\nnext = "f5"\nabort = ["x", "0"]\n"Human Help" = 7\nstart = []\n'
