@@ -129,7 +129,7 @@ def unblind(db: Db, by: By, reason: Reason, study: StudyName = None, as_json: As
 
 @app.command()
 def results(db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
-    """Print the verdict, each cell's figures, and whether the cells disagree."""
+    """Print the verdict, and how the cells compare."""
     from cellconsole.fleet.results import fleet_results
     from cellconsole.fleet.study import SharedStudy
     from cellconsole.results.text import results_lines

@@ -94,7 +94,7 @@ def prescore(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have a model on this PC suggest an outcome for each clip, to find scoring mistakes."""
+    """Find scoring mistakes with a model on this PC."""
     from cellconsole.evidence.prescore import stored, suggesting
     from cellconsole.evidence.prescore.images import DEFAULT_MODEL, ImageModel
     from cellconsole.session.store import Session

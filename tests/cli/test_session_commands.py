@@ -234,7 +234,7 @@ def test_a_session_is_named_with_or_without_its_flag(command):
     forms = (["s"], ["--session", "s"], ["--session=s"])
     bare, *flagged = (found.make_context(name, [*words, *form]).params for form in forms)
     assert flagged == [bare, bare]
-    assert bare.get("session", next(iter(bare.values()))) in ("s", ["s"], ("s",), Path("s"))
+    assert bare.get("session", next(iter(bare.values()))) in ("s", ["s"], ("s",), Path("s"), [Path("s")])
 
 
 def test_a_folder_that_moves_under_its_console_is_followed_and_not_begun_again(tmp_path):

@@ -274,5 +274,5 @@ def test_a_read_only_session_is_blamed_and_not_the_output(tmp_path):
     ]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     assert (
-        "cannot be written" in said and str(tmp_path / "out") not in said and not (tmp_path / "out").exists()
+        f"{folder} is read-only" in said and str(tmp_path / "out") not in said and not (tmp_path / "out").exists()
     )
