@@ -1,12 +1,21 @@
 import asyncio
+import atexit
 import inspect
 import os
+import shutil
+import tempfile
 
 import pytest
 from hypothesis import settings
 
 # Its idle threads spin in every process that a test starts.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# Cells are locked in the temporary folder, and a worker may get the pty that another has just unplugged.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp()
+    os.chmod(tempfile.tempdir, 0o1777)
+    atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -11,6 +11,8 @@ from cellconsole import api
 from tests.evidence.footage import done
 from tests.sessions import write_protocol
 
+pytestmark = pytest.mark.slow
+
 
 def printed(*command):
     return json.loads(done(*command, "--json"))

@@ -21,6 +21,8 @@ from tests.screen import console, strips
 from tests.sessions import TWO, new_session, play, write_protocol
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 WEIGHED = [TWO[0] | {"weights": "old.bin", "checkpoint": "run-7"}, TWO[1] | {"weights": "new"}]
 HOOK = "import sys; open(sys.argv[1], 'a').write(sys.stdin.read() + '\\n')"
 

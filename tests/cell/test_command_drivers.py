@@ -11,6 +11,8 @@ from tests.cell import wirings as w
 from tests.cell.rig import alive
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 def launched(rig):
     return [int(each.split()[0]) for each in rig.noted("launched")]

@@ -26,7 +26,10 @@ from tests.cell.orders import SECRETS
 from tests.cell.rig import DEVICES
 from tests.sessions import write_protocol
 
-pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),
+]
 
 ODD = [None, True, False, 0, -1, 1, 15, 255, 65535, 65536, 40001, 10**30, 0.5, 1e308, "", " ", "none", "\0"]
 ODD += [

@@ -17,6 +17,8 @@ from tests.cell.foreign import start
 from tests.sessions import cli, write_protocol
 from tests.support import need, until
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "cellconsole"]
 
 

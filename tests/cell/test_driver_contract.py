@@ -15,6 +15,8 @@ from tests.cell.orders import SECRETS, policies
 from tests.cell.rig import example
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 def over(*wirings):
     return pytest.mark.parametrize("wiring", wirings)

@@ -14,6 +14,8 @@ from tests.cell.foreign import REFERENCE, build_plc, serve_plc
 from tests.sessions import cli
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 BASES = {"generic-plc": 0, "generic-plc-bits": 0, "openplc": 1024, "universal-robots": 128}
 GENERIC = [(profile, link) for profile in ("generic-plc", "generic-plc-bits") for link in ("tcp", "rtu")]
 EVERY = [*GENERIC, ("openplc", "tcp"), ("universal-robots", "tcp")]

@@ -17,6 +17,8 @@ from tests.sessions import cli, write_protocol
 from tests.support import until
 from tests.terminal import Floor
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "acme-driver"
 PLANTED = [{"name": "zebrafish"}, {"name": "quokka"}]
 RUDE = """

@@ -12,6 +12,8 @@ from tests.rig import Rig
 from tests.sessions import cli
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 def results(session):
     assert cli("unblind", session, "--by", "engineer-1", "--reason", "test").returncode == 0

@@ -17,6 +17,8 @@ from tests.cell.foreign import REFERENCE
 from tests.cell.rig import DEVICES
 from tests.manual import blocks, run_page
 
+pytestmark = pytest.mark.slow
+
 DOCS = Path(__file__).parents[2] / "docs"
 WIRING, HANDSHAKE = ((DOCS / name).read_text("utf-8") for name in ("wiring.md", "handshake.md"))
 PLC = {"profile": "generic-plc", "host": "127.0.0.1"}

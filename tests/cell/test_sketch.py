@@ -12,6 +12,8 @@ from tests.cell.orders import HERE
 from tests.cell.rig import DEVICES
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 CORE_FILES = (
     "main.cpp HardwareSerial.cpp HardwareSerial0.cpp Print.cpp abi.cpp wiring.c wiring_digital.c hooks.c"
 )

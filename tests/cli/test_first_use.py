@@ -12,6 +12,8 @@ from cellconsole.spec.wiring import load_wiring
 from tests.sessions import cli, write_protocol
 from tests.terminal import Terminal
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "cellconsole"]
 
 

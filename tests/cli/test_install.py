@@ -10,6 +10,8 @@ import pytest
 
 from tests.support import need
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 SOURCES = ("cellconsole", "devices", "protocols", "pyproject.toml", "README.md")
 # A Python for a clean environment, which fetches every dependency. Without one, these tests lend their own.

@@ -16,6 +16,8 @@ from cellconsole.tui.keys import Keymap
 from tests import reference
 from tests.manual import DOCS, blocks, run_page
 
+pytestmark = pytest.mark.slow
+
 PAGES = [DOCS.parent / "README.md", *DOCS.rglob("*.md")]
 
 

@@ -24,6 +24,8 @@ from tests.sessions import cli, new_session, play, write_protocol
 from tests.support import until
 from tests.terminal import CELLCONSOLE, Terminal
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(str(files("cellconsole.protocols")))
 SAMPLE = Path(__file__).parents[1] / "samples/1/session"
 # Rates that end each example soon, and how it then ends.

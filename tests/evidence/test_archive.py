@@ -24,6 +24,8 @@ from tests.manual import run_page
 from tests.sessions import TWO, cli, new_session
 from tests.support import need
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

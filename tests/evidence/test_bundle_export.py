@@ -41,6 +41,8 @@ from tests.evidence.footage import (
 from tests.sessions import cli, new_session, play
 from tests.support import need, until
 
+pytestmark = pytest.mark.slow
+
 ODD = [{"name": "quokka-Ω9", "slot": 31337}, {"name": "axolotl_77", "slot": 27182}]
 
 
@@ -274,5 +276,7 @@ def test_a_read_only_session_is_blamed_and_not_the_output(tmp_path):
     ]
     said = subprocess.run(command, capture_output=True, text=True).stderr
     assert (
-        f"{folder} is read-only" in said and str(tmp_path / "out") not in said and not (tmp_path / "out").exists()
+        f"{folder} is read-only" in said
+        and str(tmp_path / "out") not in said
+        and not (tmp_path / "out").exists()
     )

@@ -28,6 +28,8 @@ from tests.evidence.footage import (
 )
 from tests.sessions import cli, new_session, play
 
+pytestmark = pytest.mark.slow
+
 NOTE = 'Glitt ab; "größer", 2 mm\n=1+1'
 TYPED = [
     ["Success", "", "", "yes", "", "grader-1"],

@@ -14,6 +14,8 @@ from tests.browser import chromium
 from tests.evidence.footage import RUBRIC, bars, done, export, filmed_session, filming, read_bars, record
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 expect.set_options(timeout=30_000)
 

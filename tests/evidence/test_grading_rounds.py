@@ -32,6 +32,8 @@ from tests.rig import Rig
 from tests.sessions import play
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 EARLY = {"stopping_rule": "sequential", "trials_per_task_per_condition": 20}
 
 

@@ -17,7 +17,7 @@ from tests.evidence.footage import RUBRIC, export, filmed_session, filming
 from tests.sessions import cli
 from tests.support import until
 
-pytestmark = pytest.mark.usefixtures("unsynced")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
 
 
 @pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.stacks)])

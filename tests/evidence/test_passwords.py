@@ -20,6 +20,8 @@ from tests.evidence.test_archive import archived
 from tests.sessions import cli
 from tests.support import free_port
 
+pytestmark = pytest.mark.slow
+
 PLANTED = "zq-planted"
 PROTOCOL = f"""\
 name: study  # Was at https://me:{PLANTED}@127.0.0.1/old

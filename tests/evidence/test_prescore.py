@@ -17,7 +17,7 @@ from cellconsole.video.remux import last_frame
 from tests.evidence.footage import bars, done, filmed_session, record, watch
 from tests.sessions import cli
 
-pytestmark = pytest.mark.usefixtures("unsynced")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
 MISSCORED = (7, 20)
 
 

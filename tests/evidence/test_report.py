@@ -23,6 +23,8 @@ from tests.evidence.evidence_sessions import (
 )
 from tests.sessions import cli, new_session, play
 
+pytestmark = pytest.mark.slow
+
 PLANTED = [
     {"name": "zq-walrus", "slot": 31337, "checkpoint": "zq-step-9"},
     {"name": "zq-heron", "slot": 27183},

@@ -17,6 +17,8 @@ from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.sessions import new_session, play
 from tests.support import need
 
+pytestmark = pytest.mark.slow
+
 SCRIPT, FORMULA = "</style><script>document.title=1</script>", "=1+1"
 IMAGE = '"><img src=missing.png>'
 

@@ -17,6 +17,8 @@ from cellconsole.status.refresh import refresh_status
 from tests.evidence.evidence_sessions import graded_session
 from tests.sessions import cli, new_session, play
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = Path(__file__).parents[1] / "samples/1/archive.zip"
 
 

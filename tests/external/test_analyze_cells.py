@@ -11,6 +11,8 @@ from cellconsole.external.pooling import pool
 from cellconsole.session import events as ev
 from tests.sessions import cli, new_session, play
 
+pytestmark = pytest.mark.slow
+
 FIXED = {"stopping_rule": "fixed", "trials_per_task_per_condition": 8}
 
 

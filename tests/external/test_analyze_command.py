@@ -12,6 +12,8 @@ from tests.importers.result_files import analysed, as_csv, saved
 from tests.manual import run_page
 from tests.sessions import cli
 
+pytestmark = pytest.mark.slow
+
 
 def test_json_has_the_shape_of_results(tmp_path):
     path = saved(tmp_path, as_csv([("incumbent", "candidate"), *[(0, 1)] * 20]))

@@ -10,6 +10,8 @@ from cellconsole.external.recorded.ranking import rank
 from tests.importers import result_files as files
 from tests.importers.result_files import analysed, as_csv, saved
 
+pytestmark = pytest.mark.slow
+
 SIGNS = {"+": (0, 1), "-": (1, 0), "0": (1, 1)}
 
 

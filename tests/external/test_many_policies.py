@@ -11,6 +11,8 @@ from cellconsole.external.recorded.text import analysis_lines
 from tests.importers.result_files import analysed, as_csv, saved, tallies
 from tests.sessions import cli
 
+pytestmark = pytest.mark.slow
+
 
 def sweep(folder, wins, *more):
     rows = [(f"p{at}", 100, won) for at, won in enumerate(wins)]

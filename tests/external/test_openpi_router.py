@@ -15,7 +15,7 @@ from tests.sessions import cli, write_protocol
 from tests.support import until
 
 # openpi-client opens its connection in a way that newer websockets warns of.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:openpi_client")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning:openpi_client")]
 
 ROBOT = """
 import sys

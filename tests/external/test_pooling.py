@@ -7,6 +7,8 @@ from cellconsole.results.unblinded import unblind
 from tests.sessions import TWO, cli, new_session, play
 from tests.study.test_qualifications import reasons, scripted
 
+pytestmark = pytest.mark.slow
+
 
 def cell(folder, incumbent="0" * 8, candidate="1" * 8, **identity):
     keys = {"stopping_rule": "fixed", "trials_per_task_per_condition": 8}

@@ -9,6 +9,8 @@ from cellconsole.stats import newcombe_paired, wilson
 from tests.external.powered_cases import draw, large_case
 from tests.external.powered_coverage import coverage, spelled_out
 
+pytestmark = pytest.mark.slow
+
 # From ppi-python 0.2.3: ppi_py.ppi_mean_ci(*large_case(simulator, rate), alpha=0.05).
 PPI_PYTHON = {
     ("good", 0.7): (0.689732, 0.703469),

@@ -19,6 +19,8 @@ from tests.external.powered_cases import draw
 from tests.importers.result_files import as_csv, saved
 from tests.sessions import cli
 
+pytestmark = pytest.mark.slow
+
 FIVE = {"weak": 70, "incumbent": 120, "lucky": 128, "strong": 156, "level": 116}
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.manual import run_page
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("page", "says"),

@@ -17,6 +17,8 @@ from cellconsole.results.unblinded import unblind
 from tests.sessions import cli, new_session
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 # The executed wrist has a standard deviation of 1, and the grip of 0.5.
 CLEAN = """\
 episode,step,executed_wrist,proposed_wrist,executed_grip,proposed_grip

@@ -11,7 +11,7 @@ from cellconsole.cell.drivers.shadow import BACKLOG
 from tests.external.openpi_rig import free_port
 from tests.support import until
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:openpi_client")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning:openpi_client")]
 
 
 def missed(rig):

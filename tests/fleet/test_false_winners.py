@@ -4,11 +4,14 @@ import heapq
 import json
 import random
 
+import pytest
 from scipy.stats import binom
 
 from cellconsole.fleet.shared import Charter, Lease, Snapshot, encoded
 from cellconsole.fleet.study import SharedStudy
 from cellconsole.study.outcomes import Block, Trial
+
+pytestmark = pytest.mark.slow
 
 CELLS = [(1, 0.9), (1.5, 0.6), (3, 0.5), (6, 0.3)]  # Seconds for a success, and the success rate.
 PROTOCOL = {"name": "s", "policies": ["a", "b"], "tasks": ["t"], "trials_per_task_per_condition": 30}

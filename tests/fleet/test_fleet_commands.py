@@ -5,7 +5,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.sessions import cli, write_protocol
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_create_to_an_archive_that_verifies(tmp_path, url):

@@ -26,6 +26,8 @@ from tests.fleet.cells import Fleet, quietly, second_wins
 from tests.sessions import TWO, cli, new_session, play, write_protocol
 from tests.stacks.links import Relay
 
+pytestmark = pytest.mark.slow
+
 
 def always(outcome):
     return lambda order: outcome

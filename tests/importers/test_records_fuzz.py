@@ -18,6 +18,8 @@ from cellconsole.importers.trials import Columns, read_trials
 from tests.importers.result_files import ANSWERS, analysed, as_csv, saved
 from tests.importers.test_result_shapes import FORMS
 
+pytestmark = pytest.mark.slow
+
 RUNS = 400
 HEADINGS = [
     *("policy", "model", "success", "outcome", "score", "task", "condition", "pair", "round", "trials"),

@@ -23,6 +23,8 @@ from tests.importers.result_files import (
 )
 from tests.sessions import cli
 
+pytestmark = pytest.mark.slow
+
 # Parsing as far as this row gives another error.
 BROKEN = '"never closed\n'
 

@@ -10,6 +10,8 @@ from cellconsole.errors import InputError
 from tests.importers.result_files import ANSWERS, analysed, as_csv, counts, saved, tallies
 from tests.sessions import cli
 
+pytestmark = pytest.mark.slow
+
 
 def records(rows):
     header, *body = (row for row in rows if len(row) > 1)

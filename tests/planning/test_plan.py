@@ -8,6 +8,8 @@ from cellconsole.errors import InputError
 from cellconsole.planning.odds import at_least, exceeds_limit, worse_ties_or_wins
 from cellconsole.stats import forecast, wilson
 
+pytestmark = pytest.mark.slow
+
 TRIALS = "trials_per_task_per_condition"
 
 

@@ -15,6 +15,8 @@ from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
 from tests.sessions import new_session, play
 
+pytestmark = pytest.mark.slow
+
 THREE = [{"name": name, "slot": slot} for slot, name in enumerate(["poor", "good", "as-good"], 1)]
 MODES = "---\nfailure_modes: [slip, {name: collision, severity: critical}]\n---\n"
 

@@ -17,6 +17,8 @@ from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
 from tests.sessions import new_session, play
 
+pytestmark = pytest.mark.slow
+
 
 def any_protocol(draw):
     size = draw.choice([1, 2, 2, 3, 4])

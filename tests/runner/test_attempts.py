@@ -22,6 +22,8 @@ from cellconsole.study.outcomes import policy_of
 from tests.rig import ENDLESS, Rig
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 SUCCESS, FAILURE = Score(outcome="success"), Score(outcome="failure")
 BY_HAND = {"select": "manual", "start": "manual", "reset": "manual", "safety": "manual"}
 

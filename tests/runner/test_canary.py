@@ -18,6 +18,8 @@ from tests.rig import Rig
 from tests.sessions import cli, new_session, play
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 def canary(folder, jobs=200, secret=b"secret", **keys):
     keys["canary"] = {"fraction": 0.1} | keys.get("canary", {})

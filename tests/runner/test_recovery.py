@@ -15,6 +15,8 @@ from tests.rig import ENDLESS, Rig
 from tests.support import until
 from tests.video.mjpeg import MjpegCamera
 
+pytestmark = pytest.mark.slow
+
 
 def test_closing_in_an_episode_stops_it_and_the_resume_moves_nothing(tmp_path):
     with Rig(tmp_path, pace=ENDLESS) as rig:

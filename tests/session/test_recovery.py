@@ -21,6 +21,8 @@ from cellconsole.study.outcomes import order_of
 from cellconsole.video.clip_writer import ClipWriter, Frame
 from tests.sessions import cli, new_session, play, write_protocol
 
+pytestmark = pytest.mark.slow
+
 WHO = ("--by", "engineer", "--reason", "old backup")
 DAMAGED = b"\0" * 40 + b'"hash":"abc"}\n'
 

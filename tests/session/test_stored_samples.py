@@ -11,11 +11,11 @@ from cellconsole.evidence.grades.importing import import_grades
 from cellconsole.evidence.prescore.stored import read_prescores
 from cellconsole.evidence.verify.fleet import verify_fleet
 from cellconsole.fleet.store import open_store
-from cellconsole.session import events as ev
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session.folder import Folder
 from cellconsole.session.recordings import recorded_episodes
 from cellconsole.session.store import Session
-from tests.sessions import play
+from tests.sessions import cli, play
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -25,18 +25,19 @@ def copied(tmp_path):
     return lambda name: shutil.copytree(SAMPLES / name, tmp_path / name)
 
 
-def test_a_session_of_release_1_is_amended_resumed_and_listed(copied):
-    home = copied("1/session")
-    study, protocol = api.open_session(home), home.parent / "protocol.yaml"
-    shutil.copy(home / "frozen" / "rubric.md", home.parent)
-    protocol.write_text((home / "frozen" / "protocol.yaml").read_text() + "\ncustomer: Example\n")
-    assert study.amend(protocol, by="qa", reason="wording").logged
-    session = Session(Folder(home))
-    first = next(each for each in session.state.attempts.values() if each.success)
-    session.record(ev.Corrected(ticket=first.ticket, score=ev.Score(outcome="failure"), reason="slip"))
+def test_an_unfinished_session_of_release_1_is_resumed_and_closed(copied):
+    folder = Folder(copied("1/session"))
+    folder.events.write_bytes(b"".join(folder.events.read_bytes().splitlines(keepends=True)[:40]))
+    cli("recover", folder.path, "--by", "qa", "--reason", "the sample had ended", check=True)
+    session = Session(folder)
+    if session.state.current:
+        TrialLog(session).void(session.state.current)
+    before = session.state.totals.trials
     play(session, lambda order: True, 2)
-    assert len(study.trials()) == len(session.state.attempts)
-    assert api.verify(home).ok and [row.trials for row in api.history(home.parent).rows] == [9, 9]
+    study = api.open_session(folder.path)
+    study.close(by="qa", reason="enough")
+    assert Session(folder).state.totals.trials == before + 2
+    assert study.status().decision == "halted" and api.verify(folder.path).ok
 
 
 def test_a_session_of_release_2_opens_whole(copied):

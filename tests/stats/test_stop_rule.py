@@ -12,6 +12,8 @@ from scipy.stats import norm
 from cellconsole.stats import Decision, SequentialMcNemar, mcnemar_exact
 from cellconsole.stats._boundary import NullWalk, normal_tail
 
+pytestmark = pytest.mark.slow
+
 # Who won each pair: + the second policy, - the first, 0 a tie. Each study's authors labelled the outcomes.
 # ankile's marker task (Apache-2.0), policy 0 against policy 1, on success.
 MARKER = "+++000000-0-0-+0++++0+++0++0+-00++++00+0--00000000"

@@ -34,7 +34,7 @@ TASKS = {
 }
 WHO = {"by": "engineer", "reason": "the fixture broke"}
 FLAGS = ("--by", "engineer", "--reason", "why")
-pytestmark = pytest.mark.usefixtures("unsynced")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
 
 
 def is_new(order):

@@ -16,6 +16,8 @@ from cellconsole.session.status import read_status
 from cellconsole.study.outcomes import policy_of
 from tests.sessions import cli, new_session, play
 
+pytestmark = pytest.mark.slow
+
 VOID = Score(outcome="void", void_reason="fixture_fault")
 FIXED = {"stopping_rule": "fixed"}
 GOES_ON = {"trials_per_task_per_condition": 30, "pass_rule": {"threshold": 0.01}}

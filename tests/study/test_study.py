@@ -15,6 +15,8 @@ from cellconsole.study.questions.screen import ScreenQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
+pytestmark = pytest.mark.slow
+
 WON, LOST = Trial(True), Trial(False)
 
 

@@ -23,7 +23,7 @@ EARLY = {
     "trials_per_task_per_condition": 50,
 }
 VOID = Score(outcome="void", void_reason="fixture_fault")
-pytestmark = pytest.mark.usefixtures("unsynced")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
 
 
 def is_new(order):

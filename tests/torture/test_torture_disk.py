@@ -1,5 +1,9 @@
+import pytest
+
 from tests.torture.disk import fill
 from tests.torture.spaces import can_mount
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_session_goes_on_after_a_full_disk_at_every_kind_of_write(tmp_path):

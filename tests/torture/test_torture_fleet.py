@@ -1,4 +1,8 @@
+import pytest
+
 from tests.torture.fleet import run
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_block_is_lost_or_counted_twice(tmp_path):

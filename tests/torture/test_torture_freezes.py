@@ -2,6 +2,8 @@ import pytest
 
 from tests.torture.freezes import FAULTS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_frozen_console_moves_nothing_late_and_blames_no_policy(tmp_path, fault):

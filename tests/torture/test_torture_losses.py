@@ -1,4 +1,8 @@
+import pytest
+
 from tests.torture.losses import FAULTS, lose
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_session_goes_on_after_losing_its_end_or_its_folder(tmp_path):

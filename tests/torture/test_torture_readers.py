@@ -9,6 +9,8 @@ from tests.torture import limits
 from tests.torture.children import in_child
 from tests.torture.fuzz import fuzz
 
+pytestmark = pytest.mark.slow
+
 
 def test_damaged_files_give_a_result_or_a_clear_error(tmp_path):
     counts, failures = in_child(fuzz, tmp_path, 1, 80)

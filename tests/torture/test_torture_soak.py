@@ -10,6 +10,8 @@ from cellconsole.runner.presenter import Presenter
 from tests.torture.oracle import POLICIES
 from tests.torture.soak import soak
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("bits", [False, True], ids=["sequence", "bits"])
 def test_every_kind_of_fault_once(tmp_path, bits):

@@ -16,6 +16,8 @@ from cellconsole.tui import cell_screen, panel
 from tests.rig import Rig
 from tests.screen import console, eventually, text
 
+pytestmark = pytest.mark.slow
+
 ODD = [{"name": "Zanzibar-qx", "slot": 48611}, {"name": "Quokka-zj", "slot": 51977}]
 THREE = [*ODD, {"name": "Xylem-vk", "slot": 39419}]
 RUBRIC = "---\nmilestones: [reached, grasped]\n---\n"

@@ -10,6 +10,8 @@ from cellconsole.tui.camera_page import CameraPage
 from tests.browser import chromium
 from tests.rig import Rig
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "<img src=x onerror=document.title=1>"
 
 

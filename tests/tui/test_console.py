@@ -12,6 +12,8 @@ from cellconsole.tui.keys import Keymap
 from tests.rig import ENDLESS, Rig
 from tests.screen import console, eventually, running, text
 
+pytestmark = pytest.mark.slow
+
 RUBRIC = """---
 milestones: [reached, grasped, lifted]
 failure_modes: [slip, {name: collision, severity: critical}]

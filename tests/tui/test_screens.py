@@ -10,6 +10,8 @@ from cellconsole.status.text import panel_lines
 from tests.gallery import SCREENS, SIZES, TASK, Still, showing
 from tests.screen import strips, text
 
+pytestmark = pytest.mark.slow
+
 
 class AsText(SingleFileSnapshotExtension):
     _write_mode = WriteMode.TEXT

@@ -19,6 +19,8 @@ from cellconsole.sim.robot import INSTANT
 from tests.support import library, missing, need, until
 from tests.terminal import Terminal, floor
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs/how-to/watch-over-ssh.md").read_text()
 WATCHER = 48_213
 

@@ -1,5 +1,7 @@
 """The start screen and `watch`, on real files."""
 
+import pytest
+
 from cellconsole.cli.results import follow_unblinded
 from cellconsole.cli.start import start_app
 from cellconsole.session.folder import Folder, sessions_home
@@ -11,6 +13,8 @@ from cellconsole.tui.start import Choice
 from cellconsole.tui.watch import WatchApp
 from tests.screen import eventually, running, text
 from tests.sessions import new_session, play, write_protocol
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_plan_is_locked_only_once_the_devices_pass(tmp_path):

@@ -15,6 +15,8 @@ from tests.rig import ENDLESS
 from tests.support import library, until
 from tests.terminal import Terminal, floor
 
+pytestmark = pytest.mark.slow
+
 LIMITED = [{"name": "tray", "time_limit": 2}]
 
 

@@ -17,6 +17,8 @@ from cellconsole.video.remux import playable_seconds
 from tests.support import until
 from tests.video.mjpeg import scene
 
+pytestmark = pytest.mark.slow
+
 CHILD = """
 import sys
 from pathlib import Path

@@ -11,6 +11,8 @@ from cellconsole.video.picture import from_jpeg, to_jpeg
 from tests.support import until
 from tests.video.mjpeg import noisy, scene, shifted
 
+pytestmark = pytest.mark.slow
+
 MISSING, FROZEN, BLACK = (Problem("top", *text) for text in (feed.MISSING, feed.FROZEN, feed.BLACK))
 
 

@@ -20,6 +20,8 @@ from tests.browser import chromium
 from tests.support import until
 from tests.video.mjpeg import MjpegCamera, scene
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 
