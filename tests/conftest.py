@@ -4,6 +4,7 @@ import inspect
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -14,7 +15,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Cells are locked in the temporary folder, and a worker may get the pty that another has just unplugged.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp()
-    os.chmod(tempfile.tempdir, 0o1777)
+    Path(tempfile.tempdir).chmod(0o1777)
     atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -32,11 +32,13 @@ def test_an_unfinished_session_of_release_1_is_resumed_and_closed(copied):
     session = Session(folder)
     if session.state.current:
         TrialLog(session).void(session.state.current)
-    before = session.state.totals.trials
+    before = set(session.state.attempts)
     play(session, lambda order: True, 2)
     study = api.open_session(folder.path)
     study.close(by="qa", reason="enough")
-    assert Session(folder).state.totals.trials == before + 2
+    assert [each.success for key, each in Session(folder).state.attempts.items() if key not in before] == [
+        True
+    ] * 2
     assert study.status().decision == "halted" and api.verify(folder.path).ok
 
 
