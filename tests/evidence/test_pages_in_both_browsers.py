@@ -164,7 +164,8 @@ def test_review_filters_plays_a_block_in_step_and_saves_a_selection(open_tab, tm
     assert "dropped the part\t2\t0" in tab.text("#modes")
     tab.press("d")
     tab.shows("#tally", "4 of 8 trials, in 2 blocks")
-    until(lambda: tab.run("player.ready.length") == 2 and tab.count("#marks button") == 1)
+    loaded = "[...document.querySelectorAll('video')].filter((each) => each.readyState > 1).length"
+    until(lambda: tab.run(loaded) == 2 and tab.count("#marks button") == 1)
     tab.click("#marks button")
     until(
         lambda: tab.run("[...document.querySelectorAll('video')].map((each) => each.currentTime)") == [1, 1]
