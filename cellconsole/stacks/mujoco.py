@@ -97,7 +97,8 @@ class PhysicsCell(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsSce
             success = bool(info.get("success") or info.get("is_success"))
             over = success or terminated or truncated or seconds >= order.time_limit
             if over or time.monotonic() - filmed >= 1 / _FPS:
-                filmed, self._picture = time.monotonic(), env.render()
+                self._picture = env.render()
+                filmed = time.monotonic()  # After it, so that a slow renderer costs frames and not time.
             if over:
                 halt.wait(3 / _FPS)  # So that the clip ends on the last scene.
                 ended = success or terminated or truncated
