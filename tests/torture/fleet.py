@@ -73,7 +73,7 @@ def torture(home, server, seed, blocks):
     )
 
 
-def run(home, seed, studies=4, blocks=100):
+def run(home, seed, studies=12, blocks=100):
     get_context("forkserver").set_forkserver_preload(["tests.fleet.headless", "psycopg"])
     with Postgres() as server:
         return sum((torture(home / str(n), server, seed + n, blocks) for n in range(studies)), Counter())
