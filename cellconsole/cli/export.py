@@ -11,7 +11,6 @@ import typer
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
-from cellconsole.system import shell_word
 from cellconsole.text import count
 
 _FILE_KINDS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".html", ".pdf", ".txt", ".tar", ".gz", ".tgz")
@@ -76,7 +75,7 @@ def export(
                 f"to {out}.",
                 *done.warnings,
                 f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
-                f"Then: cellconsole grades import {shell_word(opened.folder.path)} FILE",
+                f"Then: cellconsole grades import {opened.folder.quoted} FILE",
             ]
     if as_json:
         print_json({"out": str(out), **result, "head": opened.log.head})

@@ -12,7 +12,6 @@ from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, 
 from cellconsole.cli.result_flags import Encoding
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
-from cellconsole.system import shell_word
 from cellconsole.text import count
 
 if TYPE_CHECKING:
@@ -181,7 +180,7 @@ def _next_steps(session: "Session") -> list[str]:
     from cellconsole.results.unblinded import is_unblinded
     from cellconsole.study.grading import grading
 
-    found, home = grading(session), shell_word(session.folder.path)
+    found, home = grading(session), session.folder.quoted
     owed = [stage for stage, number in found.overall.owed.items() if number] if found else []
     steps = [f"export {home} --stage {stage} --out {_unused_zip(stage)}" for stage in owed]
     if session.state.decision == "continue":

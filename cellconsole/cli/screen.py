@@ -60,7 +60,7 @@ def screen(
         found = replace(found, protocol=str(out))
         closing = [
             f"Wrote {out}. Give each policy its slot, command or url, then:",
-            f"  cellconsole plan {shell_word(str(out))}",
+            f"  cellconsole plan {shell_word(out)}",
         ]
     if flags.report:
         from cellconsole.evidence.report.page import write_results_report

@@ -122,18 +122,6 @@ class SequentialNoWorse:
                 ahead._advance(0 if tied else 1, ahead._pairs + 1 == look)
         return None if ahead.stopped_at is None else ahead.stopped_at - self._pairs
 
-    def boundary_ahead(self, next_looks: Iterable[int] | None = None) -> list[tuple[int, int]]:
-        """For a chart: the pairs at each look to come, and the least lead that passes with no further loss.
-
-        Looks at which no lead could pass are left out. It is empty after a stop and under the betting rule.
-        """
-        looks = self._looks(next_looks)
-        if not isinstance(self._rule, ExactRule) or self._decision is not NoWorseDecision.CONTINUE:
-            return []
-        rule = copy(self._rule)
-        leads = [(pairs, self._least_lead(rule, pairs)) for pairs in looks]
-        return [(pairs, lead) for pairs, lead in leads if lead is not None]
-
     def _looks(self, next_looks: Iterable[int] | None) -> Iterable[int]:
         if next_looks is None:
             return range(self._pairs + 1, self._max_pairs + 1)
