@@ -146,7 +146,9 @@ class DriverContract:
 
     def test_an_episode_that_hangs_is_stopped_and_reported(self, bench: Bench) -> None:
         with _connected(bench) as console:
-            assert console.under_way(console.order(time_limit=0.05)).result(_PATIENCE).ending != "finished"
+            bench.hang()
+            episode = console.begin("episode", console.order(time_limit=0.05)).result(_PATIENCE)
+            assert episode.ending not in ("finished", "never_started")
             _until(lambda: not bench.moving(), "the robot still moves after its time limit")
 
     def test_a_new_console_settles_an_episode_and_does_not_start_it_again(self, bench: Bench) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
 from cellconsole.cell.driver import (
     Driver,
@@ -28,6 +28,7 @@ _RESTARTED = Problem("controller", "It restarted.", "Check the robot and the sce
 _LATE = Problem("console", "It was held up, and nothing may move that late.", "Check the scene.")
 _LATEST = 2.0  # Seconds from a key to its motion, as a controller allows its commands.
 _HEADROOM = 1.25  # On a load that overran, so that the next one of that policy does not.
+_TO_RETURN = 5.0  # Seconds after an abort, past which a driver is closed although its call hangs.
 _CRASHED = Episode("policy_error")
 
 
@@ -55,6 +56,7 @@ class WiredCell:
         self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
         self._halt = Event()  # That of the latest call that blocks.
+        self._motion = Lock()  # Held for a reset or an episode.
         self.retime: Callable[[Order, Episode], Episode] = lambda order, episode: episode  # For simulation.
         self._loader = ThreadPoolExecutor(1, "loading")
         self._loading: tuple[Order, Future[float | None]] | None = None  # Begun with the reset.
@@ -95,7 +97,7 @@ class WiredCell:
             if mover.by_hand:
                 mover.reset(order, receipt, halt)
                 continue
-            with self._guarded(mover, halt, None) as causes:
+            with self._motion, self._guarded(mover, halt, None) as causes:
                 mover.reset(order, receipt, halt)
             if causes:
                 raise DeviceError(causes[0].problem or _CUT_SHORT)
@@ -135,12 +137,13 @@ class WiredCell:
             self._unsent = True
             return Episode("never_started", problem=_LATE)
         self._halt, select = halt, self._roles.select
-        try:
-            with self._guarded(self._roles.start, halt, overdue) as causes:
-                select.serve(not halt.is_set())
-                episode = self._roles.start.run(order, receipt, halt, begun)
-        finally:
-            select.serve(False)
+        with self._motion:
+            try:
+                with self._guarded(self._roles.start, halt, overdue) as causes:
+                    select.serve(not halt.is_set())
+                    episode = self._roles.start.run(order, receipt, halt, begun)
+            finally:
+                select.serve(False)
         self._unsent = episode.ending == "never_started"
         if causes and episode.ending in ("abort", "policy_error"):
             return causes[0]
@@ -165,7 +168,11 @@ class WiredCell:
             driver.acknowledge()
 
     def close(self) -> None:
+        """A driver is closed only once the call that it was in has returned."""
         self.abort()
+        wait([self._loading[1]] if self._loading else [], _TO_RETURN)
+        if self._motion.acquire(timeout=_TO_RETURN):
+            self._motion.release()
         for driver in self.drivers.values():
             driver.close()
 
