@@ -154,7 +154,7 @@ def play(runner: Runner, show: Callable[[View], object] = lambda view: None) -> 
             if progress != view.status["trials_done"] or view.step is Step.WAIT:
                 progress, since = view.status["trials_done"], time.monotonic()
             elif time.monotonic() - since > _STUCK_AFTER or WEIGHTS_CHANGED.message in str(view.blockers):
-                cause = next(iter(view.blockers), view.alert or view.notice or view.step.value)
+                cause = next(iter(view.blockers), view.alert or view.notice or f"at {view.step.value}.")
                 raise CheckError(f"The simulation is stuck: {cause} Run it again to resume.")
     assert runner.view
     return runner.view
