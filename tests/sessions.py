@@ -14,6 +14,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
 from cellconsole.spec.plan import load_plan
+from cellconsole.system import POSIX
 from tests.forking import forked
 
 _PYTHONPATH = os.environ.get("PYTHONPATH")
@@ -22,11 +23,11 @@ TWO = [{"name": "incumbent", "slot": 1}, {"name": "candidate", "slot": 2}]
 
 def cli(*arguments, **options):
     """Run the real command. With any option but these two, or other packages, it starts a new Python."""
-    if options.keys() <= {"cwd", "check"} and os.environ.get("PYTHONPATH") == _PYTHONPATH:
+    if POSIX and options.keys() <= {"cwd", "check"} and os.environ.get("PYTHONPATH") == _PYTHONPATH:
         return forked(list(map(str, arguments)), **options)
     command = [sys.executable, "-m", "cellconsole", *map(str, arguments)]
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
 
 
 def write_protocol(folder, rubric=None, **keys):

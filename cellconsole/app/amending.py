@@ -1,5 +1,6 @@
 """Changing a study that has begun, and closing one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from cellconsole.app.attachments import photos
@@ -7,13 +8,14 @@ from cellconsole.errors import InputError
 from cellconsole.jsonable import Jsonable
 from cellconsole.results.amendments import false_winner_bound
 from cellconsole.session.events import StudyClosed
+from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
 from cellconsole.session.versions import Version, next_version
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, weights_file
 from cellconsole.spec.plan import Plan, without_passwords
 from cellconsole.spec.wiring import CELL_FILE, load_wiring
 from cellconsole.status.refresh import refresh_status
-from cellconsole.study.changes import EFFECTS, changes
+from cellconsole.study.changes import EFFECTS, changed_prompts, changes
 from cellconsole.study.live import LiveStudy
 
 
@@ -34,10 +36,13 @@ class Proposal(Jsonable):
     logged: bool = False
 
 
-def proposed(versions: list[Version], edited: Plan, remedy: str) -> Proposal:
+def proposed(
+    versions: list[Version], edited: Plan, remedy: str, cell_files: Iterable[bytes] = ()
+) -> Proposal:
     version = versions[-1]
     found = changes(replace(version, written=without_passwords(version.written)), without_passwords(edited))
-    if refused := [each.text for each in found if each.kind == "refused"]:
+    refused = [each.text + each.why for each in found if each.kind == "refused"]
+    if refused := refused or changed_prompts(version, edited, cell_files):
         raise InputError(
             "\n".join([*refused, f"Trials under the two could not be counted together. {remedy}"])
         )
@@ -57,7 +62,9 @@ class Amender:
         if session.state.closed or LiveStudy(session).halted_by:
             raise InputError(f"{session.folder.path} is closed or halted. {self._new_study}")
         session.require_whole_study()
-        self.proposal = proposed(session.versions, edited, self._new_study)
+        frozen = (session.folder.frozen / name for name in session.state.cell_files)
+        cell_files = [path.read_bytes() for path in frozen if path.is_file()]
+        self.proposal = proposed(session.versions, edited, self._new_study, cell_files)
         self._require_reachable()
         self._reach = any(each.kind == "reach" for each in self.proposal.changes)
         self._files = photos(edited) | self._weights(progress)
@@ -99,12 +106,6 @@ class Amender:
                     f"The weights of {name} are not those that were hashed at first. {self._new_study}"
                 )
         return {WEIGHTS_FILE: weights_file(before | now)} if now else {}
-
-
-def signed(by: str, reason: str, what: str) -> tuple[str, str]:
-    if not by.strip() or not reason.strip():
-        raise InputError(f"{what} is logged with a name and a reason. Give both.")
-    return by.strip(), reason.strip()
 
 
 def close_study(session: Session, by: str, reason: str) -> None:

@@ -18,7 +18,7 @@ from cellconsole.spec.plan import Plan
 def attachments(plan: Plan, progress: Progress) -> dict[str, bytes]:
     files = photos(plan) | dict(_rubric_pictures(plan))
     if plan.protocol.retest_of:
-        tries = list(map(asdict, earlier_tries(plan.folder / plan.protocol.retest_of)))
+        tries = list(map(asdict, earlier_tries(plan, plan.folder / plan.protocol.retest_of)))
         files[EARLIER_FILE] = json.dumps({"format": 1, "tries": tries}, indent=1).encode()
     if weights := hash_weights(plan, progress):
         files[WEIGHTS_FILE] = weights_file(weights)

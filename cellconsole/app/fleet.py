@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from cellconsole import RULE_VERSION
-from cellconsole.app.amending import Proposal, proposed, signed
+from cellconsole.app.amending import Proposal, proposed
 from cellconsole.app.attachments import attachments, photos
 from cellconsole.errors import InputError
 from cellconsole.files import write_durably
@@ -21,6 +21,7 @@ from cellconsole.fleet.study import SharedStudy
 from cellconsole.runner.member import LeaseScheduler, Member
 from cellconsole.session.events import FleetAct, JoinedFleet
 from cellconsole.session.log import utc_now
+from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
 from cellconsole.session.versions import versioned
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, parse_weights, weights_file

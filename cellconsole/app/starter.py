@@ -146,7 +146,7 @@ def protocol_text(answers: Answers) -> str:
     entries = "".join(
         f"  - name: {_quoted(each)}\n"
         + "".join(f"    {key}: {_quoted(value)}\n" for key, value in _reach(kind, each, number).items())
-        + "    # weights: checkpoints/my-run   # Hashed, so that the record says what ran.\n"
+        + "    # weights: checkpoints/my-run   # From this file's folder. Hashed, to record what ran.\n"
         for number, each in enumerate(policies, 1)
     )
     described = "".join(

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import print_json, print_lines
-from cellconsole.cli.result_flags import ResultFlags, text_width, with_result_flags
+from cellconsole.cli.common import print_json, print_lines, text_width
+from cellconsole.cli.result_flags import ResultFlags, with_result_flags
 
 if TYPE_CHECKING:
     from cellconsole.external.recorded.results import PooledResults, RecordedResults

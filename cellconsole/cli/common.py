@@ -1,6 +1,7 @@
 """Arguments and output that the commands share."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -103,3 +104,7 @@ def write_over(path: Path, text: str, session: Path) -> None:
         path.write_text(text, "utf-8", newline="")
     except OSError as error:
         raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error
+
+
+def text_width() -> int:
+    return max(min(shutil.get_terminal_size().columns, 110), 40)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from cellconsole.app.fleet import Joining
 
 _SCREEN_PATIENCE = 3.0
+_NOTHING_TO_GRADE = "There is no camera, so no grader will see these trials."
 
 
 def open_console(
@@ -51,11 +52,9 @@ def open_console(
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
-        return operate(
-            ConsoleRun(session, wiring, database=database),
-            operator,
-            notice=f"Disk: {short.message}" if short else None,
-        )
+        unfilmed = session.protocol.scoring.grader == "independent" and not wiring.cell.cameras
+        notice = f"Disk: {short.message}" if short else _NOTHING_TO_GRADE if unfilmed else None
+        return operate(ConsoleRun(session, wiring, database=database), operator, notice=notice)
 
 
 def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str | None = None) -> None:

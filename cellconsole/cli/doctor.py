@@ -48,10 +48,14 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check every device of a cell, without moving anything."""
+    from cellconsole.session.weights import weights_paths
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring
 
-    wiring, planned = load_wiring(cell), load_plan(protocol).protocol if protocol else None
+    wiring, planned = load_wiring(cell), None
+    if protocol:
+        weights_paths(plan := load_plan(protocol))
+        planned = plan.protocol
     if live and wiring.controller is None:
         raise InputError(f"{cell} has no controller, so there are no registers to show. Leave out --live.")
     if live and as_json:

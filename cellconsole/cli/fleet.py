@@ -21,6 +21,7 @@ from cellconsole.cli.common import (
     hashing,
     print_json,
     print_lines,
+    text_width,
 )
 from cellconsole.errors import CheckError, InputError
 from cellconsole.session.folder import find_session
@@ -136,9 +137,7 @@ def results(db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
 
     snapshot, records = _store(db, study).read()
     found = fleet_results(SharedStudy(snapshot), records)
-    print_json(found.to_dict()) if as_json else print_lines(
-        results_lines(found, min(shutil.get_terminal_size().columns, 110))
-    )
+    print_json(found.to_dict()) if as_json else print_lines(results_lines(found, text_width()))
 
 
 @app.command()

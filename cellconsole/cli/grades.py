@@ -1,14 +1,13 @@
 """`cellconsole grades`: importing them, and what is still owed."""
 
 import shlex
-import shutil
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar, text_width
 from cellconsole.cli.result_flags import Encoding
 from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
@@ -163,7 +162,7 @@ def _lines(session: "Session") -> list[str]:
         return [heading, "  The protocol asks for no grades: the operator's scores count."]
     paragraphs = [standing(found), *caveats(found), f"Decision: {verdicts.HEADLINES[state.decision]}"]
     paragraphs += brief_paragraphs(found)
-    width = min(shutil.get_terminal_size().columns, 110)
+    width = text_width()
     return [heading, *(line for each in paragraphs for line in wrapped(each, width))]
 
 

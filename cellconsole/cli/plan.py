@@ -25,8 +25,9 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Show what a study costs and what it can detect."""
-    given = None if rates is None else read_rates("--rates", rates, 2)
-    true_rates = (given[0], given[1]) if given else None
+    one = protocol is not None and "," not in (rates or "")  # For an acceptance.
+    given = None if rates is None else read_rates("--rates", rates, 1 if one else 2)
+    true_rates = (given[0], given[-1]) if given else None
     if protocol is not None:
         if (max_pairs, alpha, correlation) != (None, None, None):
             raise InputError(

@@ -1,6 +1,5 @@
 """The flags that `analyze` and `screen` share."""
 
-import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -88,7 +87,3 @@ def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *shared.values()])
     return run
-
-
-def text_width() -> int:
-    return max(min(shutil.get_terminal_size().columns, 110), 40)

@@ -1,6 +1,5 @@
 """`cellconsole unblind` and `results`: the policies by name."""
 
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
+from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines, text_width
 from cellconsole.errors import CheckError, InputError
 from cellconsole.session.folder import find_session
 from cellconsole.status.text import unblinding_warning
@@ -42,7 +41,7 @@ def results(session: SessionDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found.to_dict())
     else:
-        print_lines(results_lines(found, min(shutil.get_terminal_size().columns, 110)))
+        print_lines(results_lines(found, text_width()))
 
 
 def follow_unblinded(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import print_json, print_lines, write_new
-from cellconsole.cli.result_flags import ResultFlags, text_width, with_result_flags
+from cellconsole.cli.common import print_json, print_lines, text_width, write_new
+from cellconsole.cli.result_flags import ResultFlags, with_result_flags
 from cellconsole.errors import CheckError, InputError
 from cellconsole.system import shell_word
 

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 from cellconsole.errors import InputError
 from cellconsole.jsonable import Jsonable
+from cellconsole.results.verdict import caveats
 from cellconsole.study.shapes import Finding, PolicyResult, Results
 from cellconsole.study.study import Study
 from cellconsole.study.wording import figures, verdicts
@@ -49,6 +50,7 @@ class GateResult(Jsonable):
     passed: bool = False
     simulated: bool = False
     reasons: list[str] = field(default_factory=list)  # Why it fails, or has no answer.
+    cautions: list[str] = field(default_factory=list)  # For a reader to weigh. They fail nothing.
     questions: list[Finding] = field(default_factory=list)
     policies: list[Checkpoint] = field(default_factory=list)
     verdict: list[str] = field(default_factory=list)
@@ -91,6 +93,7 @@ def judged(results: Results, study: Study, candidate: str, *, allow_simulated: b
         passed=not reasons,
         simulated=results.simulated,
         reasons=reasons,
+        cautions=list(caveats(results)),
         questions=questions,
         policies=list(map(_checkpoint, results.policies)),
         verdict=results.verdict,
@@ -108,6 +111,8 @@ def _objections(results: Results, candidate: str) -> Iterator[str]:
         yield f"The study was halted. {verdicts.halt(results.halted_by)}"
     for policy in (each for each in results.policies if each.name == candidate and each.left):
         yield f"{candidate} left the study: {policy.left}."
+    if any(each.kind == "corrected_after_unblinding" for each in results.deviations):
+        yield "The record was corrected after unblinding, by someone who could know the policy."
     yield from (_DOUBTS[each.reason] for each in results.qualifications if candidate in each.policies)
 
 
@@ -121,6 +126,7 @@ def gate_lines(gate: GateResult) -> list[str]:
         gate.headline,
         *(f"  {reason}" for reason in gate.reasons),
         *(f"  {'✓' if each.passed else '✗'} {each.reason}" for each in gate.questions),
+        *(f"  ! {caution}" for caution in gate.cautions),
         *(f"  {each.name}: {each.described}" for each in gate.policies if each.described),
     ]
 
@@ -163,7 +169,7 @@ def junit(gate: GateResult) -> str:
         for q in gate.questions
     ]
     whole = {"pass": "", "fail": "failure", "no_answer": "error"}[gate.result]
-    cases.append(("gate", whole, " ".join([f"{gate.headline}.", *gate.reasons])))
+    cases.append(("gate", whole, " ".join([f"{gate.headline}.", *gate.reasons, *gate.cautions])))
     counts = {f"{kind}s": str(sum(each[1] == kind for each in cases)) for kind in ("failure", "error")}
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", counts, name=inert(gate.name), tests=str(len(cases)))

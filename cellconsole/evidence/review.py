@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
@@ -13,6 +12,7 @@ from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.page import script_hash, template
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
+from cellconsole.files import appearing_whole
 from cellconsole.results.trials import Row, trial_rows
 from cellconsole.results.unblinded import require_unblinded
 from cellconsole.session.records import Attempt
@@ -25,8 +25,6 @@ PAGE = "index.html"
 def write_review(session: Session, out: Path, progress: Callable[[int, int], None]) -> int:
     """The folder appears whole, with copies of the clips and a report. Gives the number of trials."""
     require_unblinded(session)
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists already. Name another, or remove it.")
     rows = trial_rows(session)
     ran = [
         (attempt, row)
@@ -40,22 +38,15 @@ def write_review(session: Session, out: Path, progress: Callable[[int, int], Non
             names.index(str(each[1]["policy"])),
         )
     )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f"{out.name}.", suffix=".partial", dir=out.parent) as scratch:
-            (draft := Path(scratch, "draft")).joinpath("clips").mkdir(parents=True)
-            trials: list[dict[str, object]] = []
-            for attempt, row in ran:
-                progress(len(trials), len(ran))
-                trials.append(_trial(session, attempt, row, draft))
-            data = {"policies": names, "columns": list(next(iter(rows), {})), "trials": trials}
-            (draft / PAGE).write_text(_page(session, data), "utf-8", newline="")
-            write_report(session_report(session), draft / "report.html", review=PAGE)
-            draft.rename(out)
-    except OSError as error:
-        raise InputError(
-            f"{out} was not written ({error.strerror}). Free some space, or name another place."
-        ) from error
+    with appearing_whole(out) as draft:
+        (draft / "clips").mkdir(parents=True)
+        trials: list[dict[str, object]] = []
+        for attempt, row in ran:
+            progress(len(trials), len(ran))
+            trials.append(_trial(session, attempt, row, draft))
+        data = {"policies": names, "columns": list(next(iter(rows), {})), "trials": trials}
+        (draft / PAGE).write_text(_page(session, data), "utf-8", newline="")
+        write_report(session_report(session), draft / "report.html", review=PAGE)
     return len(ran)
 
 

@@ -102,6 +102,8 @@ class Database:
         elif not (self._create or Path(self._url).is_file()):
             raise InputError(f"There is no database {self._url}. `cellconsole fleet create` makes one.")
         else:
+            with suppress(OSError):  # It exists, or SQLite will say why it cannot.
+                Path(self._url).touch(0o600, exist_ok=False)  # It holds outcomes by policy.
             self._link = sqlite3.connect(self._url, 10, isolation_level=None, check_same_thread=False)
             exists = self.run("SELECT 1 FROM sqlite_master WHERE name = 'cellconsole_schema'")
         if not exists and not self._create:

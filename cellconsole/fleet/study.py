@@ -4,11 +4,13 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from math import inf
 
 from cellconsole.fleet.shared import Lease, Snapshot
 from cellconsole.session.events import Verdict
 from cellconsole.session.records import Totals
 from cellconsole.session.schedule import Schedule
+from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.live import CLOSED
 from cellconsole.study.outcomes import Block
 from cellconsole.study.overview import Overview
@@ -66,6 +68,18 @@ class SharedStudy:
         return unsafe or (CLOSED if self.snapshot.charter.done("close") else None)
 
     @property
+    def unsafe(self) -> set[int]:
+        """The policies that have reached their safety limit, in blocks on either side of a gap."""
+        limits, seen = (
+            self.study.protocol.safety.drop_policy_on,
+            defaultdict[int, Counter[SafetyKind]](Counter),
+        )
+        for block in self._done.values() if limits else ():
+            for policy, trial in block.trials.items():
+                seen[policy].update(trial.interventions)
+        return {policy for policy in seen if limit_reached(limits, seen[policy])}
+
+    @property
     def decision(self) -> Verdict:
         return "halted" if self.halted_by else self.study.decision
 
@@ -79,8 +93,10 @@ class SharedStudy:
         mine = Counter(
             each.run.scenario for each in self.snapshot.counting.values() if each.cell == cell and each.run
         )
+        # Until the rules have caught up with a policy's leaving, nobody knows what else is needed.
+        last = max(self._done) if self.unsafe - self.study.departures.keys() else inf
         return sorted(
-            (place for place in self._places if place[1] in now and place[0] not in self._done),
+            (p for p in self._places if p[1] in now and p[0] not in self._done and p[0] < last),
             key=lambda p: (p[2] // schedule.visit, mine[p[1]] // schedule.visit, p[1] != present, p[0]),
         )
 

@@ -14,8 +14,11 @@ TRIALS_KEY = "trials_per_task_per_condition"
 
 def study_warnings(protocol: Protocol, plan: StudyPlan) -> list[str]:
     found = [each.warning for each in plan.questions if each.warning]
-    if protocol.pass_rule and not plan.acceptance and not plan.questions[-1].chance:
-        found.append(f"No policy can pass, even with a success in every trial. Raise {TRIALS_KEY}.")
+    for each in plan.questions:
+        if each.question == "accepted" and not plan.acceptance and each.chance < WANTED_POWER:
+            odds = f"At a true {each.assuming}, the chance to pass is {chance(each.chance)}."
+            odds = odds if each.chance else "No policy can pass, even with a success in every trial."
+            found.append(f"{odds} Raise {TRIALS_KEY}.")
     if plan.comparison:
         found += comparison_warnings(plan.comparison, TRIALS_KEY, protocol.scenario_count)
         one_round = plan.comparison.sequential.look_every >= protocol.max_blocks > protocol.scenario_count

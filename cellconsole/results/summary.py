@@ -15,6 +15,17 @@ from cellconsole.study.outcomes import Trial
 from cellconsole.study.shapes import PolicyResult, Qualification, Results, share
 from cellconsole.study.study import Study
 
+_AGAINST = (
+    "lost",
+    "not_shown",
+    "fail",
+    "cannot_pass",
+    "withheld",
+    "rejected",
+    "rolled_back",
+    "different_risk",
+)
+
 
 def summarise(study: Study, harsh: Study, plan: Plan) -> Results:
     """What follows from the complete blocks alone. `harsh` has them with voids counted as failures."""
@@ -57,8 +68,7 @@ def _overturned(study: Study, results: Results, whole: Study, kept: Results) -> 
     for name in study.names:
         for now, before in zip(study.questions, whole.questions, strict=True):
             if all(each.passed for each in now.findings(results, name)) and any(
-                each.standing in ("lost", "not_shown", "fail", "cannot_pass", "rejected", "rolled_back")
-                for each in before.findings(kept, name)
+                each.standing in _AGAINST for each in before.findings(kept, name)
             ):
                 yield Qualification(
                     question=now.kind, reason="dropped_task_changes_verdict", policies=[name], voids=[0]

@@ -76,6 +76,7 @@ def _row(session: Session, attempt: Attempt, counted: bool) -> Row:
         "failure_mode": score and score.failure_mode,
         "void_reason": score and score.void_reason,
         "ending": episode and episode.ending,
+        "success_signal": episode and episode.signal,
         "seconds": episode and episode.seconds,
         "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
         "operator": attempt.operator,

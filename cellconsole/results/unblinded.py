@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cellconsole.errors import InputError, StillBlindError
+from cellconsole.errors import StillBlindError
 from cellconsole.results.amendments import amendment_records, false_winner_bound
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.exploratory import Cut, explore
 from cellconsole.results.summary import summarise
 from cellconsole.results.verdict import verdict
 from cellconsole.session.events import Unblinded
+from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
 from cellconsole.session.weights import Weights
 from cellconsole.spec.terms import SAFETY_KINDS, SafetyKind
@@ -22,10 +23,9 @@ from cellconsole.study.shapes import BlindCheck, PolicyResult, Results, rate
 
 def unblind(session: Session, by: str, reason: str) -> None:
     session.require_whole_study()
-    if not by.strip() or not reason.strip():
-        raise InputError("Unblinding is logged with a name and a reason. Give both.")
+    by, reason = signed(by, reason, "Unblinding")
     _ = session.allocation  # Log nothing for an account that cannot open it.
-    session.record(Unblinded(by=by.strip(), reason=reason.strip()))
+    session.record(Unblinded(by=by, reason=reason))
 
 
 def is_unblinded(session: Session) -> bool:

@@ -43,7 +43,7 @@ def verdict(results: Results, study: Study) -> list[str]:
         *_timing(results),
         verdicts.safety(results),
         *voids.counted(results),
-        *_caveats(results),
+        *caveats(results),
     ]
 
 
@@ -73,7 +73,7 @@ def _timing(results: Results) -> Iterator[str]:
         )
 
 
-def _caveats(results: Results) -> Iterator[str]:
+def caveats(results: Results) -> Iterator[str]:
     kinds = Counter(deviation.kind for deviation in results.deviations)
     if found := results.grading:
         yield from grading.against_the_difference(found, results.comparisons)
@@ -86,8 +86,7 @@ def _caveats(results: Results) -> Iterator[str]:
         yield "A model picked some scores for people to check. Its own suggestions count for nothing."
     if kinds["grader_operated"]:
         yield "A grader also operated in the session, and so is not independent."
-    if not results.blind:
-        yield "The session was not blind."
+    yield from _unblind(results)
     if kinds["early_unblinding"]:
         yield "The session was unblinded before its end."
     if kinds["graded_after_unblinding"]:
@@ -105,3 +104,11 @@ def _caveats(results: Results) -> Iterator[str]:
         yield f"{count(decisive, 'correction')} changed a decision. See the deviations."
     if informed := kinds["corrected_after_results"]:
         yield f"{count(informed, 'correction')} came after results were shown, and changed no decision."
+
+
+def _unblind(results: Results) -> Iterator[str]:
+    if not results.blind:
+        yield "The session was not blind."
+    stayed = [each for each in results.policies if each.left != "withdrawn"]
+    if len(stayed) == 1 and any(each.trials < stayed[0].trials for each in results.policies):
+        yield f"After the withdrawal only {stayed[0].name} ran, so its later trials were not blind."

@@ -166,6 +166,7 @@ class CommandHandler:
             interventions=dict(attempt.interventions) if attempt else {},
             running_since=self._machine.running_since,
             seconds=episode.seconds if episode else None,
+            too_slow=bool(episode and episode.too_slow),
             unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
             autoplay=None if self._auto_operator is None else self._automatic_since is not None,

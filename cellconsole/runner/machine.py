@@ -34,6 +34,7 @@ WEIGHTS_CHANGED = Problem(
 )
 _log = logging.getLogger(__name__)
 _RETRY = 0.5  # Seconds between tries to reach a device.
+_WARM_UP_CRASHED = "A policy failed in its warm-up, which will be repeated. Call an engineer."
 _ALERTS: dict[Ending, str] = {
     "safety_stop": "A safety stop ended the episode.",
     "policy_error": "The policy failed to run to its end.",
@@ -361,7 +362,9 @@ class Machine:
         self._monitor.look(recording=False)
         seen_at = None if seconds is None else self.clip_time
         self._monitor.count(None if ending == "never_started" else attempt.ticket, seen_at)
-        if ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):
+        if ending == "policy_error" and attempt.warm_up is not None:
+            self._monitor.raise_alert(_WARM_UP_CRASHED)
+        elif ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):
             self._monitor.raise_alert(_ALERTS[ending])
 
     def _save(self, ticket: str) -> None:

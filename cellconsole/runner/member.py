@@ -100,6 +100,9 @@ class Member(LiveStudy):
         if self.shared or self.halted_by:
             super().log_changes()
 
+    def _out(self) -> set[int]:
+        return super()._out() | (self.shared.unsafe if self.shared else set())
+
     def moment(self) -> object:
         snapshot = self.shared.snapshot if self.shared else None
         return self.trouble, snapshot and (snapshot.revision, snapshot.states)

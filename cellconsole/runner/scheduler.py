@@ -46,7 +46,7 @@ class TrialScheduler:
             return None
         state = self._session.state
         warm_ups = self._session.protocol.warm_up * (len(self._session.protocol.policies) - len(state.absent))
-        done = sum(each.score is not None and not each.void for each in state.warm_ups)
+        done = sum(each.score is not None and not (each.void or each.crashed) for each in state.warm_ups)
         between_blocks = owed.fresh or not state.runs[owed.block.block].trials
         return replace(owed, warm_up=done) if between_blocks and done < warm_ups else owed
 
@@ -77,9 +77,15 @@ class TrialScheduler:
             return self._opening(number, scenario, opened[scenario])
         return self._going_on(min(begun, key=lambda each: each.opened.n)) if begun else None
 
+    @property
+    def _block_size(self) -> int:
+        """By the roster in the log, from which a block's order is drawn."""
+        protocol = self._session.protocol
+        return protocol.block_size(len(protocol.policies) - len(self._session.state.absent))
+
     def _going_on(self, run: Run) -> NextTrial:
         if reason := self._spoiled(run):
-            again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=self.live.study.block_size)
+            again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=self._block_size)
             return NextTrial(again, True, 0)
         return NextTrial(run.opened, False, run.owed_position or 0)
 
@@ -89,7 +95,7 @@ class TrialScheduler:
             block=number,
             run=0,
             scenario=scenario,
-            size=self.live.study.block_size,
+            size=self._block_size,
             scene=scene,
             start_state=start_state,
             questions=self._questions(number),

@@ -77,6 +77,7 @@ class View:
     interventions: dict[SafetyKind, int]
     running_since: float | None  # On the monotonic clock.
     seconds: float | None
+    too_slow: bool
     unseen: bool  # The episode ended while no console ran.
     can_stop: bool
     autoplay: bool | None  # None where the console cannot run by itself.

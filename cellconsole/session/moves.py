@@ -25,6 +25,10 @@ def noticing_a_move(folder: Folder) -> Iterator[None]:
         if handle is not None:
             os.close(handle)
         if not folder.holds_session:
+            with suppress(OSError):  # A lock that was taken just as it moved has made these anew.
+                folder.append_lock.unlink()
+                folder.sealed.rmdir()
+                folder.path.rmdir()
             with suppress(OSError):
                 note.parent.mkdir(parents=True, exist_ok=True)
                 note.write_bytes(os.fsencode(now.path))

@@ -73,6 +73,10 @@ class Attempt:
         return self.score is not None and self.score.outcome == "void"
 
     @property
+    def crashed(self) -> bool:
+        return self.episode is not None and self.episode.ending == "policy_error"
+
+    @property
     def success(self) -> bool:
         score = self.counted if self.grades else self.score
         return score is not None and score.outcome == "success"

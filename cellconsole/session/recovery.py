@@ -9,14 +9,14 @@ from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.locks import hold_session
+from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
 from cellconsole.system import sync_folder
 
 
 def recover(folder: Folder, by: str, reason: str) -> Session:
     """The last of the session's `recoveries` then says what was found."""
-    if not by.strip() or not reason.strip():
-        raise InputError("A recovery is logged with a name and a reason. Give both.")
+    by, reason = signed(by, reason, "A recovery")
     _ = Session(folder, as_found=True).allocation  # Log nothing for an account that could not go on.
     with hold_session(folder):
         session = Session(folder, as_found=True)
@@ -26,8 +26,8 @@ def recover(folder: Folder, by: str, reason: str) -> Session:
         with session.log.locked():
             kept = [*signs.files, *_keep(folder, session.log.unread())]
             recovered = ev.Recovered(
-                by=by.strip(),
-                reason=reason.strip(),
+                by=by,
+                reason=reason,
                 signs=tuple(signs.found),
                 behind=signs.behind,
                 tickets=tuple(signs.tickets),

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cellconsole.errors import InputError
 from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Policy
 
 WEIGHTS_FILE = "weights.json"
 Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
@@ -52,38 +54,51 @@ def _hashed(path: Path, advance: Callable[[int], None] = lambda size: None) -> W
     return Weights(str(path), digests.get(path) or hashlib.sha256(os.fsencode(listing)).hexdigest(), stamp)
 
 
-def hash_weights(plan: Plan, progress: Progress) -> dict[str, Weights]:
-    """By the name of each policy that has any."""
+def weights_paths(plan: Plan) -> dict[Policy, Path]:
+    """Of the policies that name any. Each is there, and holds a file."""
     named = {
         each: (plan.folder / Path(each.weights).expanduser()).absolute()
         for each in plan.protocol.policies
         if each.weights
     }
-    found, done = {}, 0
+    with _reading():
+        for policy, path in named.items():
+            if not [each.stat() for each in _files(path)]:
+                raise InputError(f"{path} is an empty folder. Name the weights of {policy.name}.")
+    return named
+
+
+def hash_weights(plan: Plan, progress: Progress) -> dict[str, Weights]:
+    """By the name of each policy that has any."""
+    named, found, done = weights_paths(plan), {}, 0
 
     def advance(size: int) -> None:
         nonlocal done
         done += size
         progress(done, total)
 
-    try:
+    with _reading():
         total = sum(each.stat().st_size for path in named.values() for each in _files(path))
         for policy, path in named.items():
-            if not _files(path):
-                raise InputError(f"{path} is an empty folder. Name the weights of {policy.name}.")
             found[policy.name] = weights = _hashed(path, advance)
             if policy.sha256 not in (None, weights.sha256):
                 raise InputError(
                     f"The weights of {policy.name} have the SHA-256 {weights.sha256}, and the protocol "
                     f"declares {policy.sha256}. Put one of them right."
                 )
+    return found
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(
             f"The weights {error.filename} cannot be read ({error.strerror}). "
             "They are relative to the protocol. "
             "If they are on another machine, give `sha256` in place of `weights`."
         ) from error
-    return found
 
 
 def weights_file(weights: dict[str, Weights]) -> bytes:

@@ -27,6 +27,7 @@ _UNSTOPPED = drivers.Problem(
 )
 _FAILED = drivers.Problem("ros2", "The goal was refused, or failed.", "Look at the node's own log.")
 _SUCCEEDED, _CANCELED, _ABORTED = 4, 5, 6  # As in action_msgs/msg/GoalStatus.
+_UNSENT = -1
 _REJECTED = 1  # A cancel request's return code.
 _TO_STOP = 3.0
 _BEAT = 0.2
@@ -117,6 +118,8 @@ class Ros2(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene, dri
         if status == _SUCCEEDED:
             signal = values.get(self.settings.run.success)
             return drivers.Episode("finished", signal if isinstance(signal, bool) else None)
+        if status == _UNSENT:
+            return drivers.Episode("never_started")
         if status in (_CANCELED, _ABORTED):
             return drivers.Episode(
                 "abort" if halt.is_set() else "policy_error" if status == _ABORTED else "interrupted"
@@ -146,6 +149,8 @@ class Ros2(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene, dri
     ) -> tuple[int, dict[str, Any]]:
         """Send the goal once, and give its status and its result."""
         self._halt, ros, results = halt, self._ros, SimpleQueue[Any]()
+        if halt.is_set():
+            return _UNSENT, {}
         if not self._linked:
             raise drivers.DeviceError(_NO_LINK)
         client = roslibpy.ActionClient(ros, call.name, call.type)

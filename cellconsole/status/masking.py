@@ -50,7 +50,7 @@ class Mask:
             questions_open=bool(panel["comparisons_open"]),
             riskier=remarks.riskier,
             later_pairs=remarks.later_pairs,
-            unanswered=remarks.unanswered,
+            unanswered=(remarks.unanswered or None) if protocol.no_worse else remarks.unanswered,
             cut_short=all(each.closure == "policy_left" for each in live.study.comparisons),
         )
         headline = verdicts.headline(decision, remarks.later_pairs, live.halted_by)
@@ -59,7 +59,7 @@ class Mask:
             headline = canary_wording.headline(decision, rollback) or headline
             explanation = canary_wording.explanation(decision, rollback)
         if protocol.no_worse and decision not in ("continue", "halted"):
-            explanation += " Unblinding shows the answer on no worse."
+            explanation += " Unblinding shows whether the candidate passed as no worse."
         if decision == "continue" and seen.overturned:
             explanation = NOT_CONFIRMED
         elif decision != "halted" and grades:
@@ -136,7 +136,9 @@ class Mask:
                 comparisons_open=None,
             )
             # A canary's block is one job, so any figure per policy would tell who has just run.
-            hidden = protocol.display == "sealed" or (protocol.canary and protocol.display == "masked")
+            # Anyone can read who was withdrawn, and that policy's row would stand still.
+            telling = protocol.canary or self._live.study.withdrawn
+            hidden = protocol.display == "sealed" or (telling and protocol.display == "masked")
             self._shown = moment, panel, _Remarks() if hidden else self._fill(panel, seen)
         return self._shown[1:]
 

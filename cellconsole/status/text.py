@@ -107,7 +107,7 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
         until = f", until job {canary['jobs']:,}" if canary["rollback"] else ""
         lines.append(f"Canary: the candidate {gets}, at random{until}.")
         lines += [] if rows else ["Nothing is shown per policy until unblinding."]
-    elif panel["display"] == "sealed":
+    elif not rows:
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")

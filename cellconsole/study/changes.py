@@ -1,6 +1,6 @@
 """What differs between two versions of a protocol, and whether a study that has begun can bear it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,7 +16,9 @@ EFFECTS: dict[Kind, str] = {
     "reach": "No figure changes. It must be the same checkpoint.",
     "deferral": "Only the schedule changes. The rules look at complete rounds, so their looks wait.",
     "drop": "The rules are replayed without its pairs. The verdict shows both, and a larger chance of error.",
-    "withdrawal": "Its open questions end undecided. Their share of alpha is not handed on.",
+    "withdrawal": (
+        "Its open questions end undecided. Their share of alpha is not handed on. A masked display is sealed."
+    ),
     "budget": (
         "The planned verdict stands. Later pairs give a second one; together they err at most twice alpha."
     ),
@@ -32,6 +34,18 @@ class Change:
     kind: Kind
     text: str
     masked: str | None = None  # In its place, where the text names a policy.
+    why: str = ""  # It is refused, where that is not plain.
+
+
+def changed_prompts(before: Version, edited: Plan, cell_files: Iterable[bytes]) -> list[str]:
+    """An instruction is mere wording only while no policy is given it."""
+    was = {task.name: task.instruction for task in before.written.protocol.tasks}
+    commands = (word for policy in edited.protocol.policies for word in policy.command or ())
+    given = any(b"{instruction}" in text for text in (*cell_files, *map(str.encode, commands)))
+    differing = (task.name for task in edited.protocol.tasks if task.instruction != was.get(task.name))
+    return [
+        f"The instruction of {name} differs, and it is the policies' prompt." for name in differing if given
+    ]
 
 
 def changes(before: Version, edited: Plan) -> list[Change]:
@@ -62,9 +76,9 @@ def _budget(old: Protocol, new: Protocol) -> Change:
     was, now = old.trials_per_task_per_condition, new.trials_per_task_per_condition
     text = f"The budget goes from {was:,} to {now:,} trials per task and condition."
     if now < was:
-        return Change("refused", f"{text} It can only grow; `cellconsole close` ends a study early.")
+        return Change("refused", text, why=" It can only grow; `cellconsole close` ends a study early.")
     if new.pass_rule or new.screen or new.canary:
-        return Change("refused", f"{text} The count is part of a pass rule, a screen and a canary.")
+        return Change("refused", text, why=" The count is part of a pass rule, a screen and a canary.")
     return Change("budget", text)
 
 

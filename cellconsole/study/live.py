@@ -93,13 +93,16 @@ class LiveStudy:
     def _unlogged(self) -> list[Event]:
         """The changes to the roster and the decision that follow from the record and are not yet in it."""
         state, events = self.session.state, list[Event]()
-        out = {CANDIDATE} if self.rollback else {*self.study.departures, *self.study.withdrawn}
-        absent = tuple(sorted(map(self.session.allocation.token, out)))
+        absent = tuple(sorted(map(self.session.allocation.token, self._out())))
         if absent != state.absent:
             events.append(RosterChanged(absent=absent))
         if self.decision != state.decision:
             events.append(Decided(decision=self.decision))
         return events
+
+    def _out(self) -> set[int]:
+        """The policies that are to run no more."""
+        return {CANDIDATE} if self.rollback else {*self.study.departures, *self.study.withdrawn}
 
     def _anew(self) -> tuple[Study, int]:
         session = self.session

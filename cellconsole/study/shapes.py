@@ -91,6 +91,11 @@ class Comparison:
     extension: "Extension | None" = None
 
     @property
+    def any_winner(self) -> str | None:
+        """The planned verdict's, or else the extension's."""
+        return self.extension.winner if self.extension else self.winner
+
+    @property
     def later_pairs(self) -> LaterPairs | None:
         if self.closed_at is None or self.pairs <= self.closed_at or self.extension:
             return None

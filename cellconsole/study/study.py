@@ -11,6 +11,7 @@ from cellconsole import RULE_VERSION
 from cellconsole.session.events import Verdict
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.outcomes import Block
 from cellconsole.study.questions import KINDS
 from cellconsole.study.questions.base import Counts, Question
@@ -36,6 +37,7 @@ class Study(Counts):
         self.withdrawn = dict(withdrawn or {})
         self.left_after: dict[int, int] = {}  # Blocks, by policy.
         self.blocks: list[Block] = []  # Those of dropped tasks too.
+        self._interventions = [Counter[SafetyKind]() for _ in self.policies]  # In those too.
         self._depart()
 
     def again(self, blocks: Iterable[Block], schedule: Schedule | None = None) -> "Study":
@@ -63,6 +65,8 @@ class Study(Counts):
     def add(self, block: Block) -> None:
         """Blocks come in their turns, which no outcome affects."""
         self.blocks.append(block)
+        for policy, trial in block.trials.items():
+            self._interventions[policy].update(trial.interventions)
         if block.scenario in self.schedule.kept:
             self.blocks_done += 1
             self.blocks_in[block.scenario] += 1
@@ -90,7 +94,7 @@ class Study(Counts):
             return "continue"
         if not self.comparisons:
             return "complete"
-        won = any(each.winner is not None or each.extended_at for each in self.comparisons)
+        won = any(each.shown_at for each in self.comparisons)
         return "difference" if won else "no_difference_shown"
 
     def standings(self, policy: int) -> Counter[str]:
@@ -99,7 +103,7 @@ class Study(Counts):
     def _depart(self) -> None:
         limits = self.protocol.safety.drop_policy_on
         for policy in self.present:
-            if limit_reached(limits, self.totals[policy].interventions):
+            if limit_reached(limits, self._interventions[policy]):
                 self._leave(policy, "unsafe")
             elif policy in self.withdrawn and len(self.blocks) >= self.withdrawn[policy]:
                 self._leave(policy, "withdrawn")

@@ -30,7 +30,7 @@ class EvidenceChart(Widget):
         caption = self.query_one(".caption", Static)
         self.set_class(pair is None or not pair["path"], "empty")
         if pair is None or not pair["path"]:
-            sealed = panel["display"] == "sealed"
+            sealed = not panel["rows"]
             waiting = "The chart is sealed." if sealed else "The chart begins once the stop rule has looked."
             caption.update(waiting if panel["comparisons"] else "")
             await self.remove_children("PlotWidget")

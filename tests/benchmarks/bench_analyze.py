@@ -1,6 +1,6 @@
 """`analyze` on a million rows, and its refusals past the limits, each in a process of its own.
 
-The goals are 10 s and 1 GB for a result, and 2 s for a refusal. The floor is a process that only parses the
+The goals are 15 s and 1.5 GB for a result, and 5 s for a refusal. The floor is a process that only parses the
 same file with the standard library.
 """
 

@@ -12,6 +12,7 @@ from cellconsole.evidence.report.page import write_report
 from cellconsole.evidence.verify.path import verify_path
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
+from cellconsole.session.folder import remember
 from tests.browser import chromium
 from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.sessions import new_session, play
@@ -92,8 +93,11 @@ def test_an_acceptance_is_signed_on_its_first_page_and_a_third_try_says_so(tmp_p
         },
     }
     for attempt in range(3):
-        retest = {"retest_of": f"../{attempt - 1}/session"} if attempt else {}
+        # The third forgets to name the second, and eases the cycle time.
+        retest = {"retest_of": "../0/session"} if attempt else {}
+        retest["tasks"] = [{"name": "tray", "max_seconds": 9 if attempt == 2 else 8}]
         session = new_session(tmp_path / str(attempt), **keys | retest)
+        remember(session.folder)
         play(session, lambda order, passes=attempt == 2: passes)
         unblind(session, "qa", "finished")
     write_report(session_report(session), tmp_path / "report.html")
@@ -105,4 +109,5 @@ def test_an_acceptance_is_signed_on_its_first_page_and_a_third_try_says_so(tmp_p
     first = " ".join(printed.split("\f")[0].split())
     for words in ("Example GmbH", "Hall 2", "C-17", "4.2", "Signature", session.log.head, "This is try 3"):
         assert words in first
+    assert "The max seconds of tray differs." in first and "must come within 9 s" in first
     assert all(ticket in printed for ticket in session.state.attempts)

@@ -289,3 +289,24 @@ def test_a_watcher_with_the_manuals_grants_reads_nothing_that_the_display_hides(
     assert study.join("b", study.url).run() == 1
     assert not [path for path in tmp_path.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
     assert "hunter2" not in Database(study.url).address
+
+
+def test_an_unsafe_policy_leaves_although_the_rule_waits_for_a_slow_cell(tmp_path, url):
+    three, limit = [*TWO, {"name": "third", "slot": 3}], {"drop_policy_on": {"protective_stop": 1}}
+    study, ran = Fleet(tmp_path, url, policies=three, safety=limit), Counter()
+    slow, quick = study.join("slow"), study.join("quick")
+
+    def judge(order):
+        ran[order.policy.name] += 1
+        return (ev.Score(outcome="failure"), "protective_stop") if order.policy.slot == 2 else True
+
+    slow.run(always(True))
+    quick.run(judge, 12)
+    assert set(ran.values()) == {1}
+    study.finish(always(True))
+    assert [each.left for each in study.results().policies] == [None, "unsafe", None]
+
+
+def test_only_its_owner_can_read_an_sqlite_file(tmp_path):
+    Fleet(tmp_path, str(tmp_path / "fleet.db"))
+    assert (tmp_path / "fleet.db").stat().st_mode & 0o077 == 0

@@ -11,7 +11,7 @@ from cellconsole.runner.steps import Action, Step
 from cellconsole.session import events as ev
 from cellconsole.study.live import LiveStudy
 from tests.rig import Rig
-from tests.sessions import cli, new_session, play
+from tests.sessions import cli, new_session, play, write_protocol
 from tests.support import until
 
 RESIDENT = (
@@ -102,3 +102,10 @@ def test_the_scene_can_be_reset_again_from_ready(tmp_path):
         rig.press(Action.RESET)
         until(lambda: len(rig.robot.motions) == 2)
         assert rig.wait(Step.START).card.ticket == ticket and not rig.episodes
+
+
+def test_doctor_misses_no_weights_that_run_would_miss(tmp_path):
+    (tmp_path / "cell.yaml").write_text("{}")
+    protocol = write_protocol(tmp_path, policies=["a", {"name": "b", "weights": "gone.pt"}])
+    said = cli("doctor", protocol, "--cell", tmp_path / "cell.yaml")
+    assert said.returncode == 2 and "gone.pt cannot be read" in said.stderr

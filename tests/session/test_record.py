@@ -66,7 +66,7 @@ def test_writers_in_several_processes_keep_one_chain(tmp_path):
 )
 def test_a_changed_file_is_refused(tmp_path, file, old, new, message):
     folder = play(new_session(tmp_path), lambda order: True, 2).session.folder
-    (folder.path / file).write_text((folder.path / file).read_text().replace(old, new, 1))
+    (folder.path / file).write_bytes((folder.path / file).read_bytes().replace(old.encode(), new.encode(), 1))
     with pytest.raises(CheckError, match=message):
         _ = Session(folder).allocation
 

@@ -12,7 +12,9 @@ from cellconsole.errors import InputError
 from cellconsole.results.amendments import false_winner_bound
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session import store
+from cellconsole.session.events import Score
 from cellconsole.session.schedule import Schedule
+from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
 from cellconsole.session.versions import first_version, next_version
 from cellconsole.spec.plan import Plan
@@ -273,3 +275,81 @@ def test_no_budget_renumbers_a_block():
         assert sorted(long.number(*at) for at in product(range(3), range(first + more))) == list(
             range(1, 3 * (first + more) + 1)
         )
+
+
+def gate(folder):
+    return api.open_session(folder / "session").gate("candidate", allow_simulated=True, unblind_by="qa")
+
+
+def test_dropping_a_task_does_not_forgive_the_policy_that_was_unsafe_in_it(tmp_path):
+    keys = {
+        "policies": [*TWO, {"name": "third", "slot": 3}],
+        "comparisons": "none",
+        "pass_rule": {"threshold": 0.5},
+        "trials_per_task_per_condition": 15,
+        "safety": {"drop_policy_on": {"protective_stop": 1}},
+    }
+    stopped, ran = (Score(outcome="failure"), "protective_stop"), set()
+    session = new_session(tmp_path, tasks=["cup", "lid"], **keys)
+    play(session, lambda order: stopped if is_new(order) and order.task == "cup" else True, 30)
+    amend(tmp_path, tasks=["lid"], **keys)
+    go_on(tmp_path, lambda order: ran.add(order.policy.name) or True)
+    assert ran == {"incumbent", "third"} and "candidate left the study: unsafe." in gate(tmp_path).reasons
+
+
+@pytest.mark.parametrize(
+    ("keys", "fault", "reason"),
+    [
+        ({}, "veto", "different risk"),
+        ({}, "void", "counted as failures"),
+        ({"comparisons": "none", "no_worse": {"margin": 0.2}}, "void", "counted as failures"),
+    ],
+)
+def test_an_answer_in_an_extension_meets_the_same_doubts_as_a_planned_one(tmp_path, keys, fault, reason):
+    voided = set()
+
+    def judge(order):
+        if fault == "void" and is_new(order) and order.scene in {2, 8, 16, 24, 32} - voided:
+            voided.add(order.scene)
+            return Score(outcome="void", void_reason="fixture_fault")
+        if fault == "veto" and is_new(order):
+            return Score(outcome="success"), "shield_veto"
+        return bool(keys) or is_new(order)
+
+    play(new_session(tmp_path, trials_per_task_per_condition=4, futility=False, **keys), judge)
+    amend(tmp_path, trials_per_task_per_condition=90, futility=False, **keys)
+    go_on(tmp_path, judge)
+    found = gate(tmp_path)
+    assert "extension" in found.questions[0].reason and reason in " ".join(found.reasons)
+
+
+def test_an_instruction_that_is_the_policies_prompt_is_no_mere_wording(tmp_path):
+    policies = [{"name": name, "command": ["run", name, "--prompt={instruction}"]} for name in "ab"]
+    play(new_session(tmp_path, policies=policies), is_new, 2)
+    with pytest.raises(InputError, match="it is the policies' prompt"):
+        amend(tmp_path, policies=policies, tasks=[{"name": "tray", "instruction": "Try harder"}])
+
+
+def test_a_withdrawal_points_out_no_masked_row_and_a_lone_policy_is_not_called_blind(tmp_path):
+    keys = {"pass_rule": {"threshold": 0.5}, "comparisons": "none"}
+    play(session := new_session(tmp_path, **keys), is_new, 4)
+    assert len(read_status(session.folder)["results"]["rows"]) == 2
+    amend(tmp_path, policies=TWO[1:], **keys)
+    assert read_status(session.folder)["results"]["rows"] == []
+    go_on(tmp_path)
+    assert (
+        "After the withdrawal only candidate ran, so its later trials were not blind."
+        in gate(tmp_path).cautions
+    )
+
+
+def test_a_warm_up_that_crashes_is_repeated_before_any_trial(tmp_path):
+    with Rig(tmp_path, warm_up=1) as rig:
+        rig.trial()
+        rig.robot.next_fault = "crash"
+        rig.trial("failure")
+        assert "failed in its warm-up" in rig.wait(Step.CONFIRM).alert
+        rig.confirm()
+        assert rig.wait(Step.RESET).card.warm_up
+        rig.trial()
+        assert rig.episodes[1].slot == rig.episodes[2].slot and not rig.wait(Step.RESET).card.warm_up

@@ -8,6 +8,7 @@ import pytest
 
 from cellconsole import api
 from cellconsole.errors import InputError
+from cellconsole.runner.commands import Correct
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
 from cellconsole.spec.plan import load_plan
@@ -79,14 +80,17 @@ def test_the_masked_status_does_not_tell_which_row_is_the_candidate(tmp_path, ke
             failed.append(order.policy.slot == weaker and order.scene in (2, 5))
             return not failed[-1]
 
-        for _ in range(12):
+        while not seen or read_status(session.folder)["decision"] == "continue":
             play(session, judge, 2)
             seen.append(
                 {key: read_status(session.folder)[key] for key in ("results", "explanation", "trials_max")}
             )
-        return seen
+        return seen[:-1]
 
-    assert shown(1) == (other := shown(2)) and other[-1]["results"]["gauges"][0]["away"] > 1
+    leads, trails = shown(1), shown(2)
+    assert len(leads) > 12 and leads == trails[: len(leads)]
+    away = [gauge["away"] for each in trails for gauge in each["results"]["gauges"]]
+    assert away[5:] == sorted(set(away[5:]), reverse=True) and len(away) > 12
 
 
 def test_a_cell_in_which_both_fail_is_no_plain_pass(tmp_path):
@@ -272,3 +276,20 @@ def test_analyze_tests_recorded_pairs(sequential, early):
     assert (found.candidate, found.standing, found.stopped_at < 90) == ("new", "no_worse", early)
     with pytest.raises(InputError, match="--baseline"):
         api.analyze(rows, no_worse=0.1)
+
+
+def test_a_score_that_is_changed_after_unblinding_cannot_pass_the_gate(tmp_path):
+    keys = {"policies": TWO[1:], "pass_rule": {"threshold": 0.8}}
+    log = play(new_session(tmp_path, **keys), lambda order: order.scene != 20)
+    session = api.open_session(tmp_path / "session")
+    assert not gated(session).questions[0].passed
+    log.session.log.catch_up()
+    log.file(Correct(list(log.state.attempts)[-1], Score(outcome="success"), "on second thoughts"))
+    found = gated(session)
+    assert found.questions[0].passed and found.exit_status == 1 and "after unblinding" in found.reasons[0]
+
+
+def test_plan_warns_of_an_early_acceptance_that_one_failure_sinks(tmp_path):
+    protocol = write_protocol(tmp_path, **EARLY | {"trials_per_task_per_condition": 20})
+    said = " ".join(cli("plan", protocol, "--rates", "0.95").stdout.split())
+    assert f"At a true 95%, the chance to pass is {0.95**17:.0%}." in said  # It needs 17 in a row.

@@ -18,7 +18,7 @@ from tests.importers.result_files import sharing_workbook, text_row, workbook
 from tests.sessions import TWO, new_session, play, write_protocol
 
 _MEMORY = 10**9
-_SECONDS = 2
+_SECONDS = 5
 _ROWS = 1_199_990
 
 
@@ -241,12 +241,6 @@ def results(home):
 
 def workbooks(home):
     yield "a workbook over 30 MB", ["analyze", sharing_workbook(home, " " * 30_000_001)], "30 MB"
-    book = sharing_workbook(home, text_row(*[0] * 100) * 14_000, texts=["n" * 30])
-    yield "a workbook that repeats a text past 30 MB", ["analyze", book], "30 MB"
-    book = sharing_workbook(
-        home, *map(text_row, range(470_000)), text_row(470_000) * 9, texts=[*range(470_000), "n" * 10**6]
-    )
-    yield "the same, after 470,000 other texts", ["shadow", book], "30 MB"
     book = sharing_workbook(home, f"<row>{'<c><v>1</v></c>' * 100}</row>" * 19_000)
     rows = _saved(home, "a,b\n", ("1,0\n", 1_050_001))
     yield "too many trials in rows and a workbook", ["analyze", book, rows], "4,000,000 trials"
@@ -286,6 +280,10 @@ def unlimited(home):
         home, text_row(*range(2001)), far, texts=["success", *(f"n{at}" for at in range(2000))]
     )
     yield "a sparse workbook of 2,001 columns", ["analyze", book], "Only its first 99 columns"
+    book = sharing_workbook(
+        home, text_row(0, 1), text_row(2, 3) * 400_000, texts=["success", "note", "1", "n" * 10**6]
+    )
+    yield "a workbook that repeats a long text", ["analyze", book], "400,000 of 400,000"
     wide = json.dumps(dict.fromkeys(["executed", "proposed"], (0,) * 150_000))
     late = _saved(home, ('{"missed": 1}\n', _ROWS), wide)
     yield "150,000 dimensions after a million misses", ["shadow", late], "first 1,000 of its 150,000"

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-import shutil
 import time
 import zipfile
 from collections.abc import Callable, Iterator
@@ -21,11 +19,10 @@ from cellconsole.evidence.archive.bag import Bag
 from cellconsole.evidence.hashes import bundle_keys, logged_files
 from cellconsole.evidence.report.content import Report, session_report
 from cellconsole.evidence.report.page import write_report
-from cellconsole.files import sync_file
+from cellconsole.files import appearing_whole
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.frozen import is_private, redacted_name
 from cellconsole.session.store import Session
-from cellconsole.system import sync, sync_folder
 from cellconsole.text import inert
 
 FORMAT = 1
@@ -71,8 +68,6 @@ def write_bag(
     progress: Callable[[int, int], None],
 ) -> None:
     """`sessions` are by their folders in the archive. `derive` writes its other files into a folder."""
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists already. Name another, or remove it.")
     with TemporaryDirectory() as scratch, _drafting(out) as create:
         sources: dict[str, Path] = {}
         logged: dict[str, str] = {}
@@ -158,34 +153,12 @@ def _info(session: Session) -> dict[str, str]:
 
 @contextmanager
 def _drafting(out: Path) -> Iterator[_Create]:
-    """`out` appears only once it is whole."""
-    draft = out.with_name(f"{out.name}.{os.getpid()}.partial")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
+    with appearing_whole(out) as draft:
         if out.suffix.lower() == ".zip":
-            with draft.open("xb") as file:
-                with zipfile.ZipFile(file, "w") as packed:
-                    yield partial(_in_zip, packed, out.stem)
-                file.flush()
-                sync(file.fileno())
+            with zipfile.ZipFile(draft, "w") as packed:
+                yield partial(_in_zip, packed, out.stem)
         else:
-            draft.mkdir()
             yield partial(_in_folder, draft)
-            # Once at the end, which is far quicker than after each file.
-            for path in (*draft.rglob("*"), draft):
-                (sync_folder if path.is_dir() else sync_file)(path)
-        draft.rename(out)
-        sync_folder(out.parent)
-    except OSError as error:
-        raise InputError(
-            f"{out} was not written: {error.filename or 'writing failed'} ({error.strerror}). "
-            "Free some space, or name another place."
-        ) from error
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
 
 
 def _in_folder(root: Path, name: str) -> IO[bytes]:

@@ -15,7 +15,7 @@ from cellconsole.evidence.bundle.index import INDEX, MANIFEST, PAGE, SHEET, Asks
 from cellconsole.evidence.bundle.key import Key, rubric_stamp, storing_key
 from cellconsole.evidence.bundle.page import page, sheet
 from cellconsole.evidence.prescore.stored import disputed, read_prescores
-from cellconsole.files import file_hash
+from cellconsole.files import file_hash, refuse_existing
 from cellconsole.session.events import BundleExported, Stage, StoredClip
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
@@ -54,8 +54,7 @@ def write_bundle(
             f"{session.folder.path} is read-only, and a bundle is logged in its session. "
             "Use the owner's account, or the session's own folder and not a read-only copy."
         )
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out} exists already. Name another, or remove it.")
+    refuse_existing(out)
     # The names are random, so their order is too, and every list and file follows it.
     chosen = choose(session, stage, only_new=only_new)
     trials = dict(sorted({_name(12): each for each in chosen}.items()))

@@ -15,6 +15,7 @@ from cellconsole.evidence.report import chart
 from cellconsole.evidence.report.content import Report, results_report
 from cellconsole.external.recorded import wording as recorded
 from cellconsole.files import replacing
+from cellconsole.results.verdict import caveats
 from cellconsole.session.schedule import describe
 from cellconsole.study.shapes import Results
 from cellconsole.study.wording import figures, grading, verdicts
@@ -86,6 +87,7 @@ def _pages() -> Environment:
     )
     pages.globals |= {
         "verdicts": verdicts,
+        "caveats": caveats,
         "figures": figures,
         "grading_wording": grading,
         "recorded": recorded,

@@ -6,6 +6,7 @@ for (const trial of trials) blocks.set(trial.group, [...(blocks.get(trial.group)
 const counted = (block) => block.filter(({ row }) => row.counted);
 const discordant = (block) => new Set(counted(block).map(({ row }) => row.success)).size > 1;
 const MARKS = { success: "✓", void: "∅" };
+const SHAPES = { success: "h0", failure: "m-3 -3l6 6m0 -6l-6 6" }; // A dot and a cross. Text is slow to lay out.
 const LISTED = 100; // Blocks on each side of the one on show.
 
 // What each filter can ask of a trial.
@@ -129,8 +130,9 @@ function plot() {
     const own = counted(selection).filter(({ row, start }) => row.policy === policy && across in start && (!up || up in start));
     const points = own.map((trial) => {
       const height = up ? y.place(trial.start[up]) + y.spread * jitter(trial, 0.755) : (trial.row.success ? 0.75 : 0.25) + 0.3 * jitter(trial, 0.755);
-      const attributes = { x: 50 + 340 * (x.place(trial.start[across]) + x.spread * jitter(trial, 0.618)), y: 140 - 120 * height };
-      const point = drawn("text", { ...attributes, class: trial.row.success ? "success" : "failure" }, trial.row.success ? "●" : "✕");
+      const centre = `M${50 + 340 * (x.place(trial.start[across]) + x.spread * jitter(trial, 0.618))} ${140 - 120 * height}`;
+      const kind = trial.row.success ? "success" : "failure";
+      const point = drawn("path", { d: centre + SHAPES[kind], class: kind });
       point.onclick = () => go(shown.indexOf(blocks.get(trial.group)));
       return point;
     });

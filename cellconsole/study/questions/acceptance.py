@@ -195,7 +195,7 @@ class AcceptanceQuestion(Question):
                 subject=line.scenario,
                 standing=line.standing,
                 passed=line.standing == "pass",
-                reason=_finding(candidate, [line]),
+                reason=f"{line.scenario}: {_finding(candidate, [line])}",
             )
 
     def outlooks(self) -> Iterator[Outlook]:

@@ -56,6 +56,13 @@ class PairedComparison(Pairing):
         return None if self.winner is None else self.a + self.b - self.winner
 
     @property
+    def any_winner(self) -> int | None:
+        """The planned verdict's, or else the extension's."""
+        if self.extended_at and self._interval:
+            return self.b if self._interval.low > 0.5 else self.a
+        return self.winner
+
+    @property
     def later_pairs(self) -> LaterPairs | None:
         """Whether the pairs since its stop contradict it. A correction can move a stop far back."""
         if self.closed_at is None or self.table.pairs <= self.closed_at or self.extended:
@@ -65,8 +72,8 @@ class PairedComparison(Pairing):
 
     @property
     def winner_is_riskier(self) -> bool:
-        sign = 1 if self.winner == self.a else -1
-        return self.winner is not None and any(sign * (g.count_a - g.count_b) > 0 for g in self.harms.gaps())
+        sign = 1 if self.any_winner == self.a else -1
+        return bool(self.shown_at) and any(sign * (g.count_a - g.count_b) > 0 for g in self.harms.gaps())
 
     def path(self, most: int | None = None) -> list[tuple[int, int, int | None]]:
         """The pairs, b's lead and the boundary at each look, or at `most` even steps back from the latest."""
@@ -138,8 +145,8 @@ class PairedComparison(Pairing):
         names, table, gaps, extension = self._counts.names, self.table, self.harms.gaps(), self.extension()
         ended_early = self.closed_at is not None and table.pairs != self._schedule.planned_blocks
         repeats = [table.only_b, table.both + table.neither, table.only_a]
-        if extension and extension.standing == "shown":
-            extension = replace(extension, winner=names[self.b if extension.interval.low > 0.5 else self.a])
+        if extension and self.any_winner is not None:
+            extension = replace(extension, winner=names[self.any_winner])
         return Comparison(
             a=names[self.a],
             b=names[self.b],
@@ -222,7 +229,9 @@ class ComparisonQuestion(Question):
 
     def qualifications(self, results: Results, harsh: Self) -> Iterator[Qualification]:
         for each, twin in zip(results.comparisons, harsh.pairings, strict=True):
-            yield from qualified(each, None if twin.winner is None else self.counts.names[twin.winner])
+            yield from qualified(
+                each, None if twin.any_winner is None else self.counts.names[twin.any_winner]
+            )
 
     def verdict(self, results: Results) -> Iterator[str]:
         winners_first = sorted(results.comparisons, key=lambda each: each.winner is None)
@@ -232,6 +241,7 @@ class ComparisonQuestion(Question):
         for each in results.comparisons:
             if each.extension:
                 found = each.extension.winner and f"{each.extension.winner} wins more pairs"
+                found = found and found + ", but with a different risk profile" * each.different_risk
                 yield verdicts.extension(f"{each.a} against {each.b}", each.extension, found)
         if len(results.comparisons) > 1:
             yield verdicts.shared_alpha(len(results.comparisons), results.comparisons[0].alpha, results.alpha)
@@ -240,7 +250,7 @@ class ComparisonQuestion(Question):
         """Beside `no_worse`, one on success only must not be lost."""
         must_win = not (self.protocol.no_worse and self.protocol.endpoint == "success")
         for each in (each for each in results.comparisons if candidate in (each.a, each.b)):
-            winner = each.winner or (each.extension and each.extension.winner)
+            winner = each.any_winner
             standing = "won" if winner == candidate else "lost" if winner else "no_difference_shown"
             riskier = standing == "won" and each.different_risk
             reason = verdicts.comparison_verdict(each, results)
@@ -291,7 +301,7 @@ def qualified(each: Comparison, harsh_winner: str | None) -> Iterator[Qualificat
     )
     if each.voids and each.voids.p <= BEYOND_CHANCE:
         yield replace(lopsided, p=each.voids.p)
-    if harsh_winner != each.winner:
+    if harsh_winner != each.any_winner:
         yield replace(lopsided, reason="voids_change_verdict", winner=harsh_winner)
     if each.later_pairs:
         yield replace(lopsided, reason=each.later_pairs)

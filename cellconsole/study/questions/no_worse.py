@@ -32,10 +32,10 @@ _ASSUMED = (0.9, 0.9)
 class MarginTest(Pairing):
     """Whether b is no worse than a."""
 
-    def __init__(self, a: int, b: int, counts: Counts, margin: float, alpha: float) -> None:
+    def __init__(self, a: int, b: int, counts: Counts, margin: float, alpha: float, futility: bool) -> None:
         super().__init__(a, b, counts)
         self.margin, self.alpha = margin, alpha
-        design = self._schedule.planned_blocks, margin, alpha, self._protocol.futility
+        design = self._schedule.planned_blocks, margin, alpha, futility
         self.rule = _RULES[counts.rule_version](*design)
 
     def _take(self, block: Block, look: bool) -> None:
@@ -54,10 +54,9 @@ class MarginTest(Pairing):
         return gain, gain.low > -self.margin
 
     def pairs_needed(self) -> int:
-        """If they all tie, or else if the candidate wins them all. One that is closed could end at once."""
-        looks = self.next_looks()
-        needed = self.rule.pairs_needed(looks, tied=True) or self.rule.pairs_needed(looks)
-        return needed or 1
+        """To pass, if they all tie from here. Where that would not do, all that are left."""
+        left = self._schedule.planned_blocks - self.table.pairs
+        return (self.rule.pairs_needed(self.next_looks(), tied=True) or left) if self.open else 0
 
     def result(self) -> NoWorseResult:
         names, gaps = self._counts.names, self.harms.gaps()
@@ -105,12 +104,13 @@ class NoWorseQuestion(Question):
             self.protocol.no_worse.margin,
             self.protocol.alpha / (len(counts.names) - 1),
         )
-        # A masked gauge looks at every policy as if it were the baseline, so that it points out none.
-        pairs = [
-            (a, b) for a, b in permutations(counts.policies, 2) if not a or self.protocol.display == "masked"
-        ]
-        self._all = [MarginTest(a, b, counts, self._margin, self._alpha) for a, b in pairs]
-        self.tests = [each for each in self._all if each.a == 0]
+        design = counts, self._margin, self._alpha
+        self.tests = [MarginTest(0, b, *design, self.protocol.futility) for b in counts.policies[1:]]
+        # A masked gauge tries every policy as the baseline, so that it points out none, and shows the
+        # slowest. The quickest would run out while the study went on, and so give the roles away.
+        masked = permutations(counts.policies, 2) if self.protocol.display == "masked" else ()
+        self._either_way = [MarginTest(a, b, *design, False) for a, b in masked]
+        self._all = [*self.tests, *self._either_way]
 
     @staticmethod
     def is_asked(protocol: Protocol) -> bool:
@@ -134,9 +134,11 @@ class NoWorseQuestion(Question):
         if named:
             nearest = {f"{labels[each.b]} no worse": each.pairs_needed() for each in self.tests if each.open}
         else:
-            nearest = {"No worse, at the soonest": min(each.pairs_needed() for each in self._all)}
+            nearest = {"No worse, for the last row": max(each.pairs_needed() for each in self._either_way)}
         done = self.counts.blocks_done
-        return [Gauge(label=label, done=done, away=away, unit="pair") for label, away in nearest.items()]
+        return [
+            Gauge(label=label, done=done, away=away, unit="pair") for label, away in nearest.items() if away
+        ]
 
     def fill(self, results: Results) -> Results:
         return replace(results, no_worse=[each.result() for each in self.tests])
@@ -153,9 +155,9 @@ class NoWorseQuestion(Question):
             if gap.p <= BEYOND_CHANCE:
                 yield replace(lopsided, p=gap.p)
             # The study stops at the pass, so the harsher replay is judged by where its pairs then stand.
-            if each.standing == "no_worse" and gap.count_b and twin.closure != "winner" and _short(twin):
+            if own.shown_at and gap.count_b and not twin.shown_at and _short(twin):
                 yield replace(lopsided, reason="voids_change_verdict")
-            if each.standing == "no_worse" and own.table.pairs > own.rule.pairs and _short(own):
+            if own.shown_at and own.table.pairs > own.shown_at and _short(own):
                 yield replace(lopsided, reason="lead_not_held")
 
     def verdict(self, results: Results) -> Iterator[str]:
@@ -163,7 +165,8 @@ class NoWorseQuestion(Question):
             yield finding(each, results)
             if each.extension:
                 subject = f"{each.candidate} against {each.baseline}"
-                yield verdicts.extension(subject, each.extension, f"{each.candidate} is no worse")
+                riskier = ", but with a different risk profile" * each.different_risk
+                yield verdicts.extension(subject, each.extension, f"{each.candidate} is no worse{riskier}")
         if len(results.no_worse) > 1:
             yield (
                 f"The {len(results.no_worse)} candidates share alpha {results.alpha:g} in the test of "
@@ -231,6 +234,8 @@ def finding(each: NoWorseResult, results: Results) -> str:
         f"{each.baseline} in {figures.counted_rate(each.baseline_rate)}."
     )
     doubt, at = voids.doubt(results, "no_worse", each.baseline, each.candidate), each.stopped_at or 0
+    if 0 < at < each.baseline_rate.trials:
+        rates = f"Over all {each.baseline_rate.trials:,} pairs, {rates}"
     if each.standing == "open":
         return f"Whether {each.candidate} is within {margin} of {each.baseline} is undecided{doubt}. {rates}"
     if each.standing == "not_shown":

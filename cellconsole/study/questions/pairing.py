@@ -39,6 +39,11 @@ class Pairing(ABC):
         return self.closure in ("futility", "budget") and self._schedule.depth > self._schedule.planned_depth
 
     @property
+    def shown_at(self) -> int | None:
+        """The pair at which it showed an answer, within the planned budget or beyond it."""
+        return self.closed_at if self.closure == "winner" else self.extended_at
+
+    @property
     def wants_pairs(self) -> bool:
         both_here = not {self.a, self.b} & self._counts.departures.keys()
         return both_here and (self.open or (self.extended and self.extended_at is None))
