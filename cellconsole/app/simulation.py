@@ -96,11 +96,12 @@ def simulated_run(
     progress: Progress = lambda done, total: None,
     joining: "Joining | None" = None,
     database: str | None = None,
+    cameras: int = 1,
 ) -> Iterator[ConsoleRun]:
     """However the protocol reaches its policies, here each is a slot. With no plan, it resumes."""
     truths = dict(enumerate(map(SimPolicy, rates.rates, rates.interventions), 1))
     secret = hashlib.sha256(f"simulated {rates.seed}".encode()).digest()
-    with SimulatedCell(truths, rates.seed, pace) as cell:
+    with SimulatedCell(truths, rates.seed, pace, cameras=cameras) as cell:
         wiring = load_wiring(cell.cell_file)
         with locked_session(
             folder, plan, wiring, secret, opened=opened, progress=progress, joining=joining

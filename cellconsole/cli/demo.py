@@ -72,8 +72,8 @@ def _played(run: "ConsoleRun") -> bool:
 
 
 def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> None:
-    """The first cell is the user's. The others run by themselves."""
-    from concurrent.futures import ThreadPoolExecutor
+    """The first cell is the user's. The others run by themselves, and have no camera."""
+    from concurrent.futures import ThreadPoolExecutor, wait
     from dataclasses import replace
 
     from cellconsole.app import fleet
@@ -95,15 +95,17 @@ def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> Non
         for folder in (Folder(home / f"cell-{number}") for number in range(1, cells + 1)):
             pace = replace(LIVE, episode=LIVE.episode * (3 if runs else 1)) if at_terminal() else INSTANT
             own = rates.stored(folder) or rates.of_cell(folder)
-            runs.append(stack.enter_context(simulated_run(folder, plan, own, pace, joining=joining)))
+            run = simulated_run(folder, plan, own, pace, joining=joining, cameras=0 if runs else 1)
+            runs.append(stack.enter_context(run))
         pool = stack.enter_context(ThreadPoolExecutor(cells))
         others = [pool.submit(play, run.runner) for run in runs[1:]]
         with ExitStack() as closing:
-            for run in runs[1:]:
-                closing.callback(run.runner.send, Press(Action.CLOSE))
+            for other in runs[1:]:
+                closing.callback(other.runner.send, Press(Action.CLOSE))
             played = _played(runs[0])
-            for each in others if played else ():
-                each.result()
+            wait(others if played else ())
+        for each in others:
+            each.result()  # Raises what stopped it.
     if played:
         fleet.act(store := open_store(str(database), None), "unblind", "demo", "The demo has ended")
         snapshot, records = store.read()

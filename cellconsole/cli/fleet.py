@@ -4,6 +4,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,7 +31,6 @@ from cellconsole.status.text import status_lines, unblinding_warning
 
 if TYPE_CHECKING:
     from cellconsole.app.amending import Proposal
-    from cellconsole.evidence.gate import GateResult
     from cellconsole.evidence.verify.findings import Findings
     from cellconsole.fleet.store import StudyStore
 
@@ -174,27 +174,35 @@ def gate(
 ) -> None:
     """Say whether a candidate may ship. Exit 0 if so, 1 if not, and 3 if there is no answer yet."""
     from cellconsole.app.fleet import act
-    from cellconsole.evidence.gate import STILL_BLIND, failing
+    from cellconsole.evidence.gate import STILL_BLIND, GateResult, failing
     from cellconsole.evidence.whole_study import fleet_gate
+    from cellconsole.fleet.database import DatabaseError
 
     gating.require_unblinder(unblind, by)
-    store = _store(db, study)
 
-    def ask() -> "GateResult":
+    def judge(store: "StudyStore") -> GateResult:
         found = fleet_gate(*store.read(), candidate, allow_simulated=allow_simulated)
         ended = found.result != "no_answer" or found.reasons == [STILL_BLIND]
         if ended and cells and (problems := _verified(store, cells).problems):
             return failing(found, problems)
         if by and found.reasons == [STILL_BLIND]:
             act(store, "unblind", by, "The gate opened the finished study")
-            return ask()
-        return found
+            return judge(store)
+        if cells or found.result == "no_answer":
+            return found
+        return replace(found, cautions=[*found.cautions, _UNVERIFIED], verdict=[*found.verdict, _UNVERIFIED])
 
-    found = gating.awaited(ask, lambda: None, wait)
-    if not cells and found.result != "no_answer":
-        found = replace(found, verdict=[*found.verdict, _UNVERIFIED])
-        print(_UNVERIFIED, file=sys.stderr)
-    gating.announce(found, junit, markdown, Path(store.database.address), as_json)
+    def ask() -> GateResult:
+        try:
+            with closing((store := _store(db, study)).database):
+                return judge(store)
+        except DatabaseError as error:  # That is no verdict on the candidate.
+            name = study or "the study"
+            return GateResult(
+                name=name, candidate=candidate or "the candidate", result="no_answer", reasons=[str(error)]
+            )
+
+    gating.announce(gating.awaited(ask, None, wait), junit, markdown, Path(db), as_json)
 
 
 @app.command()

@@ -55,14 +55,14 @@ def require_unblinder(unblind: bool, by: str | None) -> None:
         raise InputError("--unblind and --by NAME go together. Give both, or neither.")
 
 
-def awaited(ask: Callable[[], "GateResult"], head: Callable[[], str | None], wait: bool) -> "GateResult":
-    """It asks again whenever `head` is not the last answer's."""
+def awaited(ask: Callable[[], "GateResult"], head: Callable[[], str] | None, wait: bool) -> "GateResult":
+    """It asks again whenever `head`, if there is one, is not the last answer's."""
     told = None
     while (found := ask()).result == "no_answer" and wait:
         if found.reasons != told:
             print("Waiting.", *(told := found.reasons), file=sys.stderr, flush=True)
         time.sleep(0.5)
-        while head() == found.head:
+        while head and head() == found.head:
             time.sleep(0.5)
     return found
 

@@ -1,8 +1,11 @@
 """Unblinded sessions side by side, by task and checkpoint."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from operator import attrgetter
 
 from cellconsole.errors import ConsoleError
 from cellconsole.jsonable import Jsonable
@@ -12,7 +15,8 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.stats import Interval, fisher_exact, wilson
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.shapes import BEYOND_CHANCE
+from cellconsole.study.shapes import BEYOND_CHANCE, Results
+from cellconsole.study.study import Study
 from cellconsole.study.wording import figures
 from cellconsole.text import count, fit, spoken
 
@@ -73,22 +77,42 @@ class History(Jsonable):
 
 
 def history(folders: Iterable[Folder]) -> History:
-    sessions, unreadable = {}, []
-    for folder in folders:
+    studies: defaultdict[str, dict[str, Session]] = defaultdict(dict)  # A copy counts once.
+    rows, blind, unreadable = list[Measurement](), 0, []
+
+    @contextmanager
+    def reading(folder: Folder) -> Iterator[None]:
         try:
-            session = Session(folder)
-            measured = list(_measured(session)) if is_unblinded(session) else None
+            yield
         except ConsoleError as error:
             unreadable.append(f"{folder.path}: {str(error).splitlines()[0]}")
+
+    for folder in folders:
+        with reading(folder):
+            own, fleet = (session := Session(folder)).started.session, session.state.fleet
+            studies[fleet.study_id if fleet else own][own] = session
+    began = attrgetter("started.at", "started.session")
+    for cells in sorted(
+        (sorted(each.values(), key=began) for each in studies.values()), key=lambda it: began(it[0])
+    ):
+        if not any(map(is_unblinded, cells)):
+            blind += 1
             continue
-        sessions[session.started.at, session.started.session] = measured  # A copy counts once.
-    rows: list[Measurement] = []
-    for _, measured in sorted(sessions.items()):
-        baselines = sum(each.baseline for each in measured or ())
-        rows += [_gauged(each, rows, baselines) for each in measured or ()]
-    return History(
-        sorted(rows, key=lambda each: each.task), sum(each is None for each in sessions.values()), unreadable
-    )
+        with reading(cells[0].folder):
+            measured = list(_measured(cells[0], *_answered(cells)))
+            rows += [_gauged(each, rows, sum(each.baseline for each in measured)) for each in measured]
+    return History(sorted(rows, key=lambda each: each.task), blind, unreadable)
+
+
+def _answered(cells: list[Session]) -> tuple[Results, Study]:
+    if cells[0].state.fleet:
+        from cellconsole.fleet.reporting import replayed
+        from cellconsole.fleet.results import fleet_results
+        from cellconsole.fleet.study import SharedStudy
+
+        snapshot, records = replayed(cells)
+        return fleet_results(shared := SharedStudy(snapshot), records), shared.study
+    return unblinded_results(live := LiveStudy(cells[0])), live.study
 
 
 def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurement:
@@ -106,9 +130,8 @@ def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurem
     return replace(row, moved=p <= BEYOND_CHANCE / tasks, moved_p=p)
 
 
-def _measured(session: Session) -> Iterator[Measurement]:
-    live = LiveStudy(session)
-    results, study, scenarios = unblinded_results(live), live.study, session.schedule.scenarios
+def _measured(session: Session, results: Results, study: Study) -> Iterator[Measurement]:
+    scenarios = study.schedule.scenarios
     for at, policy in enumerate(results.policies):
         findings = [each for question in study.questions for each in question.findings(results, policy.name)]
         verdict = ", ".join(dict.fromkeys(spoken(each.standing) for each in findings))
@@ -120,8 +143,8 @@ def _measured(session: Session) -> Iterator[Measurement]:
         said = ", ".join(
             filter(None, [verdict * (results.decision != "continue"), *filter(caveats.get, caveats)])
         )
-        for task in dict.fromkeys(scenarios[each].task.name for each in session.schedule.kept):
-            own = [each for each in session.schedule.kept if scenarios[each].task.name == task]
+        for task in dict.fromkeys(scenarios[each].task.name for each in study.schedule.kept):
+            own = [each for each in study.schedule.kept if scenarios[each].task.name == task]
             tallies = [study.by_scenario[at][each] for each in own]
             successes, trials = sum(each.successes for each in tallies), sum(each.trials for each in tallies)
             if trials:

@@ -32,7 +32,7 @@ def cell_report(session: Session) -> CellReport:
         name=membership(session).cell,
         events=session.log.length,
         recoveries=len(state.recoveries),
-        head=session.log.head,
+        head=session.log.work_head,
         simulated=state.simulated,
         blind=was_blind(session.protocol, state),
         sampled=seen.sampled,

@@ -44,7 +44,7 @@ class Disagreement:
 
 @dataclass(frozen=True, kw_only=True)
 class FleetResults(Results):
-    """`head` is the SHA-256 of the cells' heads, sorted and joined."""
+    """`head` is the SHA-256 of the cells' heads, sorted and joined. Each is its log's `work_head`."""
 
     cells: list[CellFigures] = field(default_factory=list)
     disagreements: list[Disagreement] = field(default_factory=list)

@@ -423,3 +423,6 @@ AnyEvent = Annotated[
     | FleetAct,
     Field(discriminator="type"),
 ]
+
+# What a fleet's cell may still log after the study has given its answer.
+WINDING_UP = (ConsoleOpened, ConsoleClosed, Decided, RosterChanged, FleetAct, StudyClosed, Unblinded)

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from cellconsole.errors import CheckError
-from cellconsole.session.events import FORMAT, AnyEvent, Event, Recovered
+from cellconsole.session.events import FORMAT, WINDING_UP, AnyEvent, Event, Recovered
 from cellconsole.system import sync
 
 Clock = Callable[[], datetime]
@@ -60,6 +60,7 @@ class EventLog:
         self.path = path
         self.damaged = False  # The last line begins with NUL bytes, as a power cut can leave it.
         self.head, self.length, self._offset = "", 0, 0
+        self.work_head = ""  # The head, but for the last events that only wind a study up.
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
         self._apply = apply
         self._clock = clock
@@ -169,11 +170,13 @@ class EventLog:
                 "or one before it was removed. Restore the log from a copy."
             )
         try:
-            self._apply(self._parse(line))
+            self._apply(event := self._parse(line))
         except (ValidationError, LookupError, TypeError, OverflowError) as error:
             raise BrokenLog(
                 f"{self.path}:{number}: this event is unknown or does not follow from those before it. "
                 "If a later cellconsole wrote it, upgrade."
             ) from error
         self.head, self.length = head, number
+        if not isinstance(event, WINDING_UP):
+            self.work_head = head
         self._offset += len(line)

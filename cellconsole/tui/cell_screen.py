@@ -125,7 +125,7 @@ class CellScreen(Screen[None]):
 
     def _show_attempt(self, view: View) -> None:
         card = view.card
-        words = card.ticket if card else prompts.LARGE_DECISIONS.get(view.status["decision"], "COMPLETE")
+        words = card.ticket if card else prompts.LARGE_DECISIONS[view.status["decision"]]
         large = self.has_class("large") and (card is not None or self.app.size.width >= 144)
         self._put("ticket", Text(letters(words, large=large)))
         self.query_one("#timer").display = card is not None

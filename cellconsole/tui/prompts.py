@@ -17,7 +17,13 @@ _ENDINGS = {
     "policy_error": "The policy did not run to its end.",
 }
 _UNSEEN = "It ended while the console was cut off, so its clip may be short. Void it if nobody saw. "
-LARGE_DECISIONS = {"difference": "DIFFERENCE", "no_difference_shown": "NO WINNER", "halted": "HALTED"}
+LARGE_DECISIONS = {
+    "difference": "DIFFERENCE",
+    "no_difference_shown": "NO WINNER",
+    "halted": "HALTED",
+    "complete": "COMPLETE",
+    "continue": "WAITING",
+}
 _MARKS = {"success": "✓", "failure": "✗", "timeout": "✗", "void": "∅"}
 
 

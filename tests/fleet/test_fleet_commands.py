@@ -30,12 +30,24 @@ def test_from_create_to_an_archive_that_verifies(tmp_path, url):
     )
     assert status["trials_done"] == 2 * sum(each["blocks"] for each in status["cells"])
     assert "candidate" not in json.dumps(status) and cli("fleet", "results", *db).returncode == 2
-    gate = cli("fleet", "gate", *db, *cells, "--unblind", "--by", "ci", "--allow-simulated")
+    gate = cli("fleet", "gate", *db, *cells, "--unblind", "--by", "ci", "--allow-simulated", "--json")
     assert gate.returncode == 0, gate
     assert cli("fleet", "report", *db, "--out", tmp_path / "report.html").returncode == 0
     assert "2 cells shared the study" in (tmp_path / "report.html").read_text()
     assert cli("fleet", "archive", *db, *cells, "--out", tmp_path / "study.zip").returncode == 0
-    assert "candidate" in cli("verify", tmp_path / "study.zip", check=True).stdout
+    head = json.loads(gate.stdout)["head"]
+    assert "candidate" in cli("verify", tmp_path / "study.zip", "--head", head, check=True).stdout
+    rows = json.loads(cli("history", tmp_path, "--json").stdout)["rows"]
+    assert [(each["trials"] * 2, each["verdict"]) for each in rows] == [
+        (status["trials_done"], verdict) for verdict in ("lost", "won")
+    ]
+
+
+def test_a_database_that_cannot_be_used_is_no_answer_and_leaves_no_old_pass(tmp_path):
+    (tmp_path / "fleet.db").write_text("no database" * 100)
+    (page := tmp_path / "gate.md").write_text("### PASS")
+    gate = cli("fleet", "gate", "--db", tmp_path / "fleet.db", "--markdown", page)
+    assert gate.returncode == 3 and page.read_text().startswith("### NO ANSWER")
 
 
 def test_the_demo_with_three_cells(tmp_path):
