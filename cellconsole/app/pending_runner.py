@@ -1,5 +1,6 @@
 """Building the runner behind the first frame, since its drivers and statistics are slow to import."""
 
+import gc
 from collections.abc import Callable
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
@@ -58,6 +59,7 @@ class PendingRunner:
         self.drawn.wait(_FIRST_FRAME_PATIENCE)
         try:
             runner = self._build()
+            gc.freeze()  # Or each full collection walks every library, and can hold up an abort by 0.1 s.
             runner.on_change, self.runner = self.on_change, runner
             for command in [*self._first, *[Press(Action.CLOSE)] * self._closing]:
                 runner.send(command)

@@ -130,11 +130,11 @@ class Machine:
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
         self._unconfirmed = attempt.ticket
         self._enter(Phase.RUNNING)
-        self._recorder.begin(attempt.ticket)
         self._job(
             lambda: (self._cell.run(order, receipt, halt, self._accepted), time.monotonic()),
             self._episode_done,
         )
+        self._recorder.begin(attempt.ticket)  # The wire first. The pre-roll has the frames since.
 
     def put_off(self) -> None:
         if (run := self.would_not_start) is None:
