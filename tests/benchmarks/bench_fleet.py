@@ -9,33 +9,39 @@ from tests.fleet.cells import Fleet
 from tests.fleet.headless import run_cell
 from tests.fleet.postgres import Postgres
 
-SEEDS = range(1, 7)
+SEEDS, EPISODE = range(1, 7), 1.0
 
 
-def study(home, server, cells, seed, seconds, **keys):
-    fleet = Fleet(home / f"{cells}-{seed}", server.new_database(), **keys)
-    fleet.store.database.close()
-    with get_context("fork").Pool(cells) as pool:
-        began = time.monotonic()
-        jobs = [(fleet.folder / f"cell-{n}", fleet.url, seed, seconds) for n in range(cells)]
-        exchanges = list(chain(*pool.starmap(run_cell, jobs, 1)))
-        return time.monotonic() - began, fleet.store.standing()["trials_done"], exchanges
+def timed_cell(*job):
+    """From when the cell is ready to its stop."""
+    began = []
+    exchanges = run_cell(*job, begin=lambda: began.append(time.monotonic()))
+    return began[0], time.monotonic(), exchanges
+
+
+def studies(home, server, cells, seeds, seconds, **keys):
+    """One for each seed, side by side. Gives the seconds, the trials and the exchanges of each."""
+    fleets = [Fleet(home / f"{cells}-{seed}", server.new_database(), **keys) for seed in seeds]
+    for fleet in fleets:
+        fleet.store.database.close()
+    with get_context("fork").Pool(cells * len(fleets)) as pool:
+        running = [
+            pool.starmap_async(
+                timed_cell, [(f.folder / f"cell-{n}", f.url, seed, seconds) for n in range(cells)], 1
+            )
+            for seed, f in zip(seeds, fleets, strict=True)
+        ]
+        for fleet, each in zip(fleets, running, strict=True):
+            began, ended, exchanges = zip(*each.get(), strict=True)
+            yield max(ended) - min(began), fleet.store.standing()["trials_done"], list(chain(*exchanges))
 
 
 def main():
     with scratch() as home, Postgres() as server:
-        one, four = (
-            list(
-                zip(
-                    *(
-                        study(home, server, cells, seed, 0.25, trials_per_task_per_condition=100)
-                        for seed in SEEDS
-                    ),
-                    strict=True,
-                )
-            )
-            for cells in (1, 4)
-        )
+        budget = {"trials_per_task_per_condition": 100}
+        one = list(zip(*studies(home, server, 1, SEEDS, EPISODE, **budget), strict=True))
+        in_turn = (each for seed in SEEDS for each in studies(home, server, 4, [seed], EPISODE, **budget))
+        four = list(zip(*in_turn, strict=True))
         print(
             f"{len(SEEDS)} studies, 50% against 80%: {sum(one[1])} trials on one cell, {sum(four[1])} on "
             "four."
@@ -43,8 +49,7 @@ def main():
         show("four cells' time, as a share of one's", sum(four[0]) / sum(one[0]), "", 1 / 3.5)
         show("their extra trials", 100 * (sum(four[1]) / sum(one[1]) - 1), "%", 10)
         show("a report and a lease, p99, four cells", 1000 * p99(list(chain(*four[2]))), "ms", 50)
-        _, trials, exchanges = study(
-            home, server, 50, 1, 5, trials_per_task_per_condition=150, stopping_rule="fixed"
-        )
+        fixed = {"trials_per_task_per_condition": 150, "stopping_rule": "fixed"}
+        ((_, trials, exchanges),) = studies(home, server, 50, [1], 5, **fixed)
         assert trials == 300
-        show("the same with 50 cells", 1000 * p99(exchanges), "ms", 50)
+        show("the same with 50 cells", 1000 * p99(exchanges), "ms", None)

@@ -3,7 +3,7 @@
 from dataclasses import astuple
 
 from cellconsole.stats import SequentialNoWorse, no_worse_forecast
-from tests.benchmarks.measuring import scratch, show, timed
+from tests.benchmarks.measuring import median_of, scratch, show, timed
 from tests.sessions import cli, write_protocol
 
 # Budget, margin and true rates: then power and mean pairs, as recorded, of a plain form of this rule with
@@ -35,9 +35,9 @@ def main():
     with scratch() as home:
         keys = {"no_worse": {"margin": 0.05}, "comparisons": "none", "trials_per_task_per_condition": 500}
         protocol = write_protocol(home, **keys)
-        show(
-            "plan at N = 500, from the shell",
-            timed(lambda: cli("plan", protocol, check=True, env=None)),
-            "s",
-            3,
+        small = write_protocol(home / "small", **keys | {"trials_per_task_per_condition": 5})
+        took, least = (
+            median_of(3, lambda each=each: timed(lambda: cli("plan", each, check=True, env=None)))
+            for each in (protocol, small)
         )
+        show("plan at N = 500, from the shell", took, "s", 3, least, "at N = 5")
