@@ -126,6 +126,13 @@ CONSOLE = {
         "",
         "nobody saw",
     ),
+    "score-too-slow": ("pair", SCORING | {"too_slow": True, "outcomes": ("failure",)}, "", "too slow"),
+    "waiting": (
+        "pair",
+        {"step": Step.WAIT, "card": None, "waiting": "Waiting for a block."},
+        "",
+        "for a block",
+    ),
     "first": ("new", {}, "", "begin when"),
     "milestone": ("pair", SCORING, "f", "last milestone"),
     "void": ("pair", SCORING, "v", "Why is it void"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
 
-from cellconsole.errors import ConsoleError
+from cellconsole.errors import ConsoleError, InputError
 from cellconsole.jsonable import Jsonable
 from cellconsole.plain_text import paragraph
 from cellconsole.results.unblinded import is_unblinded, unblinded_results
@@ -111,7 +111,10 @@ def _answered(cells: list[Session]) -> tuple[Results, Study]:
         from cellconsole.fleet.study import SharedStudy
 
         snapshot, records = replayed(cells)
-        return fleet_results(shared := SharedStudy(snapshot), records), shared.study
+        shared = SharedStudy(snapshot)
+        if any(shared.overview().totals.trials < each.trials for each in snapshot.charter.done("unblind")):
+            raise InputError("It is only one cell's part of its study. Put every cell's folder beside it.")
+        return fleet_results(shared, records), shared.study
     return unblinded_results(live := LiveStudy(cells[0])), live.study
 
 

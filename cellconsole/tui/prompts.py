@@ -81,7 +81,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             unseen = _UNSEEN if view.unseen else ""
             if "success" not in view.outcomes and "void" in view.outcomes:
                 only = " Void it only if the robot never moved."
-            ending = _ENDINGS.get(view.ending or "") or "It was too slow." * view.too_slow
+            ending = _ENDINGS.get(view.ending or "") or ("It was too slow." if view.too_slow else "")
             detail = f"{unseen}{ending or ('' if unseen else view.alert or '')}{only}".strip()
             return Prompt("SCORE", "trouble" if unseen else "act", f"Score it: {choices}.", detail)
         case Step.STOP:

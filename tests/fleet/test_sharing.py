@@ -225,7 +225,8 @@ def test_a_member_does_not_pass_for_a_study(tmp_path):
     for call in [*calls, lambda: api.analyze([tmp_path / "a", tmp_path / "b"])]:
         with pytest.raises(InputError, match="only one cell's part"):
             call()
-    assert not api.history(tmp_path).rows and api.verify(tmp_path / "a").ok and member.trials()[0]["policy"]
+    assert api.history(tmp_path).rows and not api.history(tmp_path / "a").rows
+    assert api.verify(tmp_path / "a").ok and member.trials()[0]["policy"]
     assert cli("report", tmp_path / "a", "--out", tmp_path / "r.html").returncode == 2
 
 
