@@ -3,6 +3,7 @@ import atexit
 import inspect
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from hypothesis import settings
 
 # Its idle threads spin in every process that a test starts.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# A shell's background job ignores Ctrl+C, and so would every process that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Cells are locked in the temporary folder, and a worker may get the pty that another has just unplugged.
 if "PYTEST_XDIST_WORKER" in os.environ:
