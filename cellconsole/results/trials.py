@@ -10,10 +10,10 @@ from cellconsole.spec.protocol import Values
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.study.outcomes import policy_of
 
-Row = dict[str, object]
+TrialRow = dict[str, object]
 
 
-def trial_rows(session: Session) -> list[Row]:
+def trial_rows(session: Session) -> list[TrialRow]:
     """Every row has the same keys. `success` is given only for the trials that count."""
     kept, policies = set(session.schedule.kept), session.identified_policies
     counted = {
@@ -21,7 +21,7 @@ def trial_rows(session: Session) -> list[Row]:
     }
     rows, settings, recorded = [], [], recorded_episodes(session.folder)
     for attempt in session.state.attempts.values():
-        row: Row = {"attempt": attempt.number, "ticket": attempt.ticket}
+        row: TrialRow = {"attempt": attempt.number, "ticket": attempt.ticket}
         if is_unblinded(session):
             policy = policies[policy_of(attempt, session.allocation)]
             row |= {
@@ -41,7 +41,7 @@ def trial_rows(session: Session) -> list[Row]:
     return [row | blank | own for row, own in zip(rows, settings, strict=True)]
 
 
-def _columns(values: Values, prefix: str, taken: Row) -> Iterator[tuple[str, object]]:
+def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str, object]]:
     """Under their own names, unless a reader could take one for another column."""
     for key, value in values.items():
         clashes = key in taken or key.casefold() in (
@@ -56,7 +56,7 @@ def _columns(values: Values, prefix: str, taken: Row) -> Iterator[tuple[str, obj
         yield prefix if key == "name" else f"{prefix}_{key}" if clashes else key, value
 
 
-def _row(session: Session, attempt: Attempt, counted: bool) -> Row:
+def _row(session: Session, attempt: Attempt, counted: bool) -> TrialRow:
     run, score, episode = attempt.run, attempt.counted, attempt.episode
     milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
     judged = score is not None and not attempt.void
@@ -78,6 +78,7 @@ def _row(session: Session, attempt: Attempt, counted: bool) -> Row:
         "ending": episode and episode.ending,
         "success_signal": episode and episode.signal,
         "seconds": episode and episode.seconds,
+        "too_slow": bool(episode and episode.too_slow),
         "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
         "operator": attempt.operator,
         **{kind: attempt.interventions[kind] for kind in SAFETY_KINDS},

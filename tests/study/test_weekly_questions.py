@@ -200,10 +200,21 @@ def test_simulated_seconds_are_not_waited_out_and_a_slow_success_is_a_failure(tm
         1,
     )
     rows = api.open_session(tmp_path / "s").trials()
-    assert {(row["seconds"] > 2000, row["outcome"]) for row in rows} == {
-        (True, "failure"),
-        (False, "success"),
+    assert {(row["seconds"] > 2000, row["too_slow"], row["outcome"]) for row in rows} == {
+        (True, True, "failure"),
+        (False, False, "success"),
     }
+
+
+def test_a_customers_list_of_trials_says_which_failed_by_being_too_slow(tmp_path):
+    tasks = [{"name": "tray", "time_limit": 9000, "max_seconds": 2000}]
+    protocol = write_protocol(tmp_path, tasks=tasks, **EARLY)
+    done("simulate", protocol, "--session", tmp_path / "s", "--rates", "1", "--seconds", "4000", "--seed", 1)
+    session = api.open_session(tmp_path / "s")
+    session.unblind(by="qa", reason="finished")
+    done("report", tmp_path / "s", "--out", tmp_path / "report.html")
+    slow = sum(row["seconds"] > 2000 for row in session.trials())
+    assert (tmp_path / "report.html").read_text().count("failure, too slow") == slow > 0
 
 
 def test_an_early_pass_rests_on_its_own_rule_and_each_task_on_its_own_bar(tmp_path):

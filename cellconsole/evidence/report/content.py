@@ -34,6 +34,7 @@ _LISTED = (
     "counted",
     "outcome",
     "seconds",
+    "too_slow",
     "failure_mode",
     "void_reason",
 )
