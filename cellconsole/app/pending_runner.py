@@ -5,7 +5,7 @@ from collections.abc import Callable
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Self
 
-from cellconsole.runner.commands import Command, Press
+from cellconsole.runner.commands import OperatorCommand, Press
 from cellconsole.runner.steps import Action
 from cellconsole.runner.view import HistoryEntry, View
 
@@ -18,7 +18,7 @@ _FIRST_FRAME_PATIENCE = 1.0
 class PendingRunner:
     """Stands for the runner. Use as a context manager: leaving it closes the runner, and raises its error."""
 
-    def __init__(self, build: Callable[[], "Runner"], first: list[Command]) -> None:
+    def __init__(self, build: Callable[[], "Runner"], first: list[OperatorCommand]) -> None:
         self.runner: Runner | None = None
         self.drawn = Event()
         self.on_change: Callable[[], object] = lambda: None
@@ -46,7 +46,7 @@ class PendingRunner:
     def finished(self) -> bool:
         return self.runner.finished if self.runner else self._failure is not None
 
-    def send(self, command: Command) -> None:
+    def send(self, command: OperatorCommand) -> None:
         """Before there is a runner, only closing is kept."""
         self._closing |= isinstance(command, Press) and command.action is Action.CLOSE
         if self.runner:

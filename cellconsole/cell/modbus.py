@@ -16,7 +16,7 @@ from cellconsole.cell.interfaces import DeviceError
 from cellconsole.cell.ports import PARITY, PORT_ERRORS, PORT_REMEDY, find_port
 from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Wired
-from cellconsole.spec.profile import Table
+from cellconsole.spec.profile import ModbusTable
 
 # Its error log holds whole frames, and so the policy's slot.
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())
@@ -57,7 +57,7 @@ class Link(Protocol):
 
     def close(self) -> None: ...
 
-    def read(self, table: Table, address: int, count: int = 1) -> list[int]: ...
+    def read(self, table: ModbusTable, address: int, count: int = 1) -> list[int]: ...
 
     def write_registers(self, address: int, values: Sequence[int]) -> None: ...
 
@@ -101,7 +101,7 @@ class ModbusLink:
             with suppress(*PORT_ERRORS):
                 client.close()
 
-    def read(self, table: Table, address: int, count: int = 1) -> list[int]:
+    def read(self, table: ModbusTable, address: int, count: int = 1) -> list[int]:
         function, method = _READS[table]
         bits = table in ("coil", "discrete")
         reply = self._call(

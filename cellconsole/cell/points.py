@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterable
 
 from cellconsole.cell.modbus import ModbusLink
-from cellconsole.spec.profile import ControllerProfile, Point, Table
+from cellconsole.spec.profile import ControllerProfile, ModbusTable, Point
 
 _CODES = {"uint16": ">H", "int16": ">h", "uint32": ">I", "int32": ">i", "float32": ">f"}
 _MOST_AT_ONCE = 120
@@ -22,12 +22,12 @@ class Points:
     def read(self, points: Iterable[Point]) -> dict[Point, float]:
         """Neighbours are read together, but never across a gap, which a device may refuse."""
         cells = {point: self._cells(point) for point in points}
-        spans: list[list[tuple[Table, int]]] = []
+        spans: list[list[tuple[ModbusTable, int]]] = []
         for table, address in sorted({cell for each in cells.values() for cell in each}):
             if not spans or spans[-1][-1] != (table, address - 1) or len(spans[-1]) >= _MOST_AT_ONCE:
                 spans.append([])
             spans[-1].append((table, address))
-        raw: dict[tuple[Table, int], int] = {}
+        raw: dict[tuple[ModbusTable, int], int] = {}
         for span in spans:
             raw.update(zip(span, self._link.read(*span[0], len(span)), strict=True))
         return {point: self._decode(point, [raw[cell] for cell in each]) for point, each in cells.items()}
@@ -40,7 +40,7 @@ class Points:
             packed = struct.pack(">H" if point.width == 1 else _CODES[point.type], value)
             self._link.write_registers(address, struct.unpack(f">{point.width}H", packed)[:: self._turn])
 
-    def _cells(self, point: Point) -> list[tuple[Table, int]]:
+    def _cells(self, point: Point) -> list[tuple[ModbusTable, int]]:
         first = self._profile.wire(point.address, point.table)
         return [(point.table, first + offset) for offset in range(point.width)]
 

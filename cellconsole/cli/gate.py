@@ -14,11 +14,11 @@ from cellconsole.errors import InputError
 if TYPE_CHECKING:
     from cellconsole.evidence.gate import GateResult
 
-Candidate = Annotated[
+CandidateOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Default: the only policy, or the second of two.")
 ]
 Wait = Annotated[bool, typer.Option("--wait", help="Wait until there is an answer.")]
-Unblind = Annotated[
+UnblindOption = Annotated[
     bool, typer.Option("--unblind", help="Open a finished study that owes no grades. It is logged.")
 ]
 Unblinder = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who unblinds.")]
@@ -30,9 +30,9 @@ Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write 
 def gate(
     session: SessionDir = None,
     *,
-    candidate: Candidate = None,
+    candidate: CandidateOption = None,
     wait: Wait = False,
-    unblind: Unblind = False,
+    unblind: UnblindOption = False,
     by: Unblinder = None,
     allow_simulated: AllowSimulated = False,
     junit: Junit = None,

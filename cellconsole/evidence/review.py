@@ -13,7 +13,7 @@ from cellconsole.evidence.bundle.page import script_hash, template
 from cellconsole.evidence.report.content import session_report
 from cellconsole.evidence.report.page import write_report
 from cellconsole.files import appearing_whole
-from cellconsole.results.trials import Row, trial_rows
+from cellconsole.results.trials import TrialRow, trial_rows
 from cellconsole.results.unblinded import require_unblinded
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
@@ -56,7 +56,7 @@ def link_to(review: Path, report: Path) -> str:
     return quote(Path(os.path.relpath(review / PAGE, report.parent)).as_posix())
 
 
-def _trial(session: Session, attempt: Attempt, row: Row, draft: Path) -> dict[str, object]:
+def _trial(session: Session, attempt: Attempt, row: TrialRow, draft: Path) -> dict[str, object]:
     run, clips = attempt.run, []
     for clip in attempt.footage.clips if attempt.footage else ():
         if (source := session.folder.clips / Path(clip.file).name).is_file():

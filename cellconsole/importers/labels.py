@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cellconsole.importers.table import Table
 
 Codes = NDArray[np.int32]
-Mask = NDArray[np.bool_]
+Flags = NDArray[np.bool_]
 Scores = NDArray[np.float64]
 
 
@@ -30,10 +30,10 @@ class Labels:
     def __getitem__(self, row: int | np.integer[Any]) -> str:
         return self.names[int(self.codes[row])]
 
-    def where(self, test: Callable[[str], object]) -> Mask:
+    def where(self, test: Callable[[str], object]) -> Flags:
         return np.fromiter(map(bool, map(test, self.names)), np.bool_, len(self.names))[self.codes]
 
-    def blank(self) -> Mask:
+    def blank(self) -> Flags:
         return self.where(not_) if "" in self.names else np.zeros(len(self.codes), np.bool_)
 
     def values(self, convert: Callable[[str], float]) -> Scores:

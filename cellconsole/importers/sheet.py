@@ -8,7 +8,7 @@ import numpy as np
 from cellconsole.errors import InputError
 from cellconsole.importers import spellings as words
 from cellconsole.importers.cells import fold, key
-from cellconsole.importers.labels import Labels, Mask, Scores, crossed, read_labels, side_by_side
+from cellconsole.importers.labels import Flags, Labels, Scores, crossed, read_labels, side_by_side
 from cellconsole.importers.layout import Layout, ambiguous, found
 from cellconsole.importers.table import Table
 
@@ -32,7 +32,7 @@ class Sheet:
             *([] if layout.preference is None else [layout.preference]),
         }
         self.numbers, self.column = read_labels(table, {0, *self.used})  # The first may name totals.
-        self.kept: Mask = np.ones(len(self.numbers), np.bool_)
+        self.kept: Flags = np.ones(len(self.numbers), np.bool_)
         self.remarks: list[str] = []
         self.cautions: list[str] = []  # Remarks that the verdict repeats.
         self.left_out: list[LeftOut] = []
@@ -41,15 +41,15 @@ class Sheet:
                 LeftOut("title, comment or repeated header", len(skipped), skipped[:LISTED_ROWS])
             )
 
-    def note(self, rows: Mask, why: str) -> None:
+    def note(self, rows: Flags, why: str) -> None:
         if len(numbers := self.numbers[rows & self.kept]):
             self.left_out.append(LeftOut(why, len(numbers), numbers[:LISTED_ROWS].tolist()))
 
-    def leave_out(self, rows: Mask, why: str) -> None:
+    def leave_out(self, rows: Flags, why: str) -> None:
         self.note(rows, why)
         self.kept &= ~rows
 
-    def refuse(self, rows: Mask, at: int, problem: str) -> None:
+    def refuse(self, rows: Flags, at: int, problem: str) -> None:
         """Stop at the first of these rows that still counts."""
         if len(bad := np.flatnonzero(rows & self.kept)):
             cell = self.column[at][bad[0]][:60]

@@ -20,7 +20,7 @@ from cellconsole.errors import InputError
 from cellconsole.importers.cells import fold
 from cellconsole.importers.grid import MAX_TEXT_MB, too_large
 from cellconsole.importers.json_rows import memory_table
-from cellconsole.importers.labels import Codes, Labels, Mask, Scores, end_to_end
+from cellconsole.importers.labels import Codes, Flags, Labels, Scores, end_to_end
 from cellconsole.importers.layout import Columns, Layout, find_layout
 from cellconsole.importers.reading import ReadingAccount, describe
 from cellconsole.importers.shapes import unfold
@@ -71,7 +71,7 @@ class Trials:
         )
         return won, lost
 
-    def take(self, wanted: Mask) -> "Trials":
+    def take(self, wanted: Flags) -> "Trials":
         return replace(
             self,
             policy=self.policy.take(wanted),

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from cellconsole.runner.steps import Action
-from cellconsole.session.events import Question, Score
+from cellconsole.session.events import BlockQuestion, Score
 from cellconsole.spec.terms import SafetyKind
 
 MISKEYED = "Pressed the wrong key"
@@ -57,7 +57,7 @@ class TakeBack:
 @dataclass(frozen=True)
 class Answer:
     block: int
-    question: Question
+    question: BlockQuestion
     position: int | None
     reason: str | None = None
 
@@ -85,4 +85,4 @@ class ShowResults:
 
 
 RecordCommand = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
-Command = Press | ScoreTrial | RecordCommand
+OperatorCommand = Press | ScoreTrial | RecordCommand

@@ -4,7 +4,7 @@ import logging
 import time
 
 from cellconsole.cell.interfaces import Cell
-from cellconsole.runner.commands import Answer, Command, LogSafety, Press, Refused, ScoreTrial
+from cellconsole.runner.commands import Answer, LogSafety, OperatorCommand, Press, Refused, ScoreTrial
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
@@ -61,7 +61,7 @@ class CommandHandler:
         self._reset_follows = self._took_intervention = False
         self._stalls = stall_detector()
 
-    def handle(self, command: Command) -> None:
+    def handle(self, command: OperatorCommand) -> None:
         _log.debug("%s", command)
         self.notice, self._took_intervention = None, False
         if isinstance(command, Press):
@@ -91,7 +91,7 @@ class CommandHandler:
             self._calm = None
             self._machine.reset(practice=False)
 
-    def automatic_command(self, view: View) -> Command | None:
+    def automatic_command(self, view: View) -> OperatorCommand | None:
         if self._auto_operator is None or self._automatic_since is None or self._machine.closing:
             return None
         disturbed = self._automatic_since != self._monitor.disturbances or view.step is Step.CHANGEOVER

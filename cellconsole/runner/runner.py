@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Self
 
 from cellconsole.cell.interfaces import Cell
 from cellconsole.errors import CheckError, ConsoleError, Problem
-from cellconsole.runner.commands import Command, Press, Refused
+from cellconsole.runner.commands import OperatorCommand, Press, Refused
 from cellconsole.runner.handler import CommandHandler
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
@@ -90,7 +90,7 @@ class Runner:
         if self._failure:
             raise self._failure
 
-    def send(self, command: Command) -> None:
+    def send(self, command: OperatorCommand) -> None:
         if isinstance(command, Press) and command.action in STOPS:
             self._machine.unread_stops.add(command)
         self._inbox.put(partial(self._handler.handle, command))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from cellconsole import system
-from cellconsole.session.events import BlockOpened, Question, RerunReason
+from cellconsole.session.events import BlockOpened, BlockQuestion, RerunReason
 from cellconsole.session.records import Attempt, Run
 from cellconsole.study.live import LiveStudy
 
@@ -102,9 +102,9 @@ class TrialScheduler:
         )
         return NextTrial(block, True, 0)
 
-    def _questions(self, block: int) -> tuple[Question, ...]:
+    def _questions(self, block: int) -> tuple[BlockQuestion, ...]:
         protocol = self._session.protocol
-        asked: dict[Question, bool] = {
+        asked: dict[BlockQuestion, bool] = {
             "preference": protocol.endpoint == "preference",
             "guess": self._session.allocation.chance("guess", block) < protocol.blind_check_fraction,
         }

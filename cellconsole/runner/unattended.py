@@ -1,7 +1,7 @@
 """Running with nobody at the keys, in a guarded cell that resets itself and signals success."""
 
 from cellconsole.cell.interfaces import Traits
-from cellconsole.runner.commands import Command, Press, ScoreTrial
+from cellconsole.runner.commands import OperatorCommand, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.events import Score
@@ -24,7 +24,7 @@ class Unattended:
 
     confirms = False
 
-    def act(self, view: View, waited: float) -> Command | None:
+    def act(self, view: View, waited: float) -> OperatorCommand | None:
         if view.step is Step.RESET:
             return Press(Action.RESET)
         if view.step is Step.START:

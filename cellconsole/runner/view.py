@@ -4,9 +4,9 @@ import typing
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellconsole.runner.commands import Command
+from cellconsole.runner.commands import OperatorCommand
 from cellconsole.runner.steps import MOVING, Phase, Step
-from cellconsole.session.events import Question, SafetyLogged, Score
+from cellconsole.session.events import BlockQuestion, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.terms import Ending, Outcome, SafetyKind
 
@@ -55,7 +55,7 @@ class HistoryEntry:
 @dataclass(frozen=True)
 class Asked:
     block: int
-    question: Question
+    question: BlockQuestion
     tickets: tuple[str, ...]
 
 
@@ -105,7 +105,7 @@ class Console(typing.Protocol):
     @property
     def finished(self) -> bool: ...
 
-    def send(self, command: Command) -> None: ...
+    def send(self, command: OperatorCommand) -> None: ...
 
     def history(self, search: str = "") -> list[HistoryEntry]: ...
 
@@ -117,4 +117,4 @@ class AutoOperator(typing.Protocol):
     def confirms(self) -> bool:
         """Whether it goes on after a safety event or a fault. Only a simulated operator may."""
 
-    def act(self, view: View, waited: float) -> Command | None: ...
+    def act(self, view: View, waited: float) -> OperatorCommand | None: ...

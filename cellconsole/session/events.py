@@ -12,10 +12,10 @@ from cellconsole.spec.terms import Ending, Motion, Outcome, SafetyKind, Scalar
 FORMAT = 1
 
 Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "halted"]
-Question = Literal["preference", "guess"]
+BlockQuestion = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
-Stage = Literal["first", "second", "rescore", "adjudication", "check"]
+GradingStage = Literal["first", "second", "rescore", "adjudication", "check"]
 
 # The void reasons that the console gives by itself.
 INTERRUPTED = "interrupted"
@@ -160,7 +160,7 @@ class BlockOpened(Event):
     size: Annotated[int, Field(ge=1, le=MAX_POLICIES)]
     scene: int
     start_state: dict[str, Scalar]
-    questions: tuple[Question, ...] = ()
+    questions: tuple[BlockQuestion, ...] = ()
     lease: int | None = None  # In a fleet, the number of the lease under which it runs.
 
 
@@ -269,7 +269,7 @@ class Answered(Event):
 
     type: Literal["answered"] = "answered"
     block: int
-    question: Question
+    question: BlockQuestion
     position: int | None = None
     reason: str | None = None  # Given when it replaces an earlier answer.
 
@@ -303,7 +303,7 @@ class BundleExported(Event):
 
     type: Literal["bundle_exported"] = "bundle_exported"
     bundle: int  # From 1.
-    stage: Stage
+    stage: GradingStage
     trials: int
     key: str  # SHA-256 of the key.
     scenarios: tuple[int, ...] = ()  # Those that it has scored again.

@@ -10,21 +10,21 @@ from datetime import datetime
 from cellconsole.session.events import (
     Amended,
     BlockOpened,
+    BlockQuestion,
     ClipsStored,
     EpisodeEnded,
     Grade,
     Graded,
-    Question,
+    GradingStage,
     Recovered,
     SafetyLogged,
     Score,
-    Stage,
     StopReason,
     Verdict,
 )
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
 
-_PRECEDENCE: tuple[Stage, ...] = ("adjudication", "rescore", "first")
+_PRECEDENCE: tuple[GradingStage, ...] = ("adjudication", "rescore", "first")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Attempt:
     safety: tuple[SafetyLogged, ...] = ()
     score: Score | None = None
     corrected: bool = False
-    grades: dict[Stage, Marking] = field(default_factory=dict)
+    grades: dict[GradingStage, Marking] = field(default_factory=dict)
     score_when_graded: Score | None = None  # So that a later correction cannot hide a disagreement.
 
     @property
@@ -145,7 +145,7 @@ class Run:
     turn: tuple[int, int]  # Its place in the order in which the rules take the blocks.
     version: int = 0  # How many amendments were in force when it was opened.
     attempts: list[Attempt] = field(default_factory=list)
-    answers: dict[Question, int | None] = field(default_factory=dict)
+    answers: dict[BlockQuestion, int | None] = field(default_factory=dict)
     shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
     abandoned: bool = False  # It was put off, so the block must be run again.
     put_off: bool = False  # It waits for the other blocks, or for the next console.
@@ -162,7 +162,7 @@ class Run:
         return None
 
     @property
-    def owed_question(self) -> Question | None:
+    def owed_question(self) -> BlockQuestion | None:
         if not self.opened.questions or self.owed_position is not None:
             return None
         return next((each for each in self.opened.questions if each not in self.answers), None)

@@ -20,8 +20,8 @@ _MOST_BYTES = 1_000_000
 
 # Bounded, so that whatever is read can be drawn.
 Whole = Annotated[int, Field(gt=-(10**15), lt=10**15)]
-Real = Annotated[float, Field(gt=-1e15, lt=1e15)]
-Range = tuple[Real, Real]
+Finite = Annotated[float, Field(gt=-1e15, lt=1e15)]
+Range = tuple[Finite, Finite]
 
 
 class ShownRate(TypedDict):
@@ -35,7 +35,7 @@ class PanelRow(ShownRate):
 
     label: str
     interventions: Whole
-    progress: Real | None
+    progress: Finite | None
     acceptance: dict[str, Whole]  # Scenarios by their standing.
     left: bool
 
@@ -51,8 +51,8 @@ class Pair(TypedDict):
     neither: Whole
     wins_a: Whole  # On the primary endpoint.
     wins_b: Whole
-    mcnemar_p: Real
-    difference: Real
+    mcnemar_p: Finite
+    difference: Finite
     interval: Range
     open: bool
     wins_needed: Whole | None
@@ -84,7 +84,7 @@ class Panel(TypedDict):
 
 
 class CanaryState(TypedDict):
-    fraction: Real
+    fraction: Finite
     jobs: Whole  # Those that chance gave out.
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
 
@@ -122,7 +122,7 @@ class Standing(TypedDict):
     results: Panel
     canary: CanaryState | None
     operator: str | None
-    seconds_left: Real | None
+    seconds_left: Finite | None
     head: str
     cells: NotRequired[list[CellState]]  # Of a study that several run.
 
@@ -130,7 +130,7 @@ class Standing(TypedDict):
 @with_config(ConfigDict(strict=True, extra="allow"))
 class Status(Standing):
     console: Literal["running", "closed", "dead"]
-    heartbeat: Real  # Unix time.
+    heartbeat: Finite  # Unix time.
     blind: bool  # False where the display is open, or the operator loads the policies.
     phase: str
     ticket: str | None

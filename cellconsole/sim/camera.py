@@ -12,7 +12,7 @@ import cv2
 from cellconsole.sim.drawing import Painter
 from cellconsole.sim.stage import Stage
 
-Fault = Literal["stall", "frozen", "black", "moved", "gone"]
+CameraFault = Literal["stall", "frozen", "black", "moved", "gone"]
 
 _HOST = "127.0.0.1"
 _RESPONSE = (
@@ -57,8 +57,8 @@ class _Viewer:
 class MjpegServer:
     """Serves what `draw` gives at `url`. A change of `fault` takes effect with the next frame."""
 
-    def __init__(self, draw: Callable[[Fault | None], Any], fps: float, port: int) -> None:
-        self.fault: Fault | None = None
+    def __init__(self, draw: Callable[[CameraFault | None], Any], fps: float, port: int) -> None:
+        self.fault: CameraFault | None = None
         self._draw, self._period, self._port = draw, 1 / fps, port
         self._listener: socket.socket | None = None
         self._viewers: list[_Viewer] = []
@@ -88,7 +88,7 @@ class MjpegServer:
         finally:
             self._hang_up()
 
-    def _tick(self, fault: Fault | None) -> None:
+    def _tick(self, fault: CameraFault | None) -> None:
         if fault == "gone":
             self._hang_up()
             return
@@ -104,7 +104,7 @@ class MjpegServer:
                 viewer.connection.close()
                 self._viewers.remove(viewer)
 
-    def _film(self, fault: Fault | None) -> bytes:
+    def _film(self, fault: CameraFault | None) -> bytes:
         if fault != "frozen" or self._last_part is None:
             image = self._draw(fault)
             if fault == "moved":

@@ -10,7 +10,7 @@ from threading import Timer
 from typing import Any, Self, get_args
 
 from cellconsole.errors import InputError
-from cellconsole.sim.camera import Fault as CameraFault
+from cellconsole.sim.camera import CameraFault as CameraFault
 from cellconsole.sim.camera import SimCamera
 from cellconsole.sim.fixture import SimFixture
 from cellconsole.sim.plc import LinkFault, SimPlc

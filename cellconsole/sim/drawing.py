@@ -17,8 +17,8 @@ from cellconsole.sim.stage import (
     TRAY_RIGHT,
     TRAY_RIM,
     WIDTH,
-    Point,
     Pose,
+    Xy,
 )
 
 Image = NDArray[np.uint8]
@@ -36,7 +36,7 @@ def _shade(colour: _Bgr, factor: float) -> _Bgr:
     return blue, green, red
 
 
-def _elbow(wrist: Point) -> Point:
+def _elbow(wrist: Xy) -> Xy:
     """The elbow-up solution for two links of equal length."""
     dx, dy = wrist[0] - _SHOULDER[0], wrist[1] - _SHOULDER[1]
     angle = math.atan2(dy, dx) - math.acos(min(1.0, math.hypot(dx, dy) / (2 * _LINK)))
@@ -50,25 +50,25 @@ class _Pen:
         self._image, self._mirrored = image, mirrored
         self._sx, self._sy = image.shape[1] / WIDTH, image.shape[0] / HEIGHT
 
-    def polygon(self, corners: list[Point], colour: _Bgr) -> None:
+    def polygon(self, corners: list[Xy], colour: _Bgr) -> None:
         points = np.array([self._fixed(corner) for corner in corners], np.int32)
         cv2.fillConvexPoly(self._image, points, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def box(self, left: float, top: float, right: float, bottom: float, colour: _Bgr) -> None:
         self.polygon([(left, top), (right, top), (right, bottom), (left, bottom)], colour)
 
-    def disc(self, centre: Point, radius: float, colour: _Bgr) -> None:
+    def disc(self, centre: Xy, radius: float, colour: _Bgr) -> None:
         axes = round(radius * self._sx * 2**_SUBPIXEL_BITS), round(radius * self._sy * 2**_SUBPIXEL_BITS)
         cv2.ellipse(
             self._image, self._fixed(centre), axes, 0, 0, 360, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS
         )
 
-    def link(self, a: Point, b: Point, radius_a: float, radius_b: float, colour: _Bgr) -> None:
+    def link(self, a: Xy, b: Xy, radius_a: float, radius_b: float, colour: _Bgr) -> None:
         nx, ny = (a[1] - b[1]) / math.dist(a, b), (b[0] - a[0]) / math.dist(a, b)
         edges = ((a, radius_a), (b, radius_b), (b, -radius_b), (a, -radius_a))
         self.polygon([(x + nx * radius, y + ny * radius) for (x, y), radius in edges], colour)
 
-    def label(self, text: str, centre: Point, width: float, colour: _Bgr) -> None:
+    def label(self, text: str, centre: Xy, width: float, colour: _Bgr) -> None:
         font, thickness = cv2.FONT_HERSHEY_SIMPLEX, max(1, round(self._sy / 20))
         scale = width * min(self._sx, self._sy) / cv2.getTextSize(text, font, 1, thickness)[0][0]
         (wide, high), _ = cv2.getTextSize(text, font, scale, thickness)
@@ -77,7 +77,7 @@ class _Pen:
             self._image, text, (x - wide // 2, y + high // 3), font, scale, colour, thickness, cv2.LINE_AA
         )
 
-    def _fixed(self, point: Point) -> tuple[int, int]:
+    def _fixed(self, point: Xy) -> tuple[int, int]:
         x = WIDTH - point[0] if self._mirrored else point[0]
         return round(x * self._sx * 2**_SUBPIXEL_BITS), round(point[1] * self._sy * 2**_SUBPIXEL_BITS)
 
@@ -112,7 +112,7 @@ def _draw_lamp(pen: _Pen, stopped: bool) -> None:
     pen.box(14.95, 1.25, 15.75, 2.1, (25, 55, 25) if stopped else (70, 215, 60))
 
 
-def _draw_part(pen: _Pen, centre: Point) -> None:
+def _draw_part(pen: _Pen, centre: Xy) -> None:
     (x, y), half = centre, PART_SIZE / 2
     pen.box(x - half, y - half, x + half, y + half, _PART)
     pen.disc(centre, 0.25, _shade(_PART, 0.8))

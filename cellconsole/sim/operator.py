@@ -2,7 +2,7 @@
 
 import random
 
-from cellconsole.runner.commands import Answer, Command, Press, ScoreTrial
+from cellconsole.runner.commands import Answer, OperatorCommand, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Asked, View
 from cellconsole.session.events import Score
@@ -24,7 +24,7 @@ class SimOperator:
     def __init__(self, plan: Plan, delay: float) -> None:
         self._plan, self._delay = plan, delay
 
-    def act(self, view: View, waited: float) -> Command | None:
+    def act(self, view: View, waited: float) -> OperatorCommand | None:
         if waited < self._delay * (5 if view.step in (Step.CONFIRM, Step.CHANGEOVER) else 1):
             return None
         if view.step in _KEYS:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Literal
 
 Act = Literal["place", "drop", "miss"]
-Point = tuple[float, float]
+Xy = tuple[float, float]
 
 WIDTH, HEIGHT = 16.0, 9.0
 TABLE = 7.9
@@ -30,11 +30,11 @@ _OPEN = PART_SIZE + 0.6
 
 @dataclass(frozen=True)
 class Pose:
-    grip: Point
+    grip: Xy
     """The point between the fingertips."""
     gap: float
     """The distance between the fingers."""
-    part: Point
+    part: Xy
     """The centre of the part."""
     stopped: bool = False
 
@@ -42,12 +42,12 @@ class Pose:
 _Keyframe = tuple[float, Pose]
 
 
-def _spot(scene: int) -> Point:
+def _spot(scene: int) -> Xy:
     return random.Random(scene).uniform(5.3, 6.7), _ON_TABLE
 
 
-def _script(act: Act, start: Pose, spot: Point) -> list[_Keyframe]:
-    def holding(at: Point) -> Pose:
+def _script(act: Act, start: Pose, spot: Xy) -> list[_Keyframe]:
+    def holding(at: Xy) -> Pose:
         return Pose(at, PART_SIZE, at)
 
     above, over_tray, in_tray = (spot[0], _CARRY), (_TRAY_X, _CARRY), (_TRAY_X, _IN_TRAY)

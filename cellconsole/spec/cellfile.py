@@ -50,7 +50,7 @@ def _port(written: Any) -> int | str | None:
     return written
 
 
-Host = Annotated[str, AfterValidator(_host)]
+HostName = Annotated[str, AfterValidator(_host)]
 
 
 class Usb(Model):
@@ -71,7 +71,7 @@ class Wired(Model):
     """A device on a network address, or on a serial port given by path, URL or USB identity."""
 
     profile: str
-    host: Host | None = None
+    host: HostName | None = None
     port: Annotated[int | str | None, PlainValidator(_port)] = None
     usb: Usb | None = None
     baud: Baud | None = None
@@ -166,7 +166,7 @@ class CommandLines(Model):
 class Router(Model):
     """Where the robot's openpi client connects."""
 
-    host: Host = "127.0.0.1"
+    host: HostName = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8000
     shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
     patience: Seconds = 120  # For a server that is too busy to answer, as while it compiles its model.

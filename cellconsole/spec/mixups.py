@@ -7,7 +7,7 @@ from cellconsole.errors import InputError
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.yamlfile import Document
 
-Kind = Literal["protocol", "cell file"]
+FileKind = Literal["protocol", "cell file"]
 
 _USUAL_NAME = {"protocol": "protocol.yaml", "cell file": "cell.yaml"}
 _TELLING_KEYS = {
@@ -16,12 +16,12 @@ _TELLING_KEYS = {
 }
 
 
-def refuse_folder(path: Path, wanted: Kind) -> None:
+def refuse_folder(path: Path, wanted: FileKind) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. {_remedy(path, wanted)}")
 
 
-def refuse_other_kind(document: Document, wanted: Kind) -> None:
+def refuse_other_kind(document: Document, wanted: FileKind) -> None:
     keys = set(map(plain_key, document.data)) if isinstance(document.data, dict) else set()
     if keys & _TELLING_KEYS[wanted]:
         return
@@ -30,7 +30,7 @@ def refuse_other_kind(document: Document, wanted: Kind) -> None:
         raise InputError(f"{path} looks like a {kind}, not a {wanted}. {_remedy(path.parent, wanted, path)}")
 
 
-def _remedy(folder: Path, wanted: Kind, named: Path | None = None) -> str:
+def _remedy(folder: Path, wanted: FileKind, named: Path | None = None) -> str:
     usual = folder / _USUAL_NAME[wanted]
     if usual != named and usual.is_file():
         return f"Name the {wanted}: {usual}"

@@ -11,7 +11,7 @@ from cellconsole.spec.model import AnyCase, KeyProblem, Model, nearest, plain_ke
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.spec.yamlfile import Document, Source
 
-Table = Literal["coil", "discrete", "input", "holding"]
+ModbusTable = Literal["coil", "discrete", "input", "holding"]
 Word = Annotated[int, Field(ge=0, le=65535, strict=True)]
 Address = Annotated[int, Field(ge=0, le=465_536, strict=True)]
 Unit = Annotated[int, Field(ge=0, le=255)]
@@ -45,7 +45,7 @@ def _signature(written: Any) -> "Signature | Literal['handshake'] | None":
 class Point(Model):
     """One value in a Modbus device. It is on when it is one of `when`, or else when it is not zero."""
 
-    table: Table
+    table: ModbusTable
     address: Address
     type: Literal["uint16", "int16", "uint32", "int32", "float32"] = "uint16"
     bit: Annotated[int, Field(ge=0, le=15)] | None = None
@@ -101,7 +101,7 @@ class Signals(Model):
             point = getattr(self, name)
             if point and (point.table not in ("holding", "input") or point.bit is not None):
                 raise KeyProblem("this carries a number. Give a whole register.", name)
-        written: dict[tuple[Table, int], str] = {}
+        written: dict[tuple[ModbusTable, int], str] = {}
         for name in _WRITTEN:
             point = getattr(self, name)
             for offset in range(point.width if point else 0):
@@ -129,7 +129,7 @@ class ControllerProfile(Described):
     stop_inputs: dict[Annotated[SafetyKind, AnyCase], Inputs] = Field(default_factory=dict)
     counters: dict[Annotated[SafetyKind, AnyCase], Point] = Field(default_factory=dict)
 
-    def wire(self, address: int, table: Table, width: int = 1) -> int:
+    def wire(self, address: int, table: ModbusTable, width: int = 1) -> int:
         """The 0-based address that goes on the wire."""
         if self.notation == "reference":
             scale = 100_000 if address >= 100_000 else 10_000
@@ -220,7 +220,7 @@ def _frame(written: str) -> str:
     return written
 
 
-Frame = Annotated[str, AfterValidator(_frame)]
+FrameText = Annotated[str, AfterValidator(_frame)]
 
 
 Nameless = Annotated[Literal["none"], AnyCase]  # It must be said, so that nobody expects a check.
@@ -230,8 +230,8 @@ class FrameProfile(Described):
     driver: Literal["frames"]
     baud: Baud
     identify: Nameless
-    close: Frame
-    release: Frame
+    close: FrameText
+    release: FrameText
 
 
 class RelayProfile(Described):

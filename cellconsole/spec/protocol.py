@@ -20,10 +20,10 @@ START_AXIS = "start_state"
 # The two policies of a canary, by their places in the list.
 INCUMBENT, CANDIDATE = 0, 1
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+Proportion = Annotated[float, Field(gt=0, lt=1)]
 Positive = Annotated[float, Field(gt=0, le=86_400)]
-Count = Annotated[int, Field(ge=1, strict=True)]
-EventLimits = dict[Annotated[SafetyKind | Literal["any"], AnyCase], Count]
+WholeCount = Annotated[int, Field(ge=1, strict=True)]
+EventLimits = dict[Annotated[SafetyKind | Literal["any"], AnyCase], WholeCount]
 Label = Annotated[str, Field(max_length=500, coerce_numbers_to_str=True)]
 Values = dict[str, Scalar]
 Ranges = dict[str, tuple[float, float]]
@@ -77,7 +77,7 @@ class Task(Named):
     min_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0  # A success signal before this is not trusted.
     max_seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # A slower success is a failure.
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
-    threshold: Share | None = None  # In place of the pass rule's.
+    threshold: Proportion | None = None  # In place of the pass rule's.
     rubric: str | None = None  # In place of the one under `scoring`.
     photo: str | None = None  # How the scene should look.
     photos: dict[str | int, str] = Field(default_factory=dict)  # By a start state's name or number.
@@ -101,7 +101,7 @@ class Task(Named):
 class PassRule(Model):
     statistic: Literal["wilson_lower_bound"] = "wilson_lower_bound"
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
-    threshold: Share
+    threshold: Proportion
     sided: Literal["two", "one"] = "two"
     early: bool = False  # An exact sequential test decides, and may pass before the full count.
 
@@ -121,7 +121,7 @@ class NoWorse(Model):
 class Elimination(Model):
     """A short screen. It rejects a policy whose upper bound is under the floor, and selects none."""
 
-    floor: Share
+    floor: Proportion
     confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
 
 
@@ -147,7 +147,7 @@ class Safety(Model):
 class Planning(Model):
     """What `plan` assumes. None of it affects a result."""
 
-    rates: tuple[Share, Share] | None = None
+    rates: tuple[Proportion, Proportion] | None = None
     seconds: tuple[Positive, Positive] | None = None  # Typical times to success: baseline, candidate.
     correlation: Annotated[float, Field(ge=0, lt=1)] = 0
     minutes_per_trial: Annotated[float, Field(gt=0, le=1440)] | None = None
@@ -161,8 +161,8 @@ class Protocol(Model):
     conditions: Annotated[
         tuple[Annotated[Values, PlainValidator(_values)], ...], Field(min_length=1, max_length=MAX_SCENARIOS)
     ] = ({},)
-    trials_per_task_per_condition: Count
-    blocks_per_visit: Count = 5
+    trials_per_task_per_condition: WholeCount
+    blocks_per_visit: WholeCount = 5
     endpoint: Endpoint = "success"
     time_tolerance: Annotated[float, Field(ge=0, le=86_400)] = 0  # Seconds within which two successes tie.
     comparisons: Literal["all_pairs", "against_baseline", "none"] = "all_pairs"

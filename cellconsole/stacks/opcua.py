@@ -16,7 +16,14 @@ from cellconsole.cell.drivers.controller import NAME
 from cellconsole.cell.drivers.sequence import SequenceController
 from cellconsole.errors import needs_extra
 from cellconsole.spec.cellfile import Controller
-from cellconsole.spec.profile import ControllerProfile, Seconds, Table, Word, read_profile, shipped_profiles
+from cellconsole.spec.profile import (
+    ControllerProfile,
+    ModbusTable,
+    Seconds,
+    Word,
+    read_profile,
+    shipped_profiles,
+)
 from cellconsole.spec.yamlfile import Source
 
 with needs_extra("opcua"):
@@ -101,7 +108,7 @@ class OpcUaLink:
             with suppress(Exception, CancelledError):
                 client.disconnect()
 
-    def read(self, table: Table, address: int, count: int = 1) -> list[int]:
+    def read(self, table: ModbusTable, address: int, count: int = 1) -> list[int]:
         """All that the console reads comes in one request."""
 
         def words() -> list[int]:

@@ -28,7 +28,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Counts = NDArray[np.intp]
+Integers = NDArray[np.intp]
 Numbers = Any  # A number or an array of them: a test has one table, and a forecast many.
 
 # The work grows with the cube of the budget, and past 646 pairs a count of orders overflows a float.
@@ -44,7 +44,7 @@ class Look:
     """The boundary after `pairs` pairs, given the looks before it: with l losses, `wins[l]` wins pass."""
 
     pairs: int
-    wins: Counts
+    wins: Integers
     spent: Floats  # at each point of the grid
     earlier: "Look | None" = None
     later: dict[int, "Look"] = field(default_factory=dict)
@@ -110,7 +110,7 @@ class Boundary:
         passes = peak <= _NEGLIGIBLE * self._allowed
         costly = (~passes).nonzero()[0]
 
-        def totals(order: Counts, stride: int) -> Iterator[tuple[Counts, Floats]]:
+        def totals(order: Integers, stride: int) -> Iterator[tuple[Integers, Floats]]:
             """Some tables at a time, and the error spent at each u if all up to each of them passed."""
             total = earlier.spent[::stride]
             for start in range(0, len(order), _AT_ONCE):
@@ -163,7 +163,7 @@ class ExactRule:
         for pairs in looks:
             self.look(pairs)
 
-    def look(self, pairs: int) -> Counts:
+    def look(self, pairs: int) -> Integers:
         """Look after `pairs` pairs, and give the fewest wins that pass with each count of losses."""
         self._look = self._boundary.after(self._look, pairs)
         return self._look.wins

@@ -9,9 +9,9 @@ from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy, Protocol, Task
 from cellconsole.text import spoken
 
-Kind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budget", "refused"]
+ChangeKind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budget", "refused"]
 
-EFFECTS: dict[Kind, str] = {
+EFFECTS: dict[ChangeKind, str] = {
     "wording": "No figure changes.",
     "reach": "No figure changes. It must be the same checkpoint.",
     "deferral": "Only the schedule changes. The rules look at complete rounds, so their looks wait.",
@@ -31,7 +31,7 @@ _REACH = {"slot", "command", "url", "weights"}
 
 @dataclass(frozen=True)
 class Change:
-    kind: Kind
+    kind: ChangeKind
     text: str
     masked: str | None = None  # In its place, where the text names a policy.
     why: str = ""  # It is refused, where that is not plain.

@@ -6,7 +6,7 @@ from itertools import combinations
 from math import ceil
 from unicodedata import normalize
 
-from cellconsole.session.events import Grade, Stage
+from cellconsole.session.events import Grade, GradingStage
 from cellconsole.session.records import Attempt
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
@@ -16,7 +16,7 @@ from cellconsole.study.shapes import Agreement, Grading, GradingLine, share
 from cellconsole.study.tally import PairTable
 
 # Those that can be owed. A `check` is asked for, of the scores that a model disputes.
-STAGES: tuple[Stage, ...] = ("first", "second", "rescore", "adjudication")
+STAGES: tuple[GradingStage, ...] = ("first", "second", "rescore", "adjudication")
 
 
 def person(name: str) -> str:
@@ -29,7 +29,7 @@ def operators(state: State) -> set[str]:
     return {person(shift.operator) for shift in state.shifts}
 
 
-def replaces_scores(protocol: Protocol, stage: Stage) -> bool:
+def replaces_scores(protocol: Protocol, stage: GradingStage) -> bool:
     """Whether the grades of this stage count. The others only measure agreement."""
     return protocol.scoring.grader == "independent" if stage == "first" else stage not in ("second", "check")
 
@@ -62,14 +62,14 @@ class Scoresheet:
         ordered = any(scenario in bundle.scenarios for bundle in state.bundles.values())
         self.rescored = ordered or (whole and self.over_limit)
 
-    def lacking(self, stage: Stage) -> list[Attempt]:
+    def lacking(self, stage: GradingStage) -> list[Attempt]:
         """The trials that may still be given a grade at this stage."""
         trials = [trial for trial in self.filmed if stage not in trial.grades]
         if stage == "rescore":
             return trials if self.rescored else []
         return list(filter(self._disputed, trials)) if stage == "adjudication" else trials
 
-    def owed(self, stage: Stage) -> int:
+    def owed(self, stage: GradingStage) -> int:
         lacking = len(self.lacking(stage))
         if stage == "second":
             return max(self.sample_size - (len(self.filmed) - lacking), 0)
@@ -170,7 +170,7 @@ def _line(label: str | None, sheets: list[Scoresheet]) -> GradingLine:
     )
 
 
-def _grade(trial: Attempt, stage: Stage) -> Grade | None:
+def _grade(trial: Attempt, stage: GradingStage) -> Grade | None:
     return trial.grades[stage].grade if stage in trial.grades else None
 
 

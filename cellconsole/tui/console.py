@@ -14,7 +14,7 @@ from textual.app import SystemCommand
 from textual.message import Message
 from textual.screen import Screen
 
-from cellconsole.runner.commands import Command, LogSafety, Press, ScoreTrial, ShowResults
+from cellconsole.runner.commands import LogSafety, OperatorCommand, Press, ScoreTrial, ShowResults
 from cellconsole.runner.keyguard import HELD, QUIET_GAP, RETRACTED
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
@@ -38,7 +38,7 @@ from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames
 from cellconsole.tui.prompts import card_lines, is_named
 
-Exchange = Callable[[], Awaitable[Command | None]]
+Dialogue = Callable[[], Awaitable[OperatorCommand | None]]
 
 _OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
 _ASKING = ("void", "correct", "history", "note", "sign_in", "maintenance", "take_back", "unblind")
@@ -261,7 +261,7 @@ class ConsoleApp(BaseApp[None]):
                 ScoreTrial(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at)
             )
 
-        async def in_detail() -> Command:
+        async def in_detail() -> OperatorCommand:
             if view.step is Step.RUNNING:  # The robot does not wait for the questions.
                 self._runner.send(Press(Action.FINISH, at))
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
@@ -314,7 +314,7 @@ class ConsoleApp(BaseApp[None]):
         elif last and action in ("correct", "note"):
             self._converse(partial(self._ask.correct if action == "correct" else self._ask.annotate, last))
         else:
-            exchanges: dict[str, Exchange] = {
+            exchanges: dict[str, Dialogue] = {
                 "history": self._review,
                 "sign_in": partial(self._ask.sign_in, operator),
                 "maintenance": self._ask.maintenance,
@@ -326,13 +326,13 @@ class ConsoleApp(BaseApp[None]):
         self._notes = {ticket: await self._ask.note(ticket, self._notes.get(ticket))}
         self._say("The note is saved with the score.")
 
-    async def _review(self) -> Command | None:
+    async def _review(self) -> OperatorCommand | None:
         from cellconsole.tui.history import HistoryScreen  # Not before the first frame.
 
         entry = await self.push_screen_wait(HistoryScreen(self._runner.history))
         return await self._ask.correct(entry) if entry else None
 
-    def _converse(self, exchange: Exchange) -> None:
+    def _converse(self, exchange: Dialogue) -> None:
         async def hold() -> None:
             try:
                 with suppress(Cancelled):

@@ -9,10 +9,10 @@ from textual.app import App
 from cellconsole.runner.commands import (
     MISKEYED,
     Answer,
-    Command,
     Correct,
     LogMaintenance,
     LogSafety,
+    OperatorCommand,
     Press,
     SignIn,
     TakeBack,
@@ -63,7 +63,7 @@ class Exchanges:
             mode = rubric.failure_modes[chosen - 1].name if chosen else None
         return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
 
-    async def correct(self, entry: HistoryEntry) -> Command:
+    async def correct(self, entry: HistoryEntry) -> OperatorCommand:
         outcomes: dict[str, Outcome] = {
             "f" if each == "timeout" else each[0]: each for each in entry.outcomes
         }
@@ -90,14 +90,14 @@ class Exchanges:
         score = await self.score(outcomes[key], entry.score.note, entry.void_reasons, entry.task)
         return Correct(entry.ticket, score, await self._reason())
 
-    async def annotate(self, entry: HistoryEntry) -> Command:
+    async def annotate(self, entry: HistoryEntry) -> OperatorCommand:
         note = await self.note(entry.ticket, entry.score.note)
         return Correct(entry.ticket, replace(entry.score, note=note), "Note")
 
     async def note(self, ticket: str, before: str | None) -> str:
         return (await self._fill(Form(f"Note on {ticket}", {"Note": before or ""})))[0]
 
-    async def answer(self, asked: Asked) -> Command:
+    async def answer(self, asked: Asked) -> OperatorCommand:
         preference = asked.question == "preference"
         title = (
             "Which trial was better?" if preference else "Check of the blind: which trial was the baseline's?"
@@ -107,23 +107,23 @@ class Exchanges:
         position = await self._pick(title, choices)
         return Answer(asked.block, asked.question, position if position < 2 else None)
 
-    async def sign_in(self, operator: str | None) -> Command:
+    async def sign_in(self, operator: str | None) -> OperatorCommand:
         if operator is None:
             return SignIn((await self._fill(Form("Sign in", {"Your name": ""})))[0])
         fields = {"Next operator's name": "", "Note for the next operator": ""}
         name, note = await self._fill(Form(f"Hand over from {operator}", fields))
         return SignIn(name, note)
 
-    async def maintenance(self) -> Command:
+    async def maintenance(self) -> OperatorCommand:
         return LogMaintenance((await self._fill(Form("Log maintenance", {"What was done": ""})))[0])
 
-    async def take_back(self, keyed: SafetyLogged) -> Command | None:
+    async def take_back(self, keyed: SafetyLogged) -> OperatorCommand | None:
         where = f"in {keyed.ticket}" if keyed.ticket else "between episodes"
         title = f"Take back the {spoken(keyed.kind)} that was keyed {where}?"
         chosen = await self._choose(Picker(title, {"y": "It was the wrong key", "n": "Keep it"}))
         return TakeBack(keyed.n) if chosen == "y" else None
 
-    async def unblind(self, status: Status) -> Command | None:
+    async def unblind(self, status: Status) -> OperatorCommand | None:
         if warning := unblinding_warning(status["decision"], status["grades_owed"]):
             choices = {"n": "Stay blind until the clips are graded", "y": "Unblind all the same"}
             if await self._choose(Picker("Unblind before the grades?", choices, [warning])) == "n":
@@ -131,7 +131,7 @@ class Exchanges:
         fields = {"Your name": status["operator"] or "", "Reason": "The session has ended"}
         return Unblind(*await self._fill(Form("Unblind", fields, "This is logged, and cannot be undone.")))
 
-    async def leave(self, view: View) -> Command | None:
+    async def leave(self, view: View) -> OperatorCommand | None:
         gap = self._plan.protocol.max_block_gap
         if view.moving:
             warning = "The robot is moving. Quitting stops it, and an episode is then void."

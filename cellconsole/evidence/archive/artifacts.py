@@ -15,7 +15,7 @@ from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.study.outcomes import policy_of
 from cellconsole.study.shapes import Agreement
 
-Row = dict[str, object]
+TableRow = dict[str, object]
 _PLACE = "ticket policy scenario block"
 
 
@@ -35,8 +35,8 @@ def write_artifacts(session: Session, report: Report, folder: Path) -> None:
         write_csv(folder / f"{name}.csv", [*columns, "source"], cells)
 
 
-def _place(session: Session, attempt: Attempt) -> Row:
-    row: Row = {
+def _place(session: Session, attempt: Attempt) -> TableRow:
+    row: TableRow = {
         "ticket": attempt.ticket,
         "policy": session.protocol.policies[policy_of(attempt, session.allocation)].name,
     }
@@ -46,7 +46,7 @@ def _place(session: Session, attempt: Attempt) -> Row:
     return row
 
 
-def _judgement(score: Score | Grade, milestones: int) -> Row:
+def _judgement(score: Score | Grade, milestones: int) -> TableRow:
     judged = score.outcome not in ("void", "cannot_judge")
     reached = milestones if score.outcome == "success" else score.milestones or 0
     return {
@@ -58,7 +58,7 @@ def _judgement(score: Score | Grade, milestones: int) -> Row:
     }
 
 
-def _rollouts(session: Session, _: Report) -> Iterator[Row]:
+def _rollouts(session: Session, _: Report) -> Iterator[TableRow]:
     kept, policies = set(session.schedule.kept), session.identified_policies
     trials = {trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials}
     for attempt in session.state.attempts.values():
@@ -97,7 +97,7 @@ def _rollouts(session: Session, _: Report) -> Iterator[Row]:
         yield row
 
 
-def _scores(session: Session, _: Report) -> Iterator[Row]:
+def _scores(session: Session, _: Report) -> Iterator[TableRow]:
     for attempt in session.state.attempts.values():
         milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
         if attempt.run is None or attempt.score is None or not attempt.moved:
@@ -112,7 +112,7 @@ def _scores(session: Session, _: Report) -> Iterator[Row]:
             yield place | by | _judgement(marking.grade, milestones) | answers
 
 
-def _discrepancies(_: Session, report: Report) -> Iterator[Row]:
+def _discrepancies(_: Session, report: Report) -> Iterator[TableRow]:
     for line in report.grading.scenarios if report.grading else ():
         pairings: dict[str, Agreement | None] = {
             "first_and_second": line.between_graders,
@@ -137,13 +137,13 @@ def _discrepancies(_: Session, report: Report) -> Iterator[Row]:
                 }
 
 
-def _bounds(_: Session, report: Report) -> Iterator[Row]:
+def _bounds(_: Session, report: Report) -> Iterator[TableRow]:
     for line in report.lines:
         share = line.successes / line.trials if line.trials else None
         yield vars(line) | {"rate": share, "wilson_low": line.wilson[0], "wilson_high": line.wilson[1]}
 
 
-_TABLES: dict[Artifact, tuple[str, Callable[[Session, Report], Iterator[Row]]]] = {
+_TABLES: dict[Artifact, tuple[str, Callable[[Session, Report], Iterator[TableRow]]]] = {
     "per_rollout_log": (
         f"attempt {_PLACE} position task condition start_state counted outcome success milestones "
         "failure_mode operator_outcome void_reason corrected ending seconds started_at operator "

@@ -3,7 +3,7 @@
 from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import read_key
 from cellconsole.evidence.prescore.stored import disputed, read_prescores
-from cellconsole.session.events import Stage
+from cellconsole.session.events import GradingStage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.study.grading import STAGES, Scoresheet, scoresheets
@@ -11,7 +11,7 @@ from cellconsole.study.wording.grading import OWED
 from cellconsole.text import count
 
 _FEWEST_OTHERS = 4
-_WHY_NONE: dict[Stage, str] = {
+_WHY_NONE: dict[GradingStage, str] = {
     "first": "Every trial that has a clip is graded",
     "second": "The share that `qa_rescore_fraction` asks for has been scored twice",
     "rescore": "No scenario is waiting to be rescored",
@@ -19,7 +19,7 @@ _WHY_NONE: dict[Stage, str] = {
 }
 
 
-def choose(session: Session, stage: Stage, *, only_new: bool) -> list[Attempt]:
+def choose(session: Session, stage: GradingStage, *, only_new: bool) -> list[Attempt]:
     """The trials that lack a grade at this stage. `only_new` leaves out those in an earlier bundle."""
     if stage == "check":
         return _disputed_among_others(session)
@@ -68,7 +68,7 @@ def _disputed_among_others(session: Session) -> list[Attempt]:
     ]
 
 
-def _why_none(sheets: list[Scoresheet], stage: Stage) -> str:
+def _why_none(sheets: list[Scoresheet], stage: GradingStage) -> str:
     """The last two stages take their trials from what the earlier ones find."""
     for earlier in STAGES[: STAGES.index(stage)] if stage in ("rescore", "adjudication") else ():
         if owed := sum(sheet.owed(earlier) for sheet in sheets):

@@ -16,7 +16,7 @@ from cellconsole.evidence.bundle.key import Key, rubric_stamp, storing_key
 from cellconsole.evidence.bundle.page import page, sheet
 from cellconsole.evidence.prescore.stored import disputed, read_prescores
 from cellconsole.files import file_hash, refuse_existing
-from cellconsole.session.events import BundleExported, Stage, StoredClip
+from cellconsole.session.events import BundleExported, GradingStage, StoredClip
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import PROTOCOL_FILE, rubric_file
@@ -31,7 +31,7 @@ _FEW_TRIALS = 10
 @dataclass(frozen=True)
 class Exported:
     bundle: int
-    stage: Stage
+    stage: GradingStage
     trials: int
     files: int
     simulated: bool
@@ -43,7 +43,7 @@ def write_bundle(
     out: Path,
     progress: Callable[[int, int], None],
     *,
-    stage: Stage = "first",
+    stage: GradingStage = "first",
     only_new: bool = False,
     skip_damaged: bool = False,
 ) -> Exported:
@@ -160,7 +160,9 @@ def _write_papers(session: Session, draft: Draft, index: BundleIndex) -> None:
     draft.write(MANIFEST, "".join(f"{digest}  {name}\n" for name, digest in draft.hashes.items()).encode())
 
 
-def _log(session: Session, stage: Stage, index: BundleIndex, trials: dict[str, Attempt]) -> BundleExported:
+def _log(
+    session: Session, stage: GradingStage, index: BundleIndex, trials: dict[str, Attempt]
+) -> BundleExported:
     key = Key(bundle=index.bundle, tickets={name: trial.ticket for name, trial in trials.items()})
     with storing_key(session, key) as digest, session.log.locked():
         event = BundleExported(

@@ -7,7 +7,7 @@ from cellconsole.errors import InputError
 from cellconsole.evidence.bundle.key import Key, read_key, rubric_stamp
 from cellconsole.evidence.grades.files import GradesFile, read_grades
 from cellconsole.evidence.grades.rows import BadRow, as_grade
-from cellconsole.session.events import BundleExported, Grade, Graded, Stage
+from cellconsole.session.events import BundleExported, Grade, Graded, GradingStage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.status.refresh import refresh_status
@@ -21,7 +21,7 @@ _MOST_NAME = 100
 @dataclass(frozen=True)
 class Imported:
     bundle: int
-    stage: Stage
+    stage: GradingStage
     grader: str
     stored: int
     unchanged: int
@@ -111,7 +111,14 @@ def _grader(session: Session, path: Path, written: str, given: str) -> str:
 
 
 def _checked(
-    session: Session, path: Path, file: GradesFile, key: Key, stage: Stage, grader: str, *, may_replace: bool
+    session: Session,
+    path: Path,
+    file: GradesFile,
+    key: Key,
+    stage: GradingStage,
+    grader: str,
+    *,
+    may_replace: bool,
 ) -> list[Grade]:
     grades: dict[str, Grade] = {}
     problems = []
@@ -140,7 +147,7 @@ def _checked(
     return list(grades.values())
 
 
-def _earlier_scorers(trial: Attempt, stage: Stage) -> set[str]:
+def _earlier_scorers(trial: Attempt, stage: GradingStage) -> set[str]:
     """Those who may not grade it now. A rescoring may go back to the first or second grader."""
     by_stage = {each: marking.event.grader for each, marking in trial.grades.items() if each != stage}
     if stage == "rescore":
@@ -150,7 +157,7 @@ def _earlier_scorers(trial: Attempt, stage: Stage) -> set[str]:
     return {person(name) for name in (*by_stage.values(), trial.operator) if name}
 
 
-def _conflicts(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
+def _conflicts(trial: Attempt, stage: GradingStage, grade: Grade, grader: str) -> bool:
     held = trial.grades.get(stage)
     if held is None:
         return False
@@ -161,7 +168,7 @@ def _conflicts(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
     return replace(held.grade, note=grade.note) != grade or person(held.event.grader) != person(grader)
 
 
-def _is_stored(trial: Attempt, stage: Stage, grade: Grade, grader: str) -> bool:
+def _is_stored(trial: Attempt, stage: GradingStage, grade: Grade, grader: str) -> bool:
     """An older file, with less of a note, does not take the rest away."""
     held = trial.grades.get(stage)
     return (

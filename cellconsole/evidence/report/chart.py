@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from cellconsole.study.shapes import PolicyResult, Rate, Slice
 
-Look = tuple[int, int, int | None]  # Pairs, the lead and the boundary.
-Point = tuple[float, float]
+ChartLook = tuple[int, int, int | None]  # Pairs, the lead and the boundary.
+Xy = tuple[float, float]
 _T = TypeVar("_T")
 
 WIDTH, HEIGHT = 680, 210
@@ -24,8 +24,8 @@ class Tick:
 
 @dataclass(frozen=True)
 class PathChart:
-    lead: list[Point]
-    boundaries: list[list[Point]]
+    lead: list[Xy]
+    boundaries: list[list[Xy]]
     across: list[Tick]
     up: list[Tick]
 
@@ -57,7 +57,7 @@ def _thinned(points: Sequence[_T]) -> Sequence[_T]:
     return points[:: -max(math.ceil(len(points) / _MOST_POINTS), 1)][::-1]
 
 
-def path_chart(looks: Sequence[Look]) -> PathChart:
+def path_chart(looks: Sequence[ChartLook]) -> PathChart:
     pairs = looks[-1][0]
     reach = max(max(abs(lead), boundary or 0) for _, lead, boundary in looks)
     rise = _step(reach + 1, 3)
@@ -113,7 +113,7 @@ def time_chart(policies: Sequence[PolicyResult]) -> PathChart:
     step = _step(math.ceil(longest), 10)
     end = (int(longest) // step + 1) * step
 
-    def point(seconds: float, share: float) -> Point:
+    def point(seconds: float, share: float) -> Xy:
         return round(LEFT + (RIGHT - LEFT) * seconds / end, 1), round(BOTTOM - (BOTTOM - TOP) * share, 1)
 
     curves = []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellconsole.importers.labels import Labels, Mask, Scores, crossed
+from cellconsole.importers.labels import Flags, Labels, Scores, crossed
 from cellconsole.importers.trials import Trials
 from cellconsole.study.shapes import Breakdown, Slice, rate
 
@@ -36,7 +36,7 @@ def _breakdown(trials: Trials, by: str, cut: Labels) -> Breakdown:
     return Breakdown(by=by, slices=slices)
 
 
-def _ahead(successes: Scores, runs: Scores) -> Mask:
+def _ahead(successes: Scores, runs: Scores) -> Flags:
     return np.outer(successes, runs) > np.outer(runs, successes)
 
 

@@ -7,7 +7,7 @@ from cellconsole.external.recorded.results import RecordedResults
 from cellconsole.external.screening.powered import Powered
 from cellconsole.stats import Interval
 
-Standing = Literal["baseline", "kept", "set_aside", "rejected"]
+ScreeningStanding = Literal["baseline", "kept", "set_aside", "rejected"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Gain:
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
     name: str
-    standing: Standing
+    standing: ScreeningStanding
     gain: Gain | None  # None for the reference itself.
     upper_bound: float  # Wilson's, corrected for the number of candidates.
     under_floor: bool

@@ -10,7 +10,7 @@ from cellconsole.errors import InputError
 from cellconsole.external.recorded.results import RecordedResults
 from cellconsole.external.recorded.shortlist import chosen, place
 from cellconsole.external.recorded.summary import Choices, analyse
-from cellconsole.external.screening.results import Candidate, Gain, Screened, Standing
+from cellconsole.external.screening.results import Candidate, Gain, Screened, ScreeningStanding
 from cellconsole.importers.cells import key
 from cellconsole.importers.labels import Codes, Scores, crossed
 from cellconsole.importers.trials import Trials
@@ -42,7 +42,7 @@ def screen(rollouts: Trials, choices: Choices, floor: float | None, keep: int) -
     for policy in sorted(results.policies, key=lambda each: -each.successes / each.trials):
         gain, most = gains.get(policy.name), wilson(policy.successes, policy.trials, confidence).high
         under = floor is not None and most < floor
-        standing: Standing = "kept" if places > 0 else "set_aside"
+        standing: ScreeningStanding = "kept" if places > 0 else "set_aside"
         if policy.name == baseline:
             standing = "baseline"
         elif under or (gain and gain.finding == "loss"):

@@ -23,7 +23,7 @@ from cellconsole.study.wording import verdicts
 
 # `conditional` passes only if its voids are not counted as failures. `incomplete` ended short of the count.
 # `withheld` has the successes, under a safety limit that was reached.
-Standing = Literal["open", "pass", "conditional", "withheld", "fail", "cannot_pass", "incomplete"]
+AcceptanceStanding = Literal["open", "pass", "conditional", "withheld", "fail", "cannot_pass", "incomplete"]
 
 
 class AcceptanceRule:
@@ -44,7 +44,7 @@ class AcceptanceRule:
         """The fewest further trials that could give a pass."""
         return self.trials - tally.trials
 
-    def standing(self, tally: Tally) -> Standing:
+    def standing(self, tally: Tally) -> AcceptanceStanding:
         if tally.trials == 0:
             return "open"
         remaining = self.trials - tally.trials
@@ -77,7 +77,7 @@ class EarlyAcceptanceRule(AcceptanceRule):
     def away(self, tally: Tally) -> int:
         return max(self._test.successes_needed or 0, self._harsh.successes_needed or 0)
 
-    def standing(self, tally: Tally) -> Standing:
+    def standing(self, tally: Tally) -> AcceptanceStanding:
         if self._test.decision is AcceptanceDecision.FAIL and tally.trials:
             return "cannot_pass" if tally.trials < self.trials else "fail"
         if self.passed_at is None or self._harsh.decision is AcceptanceDecision.CONTINUE:
@@ -98,7 +98,7 @@ class AcceptanceQuestion(Question):
             for each in self.schedule.scenarios
         ]
         self.rules = [[kind(rule, self.schedule.depth) for rule in own] for _ in counts.policies]
-        self._standings: list[list[Standing]] = [["open" for _ in own] for _ in counts.policies]
+        self._standings: list[list[AcceptanceStanding]] = [["open" for _ in own] for _ in counts.policies]
 
     @staticmethod
     def is_asked(protocol: Protocol) -> bool:
@@ -123,7 +123,7 @@ class AcceptanceQuestion(Question):
     def needs_policy(self, policy: int) -> bool:
         return bool(self.standings(policy)["open"])
 
-    def standing(self, policy: int, scenario: int) -> Standing:
+    def standing(self, policy: int, scenario: int) -> AcceptanceStanding:
         standing, left = self._standings[policy][scenario], self.counts.departures.get(policy)
         if standing in ("pass", "conditional") and (left == "unsafe" or self.counts.halted):
             return "withheld"
