@@ -241,7 +241,8 @@ def results(home):
 
 def workbooks(home):
     yield "a workbook over 30 MB", ["analyze", sharing_workbook(home, " " * 30_000_001)], "30 MB"
-    book = sharing_workbook(home, f"<row>{'<c><v>1</v></c>' * 100}</row>" * 19_000)
+    ones = f"<row>{'<c><v>1</v></c>' * 100}</row>" * 19_000
+    book = sharing_workbook(home, text_row(*range(100)), ones, texts=[f"p{at}" for at in range(100)])
     rows = _saved(home, "a,b\n", ("1,0\n", 1_050_001))
     yield "too many trials in rows and a workbook", ["analyze", book, rows], "4,000,000 trials"
 
