@@ -68,6 +68,11 @@ def test_without_a_baseline_each_policy_meets_the_leader(tmp_path):
     assert found.candidates[1].gain.alpha == pytest.approx(0.05 / 6)
 
 
+def test_the_smallest_alpha_is_shared_like_any_other(tmp_path):
+    found = screened(rollouts(tmp_path, {"a": 90, "b": 150, "c": 160, "d": 20}), alpha=1e-6)
+    assert (found.alpha, found.candidates[1].gain.alpha * 6) == pytest.approx((1e-6, 1e-6))
+
+
 @pytest.mark.parametrize("first", ["incumbent", "a"])
 def test_equal_policies_are_seldom_told_apart(tmp_path, first):
     random, wrong = np.random.RandomState(1), []

@@ -55,7 +55,8 @@ class Choices:
             )
 
 
-def analyse(trials: Trials, choices: Choices) -> RecordedResults:
+def analyse(trials: Trials, choices: Choices, share: float = 1) -> RecordedResults:
+    """`share` is the part of the chosen alpha that this analysis may spend."""
     trials = chosen(trials, choices.only)
     found = len(trials.policy.names)
     trials = shortlist(trials, choices.baseline)
@@ -70,7 +71,7 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
         decision="complete",
         endpoint="preference" if trials.preferred is not None else "milestones" if partial else "success",
         stopping_rule="sequential" if choices.sequential else "fixed",
-        alpha=choices.alpha,
+        alpha=choices.alpha * share,
         max_pairs=0,
         blind=False,
         policies=[_policy(trials, name, own, partial) for name, own in zip(names, places, strict=True)],
@@ -89,7 +90,7 @@ def analyse(trials: Trials, choices: Choices) -> RecordedResults:
         if choices.sequential or choices.baseline:
             raise InputError("A ranking has no stop rule or baseline. Choose two policies with --only NAME.")
         if found == len(names):
-            results = replace(results, ranking=_ranking(trials, blocks, choices.alpha))
+            results = replace(results, ranking=_ranking(trials, blocks, results.alpha))
         else:  # A ranking of some would forget their losses to the others.
             results = replace(results, unranked=[_record(trials, own) for own in places])
     else:
@@ -128,7 +129,7 @@ def _compared(
         raise InputError("--sequential needs two policies. Give a second file, or --policy COLUMN.")
     if not wanted.pairs:
         return results
-    alpha = choices.alpha / wanted.shares
+    alpha = results.alpha / wanted.shares
     paired: list[Paired] = []
     unpaired: list[Unpaired] = []
     margins: list[NoWorseResult] = []

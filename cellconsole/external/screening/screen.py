@@ -32,8 +32,8 @@ def screen(rollouts: Trials, choices: Choices, floor: float | None, keep: int) -
     baseline = _baseline(rollouts, choices.baseline)
     reference = baseline or names[int(_rates(rollouts, rollouts.policy.codes).argmax())]
     # The leader is picked after the fact, so every pair that might have been compared is paid for.
-    alpha = choices.alpha if baseline else choices.alpha * min(2 / len(names), 1)
-    results = analyse(rollouts, Choices(baseline=reference, unpaired=choices.unpaired, alpha=alpha))
+    share = 1 if baseline else min(2 / len(names), 1)
+    results = analyse(rollouts, replace(choices, only=(), baseline=reference), share)
     _require_even_mix(rollouts)
     gains = _gains(results)
     confidence = _confidence(choices.alpha / max(len(names) - bool(baseline), 1))
