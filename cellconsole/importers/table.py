@@ -23,6 +23,7 @@ class Table:
     size: int  # It has no more rows than this.
     skipped: set[int] = field(default_factory=set)  # The titles, comments and repeated headers met so far.
     unread: list[str] = field(default_factory=list)  # Sentences, on whatever of the file is not here.
+    sparse: bool = False  # Its file leaves empty cells out, and has a limit of its own on the others.
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()

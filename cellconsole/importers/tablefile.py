@@ -10,6 +10,7 @@ Whatever cannot be read is an InputError.
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -39,7 +40,7 @@ def read_table(
     if content.startswith(b"PK\3\4"):
         name, rows, unread = workbook_rows(path, sheet, most_rows)
         table = _below_header(path, f"Excel sheet {name!r}", rows.__iter__, rows[-1].number, ragged=True)
-        table.unread = unread
+        table.unread, table.sparse = unread, True
     else:
         content = decode(path, content, encoding).encode(errors="replace")
         table = _from_text(path, content, sheet)
@@ -70,7 +71,7 @@ def _from_text(path: Path, content: bytes, sheet: str | None) -> Table:
     start = lines().read(_START)
     is_json = _JSON.match(start)
     if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
-        return document_table(path, content, sheet)
+        return replace(document_table(path, content, sheet), sparse=True)
     size = _count_lines(path, content)
     if is_json:
         return lines_table(path, lines, size)

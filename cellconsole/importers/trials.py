@@ -132,6 +132,10 @@ def _tables(sources: Sequence[Path | Table], columns: Columns) -> Iterator[tuple
     for source in sources:
         table = read_table(source, columns.sheet, columns.encoding) if isinstance(source, Path) else source
         layout = find_layout(table, columns)
+        most, found = (MAX_TRIALS - room) // max(table.size, 1), len(layout.names)
+        if table.sparse and layout.shape == "wide" and 0 < most < found:
+            table.unread.append(f"There was room for only the first {most:,} of {found:,} policies.")
+            layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
         room += table.size * (len(layout.names) or 1) * (2 if layout.shape in ("duels", "counts") else 1)
         if room > MAX_TRIALS:
             raise too_large(

@@ -138,8 +138,11 @@ def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.importers.grid._MOST_CELLS", 400_000)
     monkeypatch.setattr("cellconsole.importers.trials.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
-    with pytest.raises(InputError, match="limit of 40,000 trials"):
-        read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
+    trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
+    assert trials.readings[0].unread == [
+        "Only its first 1,000 columns were read. More begin in row 1.",
+        "There was room for only the first 100 of 1,000 policies.",
+    ]
 
 
 def test_a_column_that_the_first_records_lack_is_still_found(tmp_path):
@@ -161,3 +164,13 @@ def test_the_limits_of_an_action_log(tmp_path):
     said = " ".join(verdict(diverge(log, dict.fromkeys(log.dimensions, (-1, 1)), 5)))
     assert "Part of this log is unchecked. Only the first 1,000 of its 1,001 dimensions were read." in said
     assert "No proposed action in the part that was read was outside" in said
+
+
+def test_a_file_that_leaves_cells_out_gives_the_policies_that_there_is_room_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("cellconsole.importers.trials.MAX_TRIALS", 25)
+    records = [{"old": 1, "new": 0, "rare": 1}, *[{"old": 1}] * 9]
+    rows = [list(records[0]), *(list(record.values()) for record in records)]
+    for path in (saved(tmp_path, json.dumps(records), "sparse.json"), workbook(tmp_path, rows)):
+        trials = read_trials([path])
+        assert trials.policy.names == ["old", "new"]
+        assert trials.readings[0].unread == ["There was room for only the first 2 of 3 policies."]
