@@ -55,10 +55,9 @@ def test_the_cameras_own_packets_are_in_the_clip_with_their_timing(filming):
         and clip.pre_roll >= 0.5
         and clip.seconds - clip.pre_roll == pytest.approx(took, abs=0.5)
     )
-    assert (
-        bar(cv2.imread(str(clip.still)))
-        == [number for at, number in decoded if at <= clip.pre_roll + 0.001][-1]
-    )
+    # The pre-roll is timed by when frames arrive, and the clip by the camera's own clock.
+    near_the_start = [number for at, number in decoded if abs(at - clip.pre_roll) <= 0.25]
+    assert bar(cv2.imread(str(clip.still))) in near_the_start
     assert camera.groups[0][7][0][-40:] in clip.path.read_bytes()
 
 
