@@ -43,7 +43,11 @@ Empty().run()
 def first_frame(command, words):
     began = time.monotonic()
     with Terminal(command) as terminal:
-        return seen_after(terminal, words) - began
+        took = seen_after(terminal, words) - began
+        # After a kill, the next console would listen for a second to be sure that this one has gone.
+        terminal.process.terminate()
+        terminal.process.wait(30)
+    return took
 
 
 def start_up(what, commands, words, goal):
