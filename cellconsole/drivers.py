@@ -14,11 +14,11 @@ from cellconsole.cell.interfaces import (
     Receipt,
     Started,
 )
-from cellconsole.errors import Problem
-from cellconsole.passwords import resolve
 from cellconsole.spec.model import Model as Settings
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Motion
+from cellconsole.util.errors import Problem
+from cellconsole.util.passwords import resolve
 
 __all__ = [
     "DeviceError",

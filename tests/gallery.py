@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.planning.text import plan_lines
 from cellconsole.runner.commands import SignIn, Unblind
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Phase, Step
 from cellconsole.runner.view import Asked, View
 from cellconsole.session.events import Score
+from cellconsole.study.planning.text import plan_lines
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.start import StartApp

@@ -10,10 +10,10 @@ from cellconsole.spec.protocol import Protocol
 command_line()
 for name in (
     "api",
-    "app.fleet",
-    "app.simulation",
+    "api.fleet",
+    "api.simulation",
     "cell.assembly",
-    "evidence.verify.archive",
+    "archive.verify.archive",
     "video.capture",
 ):
     import_module(f"cellconsole.{name}")

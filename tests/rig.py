@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
-from cellconsole.app.console_run import ConsoleRun, locked_session
+from cellconsole.api.console_run import ConsoleRun, locked_session
 from cellconsole.runner.commands import Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score

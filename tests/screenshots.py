@@ -17,7 +17,7 @@ from types import SimpleNamespace
 from rich.cells import cell_len
 from rich.terminal_theme import MONOKAI
 
-from cellconsole.app.simulation import physics_run
+from cellconsole.api.simulation import physics_run
 from cellconsole.cli.start import start_app
 from cellconsole.runner.steps import Step
 from cellconsole.session.folder import Folder

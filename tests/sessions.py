@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from cellconsole.app.attachments import attachments
+from cellconsole.api.attachments import attachments
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Step
@@ -14,7 +14,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
 from cellconsole.spec.plan import load_plan
-from cellconsole.system import POSIX
+from cellconsole.util.system import POSIX
 from tests.forking import forked
 
 _PYTHONPATH = os.environ.get("PYTHONPATH")

@@ -12,12 +12,12 @@ import time
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from cellconsole.errors import InputError
 from cellconsole.runner.keyguard import QUIET_GAP
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import SimPolicy
+from cellconsole.util.errors import InputError
 from tests.sessions import write_protocol
 from tests.support import until
 

@@ -11,16 +11,16 @@ Every result has `to_dict()`, which equals what the command's `--json` prints. W
 right is a `ConsoleError`. Nothing here prints, and nothing moves a real robot.
 """
 
+from cellconsole.api.amending import Proposal
 from cellconsole.api.functions import analyze, history, plan, simulate, verify
 from cellconsole.api.session import SessionStatus, StudySession, open_session
-from cellconsole.app.amending import Proposal
-from cellconsole.errors import CheckError, ConsoleError, InputError, StillBlindError
-from cellconsole.evidence.gate import GateResult
-from cellconsole.evidence.history import History
-from cellconsole.evidence.verify.findings import Findings
+from cellconsole.archive.verify.findings import Findings
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
-from cellconsole.planning.forecast import StudyPlan
+from cellconsole.pages.history import History
+from cellconsole.results.gate import GateResult
+from cellconsole.study.planning.forecast import StudyPlan
 from cellconsole.study.shapes import Results
+from cellconsole.util.errors import CheckError, ConsoleError, InputError, StillBlindError
 
 __all__ = [
     "CheckError",

@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from cellconsole.api.session import AnyPath, SessionStatus
-from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence import history as histories
-from cellconsole.evidence.verify.findings import Findings
-from cellconsole.evidence.verify.path import verify_path
+from cellconsole.archive.verify.findings import Findings
+from cellconsole.archive.verify.path import verify_path
 from cellconsole.external.pooling import pool
+from cellconsole.external.readers.json_rows import memory_table
+from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.external.recorded.summary import Choices, analyse
-from cellconsole.importers.json_rows import memory_table
-from cellconsole.importers.trials import Columns, read_trials
-from cellconsole.planning.forecast import StudyPlan, plan_study
-from cellconsole.planning.warnings import study_warnings
+from cellconsole.pages import history as histories
 from cellconsole.session import store
 from cellconsole.session.folder import Folder, all_sessions, new_folder
 from cellconsole.spec.plan import load_plan
 from cellconsole.study.live import LiveStudy
-from cellconsole.text import count
+from cellconsole.study.planning.forecast import StudyPlan, plan_study
+from cellconsole.study.planning.warnings import study_warnings
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.text import count
 
 Names = str | Sequence[str]
 
@@ -51,7 +51,7 @@ def simulate(
 
     With the address of a database in `fleet`, the session is one cell of the study there.
     """
-    from cellconsole.app.simulation import SimulatedRates, play, simulated_run
+    from cellconsole.api.simulation import SimulatedRates, play, simulated_run
     from cellconsole.runner.scheduler import TrialScheduler
     from cellconsole.sim.robot import INSTANT
 
@@ -70,7 +70,7 @@ def simulate(
     if study and not fleet:
         raise InputError("--study names a study in a database. Give --fleet URL too.")
     if fleet:
-        from cellconsole.app.fleet import Joining
+        from cellconsole.api.fleet import Joining
 
         joining = Joining.of(fleet, study, planned, any_reach=True)
         chosen = chosen if seed is None else chosen.of_cell(folder)

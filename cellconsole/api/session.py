@@ -6,21 +6,21 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from cellconsole.app.amending import Amender, Proposal, close_study
-from cellconsole.errors import ConsoleError
-from cellconsole.evidence.gate import STILL_BLIND, GateResult, candidate_of, failing, judged
-from cellconsole.jsonable import Jsonable
+from cellconsole.api.amending import Amender, Proposal, close_study
 from cellconsole.results import unblinded
+from cellconsole.results.gate import STILL_BLIND, GateResult, candidate_of, failing, judged
+from cellconsole.results.status_refresh import refresh_status
 from cellconsole.results.trials import trial_rows
 from cellconsole.session import store
 from cellconsole.session.folder import Folder, find_session
 from cellconsole.session.status import Panel, ShownRate, age, read_status
 from cellconsole.spec.plan import load_plan
-from cellconsole.status.refresh import refresh_status
 from cellconsole.study.grading import grades_owed
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.shapes import Results
-from cellconsole.text import count
+from cellconsole.util.errors import ConsoleError
+from cellconsole.util.jsonable import Jsonable
+from cellconsole.util.text import count
 
 AnyPath = str | os.PathLike[str]
 
@@ -113,7 +113,7 @@ class StudySession:
         self, candidate: str | None = None, *, allow_simulated: bool = False, unblind_by: str | None = None
     ) -> GateResult:
         """Whether the candidate may ship. `unblind_by` opens a finished session that owes no grades."""
-        from cellconsole.evidence.verify.session import verify_session
+        from cellconsole.archive.verify.session import verify_session
 
         try:
             live = self._live()

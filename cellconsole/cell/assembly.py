@@ -11,10 +11,10 @@ from cellconsole.cell.driver import Driver, RawLog, ResetsScene, Setup
 from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
 from cellconsole.cell.wired import Roles, WiredCell
-from cellconsole.errors import needs_extra
 from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
+from cellconsole.util.errors import needs_extra
 
 
 def assemble(

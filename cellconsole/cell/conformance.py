@@ -9,7 +9,7 @@ from cellconsole.cell.drivers.controller import NAME, STRANGER
 from cellconsole.cell.interfaces import DeviceError
 from cellconsole.cell.modbus import Link
 from cellconsole.cell.presence import OTHER_CONSOLE, Presence
-from cellconsole.errors import Problem
+from cellconsole.util.errors import Problem
 
 _ANSWER = 1.0  # Seconds in which a program must have answered, if it is going to.
 _WATCHDOG = 4.0

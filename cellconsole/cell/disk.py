@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 from statistics import fmean
 
-from cellconsole.errors import Problem
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
+from cellconsole.util.errors import Problem
 
 USUAL_CLIP = 200_000  # Bytes a second from a 720p camera, until one has been measured.
 _RESERVE = 20_000_000  # Below this, the next trial might not be saved.

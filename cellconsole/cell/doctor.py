@@ -11,12 +11,12 @@ from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import Cell
 from cellconsole.cell.ports import ports_found
 from cellconsole.cell.wired import WiredCell
-from cellconsole.errors import Problem
 from cellconsole.session.folder import Folder
 from cellconsole.spec.camera import Camera
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import Wiring
-from cellconsole.text import count, spoken
+from cellconsole.util.errors import Problem
+from cellconsole.util.text import count, spoken
 from cellconsole.video.check import CameraCheck, check_camera, unrecorded
 from cellconsole.video.interfaces import Recorder
 

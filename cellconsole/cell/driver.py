@@ -14,11 +14,11 @@ from typing import Any, ClassVar
 from pydantic import BaseModel
 
 from cellconsole.cell.interfaces import Episode, Order, Reading, Receipt, Started
-from cellconsole.errors import Problem
 from cellconsole.spec.model import Model
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Motion
 from cellconsole.spec.wiring import Wiring
+from cellconsole.util.errors import Problem
 
 # Takes a device's own words, which may name a policy.
 RawLog = Callable[[str], None]

@@ -17,12 +17,12 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from typing import IO, Any
 
-from cellconsole import system
 from cellconsole.cell.driver import ROLES, Driver, Moves, Setup
 from cellconsole.cell.interfaces import DeviceError, PolicyNotLoaded, Reading
-from cellconsole.errors import InputError, Problem
-from cellconsole.passwords import redact
 from cellconsole.spec.cellfile import DRIVER_GROUP, JOBS
+from cellconsole.util import system
+from cellconsole.util.errors import InputError, Problem
+from cellconsole.util.passwords import redact
 
 BEAT = 0.1  # Seconds between signs of life, in each direction.
 SILENCE = 2.0

@@ -10,7 +10,6 @@ from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
 from typing import Any
 
-from cellconsole import system
 from cellconsole.cell.driver import ReportsSafety, ResetsScene, RunsEpisodes, SelectsPolicy, Setup
 from cellconsole.cell.host import BEAT, SILENCE, Pipe
 from cellconsole.cell.interfaces import (
@@ -22,10 +21,11 @@ from cellconsole.cell.interfaces import (
     Receipt,
     Started,
 )
-from cellconsole.errors import InputError, Problem
 from cellconsole.spec.terms import Motion
-from cellconsole.stalls import stall_detector
-from cellconsole.text import mentions
+from cellconsole.util import system
+from cellconsole.util.errors import InputError, Problem
+from cellconsole.util.stalls import stall_detector
+from cellconsole.util.text import mentions
 
 HANGS_AFTER = 5.0  # Seconds in which a call must return once it has been told to stop.
 _PATIENCE = {"connect": 120.0, "settle": 30.0, "findings": 30.0, "warnings": 30.0, "reserve": 2.0}

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import Protocol
 
-from cellconsole.errors import Problem
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
+from cellconsole.util.errors import Problem
 
 # Names one motion command before it is sent. It is logged, so it says nothing of the policy.
 Receipt = Mapping[str, int]

@@ -14,9 +14,9 @@ from pymodbus.pdu.bit_message import WriteSingleCoilRequest
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.interfaces import DeviceError
 from cellconsole.cell.ports import PARITY, PORT_ERRORS, PORT_REMEDY, find_port
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Wired
 from cellconsole.spec.profile import ModbusTable
+from cellconsole.util.errors import Problem
 
 # Its error log holds whole frames, and so the policy's slot.
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())

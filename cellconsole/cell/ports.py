@@ -6,9 +6,9 @@ import serial
 from serial.tools.list_ports_common import ListPortInfo
 
 from cellconsole.cell.interfaces import DeviceError
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Wired
-from cellconsole.system import TERMINAL_ERRORS
+from cellconsole.util.errors import Problem
+from cellconsole.util.system import TERMINAL_ERRORS
 
 PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError, *TERMINAL_ERRORS)
 PORT_REMEDY = "Check its cable and line settings, and that no other program has the port."

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from cellconsole.cell.drivers.controller import NAME
-from cellconsole.errors import Problem
+from cellconsole.util.errors import Problem
 
 BEAT = 0.2  # Seconds between a console's writes.
 _GONE_AFTER = 5 * BEAT

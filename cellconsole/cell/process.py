@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from cellconsole import system
+from cellconsole.util import system
 
 _LONGEST_LINE = 10_000
 _WATCHDOG = Path(__file__).with_name("watchdog.py")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from cellconsole.passwords import redact
+from cellconsole.util.passwords import redact
 
 _log = logging.getLogger("cellconsole.devices")
 

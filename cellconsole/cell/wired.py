@@ -17,9 +17,9 @@ from cellconsole.cell.driver import (
     SelectsPolicy,
 )
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started, Traits
-from cellconsole.errors import Problem
 from cellconsole.spec.terms import STOP_KINDS, Motion
-from cellconsole.stalls import stall_detector
+from cellconsole.util.errors import Problem
+from cellconsole.util.stalls import stall_detector
 
 _LOOK = 0.005
 _GRACE = 1.0  # Past the time limit, before the drivers stop an episode without being told.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, By, Reason, at_terminal, hashing, print_json, print_lines
-from cellconsole.errors import CheckError, InputError
+from cellconsole.util.errors import CheckError, InputError
 
 if TYPE_CHECKING:
     from cellconsole.api import Proposal
@@ -70,7 +70,7 @@ def amend_if_confirmed(
 
 
 def _lines(proposal: "Proposal") -> list[str]:
-    from cellconsole.plain_text import paragraph
+    from cellconsole.util.plain_text import paragraph
 
     return [
         *(line for each in proposal.changes for line in (each.text, *paragraph(each.effect))),

@@ -67,7 +67,7 @@ def analyze(
 
 
 def _write_report(results: "RecordedResults | PooledResults", out: Path) -> None:
-    from cellconsole.evidence.report.page import write_results_report
     from cellconsole.external.recorded.text import report_notes
+    from cellconsole.pages.report.page import write_results_report
 
     write_results_report(results, out, report_notes(results))

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.errors import InputError
-from cellconsole.text import count, inert
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import count, inert
 
 By = Annotated[str, typer.Option(metavar="NAME", help="Who does this. It is logged.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is logged.")]

@@ -6,24 +6,24 @@ from pathlib import PurePosixPath
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
-from cellconsole.app.console_run import ConsoleRun, closing_on_signals, locked_session
-from cellconsole.app.pending_runner import PendingRunner
+from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_session
+from cellconsole.api.pending_runner import PendingRunner
 from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import hashing, print_lines
-from cellconsole.errors import CheckError
-from cellconsole.files import file_hash
+from cellconsole.results.status_text import next_command
 from cellconsole.runner.commands import SignIn
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
-from cellconsole.status.text import next_command
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
+from cellconsole.util.errors import CheckError
+from cellconsole.util.files import file_hash
 
 if TYPE_CHECKING:
-    from cellconsole.app.fleet import Joining
+    from cellconsole.api.fleet import Joining
 
 _SCREEN_PATIENCE = 3.0
 _NOTHING_TO_GRADE = "There is no camera, so no grader will see these trials."
@@ -39,7 +39,7 @@ def open_console(
 ) -> None:
     stored = None
     if wiring is None:
-        from cellconsole.app.simulation import SimulatedRates, simulated_run
+        from cellconsole.api.simulation import SimulatedRates, simulated_run
         from cellconsole.sim.robot import LIVE
 
         stored = Session(folder)

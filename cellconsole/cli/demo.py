@@ -10,12 +10,12 @@ import typer
 
 from cellconsole.cli.common import at_terminal, print_lines
 from cellconsole.cli.simulate import NewSession, Seed
-from cellconsole.errors import CheckError, InputError
 from cellconsole.session.folder import Folder, new_folder
+from cellconsole.util.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from cellconsole.app.console_run import ConsoleRun
-    from cellconsole.app.simulation import SimulatedRates
+    from cellconsole.api.console_run import ConsoleRun
+    from cellconsole.api.simulation import SimulatedRates
     from cellconsole.spec.plan import Plan
 
 _NOTICE = "Or press A, and the demo plays by itself."
@@ -31,7 +31,7 @@ def demo(
     cells: Annotated[int, typer.Option(min=1, max=8, metavar="N", help="So many cells share the study.")] = 1,
 ) -> None:
     """Open the console on the simulated cell. Without a terminal, play a session and print the result."""
-    from cellconsole.app.simulation import SimulatedRates, physics_run, simulated_run
+    from cellconsole.api.simulation import SimulatedRates, physics_run, simulated_run
     from cellconsole.results.text import results_lines
     from cellconsole.results.unblinded import unblind, unblinded_results
     from cellconsole.sim.robot import INSTANT, LIVE
@@ -60,7 +60,7 @@ def demo(
 
 def _played(run: "ConsoleRun") -> bool:
     """False where a person had the keys."""
-    from cellconsole.app.simulation import play
+    from cellconsole.api.simulation import play
 
     if at_terminal():
         from cellconsole.cli.console import operate
@@ -76,8 +76,8 @@ def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> Non
     from concurrent.futures import ThreadPoolExecutor, wait
     from dataclasses import replace
 
-    from cellconsole.app import fleet
-    from cellconsole.app.simulation import play, simulated_run
+    from cellconsole.api import fleet
+    from cellconsole.api.simulation import play, simulated_run
     from cellconsole.fleet.results import fleet_results
     from cellconsole.fleet.store import open_store
     from cellconsole.fleet.study import SharedStudy

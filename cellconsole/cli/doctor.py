@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
-from cellconsole.errors import CheckError, InputError
-from cellconsole.passwords import redact
 from cellconsole.session.folder import Folder, sessions_home
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.passwords import redact
 
 if TYPE_CHECKING:
     from cellconsole.cell.doctor import Examination
@@ -144,7 +144,7 @@ def _handshake_link(wiring: "Wiring", path: Path) -> tuple["Link", int]:
 
     device, profile = wiring.cell.controller, wiring.controller
     if wiring.cell.driver("start") == "opcua":
-        from cellconsole.stacks.opcua import OpcUaLink, OpcUaSettings
+        from cellconsole.cell.drivers.opcua import OpcUaLink, OpcUaSettings
 
         return OpcUaLink(wiring.document.part(OpcUaSettings, "settings", "opcua"), lambda line: None), 0
     if not (device and profile and profile.handshake == "sequence"):

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
-from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
-from cellconsole.text import count
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import count
 
 _FILE_KINDS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".html", ".pdf", ".txt", ".tar", ".gz", ".tgz")
 
@@ -52,13 +52,13 @@ def export(
     mark = "SIMULATED. " if opened.state.simulated else ""
     with _progress_bar() as progress:
         if archive:
-            from cellconsole.evidence.archive.export import write_archive
+            from cellconsole.archive.export import write_archive
 
             write_archive(opened, out, progress)
             result: dict[str, object] = {"archive": True, "simulated": opened.state.simulated}
             lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {opened.log.head}"]
         else:
-            from cellconsole.evidence.bundle.export import write_bundle
+            from cellconsole.grading.bundle.export import write_bundle
 
             done = write_bundle(
                 opened,
@@ -88,7 +88,7 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     """A closing signal ends the export as Ctrl+C does, so that its draft is removed."""
     import signal
 
-    from cellconsole.system import CLOSING_SIGNALS
+    from cellconsole.util.system import CLOSING_SIGNALS
 
     with ExitStack() as restore, progress_bar("Exporting") as progress:
         for each in CLOSING_SIGNALS:

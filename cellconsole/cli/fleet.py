@@ -24,14 +24,14 @@ from cellconsole.cli.common import (
     print_lines,
     text_width,
 )
-from cellconsole.errors import CheckError, InputError
+from cellconsole.results.status_text import status_lines, unblinding_warning
 from cellconsole.session.folder import find_session
 from cellconsole.session.status import WHOLE_FLEET, Status
-from cellconsole.status.text import status_lines, unblinding_warning
+from cellconsole.util.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from cellconsole.app.amending import Proposal
-    from cellconsole.evidence.verify.findings import Findings
+    from cellconsole.api.amending import Proposal
+    from cellconsole.archive.verify.findings import Findings
     from cellconsole.fleet.store import StudyStore
 
 app = typer.Typer(help="Run one study on several cells.", no_args_is_help=True, rich_markup_mode=None)
@@ -52,7 +52,7 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Freeze a protocol as a study that cells can join. It prints the study's name."""
-    from cellconsole.app.fleet import create_study
+    from cellconsole.api.fleet import create_study
     from cellconsole.spec.plan import load_plan
 
     name = create_study(load_plan(protocol), db, lease_seconds, hashing)
@@ -92,7 +92,7 @@ def amend(
     as_json: AsJson = False,
 ) -> None:
     """Put an edited protocol in force in every cell."""
-    from cellconsole.app import fleet
+    from cellconsole.api import fleet
     from cellconsole.spec.plan import load_plan
 
     def carry_out(confirm: Callable[["Proposal"], bool]) -> "Proposal":
@@ -108,7 +108,7 @@ def amend(
 @app.command()
 def close(db: Db, by: By, reason: Reason, study: StudyName = None) -> None:
     """End the study as halted, in every cell."""
-    from cellconsole.app.fleet import act
+    from cellconsole.api.fleet import act
 
     act(_store(db, study), "close", by, reason)
     print("Closed, and logged. Each cell stops when it hears of it.")
@@ -117,7 +117,7 @@ def close(db: Db, by: By, reason: Reason, study: StudyName = None) -> None:
 @app.command()
 def unblind(db: Db, by: By, reason: Reason, study: StudyName = None, as_json: AsJson = False) -> None:
     """Open the study's results. It is logged, and before the decision it is a deviation."""
-    from cellconsole.app.fleet import act
+    from cellconsole.api.fleet import act
 
     seen = (store := _store(db, study)).standing()
     if not seen["unblinded"] and (warning := unblinding_warning(seen["decision"], seen["grades_owed"])):
@@ -147,8 +147,8 @@ def report(
     study: StudyName = None,
 ) -> None:
     """Write the report of an unblinded study."""
-    from cellconsole.evidence.report.page import write_report
-    from cellconsole.evidence.whole_study import fleet_report
+    from cellconsole.archive.whole_study import fleet_report
+    from cellconsole.pages.report.page import write_report
 
     write_report(fleet_report(*_store(db, study).read()), out)
     print_lines([f"Wrote {out}."])
@@ -173,10 +173,10 @@ def gate(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a candidate may ship. Exit 0 if so, 1 if not, and 3 if there is no answer yet."""
-    from cellconsole.app.fleet import act
-    from cellconsole.evidence.gate import STILL_BLIND, GateResult, failing
-    from cellconsole.evidence.whole_study import fleet_gate
+    from cellconsole.api.fleet import act
+    from cellconsole.archive.whole_study import fleet_gate
     from cellconsole.fleet.database import DatabaseError
+    from cellconsole.results.gate import STILL_BLIND, GateResult, failing
 
     gating.require_unblinder(unblind, by)
 
@@ -213,7 +213,7 @@ def sync(
     ] = None,
 ) -> None:
     """Report cells whose consoles are closed. It rebuilds a lost database from all their folders."""
-    from cellconsole.app import fleet
+    from cellconsole.api import fleet
     from cellconsole.session.store import Session
 
     print_lines(status_lines(_status(fleet.sync([Session(find_session(each)) for each in cells], db))))
@@ -236,8 +236,8 @@ def archive(
     study: StudyName = None,
 ) -> None:
     """Pack every cell's session with the study's report. `cellconsole verify` checks it with no database."""
-    from cellconsole.app import fleet
-    from cellconsole.evidence.whole_study import write_fleet_archive
+    from cellconsole.api import fleet
+    from cellconsole.archive.whole_study import write_fleet_archive
     from cellconsole.session.store import Session
 
     store, sessions = _store(db, study), [Session(find_session(each)) for each in cells]
@@ -270,6 +270,6 @@ def _status(store: "StudyStore") -> Status:
 
 
 def _verified(store: "StudyStore", cells: list[Path]) -> "Findings":
-    from cellconsole.evidence.verify.fleet import verify_fleet
+    from cellconsole.archive.verify.fleet import verify_fleet
 
     return verify_fleet(store.read()[0], store.heads(), list(map(find_session, cells)))

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 if TYPE_CHECKING:
-    from cellconsole.evidence.gate import GateResult
+    from cellconsole.results.gate import GateResult
 
 CandidateOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Default: the only policy, or the second of two.")
@@ -71,8 +71,8 @@ def announce(
     found: "GateResult", junit: Path | None, markdown: Path | None, record: Path, as_json: bool
 ) -> None:
     """Nothing is written into `record`. It ends the command."""
-    from cellconsole.evidence import gate as formats
-    from cellconsole.plain_text import wrapped
+    from cellconsole.results import gate as formats
+    from cellconsole.util.plain_text import wrapped
 
     for path, written in ((junit, formats.junit), (markdown, formats.markdown)):
         if path:

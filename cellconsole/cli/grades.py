@@ -9,9 +9,9 @@ import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar, text_width
 from cellconsole.cli.result_flags import Encoding
-from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
-from cellconsole.text import count
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import count
 
 if TYPE_CHECKING:
     from cellconsole.session.store import Session
@@ -35,7 +35,7 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Store a grades file or a filled-in sheet. Every row is checked first."""
-    from cellconsole.evidence.grades.importing import import_grades
+    from cellconsole.grading.grades.importing import import_grades
     from cellconsole.session.store import Session
 
     if len(paths) > 2:
@@ -93,8 +93,8 @@ def prescore(
     as_json: AsJson = False,
 ) -> None:
     """Find scoring mistakes with a model on this PC."""
-    from cellconsole.evidence.prescore import stored, suggesting
-    from cellconsole.evidence.prescore.images import DEFAULT_MODEL, ImageModel
+    from cellconsole.grading.prescore import stored, suggesting
+    from cellconsole.grading.prescore.images import DEFAULT_MODEL, ImageModel
     from cellconsole.session.store import Session
 
     if command is not None and (model or download or learn_from or not command.strip()):
@@ -125,7 +125,7 @@ def _words(command: str) -> list[str]:
 
 
 def _disputes(session: "Session") -> list[str]:
-    from cellconsole.evidence.prescore.stored import disputed, read_prescores
+    from cellconsole.grading.prescore.stored import disputed, read_prescores
 
     if read_prescores(session) is None:
         return []
@@ -135,7 +135,7 @@ def _disputes(session: "Session") -> list[str]:
 
 
 def _standing(session: "Session") -> dict[str, object]:
-    from cellconsole.evidence.prescore.stored import disputed, read_prescores
+    from cellconsole.grading.prescore.stored import disputed, read_prescores
     from cellconsole.study.grading import grading
 
     found, state = grading(session), session.state
@@ -150,11 +150,11 @@ def _standing(session: "Session") -> dict[str, object]:
 
 
 def _lines(session: "Session") -> list[str]:
-    from cellconsole.plain_text import wrapped
     from cellconsole.results.grading_text import brief_paragraphs
     from cellconsole.study.grading import grading
     from cellconsole.study.wording import verdicts
     from cellconsole.study.wording.grading import caveats, standing
+    from cellconsole.util.plain_text import wrapped
 
     found, state = grading(session), session.state
     heading = f"Grades of {session.protocol.name}{'  SIMULATED' if state.simulated else ''}"
@@ -191,8 +191,8 @@ def _next_steps(session: "Session") -> list[str]:
 
 
 def _reported(session: "Session") -> str:
-    from cellconsole.app.fleet import sync
-    from cellconsole.errors import ConsoleError
+    from cellconsole.api.fleet import sync
+    from cellconsole.util.errors import ConsoleError
 
     try:
         sync([session], None)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellconsole.errors import ConsoleError
-from cellconsole.system import use_utf8_output
-from cellconsole.text import inert
+from cellconsole.util.errors import ConsoleError
+from cellconsole.util.system import use_utf8_output
+from cellconsole.util.text import inert
 
 # As a shell reports SIGINT and SIGPIPE.
 _INTERRUPTED, _READER_LEFT = 130, 141

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.app.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
+from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
 from cellconsole.cli.common import at_terminal, print_lines
-from cellconsole.errors import InputError
-from cellconsole.files import write_durably
-from cellconsole.system import shell_word
-from cellconsole.text import inert
+from cellconsole.util.errors import InputError
+from cellconsole.util.files import write_durably
+from cellconsole.util.system import shell_word
+from cellconsole.util.text import inert
 
 _KINDS = {
     Kind.PLC: "a PLC that can run the console's handshake, over Modbus",
@@ -106,7 +106,7 @@ def new(
     elif flags := [flag for flag, value in given.items() if value is not None and flag != "name"]:
         raise InputError(f"--from copies a whole study. Leave out --{flags[0]}, and edit the copy.")
     else:
-        from cellconsole.app.copying import copied_files
+        from cellconsole.api.copying import copied_files
 
         made = copied_files(source, name, baseline, promote=promote or baseline is not None)
     _write(folder, made)

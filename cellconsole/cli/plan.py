@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines, read_rates
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 
 def plan(
@@ -42,8 +42,8 @@ def plan(
 
 def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool) -> None:
     from cellconsole import api
-    from cellconsole.planning.text import plan_lines
     from cellconsole.spec.plan import load_plan
+    from cellconsole.study.planning.text import plan_lines
 
     figures = api.plan(path, rates=rates)
     if as_json:
@@ -55,10 +55,10 @@ def _plan_protocol(path: Path, rates: tuple[float, float] | None, as_json: bool)
 def _plan_rates(
     rates: tuple[float, float], max_pairs: int | None, alpha: float, correlation: float, as_json: bool
 ) -> None:
-    from cellconsole.planning.comparison import plan_rates
-    from cellconsole.planning.text import rates_lines
-    from cellconsole.planning.warnings import comparison_warnings
     from cellconsole.spec.protocol import MAX_TRIALS
+    from cellconsole.study.planning.comparison import plan_rates
+    from cellconsole.study.planning.text import rates_lines
+    from cellconsole.study.planning.warnings import comparison_warnings
 
     if max_pairs is not None and not 1 <= max_pairs <= MAX_TRIALS // 2:
         raise InputError(f"--max-pairs {max_pairs} is out of range. Give 1 to {MAX_TRIALS // 2}.")

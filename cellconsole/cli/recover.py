@@ -7,7 +7,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
 from cellconsole.session.folder import find_session
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 
 def recover(
@@ -21,8 +21,8 @@ def recover(
 
     If a copy has the whole log, put that back instead: what is lost no longer counts after this.
     """
+    from cellconsole.results.status_refresh import refresh_status
     from cellconsole.session import recovery
-    from cellconsole.status.refresh import refresh_status
 
     opened = recovery.recover(find_session(session), by, reason)
     refresh_status(opened)

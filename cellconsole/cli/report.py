@@ -7,7 +7,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
 from cellconsole.session.folder import find_session
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 
 def report(
@@ -20,9 +20,9 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the validation report. Until unblinding, it is masked like the console."""
-    from cellconsole.evidence.report.content import session_report
-    from cellconsole.evidence.report.page import write_report
-    from cellconsole.evidence.review import link_to
+    from cellconsole.pages.report.content import session_report
+    from cellconsole.pages.report.page import write_report
+    from cellconsole.pages.review import link_to
     from cellconsole.session.store import Session
 
     opened = Session(find_session(session))
@@ -46,7 +46,7 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Write an offline page for looking through the footage. The session must be unblinded."""
-    from cellconsole.evidence.review import PAGE, write_review
+    from cellconsole.pages.review import PAGE, write_review
     from cellconsole.session.store import Session
 
     with progress_bar("Copying the clips") as progress:

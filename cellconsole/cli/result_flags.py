@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cellconsole.cli.common import AsJson
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 if TYPE_CHECKING:
+    from cellconsole.external.readers.layout import Columns
     from cellconsole.external.recorded.summary import Choices
-    from cellconsole.importers.layout import Columns
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -63,7 +63,7 @@ class ResultFlags:
             raise InputError(f"--report would overwrite {self.report}. Name another file.")
 
     def columns(self) -> "Columns":
-        from cellconsole.importers.layout import Columns
+        from cellconsole.external.readers.layout import Columns
 
         return Columns(
             **{each.name: given for each in fields(Columns) if (given := getattr(self, each.name))}

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines, text_width
-from cellconsole.errors import CheckError, InputError
+from cellconsole.results.status_text import unblinding_warning
 from cellconsole.session.folder import find_session
-from cellconsole.status.text import unblinding_warning
+from cellconsole.util.errors import CheckError, InputError
 
 if TYPE_CHECKING:
     from cellconsole.session.store import Session
@@ -62,8 +62,8 @@ def follow_unblinded(path: Path | None, by: str, reason: str) -> Callable[[int],
 def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
     """It cannot be undone, so as a deviation it is never done to a session that was not named."""
     from cellconsole.results import unblinded
+    from cellconsole.results.status_refresh import refresh_status
     from cellconsole.session.store import Session
-    from cellconsole.status.refresh import refresh_status
     from cellconsole.study.grading import grades_owed
     from cellconsole.study.live import LiveStudy
 

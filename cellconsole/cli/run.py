@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import FleetUrl, SessionDir, StudyName, at_terminal, print_lines
-from cellconsole.errors import InputError
 from cellconsole.session.folder import Folder, find_session, new_folder, refuse_if_moved
+from cellconsole.util.errors import InputError
 
 
 def run(
@@ -44,7 +44,7 @@ def run(
     if study and not fleet:
         raise InputError("--study names a study in a database. Give --fleet URL too.")
     if fleet:
-        from cellconsole.app.fleet import Joining
+        from cellconsole.api.fleet import Joining
         from cellconsole.fleet.database import DatabaseError
 
         try:

@@ -8,13 +8,13 @@ import typer
 
 from cellconsole.cli.common import print_json, print_lines, text_width, write_new
 from cellconsole.cli.result_flags import ResultFlags, with_result_flags
-from cellconsole.errors import CheckError, InputError
-from cellconsole.system import shell_word
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.system import shell_word
 
 if TYPE_CHECKING:
+    from cellconsole.external.readers.trials import Columns
     from cellconsole.external.recorded.summary import Choices
     from cellconsole.external.screening.results import Screened
-    from cellconsole.importers.trials import Columns
 
 
 @with_result_flags
@@ -63,7 +63,7 @@ def screen(
             f"  cellconsole plan {shell_word(out)}",
         ]
     if flags.report:
-        from cellconsole.evidence.report.page import write_results_report
+        from cellconsole.pages.report.page import write_results_report
 
         write_results_report(found, flags.report, report_notes(found))
         closing.insert(0, f"Wrote {flags.report}.")
@@ -83,10 +83,10 @@ def _screened(
     floor: float | None,
     keep: int,
 ) -> "Screened":
+    from cellconsole.external.readers.trials import read_trials
     from cellconsole.external.screening.real import power, read_real, refuse_mixed
     from cellconsole.external.screening.screen import screen as screen_rollouts
     from cellconsole.external.screening.wording import verdict
-    from cellconsole.importers.trials import read_trials
 
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")

@@ -30,11 +30,11 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """Compare a shadow policy's actions with those executed."""
+    from cellconsole.external.readers.actions import read_actions
     from cellconsole.external.shadow.divergence import diverge
     from cellconsole.external.shadow.inputs import find_log, read_limits
     from cellconsole.external.shadow.text import shadow_lines
     from cellconsole.external.shadow.wording import verdict
-    from cellconsole.importers.actions import read_actions
 
     path, simulated = find_log(log)
     actions = read_actions(path, horizon, encoding)

@@ -12,7 +12,7 @@ import typer
 
 from cellconsole.cli.common import read_rates
 from cellconsole.cli.simulate import Interventions, Seed
-from cellconsole.system import allow_background_reads
+from cellconsole.util.system import allow_background_reads
 
 _SECONDS = 3
 _TIMED, _REQUEST, _EPISODE = f"for {_SECONDS} s", "on the next request", "in the next episode"
@@ -59,7 +59,7 @@ def sim_cell(
     from cellconsole.cli.common import write_new
     from cellconsole.sim.cell import SimulatedCell
     from cellconsole.sim.robot import LIVE, SimPolicy
-    from cellconsole.system import CLOSING_SIGNALS
+    from cellconsole.util.system import CLOSING_SIGNALS
 
     success = read_rates("--rates", rates, None)
     harm = (

@@ -38,8 +38,8 @@ def simulate(
 ) -> None:
     """Run a whole session on the simulated cell. There is no screen and no waiting."""
     from cellconsole import api
+    from cellconsole.results.status_text import next_command, status_lines
     from cellconsole.session.status import read_status
-    from cellconsole.status.text import next_command, status_lines
 
     done = api.simulate(
         protocol,

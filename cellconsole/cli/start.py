@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from cellconsole.errors import ConsoleError
+from cellconsole.results.status_text import progress
 from cellconsole.session.folder import all_sessions, sessions_home
 from cellconsole.session.status import read_status
-from cellconsole.status.text import progress
 from cellconsole.tui.start import StartApp
+from cellconsole.util.errors import ConsoleError
 
 _MOST_LISTED = 20
 
@@ -47,9 +47,9 @@ def start_app(here: Path) -> StartApp:
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
     from cellconsole.cli.doctor import examined
-    from cellconsole.planning.text import plan_lines
     from cellconsole.spec.plan import load_plan
     from cellconsole.spec.wiring import load_wiring
+    from cellconsole.study.planning.text import plan_lines
 
     try:
         planned = load_plan(protocol).protocol

@@ -5,11 +5,11 @@ import shutil
 import time
 from pathlib import Path
 
-from cellconsole.errors import CheckError
+from cellconsole.results.status_text import status_lines
 from cellconsole.session.folder import find_session
 from cellconsole.session.status import HEARTBEAT, Status, age, read_status
-from cellconsole.status.text import status_lines
-from cellconsole.text import inert
+from cellconsole.util.errors import CheckError
+from cellconsole.util.text import inert
 
 
 def show_status(session: Path | None, *, wait: bool, as_json: bool) -> None:

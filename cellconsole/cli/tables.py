@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
-from cellconsole.errors import InputError
-from cellconsole.text import count
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import count
 
 
 def trials(
@@ -22,7 +22,7 @@ def trials(
 ) -> None:
     """Write one tidy row for each attempt. While the session is blind, it has no policy."""
     from cellconsole import api
-    from cellconsole.evidence.sheets import write_csv
+    from cellconsole.util.sheets import write_csv
 
     suffix = out.suffix.lower() if out else ".csv"
     if suffix not in (".csv", ".jsonl", ".ndjson"):
@@ -55,11 +55,11 @@ def history(
 ) -> None:
     """List unblinded sessions by task and checkpoint, and flag a baseline that moved."""
     from cellconsole import api
-    from cellconsole.evidence.history import history_lines
+    from cellconsole.pages.history import history_lines
 
     found = api.history(home)
     if out:
-        from cellconsole.evidence.report.page import write_history
+        from cellconsole.pages.report.page import write_history
 
         write_history(found, out)
     if as_json:

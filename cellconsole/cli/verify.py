@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
-from cellconsole.errors import InputError
 from cellconsole.session.folder import find_session
+from cellconsole.util.errors import InputError
 
 
 def verify(
@@ -28,7 +28,7 @@ def verify(
 
     It checks every hash, derives the order again, recomputes the figures, and names what differs.
     """
-    from cellconsole.evidence.verify.path import verify_path
+    from cellconsole.archive.verify.path import verify_path
 
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
         raise InputError("--head takes all 64 hexadecimal digits of a head hash. Copy it from the report.")

@@ -7,11 +7,11 @@ import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
 from cellconsole.cli.status import show_status
-from cellconsole.errors import ConsoleError, InputError
+from cellconsole.results.status_text import progress
 from cellconsole.session.folder import all_sessions, find_session, sessions_home
 from cellconsole.session.status import age, read_status
-from cellconsole.status.text import progress
-from cellconsole.text import duration, fit
+from cellconsole.util.errors import ConsoleError, InputError
+from cellconsole.util.text import duration, fit
 
 
 def status(

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
-from cellconsole.errors import InputError
-from cellconsole.text import percent
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import percent
 
 
 def wilson(

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.errors import InputError
 from cellconsole.external.pooling_wording import verdict
+from cellconsole.external.readers.trials import short_names
 from cellconsole.external.recorded.results import CellResults, Pooled, PooledResults
-from cellconsole.importers.trials import short_names
 from cellconsole.results.unblinded import unblinded_results
 from cellconsole.session.folder import find_session
 from cellconsole.session.store import Session
@@ -25,6 +24,7 @@ from cellconsole.study.shapes import (
     Slice,
     rate,
 )
+from cellconsole.util.errors import InputError
 
 
 def pool(paths: Sequence[Path]) -> PooledResults:

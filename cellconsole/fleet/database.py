@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from cellconsole.errors import CheckError, InputError, needs_extra
+from cellconsole.util.errors import CheckError, InputError, needs_extra
 
 VERSION = 1
 # Only the first three may be read by a role that watches.

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cellconsole.errors import CheckError, InputError
 from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot, encoded
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.unblinded import interventions_by_policy
@@ -13,6 +12,7 @@ from cellconsole.session.store import Session
 from cellconsole.study.changes import changes
 from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
+from cellconsole.util.errors import CheckError, InputError
 
 # These are the whole study's, and are listed once.
 _SHARED_DEVIATIONS = ("amendment", "closed", "early_unblinding", "stop_withdrawn")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from itertools import combinations
 
-from cellconsole.errors import StillBlindError
 from cellconsole.external.pooling import disagreement
 from cellconsole.fleet.shared import CellRecord, Snapshot
 from cellconsole.fleet.study import SharedStudy
@@ -21,7 +20,8 @@ from cellconsole.study.outcomes import Block
 from cellconsole.study.shapes import Deviation, Grading, Rate, Results, rate
 from cellconsole.study.tally import Tally
 from cellconsole.study.wording import figures, grading
-from cellconsole.text import count
+from cellconsole.util.errors import StillBlindError
+from cellconsole.util.text import count
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,10 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
-from cellconsole.errors import InputError
 from cellconsole.fleet.database import Database, DatabaseError
 from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot
 from cellconsole.session.status import CellState, Standing
+from cellconsole.util.errors import InputError
 
 _Shared = TypeVar("_Shared")
 

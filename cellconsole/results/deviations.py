@@ -15,7 +15,7 @@ from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Protocol
 from cellconsole.study.grading import filmed, operators, person
 from cellconsole.study.shapes import Deviation
-from cellconsole.text import count, spoken
+from cellconsole.util.text import count, spoken
 
 _RERUN = {
     "gap": "it lay idle for longer than the protocol allows",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cellconsole.study.shapes import Grading, GradingLine
 from cellconsole.study.wording import grading as wording
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 _MOST_NAMED = 3
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from cellconsole.plain_text import sectioned
 from cellconsole.results.grading_text import grading_paragraphs
-from cellconsole.status.text import bar
+from cellconsole.results.status_text import bar
 from cellconsole.study.shapes import Comparison, Contrast, Exploratory, PolicyResult, Results
 from cellconsole.study.wording import figures, verdicts
-from cellconsole.text import count, spoken
+from cellconsole.util.plain_text import sectioned
+from cellconsole.util.text import count, spoken
 
 _MOST_DEVIATIONS = 20
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from cellconsole.errors import StillBlindError
 from cellconsole.results.amendments import amendment_records, false_winner_bound
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.exploratory import Cut, explore
@@ -19,6 +18,7 @@ from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import order_of, policy_of
 from cellconsole.study.shapes import BlindCheck, PolicyResult, Results, rate
+from cellconsole.util.errors import StillBlindError
 
 
 def unblind(session: Session, by: str, reason: str) -> None:

@@ -7,7 +7,7 @@ from cellconsole.study.live import CLOSED
 from cellconsole.study.shapes import Results
 from cellconsole.study.study import Study
 from cellconsole.study.wording import figures, grading, verdicts, voids
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 _LEFT = {
     "beaten": "it had been beaten",

@@ -13,8 +13,8 @@ from cellconsole.runner.steps import ALLOWED, MOVING, STOPS, Action, Phase, Step
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.view import AutoOperator, Card, View
 from cellconsole.session import events as ev
-from cellconsole.stalls import STALL, stall_detector
-from cellconsole.text import spoken
+from cellconsole.util.stalls import STALL, stall_detector
+from cellconsole.util.text import spoken
 
 _log = logging.getLogger(__name__)
 # The steps at which unattended running waits for a person, and for what.

@@ -13,7 +13,6 @@ from typing import Any
 
 from cellconsole import __version__
 from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, PolicyNotLoaded
-from cellconsole.errors import Problem
 from cellconsole.runner.commands import Press, Refused
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
@@ -24,7 +23,8 @@ from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
-from cellconsole.stalls import stall_detector
+from cellconsole.util.errors import Problem
+from cellconsole.util.stalls import stall_detector
 from cellconsole.video.interfaces import Clip, Recorder
 
 WEIGHTS_CHANGED = Problem(

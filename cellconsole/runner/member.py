@@ -8,22 +8,22 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from threading import Event, Thread
 
-from cellconsole import system
-from cellconsole.errors import ConsoleError
 from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
 from cellconsole.fleet.shared import CellReport, Snapshot
 from cellconsole.fleet.store import ConsoleState, StudyStore
 from cellconsole.fleet.study import Place, SharedStudy
+from cellconsole.results.masking import Mask
 from cellconsole.runner.scheduler import NextTrial, TrialScheduler
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Verdict
 from cellconsole.session.records import Run
 from cellconsole.session.status import CellState
 from cellconsole.session.store import Session
-from cellconsole.status.masking import Mask
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.overview import Overview
 from cellconsole.study.study import Study
+from cellconsole.util import system
+from cellconsole.util.errors import ConsoleError
 
 _BEAT = 1.0  # Seconds between exchanges while nothing happens here.
 _UNHEARD = 5.0

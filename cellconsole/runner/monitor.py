@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from copy import copy
 
 from cellconsole.cell.interfaces import Cell, Reading
-from cellconsole.errors import Problem
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
-from cellconsole.stalls import stall_detector
-from cellconsole.text import spoken
+from cellconsole.util.errors import Problem
+from cellconsole.util.stalls import stall_detector
+from cellconsole.util.text import spoken
 from cellconsole.video.interfaces import CameraHealth, Clip, Recorder
 
 _COUNTER_RANGE = 65536

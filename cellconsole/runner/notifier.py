@@ -7,11 +7,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
-from cellconsole import system
 from cellconsole.runner.monitor import RESUMED
 from cellconsole.runner.steps import MOVING, Step
 from cellconsole.runner.view import View
 from cellconsole.spec.cellfile import Notify
+from cellconsole.util import system
 
 
 class Notifier:

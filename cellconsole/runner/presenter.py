@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from cellconsole.results.deviations import was_blind
+from cellconsole.results.masking import Mask
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.scoring import allowed_outcomes, void_reasons
 from cellconsole.runner.steps import Step
@@ -16,9 +17,8 @@ from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.status import UNCHECKED, Device, Status, write_status
 from cellconsole.session.versions import photo_file
-from cellconsole.status.masking import Mask
 from cellconsole.study.outcomes import policy_of
-from cellconsole.text import spoken
+from cellconsole.util.text import spoken
 from cellconsole.video.interfaces import CameraHealth
 
 RECENT = 30

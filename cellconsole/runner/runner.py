@@ -14,7 +14,6 @@ from threading import Thread
 from typing import TYPE_CHECKING, Self
 
 from cellconsole.cell.interfaces import Cell
-from cellconsole.errors import CheckError, ConsoleError, Problem
 from cellconsole.runner.commands import OperatorCommand, Press, Refused
 from cellconsole.runner.handler import CommandHandler
 from cellconsole.runner.machine import Machine
@@ -30,6 +29,7 @@ from cellconsole.session.log import StorageError
 from cellconsole.session.status import HEARTBEAT
 from cellconsole.session.store import Session
 from cellconsole.spec.cellfile import Notify
+from cellconsole.util.errors import CheckError, ConsoleError, Problem
 from cellconsole.video.interfaces import Recorder
 
 if TYPE_CHECKING:

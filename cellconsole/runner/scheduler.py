@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from cellconsole import system
 from cellconsole.session.events import BlockOpened, BlockQuestion, RerunReason
 from cellconsole.session.records import Attempt, Run
 from cellconsole.study.live import LiveStudy
+from cellconsole.util import system
 
 ONLY_DEFERRED = (
     "Only deferred tasks are left. Take one up again or drop it with `cellconsole amend`, "

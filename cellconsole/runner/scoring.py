@@ -5,7 +5,7 @@ from cellconsole.session.events import INTERRUPTED, NOT_STARTED, Score
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import Outcome
-from cellconsole.text import spoken
+from cellconsole.util.text import spoken
 
 
 def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:

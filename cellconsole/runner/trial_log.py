@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cellconsole.cell.interfaces import Order
-from cellconsole.errors import InputError
 from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import is_unblinded, unblind, unblinded_results
 from cellconsole.runner import commands
@@ -17,7 +16,8 @@ from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Policy
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
-from cellconsole.text import spoken
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import spoken
 from cellconsole.video.interfaces import Clip
 
 # Gives the protocol's policies as this cell reaches them.

@@ -8,8 +8,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cellconsole.errors import InputError
-from cellconsole.system import shell_word
+from cellconsole.util.errors import InputError
+from cellconsole.util.system import shell_word
 
 
 class Folder:

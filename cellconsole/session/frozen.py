@@ -10,16 +10,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from cellconsole.errors import CheckError, InputError
-from cellconsole.files import file_hash, replacing, write_durably
-from cellconsole.passwords import redact, was_redacted
 from cellconsole.session.folder import Folder
 from cellconsole.session.state import State
 from cellconsole.session.versions import versioned
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, plan_from, without_passwords
 from cellconsole.spec.wiring import CELL_FILE
 from cellconsole.spec.yamlfile import Source
-from cellconsole.system import sync_folder
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.files import file_hash, replacing, write_durably
+from cellconsole.util.passwords import redact, was_redacted
+from cellconsole.util.system import sync_folder
 
 PLAN_FILES = (PROTOCOL_FILE, RUBRIC_FILE)
 _FROZE_PASSWORDS = "0.1.0"

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from cellconsole.errors import CheckError
 from cellconsole.session.device_names import names_of
 from cellconsole.session.folder import Folder
+from cellconsole.util.errors import CheckError
 
 
 class Held(CheckError):

@@ -18,9 +18,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from cellconsole.errors import CheckError
 from cellconsole.session.events import FORMAT, WINDING_UP, AnyEvent, Event, Recovered
-from cellconsole.system import sync
+from cellconsole.util.errors import CheckError
+from cellconsole.util.system import sync
 
 Clock = Callable[[], datetime]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cellconsole.errors import CheckError
 from cellconsole.session.folder import Folder, account_of_move, note_of_move, remember
+from cellconsole.util.errors import CheckError
 
 
 @contextmanager

@@ -4,14 +4,14 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 
-from cellconsole.errors import InputError
-from cellconsole.files import file_hash, write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.locks import hold_session
 from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
-from cellconsole.system import sync_folder
+from cellconsole.util.errors import InputError
+from cellconsole.util.files import file_hash, write_durably
+from cellconsole.util.system import sync_folder
 
 
 def recover(folder: Folder, by: str, reason: str) -> Session:

@@ -1,6 +1,6 @@
 """Whatever changes a study's course is logged with who did it, and why."""
 
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 
 def signed(by: str, reason: str, what: str) -> tuple[str, str]:

@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cellconsole.errors import InputError
-from cellconsole.files import write_durably
 from cellconsole.session.allocation import TICKET
 from cellconsole.session.folder import Folder
 from cellconsole.session.log import EventLog
 from cellconsole.session.state import State
 from cellconsole.session.status import Status, read_status
-from cellconsole.text import count
+from cellconsole.util.errors import InputError
+from cellconsole.util.files import write_durably
+from cellconsole.util.text import count
 
 _UNLOGGED = ".unlogged"
 

@@ -8,8 +8,8 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read typing's.
 
-from cellconsole.errors import InputError
 from cellconsole.session.folder import Folder
+from cellconsole.util.errors import InputError
 
 FORMAT = 1
 HEARTBEAT = 2.0  # Seconds between writes while a console runs.

@@ -10,8 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from cellconsole import RULE_VERSION, __version__
-from cellconsole.errors import CheckError, InputError
-from cellconsole.files import write_durably
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
@@ -25,7 +23,9 @@ from cellconsole.session.weights import WEIGHTS_FILE, Weights, parse_weights
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
 from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.yamlfile import Source, load
-from cellconsole.system import sync_folder
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.files import write_durably
+from cellconsole.util.system import sync_folder
 
 
 class Session:

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy
+from cellconsole.util.errors import InputError
 
 WEIGHTS_FILE = "weights.json"
 Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.

@@ -9,15 +9,15 @@ from tempfile import TemporaryDirectory
 from threading import Timer
 from typing import Any, Self, get_args
 
-from cellconsole.errors import InputError
-from cellconsole.sim.camera import CameraFault as CameraFault
 from cellconsole.sim.camera import SimCamera
 from cellconsole.sim.fixture import SimFixture
 from cellconsole.sim.plc import LinkFault, SimPlc
 from cellconsole.sim.robot import INSTANT, Pace, PolicyFault, Robot, SimPolicy
 from cellconsole.sim.stage import Stage
 from cellconsole.spec.terms import SafetyKind
-from cellconsole.system import POSIX
+from cellconsole.util.errors import InputError
+from cellconsole.util.system import POSIX
+from cellconsole.video.mjpeg_server import CameraFault as CameraFault
 
 
 class SimulatedCell:

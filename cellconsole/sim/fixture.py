@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event, Thread
 
-from cellconsole.system import open_pty
+from cellconsole.util.system import open_pty
 
 
 class SimFixture:

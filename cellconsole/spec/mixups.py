@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
-from cellconsole.errors import InputError
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.yamlfile import Document
+from cellconsole.util.errors import InputError
 
 FileKind = Literal["protocol", "cell file"]
 

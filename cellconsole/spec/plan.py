@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from cellconsole.errors import InputError
-from cellconsole.passwords import redacting_errors
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.redacted import redacted
 from cellconsole.spec.rubric import Rubric, read_rubric
 from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.errors import InputError
+from cellconsole.util.passwords import redacting_errors
 
 PROTOCOL_FILE = "protocol.yaml"
 RUBRIC_FILE = "rubric.md"

@@ -5,8 +5,8 @@ import json
 from ruamel.yaml import YAML
 from ruamel.yaml.tokens import ScalarToken
 
-from cellconsole.passwords import redact
 from cellconsole.spec.yamlfile import Source
+from cellconsole.util.passwords import redact
 
 
 def redacted(source: Source) -> Source:

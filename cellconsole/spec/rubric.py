@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, StrictInt, model_validator
 
-from cellconsole.errors import InputError
 from cellconsole.spec.model import KeyProblem, Model, Name, Named
 from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.errors import InputError
 
 Severity = Literal["minor", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellconsole.errors import InputError
-from cellconsole.passwords import redact, redacting_errors, require_variables, resolve, was_redacted
 from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, CellFile, Fixture, Wired
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
@@ -20,6 +18,8 @@ from cellconsole.spec.profile import (
 )
 from cellconsole.spec.protocol import Policy, Protocol, Values
 from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.errors import InputError
+from cellconsole.util.passwords import redact, redacting_errors, require_variables, resolve, was_redacted
 
 CELL_FILE = "cell.yaml"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -12,10 +12,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from cellconsole.decoding import decode
-from cellconsole.errors import InputError
 from cellconsole.spec.model import KeyProblem, StrayKey, plain_key
 from cellconsole.spec.yamlnodes import MAX_BYTES, compose
+from cellconsole.util.decoding import decode
+from cellconsole.util.errors import InputError
 
 _MOST_ERRORS = 10
 

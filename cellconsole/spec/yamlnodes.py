@@ -11,7 +11,7 @@ from ruamel.yaml.composer import ComposerError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import Reader
 
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 30_000

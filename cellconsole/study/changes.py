@@ -7,7 +7,7 @@ from typing import Literal
 from cellconsole.session.versions import Version
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy, Protocol, Task
-from cellconsole.text import spoken
+from cellconsole.util.text import spoken
 
 ChangeKind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budget", "refused"]
 

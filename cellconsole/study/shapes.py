@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from cellconsole.jsonable import Jsonable
 from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
+from cellconsole.util.jsonable import Jsonable
 
 BEYOND_CHANCE = 0.05  # For what no protocol declares. A stricter alpha must not silence a warning.
 LaterPairs = Literal["lead_not_held", "late_lead"]

@@ -6,7 +6,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
-from cellconsole.errors import CheckError, ConsoleError
+from cellconsole.util.errors import CheckError, ConsoleError
 
 Result = TypeVar("Result")
 

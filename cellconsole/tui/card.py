@@ -4,7 +4,7 @@ from rich.table import Table
 from rich.text import Text
 from textual.widget import Widget
 
-from cellconsole.text import inert
+from cellconsole.util.text import inert
 
 Lines = list[tuple[str, str]]
 

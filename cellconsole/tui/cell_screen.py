@@ -8,10 +8,9 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
+from cellconsole.results.status_text import device_line
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import View
-from cellconsole.status.text import device_line
-from cellconsole.text import inert
 from cellconsole.tui import prompts
 from cellconsole.tui.base import is_large
 from cellconsole.tui.card import PlacementCard
@@ -22,6 +21,7 @@ from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
 from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames, Preview
+from cellconsole.util.text import inert
 
 _WORD = 23  # Columns, in the small letters.
 _SETTING_UP = (Step.CHANGEOVER, Step.RESET, Step.RESETTING, Step.MANUAL, Step.LOADING, Step.START)

@@ -21,8 +21,6 @@ from cellconsole.runner.view import Console, View
 from cellconsole.session.events import Score
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
-from cellconsole.stalls import stall_detector
-from cellconsole.text import inert, spoken
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.card import card_table
@@ -37,6 +35,8 @@ from cellconsole.tui.panel import Evidence
 from cellconsole.tui.photo import Photo
 from cellconsole.tui.preview import Frames
 from cellconsole.tui.prompts import card_lines, is_named
+from cellconsole.util.stalls import stall_detector
+from cellconsole.util.text import inert, spoken
 
 Dialogue = Callable[[], Awaitable[OperatorCommand | None]]
 

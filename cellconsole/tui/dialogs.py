@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from cellconsole.text import inert
+from cellconsole.util.text import inert
 
 _LONGEST_ENTRY = 500
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.app import App
 
+from cellconsole.results.status_text import unblinding_warning
 from cellconsole.runner.commands import (
     MISKEYED,
     Answer,
@@ -24,10 +25,9 @@ from cellconsole.session.events import INTERRUPTED, NOT_STARTED, SafetyLogged, S
 from cellconsole.session.status import Status
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
-from cellconsole.status.text import unblinding_warning
-from cellconsole.text import spoken
 from cellconsole.tui import prompts
 from cellconsole.tui.dialogs import Form, Picker
+from cellconsole.util.text import spoken
 
 _REASONS = (MISKEYED, "Looked again at the cell or the clip")
 # The console's own void reasons, with their keys.

@@ -11,8 +11,8 @@ from textual.screen import ModalScreen
 from textual.widgets import DataTable, Input, Static
 
 from cellconsole.runner.view import HistoryEntry
-from cellconsole.text import fit, inert, spoken
 from cellconsole.tui.prompts import mark, outcome
+from cellconsole.util.text import fit, inert, spoken
 
 _WIDEST = 120  # The dialog's, in the stylesheet.
 _OTHER_COLUMNS = 49  # With the frame, the gaps and a scroll bar.

@@ -8,10 +8,10 @@ from pathlib import Path
 import platformdirs
 from textual.keys import Keys, format_key
 
-from cellconsole.errors import InputError
 from cellconsole.spec.model import nearest, plain_key
 from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.spec.yamlfile import Source
+from cellconsole.util.errors import InputError
 
 # Action: its default keys, and what it does. A second key is the number pad's.
 ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {

@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.geometry import Size
 from textual.widget import Widget
 
+from cellconsole.results.status_text import panel_lines, progress
 from cellconsole.session.status import Status, moment
-from cellconsole.status.text import panel_lines, progress
-from cellconsole.text import fit, inert
 from cellconsole.tui.chart import EvidenceChart
+from cellconsole.util.text import fit, inert
 
 
 class StatusWidget(Widget):

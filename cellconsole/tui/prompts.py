@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import HistoryEntry, View
-from cellconsole.text import spoken
 from cellconsole.tui.keys import Keymap
+from cellconsole.util.text import spoken
 
 Tone = Literal["wait", "act", "go", "moving", "trouble", "stop"]
 

@@ -14,11 +14,11 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Input, OptionList, Static
 
-from cellconsole.text import inert
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.dialogs import Pager, report
 from cellconsole.tui.help import key_table
 from cellconsole.tui.lettering import letters
+from cellconsole.util.text import inert
 
 # From a protocol and a cell file to the plan and the device check, and whether a session may be locked.
 Review = Callable[[Path, Path], tuple[list[str], bool]]

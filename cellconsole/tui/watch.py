@@ -11,15 +11,15 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cellconsole.errors import ConsoleError
+from cellconsole.results.status_text import console_line, device_line
 from cellconsole.session.status import Status, moment
-from cellconsole.status.text import console_line, device_line
-from cellconsole.text import inert
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.chart import EvidenceChart
 from cellconsole.tui.dialogs import Pager, report
 from cellconsole.tui.help import key_table
 from cellconsole.tui.panel import Evidence, ResultsPanel, TitleBar
+from cellconsole.util.errors import ConsoleError
+from cellconsole.util.text import inert
 
 _EVERY = 2.0
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator
 from typing import Any
 from urllib.parse import urlsplit
 
-from cellconsole.passwords import resolve
 from cellconsole.spec.camera import Camera
+from cellconsole.util.passwords import resolve
 from cellconsole.video.interfaces import CameraError
 from cellconsole.video.libraries import cv2
 from cellconsole.video.packets import packets

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
+from cellconsole.util.errors import Problem
 from cellconsole.video.clip_writer import ClipWriter
 from cellconsole.video.feed import FROZEN, Feed
 from cellconsole.video.recorder import CLOSE_PATIENCE, FINISH_PATIENCE

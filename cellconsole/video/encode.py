@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Final
 
-from cellconsole.files import replacing, sync_file
-from cellconsole.system import sync_folder
+from cellconsole.util.files import replacing, sync_file
+from cellconsole.util.system import sync_folder
 from cellconsole.video.interfaces import Frame
 from cellconsole.video.libraries import av
 from cellconsole.video.picture import Picture, to_jpeg

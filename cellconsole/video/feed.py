@@ -9,8 +9,8 @@ from itertools import islice
 from threading import Event, Lock, Thread
 from typing import Any
 
-from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
+from cellconsole.util.errors import Problem
 from cellconsole.video.clip_writer import STALE_AFTER, ClipWriter
 from cellconsole.video.interfaces import CameraError, Frame
 

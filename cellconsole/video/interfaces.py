@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from cellconsole.errors import Problem
+from cellconsole.util.errors import Problem
 
 
 class Packet(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 
-from cellconsole.system import silenced_errors
+from cellconsole.util.system import silenced_errors
 
 # Each is read once, when OpenCV first needs it.
 os.environ["OPENCV_LOG_LEVEL"] = "SILENT"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cellconsole.files import replacing
+from cellconsole.util.files import replacing
 from cellconsole.video.libraries import av
 
 

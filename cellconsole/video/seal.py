@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from cellconsole.files import draft_of, file_hash, sync_file
+from cellconsole.util.files import draft_of, file_hash, sync_file
 from cellconsole.video.encode import PRE_ROLL_TAG
 from cellconsole.video.interfaces import Clip
 from cellconsole.video.libraries import av

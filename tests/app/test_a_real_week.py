@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from cellconsole import api
-from cellconsole.errors import InputError
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import InputError
 from tests.evidence.footage import done
 from tests.rig import Rig
 from tests.screen import console, strips

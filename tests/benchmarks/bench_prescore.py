@@ -9,9 +9,9 @@ import time
 
 import numpy as np
 
-from cellconsole.evidence.prescore.fitting import held_out_chances
-from cellconsole.evidence.prescore.images import DEFAULT_MODEL, ImageModel
-from cellconsole.evidence.prescore.stored import CONFIDENT
+from cellconsole.grading.prescore.fitting import held_out_chances
+from cellconsole.grading.prescore.images import DEFAULT_MODEL, ImageModel
+from cellconsole.grading.prescore.stored import CONFIDENT
 from cellconsole.spec.protocol import Policy
 from cellconsole.video.encode import encode
 from cellconsole.video.interfaces import Frame
@@ -24,7 +24,7 @@ PAIRS, DRAWS = 60, 40
 def footage(home):
     """Each clip is the episode's first and last frame, encoded as the recorder does it."""
     os.environ.setdefault("MUJOCO_GL", "osmesa")
-    from cellconsole.stacks.pick_and_place import PickAndPlace, scripted
+    from cellconsole.cell.drivers.pick_and_place import PickAndPlace, scripted
 
     env = PickAndPlace()
     for trial in range(2 * PAIRS):

@@ -1,6 +1,6 @@
 """Opening the review page of 2,000 trials in Chromium."""
 
-from cellconsole.evidence.review import write_review
+from cellconsole.pages.review import write_review
 from cellconsole.results.unblinded import unblind
 from tests.benchmarks.measuring import median_of, scratch, show, timed
 from tests.browser import chromium

@@ -4,9 +4,9 @@ import sys
 import time
 from math import sqrt
 
-from cellconsole.planning.text import plan_lines
 from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import SequentialMcNemar, forecast
+from cellconsole.study.planning.text import plan_lines
 from tests.benchmarks.peer_figures import FIGURES, PEERS, SIMULATED_RUNS
 
 PAIRS_PER_ROW = 40_000

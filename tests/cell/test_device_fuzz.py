@@ -16,10 +16,10 @@ from ruamel.yaml import YAML
 from cellconsole.cell.assembly import assemble
 from cellconsole.cell.interfaces import DeviceError, Episode
 from cellconsole.cell.modbus import ModbusLink
-from cellconsole.errors import InputError
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import InputError
 from tests.cell import boards
 from tests.cell import wirings as w
 from tests.cell.orders import SECRETS

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.steps import Action, Step
 from cellconsole.sim.cell import as_yaml
 from tests.rig import Rig

@@ -9,10 +9,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from cellconsole.cell import handshake as hs
-from cellconsole.errors import InputError
 from cellconsole.spec import profile
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.spec.yamlfile import Source
+from cellconsole.util.errors import InputError
 from tests.cell.foreign import REFERENCE
 from tests.cell.rig import DEVICES
 from tests.manual import blocks, run_page

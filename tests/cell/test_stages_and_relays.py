@@ -2,8 +2,8 @@
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import InputError
 from tests.cell import wirings as w
 from tests.support import until
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import InputError
 from tests.sessions import cli, write_protocol
 from tests.terminal import Terminal
 

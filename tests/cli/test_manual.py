@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from cellconsole.app.starter import Answers, Kind, schema_files, starter_files
+from cellconsole.api.starter import Answers, Kind, schema_files, starter_files
 from cellconsole.session.events import AnyEvent
 from cellconsole.session.status import Status
 from cellconsole.spec.plan import load_plan

@@ -13,7 +13,7 @@ import pytest
 import typer
 
 from cellconsole import __version__
-from cellconsole.app.starter import Kind
+from cellconsole.api.starter import Kind
 from cellconsole.cli.commands import command_line
 from cellconsole.session.folder import Folder, refuse_if_moved, sessions_home
 from cellconsole.session.status import read_status

@@ -5,7 +5,7 @@ import typer
 from typer.testing import CliRunner
 
 from cellconsole.cli.wilson import wilson
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 
 
 def run(*arguments):

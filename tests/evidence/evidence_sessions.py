@@ -3,7 +3,7 @@
 import hashlib
 import random
 
-from cellconsole.evidence.bundle.key import Key, storing_key
+from cellconsole.grading.bundle.key import Key, storing_key
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from cellconsole.video.interfaces import Clip

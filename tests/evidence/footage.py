@@ -12,8 +12,8 @@ import numpy as np
 from typer.testing import CliRunner
 
 from cellconsole.cli.commands import command_line
-from cellconsole.evidence.bundle.export import write_bundle
-from cellconsole.evidence.grades.importing import import_grades
+from cellconsole.grading.bundle.export import write_bundle
+from cellconsole.grading.grades.importing import import_grades
 from cellconsole.video.clip_writer import clip_path
 from cellconsole.video.encode import encode
 from cellconsole.video.interfaces import Frame

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import write_report
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import write_report
 from tests.browser import chromium
 from tests.evidence.evidence_sessions import graded_session
 

@@ -15,10 +15,10 @@ from pathlib import Path
 import bagit
 import pytest
 
-from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.archive.bag import is_bag
-from cellconsole.evidence.archive.export import write_archive
-from cellconsole.evidence.verify.path import verify_path
+from cellconsole.archive.bag import is_bag
+from cellconsole.archive.export import write_archive
+from cellconsole.archive.verify.path import verify_path
+from cellconsole.util.errors import CheckError, InputError
 from tests.evidence.evidence_sessions import finish, graded_session
 from tests.manual import run_page
 from tests.sessions import TWO, cli, new_session
@@ -134,7 +134,7 @@ def test_an_interrupt_leaves_nothing(session, tmp_path, name):
 
 KILLED = """
 import os, pathlib, sys
-from cellconsole.evidence.archive.export import write_archive
+from cellconsole.archive.export import write_archive
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 home, out = map(pathlib.Path, sys.argv[1:])

@@ -16,12 +16,12 @@ from pathlib import Path
 import pytest
 from scipy.stats import kendalltau
 
-from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.bundle.export import write_bundle
-from cellconsole.evidence.verify.bundle import verify_bundle
-from cellconsole.files import file_hash
+from cellconsole.archive.verify.bundle import verify_bundle
+from cellconsole.grading.bundle.export import write_bundle
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.files import file_hash
 from cellconsole.video.encode import encode
 from cellconsole.video.interfaces import Clip, Frame
 from cellconsole.video.picture import to_planes

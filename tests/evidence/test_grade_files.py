@@ -8,11 +8,11 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.grades.importing import import_grades
+from cellconsole.grading.grades.importing import import_grades
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
+from cellconsole.util.errors import InputError
 from tests.evidence.footage import (
     INDEPENDENT,
     RUBRIC,

@@ -7,12 +7,12 @@ from collections import Counter
 import pytest
 from scipy.stats import binomtest
 
-from cellconsole.errors import InputError
 from cellconsole.runner.steps import Step
 from cellconsole.session import events as ev
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
 from cellconsole.study.grading import grading
+from cellconsole.util.errors import InputError
 from tests.evidence.footage import (
     INDEPENDENT,
     RUBRIC,

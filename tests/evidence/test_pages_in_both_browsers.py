@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.grades.importing import import_grades
-from cellconsole.evidence.review import write_review
+from cellconsole.grading.grades.importing import import_grades
+from cellconsole.pages.review import write_review
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
+from cellconsole.util.errors import InputError
 from tests.browser import tabs
 from tests.evidence.footage import RUBRIC, export, filmed_session, filming
 from tests.sessions import cli

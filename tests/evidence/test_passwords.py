@@ -6,8 +6,7 @@ import stat
 
 import pytest
 
-from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.verify.path import verify_path
+from cellconsole.archive.verify.path import verify_path
 from cellconsole.session import store
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, create_session
@@ -15,6 +14,7 @@ from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import CheckError, InputError
 from tests.evidence.evidence_sessions import finish
 from tests.evidence.test_archive import archived
 from tests.sessions import cli

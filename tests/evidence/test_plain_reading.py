@@ -4,11 +4,9 @@ import re
 
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.bundle.choice import choose
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import page, write_report
-from cellconsole.plain_text import wrapped
+from cellconsole.grading.bundle.choice import choose
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import page, write_report
 from cellconsole.results.deviations import deviations
 from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import unblind
@@ -16,6 +14,8 @@ from cellconsole.session import events as ev
 from cellconsole.session.state import Correction
 from cellconsole.study.shapes import Slice, rate
 from cellconsole.study.wording import figures, verdicts
+from cellconsole.util.errors import InputError
+from cellconsole.util.plain_text import wrapped
 from tests.evidence.evidence_sessions import filming, finish, grade, trials_of
 from tests.evidence.footage import done, filmed_session
 from tests.sessions import cli, new_session, play

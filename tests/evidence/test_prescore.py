@@ -6,9 +6,9 @@ import sys
 import numpy as np
 import pytest
 
-from cellconsole.evidence.prescore.fitting import held_out_chances
-from cellconsole.evidence.prescore.stored import disputed, store_prescores
-from cellconsole.evidence.prescore.suggesting import by_fitting
+from cellconsole.grading.prescore.fitting import held_out_chances
+from cellconsole.grading.prescore.stored import disputed, store_prescores
+from cellconsole.grading.prescore.suggesting import by_fitting
 from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session

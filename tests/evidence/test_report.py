@@ -7,11 +7,11 @@ import re
 import pytest
 from scipy.stats import binomtest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import page, write_report
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import page, write_report
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
+from cellconsole.util.errors import InputError
 from tests.evidence.evidence_sessions import (
     RUBRIC,
     at_rates,

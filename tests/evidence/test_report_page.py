@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from cellconsole.evidence.archive.export import write_archive
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import write_report
-from cellconsole.evidence.verify.path import verify_path
+from cellconsole.archive.export import write_archive
+from cellconsole.archive.verify.path import verify_path
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import write_report
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from cellconsole.session.folder import remember

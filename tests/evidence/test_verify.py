@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.archive.bag import Bag
-from cellconsole.evidence.archive.export import write_archive
-from cellconsole.evidence.verify.path import verify_path
+from cellconsole.archive.bag import Bag
+from cellconsole.archive.export import write_archive
+from cellconsole.archive.verify.path import verify_path
+from cellconsole.results.status_refresh import refresh_status
 from cellconsole.session.log import EventLog
-from cellconsole.status.refresh import refresh_status
+from cellconsole.util.errors import InputError
 from tests.evidence.evidence_sessions import graded_session
 from tests.sessions import cli, new_session, play
 

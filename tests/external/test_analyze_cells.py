@@ -6,9 +6,9 @@ import shutil
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from cellconsole.errors import InputError
 from cellconsole.external.pooling import pool
 from cellconsole.session import events as ev
+from cellconsole.util.errors import InputError
 from tests.sessions import cli, new_session, play
 
 pytestmark = pytest.mark.slow

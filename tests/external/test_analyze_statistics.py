@@ -5,8 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from scipy.stats import fisher_exact
 
-from cellconsole.errors import InputError
 from cellconsole.external.recorded.ranking import rank
+from cellconsole.util.errors import InputError
 from tests.importers import result_files as files
 from tests.importers.result_files import analysed, as_csv, saved
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices
 from cellconsole.external.screening.powered import powered
 from cellconsole.external.screening.protocol import protocol_text
 from cellconsole.external.screening.real import power, read_real, refuse_mixed
 from cellconsole.external.screening.screen import screen
 from cellconsole.external.screening.wording import real_rate, verdict
-from cellconsole.importers.trials import Columns, read_trials
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 from tests.external.powered_cases import draw
 from tests.importers.result_files import as_csv, saved
 from tests.sessions import cli

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.actions import MAX_MB, read_actions
 from cellconsole.external.shadow.divergence import diverge
 from cellconsole.external.shadow.inputs import find_log, read_limits
 from cellconsole.external.shadow.text import shadow_lines
-from cellconsole.importers.actions import MAX_MB, read_actions
 from cellconsole.results.unblinded import unblind
+from cellconsole.util.errors import InputError
 from tests.sessions import cli, new_session
 from tests.support import until
 

@@ -1,6 +1,6 @@
 """Cells of a fleet with no devices and no threads, so that a test decides who does what and when."""
 
-from cellconsole.app import fleet
+from cellconsole.api import fleet
 from cellconsole.fleet.reporting import replayed
 from cellconsole.fleet.results import fleet_results
 from cellconsole.fleet.store import open_store

@@ -8,8 +8,7 @@ import time
 from pathlib import Path
 from threading import Event
 
-from cellconsole.app import fleet
-from cellconsole.errors import ConsoleError
+from cellconsole.api import fleet
 from cellconsole.fleet.store import StudyStore
 from cellconsole.runner.steps import Step
 from cellconsole.runner.trial_log import TrialLog
@@ -17,6 +16,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session, create_session
 from cellconsole.spec.cellfile import FleetCell
+from cellconsole.util.errors import ConsoleError
 
 
 def run_cell(path, url, seed, seconds, rates=(0.5, 0.8), begin=lambda: None):

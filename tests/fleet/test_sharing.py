@@ -10,10 +10,9 @@ import psycopg
 import pytest
 
 from cellconsole import api
-from cellconsole.app import fleet
-from cellconsole.errors import InputError
-from cellconsole.evidence.verify.fleet import verify_fleet
-from cellconsole.evidence.whole_study import write_fleet_archive
+from cellconsole.api import fleet
+from cellconsole.archive.verify.fleet import verify_fleet
+from cellconsole.archive.whole_study import write_fleet_archive
 from cellconsole.fleet.database import Database
 from cellconsole.fleet.store import open_store
 from cellconsole.runner.commands import Correct
@@ -22,6 +21,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 from tests.fleet.cells import Fleet, quietly, second_wins
 from tests.sessions import TWO, cli, new_session, play, write_protocol
 from tests.stacks.links import Relay

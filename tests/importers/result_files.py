@@ -5,8 +5,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 
+from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices, analyse
-from cellconsole.importers.trials import Columns, read_trials
 
 FLAGS = Columns.__dataclass_fields__
 

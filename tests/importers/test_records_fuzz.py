@@ -8,13 +8,13 @@ from io import BytesIO
 
 import pytest
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices
 from cellconsole.external.recorded.text import analysis_lines
 from cellconsole.external.screening.real import power, read_real
 from cellconsole.external.screening.screen import screen
 from cellconsole.external.screening.wording import verdict
-from cellconsole.importers.trials import Columns, read_trials
+from cellconsole.util.errors import InputError
 from tests.importers.result_files import ANSWERS, analysed, as_csv, saved
 from tests.importers.test_result_shapes import FORMS
 

@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import pytest
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.actions import read_actions
+from cellconsole.external.readers.tablefile import read_table
+from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.screening.real import power, read_real
 from cellconsole.external.shadow.divergence import diverge
 from cellconsole.external.shadow.wording import verdict
-from cellconsole.importers.actions import read_actions
-from cellconsole.importers.tablefile import read_table
-from cellconsole.importers.trials import Columns, read_trials
+from cellconsole.util.errors import InputError
 from tests.importers.result_files import (
     analysed,
     as_csv,
@@ -135,8 +135,8 @@ def test_a_workbooks_filled_rows_are_counted_unparsed(tmp_path):
 
 
 def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("cellconsole.importers.grid._MOST_CELLS", 400_000)
-    monkeypatch.setattr("cellconsole.importers.trials.MAX_TRIALS", 40_000)
+    monkeypatch.setattr("cellconsole.external.readers.grid._MOST_CELLS", 400_000)
+    monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
     trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
     assert trials.readings[0].unread == [
@@ -167,7 +167,7 @@ def test_the_limits_of_an_action_log(tmp_path):
 
 
 def test_a_file_that_leaves_cells_out_gives_the_policies_that_there_is_room_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("cellconsole.importers.trials.MAX_TRIALS", 25)
+    monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 25)
     records = [{"old": 1, "new": 0, "rare": 1}, *[{"old": 1}] * 9]
     rows = [list(records[0]), *(list(record.values()) for record in records)]
     for path in (saved(tmp_path, json.dumps(records), "sparse.json"), workbook(tmp_path, rows)):

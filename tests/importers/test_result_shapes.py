@@ -6,7 +6,7 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from cellconsole.errors import InputError
+from cellconsole.util.errors import InputError
 from tests.importers.result_files import ANSWERS, analysed, as_csv, counts, saved, tallies
 from tests.sessions import cli
 

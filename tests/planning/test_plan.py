@@ -4,9 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from cellconsole.cli.commands import command_line
-from cellconsole.errors import InputError
-from cellconsole.planning.odds import at_least, exceeds_limit, worse_ties_or_wins
 from cellconsole.stats import forecast, wilson
+from cellconsole.study.planning.odds import at_least, exceeds_limit, worse_ties_or_wins
+from cellconsole.util.errors import InputError
 
 pytestmark = pytest.mark.slow
 

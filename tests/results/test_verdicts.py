@@ -6,13 +6,13 @@ from itertools import count, cycle
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct, LogSafety, SignIn
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
+from cellconsole.util.errors import InputError
 from tests.sessions import new_session, play
 
 pytestmark = pytest.mark.slow

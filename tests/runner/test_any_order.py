@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.results.masking import Mask
 from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
-from cellconsole.status.masking import Mask
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
 from tests.sessions import new_session, play

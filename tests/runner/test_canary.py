@@ -5,15 +5,15 @@ from itertools import cycle
 
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.results.masking import Mask
 from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct, LogSafety
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
-from cellconsole.status.masking import Mask
 from cellconsole.study.questions.canary import CanaryQuestion
+from cellconsole.util.errors import InputError
 from tests.rig import Rig
 from tests.sessions import cli, new_session, play
 from tests.support import until

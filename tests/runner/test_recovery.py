@@ -5,11 +5,11 @@ import os
 
 import pytest
 
-from cellconsole.errors import CheckError
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.commands import Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
+from cellconsole.util.errors import CheckError
 from cellconsole.video.remux import playable_seconds
 from tests.rig import ENDLESS, Rig
 from tests.support import until

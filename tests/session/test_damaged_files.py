@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.session import log
 from cellconsole.session.events import Maintenance
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
+from cellconsole.util.errors import InputError
 from tests.sessions import new_session, play
 from tests.torture.mutants import chained
 

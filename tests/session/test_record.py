@@ -9,13 +9,13 @@ from collections import Counter
 import pytest
 from scipy.stats import chisquare
 
-from cellconsole.errors import CheckError, InputError
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.events import Maintenance
 from cellconsole.session.folder import Folder
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.store import Session, prepare_folder
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import CheckError, InputError
 from tests.sessions import new_session, play, write_protocol
 
 

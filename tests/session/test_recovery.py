@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.results.deviations import deviations
+from cellconsole.results.status_refresh import refresh_status
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
@@ -16,8 +16,8 @@ from cellconsole.session.log import BrokenLog
 from cellconsole.session.recovery import recover
 from cellconsole.session.store import Session
 from cellconsole.spec.camera import Camera
-from cellconsole.status.refresh import refresh_status
 from cellconsole.study.outcomes import order_of
+from cellconsole.util.errors import InputError
 from cellconsole.video.clip_writer import ClipWriter, Frame
 from tests.sessions import cli, new_session, play, write_protocol
 

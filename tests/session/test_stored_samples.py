@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from cellconsole import api
-from cellconsole.app import fleet
-from cellconsole.evidence.grades.importing import import_grades
-from cellconsole.evidence.prescore.stored import read_prescores
-from cellconsole.evidence.verify.fleet import verify_fleet
+from cellconsole.api import fleet
+from cellconsole.archive.verify.fleet import verify_fleet
 from cellconsole.fleet.store import open_store
+from cellconsole.grading.grades.importing import import_grades
+from cellconsole.grading.prescore.stored import read_prescores
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session.folder import Folder
 from cellconsole.session.recordings import recorded_episodes

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 from tests.sessions import write_protocol
 
 

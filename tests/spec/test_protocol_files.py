@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 
 CLEAN = """name: study
 policies:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.errors import InputError
 from tests.sessions import write_protocol
 
 

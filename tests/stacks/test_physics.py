@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from cellconsole import api
-from cellconsole.app.console_run import ConsoleRun, locked_session
-from cellconsole.app.simulation import play
+from cellconsole.api.console_run import ConsoleRun, locked_session
+from cellconsole.api.simulation import play
 from cellconsole.session.folder import Folder
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.protocol import Policy

@@ -8,7 +8,6 @@ from itertools import product
 import pytest
 
 from cellconsole import api
-from cellconsole.errors import InputError
 from cellconsole.results.amendments import false_winner_bound
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session import store
@@ -22,6 +21,7 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.rubric import Rubric
 from cellconsole.study.outcomes import Block, Trial, order_of
 from cellconsole.study.study import Study
+from cellconsole.util.errors import InputError
 from tests.cli.test_session_commands import SAMPLE
 from tests.evidence.footage import done
 from tests.rig import Rig
@@ -213,7 +213,7 @@ def test_a_kill_during_an_amendment_leaves_it_whole_or_not_made(tmp_path, monkey
     play(new_session(tmp_path), is_new, 2)
     where = {
         "record": "cellconsole.session.store.Session.record",
-        "refresh": "cellconsole.app.amending.refresh_status",
+        "refresh": "cellconsole.api.amending.refresh_status",
     }
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(where.get(step, f"cellconsole.session.store.{step}"), lambda *_: 1 / 0)

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import page
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import page
 from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import unblind, unblinded_results
 from cellconsole.runner.commands import Correct

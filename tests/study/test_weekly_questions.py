@@ -7,11 +7,11 @@ from xml.etree import ElementTree
 import pytest
 
 from cellconsole import api
-from cellconsole.errors import InputError
 from cellconsole.runner.commands import Correct
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 from tests.evidence.footage import done
 from tests.sessions import TWO, cli, new_session, play, write_protocol
 

@@ -4,7 +4,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from cellconsole.app.console_run import ConsoleRun, locked_session
+from cellconsole.api.console_run import ConsoleRun, locked_session
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.session.folder import Folder

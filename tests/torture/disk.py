@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
 
-from cellconsole.app.console_run import locked_session
-from cellconsole.errors import ConsoleError
-from cellconsole.evidence.archive.export import write_archive
-from cellconsole.evidence.bundle.export import write_bundle
-from cellconsole.evidence.grades.importing import import_grades
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import write_report
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.api.console_run import locked_session
+from cellconsole.archive.export import write_archive
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.grading.bundle.export import write_bundle
+from cellconsole.grading.grades.importing import import_grades
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import write_report
 from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Correct, LogMaintenance, Press, SignIn
 from cellconsole.runner.steps import Action, Step
@@ -27,6 +26,7 @@ from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.util.errors import ConsoleError
 from cellconsole.video import encode, seal
 from cellconsole.video.remux import playable_seconds
 from tests.sessions import write_protocol

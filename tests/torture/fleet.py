@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from multiprocessing import get_context
 from types import SimpleNamespace
 
-from cellconsole.evidence.verify.fleet import verify_fleet
+from cellconsole.archive.verify.fleet import verify_fleet
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from tests.fleet.cells import Fleet

@@ -9,7 +9,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.session.store import Session
 from cellconsole.sim.cell import as_yaml
 from tests.rig import ENDLESS

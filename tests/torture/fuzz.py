@@ -11,11 +11,12 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from cellconsole.errors import ConsoleError
-from cellconsole.evidence.grades.files import read_grades
-from cellconsole.evidence.grades.rows import BadRow, as_grade
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.grading.grades.files import read_grades
+from cellconsole.grading.grades.rows import BadRow, as_grade
+from cellconsole.pages.report.content import session_report
+from cellconsole.results.masking import Mask
+from cellconsole.results.status_text import status_lines
 from cellconsole.session import events as ev
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.status import read_status
@@ -23,10 +24,9 @@ from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.rubric import Questions, read_rubric
 from cellconsole.spec.yamlfile import Source
-from cellconsole.status.masking import Mask
-from cellconsole.status.text import status_lines
 from cellconsole.study.live import LiveStudy
 from cellconsole.tui.keys import Keymap
+from cellconsole.util.errors import ConsoleError
 from tests.evidence.evidence_sessions import filming, grade
 from tests.sessions import new_session, play
 from tests.torture.children import ROOT, in_child

@@ -7,7 +7,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml

@@ -9,9 +9,9 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from cellconsole.evidence.report.content import session_report
-from cellconsole.evidence.report.page import write_report
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.pages.report.content import session_report
+from cellconsole.pages.report.page import write_report
 from cellconsole.runner.commands import Unblind
 from cellconsole.runner.steps import Step
 from cellconsole.session.folder import Folder

@@ -6,16 +6,16 @@ from collections import Counter
 
 import pytest
 
-from cellconsole.errors import CheckError, InputError
-from cellconsole.evidence.verify.session import verify_session
-from cellconsole.files import file_hash
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.results.deviations import deviations
+from cellconsole.results.status_refresh import refresh_status
 from cellconsole.session.folder import Folder
 from cellconsole.session.recovery import recover
 from cellconsole.session.store import Session
 from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import Pace, SimPolicy
-from cellconsole.status.refresh import refresh_status
+from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.files import file_hash
 from tests.sessions import write_protocol
 from tests.support import until
 from tests.torture.console import console, play_until

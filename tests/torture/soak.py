@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import get_args
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.session.folder import Folder

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cellconsole.errors import InputError
 from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
 from tests.support import need
 from tests.torture import limits
 from tests.torture.children import in_child

@@ -7,10 +7,10 @@ from itertools import count
 
 import pytest
 
+from cellconsole.results import masking
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Step
 from cellconsole.session.allocation import Allocation
-from cellconsole.status import masking
 from cellconsole.study.outcomes import policy_of
 from cellconsole.tui import cell_screen, panel
 from tests.rig import Rig

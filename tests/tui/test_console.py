@@ -2,13 +2,13 @@
 
 import pytest
 
-from cellconsole.errors import InputError
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.commands import ScoreTrial, SignIn
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
+from cellconsole.util.errors import InputError
 from tests.rig import ENDLESS, Rig
 from tests.screen import console, eventually, running, text
 

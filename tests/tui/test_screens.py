@@ -5,8 +5,8 @@ import re
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from cellconsole.results.status_text import panel_lines
 from cellconsole.runner.steps import Step
-from cellconsole.status.text import panel_lines
 from tests.gallery import SCREENS, SIZES, TASK, Still, showing
 from tests.screen import strips, text
 

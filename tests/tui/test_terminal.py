@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from cellconsole.evidence.verify.session import verify_session
+from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.keyguard import QUIET_GAP
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT

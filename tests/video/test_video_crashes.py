@@ -7,7 +7,7 @@ from unittest.mock import Mock
 import pytest
 
 from cellconsole.spec.camera import Camera
-from cellconsole.system import POSIX
+from cellconsole.util.system import POSIX
 from cellconsole.video import seal
 from cellconsole.video.encode import encode
 from cellconsole.video.interfaces import Frame

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cellconsole.errors import Problem
 from cellconsole.spec.camera import Camera
+from cellconsole.util.errors import Problem
 from cellconsole.video import capture, feed, watch
 from cellconsole.video.check import check_camera
 from cellconsole.video.landmarks import Landmarks

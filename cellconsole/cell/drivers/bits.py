@@ -12,10 +12,10 @@ from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPo
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.points import is_on
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile, Point
 from cellconsole.spec.terms import STOP_KINDS, Motion
+from cellconsole.util.errors import Problem
 
 _FAULT = Problem(NAME, "It reports a fault.", "Clear it at the controller.")
 _BUSY = Problem(NAME, "It is busy with something else.", "Look at the controller's own display.")

@@ -21,8 +21,8 @@ from cellconsole.cell.interfaces import (
 from cellconsole.cell.process import Program
 from cellconsole.cell.scripts import cannot_start, missing_scripts
 from cellconsole.cell.templates import fill, matches, values_of
-from cellconsole.errors import Problem
 from cellconsole.spec.terms import Motion
+from cellconsole.util.errors import Problem
 
 NAME = "policies"
 _LOOK = 0.005

@@ -17,10 +17,10 @@ from cellconsole.cell.driver import Driver, RawLog, ReportsSafety, Setup
 from cellconsole.cell.interfaces import DeviceError, Reading
 from cellconsole.cell.modbus import Link, ModbusLink
 from cellconsole.cell.points import Points, is_on
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile, Signature
 from cellconsole.spec.terms import SafetyKind
+from cellconsole.util.errors import Problem
 
 NAME = "controller"
 STRANGER = Problem(

@@ -11,9 +11,9 @@ from cellconsole.cell.driver import RawLog, ResetsScene
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
 from cellconsole.cell.modbus import ModbusLink
 from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.terms import Motion
+from cellconsole.util.errors import Problem
 
 
 @dataclass

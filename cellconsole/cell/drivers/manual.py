@@ -8,8 +8,8 @@ from threading import Event
 
 from cellconsole.cell.driver import ReportsSafety, ResetsScene, RunsEpisodes, SelectsPolicy, Setup
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
-from cellconsole.errors import Problem
 from cellconsole.spec.terms import Motion
+from cellconsole.util.errors import Problem
 
 _LOOK = 0.02
 

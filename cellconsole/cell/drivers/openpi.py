@@ -27,8 +27,8 @@ from cellconsole.cell.drivers.openpi_link import (
 )
 from cellconsole.cell.drivers.shadow import Copy, Shadow
 from cellconsole.cell.interfaces import Order, PolicyNotLoaded
-from cellconsole.errors import Problem
-from cellconsole.importers.actions_format import SHADOW_LOG
+from cellconsole.cell.shadow_log_format import SHADOW_LOG
+from cellconsole.util.errors import Problem
 
 NAME = "policies"
 _POSE = "reset_pose"  # The robot's client takes its start pose from this key of the metadata.

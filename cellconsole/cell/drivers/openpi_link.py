@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
-from cellconsole.passwords import resolve
+from cellconsole.util.passwords import resolve
 
 LINK_ERRORS = (OSError, ValueError, WebSocketException)
 ROUTER_HEADER = "cellconsole-router"

@@ -13,10 +13,10 @@ from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPo
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, STRANGER, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.presence import BEAT, OTHER_CONSOLE, Presence
-from cellconsole.errors import Problem
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile
 from cellconsole.spec.terms import Ending, Motion, SafetyKind
+from cellconsole.util.errors import Problem
 
 _FROZEN = Problem(NAME, "Its program is not running.", "Start the program on the controller.")
 _REBOOTED = Problem(NAME, "It restarted.", "Check the robot and the scene.")

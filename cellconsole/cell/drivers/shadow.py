@@ -18,7 +18,7 @@ import numpy as np
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.drivers.openpi_link import LINK_ERRORS, OpenpiLink
 from cellconsole.cell.interfaces import Order
-from cellconsole.importers.actions_format import FORMAT
+from cellconsole.cell.shadow_log_format import FORMAT
 
 BACKLOG = 32  # Requests that may wait for a slow shadow. Each holds camera images.
 _LARGEST_REPLY = 2**20  # Decoding more would keep the interpreter from the robot's requests.

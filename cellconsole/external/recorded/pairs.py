@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.labels import Codes, Scores, crossed, in_order
+from cellconsole.external.readers.trials import Trials
 from cellconsole.external.recorded.results import Paired
-from cellconsole.importers.labels import Codes, Scores, crossed, in_order
-from cellconsole.importers.trials import Trials
 from cellconsole.stats import (
     Decision,
     NoWorseDecision,
@@ -20,6 +19,7 @@ from cellconsole.stats import (
 from cellconsole.study.questions.no_worse import described
 from cellconsole.study.shapes import NoWorseResult
 from cellconsole.study.tally import PairTable
+from cellconsole.util.errors import InputError
 
 Places = NDArray[np.intp]
 

@@ -13,9 +13,9 @@ from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax
 
-from cellconsole.errors import InputError
 from cellconsole.external.recorded.results import Ranked
 from cellconsole.stats import Interval
+from cellconsole.util.errors import InputError
 
 PRIOR_SD = 3.0
 

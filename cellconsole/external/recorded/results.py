@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from cellconsole.importers.reading import ReadingAccount
+from cellconsole.external.readers.reading import ReadingAccount
 from cellconsole.stats import Interval
 from cellconsole.study.shapes import Comparison, Results
 

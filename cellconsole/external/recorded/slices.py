@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cellconsole.importers.labels import Flags, Labels, Scores, crossed
-from cellconsole.importers.trials import Trials
+from cellconsole.external.readers.labels import Flags, Labels, Scores, crossed
+from cellconsole.external.readers.trials import Trials
 from cellconsole.study.shapes import Breakdown, Slice, rate
 
 MAX_SLICES = 200

@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.labels import Codes
+from cellconsole.external.readers.trials import Trials
 from cellconsole.external.recorded.pairs import Places, compare, find_blocks, replay, shared, within_margin
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
 from cellconsole.external.recorded.shortlist import chosen, contests, shortlist
 from cellconsole.external.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
 from cellconsole.external.recorded.wording import Circumstances, verdict
-from cellconsole.importers.labels import Codes
-from cellconsole.importers.trials import Trials
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
 from cellconsole.study.shapes import Exploratory, NoWorseResult, PolicyResult
+from cellconsole.util.errors import InputError
 
 MAX_REPLAYED_PAIRS = 20_000  # In each comparison.
 

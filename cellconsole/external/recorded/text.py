@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from cellconsole.external.recorded import wording as recorded
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
-from cellconsole.plain_text import sectioned
+from cellconsole.results.status_text import bar
 from cellconsole.results.text import comparison_paragraphs, exploratory_paragraphs, policy_paragraphs
-from cellconsole.status.text import bar
 from cellconsole.study.shapes import Results
 from cellconsole.study.wording import figures
-from cellconsole.text import count
+from cellconsole.util.plain_text import sectioned
+from cellconsole.util.text import count
 
 
 def analysis_lines(results: RecordedResults | PooledResults, width: int) -> list[str]:

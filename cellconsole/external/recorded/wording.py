@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from cellconsole.external.readers.cells import fold
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
-from cellconsole.importers.cells import fold
 from cellconsole.study.questions import no_worse
 from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span
 from cellconsole.study.wording.verdicts import (
@@ -16,7 +16,7 @@ from cellconsole.study.wording.verdicts import (
     pairs_won,
     shared_alpha,
 )
-from cellconsole.text import count, some
+from cellconsole.util.text import count, some
 
 EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."
 UNCORRECTED = "Intervals are at 95% each, and are not corrected for the number of comparisons."

@@ -4,11 +4,11 @@ import json
 from math import ceil
 from pathlib import Path
 
-from cellconsole.errors import InputError
 from cellconsole.external.screening.results import Screened
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.yamlfile import Source, load
-from cellconsole.text import inert
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import inert
 
 _BLOCKS = 100  # Over all scenarios, unless the user says otherwise.
 

@@ -6,16 +6,16 @@ from math import nextafter
 
 import numpy as np
 
-from cellconsole.errors import InputError
+from cellconsole.external.readers.cells import key
+from cellconsole.external.readers.labels import Codes, Scores, crossed
+from cellconsole.external.readers.trials import Trials
 from cellconsole.external.recorded.results import RecordedResults
 from cellconsole.external.recorded.shortlist import chosen, place
 from cellconsole.external.recorded.summary import Choices, analyse
 from cellconsole.external.screening.results import Candidate, Gain, Screened, ScreeningStanding
-from cellconsole.importers.cells import key
-from cellconsole.importers.labels import Codes, Scores, crossed
-from cellconsole.importers.trials import Trials
 from cellconsole.stats import newcombe_paired, newcombe_unpaired, wilson
-from cellconsole.text import percent
+from cellconsole.util.errors import InputError
+from cellconsole.util.text import percent
 
 _BASELINES = ("incumbent", "baseline", "production")
 _MIX_EFFECT = 0.01  # The most of a gap in success that uneven mixes of scenarios may account for.

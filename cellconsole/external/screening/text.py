@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cellconsole.external.recorded.text import rates, readings
 from cellconsole.external.screening import wording as screening
 from cellconsole.external.screening.results import Screened
-from cellconsole.plain_text import sectioned
 from cellconsole.results.text import exploratory_paragraphs
+from cellconsole.util.plain_text import sectioned
 
 
 def screen_lines(found: Screened, width: int) -> list[str]:

@@ -6,7 +6,7 @@ from cellconsole.external.recorded.wording import ONE_BY_ONE, pairing, shortened
 from cellconsole.external.screening.powered import Powered
 from cellconsole.external.screening.results import Candidate, Gain, Screened
 from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span, span
-from cellconsole.text import count, percent, some, spoken
+from cellconsole.util.text import count, percent, some, spoken
 
 SIMULATED = "SIMULATED: a screen can reject a policy. It never certifies one: only trials in the cell can."
 POWERED = (

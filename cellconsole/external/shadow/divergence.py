@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellconsole.importers.actions import ActionLog
+from cellconsole.external.readers.actions import ActionLog
 
 Limits = dict[str, tuple[float, float]]
 _APART = 10  # Neighbouring steps are one moment.

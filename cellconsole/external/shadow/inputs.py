@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cellconsole.errors import InputError
+from cellconsole.cell.shadow_log_format import SHADOW_LOG
+from cellconsole.external.readers.cells import key, number
 from cellconsole.external.shadow.divergence import Limits
-from cellconsole.importers.actions_format import SHADOW_LOG
-from cellconsole.importers.cells import key, number
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.folder import Folder, find_session
 from cellconsole.session.store import Session
 from cellconsole.spec.model import nearest
 from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.errors import InputError
 
 _EVERY = "all"
 

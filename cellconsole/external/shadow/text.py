@@ -2,8 +2,8 @@
 
 from cellconsole.external.shadow import wording
 from cellconsole.external.shadow.divergence import Dimension, Divergence, Moment
-from cellconsole.plain_text import section, table
-from cellconsole.text import count, fit
+from cellconsole.util.plain_text import section, table
+from cellconsole.util.text import count, fit
 
 _MOST_EPISODES = 20
 

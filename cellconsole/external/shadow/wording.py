@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cellconsole.external.shadow.divergence import Divergence
 from cellconsole.study.wording.verdicts import SIMULATED
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 NO_EVIDENCE = (
     "Agreement is no evidence of success, and divergence is none of failure: the shadow never acted, so it "

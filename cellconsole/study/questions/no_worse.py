@@ -22,7 +22,7 @@ from cellconsole.study.questions.pairing import Pairing
 from cellconsole.study.shapes import BEYOND_CHANCE, Finding, NoWorseResult, Qualification, Results, rate
 from cellconsole.study.tally import PairTable
 from cellconsole.study.wording import figures, verdicts, voids
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 _RULES = {1: SequentialNoWorse}  # By a session's `rule_version`.
 _HARMS = ("safety interventions", "major or critical failures", "critical failures")

@@ -1,7 +1,7 @@
 """What is said of a canary."""
 
 from cellconsole.study.shapes import CanaryResult
-from cellconsole.text import count, spoken
+from cellconsole.util.text import count, spoken
 
 ROLLED_BACK = "ROLLED BACK"
 NO_REGRESSION = "NO REGRESSION DETECTED"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cellconsole.stats import Interval
 from cellconsole.study.shapes import PolicyResult, Rate
-from cellconsole.text import decimals, percent
+from cellconsole.util.text import decimals, percent
 
 
 def span(interval: Interval | tuple[float, float]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cellconsole.study.shapes import Agreement, Comparison, Grading, GradingLine, Share
 from cellconsole.study.wording.figures import counted
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 OWED = {
     "first": "first grade",

@@ -14,7 +14,7 @@ from cellconsole.study.shapes import (
 )
 from cellconsole.study.wording import voids
 from cellconsole.study.wording.figures import p_value, points, points_span
-from cellconsole.text import count, percent, spoken
+from cellconsole.util.text import count, percent, spoken
 
 HEADLINES = {
     "continue": "CONTINUE",

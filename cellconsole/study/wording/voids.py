@@ -2,7 +2,7 @@
 
 from cellconsole.study.shapes import Qualification, Results
 from cellconsole.study.wording.figures import p_value
-from cellconsole.text import count
+from cellconsole.util.text import count
 
 
 def doubt(results: Results, question: str, *policies: str) -> str:

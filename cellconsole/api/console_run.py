@@ -1,0 +1,182 @@
+"""Wiring for one run of a console: the locks, the session, the drivers and the runner."""
+
+import logging
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from cellconsole.cell.interfaces import Episode, Order
+from cellconsole.cell.rawlog import RawFile
+from cellconsole.runner.commands import Press
+from cellconsole.runner.steps import Action
+from cellconsole.runner.unattended import Unattended, obstacle
+from cellconsole.runner.view import AutoOperator, Console
+from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_moved, remember
+from cellconsole.session.locks import hold_cell, hold_session
+from cellconsole.session.moves import noticing_a_move
+from cellconsole.session.store import Session, create_session, prepare_folder
+from cellconsole.session.weights import Progress
+from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.wiring import Wiring
+from cellconsole.util.errors import InputError
+from cellconsole.util.system import CLOSING_SIGNALS
+from cellconsole.video.recorder import open_recorder
+
+if TYPE_CHECKING:
+    from cellconsole.api.fleet import Joining
+    from cellconsole.runner.runner import Runner
+
+
+class ConsoleRun:
+    """A session with its cameras and its runner.
+
+    For a simulated cell, `reach` replaces how the policies are reached, and `retime` how long an episode
+    took.
+    `database` is the address of a fleet's, where that is not the one which the folder remembers.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        wiring: Wiring,
+        *,
+        auto_operator: AutoOperator | None = None,
+        reach: Callable[[Sequence[Policy]], Sequence[Policy]] | None = None,
+        database: str | None = None,
+        retime: Callable[[Order, Episode], Episode] | None = None,
+    ) -> None:
+        self.session, self._wiring, self._auto_operator = session, wiring, auto_operator
+        self._reach, self._retime, self._database = reach or wiring.cell.fleet.reached, retime, database
+        self._raw_log = RawFile(session.folder.sealed / "devices.log")
+        self.recorder = open_recorder(wiring.cell.cameras, session.folder.clips, self._raw_log)
+
+    @cached_property
+    def runner(self) -> "Runner":
+        """Not yet started."""
+        from cellconsole.cell.assembly import assemble
+        from cellconsole.cell.doctor import check_before_trials
+        from cellconsole.runner.runner import Runner
+
+        session, wiring, auto_operator = self.session, self._wiring, self._auto_operator
+        cell = assemble(
+            wiring,
+            self._reach(session.versions[-1].written.protocol.policies),
+            session.folder.sealed,
+            self._raw_log,
+        )
+        cell.retime = self._retime or cell.retime
+        if auto_operator is None and obstacle(session.protocol, cell.traits) is None:
+            auto_operator = Unattended()
+        checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
+        fleet = None
+        if session.state.fleet:
+            from cellconsole.api.fleet import lease_scheduler
+
+            fleet = lease_scheduler(session, wiring.cell.fleet, self._database)
+        return Runner(
+            session,
+            cell,
+            self.recorder,
+            auto_operator=auto_operator,
+            reach=self._reach,
+            fleet=fleet,
+            checkup=checkup,
+            notify=wiring.cell.notify,
+        )
+
+
+@contextmanager
+def locked_session(
+    folder: Folder,
+    plan: Plan | None,
+    wiring: Wiring,
+    secret: bytes | None = None,
+    *,
+    opened: Session | None = None,
+    progress: Progress = lambda done, total: None,
+    joining: "Joining | None" = None,
+) -> Iterator[Session]:
+    """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
+    clear_old_checkpoints()
+    refuse_if_moved(folder)
+    frozen_beside = None
+    if joining and not folder.holds_session:
+        plan, frozen_beside = joining.charter.plan(0), joining.attachments(progress)
+    elif plan and not folder.holds_session:
+        from cellconsole.api.attachments import attachments
+
+        frozen_beside = attachments(plan, progress)
+    with ExitStack() as stack:
+        stack.enter_context(hold_cell(wiring.addresses, folder))
+        prepare_folder(folder)
+        stack.enter_context(hold_session(folder))
+        if folder.holds_session:
+            session = opened or Session(folder)
+            session.log.catch_up()
+            if plan and not joining:
+                session.require_plan(plan)
+        else:
+            assert plan
+            session = create_session(
+                folder,
+                plan,
+                wiring.files,
+                simulated=wiring.cell.simulated,
+                secret=secret,
+                attachments=frozen_beside,
+                joins=joining.event(wiring.cell.fleet.name or folder.path.resolve().name)
+                if joining
+                else None,
+            )
+        if joining:
+            joining.enter(session)
+        remember(folder)
+        stack.enter_context(noticing_a_move(folder))
+        stack.enter_context(_debug_log(folder))
+        yield session
+
+
+@contextmanager
+def _debug_log(folder: Folder) -> Iterator[None]:
+    """`CELLCONSOLE_LOG=debug` asks for it. It lies in `sealed/`, since it may name a policy."""
+    if not (level := os.environ.get("CELLCONSOLE_LOG", "").upper()):
+        yield
+        return
+    if level not in logging.getLevelNamesMapping():
+        raise InputError(f"CELLCONSOLE_LOG is {level.lower()!r}. Give debug, info or warning, or unset it.")
+    logger, handler = (
+        logging.getLogger("cellconsole"),
+        logging.FileHandler(folder.sealed / "debug.log", encoding="utf-8"),
+    )
+    handler.setFormatter(logging.Formatter("%(asctime)s %(name)s %(message)s"))
+    logger.setLevel(level)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        handler.close()
+
+
+@contextmanager
+def closing_on_signals(runner: Console, then: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """A closed terminal or a shutdown stops the episode and closes the log."""
+
+    def close(*_: object) -> None:
+        runner.send(Press(Action.CLOSE))
+        then()
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = {each: signal.signal(each, close) for each in (*CLOSING_SIGNALS, signal.SIGINT)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

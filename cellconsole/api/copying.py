@@ -1,0 +1,99 @@
+"""Next week's study, from a session's frozen files. Comments stay as they were written."""
+
+from io import StringIO
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from cellconsole.api.starter import Answers, starter_files
+from cellconsole.results.gate import candidate_of
+from cellconsole.session.folder import find_session
+from cellconsole.session.store import Session
+from cellconsole.session.versions import photo_file
+from cellconsole.spec.model import plain_key
+from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, rubric_file
+from cellconsole.spec.wiring import CELL_FILE
+from cellconsole.spec.yamlfile import Source
+
+
+def copied_files(source: Path, name: str | None, baseline: str | None, *, promote: bool) -> dict[str, bytes]:
+    """By their names. Every path in them is one of these, or absolute."""
+    session = Session(find_session(source))
+    written = session.versions[-1].written
+    made, document = dict(written.files), _load(written.files[PROTOCOL_FILE])
+    top = [document, *filter(None, [_get(document, "acceptance")])]
+    protocol = next(each for each in top if _key(each, "policies"))
+    for each in top:
+        each.pop(_key(each, "retest_of"), None)
+        _set(each, "name", name)
+        _set(_get(each, "scoring"), "rubric", RUBRIC_FILE)
+        for task, entry in zip(written.protocol.tasks, _get(each, "tasks") or (), strict=False):
+            made |= _task_files(session, task.name, entry)
+    policies = _get(protocol, "policies")
+    for policy, entry in zip(written.protocol.policies, policies, strict=True):
+        _set(entry, "weights", session.weights[policy.name].path if policy.weights else None)
+    if promote:
+        names = [policy.name for policy in written.protocol.policies]
+        chosen = candidate_of(names, baseline, "--baseline")
+        fresh = {"name": next(each for each in ("candidate", "next") if each != chosen.casefold())}
+        protocol[_key(protocol, "policies")] = [policies[names.index(chosen)], fresh]
+    return made | {PROTOCOL_FILE: _dump(document)} | _cell_files(session)
+
+
+def _task_files(session: Session, task: str, entry: Any) -> dict[str, bytes]:
+    if not isinstance(entry, dict):
+        return {}
+    entry.pop(_key(entry, "deferred"), None)
+    _set(entry, "rubric", rubric_file(task))
+    photos, made = _get(entry, "photos") or {}, {}
+    for holder, key in [(entry, _key(entry, "photo")), *((photos, key) for key in photos)]:
+        if (
+            key is not None
+            and holder[key]
+            and (frozen := session.attachment(name := photo_file(holder[key])))
+        ):
+            holder[key], made[name] = name, frozen.read_bytes()
+    return made
+
+
+def _cell_files(session: Session) -> dict[str, bytes]:
+    """A simulation's cell is gone, and an archive has none: those get the usual example."""
+    frozen = {PurePosixPath(name).name: session.folder.frozen / name for name in session.state.cell_files}
+    if (session.folder.sealed / "simulation.json").exists() or not frozen.get(CELL_FILE, Path()).is_file():
+        return {CELL_FILE: starter_files(Answers())[CELL_FILE]}
+    made = {name: path.read_bytes() for name, path in frozen.items()}
+    cell = _load(made[CELL_FILE])
+    _set(_get(cell, "controller"), "profile", "controller.yaml")
+    for number, fixture in enumerate(_get(cell, "fixtures") or (), 1):
+        _set(fixture, "profile", f"fixture-{number}.yaml")
+    return made | {CELL_FILE: _dump(cell)}
+
+
+def _key(mapping: Any, name: str) -> Any:
+    """As the file spells it, or None."""
+    return (
+        next((key for key in mapping if plain_key(key) == name), None) if isinstance(mapping, dict) else None
+    )
+
+
+def _get(mapping: Any, name: str) -> Any:
+    return mapping[key] if (key := _key(mapping, name)) else None
+
+
+def _set(mapping: Any, name: str, value: str | None) -> None:
+    """Only where the file has that key already."""
+    if value and _get(mapping, name):
+        mapping[_key(mapping, name)] = value
+
+
+def _load(content: bytes) -> Any:
+    return YAML().load(Source(Path(), content).text)
+
+
+def _dump(document: Any) -> bytes:
+    yaml, text = YAML(), StringIO()
+    yaml.width = 1000
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(document, text)
+    return text.getvalue().encode()

@@ -1,1 +1,0 @@
-"""Wiring: builds a runner from a protocol, a cell file and a folder."""

@@ -1,1 +1,0 @@
-"""What others check a session by."""

@@ -1,1 +1,0 @@
-"""Drivers for other people's stacks. Each needs an extra, and runs in a process of its own."""

@@ -1,1 +1,0 @@
-"""The masked view: all that reaches the operator."""

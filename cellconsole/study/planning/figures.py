@@ -1,0 +1,19 @@
+"""How a plan writes a rate, a chance and a time."""
+
+from cellconsole.util.text import duration
+
+
+def rate(share: float) -> str:
+    return f"{share * 100:.6g}%"
+
+
+def chance(share: float, digits: int = 0) -> str:
+    """Never rounded to a certainty."""
+    least = 0.01 / 10**digits
+    if share < least:
+        return f"<{least:.{digits}%}"
+    return f">{1 - least:.{digits}%}" if share > 1 - least else f"{share:.{digits}%}"
+
+
+def floor_time(minutes: float) -> str:
+    return f"{minutes / 60:,.0f} h" if minutes >= 6000 else duration(minutes * 60)

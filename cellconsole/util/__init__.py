@@ -1,0 +1,1 @@
+"""Small helpers that every part uses: errors, files, text and the operating system."""
