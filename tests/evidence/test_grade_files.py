@@ -189,15 +189,33 @@ def test_importing_twice_changes_nothing_and_a_change_needs_a_reason(tmp_path):
     assert "replaced some (misread the rubric)" in done("results", home)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("सुनील", "सोनल", "सुनल"),
+        ("Dũng", "Dung", "Dụng"),
+        ("Jan A.", "Jana", "Jan A"),
+        ("علی", "علی\u200cمحمد", "مریم"),
+    ],
+)
+def test_names_that_differ_in_more_than_case_and_spacing_are_different_people(tmp_path, names):
+    operator, first, second = names
+    session = new_session(tmp_path, scoring=INDEPENDENT, trials_per_task_per_condition=2)
+    session.record(ev.SignedIn(operator=operator))
+    play(session, candidate_wins, clips=filming(session))
+    assert grade(session, "first", first).stored == 4
+    assert grade(session, "second", second).stored == 2
+
+
 def test_nobody_grades_what_they_operated_or_scored(tmp_path):
     session = new_session(tmp_path, scoring=INDEPENDENT, trials_per_task_per_condition=2)
     session.record(ev.SignedIn(operator="Operator Zoë"))
     play(session, candidate_wins, clips=filming(session))
     with pytest.raises(InputError, match="operated in this session"):
-        grade(session, "first", " operator-zoe")
+        grade(session, "first", " OPERATOR  zoe\u0308")
     grade(session, "first", "grader-1")
     with pytest.raises(InputError, match="has scored this trial before"):
-        grade(session, "second", "Grader 1")
+        grade(session, "second", "Grader-1 ")
     grade(session, "second", "grader-2", opposite)
     grade(session, "rescore", "grader-2")
     for earlier in ("grader-1", "grader-2"):

@@ -10,12 +10,14 @@ from cellconsole.results.status_refresh import refresh_status
 from cellconsole.session.events import BundleExported, Grade, Graded, GradingStage
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
-from cellconsole.study.grading import operators, person, replaces_scores
+from cellconsole.study.grading import replaces_scores
 from cellconsole.util.errors import InputError
+from cellconsole.util.names import person
 from cellconsole.util.text import count
 
 _MOST_LISTED = 20
 _MOST_NAME = 100
+_WITHOUT_JOINERS = str.maketrans("", "", "\u200c\u200d")  # Persian and Sinhala names are spelled with these.
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,15 @@ def _bundle(session: Session, path: Path, file: GradesFile) -> tuple[BundleExpor
 
 def _grader(session: Session, path: Path, written: str, given: str) -> str:
     name = " ".join((written.strip() or given).split())
-    if not name or len(name) > _MOST_NAME or not name.isprintable():
+    if not name or len(name) > _MOST_NAME or not name.translate(_WITHOUT_JOINERS).isprintable():
         raise InputError(
             f"{path} needs its grader's name, of up to {_MOST_NAME} printable characters. "
             "Fill it in, or give --grader NAME."
         )
     if given.strip() and person(given) != person(name):
         raise InputError(f"{path} names {name} as its grader, not {given}. Leave out --grader.")
-    if session.protocol.scoring.grader == "independent" and person(name) in operators(session.state):
+    operated = any(person(shift.operator) == person(name) for shift in session.state.shifts)
+    if operated and session.protocol.scoring.grader == "independent":
         raise InputError(
             f"{name} operated in this session, and the protocol asks for an independent grader. "
             "Nothing was stored. Give the bundle to someone else."
