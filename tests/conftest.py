@@ -16,11 +16,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl+C, and so would every process that a test starts and interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# Cells are locked in the temporary folder, and a worker may get the pty that another has just unplugged.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp()
-    Path(tempfile.tempdir).chmod(0o1777)
-    atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
+# Cells are locked in the temporary folder. With one of its own, a run of the tests meets no other's locks.
+os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp()
+Path(tempfile.tempdir).chmod(0o1777)
+atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -78,6 +78,7 @@ class SelectsPolicy(Driver, ABC):
 
     blind: ClassVar[bool] = True  # False if it has to tell the operator which policy that is.
     prepares: ClassVar[bool] = False  # True if `select` must be called even where it only runs episodes.
+    loads_all = False  # True if `select` loads every policy, so that its time tells nothing of any one.
 
     @abstractmethod
     def select(self, order: Order, halt: Event) -> None:
@@ -119,6 +120,7 @@ class RunsEpisodes(Moves):
     can_stop = True  # False if `abort` cannot stop the robot. The screen then says so.
     ends_itself = True  # False if only the operator can tell that an episode is over.
     success_signal = False  # True if `run` gives `Episode.signal`.
+    loads_after_start = False  # True if `run` loads the policy. The record then says that load times showed.
 
     @abstractmethod
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:

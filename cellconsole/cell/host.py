@@ -26,7 +26,16 @@ from cellconsole.util.passwords import redact
 
 BEAT = 0.1  # Seconds between signs of life, in each direction.
 SILENCE = 2.0
-TRAITS = ("blind", "prepares", "can_stop", "ends_itself", "success_signal", "by_hand")
+TRAITS = (
+    "blind",
+    "prepares",
+    "loads_all",
+    "can_stop",
+    "ends_itself",
+    "success_signal",
+    "loads_after_start",
+    "by_hand",
+)
 _MOTIONS = ("run", "reset")
 _AT_ONCE = ("abort", "acknowledge", "serve", "withhold")  # These must not wait behind a call that blocks.
 

@@ -93,6 +93,7 @@ class Traits:
     success_signal: bool = False
     load_time: float = 0  # As the cell file declares it.
     loads_during_reset: bool = False
+    loads_after_start: bool = False  # The start key loads the policy, so no padding can hide its load time.
 
 
 class Cell(Protocol):

@@ -272,6 +272,7 @@ class Machine:
                     blind=traits.blind,
                     sampled=self._cell.reading().sampled,
                     cameras=tuple(camera.name for camera in self._recorder.health()),
+                    loads_after_start=traits.loads_after_start,
                 )
             )
             self._monitor.checked = True

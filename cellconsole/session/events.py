@@ -97,6 +97,7 @@ class ConsoleOpened(Event):
     blind: bool
     sampled: bool
     cameras: tuple[str, ...]
+    loads_after_start: bool = False  # The start key loads the policy, so its load time can be seen.
 
 
 @_record
@@ -212,11 +213,11 @@ class EpisodeEnded(Event):
 
 @_record
 class LoadOverran(Event):
-    """A policy took longer to load than the cell file's `load_time`, so the padding is raised."""
+    """A policy took longer to load than the time that every load is padded to, so that time is raised."""
 
     type: Literal["load_overran"] = "load_overran"
     ticket: str
-    declared: float
+    declared: float  # The cell file's `load_time`. Where it has none, the time that the console measured.
     raised: float
 
 

@@ -77,10 +77,19 @@ class State:
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
     _last_correction: Correction | None = None
     _grades_came_last: bool = False
+    _load_times_showed: bool = False
 
     @property
     def simulated(self) -> bool:
         return bool(self.started and self.started.simulated) or any(each.simulated for each in self.consoles)
+
+    @property
+    def load_times_showed(self) -> bool:
+        """Whether the operator could see how long a counted attempt's policy took to load.
+
+        Either the load overran its padding, or the cell loads its policies after the start key.
+        """
+        return self._load_times_showed
 
     @property
     def operator(self) -> str | None:
@@ -151,6 +160,8 @@ class State:
 
     def _load_overran(self, event: ev.LoadOverran) -> None:
         self.load_times[event.declared] = event.raised
+        if self.current and self.current.run:
+            self._load_times_showed = True
         self._remark(event)
 
     def _attempt_opened(self, event: ev.AttemptOpened) -> None:
@@ -173,6 +184,8 @@ class State:
             attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
             if attempt.run:
                 attempt.run.latest[attempt.position] = attempt
+                if self.consoles and self.consoles[-1].loads_after_start:
+                    self._load_times_showed = True
 
     def _reset_ended(self, event: ev.ResetEnded) -> None:
         self.motion = None
