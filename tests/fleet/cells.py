@@ -32,7 +32,13 @@ class Fleet:
         joining, folder = fleet.Joining.of(self.url, self.name, None), Folder(self.folder / name)
         plan, beside = joining.charter.plan(0), joining.attachments(quietly)
         session = create_session(
-            folder, plan, {}, simulated=True, attachments=beside, joins=joining.event(name)
+            folder,
+            plan,
+            {},
+            simulated=True,
+            secret=name.encode(),
+            attachments=beside,
+            joins=joining.event(name),
         )
         joining.enter(session)
         self.cells.append(Cell(session, FleetCell(**own), url))
