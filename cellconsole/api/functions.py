@@ -17,7 +17,7 @@ from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.external.recorded.summary import Choices, analyse
 from cellconsole.pages import history as histories
 from cellconsole.session import store
-from cellconsole.session.folder import Folder, all_sessions, new_folder
+from cellconsole.session.folder import Folder, all_sessions, given_path, new_folder
 from cellconsole.spec.plan import load_plan
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.planning.forecast import StudyPlan, plan_study
@@ -56,7 +56,7 @@ def simulate(
     from cellconsole.sim.robot import INSTANT
 
     planned = load_plan(Path(protocol))
-    folder = new_folder(planned.protocol.name) if session is None else Folder(Path(session))
+    folder = new_folder(planned.protocol.name) if session is None else Folder(given_path(session))
     opened = store.Session(folder) if folder.holds_session else None
     size = len((opened or planned).protocol.policies)
     before = SimulatedRates.stored(folder) or SimulatedRates.usual(planned.protocol, secrets.randbelow(2**31))
@@ -149,7 +149,7 @@ def analyze(
 
 def verify(path: AnyPath, *, head: str | None = None) -> Findings:
     """Check a session, a bundle or an archive. `head` is a hash that was kept elsewhere."""
-    return verify_path(Path(path), head)
+    return verify_path(given_path(path), head)
 
 
 def history(folder: AnyPath | None = None) -> histories.History:

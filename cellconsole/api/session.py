@@ -12,7 +12,7 @@ from cellconsole.results.gate import STILL_BLIND, GateResult, candidate_of, fail
 from cellconsole.results.status_refresh import refresh_status
 from cellconsole.results.trials import trial_rows
 from cellconsole.session import store
-from cellconsole.session.folder import Folder, find_session
+from cellconsole.session.folder import Folder, find_session, given_path, named_session
 from cellconsole.session.status import Panel, ShownRate, age, read_status
 from cellconsole.spec.plan import load_plan
 from cellconsole.study.grading import grades_owed
@@ -59,7 +59,8 @@ class StudySession:
     """A session's folder. Each call sees whatever a console has logged since the last."""
 
     def __init__(self, path: AnyPath | None = None) -> None:
-        self._folder = find_session(None if path is None else Path(path))
+        self._folder = find_session(None if path is None else given_path(path))
+        self._named = None if path is None else self._folder.path
         self._opened: LiveStudy | None = None
 
     def __repr__(self) -> str:
@@ -80,6 +81,7 @@ class StudySession:
 
     def unblind(self, *, by: str, reason: str) -> None:
         """Open the allocation. It is logged, cannot be undone, and before the decision is a deviation."""
+        named_session(self._named)
         unblinded.unblind(session := self._live().session, by, reason)
         refresh_status(session)
 
@@ -102,11 +104,14 @@ class StudySession:
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> Proposal:
         """Put an edited protocol in force, if `confirm` agrees. `progress` follows the hashing of weights."""
+        if not dry_run:
+            named_session(self._named)
         amender = Amender(self._live().session, load_plan(Path(protocol)), progress)
         return amender.commit(by, reason) if not dry_run and confirm(amender.proposal) else amender.proposal
 
     def close(self, *, by: str, reason: str) -> None:
         """End the study as halted. This is no `close` of a file: an open session holds nothing."""
+        named_session(self._named)
         close_study(self._live().session, by, reason)
 
     def gate(
@@ -115,6 +120,8 @@ class StudySession:
         """Whether the candidate may ship. `unblind_by` opens a finished session that owes no grades."""
         from cellconsole.archive.verify.session import verify_session
 
+        if unblind_by is not None:
+            named_session(self._named)
         try:
             live = self._live()
         except ConsoleError as error:
@@ -149,5 +156,5 @@ class StudySession:
 
 
 def open_session(path: AnyPath | None = None) -> StudySession:
-    """The session in that folder, or else the newest one."""
+    """The session in that folder, or else the newest one, which can only be read."""
     return StudySession(path)

@@ -25,6 +25,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text
 SessionDir = Annotated[
     Path | None, typer.Argument(metavar="DIR", help="The session's folder. Default: the newest session.")
 ]
+NamedSessionDir = Annotated[
+    Path | None, typer.Argument(metavar="DIR", help="The session's folder. It must be named.")
+]
 
 
 def print_json(value: object) -> None:
@@ -77,33 +80,6 @@ def read_numbers(flag: str, written: str | None) -> list[float] | None:
         raise InputError(
             f"Cannot use {flag} {str(written)[:40]!r}. Give one number for each policy, with commas."
         ) from None
-
-
-def write_new(path: Path, text: str, replacing: str | None = None) -> None:
-    """Never over a user's own file: only over one that begins with `replacing`."""
-    try:
-        if path.exists() and not (replacing and path.read_bytes().startswith(replacing.encode())):
-            raise InputError(f"{path} exists already. Name another, or remove it.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error
-
-
-def write_over(path: Path, text: str, session: Path) -> None:
-    """For what a pipeline writes again on every run. Never over a file of the session's record."""
-    parts = (
-        path.resolve().relative_to(session.resolve()).parts
-        if path.resolve().is_relative_to(session.resolve())
-        else ()
-    )
-    if parts and parts[0] in ("events.jsonl", "status.json", "frozen", "sealed", "clips"):
-        raise InputError(f"{path} belongs to the session. Name another file.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error
 
 
 def text_width() -> int:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
-from cellconsole.session.folder import find_session
+from cellconsole.session.folder import find_session, named_session
 from cellconsole.util.errors import InputError
 from cellconsole.util.text import count
 
@@ -48,7 +48,7 @@ def export(
             f"{out} would be a folder with a file's name. Name a folder or a .zip. "
             "For a table, use `cellconsole trials`; for a page, `cellconsole report`."
         )
-    opened = Session(find_session(session))
+    opened = Session(find_session(session) if archive else named_session(session))
     mark = "SIMULATED. " if opened.state.simulated else ""
     with _progress_bar() as progress:
         if archive:

@@ -202,7 +202,7 @@ def gate(
                 name=name, candidate=candidate or "the candidate", result="no_answer", reasons=[str(error)]
             )
 
-    gating.announce(gating.awaited(ask, None, wait), junit, markdown, Path(db), as_json)
+    gating.announce(gating.awaited(ask, None, wait), junit, markdown, as_json)
 
 
 @app.command()

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.session.folder import named_session
 from cellconsole.util.errors import InputError
+from cellconsole.util.outputs import write_output
 
 if TYPE_CHECKING:
     from cellconsole.results.gate import GateResult
@@ -43,11 +45,11 @@ def gate(
     from cellconsole import api
 
     require_unblinder(unblind, by)
-    opened = api.open_session(session)
+    opened = api.open_session(named_session(session).path if unblind else session)
     found = awaited(
         lambda: opened.gate(candidate, allow_simulated=allow_simulated, unblind_by=by), opened.head, wait
     )
-    announce(found, junit, markdown, opened.path, as_json)
+    announce(found, junit, markdown, as_json)
 
 
 def require_unblinder(unblind: bool, by: str | None) -> None:
@@ -67,16 +69,14 @@ def awaited(ask: Callable[[], "GateResult"], head: Callable[[], str] | None, wai
     return found
 
 
-def announce(
-    found: "GateResult", junit: Path | None, markdown: Path | None, record: Path, as_json: bool
-) -> None:
-    """Nothing is written into `record`. It ends the command."""
+def announce(found: "GateResult", junit: Path | None, markdown: Path | None, as_json: bool) -> None:
+    """It ends the command."""
     from cellconsole.results import gate as formats
     from cellconsole.util.plain_text import wrapped
 
     for path, written in ((junit, formats.junit), (markdown, formats.markdown)):
         if path:
-            write_over(path, written(found), record)
+            write_output(path, written(found))
     if as_json:
         print_json(found.to_dict())
     else:

@@ -9,7 +9,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar, text_width
 from cellconsole.cli.result_flags import Encoding
-from cellconsole.session.folder import find_session
+from cellconsole.session.folder import find_session, named_session
 from cellconsole.util.errors import InputError
 from cellconsole.util.text import count
 
@@ -23,9 +23,7 @@ app = typer.Typer(help="Import graders' files, and see what is still owed.", no_
 def import_(
     paths: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="PATH", help="The session's folder (default: the newest), then a grades file."
-        ),
+        typer.Argument(metavar="PATH", help="The session's folder, then a grades file."),
     ],
     grader: Annotated[str | None, typer.Option(metavar="NAME", help="If the file names no grader.")] = None,
     amend: Annotated[
@@ -41,7 +39,7 @@ def import_(
     if len(paths) > 2:
         raise InputError("Grades are imported one file at a time. Give the session's folder and one file.")
     *folder, file = sorted(paths, key=Path.is_file)
-    session = Session(find_session(folder[0] if folder else None))
+    session = Session(named_session(folder[0] if folder else None))
     done = import_grades(session, file, grader, amend, encoding)
     if as_json:
         print_json({"imported": asdict(done), **_standing(session)})

@@ -11,6 +11,7 @@ from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema
 from cellconsole.cli.common import at_terminal, print_lines
 from cellconsole.util.errors import InputError
 from cellconsole.util.files import write_durably
+from cellconsole.util.outputs import check_output
 from cellconsole.util.system import shell_word
 from cellconsole.util.text import inert
 
@@ -122,8 +123,8 @@ def new(
 
 
 def _write(folder: Path, made: dict[str, bytes]) -> None:
-    for path in filter(Path.exists, map(folder.joinpath, made)):
-        raise InputError(f"{path} exists already. Name another folder.")
+    for name in made:
+        check_output(folder / name)
     try:
         for name, content in (made | schema_files()).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

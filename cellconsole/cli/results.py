@@ -7,17 +7,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines, text_width
+from cellconsole.cli.common import (
+    AsJson,
+    NamedSessionDir,
+    SessionDir,
+    at_terminal,
+    print_json,
+    print_lines,
+    text_width,
+)
 from cellconsole.results.status_text import unblinding_warning
-from cellconsole.session.folder import find_session
-from cellconsole.util.errors import CheckError, InputError
+from cellconsole.session.folder import named_session
+from cellconsole.util.errors import CheckError
 
 if TYPE_CHECKING:
     from cellconsole.session.store import Session
 
 
 def unblind(
-    session: SessionDir = None,
+    session: NamedSessionDir = None,
     *,
     by: Annotated[str, typer.Option(metavar="NAME", help="Who opens it.")],
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")],
@@ -60,20 +68,15 @@ def follow_unblinded(path: Path | None, by: str, reason: str) -> Callable[[int],
 
 
 def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
-    """It cannot be undone, so as a deviation it is never done to a session that was not named."""
     from cellconsole.results import unblinded
     from cellconsole.results.status_refresh import refresh_status
     from cellconsole.session.store import Session
     from cellconsole.study.grading import grades_owed
     from cellconsole.study.live import LiveStudy
 
-    (session := Session(find_session(path))).require_whole_study()
+    (session := Session(named_session(path))).require_whole_study()
     warning = unblinding_warning(LiveStudy(session).decision, grades_owed(session))
     if warning and not unblinded.is_unblinded(session):
-        if path is None:
-            raise InputError(
-                f"{warning} To unblind it all the same, name its folder: {session.folder.quoted}"
-            )
         print(warning, file=sys.stderr)
         if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
             raise CheckError("It is still blind.")

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import print_json, print_lines, text_width, write_new
+from cellconsole.cli.common import print_json, print_lines, text_width
 from cellconsole.cli.result_flags import ResultFlags, with_result_flags
 from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.outputs import write_output
 from cellconsole.util.system import shell_word
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def screen(
     found = _screened(files or [], real, columns, choices, floor, keep)
     closing = ["--out FILE writes a protocol for those that go on."] if found.remaining else []
     if out and found.remaining:
-        write_new(out, protocol_text(found, out, trials))
+        write_output(out, protocol_text(found, out, trials))
         found = replace(found, protocol=str(out))
         closing = [
             f"Wrote {out}. Give each policy its slot, command or url, then:",

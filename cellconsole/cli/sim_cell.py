@@ -56,9 +56,9 @@ def sim_cell(
     """Serve the simulated cell on loopback. Type a fault's name to inject it."""
     from dataclasses import replace
 
-    from cellconsole.cli.common import write_new
     from cellconsole.sim.cell import SimulatedCell
     from cellconsole.sim.robot import LIVE, SimPolicy
+    from cellconsole.util.outputs import write_output
     from cellconsole.util.system import CLOSING_SIGNALS
 
     success = read_rates("--rates", rates, None)
@@ -74,7 +74,7 @@ def sim_cell(
         text, faults = served.cell_file.read_text("utf-8"), served.faults(_SECONDS)
         faults = {name: each for name, each in faults.items() if cameras or not name.startswith("camera_")}
         if cell:
-            write_new(cell, text, replacing=text.splitlines()[0])
+            write_output(cell, text)
         print(f"# SIMULATED cell, slots 1 to {len(policies)}. Its cell file is {cell or served.cell_file}:")
         print(f"{text}# Ctrl+C ends it. Type a fault's name to inject it, or help to list them.", flush=True)
 

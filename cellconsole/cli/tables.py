@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, write_over
+from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
 from cellconsole.util.errors import InputError
+from cellconsole.util.outputs import write_output
 from cellconsole.util.text import count
 
 
@@ -35,7 +36,7 @@ def trials(
     else:
         text.writelines(json.dumps(row) + "\n" for row in rows)
     if out:
-        write_over(out, text.getvalue(), opened.path)
+        write_output(out, text.getvalue())
     if as_json:
         print_json(rows)
     elif out:

@@ -8,7 +8,7 @@ import typer
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
 from cellconsole.cli.status import show_status
 from cellconsole.results.status_text import progress
-from cellconsole.session.folder import all_sessions, find_session, sessions_home
+from cellconsole.session.folder import all_sessions, find_session, named_session, sessions_home
 from cellconsole.session.status import age, read_status
 from cellconsole.util.errors import ConsoleError, InputError
 from cellconsole.util.text import duration, fit
@@ -36,7 +36,7 @@ def watch(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "watch --unblinded",
 ) -> None:
     """Follow a session live, read-only."""
-    folder = find_session(session)
+    folder = named_session(session) if unblinded else find_session(session)
     read_status(folder)
     if not at_terminal():
         raise InputError("`watch` needs a terminal. Use `ssh -t`, or `cellconsole status`.")

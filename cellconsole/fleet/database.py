@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from cellconsole.util.errors import CheckError, InputError, needs_extra
+from cellconsole.util.outputs import refuse_inside_record
 
 VERSION = 1
 # Only the first three may be read by a role that watches.
@@ -57,6 +58,8 @@ class Database:
         elif "://" in url:
             raise InputError("A database is postgresql://USER@HOST/NAME, or the path of an SQLite file.")
         else:
+            if create:
+                refuse_inside_record(Path(url))
             self.address, self._password = str(Path(url).absolute()), ""
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.store import Session
 from cellconsole.util.errors import InputError
-from cellconsole.util.files import appearing_whole
+from cellconsole.util.outputs import appearing_whole
 
 PAGE = "index.html"
 

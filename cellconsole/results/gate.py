@@ -56,6 +56,9 @@ class GateResult(Jsonable):
     verdict: list[str] = field(default_factory=list)
     head: str | None = None
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     @property
     def exit_status(self) -> int:
         return _EXITS[self.result]

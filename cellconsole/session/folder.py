@@ -102,6 +102,21 @@ def find_session(path: Path | None) -> Folder:
     return Folder(path)
 
 
+def named_session(path: Path | None) -> Folder:
+    """The session for an act that is logged, and so cannot be undone. The newest one is never assumed."""
+    if path is None:
+        hint = "".join(f" The newest is {folder.quoted}" for folder in all_sessions()[:1])
+        raise InputError(f"This cannot be undone, so name the session's folder.{hint}")
+    return find_session(path)
+
+
+def given_path(path: str | os.PathLike[str]) -> Path:
+    """A path from a user. An empty one is refused, since Python would read it as the working folder."""
+    if not os.fspath(path):
+        raise InputError("A path is empty, as when a variable is not set. Name the folder or file.")
+    return Path(path)
+
+
 def refuse_if_moved(folder: Folder) -> None:
     """The command that opened it must not begin a new session in its place, unless in an empty folder."""
     if folder.holds_session or (folder.path.is_dir() and not any(folder.path.iterdir())):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from itertools import accumulate
 from unicodedata import combining, east_asian_width
 
-# Control characters drive terminals; bidirectional overrides reorder the text around them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Control characters drive terminals; bidirectional overrides reorder the text around them. XML
+# forbids most of the first, and the surrogates, U+FFFE and U+FFFF.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LISTED = 12
 
 
 def inert(text: str) -> str:
-    """One line that a terminal shows and does not obey."""
+    """One line that a terminal shows and does not obey, and that XML can hold."""
     return _UNSAFE.sub(lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 

@@ -172,7 +172,7 @@ def test_a_session_in_a_folder_of_ones_own_is_found_again(tmp_path):
 def test_an_early_unblinding_never_falls_on_a_session_that_was_not_named():
     folder = play(new_session(sessions_home()), lambda order: True, 2).session.folder
     refused = cli("unblind", "--by", "me", "--reason", "another session ended")
-    assert (refused.returncode, f"name its folder: {folder.path}" in refused.stderr) == (2, True)
+    assert (refused.returncode, f"The newest is {folder.path}" in refused.stderr) == (2, True)
     with Terminal([*CELLCONSOLE, "unblind", folder.path, "--by", "me", "--reason", "r"]) as terminal:
         terminal.see("cannot be undone")
         terminal.press("\r")

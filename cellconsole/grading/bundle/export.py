@@ -20,7 +20,8 @@ from cellconsole.session.store import Session
 from cellconsole.spec.plan import PROTOCOL_FILE, rubric_file
 from cellconsole.study.grading import replaces_scores
 from cellconsole.util.errors import CheckError, InputError
-from cellconsole.util.files import file_hash, refuse_existing
+from cellconsole.util.files import file_hash
+from cellconsole.util.outputs import check_output
 from cellconsole.video.remux import remux_salted
 
 # With no vowel and no digit, a name spells nothing, and no spreadsheet takes it for a number or a date.
@@ -54,7 +55,7 @@ def write_bundle(
             f"{session.folder.path} is read-only, and a bundle is logged in its session. "
             "Use the owner's account, or the session's own folder and not a read-only copy."
         )
-    refuse_existing(out)
+    check_output(out)
     # The names are random, so their order is too, and every list and file follows it.
     chosen = choose(session, stage, only_new=only_new)
     trials = dict(sorted({_name(12): each for each in chosen}.items()))

@@ -18,10 +18,8 @@ from cellconsole.study.shapes import Results
 from cellconsole.study.wording import figures, grading, verdicts
 from cellconsole.util import text
 from cellconsole.util.errors import InputError
-from cellconsole.util.files import replacing
+from cellconsole.util.outputs import write_output
 
-# How the two kinds of report begin. No other file is ever written over.
-_OPENINGS = (b"<!doctype html>\n<!-- cellconsole report", b'{\n  "report": "cellconsole"')
 # How a finding begins, where it does not begin with a policy's name.
 _FINDINGS = (verdicts.NO_DIFFERENCE, "Pooled over ")
 
@@ -42,7 +40,7 @@ def write_report(report: Report, out: Path, review: str | None = None) -> None:
         content = json.dumps(report.as_json(), indent=2, allow_nan=False) + "\n"
     else:
         content = page(report, review)
-    _write(content, out)
+    write_output(out, content)
 
 
 def write_history(history: History, out: Path) -> None:
@@ -50,22 +48,7 @@ def write_history(history: History, out: Path) -> None:
         raise InputError(
             f"{out}: the history is written as HTML. Name a file that ends in .html, or use --json."
         )
-    _write(_pages().get_template("history.html").render(history=history), out)
-
-
-def _write(content: str, out: Path) -> None:
-    try:
-        if out.exists():
-            with out.open("rb") as existing:
-                if not existing.read(100).startswith(_OPENINGS):
-                    raise InputError(
-                        f"{out} exists already, and is not a report. Name another, or remove it."
-                    )
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(out) as draft:
-            draft.write_bytes(content.encode())
-    except OSError as error:
-        raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from error
+    write_output(out, _pages().get_template("history.html").render(history=history))
 
 
 def page(report: Report, review: str | None = None) -> str:
