@@ -7,6 +7,7 @@ from cellconsole.api.attachments import photos
 from cellconsole.results.amendments import false_winner_bound
 from cellconsole.results.status_refresh import refresh_status
 from cellconsole.session.events import StudyClosed
+from cellconsole.session.frozen import with_passwords
 from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
 from cellconsole.session.versions import Version, next_version
@@ -86,11 +87,11 @@ class Amender:
     def _require_reachable(self) -> None:
         """An open console could not select a policy that has lost its slot, command or address."""
         session = self._session
+        known = [*self._edited.protocol.policies, *session.protocol.policies]
+        policies = with_passwords(without_passwords(self._edited), known).protocol.policies
         for name in (name for name in session.state.cell_files if name.endswith(CELL_FILE)):
             if not session.state.simulated and (session.folder.frozen / name).is_file():
-                load_wiring(session.folder.frozen / name, frozen=True).check_policies(
-                    self._edited.protocol.policies
-                )
+                load_wiring(session.folder.frozen / name, frozen=True).check_policies(policies)
 
     def _weights(self, progress: Progress) -> dict[str, bytes]:
         """Weights may move, but must stay the same. Only those whose path differs are hashed again."""

@@ -1,5 +1,6 @@
 """Next week's study, from a session's frozen files. Comments stay as they were written."""
 
+from contextlib import suppress
 from io import StringIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,18 +11,21 @@ from cellconsole.api.starter import Answers, starter_files
 from cellconsole.results.gate import candidate_of
 from cellconsole.session.folder import find_session
 from cellconsole.session.store import Session
-from cellconsole.session.versions import photo_file
+from cellconsole.session.versions import photo_file, versioned
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, rubric_file
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.redacted import with_commands
 from cellconsole.spec.wiring import CELL_FILE
-from cellconsole.spec.yamlfile import Source
+from cellconsole.spec.yamlfile import Source, load
+from cellconsole.util.errors import InputError
 
 
 def copied_files(source: Path, name: str | None, baseline: str | None, *, promote: bool) -> dict[str, bytes]:
     """By their names. Every path in them is one of these, or absolute."""
     session = Session(find_session(source))
     written = session.versions[-1].written
-    made, document = dict(written.files), _load(written.files[PROTOCOL_FILE])
+    made, document = dict(written.files), _load(_with_secrets(session))
     top = [document, *filter(None, [_get(document, "acceptance")])]
     protocol = next(each for each in top if _key(each, "policies"))
     for each in top:
@@ -39,6 +43,18 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
         fresh = {"name": next(each for each in ("candidate", "next") if each != chosen.casefold())}
         protocol[_key(protocol, "policies")] = [policies[names.index(chosen)], fresh]
     return made | {PROTOCOL_FILE: _dump(document)} | _cell_files(session)
+
+
+def _with_secrets(session: Session) -> bytes:
+    """The protocol in force with its commands, where this account may read them."""
+    written = session.versions[-1].written
+    name = versioned(PROTOCOL_FILE, len(session.versions) - 1)
+    for path in (session.folder.sealed / name, session.folder.frozen / name):
+        with suppress(InputError):
+            if load(source := Source.read(path), Protocol) == written.protocol:
+                return source.content
+    # Its commands are those of an earlier version, which the amendment did not repeat.
+    return with_commands(Source(Path(name), written.files[PROTOCOL_FILE]), written.protocol.policies).content
 
 
 def _task_files(session: Session, task: str, entry: Any) -> dict[str, bytes]:

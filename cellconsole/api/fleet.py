@@ -19,6 +19,7 @@ from cellconsole.fleet.study import SharedStudy
 from cellconsole.results.masking import Mask
 from cellconsole.runner.member import LeaseScheduler, Member
 from cellconsole.session.events import FleetAct, JoinedFleet
+from cellconsole.session.frozen import with_passwords
 from cellconsole.session.log import utc_now
 from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
@@ -26,6 +27,7 @@ from cellconsole.session.versions import versioned
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, parse_weights, weights_file
 from cellconsole.spec.cellfile import FleetCell
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
+from cellconsole.spec.protocol import Protocol
 from cellconsole.study.changes import changes
 from cellconsole.util.errors import InputError
 from cellconsole.util.files import write_durably
@@ -68,12 +70,14 @@ def _create(database: Database, charter: Charter) -> None:
 class Joining:
     """A study that a cell is about to join, or to go on with.
 
-    `folder` is where its weights are looked for.
+    `folder` is where its weights are looked for. `written` is the study's protocol as the user gave it,
+    with the commands' arguments and the passwords that the database lacks.
     """
 
     address: str
     charter: Charter
     folder: Path
+    written: Plan | None = None
 
     @classmethod
     def of(cls, url: str, name: str | None, plan: Plan | None, *, any_reach: bool = False) -> "Joining":
@@ -91,7 +95,14 @@ class Joining:
                     [f"This is not the protocol of {charter.name}:", *(e.text for e in differing), remedy]
                 )
             )
-        return cls(store.database.address, charter, plan.folder if plan else Path())
+        return cls(store.database.address, charter, plan.folder if plan else Path(), None if found else plan)
+
+    @property
+    def protocol(self) -> Protocol:
+        """The one in force, with whatever secrets are at hand."""
+        shared = self.charter.versions[-1].written
+        known = [*(self.written.protocol.policies if self.written else ()), *shared.protocol.policies]
+        return with_passwords(without_passwords(shared), known).protocol
 
     def attachments(self, progress: Progress) -> dict[str, bytes]:
         files = self.charter.attachments(0)
@@ -111,6 +122,8 @@ class Joining:
 
     def enter(self, session: Session) -> None:
         adopt(session, self.charter)
+        if self.written:
+            session.take_passwords(self.written)
         write_durably(session.folder.sealed / _ADDRESS_FILE, json.dumps(self.address).encode(), 0o600)
 
 

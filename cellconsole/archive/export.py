@@ -19,8 +19,10 @@ from cellconsole.archive.hashes import bundle_keys, logged_files
 from cellconsole.pages.report.content import Report, session_report
 from cellconsole.pages.report.page import write_report
 from cellconsole.results.unblinded import is_unblinded
-from cellconsole.session.frozen import is_private, redacted_name
+from cellconsole.session.frozen import is_private, may_be_redacted, redacted_name
 from cellconsole.session.store import Session
+from cellconsole.session.versions import versioned
+from cellconsole.spec.plan import PROTOCOL_FILE
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import appearing_whole
 from cellconsole.util.text import inert
@@ -116,11 +118,16 @@ def _logged(session: Session, copy: Path) -> dict[str, str]:
 
 
 def _redacted_files(session: Session) -> dict[str, bytes]:
-    """The plan's files that release 0.1.0 froze with a password in them, now without it."""
+    """The plan's files that an earlier release froze with secrets in them, now without those."""
+    shared = session.plan.files | {
+        versioned(PROTOCOL_FILE, number): version.written.files[PROTOCOL_FILE]
+        for number, version in enumerate(session.versions)
+    }
     return {
         name: content
-        for name, content in session.plan.files.items()
-        if hashlib.sha256(content).hexdigest() != session.state.frozen[name]
+        for name, content in shared.items()
+        if may_be_redacted(session.state, name)
+        and hashlib.sha256(content).hexdigest() != session.state.frozen[name]
     }
 
 

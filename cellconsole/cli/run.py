@@ -54,8 +54,8 @@ def run(
                 raise
     name = joining.charter.name if joining else plan.protocol.name if plan else None
     folder = (Folder(session) if session else new_folder(name)) if name else find_session(session)
-    if joining and wiring:
-        wiring.check_protocol(joining.charter.versions[-1].written.protocol)
+    if joining and wiring and not folder.holds_session:
+        wiring.check_protocol(joining.protocol)
     if wiring is None and not folder.holds_session:
         raise InputError("A new session needs --cell FILE. `cellconsole new` writes one.")
     if not at_terminal():

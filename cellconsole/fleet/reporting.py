@@ -7,6 +7,7 @@ from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charte
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.unblinded import interventions_by_policy
 from cellconsole.session import events as ev
+from cellconsole.session.frozen import frozen_path
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.study.changes import changes
@@ -111,7 +112,8 @@ def charter_of(sessions: Sequence[Session]) -> Charter:
             : len(each.state.fleet_acts)
         ]:
             raise CheckError(f"{each.folder.path} and {best.folder.path} have taken up different amendments.")
-    frozen = {name: (best.folder.frozen / name).read_bytes() for name in best.state.frozen if "/" not in name}
+    names = (name for name in best.state.frozen if "/" not in name)
+    frozen = {name: frozen_path(best.folder, best.state, name).read_bytes() for name in names}
     joined = membership(best)
     return Charter(
         name=joined.study,

@@ -1,11 +1,12 @@
 """The files under `frozen/`, and where their passwords are kept.
 
-The protocol and the rubric are frozen without passwords, so anyone may read them and check their hashes.
-A protocol that had one also lies in `sealed/` as written. A cell file is frozen whole, for its owner alone.
+The protocol and the rubric are frozen without passwords or commands' arguments, so anyone may read them
+and check their hashes. A protocol that had any also lies in `sealed/` as written. A cell file is frozen
+whole, for its owner alone.
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -14,6 +15,8 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.state import State
 from cellconsole.session.versions import versioned
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, plan_from, without_passwords
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.redacted import has_fingerprint, lacks_arguments, shared_policy
 from cellconsole.spec.wiring import CELL_FILE
 from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import CheckError, InputError
@@ -21,8 +24,7 @@ from cellconsole.util.files import file_hash, replacing, write_durably
 from cellconsole.util.passwords import redact, was_redacted
 from cellconsole.util.system import sync_folder
 
-PLAN_FILES = (PROTOCOL_FILE, RUBRIC_FILE)
-_FROZE_PASSWORDS = "0.1.0"
+_FROZE_PASSWORDS, _FROZE_ARGUMENTS = "0.1.0", "0.2.0"  # The last releases that did.
 
 
 def freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
@@ -57,25 +59,47 @@ def keep_passwords(folder: Folder, plan: Plan, version: int = 0) -> None:
 
 
 def redacted_name(name: str) -> str:
-    """What an archive calls its copy of a file that release 0.1.0 froze with a password in it."""
+    """What an archive calls its copy of a file that an earlier release froze with secrets in it."""
     return f"redacted-{name}"
+
+
+def may_be_redacted(state: State, name: str) -> bool:
+    """Whether the release that began the session could have frozen secrets in that file."""
+    software = state.started.software if state.started else None
+    if name.endswith(PROTOCOL_FILE):
+        return software in (_FROZE_PASSWORDS, _FROZE_ARGUMENTS)
+    return name == RUBRIC_FILE and software == _FROZE_PASSWORDS
 
 
 def redacted_copies(folder: Folder, state: State) -> list[str]:
     """The plan's files of which there is only such a copy. No logged hash vouches for it."""
-    if not (state.started and state.started.software == _FROZE_PASSWORDS and state.unblindings):
+    if not (state.started and state.unblindings):
         return []
+    froze_passwords = state.started.software == _FROZE_PASSWORDS
+
+    def withholds(text: str) -> bool:
+        return has_fingerprint(text) or (froze_passwords and was_redacted(text))
+
     return [
         name
-        for name in PLAN_FILES
-        if not (folder.frozen / name).exists()
+        for name in state.frozen
+        if may_be_redacted(state, name)
+        and not (folder.frozen / name).exists()
         and (copy := folder.frozen / redacted_name(name)).is_file()
-        and was_redacted(Source.read(copy).text)
+        and withholds(Source.read(copy).text)
     ]
 
 
-def frozen_plan(folder: Folder, state: State, version: int = 0) -> Plan:
-    """Only the policies' `url` and `command` have their passwords, and only for the session's owner."""
+def frozen_path(folder: Folder, state: State, name: str) -> Path:
+    """Where a frozen file lies, or the copy that an archive has in its place."""
+    return folder.frozen / (redacted_name(name) if name in redacted_copies(folder, state) else name)
+
+
+def frozen_plan(folder: Folder, state: State, version: int = 0, earlier: Sequence[Policy] = ()) -> Plan:
+    """Its files are in their shared form. For the session's owner, its policies have their secrets.
+
+    `earlier` are the policies of the versions before it, whose commands an amendment need not repeat.
+    """
     copies = redacted_copies(folder, state)
 
     def read(name: str, _: Path | None = None) -> Source:
@@ -87,17 +111,25 @@ def frozen_plan(folder: Folder, state: State, version: int = 0) -> Plan:
 
     name = versioned(PROTOCOL_FILE, version)
     stored = plan_from(read(name), read)
-    public = without_passwords(stored)
+    sealed: Sequence[Policy] = ()
     with suppress(InputError):  # There is none, or it is not for this account.
-        sealed = plan_from(Source.read(folder.sealed / name), read)
-        if without_passwords(sealed).protocol == public.protocol:
-            stored = sealed
-    return with_passwords(public, stored)
+        sealed = plan_from(Source.read(folder.sealed / name), read).protocol.policies
+    return with_passwords(without_passwords(stored), [*sealed, *stored.protocol.policies, *earlier])
 
 
-def with_passwords(public: Plan, written: Plan) -> Plan:
-    policies = tuple(
-        ours.model_copy(update={"url": theirs.url, "command": theirs.command})
-        for ours, theirs in zip(public.protocol.policies, written.protocol.policies, strict=True)
-    )
+def with_passwords(public: Plan, written: Sequence[Policy]) -> Plan:
+    """A shared plan with its secrets back, from the first of the `written` policies that has them."""
+
+    def restored(ours: Policy) -> Policy:
+        namesakes = [theirs for theirs in written if theirs.name == ours.name]
+        whole: dict[str, object] = {}
+        for theirs in reversed(namesakes):
+            shared = shared_policy(theirs)
+            if shared.command == ours.command and not lacks_arguments(theirs.command):
+                whole |= {"command": theirs.command, "env": theirs.env}
+            if shared.url == ours.url and not was_redacted(theirs.url or ""):
+                whole["url"] = theirs.url
+        return ours.model_copy(update=whole)
+
+    policies = tuple(map(restored, public.protocol.policies))
     return replace(public, protocol=public.protocol.model_copy(update={"policies": policies}))

@@ -22,6 +22,7 @@ from cellconsole.session.versions import Version, first_version, latest, next_ve
 from cellconsole.session.weights import WEIGHTS_FILE, Weights, parse_weights
 from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
 from cellconsole.spec.protocol import Policy, Protocol
+from cellconsole.spec.redacted import shared_policy
 from cellconsole.spec.yamlfile import Source, load
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import write_durably
@@ -57,7 +58,8 @@ class Session:
     def versions(self) -> list[Version]:
         """The first, and one for each amendment that the log has reached."""
         for amendment in self.state.amendments[len(self._versions) - 1 :]:
-            written = frozen_plan(self.folder, self.state, len(self._versions))
+            earlier = [each for old in reversed(self._versions) for each in old.written.protocol.policies]
+            written = frozen_plan(self.folder, self.state, len(self._versions), earlier)
             self._versions.append(next_version(self._versions[-1], written, amendment.blocks))
         return self._versions
 
@@ -87,11 +89,11 @@ class Session:
 
     @property
     def identified_policies(self) -> list[Policy]:
-        """With the `sha256` of the weights that were hashed."""
+        """In their shared form, with the `sha256` of the weights that were hashed."""
         hashed = self.weights
         return [
             each.model_copy(update={"sha256": hashed[each.name].sha256}) if each.name in hashed else each
-            for each in self.protocol.policies
+            for each in map(shared_policy, self.protocol.policies)
         ]
 
     def attachment(self, name: str) -> Path | None:
@@ -103,7 +105,8 @@ class Session:
         """The files come first, so a crash leaves the amendment either whole or not made."""
         with self.log.locked(), _writing(self.folder):
             version = len(self.versions)
-            files = {PROTOCOL_FILE: without_passwords(plan).files[PROTOCOL_FILE]} | attachments
+            shared = _shared_files(plan, in_fleet=self.state.fleet is not None)
+            files = {PROTOCOL_FILE: shared[PROTOCOL_FILE]} | attachments
             with ahead_of_log(self.folder, f"amendment-{version}"):
                 (self.folder.sealed / versioned(PROTOCOL_FILE, version)).unlink(missing_ok=True)
                 keep_passwords(self.folder, plan, version)
@@ -164,7 +167,13 @@ class Session:
                 f"Resume with `cellconsole run --session {self.folder.quoted}`, or change the study with "
                 f"`cellconsole amend {self.folder.quoted} PROTOCOL --by NAME --reason TEXT`."
             )
-        if (given := with_passwords(public, plan)).protocol != version.written.protocol:
+        self.take_passwords(plan)
+
+    def take_passwords(self, plan: Plan) -> None:
+        """Keep the secrets of a plan whose shared form is the one in force."""
+        version = self.versions[-1]
+        known = [*plan.protocol.policies, *version.written.protocol.policies]
+        if (given := with_passwords(without_passwords(plan), known)).protocol != version.written.protocol:
             with _writing(self.folder):
                 keep_passwords(self.folder, plan, len(self.versions) - 1)
             self._versions[-1] = replace(version, written=given, plan=next_version(version, given, 0).plan)
@@ -215,13 +224,14 @@ def create_session(
         write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
         keep_passwords(folder, plan)
         folder.clips.mkdir(exist_ok=True)
+    shared = _shared_files(plan, in_fleet=joins is not None)
     first = ev.SessionStarted(
         format=ev.FORMAT,
         software=__version__,
         rule_version=RULE_VERSION,
         session=secrets.token_hex(8),
         commitment=Allocation(secret, len(plan.protocol.policies)).commitment,
-        frozen=_freeze(folder, without_passwords(plan).files | (attachments or {}) | _as_cell(cell_files, 1)),
+        frozen=_freeze(folder, shared | (attachments or {}) | _as_cell(cell_files, 1)),
         simulated=simulated,
     )
     draft = folder.events.with_suffix(".new")
@@ -242,6 +252,11 @@ def _writing(folder: Folder) -> Iterator[None]:
         raise StorageError(
             f"{folder.path} cannot be written ({error.strerror}). Free some space, and run the command again."
         ) from error
+
+
+def _shared_files(plan: Plan, *, in_fleet: bool) -> dict[str, bytes]:
+    """A fleet's plan comes from its database, and every cell must freeze those very bytes."""
+    return plan.files if in_fleet else without_passwords(plan).files
 
 
 def _as_cell(files: dict[str, bytes], version: int) -> dict[str, bytes]:

@@ -9,7 +9,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cellconsole.spec.plan import Plan
-from cellconsole.spec.protocol import Policy
 from cellconsole.util.errors import InputError
 
 WEIGHTS_FILE = "weights.json"
@@ -54,17 +53,17 @@ def _hashed(path: Path, advance: Callable[[int], None] = lambda size: None) -> W
     return Weights(str(path), digests.get(path) or hashlib.sha256(os.fsencode(listing)).hexdigest(), stamp)
 
 
-def weights_paths(plan: Plan) -> dict[Policy, Path]:
+def weights_paths(plan: Plan) -> dict[str, Path]:
     """Of the policies that name any. Each is there, and holds a file."""
     named = {
-        each: (plan.folder / Path(each.weights).expanduser()).absolute()
+        each.name: (plan.folder / Path(each.weights).expanduser()).absolute()
         for each in plan.protocol.policies
         if each.weights
     }
     with _reading():
-        for policy, path in named.items():
+        for name, path in named.items():
             if not [each.stat() for each in _files(path)]:
-                raise InputError(f"{path} is an empty folder. Name the weights of {policy.name}.")
+                raise InputError(f"{path} is an empty folder. Name the weights of {name}.")
     return named
 
 
@@ -79,8 +78,8 @@ def hash_weights(plan: Plan, progress: Progress) -> dict[str, Weights]:
 
     with _reading():
         total = sum(each.stat().st_size for path in named.values() for each in _files(path))
-        for policy, path in named.items():
-            found[policy.name] = weights = _hashed(path, advance)
+        for policy in (policy for policy in plan.protocol.policies if policy.name in named):
+            found[policy.name] = weights = _hashed(named[policy.name], advance)
             if policy.sha256 not in (None, weights.sha256):
                 raise InputError(
                     f"The weights of {policy.name} have the SHA-256 {weights.sha256}, and the protocol "

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, mod
 from cellconsole.spec.camera import Camera, DeviceName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model
 from cellconsole.spec.profile import Address, Baud, Exchange, Parity, Seconds, Unit, Word
-from cellconsole.spec.protocol import Policy
+from cellconsole.spec.protocol import ApiKey, Environment, Policy
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
@@ -132,6 +132,7 @@ class CommandLines(Model):
 
     episode: Arguments | None = None  # Where the policy is not itself a command.
     reset: Arguments | None = None
+    env: Environment = Field(default_factory=dict)  # Added to the environment of every program.
     keep_loaded: bool = False
     ready: str | None = None
     start_line: Lines = ()
@@ -169,6 +170,7 @@ class Router(Model):
     host: HostName = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65535)] = 8000
     shadow: str | None = None  # A server that is sent a copy of every request, and never obeyed.
+    shadow_api_key: ApiKey | None = None
     patience: Seconds = 120  # For a server that is too busy to answer, as while it compiles its model.
 
 
@@ -189,6 +191,7 @@ class OwnReach(Model):
 
     slot: Word | None = None
     command: Arguments | None = None
+    env: Environment | None = None
     url: str | None = None
 
 

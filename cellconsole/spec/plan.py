@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.protocol import Protocol
-from cellconsole.spec.redacted import redacted
+from cellconsole.spec.redacted import redacted, without_arguments
 from cellconsole.spec.rubric import Rubric, read_rubric
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
@@ -45,7 +45,10 @@ def load_plan(path: Path) -> Plan:
 
 
 def without_passwords(plan: Plan) -> Plan:
-    sources = {name: redacted(Source(Path(name), content)) for name, content in plan.files.items()}
+    """The plan as it is frozen and shared, with no password and no command's arguments."""
+    written = {name: Source(Path(name), content) for name, content in plan.files.items()}
+    written[PROTOCOL_FILE] = without_arguments(written[PROTOCOL_FILE], plan.protocol.policies)
+    sources = {name: redacted(source) for name, source in written.items()}
     if all(sources[name].content == content for name, content in plan.files.items()):
         return plan
     return replace(plan_from(sources[PROTOCOL_FILE], lambda name, _: sources[name]), folder=plan.folder)

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, plain_key
 from cellconsole.spec.terms import Display, Endpoint, SafetyKind, Scalar
+from cellconsole.util.passwords import names_variable
 
 MAX_POLICIES = 8
 MAX_SCENARIOS = 500
@@ -54,12 +55,28 @@ def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
     return {str(key): (float(low), float(high)) for key, (low, high) in written.items()}
 
 
+def _variable(written: str) -> str:
+    if not names_variable(written):
+        raise ValueError('name the environment variable that holds it, such as "${OPENPI_API_KEY}".')
+    return written
+
+
+ApiKey = Annotated[str, AfterValidator(_variable)]
+Environment = dict[
+    Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")],
+    Annotated[str, Field(coerce_numbers_to_str=True)],
+]
+
+
 class Policy(Named):
     """A policy and how the cell reaches it. `checkpoint` and `settings` only identify it in reports."""
 
     slot: Annotated[int, Field(ge=0, le=65535, strict=True)] | None = None
     command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    env: Environment | None = None  # Added to the command's environment.
+    folder: str | None = None  # Where the command runs, relative to the protocol.
     url: str | None = None
+    api_key: ApiKey | None = None
     checkpoint: str | None = None
     settings: str | None = None
     weights: str | None = None  # A file or folder on this PC, relative to the protocol. It is hashed.

@@ -1,16 +1,106 @@
-"""A user's file without its passwords, and otherwise as it was written."""
+"""The form in which a protocol is shared: without its passwords, and without its commands' arguments.
 
+A password in an address is found by its shape. In a command any argument may be one, so they all make
+way for one fingerprint, by which two commands can still be compared.
+"""
+
+import hashlib
 import json
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from io import StringIO
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.tokens import ScalarToken
 
-from cellconsole.spec.yamlfile import Source
-from cellconsole.util.passwords import redact
+from cellconsole.spec.model import plain_key
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.util.passwords import WITHHELD, redact
+
+_PROMPT = "{instruction}"
+_FINGERPRINT = re.compile(r"\(withheld: [0-9a-f]{16}(, with \{instruction\})?\)")
+_PLAIN_PROGRAM = re.compile(r"[\w./~+-]+")  # Unlike TOKEN=x, or a whole command line in one string.
+
+
+def shared_policy(policy: Policy) -> Policy:
+    """The policy as shared files have it. One that was read from such a file is given back equal.
+
+    Two such policies have the same `command` only if they run the same program with the same arguments,
+    `env` and `folder`.
+    """
+    return policy.model_copy(
+        update={
+            "command": _shared_command(policy),
+            "env": policy.env and dict.fromkeys(policy.env, WITHHELD),
+            "url": policy.url and redact(policy.url),
+        }
+    )
+
+
+def lacks_arguments(command: Sequence[str] | None) -> bool:
+    """Whether the command is in its shared form, which cannot be run."""
+    return bool(command and _FINGERPRINT.fullmatch(command[-1]))
+
+
+def has_fingerprint(text: str) -> bool:
+    return _FINGERPRINT.search(text) is not None
+
+
+def _shared_command(policy: Policy) -> tuple[str, ...] | None:
+    command, env = policy.command, policy.env or {}
+    if command is None or lacks_arguments(command):
+        return command
+    program = command[:1] if _PLAIN_PROGRAM.fullmatch(command[0]) else ()
+    if command == program and not (env or policy.folder):
+        return command
+    # The password of an address is no part of it, so that one can be changed in the course of a study.
+    settings = {name: redact(value) for name, value in env.items()}
+    whole = json.dumps([list(map(redact, command)), settings, policy.folder], sort_keys=True)
+    # An amendment must know whether the instruction is the policy's prompt.
+    prompted = f", with {_PROMPT}" if _PROMPT in whole else ""
+    return (*program, f"(withheld: {_fingerprint(whole)}{prompted})")
+
+
+@lru_cache(maxsize=256)
+def _fingerprint(text: str) -> str:
+    """By a password hash, which makes each guess costly. Stored sessions rest on these parameters."""
+    return hashlib.scrypt(text.encode(), salt=b"cellconsole command", n=2**14, r=8, p=1, dklen=8).hex()
+
+
+def without_arguments(source: Source, policies: Sequence[Policy]) -> Source:
+    """A protocol's file with the commands of its `policies` in their shared form.
+
+    It is written anew if there is anything to withhold, since a comment may hold an earlier command.
+    """
+    pairs = [(policy, shared_policy(policy)) for policy in policies]
+    if all((policy.command, policy.env) == (shared.command, shared.env) for policy, shared in pairs):
+        return source
+    return with_commands(source, [shared for _, shared in pairs])
+
+
+def with_commands(source: Source, policies: Sequence[Policy]) -> Source:
+    """A protocol's file written anew, with the `command` and `env` of these policies in place of its own."""
+    data = Document.parse(source).data
+    entries = _value(data, "policies") or _value(_value(data, "acceptance"), "policies")
+    for entry, policy in zip(entries, policies, strict=True):
+        for key in entry if isinstance(entry, dict) else ():
+            if plain_key(key) in ("command", "env"):
+                entry[key] = policy.model_dump(mode="json")[plain_key(key)]
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.width, yaml.representer.sort_base_mapping_type_on_output = 2**20, False
+    yaml.dump(data, text)
+    return Source(source.path, text.getvalue().encode())
+
+
+def _value(mapping: dict[Any, Any], name: str) -> Any:
+    return next((value for key, value in mapping.items() if plain_key(key) == name), None)
 
 
 def redacted(source: Source) -> Source:
-    """The same object if it holds no password. The file must have been read without error before."""
+    """The file without the passwords of its addresses. It must have been read without error before."""
     text = source.text
     if (plain := redact(text)) == text:
         return source

@@ -17,6 +17,7 @@ from cellconsole.spec.profile import (
     shipped_profiles,
 )
 from cellconsole.spec.protocol import Policy, Protocol, Values
+from cellconsole.spec.redacted import lacks_arguments
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
 from cellconsole.util.passwords import redact, redacting_errors, require_variables, resolve, was_redacted
@@ -50,11 +51,15 @@ class Wiring:
         return [*wired, *(f"camera {source}" for source in sources if "://" not in source)]
 
     def check_environment(self, policies: tuple[Policy, ...] = ()) -> None:
-        """Refuse if a variable is missing that one of the addresses in use needs."""
-        addresses = [str(each.source) for each in self.cell.cameras]
-        if self.cell.driver("select") == "openpi":
-            addresses += [self.cell.openpi.shadow or "", *(each.url or "" for each in policies)]
-        require_variables(addresses)
+        """Refuse if a variable is missing that an address, an API key or an `env` in use needs."""
+        cell = self.cell
+        addresses, values = [str(each.source) for each in cell.cameras], list(cell.commands.env.values())
+        if cell.driver("select") == "openpi":
+            addresses += [cell.openpi.shadow or "", *(each.url or "" for each in policies)]
+            values += [cell.openpi.shadow_api_key or "", *(each.api_key or "" for each in policies)]
+        if cell.driver("select") == "command":
+            values += [value for each in policies for value in (each.env or {}).values()]
+        require_variables(addresses, values)
 
     def check_policies(self, policies: tuple[Policy, ...]) -> None:
         driver = self.cell.driver("select")
@@ -65,6 +70,11 @@ class Wiring:
                 raise InputError(
                     f"This cell selects policies by `{key}`, and the protocol gives none for {policy.name}. "
                     "Add it, or change `drivers.select` in the cell file."
+                )
+            if key == "command" and (lacks_arguments(policy.command) or was_redacted(str(policy.env))):
+                raise InputError(
+                    "A policy's `command` is withheld, as in every shared copy of a protocol. "
+                    "Name the protocol as it was written: `cellconsole run PROTOCOL ...`."
                 )
             if was_redacted(str(getattr(policy, key))):
                 raise InputError(

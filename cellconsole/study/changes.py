@@ -7,6 +7,7 @@ from typing import Literal
 from cellconsole.session.versions import Version
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy, Protocol, Task
+from cellconsole.spec.redacted import shared_policy
 from cellconsole.util.text import spoken
 
 ChangeKind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budget", "refused"]
@@ -26,7 +27,7 @@ EFFECTS: dict[ChangeKind, str] = {
 }
 _WORDING = {"name", "planning", "artifacts", "customer", "site", "cell_serial", "contract_clause", "warm_up"}
 _TASK_WORDING = {"instruction", "photo", "photos"}
-_REACH = {"slot", "command", "url", "weights"}
+_REACH = {"slot", "command", "env", "folder", "url", "api_key", "weights"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Change:
 def changed_prompts(before: Version, edited: Plan, cell_files: Iterable[bytes]) -> list[str]:
     """An instruction is mere wording only while no policy is given it."""
     was = {task.name: task.instruction for task in before.written.protocol.tasks}
-    commands = (word for policy in edited.protocol.policies for word in policy.command or ())
+    commands = (word for policy in edited.protocol.policies for word in shared_policy(policy).command or ())
     given = any(b"{instruction}" in text for text in (*cell_files, *map(str.encode, commands)))
     differing = (task.name for task in edited.protocol.tasks if task.instruction != was.get(task.name))
     return [
@@ -52,7 +53,7 @@ def changes(before: Version, edited: Plan) -> list[Change]:
     old, new = before.written.protocol, edited.protocol
     found = [
         *_settings(old, new),
-        *_listed("policy", old.policies, new.policies),
+        *_listed("policy", tuple(map(shared_policy, old.policies)), tuple(map(shared_policy, new.policies))),
         *_listed("task", old.tasks, new.tasks),
     ]
     if any(before.plan.rubric_of(task.name) != edited.rubric_of(task.name) for task in new.tasks):

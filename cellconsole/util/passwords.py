@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from cellconsole.util.errors import InputError
 
-_NO_LOGIN, _NO_TOKEN = "(login withheld)", "(withheld)"
+_NO_LOGIN, WITHHELD = "(login withheld)", "(withheld)"
 
 _NAMED = r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}"
 # Only as a whole part of the address, so that a password such as pa${ss}word is still just a password.
@@ -54,7 +54,7 @@ def redact(text: str) -> str:
     if "@" in text:
         for pattern in (_LOGIN, _LONE_NAME, _BARE_LOGIN):
             text = pattern.sub(_without_login, text)
-    return _TOKEN.sub(rf"\g<before>{_NO_TOKEN}", text)
+    return _TOKEN.sub(rf"\g<before>{WITHHELD}", text)
 
 
 def _without_login(found: re.Match[str]) -> str:
@@ -62,7 +62,7 @@ def _without_login(found: re.Match[str]) -> str:
 
 
 def was_redacted(text: str) -> bool:
-    return _NO_LOGIN in text or _NO_TOKEN in text
+    return _NO_LOGIN in text or WITHHELD in text
 
 
 @contextmanager
@@ -76,12 +76,24 @@ def redacting_errors() -> Iterator[None]:
         raise InputError(message) from None
 
 
-def require_variables(addresses: Iterable[str]) -> None:
-    """The message does not say which address needs a variable, since that could name a policy."""
+def names_variable(value: str) -> bool:
+    """Whether the whole value is a `${NAME}`."""
+    return re.fullmatch(_NAMED, value) is not None
+
+
+def from_environment(value: str) -> str:
+    """The value with each `${NAME}` replaced by that variable, as it is."""
+    require_variables(values=[value])
+    return re.sub(_NAMED, lambda found: os.environ[found[1]], value)
+
+
+def require_variables(addresses: Iterable[str] = (), values: Iterable[str] = ()) -> None:
+    """The message does not say what needs a variable, since that could name a policy."""
     names = {name for address in addresses for name in _VARIABLE.findall(address)}
+    names |= {name for value in values for name in re.findall(_NAMED, value)}
     if unset := sorted(name for name in names if not os.environ.get(name)):
         raise InputError(
-            f"Not set in the environment: {', '.join(unset)}. An address in the cell file or the protocol "
+            f"Not set in the environment: {', '.join(unset)}. The cell file or the protocol "
             f"needs {'it' if len(unset) == 1 else 'them'}. Run `export {unset[0]}=...` in this shell first."
         )
 

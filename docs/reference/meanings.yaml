@@ -37,8 +37,11 @@ Protocol:
 Policy:
   name: Its name in the results.
   slot: Its program number on the controller.
-  command: The program that runs it, as a list of arguments.
+  command: The program that runs it, as a list of arguments. Shared files have a fingerprint in place of the arguments.
+  env: Variables that are added to the command's environment. In a value, `${NAME}` is filled in from the console's.
+  folder: Where the command runs, relative to the protocol. By default, the protocol's own folder.
   url: The address of its openpi server.
+  api_key: The environment variable that holds the server's API key, as `${NAME}`.
   checkpoint: Text that identifies it in reports. The ROS 2 driver can send it to the robot.
   settings: More such text.
   weights: A file or folder on this PC, relative to the protocol. It is hashed, and checked before each trial.
@@ -145,6 +148,7 @@ Drivers:
 CommandLines:
   episode: The program that runs an episode, where the policy is not itself a command.
   reset: The program that resets the scene.
+  env: Variables that are added to every program's environment. In a value, `${NAME}` is filled in from the console's.
   keep_loaded: Load every policy once, and keep them all.
   ready: The line that says a program has loaded. It is then launched before the start key.
   start_line: The lines that it is sent at the start key.
@@ -162,6 +166,7 @@ Router:
   host: The address on which the router listens.
   port: Its port.
   shadow: A server that is sent a copy of every request, and never obeyed.
+  shadow_api_key: The environment variable that holds the shadow's API key, as `${NAME}`.
   patience: Seconds to wait for a server that is busy.
 Notify:
   command: It is run with no shell, and given the masked status on its input.
@@ -174,4 +179,5 @@ FleetCell:
 OwnReach:
   slot: In place of the protocol's.
   command: In place of the protocol's.
+  env: In place of the protocol's.
   url: In place of the protocol's.

@@ -13,6 +13,7 @@ from cellconsole.session.store import Session, create_session
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
+from cellconsole.spec.redacted import lacks_arguments
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.util.errors import CheckError, InputError
 from tests.evidence.evidence_sessions import finish
@@ -79,7 +80,7 @@ def test_only_the_owner_can_read_a_frozen_password_and_a_resume_has_it(tmp_path)
     assert reached_by(Session(folder).protocol) == reached_by(load_plan(tmp_path / "protocol.yaml").protocol)
     assert PLANTED in load_wiring(folder.frozen / "cell-1/cell.yaml", frozen=True).cell.cameras[0].source
     public = load_plan(folder.frozen / "protocol.yaml").protocol.policies
-    assert public[0].command == ("run", "http://127.0.0.1/?key=(withheld)", "x")
+    assert public[0].command[0] == "run" and lacks_arguments(public[0].command)
     assert public[1].url == "127.0.0.1:8002/?api_key=(withheld)&mode=fast"
 
 
@@ -106,7 +107,7 @@ def test_a_resume_closes_the_cell_file_that_the_first_release_left_open(tmp_path
 
 
 def test_a_redacted_copy_stands_in_for_no_later_releases_protocol(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "__version__", "0.2.0")
+    monkeypatch.setattr(store, "__version__", "0.3.0")
     folder = finish(locked(tmp_path), lambda order: True).folder
     (folder.frozen / "protocol.yaml").rename(folder.frozen / "redacted-protocol.yaml")
     with pytest.raises(CheckError, match="not the file that was frozen"):

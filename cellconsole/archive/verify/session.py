@@ -87,8 +87,9 @@ def _withheld(session: Session, archived: bool) -> dict[str, str]:
             why[name] = "only the session's owner can read it"
     for name in redacted_copies(folder, session.state) if archived else ():
         why[name] = (
-            f"0.1.0 froze a password in it. The figures rest on {redacted_name(name)}, for which the log "
-            f"has no hash. Compare that with the owner's file, whose SHA-256 is {session.state.frozen[name]}"
+            f"an earlier release froze passwords or a command's arguments in it. The figures rest on "
+            f"{redacted_name(name)}, for which the log has no hash. Compare that with the owner's file, "
+            f"whose SHA-256 is {session.state.frozen[name]}"
         )
     return {f"frozen/{name}": reason for name, reason in why.items()}
 

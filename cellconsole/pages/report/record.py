@@ -62,7 +62,7 @@ def record_of(session: Session, *, named: bool) -> Record:
         {
             key: " ".join(map(redact, value)) if isinstance(value, tuple) else redact(str(value))
             for key, value in policy
-            if value is not None
+            if value is not None and key != "env"  # The command's fingerprint covers it.
         }
         for policy in session.identified_policies
     ]
