@@ -1,5 +1,7 @@
 """A connection to PostgreSQL or SQLite, and the tables. The same SQL serves both."""
 
+import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,7 +35,8 @@ class DatabaseError(CheckError):
 
 
 def is_server(url: str) -> bool:
-    return url.startswith(("postgresql://", "postgres://"))
+    """A URL, or PostgreSQL's other form: `host=... dbname=...`."""
+    return bool(re.match(r"\s*(postgres(ql)?://|\w+\s*=)", url))
 
 
 class Database:
@@ -48,11 +51,17 @@ class Database:
                 import psycopg
             self._errors = (psycopg.Error,)
             try:
-                given = psycopg.conninfo.conninfo_to_dict(url)
+                given = psycopg.conninfo.conninfo_to_dict(url.strip())
             except psycopg.Error:
                 raise InputError(
-                    "Cannot read the database's address. Write postgresql://USER@HOST/NAME."
+                    "Cannot read the database's address. Write postgresql://USER@HOST/NAME. "
+                    "For an SQLite file with = in its name, begin the path with ./"
                 ) from None
+            # What the user gave, in the address or the environment, comes before our timeouts.
+            self._settings: dict[str, Any] = _TIMEOUTS | given
+            if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" in os.environ:
+                del self._settings["connect_timeout"]
+            given.pop("sslpassword", None)
             self._password = str(given.pop("password", ""))
             self.address = "postgresql://?" + urlencode(given, quote_via=quote)  # Safe to store and to show.
         elif "://" in url:
@@ -61,6 +70,10 @@ class Database:
             if create:
                 refuse_inside_record(Path(url))
             self.address, self._password = str(Path(url).absolute()), ""
+
+    def another(self) -> "Database":
+        """The same database, for another thread."""
+        return Database(self._url)
 
     def close(self) -> None:
         if link := self._link:
@@ -73,8 +86,7 @@ class Database:
         try:
             if self._link is None:
                 self._connect()
-            reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self._server else "BEGIN"
-            self.run(("BEGIN" if self._server else "BEGIN IMMEDIATE") if writes else reading)
+            self._begin(writes=writes)
             yield
             self.run("COMMIT")
         except self._errors as error:
@@ -94,13 +106,21 @@ class Database:
         cursor = self._link.execute(statement, values)
         return list(cursor.fetchall()) if cursor.description else []
 
+    def _begin(self, *, writes: bool) -> None:
+        if not self._server:
+            self.run("BEGIN IMMEDIATE" if writes else "BEGIN")
+            return
+        # A writer that waited for the study's row must see what was written meanwhile, whatever the
+        # database's default isolation. And a console that freezes must not keep that row locked.
+        level = "READ COMMITTED" if writes else "REPEATABLE READ READ ONLY"
+        self.run(f"BEGIN ISOLATION LEVEL {level}; SET LOCAL idle_in_transaction_session_timeout = '10s'")
+
     def _connect(self) -> None:
         if self._server:
             import psycopg
 
-            self._link = psycopg.connect(self._url, autocommit=True, **_TIMEOUTS)  # type: ignore[arg-type]
-            # A console that freezes must not keep the study locked.
-            self.run("SET idle_in_transaction_session_timeout = '10s'")
+            # Behind PgBouncer, other clients share the server's session. So nothing is prepared or set there.
+            self._link = psycopg.connect(autocommit=True, prepare_threshold=None, **self._settings)
             exists = self.run("SELECT to_regclass('cellconsole_schema')")[0][0]
         elif not (self._create or Path(self._url).is_file()):
             raise InputError(f"There is no database {self._url}. `cellconsole fleet create` makes one.")
@@ -112,7 +132,7 @@ class Database:
         if not exists and not self._create:
             raise InputError("The database holds no study. `cellconsole fleet create` begins one.")
         if not exists:
-            self.run("BEGIN")
+            self._begin(writes=True)
             for table in _TABLES:
                 self.run(f"CREATE TABLE {table}")
             self.run("CREATE INDEX cellconsole_changes ON cellconsole_leases (study, revision)")

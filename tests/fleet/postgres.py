@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.support import free_port, missing
+from tests.support import free_port, missing, need, until
 
 
 class Postgres(ExitStack):
@@ -44,3 +44,24 @@ class Postgres(ExitStack):
         with psycopg.connect(f"postgresql://admin@127.0.0.1:{self.port}/postgres", autocommit=True) as link:
             link.execute(f"CREATE DATABASE {name}")
         return f"postgresql://admin@127.0.0.1:{self.port}/{name}"
+
+
+class PgBouncer(ExitStack):
+    """In transaction mode, with so few server sessions that its clients must share them."""
+
+    def __init__(self, postgres, sessions):
+        super().__init__()
+        program, folder = need("pgbouncer"), Path(self.enter_context(tempfile.TemporaryDirectory()))
+        user = "postgres" if os.geteuid() == 0 else None
+        if user:
+            shutil.chown(folder, user)
+        self.port = free_port()
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=admin\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = any\npool_mode = transaction\ndefault_pool_size = {sessions}\nlogfile = log\n"
+        )
+        process = subprocess.Popen([program, "-q", "pgbouncer.ini"], user=user, cwd=folder)
+        self.enter_context(process)
+        self.callback(process.kill)
+        until(lambda: (folder / "log").exists() and "process up" in (folder / "log").read_text())
