@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cellconsole.util.errors import InputError
+from cellconsole.util.system import CLOSING_SIGNALS
 from cellconsole.util.text import count, inert
 
 By = Annotated[str, typer.Option(metavar="NAME", help="Who does this. It is logged.")]
@@ -47,6 +49,15 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """A closing signal ends the work as Ctrl+C does, so that it removes its drafts and ends its programs."""
+    with ExitStack() as restore:
+        for number in CLOSING_SIGNALS:
+            restore.callback(signal.signal, number, signal.signal(number, signal.default_int_handler))
+        yield
 
 
 def hashing(done: int, total: int) -> None:

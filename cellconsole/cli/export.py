@@ -1,17 +1,18 @@
 """`cellconsole export`: a grading bundle, or the archive."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
-from cellconsole.session.folder import find_session, named_session
+from cellconsole.cli.common import AsJson, SessionDir, interruptible, print_json, print_lines, progress_bar
+from cellconsole.session.folder import Folder, find_session, named_session
 from cellconsole.util.errors import InputError
 from cellconsole.util.text import count
+
+if TYPE_CHECKING:
+    from cellconsole.api.grading import GradingBundle
 
 _FILE_KINDS = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".html", ".pdf", ".txt", ".tar", ".gz", ".tgz")
 
@@ -37,10 +38,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a blind grading bundle, or the session's archive."""
-    from cellconsole.session.store import Session
-
-    if disputed and (archive or new or stage != "first"):
-        raise InputError("--disputed chooses its own trials. Leave out --archive, --stage and --new.")
+    if disputed and archive:
+        raise InputError("--disputed chooses its own trials. Leave out --archive.")
     if archive and (new or skip_damaged or stage != "first"):
         raise InputError("An archive holds the whole session. Leave out --stage, --new and --skip-damaged.")
     if out.suffix.lower() in _FILE_KINDS:
@@ -48,49 +47,49 @@ def export(
             f"{out} would be a folder with a file's name. Name a folder or a .zip. "
             "For a table, use `cellconsole trials`; for a page, `cellconsole report`."
         )
-    opened = Session(find_session(session) if archive else named_session(session))
-    mark = "SIMULATED. " if opened.state.simulated else ""
-    with _progress_bar() as progress:
+    with interruptible(), progress_bar("Exporting") as progress:
         if archive:
-            from cellconsole.archive.export import write_archive
-
-            write_archive(opened, out, progress)
-            result: dict[str, object] = {"archive": True, "simulated": opened.state.simulated}
-            lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {opened.log.head}"]
+            result, lines = _archive(session, out, progress)
         else:
-            from cellconsole.grading.bundle.export import write_bundle
+            from cellconsole.api.grading import export_bundle
 
-            done = write_bundle(
-                opened,
+            folder = named_session(session)
+            done = export_bundle(
+                folder.path,
                 out,
-                progress,
-                stage="check" if disputed else stage,
-                only_new=new,
+                stage=stage,
+                new=new,
+                disputed=disputed,
                 skip_damaged=skip_damaged,
+                progress=progress,
             )
-            result = asdict(done)
-            unpack = "unpacks it, " if out.is_file() else ""
-            lines = [
-                f"{mark}Wrote bundle {done.bundle} ({done.stage}), with {count(done.trials, 'trial')}, "
-                f"to {out}.",
-                *done.warnings,
-                f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
-                f"Then: cellconsole grades import {opened.folder.quoted} FILE",
-            ]
+            result, lines = done.to_dict(), _bundle_lines(done, folder)
     if as_json:
-        print_json({"out": str(out), **result, "head": opened.log.head})
+        print_json(result)
     else:
         print_lines(lines)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A closing signal ends the export as Ctrl+C does, so that its draft is removed."""
-    import signal
+def _archive(
+    session: Path | None, out: Path, progress: Callable[[int, int], None]
+) -> tuple[dict[str, object], list[str]]:
+    from cellconsole.archive.export import write_archive
+    from cellconsole.session.store import Session
 
-    from cellconsole.util.system import CLOSING_SIGNALS
+    write_archive(opened := Session(find_session(session)), out, progress)
+    simulated, head = opened.state.simulated, opened.log.head
+    mark = "SIMULATED. " if simulated else ""
+    lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {head}"]
+    return {"out": str(out), "archive": True, "simulated": simulated, "head": head}, lines
 
-    with ExitStack() as restore, progress_bar("Exporting") as progress:
-        for each in CLOSING_SIGNALS:
-            restore.callback(signal.signal, each, signal.signal(each, signal.default_int_handler))
-        yield progress
+
+def _bundle_lines(done: "GradingBundle", session: Folder) -> list[str]:
+    mark = "SIMULATED. " if done.simulated else ""
+    unpack = "unpacks it, " if done.out.is_file() else ""
+    return [
+        f"{mark}Wrote bundle {done.bundle} ({done.stage}), with {count(done.trials, 'trial')}, "
+        f"to {done.out}.",
+        *done.warnings,
+        f"The grader {unpack}opens index.html in a browser, and sends back the file that it saves.",
+        f"Then: cellconsole grades import {session.quoted} FILE",
+    ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
-from cellconsole.session.folder import find_session
+from cellconsole.util.system import shell_word
 from cellconsole.util.text import count
 
 
@@ -21,21 +21,17 @@ def recover(
 
     If a copy has the whole log, put that back instead: what is lost no longer counts after this.
     """
-    from cellconsole.results.status_refresh import refresh_status
-    from cellconsole.session import recovery
+    from cellconsole.api import folders
 
-    opened = recovery.recover(find_session(session), by, reason)
-    refresh_status(opened)
-    event, trials = opened.state.recoveries[-1].event, opened.state.totals.trials
+    done = folders.recover(session, by=by, reason=reason)
     if as_json:
-        found = {"signs": event.signs, "behind": event.behind, "tickets": event.tickets, "files": event.files}
-        print_json({**found, "trials_done": trials, "head": opened.log.head})
+        print_json(done.to_dict())
         return
     print_lines(
         [
             "Recovered, and logged as a deviation:",
-            *(f"  {each}" for each in event.signs),
-            f"The session goes on from {count(trials, 'trial')}. Every file is kept.",
-            f"Next: cellconsole run --session {opened.folder.quoted}",
+            *(f"  {sign}" for sign in done.signs),
+            f"The session goes on from {count(done.trials_done, 'trial')}. Every file is kept.",
+            f"Next: cellconsole run --session {shell_word(session)}",
         ]
     )

@@ -1,6 +1,5 @@
 """`cellconsole shadow`: what a candidate would have done, beside what was done."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -30,16 +29,13 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """Compare a shadow policy's actions with those executed."""
-    from cellconsole.external.readers.actions import read_actions
-    from cellconsole.external.shadow.divergence import diverge
-    from cellconsole.external.shadow.inputs import find_log, read_limits
+    from cellconsole.api import shadowing
     from cellconsole.external.shadow.text import shadow_lines
-    from cellconsole.external.shadow.wording import verdict
 
-    path, simulated = find_log(log)
-    actions = read_actions(path, horizon, encoding)
-    found = diverge(actions, read_limits(limits, limit or [], actions.dimensions), worst, simulated=simulated)
+    found = shadowing.shadow(
+        log, limit=limit or (), limits=limits, horizon=horizon, worst=worst, encoding=encoding
+    )
     if as_json:
-        print_json(asdict(found) | {"verdict": list(verdict(found))})
+        print_json(found.to_dict())
     else:
         print_lines(shadow_lines(found))

@@ -8,9 +8,9 @@ import typer
 from cellconsole.cli.common import AsJson, SessionDir, at_terminal, print_json, print_lines
 from cellconsole.cli.status import show_status
 from cellconsole.results.status_text import progress
-from cellconsole.session.folder import all_sessions, find_session, named_session, sessions_home
-from cellconsole.session.status import age, read_status
-from cellconsole.util.errors import ConsoleError, InputError
+from cellconsole.session.folder import find_session, named_session, sessions_home
+from cellconsole.session.status import Status, age, read_status
+from cellconsole.util.errors import InputError
 from cellconsole.util.text import duration, fit
 
 
@@ -59,25 +59,19 @@ def sessions(
     as_json: AsJson = False,
 ) -> None:
     """List sessions, most recently used first."""
-    if home and not home.is_dir():
-        raise InputError(f"{home} is no folder. Check the path.")
-    listed: list[dict[str, object]] = []
-    lines = []
-    for folder in all_sessions(home):
-        try:
-            seen = read_status(folder)
-        except ConsoleError as error:
-            listed.append({"session": str(folder.path), "error": str(error)})
-            lines += [str(folder.path), f"  {error}"]
-            continue
-        keys = ("name", "decision", "trials_done", "console", "simulated", "unblinded")
-        listed.append({"session": str(folder.path), **{key: dict(seen)[key] for key in keys}})
-        console = (
-            "running" if seen["console"] == "running" else f"{seen['console']} {duration(age(seen))} ago"
-        )
-        about = [fit(seen["name"], 40).rstrip(), progress(seen), seen["headline"], console]
-        lines += [str(folder.path), "  " + " · ".join(about + ["SIMULATED"] * seen["simulated"])]
+    from cellconsole.api import folders
+
+    found = folders.sessions(home)
     if as_json:
-        print_json({"sessions": listed})
-    else:
-        print_lines(lines or [f"No sessions in {home or sessions_home()}. `cellconsole demo` makes one."])
+        print_json(found.to_dict())
+        return
+    lines = []
+    for listed in found.sessions:
+        lines += [str(listed.session), f"  {_about(listed.status) if listed.status else listed.error}"]
+    print_lines(lines or [f"No sessions in {home or sessions_home()}. `cellconsole demo` makes one."])
+
+
+def _about(seen: Status) -> str:
+    console = "running" if seen["console"] == "running" else f"{seen['console']} {duration(age(seen))} ago"
+    parts = [fit(seen["name"], 40).rstrip(), progress(seen), seen["headline"], console]
+    return " · ".join([*parts, "SIMULATED"] if seen["simulated"] else parts)

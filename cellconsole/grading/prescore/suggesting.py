@@ -1,7 +1,6 @@
 """Suggesting an outcome for each clip. A model is given clips and tasks, and never a policy."""
 
 import json
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.grading.prescore.fitting import held_out_chances
+from cellconsole.grading.prescore.program import answers
 from cellconsole.grading.prescore.stored import HeldOut, Prescores, Suggestion, judged_by_sight
 from cellconsole.session.store import Session
 from cellconsole.stats import cohen_kappa, fisher_exact, wilson
@@ -90,25 +90,22 @@ def by_fitting(
     return _suggested(session, model.identity, chances).model_copy(update={"learned_from": list(others)})
 
 
-def by_command(session: Session, command: Sequence[str]) -> Prescores:
+def by_command(session: Session, command: Sequence[str], timeout: float | None = None) -> Prescores:
     """The program reads one JSON line for each trial, and prints one chance of success on each line."""
-    own = sorted(_required(session), key=lambda each: each.ticket)
-    asked = "".join(
+    own = sorted(_required(session), key=lambda example: example.ticket)
+    questions = [
         json.dumps(
             {
-                "task": e.task,
-                "instruction": e.instruction,
-                "clips": {c: str(p.absolute()) for c, p in e.clips.items()},
+                "task": example.task,
+                "instruction": example.instruction,
+                "clips": {camera: str(path.absolute()) for camera, path in example.clips.items()},
             }
         )
-        + "\n"
-        for e in own
-    )
+        for example in own
+    ]
+    printed = answers(command, questions, session.folder.sealed / "prescore.log", timeout)
     try:
-        done = subprocess.run(command, input=asked, stdout=subprocess.PIPE, text=True, check=True)
-        chances = list(zip(own, map(float, done.stdout.split()), strict=True))
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise CheckError(f"The command failed: {error}") from error
+        chances = list(zip(own, map(float, printed), strict=True))
     except ValueError:
         chances = []
     if not chances or not all(0 <= chance <= 1 for _, chance in chances):
