@@ -24,7 +24,7 @@ from cellconsole.session.store import Session
 from cellconsole.session.versions import versioned
 from cellconsole.spec.plan import PROTOCOL_FILE
 from cellconsole.util.errors import CheckError, InputError
-from cellconsole.util.files import appearing_whole
+from cellconsole.util.outputs import appearing_whole
 from cellconsole.util.text import inert
 
 FORMAT = 1

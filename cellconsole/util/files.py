@@ -5,9 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from cellconsole.util.errors import InputError
 from cellconsole.util.system import sync, sync_folder
 
 
@@ -37,31 +35,6 @@ def replacing(path: Path) -> Iterator[Path]:
         sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def refuse_existing(path: Path) -> None:
-    if path.exists() or path.is_symlink():
-        raise InputError(f"{path} exists already. Name another, or remove it.")
-
-
-@contextmanager
-def appearing_whole(out: Path) -> Iterator[Path]:
-    """A path at which to make a file or a folder. That durably becomes `out`, unless the block raises."""
-    refuse_existing(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=f"{out.name}.", suffix=".partial", dir=out.parent) as scratch:
-            yield (draft := Path(scratch, "draft"))
-            # Once at the end, which is far quicker than after each file.
-            for path in (*draft.rglob("*"), draft):
-                (sync_folder if path.is_dir() else sync_file)(path)
-            draft.rename(out)
-        sync_folder(out.parent)
-    except OSError as error:
-        raise InputError(
-            f"{out} was not written: {error.filename or 'writing failed'} ({error.strerror}). "
-            "Free some space, or name another place."
-        ) from error
 
 
 def write_durably(path: Path, content: bytes, mode: int = 0o644) -> None:

@@ -87,6 +87,7 @@ def test_no_record_is_written_over_or_into(site, target):
         "screen rollouts.csv --out other/frozen/protocol-2.yaml",
         "review own --out other/clips/review",
         "export own --out other/sealed/bundles/first",
+        "export own --archive --out archive/data/again.zip",
         "new other/frozen/study --goal better",
         "fleet create protocol.yaml --db other/sealed/append.lock",
     ],
@@ -188,3 +189,12 @@ def test_junit_holds_only_characters_that_xml_allows():
     assert not any(each < " " or "\ud800" <= each <= "\udfff" or each in "\ufffe\uffff" for each in kept)
     gate = api.GateResult(name="a\ufffe", candidate="b\uffff", result="fail", reasons=["\x0b\ud800"])
     assert ElementTree.fromstring(junit(gate).encode())[0].get("name") == "a\ufffd"
+
+
+def test_results_have_a_plain_truth_value(site, tmp_path):
+    assert not api.open_session(site / "own").gate()
+    assert api.GateResult(name="a", candidate="b", result="pass", passed=True)
+    assert (found := api.verify(site / "own")) and found.passed is True
+    (shutil.copytree(site / "own", tmp_path / "s") / "frozen/protocol.yaml").write_text("changed")
+    assert not (found := api.verify(tmp_path / "s")) and found.passed is False
+    assert found.to_dict()["passed"] == found.confirmed and found.to_dict()["ok"] is False

@@ -10,9 +10,9 @@ _MOST_LISTED = 50
 
 @dataclass
 class Findings:
-    """What `verify` found."""
+    """What `verify` found. It is true, as `ok` and `passed` are, only if there is no problem."""
 
-    passed: list[str] = field(default_factory=list)
+    confirmed: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     head: str | None = None
@@ -23,19 +23,28 @@ class Findings:
     def ok(self) -> bool:
         return not self.problems
 
+    @property
+    def passed(self) -> bool:
+        return self.ok
+
+    def __bool__(self) -> bool:
+        return self.ok
+
     def to_dict(self) -> dict[str, Any]:
-        return {"ok": self.ok, **asdict(self)}
+        """The JSON lists the confirmed claims under `passed`."""
+        found = asdict(self)
+        return {"ok": self.ok, "passed": found.pop("confirmed"), **found}
 
     def check(self, claim: str, problems: list[str]) -> None:
         self.problems += problems
         if not problems:
-            self.passed.append(claim)
+            self.confirmed.append(claim)
 
     def lines(self) -> list[str]:
         more = len(self.problems) - _MOST_LISTED
         return [
             *(["SIMULATED"] if self.simulated else []),
-            *(f"ok      {each}" for each in self.passed),
+            *(f"ok      {each}" for each in self.confirmed),
             *(f"skipped {each}" for each in self.not_checked),
             *(f"FAILED  {each}" for each in self.problems[:_MOST_LISTED]),
             *([f"FAILED  {more} more; --json lists them all"] if more > 0 else []),

@@ -29,7 +29,8 @@ def check_cells(
         sessions.append(check_session(own, folder, None, hash_of, archived=archived))
         found.simulated |= own.simulated
         found.check(
-            f"{folder.path.name}: {'; '.join(own.passed)}", [f"{folder.path.name}: {p}" for p in own.problems]
+            f"{folder.path.name}: {'; '.join(own.confirmed)}",
+            [f"{folder.path.name}: {p}" for p in own.problems],
         )
         found.not_checked += [
             f"{folder.path.name}: {each}" for each in own.not_checked if "--head" not in each

@@ -46,7 +46,7 @@ def check_session(
         return None
     state = session.state
     found.head, found.simulated = session.log.head, state.simulated
-    found.passed.append(f"the hash chain of {count(session.log.length, 'event')}")
+    found.confirmed.append(f"the hash chain of {count(session.log.length, 'event')}")
     _ending(found, session, head)
     _recoveries(found, session)
     files = logged_files(session)
@@ -137,10 +137,10 @@ def _ending(found: Findings, session: Session, head: str | None) -> None:
             f"No event has the hash {head}: the log was cut short or rebuilt, or the hash is mistyped."
         )
     elif later := max(session.log.length - at, 0):
-        found.passed.append(f"the head that was given is that of event {at:,}")
+        found.confirmed.append(f"the head that was given is that of event {at:,}")
         found.not_checked.append(f"the {count(later, 'later event')}: that needs a later head")
     else:
-        found.passed.append("the log ends at the head that was given")
+        found.confirmed.append("the log ends at the head that was given")
 
 
 def _stored_status(found: Findings, folder: Folder) -> Status | None:
