@@ -71,10 +71,6 @@ class Database:
                 refuse_inside_record(Path(url))
             self.address, self._password = str(Path(url).absolute()), ""
 
-    def another(self) -> "Database":
-        """The same database, for another thread."""
-        return Database(self._url)
-
     def close(self) -> None:
         if link := self._link:
             self._link = None

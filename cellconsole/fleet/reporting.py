@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cellconsole.fleet.copies import CellLog
 from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot, encoded
 from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
 from cellconsole.results.unblinded import interventions_by_policy
@@ -28,7 +29,7 @@ def membership(session: Session) -> ev.JoinedFleet:
 def cell_report(session: Session) -> CellReport:
     state, live, graded = session.state, LiveStudy(session), grading(session)
     by_policy, others = interventions_by_policy(session)
-    cell, seen = session.started.session, live.overview()
+    cell, seen, log = session.started.session, live.overview(), CellLog.of(session)
     summary = CellSummary(
         name=membership(session).cell,
         events=session.log.length,
@@ -42,6 +43,7 @@ def cell_report(session: Session) -> CellReport:
         between_episodes=+state.totals.between_episodes,
         grades_owed=sum(graded.overall.owed.values()) if graded else 0,
         seconds_per_trial=seen.seconds_per_trial,
+        opened=log.openings[-1] if log.openings else None,
     )
     record = CellRecord(
         attempts=attempt_accounts(session),
@@ -66,7 +68,7 @@ def cell_report(session: Session) -> CellReport:
         for number, run in runs.items()
     ]
     return CellReport(
-        study=membership(session).study_id, cell=cell, summary=summary, record=record, leases=leases
+        study=membership(session).study_id, cell=cell, summary=summary, record=record, leases=leases, log=log
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from cellconsole.fleet.copies import CellLog
 from cellconsole.session.events import FleetAct
 from cellconsole.session.status import CellState
 from cellconsole.session.versions import Version, first_version, next_version, versioned
@@ -92,6 +93,7 @@ class CellSummary:
     between_episodes: Counter[SafetyKind]
     grades_owed: int
     seconds_per_trial: float | None
+    opened: str | None = None  # When its latest console was opened.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +115,7 @@ class CellReport:
     summary: CellSummary
     record: CellRecord
     leases: list[Lease]
+    log: CellLog  # Never stored.
 
 
 @dataclass(frozen=True, kw_only=True)

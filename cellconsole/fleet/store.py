@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter
 
+from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.database import Database, DatabaseError
 from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot
 from cellconsole.session.status import CellState, Standing
@@ -49,6 +51,7 @@ class StudyStore:
         self.database, self.name, self._run = database, name, database.run
         self._known: Snapshot | None = None
         self._failed_at = -float("inf")
+        self._reported: tuple[Path, str] | None = None  # The log and the head of the last report from here.
 
     def create(self, charter: Charter, standing: Standing) -> None:
         with self.database.transaction():
@@ -94,11 +97,14 @@ class StudyStore:
     def exchange(self, report: CellReport, presence: ConsoleState | None) -> Snapshot:
         """Store what is new in a cell's report, keep its lease alive, and lease it a block if it has none.
 
-        It may be repeated, so a reply that was lost does no harm.
+        It may be repeated, so a reply that was lost does no harm. Raises CopiedCell for a report that
+        does not follow from the cell's last.
         """
         with self._changing() as before:
             revision, cell = before.revision + 1, report.cell
             _require_fit(report, before)
+            if overtaken := self._reported_line(before, cell, report.log) > report.summary.events:
+                report = self._overtaken(report, before)
             fresh = [each for each in report.leases if before.leases.get(each.key) != each]
             now = replace(
                 before,
@@ -107,7 +113,7 @@ class StudyStore:
             )
             self._state(report, presence, now)
             states, idle = self._states()
-            if presence and (block := self._free_block(now, cell, presence, states, idle)):
+            if presence and not overtaken and (block := self._free_block(now, cell, presence, states, idle)):
                 fresh.append(Lease(cell=cell, number=max(now.leases, default=(0,))[0] + 1, block=block))
                 now = replace(now, leases=now.leases | {fresh[-1].key: fresh[-1]})
             if fresh or before.summaries.get(cell) != report.summary:
@@ -116,7 +122,37 @@ class StudyStore:
             if presence and presence.standing:
                 self._publish(*presence.standing)
         self._known = replace(now, states=states)
+        self._reported = None if overtaken else (report.log.path, report.summary.head)
         return self._known
+
+    def require_own_folder(self, cell: str, log: CellLog) -> Charter:
+        """Raises CopiedCell where `exchange` would, and stores nothing."""
+        with self.database.transaction(writes=False):
+            snapshot = self._caught_up("")
+            self._reported_line(snapshot, cell, log)
+        return snapshot.charter
+
+    def _reported_line(self, study: Snapshot, cell: str, log: CellLog) -> int:
+        """The line of this log up to which the cell's work is stored. Raises CopiedCell if it has none.
+
+        It is 0 where no look is needed: before the cell's first report, and after one from here.
+        """
+        if (stored := study.summaries.get(cell)) is None:
+            return 0
+        line = 0
+        if self._reported != (log.path, stored.head) and not (line := log.line_with(stored.head)):
+            raise CopiedCell.behind(stored.name)
+        # Two copies that have only been opened have done the same work, and would get the same ticket.
+        opened_elsewhere = stored.opened is not None and stored.opened not in log.openings
+        if opened_elsewhere and self._states()[0][cell]["state"] not in ("closed", "silent"):
+            raise CopiedCell.in_use(stored.name)
+        return line
+
+    @staticmethod
+    def _overtaken(report: CellReport, study: Snapshot) -> CellReport:
+        """A console's report says nothing new if a command has since reported more of the same log."""
+        leases = [lease for lease in study.leases.values() if lease.cell == report.cell]
+        return replace(report, summary=study.summaries[report.cell], leases=leases)
 
     @contextmanager
     def _changing(self) -> Iterator[Snapshot]:
@@ -224,11 +260,9 @@ class StudyStore:
 
 
 def _require_fit(report: CellReport, study: Snapshot) -> None:
-    ours, stored = report.summary, study.summaries.get(report.cell)
+    ours = report.summary
     if report.study != study.charter.id:
         raise InputError(f"The database's study {study.charter.name} is not the one that this cell joined.")
-    if stored and (stored.recoveries, stored.events) > (ours.recoveries, ours.events):
-        raise InputError("This cell has reported events that its log lacks. Put its newest folder back.")
     if any(each.simulated != ours.simulated for cell, each in study.summaries.items() if cell != report.cell):
         raise InputError("Real and simulated cells cannot share a study. Create another.")
 

@@ -1,5 +1,6 @@
-"""A cell's log must show the study's unblinding before any score that was changed after it."""
+"""A cell's log must show the study's unblinding before any grades that were imported after it."""
 
+from cellconsole.fleet.copies import CellLog
 from cellconsole.fleet.database import Database
 from cellconsole.fleet.reporting import adopt, membership
 from cellconsole.fleet.store import StudyStore
@@ -7,10 +8,14 @@ from cellconsole.session.store import Session
 
 
 def learn_of_unblinding(session: Session, database: Database) -> None:
-    """Ask the database, and log an unblinding that the cell has not heard of. It waits for the answer."""
+    """Ask the database, and log an unblinding that the cell has not heard of. It waits for the answer.
+
+    It refuses a copy of the cell's folder, whose changes could never be reported.
+    """
     if session.state.unblindings:
         return
-    charter = StudyStore(database, membership(session).study).read()[0].charter
+    store = StudyStore(database, membership(session).study)
+    charter = store.require_own_folder(session.started.session, CellLog.of(session))
     # Another study of the same name says nothing of this one, and `adopt` refuses it.
     if charter.done("unblind") or charter.id != membership(session).study_id:
         adopt(session, charter)

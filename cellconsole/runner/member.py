@@ -1,6 +1,7 @@
 """A console as one cell of a fleet.
 
-The database is spoken to on a thread of its own, and never waited for.
+The database is spoken to on a thread of its own, so no abort, episode or score waits for it.
+Only the opening of the console does, to refuse a copy of the cell's folder.
 """
 
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from threading import Event, Thread
 
+from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
 from cellconsole.fleet.shared import CellReport, Snapshot
 from cellconsole.fleet.store import ConsoleState, StudyStore
@@ -56,6 +58,13 @@ class Member(LiveStudy):
         self._active_at, self._length, self._waiting_since = system.elapsed(), 0, 0.0
         self._wake, self._ended = Event(), Event()
         self._sent: object = None
+        self.is_copy = False  # Another folder has reported as this cell since the console opened.
+        try:
+            store.require_own_folder(self.cell, CellLog.of(session))
+        except CopiedCell:
+            raise
+        except ConsoleError as error:  # It goes on with its block, and the exchanges keep trying.
+            self._failure = str(error)
 
     @property
     def study(self) -> Study:
@@ -175,8 +184,10 @@ class Member(LiveStudy):
             try:
                 self._heard = self._store.exchange(*outbox)
                 self._heard_at, self._failure, self._sent = time.monotonic(), "", outbox
+                self.is_copy = False
             except ConsoleError as error:
                 self._failure = str(error)
+                self.is_copy |= isinstance(error, CopiedCell)
 
     def _serve(self, wake_runner: Callable[[], object]) -> None:
         beat = min(_BEAT, membership(self.session).lease_seconds / 4)
@@ -202,6 +213,8 @@ class LeaseScheduler(TrialScheduler):
         member = self.member
         if member.decision != "continue" or self.next() is not None:
             return None
+        if member.is_copy:
+            return member.trouble
         if member.trouble:
             return f"Waiting for the study's database. Every trial is saved here. {member.trouble}"
         if member.shared and not member.wanted:
@@ -210,6 +223,8 @@ class LeaseScheduler(TrialScheduler):
 
     def _next_counted(self) -> NextTrial | None:
         member = self.member
+        if member.is_copy:
+            return None
         wanted = {number: (scenario, index) for number, scenario, index in member.wanted}
         if (run := member.in_hand) and (has_begun(run) or run.opened.block in wanted):
             return self._going_on(run)
