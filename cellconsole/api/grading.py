@@ -17,6 +17,7 @@ from cellconsole.study.grading import grading
 from cellconsole.study.shapes import Grading
 from cellconsole.util.errors import ConsoleError, InputError
 from cellconsole.util.jsonable import Jsonable
+from cellconsole.util.outputs import refuse_inside_record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -146,6 +147,7 @@ def prescore(
     from cellconsole.grading.prescore.images import DEFAULT_MODEL, ImageModel
 
     opened, earlier = _found(session), list(map(_found, learn_from))
+    refuse_inside_record(opened.folder.path)
     if command is None:
         if timeout is not None:
             raise InputError("--timeout limits a program. Give --command too.")

@@ -20,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cellconsole.session.events import FORMAT, WINDING_UP, AnyEvent, Event, Recovered
 from cellconsole.util.errors import CheckError
+from cellconsole.util.outputs import refuse_inside_record
 from cellconsole.util.system import sync
 
 Clock = Callable[[], datetime]
@@ -62,6 +63,7 @@ class EventLog:
         self.head, self.length, self._offset = "", 0, 0
         self.work_head = ""  # The head, but for the last events that only wind a study up.
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
+        self._may_write = False
         self._apply = apply
         self._clock = clock
         self._parse = _adapter().validator.validate_json
@@ -110,6 +112,9 @@ class EventLog:
     def locked(self) -> Iterator[None]:
         """Keep other writers out, so that a check of the state and an append are one step."""
         self._size()  # Taking the lock would make a folder where the session used to be.
+        if not self._may_write:
+            refuse_inside_record(self.path.parent)  # An archive's copy of a session is only read.
+            self._may_write = True
         try:
             self._lock.acquire()
         except Timeout as error:

@@ -1,6 +1,6 @@
 """The one rule for every file and folder that a command writes for its user.
 
-An output never lies in a record: a session's own files, an archive, a grading bundle or a database.
+An output never lies in a record: a session's own files, an archive, a bundle's clips or a database.
 And it takes the place of nothing but an empty file, or an earlier output of the same kind.
 """
 
@@ -101,7 +101,8 @@ def _record(folder: Path, entry: str) -> str | None:
         return f"the session {folder}"
     if holds("bagit.txt", "data/archive.json"):
         return f"the archive {folder}"
-    if holds("bundle.json", "SHA256SUMS"):
+    # A bundle's zip has no folder of its own, so it may have been unpacked among other things.
+    if entry.casefold() == "clips" and holds("bundle.json", "SHA256SUMS"):
         return f"the grading bundle {folder}"
     if (journal := re.fullmatch("(.+)-(journal|wal|shm)", entry)) and os.path.isfile(folder / journal[1]):  # noqa: PTH113
         return f"the database {folder / journal[1]}"

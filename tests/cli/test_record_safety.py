@@ -61,6 +61,7 @@ def site(tmp_path_factory):
         "archive/notes.md",
         "archive.zip",
         "bundle/sheet.csv",
+        "bundle/clips/more.mp4",
         "fleet.db",
         "fleet.db-journal",
         "protocol.yaml",
@@ -88,6 +89,8 @@ def test_no_record_is_written_over_or_into(site, target):
         "review own --out other/clips/review",
         "export own --out other/sealed/bundles/first",
         "export own --archive --out archive/data/again.zip",
+        "export archive/data/session --out again.zip",
+        "unblind archive/data/session --by qa --reason again",
         "new other/frozen/study --goal better",
         "fleet create protocol.yaml --db other/sealed/append.lock",
     ],
@@ -124,6 +127,12 @@ def test_an_output_replaces_only_its_own_kind(site, tmp_path):
     run("trials", site / "own", "--out", out := tmp_path / "t.csv")
     with pytest.raises(api.InputError, match="exists already"):
         run("gate", site / "own", "--junit", out)
+
+
+def test_a_bundle_that_was_unpacked_here_does_not_close_the_folder(site, tmp_path):
+    shutil.copytree(site / "bundle", tmp_path, dirs_exist_ok=True)
+    run("trials", site / "own", "--out", tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text().startswith("attempt,")
 
 
 def test_another_programs_database_is_kept(tmp_path):

@@ -58,9 +58,7 @@ def test_the_addresss_own_timeout_stands(postgres, query, timeout):
         assert database._link.info.get_parameters()["connect_timeout"] == timeout
 
 
-def test_an_address_in_keywords_works_and_its_password_is_kept_nowhere(
-    tmp_path, postgres, monkeypatch
-):
+def test_an_address_in_keywords_works_and_its_password_is_kept_nowhere(tmp_path, postgres, monkeypatch):
     monkeypatch.chdir(tmp_path)
     name = postgres.new_database().rpartition("/")[2]
     study = Fleet(tmp_path, f"dbname={name} password=hunter2 host=127.0.0.1 port={postgres.port} user=admin")

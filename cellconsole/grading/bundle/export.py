@@ -21,7 +21,7 @@ from cellconsole.spec.plan import PROTOCOL_FILE, rubric_file
 from cellconsole.study.grading import replaces_scores
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import file_hash
-from cellconsole.util.outputs import check_output
+from cellconsole.util.outputs import check_output, refuse_inside_record
 from cellconsole.video.remux import remux_salted
 
 # With no vowel and no digit, a name spells nothing, and no spreadsheet takes it for a number or a date.
@@ -55,6 +55,7 @@ def write_bundle(
             f"{session.folder.path} is read-only, and a bundle is logged in its session. "
             "Use the owner's account, or the session's own folder and not a read-only copy."
         )
+    refuse_inside_record(session.folder.path)
     check_output(out)
     # The names are random, so their order is too, and every list and file follows it.
     chosen = choose(session, stage, only_new=only_new)
