@@ -11,8 +11,7 @@ from cellconsole.api.session import AnyPath, SessionStatus
 from cellconsole.archive.verify.findings import Findings
 from cellconsole.archive.verify.path import verify_path
 from cellconsole.external.pooling import pool
-from cellconsole.external.readers.json_rows import memory_table
-from cellconsole.external.readers.trials import Columns, read_trials
+from cellconsole.external.readers.trials import Columns, memory_table, read_trials
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.external.recorded.summary import Choices, analyse
 from cellconsole.pages import history as histories
@@ -104,6 +103,14 @@ def analyze(
     sheet: str | None = None,
     encoding: str | None = None,
     keep_sums: bool = False,
+    drop_sums: bool = False,
+    ignore: Names = (),
+    section: Names = (),
+    trials: int | None = None,
+    blank: str | None = None,
+    scenarios: str | None = None,
+    spellings: str | None = None,
+    path_part: int | None = None,
 ) -> RecordedResults | PooledResults:
     """Compare policies from files or from rows in memory, or pool sessions. The keywords are the flags."""
     columns = Columns(
@@ -116,6 +123,14 @@ def analyze(
         sheet=sheet,
         encoding=encoding,
         keep_sums=keep_sums,
+        drop_sums=drop_sums,
+        trials_per_rate=trials,
+        blank=blank,
+        scenarios=scenarios,
+        spellings=spellings,
+        path_part=path_part,
+        ignore=_listed(ignore),
+        section=_listed(section),
     )
     choices = Choices(
         only=_listed(only),
@@ -130,16 +145,16 @@ def analyze(
     if unpaired and (sequential or pair):
         raise InputError("--unpaired cannot go with --pair or --sequential, which need pairs. Choose one.")
     given: list[Any] = [source] if isinstance(source, str | os.PathLike) else list(source)
-    if not (given and all(isinstance(each, str | os.PathLike) for each in given)):
-        return analyse(read_trials([memory_table(given)], columns), choices)
-    paths = list(map(Path, given))
-    if not any(path.is_dir() for path in paths):
-        return analyse(read_trials(paths, columns), choices)
+    are_paths = bool(given) and all(isinstance(each, str | os.PathLike) for each in given)
+    paths = list(map(Path, given)) if are_paths else []
+    if not any(path.is_dir() and Folder(path).holds_session for path in paths):
+        recorded = read_trials(paths or [memory_table(given)], columns, only=choices.only, unpaired=unpaired)
+        return replace(analyse(recorded, choices), how_read=recorded.how_read)
     if others := [path for path in paths if not path.is_dir()]:
         raise InputError(f"{others[0]} is no folder. Give either result files or session folders.")
     if len(paths) == 1:
         raise InputError(
-            f"{paths[0]} is a folder. Name the result files in it, or two or more sessions to pool. "
+            f"{paths[0]} is one session. Name two or more sessions to pool. "
             "`cellconsole results DIR` shows one session."
         )
     if (columns, choices) != (Columns(), Choices()):

@@ -39,6 +39,14 @@ def screen(
     sheet: str | None = None,
     encoding: str | None = None,
     keep_sums: bool = False,
+    drop_sums: bool = False,
+    ignore: str | Sequence[str] = (),
+    section: str | Sequence[str] = (),
+    trials_per_rate: int | None = None,
+    blank: str | None = None,
+    scenarios: str | None = None,
+    spellings: str | None = None,
+    path_part: int | None = None,
 ) -> Screened:
     """Screen policies on simulated rollouts. `out` gets a protocol for those that remain, if any do."""
     if floor is not None and not 0 < floor < 1:
@@ -57,6 +65,14 @@ def screen(
         sheet=sheet,
         encoding=encoding,
         keep_sums=keep_sums,
+        drop_sums=drop_sums,
+        trials_per_rate=trials_per_rate,
+        blank=blank,
+        scenarios=scenarios,
+        spellings=spellings,
+        path_part=path_part,
+        ignore=_listed(ignore),
+        section=_listed(section),
     )
     choices = Choices(only=_listed(only), baseline=baseline, unpaired=unpaired, alpha=alpha)
     paths = list(map(given_path, [files] if isinstance(files, str | os.PathLike) else files))
@@ -77,7 +93,7 @@ def _screened(
     if real and real.resolve() in {path.resolve() for path in files}:
         raise InputError(f"{real} is named twice. Give it only as --real FILE.")
     trials = read_real(real, columns) if real else None
-    given = read_trials(files, columns) if files else None
+    given = read_trials(files, columns, only=choices.only, unpaired=choices.unpaired) if files else None
     rollouts = given or (trials and trials.twins)
     if not rollouts:
         raise InputError(

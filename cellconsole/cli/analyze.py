@@ -1,5 +1,6 @@
 """`cellconsole analyze`: results that came from elsewhere, and sessions from several cells."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
 def analyze(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="CSV, TSV, xlsx, JSON or JSON Lines; or session folders."),
+        typer.Argument(
+            metavar="FILE...", help="Result files, a folder of them for each policy, or sessions."
+        ),
     ],
     *,
     baseline: Annotated[
@@ -38,10 +41,15 @@ def analyze(
             metavar="MARGIN", help="Test whether each policy is within this of --baseline, such as 0.10."
         ),
     ] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="The trials behind each rate, if the file lacks them."),
+    ] = None,
     flags: ResultFlags,
 ) -> None:
     """Compare policies from result files that you have. Or pool sessions from several cells."""
     from cellconsole import api
+    from cellconsole.external.recorded.results import RecordedResults
     from cellconsole.external.recorded.text import analysis_lines
 
     flags.check(files)
@@ -55,14 +63,21 @@ def analyze(
         only=flags.only or (),
         unpaired=flags.unpaired,
         alpha=flags.alpha,
-        **vars(flags.columns()),
+        trials=trials,
+        **{name: value for name, value in vars(flags.columns()).items() if name != "trials_per_rate"},
     )
     if flags.report:
         _write_report(results, flags.report)
     if flags.as_json:
         print_json(results.to_dict())
     else:
-        lines = analysis_lines(results, text_width())
+        how_read = results.how_read if isinstance(results, RecordedResults) else []
+        lines = [
+            line
+            for sentence in how_read
+            for line in textwrap.wrap(sentence, text_width(), break_on_hyphens=False)
+        ]
+        lines += [*([""] if lines else []), *analysis_lines(results, text_width())]
         print_lines([*lines, *(["", f"Wrote {flags.report}."] if flags.report else [])])
 
 

@@ -1,5 +1,6 @@
 """The flags that `analyze` and `screen` share."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -9,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cellconsole.cli.common import AsJson
+from cellconsole.cli.common import AsJson, at_terminal, print_lines
+from cellconsole.external.readers.question import Question, Reading, choosing, with_flags
 from cellconsole.util.errors import InputError
 
 if TYPE_CHECKING:
-    from cellconsole.external.readers.layout import Columns
+    from cellconsole.external.readers.flags import Columns
     from cellconsole.external.recorded.summary import Choices
 
 
@@ -42,10 +44,30 @@ class ResultFlags:
     success: Annotated[
         list[str] | None, _option("VALUE", "Means success; all other values are failures.")
     ] = None
-    sheet: Annotated[str | None, _option("NAME", "The sheet of a workbook, or the list in a JSON file.")] = (
+    sheet: Annotated[str | None, _option("NAME", "A sheet, a Markdown heading or a JSON list.")] = None
+    section: Annotated[
+        list[str] | None, _option("TITLE", "One of the tables that lie below one another. May be repeated.")
+    ] = None
+    ignore: Annotated[list[str] | None, _option("COLUMN", "Read the file without it. May be repeated.")] = (
         None
     )
     encoding: Encoding = None
+    blank: Annotated[
+        str | None, _option("MEANING", "A blank outcome is a success, a failure, or to skip.")
+    ] = None
+    scenarios: Annotated[
+        str | None, _option("WHICH", "Count all tasks and conditions, or those shared by every policy.")
+    ] = None
+    spellings: Annotated[
+        str | None, _option("HOW", "merge or keep names that differ only in punctuation.")
+    ] = None
+    path_part: Annotated[
+        int | None,
+        _option("N", "Names a file's policy: 1 its name, 2 its folder, and so on. 0 is the whole path."),
+    ] = None
+    drop_sums: Annotated[
+        bool, typer.Option("--drop-sums", help="Leave out rows that look like subtotals.")
+    ] = False
     keep_sums: Annotated[bool, typer.Option("--keep-sums", help="Count rows that look like subtotals.")] = (
         False
     )
@@ -63,10 +85,14 @@ class ResultFlags:
             raise InputError(f"--report would overwrite {self.report}. Name another file.")
 
     def columns(self) -> "Columns":
-        from cellconsole.external.readers.layout import Columns
+        from cellconsole.external.readers.flags import Columns
 
         return Columns(
-            **{each.name: given for each in fields(Columns) if (given := getattr(self, each.name))}
+            **{
+                each.name: given
+                for each in fields(Columns)
+                if (given := getattr(self, each.name, None)) is not None
+            }
         )
 
     def choices(self, **own: Any) -> "Choices":
@@ -76,14 +102,41 @@ class ResultFlags:
 
 
 def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer sees each field of ResultFlags in place of the command's parameter `flags`."""
+    """Typer sees each field of ResultFlags in place of the command's parameter `flags`.
+
+    If the files can be read in several ways, a person at a terminal chooses, and the command runs again.
+    """
     shared = signature(ResultFlags).parameters
     own = [each for each in signature(command).parameters.values() if each.name != "flags"]
 
     @wraps(command)
     def run(**given: Any) -> None:
-        flags = ResultFlags(**{name: given.pop(name) for name in shared})
-        command(**given, flags=flags)
+        chosen, typed = {name: given.pop(name) for name in shared}, ["cellconsole", *sys.argv[1:]]
+        while True:
+            try:
+                return command(**given, flags=ResultFlags(**chosen))
+            except Question as question:
+                reading = _ask(question, typed, may_ask=at_terminal() and not chosen["as_json"])
+            typed = with_flags(typed, reading)
+            for name, value in reading.flags.items():
+                chosen[name] = [*(chosen[name] or ()), *value] if isinstance(value, list) else value
 
     vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *shared.values()])
     return run
+
+
+def _ask(question: Question, typed: list[str], *, may_ask: bool) -> Reading:
+    """There is no default: any answer but a reading's number ends the command."""
+    lines = list(question.lines(typed))
+    numbered = {str(at): reading for at, reading in enumerate(question.readings, 1) if reading.fits}
+    if not (may_ask and numbered):
+        raise InputError("\n".join(lines))
+    print_lines([*lines, ""])
+    try:
+        answer = input("Which is right? Give its number, or Enter to stop: ").strip()
+    except EOFError:
+        answer = ""
+    if answer not in numbered:
+        raise InputError("No reading was chosen, so nothing was analysed.")
+    print_lines(["", "Next time, run:", f"  {choosing(typed, numbered[answer])}", ""])
+    return numbered[answer]

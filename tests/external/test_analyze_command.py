@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from cellconsole.external.readers import grid
-from cellconsole.external.readers.tablefile import read_table
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables import grid
+from cellconsole.util.tables.tablefile import read_table
 from tests.importers import result_files as files
 from tests.importers.result_files import analysed, as_csv, saved
 from tests.manual import run_page

@@ -94,8 +94,10 @@ def test_shared_seeds_show_a_loss_that_unpaired_rollouts_hide(tmp_path):
 
 def test_a_policy_that_skipped_the_hard_task_is_not_compared(tmp_path):
     text = "policy,task,successes,trials\nincumbent,easy,180,200\nincumbent,hard,40,200\nnew,easy,170,200\n"
-    with pytest.raises(InputError, match="new and incumbent ran different mixes"):
+    with pytest.raises(InputError, match="Not every policy ran these tasks or conditions: hard"):
         screened(saved(tmp_path, text))
+    with pytest.raises(InputError, match="new and incumbent ran different mixes"):
+        screen(read_trials([saved(tmp_path, text)], Columns(scenarios="all")), Choices(), None, 3)
     assert screened(saved(tmp_path, text + "new,hard,40,197\n")).remaining == ["incumbent", "new"]
 
 

@@ -14,7 +14,7 @@ FLAGS = Columns.__dataclass_fields__
 def analysed(*paths, **flags):
     columns = Columns(**{name: value for name, value in flags.items() if name in FLAGS})
     choices = Choices(**{name: value for name, value in flags.items() if name not in FLAGS})
-    return analyse(read_trials(paths, columns), choices)
+    return analyse(read_trials(paths, columns, only=choices.only, unpaired=choices.unpaired), choices)
 
 
 def saved(folder, text, name="results.csv"):

@@ -13,7 +13,11 @@ TWO_LISTS = {
     "videos": [{"path": "a.mp4"}],
 }
 READ = {
-    "subtotals.csv": (PARTS + "old,Insgesamt,20,50\nnew,Insgesamt,29,50\n", [], [(20, 50), (29, 50)]),
+    "subtotals.csv": (
+        PARTS + "old,Insgesamt,20,50\nnew,Insgesamt,29,50\n",
+        ["--drop-sums"],
+        [(20, 50), (29, 50)],
+    ),
     "totals.csv": ("policy,task,successes,trials\nold,all,20,50\nnew,all,29,50\n", [], [(20, 50), (29, 50)]),
     "rate.csv": (
         "policy,grip_rate,n\nold,0.5,40\nnew,0.8,40\n",
@@ -28,8 +32,12 @@ READ = {
     ),
     "lists.csv": ('policy,success\nold,"[1, 0, 0]"\nnew,"[True, True, False]"\n', [], [(1, 3), (2, 3)]),
     "wrapped.json": (json.dumps({"run": {"eval": EVAL_INFO}}), [], [(2, 3)]),
-    "lists.json": (json.dumps(TWO_LISTS), ["--sheet", "episodes"], [(1, 1), (0, 1)]),
-    "western.csv": ("policy;success\nalt;1\nfür;0\n".encode("cp1252"), [], [(1, 1), (0, 1)]),
+    "lists.json": (json.dumps(TWO_LISTS), [], [(1, 1), (0, 1)]),
+    "western.csv": (
+        "policy;success\nalt;1\nfür;0\n".encode("cp1252"),
+        ["--encoding", "cp1252"],
+        [(1, 1), (0, 1)],
+    ),
     "czech.csv": (
         "policy;success\nstarý;1\nčerný;0\n".encode("cp1250"),
         ["--encoding", "cp1250"],
@@ -38,7 +46,8 @@ READ = {
 }
 REFUSED = {
     "tasks.csv": ("model,task_0,task_1,task_2\nold,0.4,0.5,0.3\nnew,0.6,0.7,0.9\n", "rates"),
-    "lists.json": (json.dumps(TWO_LISTS), "--sheet"),
+    "lists.json": (json.dumps(TWO_LISTS | {"again": TWO_LISTS["episodes"]}), "--sheet again"),
+    "western.csv": (READ["western.csv"][0], "--encoding"),
     "czech.csv": (READ["czech.csv"][0], "--encoding"),
 }
 
@@ -63,11 +72,13 @@ def test_it_names_the_cause(tmp_path, name):
 
 
 def test_subtotals_name_no_false_winner_and_are_reported(tmp_path):
-    found = json.loads(analyzed(tmp_path / "a.csv", READ["subtotals.csv"][0]).stdout)
+    found = json.loads(analyzed(tmp_path / "a.csv", READ["subtotals.csv"][0], "--drop-sums").stdout)
     assert found["comparisons"][0]["fisher_p"] == pytest.approx(0.109083, abs=1e-6)
     assert found["comparisons"][0]["winner"] is None and found["files"][0]["left_out"]
 
 
 def test_names_that_differ_only_by_punctuation_get_a_warning(tmp_path):
-    found = json.loads(analyzed(tmp_path / "a.csv", "policy,success\npi-0,1\npi_0,0\n").stdout)
+    found = json.loads(
+        analyzed(tmp_path / "a.csv", "policy,success\npi-0,1\npi_0,0\n", "--spellings", "keep").stdout
+    )
     assert len(found["policies"]) == 2 and "punctuation" in " ".join(found["verdict"])

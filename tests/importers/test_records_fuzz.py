@@ -170,7 +170,7 @@ def test_a_result_or_a_message(tmp_path, make, use, share):
             seen["results"] += 1
         except InputError as error:
             seen["messages"] += 1
-            assert str(error).endswith("."), content
+            assert getattr(error, "cause", str(error)).endswith("."), content
         except Exception as error:
             error.add_note(f"Seed {seed}: {content!r}")
             raise

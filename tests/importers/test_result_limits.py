@@ -6,12 +6,12 @@ from dataclasses import asdict
 import pytest
 
 from cellconsole.external.readers.actions import read_actions
-from cellconsole.external.readers.tablefile import read_table
 from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.screening.real import power, read_real
 from cellconsole.external.shadow.divergence import diverge
 from cellconsole.external.shadow.wording import verdict
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.tablefile import read_table
 from tests.importers.result_files import (
     analysed,
     as_csv,
@@ -69,9 +69,11 @@ def test_a_large_count_may_be_grouped_and_never_rounds_to_all(tmp_path, written)
 def test_counts_give_what_their_trials_would(tmp_path):
     cells = [("a", "x", 30, 20), ("a", "y", 5, 1), ("b", "x", 6, 6), ("b", "y", 40, 0), ("c", "x", 3, 1)]
     trials = [(policy, task, int(at < won)) for policy, task, runs, won in cells for at in range(runs)]
-    partial = saved(tmp_path, "policy,task,success\nc,x,0.5\nd,y,0.25\n", "partial.csv")
+    partial = saved(tmp_path, "policy,task,success\nc,x,0.5\nd,y,0.25\nd,y,1\n", "partial.csv")
     counted, single = (
-        asdict(analysed(saved(tmp_path, as_csv([("policy", "task", *head), *rows])), partial))
+        asdict(
+            analysed(saved(tmp_path, as_csv([("policy", "task", *head), *rows])), partial, scenarios="all")
+        )
         for head, rows in ((("trials", "successes"), cells), (("success",), trials))
     )
     assert counted | {"files": None} == single | {"files": None}
@@ -135,7 +137,7 @@ def test_a_workbooks_filled_rows_are_counted_unparsed(tmp_path):
 
 
 def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
-    monkeypatch.setattr("cellconsole.external.readers.grid._MOST_CELLS", 400_000)
+    monkeypatch.setattr("cellconsole.util.tables.grid._MOST_CELLS", 400_000)
     monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
     trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
@@ -147,7 +149,7 @@ def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
 
 def test_a_column_that_the_first_records_lack_is_still_found(tmp_path):
     path = saved(tmp_path, '{"policy": "a"}\n' * 1500 + '{"policy": "a", "success": 0}\n')
-    assert tallies(analysed(path)) == {"a": (0, 1)}
+    assert tallies(analysed(path, blank="skip")) == {"a": (0, 1)}
 
 
 def test_real_trials_have_no_limit_of_their_own(tmp_path):
@@ -168,7 +170,7 @@ def test_the_limits_of_an_action_log(tmp_path):
 
 def test_a_file_that_leaves_cells_out_gives_the_policies_that_there_is_room_for(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 25)
-    records = [{"old": 1, "new": 0, "rare": 1}, *[{"old": 1}] * 9]
+    records = [{"old": 1, "new": 0, "newer": 1}, *[{"old": 1}] * 9]
     rows = [list(records[0]), *(list(record.values()) for record in records)]
     for path in (saved(tmp_path, json.dumps(records), "sparse.json"), workbook(tmp_path, rows)):
         trials = read_trials([path])

@@ -161,7 +161,7 @@ def test_unusual_columns_are_named_by_flags(tmp_path):
 
 def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
     path = saved(tmp_path, workbook(monday=counts()[:2], tuesday=counts()))
-    with pytest.raises(InputError, match=r"monday, tuesday.*--sheet"):
+    with pytest.raises(InputError, match=r"(?s)--sheet monday.*--sheet tuesday"):
         analysed(path)
     assert tallies(analysed(path, sheet="Tuesday")) == {"results": (172, 200)}
 
@@ -173,9 +173,9 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
         ("policy,success\na,1\na,7\n", r"row 3: '7'"),
         ("model,code\na,S\na,F\na,T\n", r"row 4: 'T'.*way of failing.*--success"),
         ("model,result\na,pass\na,fail\na,S\n", r"row 4: 'S'.*way of failing"),
-        ("policy,success,result\na,1,pass\na,1,fail\n", r"disagree in row 3.*--outcome"),
-        ("model,version,success\na,1,1\na,2,0\nb,1,1\n", r"'model' or 'version'.*--policy"),
-        ("policy,score,progress\na,1,1\n", r"'score' or 'progress'.*--outcome"),
+        ("policy,success,result\na,1,pass\na,1,fail\n", r"(?s)disagree in row 3.*--outcome"),
+        ("model,version,success\na,1,1\na,2,0\nb,1,1\n", r"(?s)'model' or 'version'.*--policy"),
+        ("policy,score,progress\na,1,1\n", r"(?s)'score' or 'progress'.*--outcome"),
         ("policy,steps\na,100\n", r"no column that is plainly the outcome.*--outcome"),
         ("policy,success\na,1\na,\na,1\n", r"row 3.*could be a failure"),
         ("policy,success\na,1\n,0\n", r"row 3.*names no policy"),

@@ -264,7 +264,7 @@ def unlimited(home):
     yield "the same, screened", ["screen", million, "--alpha", "1e-6"], "1,199,990 policies"
     rows = (f"p{at % 1000},t{at // 1000},{10**14},{at}\n" for at in range(_ROWS))
     counts = _saved(home, "policy,task,trials,successes\n", *rows)
-    yield "a million rows of counts", ["analyze", counts], "999 comparisons"
+    yield "a million rows of counts", ["analyze", counts, "--scenarios", "all"], "999 comparisons"
     for number, words in ((1000, "rank above"), (_ROWS, "too many to rank")):
         rows = (
             f"p{at % number},p{(at + 1 + at // number % 99) % number},{'AB'[at % 7 % 2]}\n"

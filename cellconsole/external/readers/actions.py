@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from cellconsole.cell.shadow_log_format import FORMAT
-from cellconsole.external.readers.cells import key, number
-from cellconsole.external.readers.delimited import SEPARATORS
-from cellconsole.external.readers.grid import too_large
-from cellconsole.external.readers.table import Table
-from cellconsole.external.readers.tablefile import read_bytes, read_table
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key, number
+from cellconsole.util.tables.delimited import SEPARATORS
+from cellconsole.util.tables.grid import too_large
+from cellconsole.util.tables.table import Table
+from cellconsole.util.tables.tablefile import read_bytes, read_table
 
 MAX_MB = 100
 MAX_CELLS = 20_000_000  # Each number in a list is one.

@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.cells import number
-from cellconsole.external.readers.labels import Scores
+from cellconsole.external.readers.labels import Flags, Scores
 from cellconsole.external.readers.sheet import Sheet
+from cellconsole.util.tables.cells import number
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # Two marks of one kind cannot be decimal marks, and a space or an apostrophe never is.
@@ -20,17 +20,30 @@ _DECIMALS = re.compile(r"[.,](\d+)")
 def read_counts(sheet: Sheet) -> tuple[Scores, Scores]:
     """The successes and the trials, with a row for each of the table's, and a column for each count in it."""
     if sheet.layout.outcome:
-        successes, trials = zip(*(_from_cells(sheet, at) for at in sheet.layout.outcome), strict=True)
+        read = _from_bare_rates if sheet.flags.trials_per_rate else _from_cells
+        successes, trials = zip(*(read(sheet, at) for at in sheet.layout.outcome), strict=True)
         return np.column_stack(successes), np.column_stack(trials)
     won, ran = _from_columns(sheet)
     return won[:, None], ran[:, None]
 
 
-def _from_cells(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
-    column = sheet.column[at]
-    absent = column.where(lambda cell: words.score(cell) in (words.BLANK, words.VOID))
+def _absent(sheet: Sheet, at: int) -> Flags:
+    absent = sheet.column[at].where(lambda cell: words.score(cell) in (words.BLANK, words.VOID))
     sheet.note(absent, f"only the cell of {sheet.table.header[at]!r}, which is blank or invalid")
-    tallies = np.array([words.tally(cell) or (-1, -1) for cell in column.names], np.float64)[column.codes]
+    return absent
+
+
+def _from_bare_rates(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
+    trials = np.where(_absent(sheet, at), 0.0, sheet.flags.trials_per_rate or 0)
+    return _from_rate(sheet, at, trials, sheet.layout.outcome), trials
+
+
+def _from_cells(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
+    column, absent = sheet.column[at], _absent(sheet, at)
+    read = [
+        (found.successes, found.trials) if found else (-1, -1) for found in map(words.tally, column.names)
+    ]
+    tallies = np.array(read, np.float64)[column.codes]
     successes, trials = np.where(absent, 0, tallies.T)
     problem = "is no count of successes. Write one such as 14/30, or a list such as [1, 0, 1]."
     sheet.refuse((successes < 0) | (successes > trials), at, problem)
@@ -43,11 +56,13 @@ def _from_columns(sheet: Sheet) -> tuple[Scores, Scores]:
     sheet.leave_out(np.all(blank, axis=0), "no counts")
     if "trials" in places:
         trials = _whole(sheet, places["trials"])
+    elif sheet.flags.trials_per_rate:
+        trials = np.full(len(sheet.kept), float(sheet.flags.trials_per_rate))
     else:
         trials = _whole(sheet, places["successes"]) + _whole(sheet, places["failures"])
     _leave_out_sum(sheet, trials)
     if "rate" in places:
-        return _from_rate(sheet, places["rate"], trials), trials
+        return _from_rate(sheet, places["rate"], trials, [places["rate"]]), trials
     successes = _whole(sheet, places["successes"])
     sheet.refuse(successes > trials, places["successes"], "is more than the row's trials. Correct it.")
     return successes, trials
@@ -83,12 +98,17 @@ def _whole(sheet: Sheet, at: int) -> Scores:
     return values
 
 
-def _from_rate(sheet: Sheet, at: int, trials: Scores) -> Scores:
-    column, rates = sheet.column[at], _numbers(sheet, at)
+def _from_rate(sheet: Sheet, at: int, trials: Scores, alike: list[int]) -> Scores:
+    """`alike` are all the table's columns of rates, which have one unit."""
+    column, rates = sheet.column[at], np.where(trials > 0, _numbers(sheet, at), 0)
     signed = column.where(lambda cell: "%" in cell)
-    bare = rates[sheet.kept & ~signed]
     # A spreadsheet stores 45% as 0.45, even under a heading that says percent.
-    in_percent = bool((bare > 1).any())
+    in_percent = any(
+        (
+            sheet.kept & (_numbers(sheet, other) > 1) & ~sheet.column[other].where(lambda cell: "%" in cell)
+        ).any()
+        for other in alike
+    )
     if not in_percent and _PERCENT.search(sheet.table.header[at]):
         sheet.refuse(
             ~signed & (rates > 0), at, "could be a share or a percentage. Give a column of successes."
@@ -104,5 +124,6 @@ def _from_rate(sheet: Sheet, at: int, trials: Scores) -> Scores:
         "is no whole number of successes in the row's trials. Give a column of successes.",
     )
     unit = "percentages" if in_percent or signed.any() else "shares of 1"
-    sheet.remarks.append(f"Rates were read as {unit}, and turned into the nearest count.")
+    if at == alike[0]:
+        sheet.remarks.append(f"Rates were read as {unit}, and turned into the nearest count.")
     return successes

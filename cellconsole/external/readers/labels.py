@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.external.readers.table import Table
+from cellconsole.util.tables.table import Table
 
 Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]

@@ -1,38 +1,24 @@
 """Which shape a table has, and what each of its columns is for."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal
 
 from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.cells import fold, key, number
-from cellconsole.external.readers.table import Table
+from cellconsole.external.readers.flags import Columns
+from cellconsole.external.readers.policy_columns import affixed, policy_names, require_policies, which_columns
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key, number
+from cellconsole.util.tables.table import Table
 from cellconsole.util.text import some
 
+MOST_VALUES = 12  # A column with more is a measurement or an identifier, and no setting.
+_MOST_SETTINGS = 20
 _SAMPLE = 500
-_TASK_NAME = re.compile(r"(.+_)?(task|skill|condition|scenario)_?\d|(task|skill|condition|scenario)_")
-_AFFIXES = [
-    re.compile(rf"(.+?)[\W_]+(?:{word})|(?:{word})[\W_]+(.+)", re.IGNORECASE)
-    for word in ("success", "outcome|result", "score|progress")
-]
 
-
-@dataclass(frozen=True, kw_only=True)
-class Columns:
-    """The flags of the same names. What is left empty is found by its usual names."""
-
-    policy: str | None = None
-    outcome: Sequence[str] = ()  # Several make one column per policy.
-    pair: Sequence[str] = ()
-    task: str | None = None
-    condition: Sequence[str] = ()
-    success: Sequence[str] = ()
-    sheet: str | None = None
-    encoding: str | None = None
-    keep_sums: bool = False
+Sample = list[list[str]]  # The first rows.
 
 
 @dataclass(kw_only=True)
@@ -43,31 +29,62 @@ class Layout:
     policy: list[int] = field(default_factory=list)  # For duels, both sides. Otherwise they must agree.
     outcome: list[int] = field(default_factory=list)  # For trials, they must agree. Or cells such as 14/30.
     names: list[str] = field(default_factory=list)  # The policy of each outcome column, if each has one.
+    tasks: list[str] = field(default_factory=list)  # Or the task of each.
     counts: dict[str, int] = field(default_factory=dict)
     preference: int | None = None
     task: list[int] = field(default_factory=list)
     condition: list[int] = field(default_factory=list)
     pair: list[int] = field(default_factory=list)
+    settings: list[int] = field(
+        default_factory=list
+    )  # They are not read, but may tell a policy's rows apart.
+
+    @property
+    def used(self) -> set[int]:
+        labels = {*self.policy, *self.task, *self.condition, *self.pair}
+        return labels | {
+            *self.outcome,
+            *self.counts.values(),
+            *([] if self.preference is None else [self.preference]),
+        }
 
 
 def find_layout(table: Table, flags: Columns) -> Layout:
+    ignored = _named(table, "--ignore", flags.ignore)
+    table = replace(table, header=["" if at in ignored else name for at, name in enumerate(table.header)])
     task = _named(table, "--task", [flags.task] if flags.task else []) or found(table, words.TASK)[:1]
     condition = _named(table, "--condition", flags.condition)
     pair = _named(table, "--pair", flags.pair)
-    layout = _shape(table, flags, {*task, *condition, *pair})
+    sample = [row.cells for row in islice(table, _SAMPLE)]
+    layout = _shape(table, sample, flags, {*task, *condition, *pair})
     taken = {*layout.policy, *layout.outcome}
     layout.task = [at for at in task if at not in taken]
     layout.condition = condition or [at for at in found(table, words.CONDITION) if at not in taken]
+    if layout.tasks:
+        layout.task, layout.condition = [], layout.task + layout.condition
     if layout.shape == "trials":
         layout.pair = pair or [at for at in found(table, words.PAIR) if at not in taken][:1]
     elif pair and layout.shape == "counts":
         raise InputError(f"{table.path} holds counts, which cannot be paired. Leave out --pair.")
+    if flags.trials_per_rate and (layout.shape != "counts" or layout.counts.keys() & {"trials", "failures"}):
+        raise InputError(f"{table.path} shows its own number of trials. Leave out --trials.")
+    if layout.shape in ("trials", "wide") and not (flags.outcome or flags.success or pair):
+        _refuse_rates(table, sample, layout)
+    if layout.shape in ("trials", "counts") and not layout.names:
+        few = (at for at in _free(table, layout.used) if len({cells[at] for cells in sample}) <= MOST_VALUES)
+        layout.settings = [at for at in few if not words.is_no_setting(table.header[at])][:_MOST_SETTINGS]
     return layout
 
 
 def found(table: Table, names: Sequence[str]) -> list[int]:
     keys = set(map(key, table.header))
     return [at for name in names if name in keys and (at := table.find(name)) is not None]
+
+
+def _free(table: Table, taken: set[int]) -> list[int]:
+    """The columns whose use nothing has told yet."""
+    named = ((at, key(name)) for at, name in enumerate(table.header) if at not in taken)
+    return [at for at, name in named if name and name not in words.NO_POLICY]
 
 
 def _listing(table: Table) -> str:
@@ -85,67 +102,146 @@ def _named(table: Table, flag: str, names: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(places))
 
 
-def _shape(table: Table, flags: Columns, taken: set[int]) -> Layout:
+def _shape(table: Table, sample: Sample, flags: Columns, taken: set[int]) -> Layout:
     named = _named(table, "--outcome", flags.outcome)
     if not flags.policy and (duels := _duels(table, named)):
         return duels
-    sample = [row.cells for row in islice(table, _SAMPLE)]
-
-    def tallies(places: Sequence[int]) -> list[int]:
-        return [] if flags.success else [at for at in places if _holds_tallies(sample, at)]
-
-    if len(named) > 1:
-        if flags.policy:
-            raise InputError("Several --outcome columns are one for each policy. Leave out --policy.")
-        shape: Literal["counts", "wide"] = "counts" if tallies(named) else "wide"
-        return Layout(shape=shape, outcome=named, names=_policy_names(table, named))
     policy = _named(table, "--policy", [flags.policy] if flags.policy else [])
+    if len(named) > 1:
+        counted = bool(flags.trials_per_rate or _tallies(sample, named, flags))
+        if policy and not counted:
+            raise InputError("Several --outcome columns are one for each policy. Leave out --policy.")
+        return _side_by_side(table, named, policy, counted=counted)
     policy = policy or found(table, words.POLICY)[:1]
     policy = policy or [at for at in found(table, words.MAYBE_POLICY) if at not in {*taken, *named}]
-    outcome = named or found(table, words.OUTCOME)
-    if cells := tallies((outcome or found(table, words.SUCCESSES) or found(table, words.RATE))[:1]):
+    # What an outer record says of its episodes is no outcome of theirs.
+    own = replace(table, header=["" if name in table.inherited else name for name in table.header])
+    outcome = named or found(own, words.OUTCOME) or _nested_outcome(own)
+    if cells := _tallies(
+        sample, (outcome or found(own, words.SUCCESSES) or found(own, words.RATE))[:1], flags
+    ):
         return Layout(shape="counts", policy=policy, outcome=cells)
-    if not flags.success and (counts := _counts(table, outcome, sample, named=bool(named))):
+    if not flags.success and (counts := _counts(own, outcome, sample, flags)):
         return Layout(shape="counts", policy=policy, counts=counts)
-    if not outcome:
-        outcome = found(table, words.MAYBE_OUTCOME)
-        if len(outcome) > 1:
-            raise ambiguous(table, outcome, "the outcome", "--outcome")
+    if not outcome and len(outcome := found(own, words.MAYBE_OUTCOME)) > 1:
+        raise ambiguous(table, outcome, "outcome")
     if not outcome and policy:
-        outcome = [at for at in found(table, ["status"]) if _holds_outcomes(sample, at, flags.success)]
-    free = [at for at, name in enumerate(table.header) if key(name) and at not in {*taken, *policy}]
-    cells = tallies(outcome or [at for at in free if key(table.header[at]) not in words.NO_POLICY])
-    if outcome and not cells:
-        return Layout(shape="trials", policy=policy, outcome=outcome)
-    wide = [] if policy or len(cells) > 1 else _wide(table, sample, flags.success, free)
-    return _shape_by_content(table, sample, policy, cells, wide)
+        outcome = [at for at in found(own, ["status"]) if _holds_outcomes(sample, at, flags.success)]
+    if outcome:
+        counted = bool(flags.trials_per_rate or _tallies(sample, outcome, flags))
+        return Layout(shape="counts" if counted else "trials", policy=policy, outcome=outcome)
+    return _shape_by_content(table, sample, flags, policy, _free(own, {*taken, *policy}))
+
+
+def _nested_outcome(table: Table) -> list[int]:
+    """Such as `metrics.success`, if there is only one."""
+    places = [at for at, name in enumerate(table.header) if key(name.rpartition(".")[2]) in words.OUTCOME]
+    return places if len(places) == 1 else []
+
+
+def _side_by_side(table: Table, places: list[int], policy: list[int], *, counted: bool) -> Layout:
+    """Several columns of outcomes are tasks if each row names its policy, and otherwise policies."""
+    if policy:
+        return Layout(
+            shape="counts", policy=policy, outcome=places, tasks=[table.header[at] for at in places]
+        )
+    return Layout(shape="counts" if counted else "wide", outcome=places, names=policy_names(table, places))
 
 
 def _shape_by_content(
-    table: Table, sample: list[list[str]], policy: list[int], cells: list[int], wide: list[int]
+    table: Table, sample: Sample, flags: Columns, policy: list[int], free: list[int]
 ) -> Layout:
-    """No heading names the outcome. `cells` hold counts such as 7/10, and `wide` hold outcomes."""
-    if wide:
-        return Layout(shape="wide", outcome=wide, names=_policy_names(table, _no_tasks(table, wide, sample)))
-    if len(cells) == 1:
-        return Layout(shape="counts", policy=policy, outcome=cells)
-    if cells and policy:
-        raise ambiguous(table, cells, "the outcome", "--outcome")
-    if cells:
-        return Layout(
-            shape="counts", outcome=cells, names=_policy_names(table, _no_tasks(table, cells, sample))
+    """No heading names the outcome."""
+    free = [at for at in free if not words.is_totals(table.header[at])]
+    numeric = [at for at in free if _holds_rates(sample, at) and not words.is_measurement(table.header[at])]
+    counts = _tallies(sample, free, flags) or (numeric if flags.trials_per_rate else [])
+    places = (
+        counts or affixed(table, free) or [at for at in free if _holds_outcomes(sample, at, flags.success)]
+    )
+    headings = [table.header[at] for at in places]
+    measures = any(words.is_measure(word) for heading in headings for word in key(heading).split("_"))
+    if len(places) > 1 and not policy:
+        if flags.success and places != free and not affixed(table, free):
+            raise which_columns(table, free, [places])  # A policy that never succeeded shows no such value.
+        require_policies(table, places, sample, paired=bool(flags.pair or found(table, words.PAIR)))
+        return _side_by_side(table, places, [], counted=bool(counts))
+    # A list of fractions may as well be a position.
+    if (
+        len(counts) == 1
+        and not measures
+        and not any(cells[counts[0]].startswith("[") and "." in cells[counts[0]] for cells in sample)
+    ):
+        return Layout(shape="counts", policy=policy, outcome=counts)
+    if len(counts) > 1 and flags.trials_per_rate and not measures:
+        return _side_by_side(table, counts, policy[:1], counted=True)
+    trials = found(table, words.TRIALS)
+    if (
+        numeric
+        and not (counts or trials)
+        and _one_row_each(table, sample, policy)
+        and _has_rates(sample, numeric)
+    ):
+        raise InputError(_no_counts(table, numeric))
+    options = headings or [table.header[at] for at in numeric if trials and at not in trials]
+    readings = [Reading(f"{name!r} is the outcome.", {"outcome": [name]}) for name in options]
+    if len(counts) > 1:
+        readings.append(
+            Reading(
+                "Each column of counts is a task.", {"policy": table.header[policy[0]], "outcome": headings}
+            )
         )
-    if len(tasks := [at for at, name in enumerate(table.header) if _TASK_NAME.match(key(name))]) > 1:
-        _no_tasks(table, tasks, sample)
-    raise InputError(
+    raise Question(
         f"{table.path} has no column that is plainly the outcome. {_listing(table)} "
-        "Name it with --outcome COLUMN, once for each policy if each has its own."
+        "Name it with --outcome COLUMN, once for each policy if each has its own.",
+        readings,
     )
 
 
-def ambiguous(table: Table, places: Sequence[int], what: str, flag: str, why: str = "") -> InputError:
-    names = " or ".join(repr(table.header[at]) for at in places)
-    return InputError(f"In {table.path}, {what} could be {names}{why}. Choose with {flag} COLUMN.")
+def ambiguous(
+    table: Table, places: Sequence[int], role: Literal["outcome", "policy"], why: str = ""
+) -> Question:
+    names = [table.header[at] for at in places]
+    return Question(
+        f"In {table.path}, the {role} could be {' or '.join(map(repr, names))}{why}.",
+        (
+            Reading(f"The {role} is {name!r}.", {role: [name] if role == "outcome" else name})
+            for name in names
+        ),
+    )
+
+
+def _refuse_rates(table: Table, sample: Sample, layout: Layout) -> None:
+    """A fraction that stands alone for a policy on a task may be a rate, and not one trial's score."""
+    if _has_rates(sample, layout.outcome) and _one_row_each(
+        table, sample, [*layout.policy, *layout.task, *layout.condition]
+    ):
+        names = [table.header[at] for at in layout.outcome[: len(layout.names) or 1]]
+        raise Question(
+            _no_counts(table, layout.outcome),
+            [Reading("Each figure is no rate, but one trial's score.", {"outcome": names})],
+        )
+
+
+def _no_counts(table: Table, places: list[int]) -> str:
+    names = some([table.header[at] for at in places])
+    return (
+        f"{table.path} seems to give rates without their counts, in {names}. Add a column called trials, "
+        "or give `analyze` the number of trials behind each rate with --trials N."
+    )
+
+
+def _has_rates(sample: Sample, places: list[int]) -> bool:
+    return any(number(cells[at]) not in (None, 0, 1) for cells in sample for at in places)
+
+
+def _one_row_each(table: Table, sample: Sample, labels: list[int]) -> bool:
+    """Whether no policy and scenario has two rows. A first column of words may name either."""
+    if 0 in _free(table, set()) and all(number(cells[0]) is None for cells in sample):
+        labels = [*labels, 0]
+    labels = [*labels, *found(table, words.TASK), *found(table, words.CONDITION)]
+    return not found(table, words.PAIR) and len(
+        {tuple(cells[at] for at in labels) for cells in sample}
+    ) == len(sample)
 
 
 def _duels(table: Table, named: list[int]) -> Layout | None:
@@ -164,7 +260,7 @@ def _duels(table: Table, named: list[int]) -> Layout | None:
             return Layout(shape="duels", policy=policy, outcome=named)
         preference, outcome = named or found(table, words.PREFERENCE), both(words.SIDE_OUTCOME)
         if len(preference) > 1:
-            raise ambiguous(table, preference, "the preference", "--outcome")
+            raise ambiguous(table, preference, "outcome")
         if preference or outcome:
             return Layout(
                 shape="duels", policy=policy, outcome=outcome, preference=next(iter(preference), None)
@@ -172,7 +268,7 @@ def _duels(table: Table, named: list[int]) -> Layout | None:
     return None
 
 
-def _counts(table: Table, outcome: list[int], sample: list[list[str]], *, named: bool) -> dict[str, int]:
+def _counts(table: Table, outcome: list[int], sample: Sample, flags: Columns) -> dict[str, int]:
     roles = {
         "trials": words.TRIALS,
         "successes": words.SUCCESSES,
@@ -185,7 +281,7 @@ def _counts(table: Table, outcome: list[int], sample: list[list[str]], *, named:
         above_one = any((number(cells[outcome[0]]) or 0) > 1 for cells in sample)
         if is_rate or above_one or outcome[0] in places["successes"]:
             places |= {"rate": [], "successes": []} | {"rate" if is_rate else "successes": outcome[:1]}
-        elif named or not places["successes"]:
+        elif flags.outcome or not places["successes"]:
             return {}
     for needed in (("trials", "successes"), ("failures", "successes"), ("trials", "rate")):
         if all(places[role] for role in needed):
@@ -194,68 +290,44 @@ def _counts(table: Table, outcome: list[int], sample: list[list[str]], *, named:
                     names = " and ".join(repr(table.header[at]) for at in places[role])
                     raise InputError(f"In {table.path}, both {names} could be the {role}. Rename one.")
             return {role: places[role][0] for role in needed}
+    if flags.trials_per_rate and found(table, words.SUCCESSES) and places["successes"]:
+        return {"successes": places["successes"][0]}
+    if flags.trials_per_rate and places["rate"]:
+        return {"rate": places["rate"][0]}
     if places["rate"] and not places["successes"]:
-        raise InputError(f"{table.path} gives rates without their counts. Add a column called trials.")
+        raise InputError(_no_counts(table, places["rate"]))
     return {}
 
 
-def _is_rate(table: Table, sample: list[list[str]], at: int, trials: list[int]) -> bool:
+def _is_rate(table: Table, sample: Sample, at: int, trials: list[int]) -> bool:
     """Beside a number of trials, a fraction is their rate of success, and no partial credit."""
     heading = table.header[at]
     if "%" in heading or (trials and {*key(heading).split("_")} & {*words.RATE_WORDS}):
         return True
     plain = [each for each in trials if key(table.header[each]) not in words.VAGUE_TRIALS]
     several = any(all((number(cells[each]) or 2) > 1 for cells in sample) for each in plain)
-    return several and any(0 < words.score(cells[at]) < 1 for cells in sample)
+    # With 1,000 trials or more, 1.250 may have a thousands mark.
+    few = all((number(cells[each]) or 0) < 1000 for each in plain for cells in sample)
+    values = [number(cells[at]) or 0 for cells in sample]
+    return several and any(value % 1 and (few or value < 1) for value in values)
 
 
-def _holds_tallies(sample: list[list[str]], at: int) -> bool:
-    written = [cells[at] for cells in sample if words.score(cells[at]) not in (words.BLANK, words.VOID)]
-    return 2 * sum(words.tally(cell) is not None for cell in written) > len(written)
+def _written(sample: Sample, at: int) -> list[str]:
+    return [cells[at] for cells in sample if words.score(cells[at]) not in (words.BLANK, words.VOID)]
 
 
-def _no_tasks(table: Table, places: list[int], sample: list[list[str]]) -> list[int]:
-    """These columns, unless they are named as tasks are, and so are no policies."""
-    if all(_TASK_NAME.match(key(table.header[at])) for at in places):
-        rates = any(0 < words.score(cells[at]) < 1 for cells in sample for at in places)
-        raise InputError(
-            f"In {table.path}, the columns {some([table.header[at] for at in places])} are tasks, not "
-            "policies"
-            f"{', and they hold rates with no counts' * rates}. Give a row for each policy and task, with "
-            "columns called policy, task, successes and trials. "
-            "If they are policies, give --outcome for each."
-        )
-    return places
+def _tallies(sample: Sample, places: Sequence[int], flags: Columns) -> list[int]:
+    """Those that mostly hold cells such as 14/30 or [1, 0, 1]."""
+    written = {at: _written(sample, at) for at in places if not flags.success}
+    return [at for at, cells in written.items() if 2 * sum(map(bool, map(words.tally, cells))) > len(cells)]
 
 
-def _holds_outcomes(sample: list[list[str]], at: int, success: Sequence[str]) -> bool:
+def _holds_rates(sample: Sample, at: int) -> bool:
+    values = list(map(number, _written(sample, at)))
+    return bool(values) and all(value is not None and 0 <= value <= 100 for value in values)
+
+
+def _holds_outcomes(sample: Sample, at: int, success: Sequence[str]) -> bool:
     """Mostly, so that a slip of the pen is reported and does not drop a policy."""
     scores = [words.score(cells[at], success) for cells in sample]
-    return 1 in scores if success else sum(each >= 0 for each in scores) > scores.count(words.UNKNOWN)
-
-
-def _wide(table: Table, sample: list[list[str]], success: Sequence[str], free: list[int]) -> list[int]:
-    for affix in _AFFIXES:
-        if len(places := [at for at in free if affix.fullmatch(table.header[at])]) > 1:
-            return places
-    free = [at for at in free if key(table.header[at]) not in words.NO_POLICY]
-    places = [at for at in free if _holds_outcomes(sample, at, success)]
-    partial = [at for at in places if any(0 < words.score(cells[at], success) < 1 for cells in sample)]
-    # A policy that never succeeded shows no value of --success, and a measurement can lie between 0 and 1.
-    if places and ((success and places != free) or 0 < len(partial) < len(places)):
-        raise InputError(
-            f"In {table.path}, it is not plain which columns are policies. {_listing(table)} "
-            "Give --outcome COLUMN once for each policy."
-        )
-    return places
-
-
-def _policy_names(table: Table, places: list[int]) -> list[str]:
-    names = [table.header[at] for at in places]
-    for affix in _AFFIXES:
-        if len(stems := [m[1] or m[2] for name in names if (m := affix.fullmatch(name))]) == len(names):
-            names = stems
-            break
-    if len({fold(name) for name in names}) < len(names):
-        raise InputError(f"{table.path} has two columns for one policy. {_listing(table)} Rename one.")
-    return names
+    return 1 in scores if success else sum(score >= 0 for score in scores) > scores.count(words.UNKNOWN)

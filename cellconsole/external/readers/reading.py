@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from cellconsole.external.readers.cells import fold
 from cellconsole.external.readers.shapes import Unfolded
 from cellconsole.external.readers.sheet import LeftOut, Sheet
+from cellconsole.util.tables.cells import fold
 from cellconsole.util.text import count, some
 
-_SHAPES = {
+SHAPES = {
     "trials": "one row per trial",
     "wide": "one column per policy",
     "counts": "counts",
@@ -33,7 +33,7 @@ class ReadingAccount:
         roles = "; ".join(
             f"{role} from {some(list(map(repr, names)))}" for role, names in self.columns.items()
         )
-        lines = [f"{self.file}: {self.form}, {_SHAPES[self.shape]}, {count(self.trials, 'trial')}."]
+        lines = [f"{self.file}: {self.form}, {SHAPES[self.shape]}, {count(self.trials, 'trial')}."]
         lines.append(f"Took {roles}.")
         if self.unused_columns:
             lines.append(f"Columns not read: {some(self.unused_columns)}.")

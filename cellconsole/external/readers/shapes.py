@@ -1,20 +1,20 @@
 """From the rows of each shape of table to single trials."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.cells import fold, key
 from cellconsole.external.readers.counts import read_counts
 from cellconsole.external.readers.labels import Labels, Scores, end_to_end
-from cellconsole.external.readers.layout import Columns, ambiguous
+from cellconsole.external.readers.layout import ambiguous
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.sheet import Sheet
-from cellconsole.external.readers.subtotals import MOST_SEARCHED, Count, leave_out_subtotals
+from cellconsole.external.readers.sums import settle_means, settle_sums
+from cellconsole.util.tables.cells import fold, key
+from cellconsole.util.tables.grid import MAX_JSON_VALUES, too_large
 
 
 @dataclass(frozen=True)
@@ -26,107 +26,137 @@ class Unfolded:
     score: Scores
     preferred: Scores | None = None
     counts: Scores | None = None
+    task: Labels | None = None  # Where each task has a column of its own.
 
     @property
     def repeats(self) -> Scores:
         return np.ones(len(self.rows)) if self.counts is None else self.counts
 
 
-def unfold(sheet: Sheet, name: str, flags: Columns) -> Unfolded:
+def unfold(sheet: Sheet, name: str) -> Unfolded:
     """`name` is the policy of a file that names none."""
+    sheet.leave_out_sections()
     sheet.leave_out_totals()
     sheet.leave_out_invalid()
     match sheet.layout.shape:
         case "trials":
-            return _trials(sheet, name, flags.success)
+            return _trials(sheet, name)
         case "counts":
-            return _counts(sheet, name, keep_sums=flags.keep_sums)
+            return _counts(sheet, name)
         case "wide":
-            return _wide(sheet, flags.success)
+            return _wide(sheet)
         case "duels":
-            return _duels(sheet, flags.success)
+            return _duels(sheet)
 
 
-def _trials(sheet: Sheet, name: str, success: Sequence[str]) -> Unfolded:
+def _trials(sheet: Sheet, name: str) -> Unfolded:
     first, *others = sheet.layout.outcome
-    seconds = {at: sheet.column[at].values(lambda cell: words.score(cell, success)) for at in others}
+    seconds = {
+        at: sheet.column[at].values(lambda cell: words.score(cell, sheet.flags.success)) for at in others
+    }
     for at, second in seconds.items():
         sheet.leave_out(second == words.VOID, f"marked invalid in {sheet.table.header[at]!r}")
-    scores = sheet.scores(first, success)
+    scores = sheet.scores(first)
     for at, second in seconds.items():
         differ = sheet.kept & (second >= 0) & (scores != words.VOID) & ((scores == 1) != (second == 1))
         if differ.any():
             why = f", which disagree in row {sheet.numbers[differ][0]}"
-            raise ambiguous(sheet.table, [first, at], "the outcome", "--outcome", why)
-    _refuse_ticks(sheet, [first], scores[:, None])
+            raise ambiguous(sheet.table, [first, at], "outcome", why)
     sheet.leave_out(scores == words.VOID, "marked invalid")
+    if sheet.layout.policy:
+        sheet.leave_out((scores == words.BLANK) & sheet.labels(sheet.layout.policy).blank(), "no outcome")
+    scores = _with_blanks(sheet, scores[:, None])[:, 0]
     sheet.leave_out(scores == words.BLANK, "no outcome")
+    policy, rows = sheet.policy(name), np.flatnonzero(sheet.kept)
+    settle_means(sheet, rows, policy.take(rows), scores[rows])
     rows = np.flatnonzero(sheet.kept)
-    return Unfolded(rows, sheet.policy(name).take(rows), scores[rows])
+    return Unfolded(rows, policy.take(rows), scores[rows])
 
 
-def _refuse_ticks(sheet: Sheet, places: list[int], scores: Scores) -> None:
-    """A sheet on which only the successes were ticked would otherwise score 100%."""
-    kept = scores[sheet.kept]
-    if (kept == 1).any() and not ((kept >= 0) & (kept < 1)).any():
-        for at, column in zip(places, scores.T, strict=True):
-            problem = "could be a failure, since no failure is written anywhere. Write fail or void there."
-            sheet.refuse(column == words.BLANK, at, problem)
+def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:
+    """A blank is no trial. But where only successes or only failures are marked, it may be the other."""
+    kept, meaning = scores[sheet.kept], sheet.flags.blank
+    marks = [
+        mark for mark, found in (("success", kept == 1), ("failure", (kept >= 0) & (kept < 1))) if found.any()
+    ]
+    if meaning is None and len(marks) == 1 and (kept == words.BLANK).any():
+        row = sheet.numbers[sheet.kept & (scores == words.BLANK).any(axis=1)][0]
+        other = "failure" if marks == ["success"] else "success"
+        raise Question(
+            f"{sheet.table.path}, row {row}: a blank could be a {other}, since none is written anywhere.",
+            [
+                Reading(f"A blank is a {other}.", {"blank": other}),
+                Reading("A blank is no trial.", {"blank": "skip"}),
+            ],
+        )
+    if meaning in (None, "skip"):
+        return scores
+    sheet.remarks.append(f"A blank outcome was counted as a {meaning}.")
+    return np.where(scores == words.BLANK, float(meaning == "success"), scores)
 
 
-def _counts(sheet: Sheet, name: str, *, keep_sums: bool) -> Unfolded:
+def _counts(sheet: Sheet, name: str) -> Unfolded:
     successes, trials = read_counts(sheet)
     rows, columns = np.nonzero((trials > 0) & sheet.kept[:, None])
-    won, ran = successes[rows, columns], trials[rows, columns]
-    names = sheet.layout.names
-    policy = Labels(names, columns.astype(np.int32)) if names else sheet.policy(name).take(rows)
-    if not keep_sums and len(rows) > MOST_SEARCHED:
-        sheet.remarks.append(f"With over {MOST_SEARCHED:,} counts, subtotals were known only by their names.")
-    elif not keep_sums:
-        leave_out_subtotals(sheet, list(_listed(sheet, rows, policy, won, ran)))
-    counts = np.column_stack([won, ran - won])
-    places, failed = np.nonzero((counts > 0) & sheet.kept[rows, None])
-    return Unfolded(
-        rows[places], policy.take(places), (failed == 0).astype(np.float64), counts=counts[places, failed]
-    )
+    won, ran, layout = successes[rows, columns], trials[rows, columns], sheet.layout
+    policy = Labels(layout.names, columns.astype(np.int32)) if layout.names else sheet.policy(name).take(rows)
+    if not layout.tasks:
+        settle_sums(sheet, rows, policy, won, ran)
+    # Each count gives an entry for its successes, one for its failures, and one for each partial score.
+    partial, credit = _partial_scores(sheet, rows, columns)
+    lost = ran - won - np.bincount(partial, minlength=len(rows))
+    places = np.concatenate([np.repeat(np.arange(len(rows)), 2), partial])
+    scores = np.concatenate([np.tile([1.0, 0.0], len(rows)), credit])
+    counts = np.concatenate([np.column_stack([won, lost]).ravel(), np.ones(len(partial))])
+    kept = (counts > 0) & sheet.kept[rows[places]]
+    places = places[kept]
+    task = Labels(layout.tasks, columns.astype(np.int32)).take(places) if layout.tasks else None
+    return Unfolded(rows[places], policy.take(places), scores[kept], counts=counts[kept], task=task)
 
 
-def _listed(
-    sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Scores, ran: Scores
-) -> Iterator[Count]:
-    turns = Counter[str]()
-    for at, row in enumerate(rows.tolist()):
-        turns[name := fold(policy[at])] += 1
-        scenario = tuple(
-            fold(sheet.column[each][row]) for each in (*sheet.layout.task, *sheet.layout.condition)
-        )
-        yield Count(row, name, scenario or (str(turns[name]),), int(won[at]), int(ran[at]))
+def _partial_scores(
+    sheet: Sheet, rows: NDArray[np.intp], columns: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], Scores]:
+    """The fractions in cells such as [0.25, 1]: the count that each belongs to, and its score."""
+    places: list[int] = []
+    scores: list[float] = []
+    for column, at in enumerate(sheet.layout.outcome):
+        cells = sheet.column[at]
+        lists = cells.where(lambda cell: cell.startswith("[") and ("." in cell or "%" in cell))
+        for place in np.flatnonzero((columns == column) & lists[rows]).tolist():
+            partial = found.partial if (found := words.tally(cells[rows[place]])) else ()
+            places += [place] * len(partial)
+            scores += partial
+            if len(scores) > MAX_JSON_VALUES:
+                raise too_large(sheet.table.path, f"{MAX_JSON_VALUES:,} partial scores in lists", "Split it.")
+    return np.array(places, np.intp), np.array(scores, np.float64)
 
 
-def _outcome_columns(sheet: Sheet, success: Sequence[str]) -> Scores:
+def _outcome_columns(sheet: Sheet) -> Scores:
     places = sheet.layout.outcome
-    scores = np.column_stack([sheet.scores(at, success) for at in places])
-    _refuse_ticks(sheet, places, scores)
+    scores = _with_blanks(sheet, np.column_stack([sheet.scores(at) for at in places]))
     for at, column in zip(places, scores.T, strict=True):
         sheet.note(column < 0, f"only the cell of {sheet.table.header[at]!r}, which is blank or invalid")
     return scores
 
 
-def _wide(sheet: Sheet, success: Sequence[str]) -> Unfolded:
-    scores = _outcome_columns(sheet, success)
+def _wide(sheet: Sheet) -> Unfolded:
+    scores = _outcome_columns(sheet)
     rows, columns = np.nonzero((scores >= 0) & sheet.kept[:, None])
+    settle_means(sheet, rows, Labels(sheet.layout.names, columns.astype(np.int32)), scores[rows, columns])
+    rows, columns = rows[sheet.kept[rows]], columns[sheet.kept[rows]]
     ran, codes = np.unique(columns, return_inverse=True)  # A column may have no trial that counts.
     names = [sheet.layout.names[at] for at in ran.tolist()]
     return Unfolded(rows, Labels(names, codes.astype(np.int32)), scores[rows, columns])
 
 
-def _duels(sheet: Sheet, success: Sequence[str]) -> Unfolded:
+def _duels(sheet: Sheet) -> Unfolded:
     layout, size = sheet.layout, len(sheet.numbers)
     sheet.require_policies()
     policy = end_to_end([sheet.column[at] for at in layout.policy], fold)
     sheet.leave_out(policy.codes[:size] == policy.codes[size:], "a policy against itself")
     preferred = None if layout.preference is None else _preferences(sheet, layout.preference, policy)
-    scores = _outcome_columns(sheet, success) if layout.outcome else np.full((size, 2), words.BLANK)
+    scores = _outcome_columns(sheet) if layout.outcome else np.full((size, 2), words.BLANK)
     rows, sides = np.nonzero(((scores >= 0) | (preferred is not None)) & sheet.kept[:, None])
     return Unfolded(
         rows,

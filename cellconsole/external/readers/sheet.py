@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.cells import fold, key
+from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.labels import Flags, Labels, Scores, crossed, read_labels, side_by_side
 from cellconsole.external.readers.layout import Layout, ambiguous, found
-from cellconsole.external.readers.table import Table
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import fold, key
+from cellconsole.util.tables.table import Table
 
 LISTED_ROWS = 1000
 
@@ -23,15 +25,13 @@ class LeftOut:
 
 
 class Sheet:
-    def __init__(self, table: Table, layout: Layout) -> None:
-        self.table, self.layout = table, layout
+    def __init__(self, table: Table, layout: Layout, flags: Columns) -> None:
+        self.table, self.layout, self.flags = table, layout, flags
         self.marks = found(table, (*words.STATUS, *words.VALID, *words.INVALID, "simulated"))
-        self.used = {
-            *(*layout.policy, *layout.outcome, *layout.task, *layout.condition, *layout.pair, *self.marks),
-            *layout.counts.values(),
-            *([] if layout.preference is None else [layout.preference]),
-        }
-        self.numbers, self.column = read_labels(table, {0, *self.used})  # The first may name totals.
+        self.marks = [at for at in self.marks if table.header[at] not in flags.ignore]
+        self.used = {*layout.used, *self.marks}
+        # The first column may name totals.
+        self.numbers, self.column = read_labels(table, {0, *self.used, *layout.settings})
         self.kept: Flags = np.ones(len(self.numbers), np.bool_)
         self.remarks: list[str] = []
         self.cautions: list[str] = []  # Remarks that the verdict repeats.
@@ -68,6 +68,25 @@ class Sheet:
             key(n) == "simulated" or words.score(n) == 1 for at in marks for n in self.column[at].names
         )
 
+    def leave_out_sections(self) -> None:
+        """Tables that lie one below another, each under its own title. Without titles they are one table."""
+        starts, titles = list(self.table.sections), list(self.table.sections.values())
+        if len(set(titles)) < 2:
+            return
+        titles[0] = titles[0] or "top"
+        names, chosen = list(dict.fromkeys(titles)), self.flags.section
+        if not chosen:
+            readings = [Reading(f"The table {name!r}.", {"section": [name]}) for name in names]
+            raise Question(
+                f"{self.table.path} holds several tables, one below another.",
+                [*readings, Reading("All of them, pooled.", {"section": names})],
+            )
+        for name in chosen:
+            if name not in names:
+                raise InputError(f"{self.table.path} has no section {name!r}. It has {_listed(names)}.")
+        section = np.searchsorted(starts, self.numbers) - 1
+        self.leave_out(~np.isin(titles, chosen)[section], "another section")
+
     def leave_out_invalid(self) -> None:
         for at in self.marks:
             if (name := key(self.table.header[at])) != "simulated":
@@ -98,7 +117,7 @@ class Sheet:
         groups = {at: self.column[at].merged(fold).take(self.kept) for at in places if len(places) > 1}
         varying = [at for at, column in groups.items() if len(column.names) > 1]
         if any(not np.array_equal(groups[at].codes, groups[varying[0]].codes) for at in varying):
-            raise ambiguous(self.table, varying, "the policy", "--policy")
+            raise ambiguous(self.table, varying, "policy")
         self.layout.policy = (varying or places)[:1]
         self.require_policies()
         return self.labels(self.layout.policy, otherwise)
@@ -107,9 +126,9 @@ class Sheet:
         for at in self.layout.policy:
             self.refuse(self.column[at].blank(), at, "names no policy. Fill it in.")
 
-    def scores(self, at: int, success: Sequence[str]) -> Scores:
+    def scores(self, at: int) -> Scores:
         """From 0 to 1, or BLANK or VOID."""
-        column = self.column[at]
+        column, success = self.column[at], self.flags.success
         scores = column.values(lambda cell: words.score(cell, success))
         if (scores == words.UNKNOWN).any():
             example = next((name for name in column.names if words.score(name) == 1), "VALUE")

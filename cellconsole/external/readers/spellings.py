@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import lru_cache
 
-from cellconsole.external.readers.cells import key, number
+from cellconsole.util.tables.cells import key, number
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -45,6 +46,28 @@ NO_POLICY = (
     ),
     *(*TASK, *CONDITION, *PAIR, *STATUS, *VALID, *INVALID),
 )
+RESULTS = {*OUTCOME, *MAYBE_OUTCOME, *SUCCESSES, *RATE, *PREFERENCE} - {"code", "rate"}
+
+# Words within a heading: those that name a policy, and those that name a stage, a task or a kind of success.
+_POLICY_WORD = re.compile(
+    r"(old|new|newer|base|baseline|incumbent|candidate|challenger|control|treatment|ours|theirs|before|after"
+    r"|previous|current|policy|model|ckpt|checkpoint|[a-hpv]|pi|rt|act|bc|dp|diffusion|octo|\w*vla|gr00t)\d*"
+)
+_MEASURE = re.compile(
+    r"(reach|approach|grasp|grip|pick|lift|move|transport|place|insert|seat|release|drop|slip|open|close"
+    r"|collision|collide|contact|safe|timeout|strict|lenient|partial|full|final|stage|phase|subtask|milestone"
+    r"|skill|condition|scenario|real|sim|seen|unseen|train|test|ood)(p?e?d|s|\d+)?|task\d+|\d"
+)
+_MEASUREMENT = _words(
+    "time duration seconds sec s ms steps length len reward rewards return score progress distance error "
+    "force latency std stderr se ci low high lower upper mean avg average min max count retries "
+    "interventions collisions"
+)
+_BOOKKEEPING = _words(
+    "id idx index seed date day timestamp trial episode rollout run shard order label ticket note notes "
+    "comment comments reason why failure fail failed video path file url"
+)
+_NO_SETTING = {*_MEASUREMENT, *_BOOKKEEPING, *RESULTS, *RATE_WORDS, *FAILURES}
 
 _YES = {*_words("true t yes y success successful succeeded succeed s pass passed ok wahr vrai ✓ ✔ ✅")}
 _NO = {
@@ -58,8 +81,6 @@ _TOTALS = re.compile(
     r"(grand_|sub_?)?totals?(_.+)?|.+_total|overall(_.+)?|sum|mean|average|avg|success_rate"
     r"|all(_(tasks|conditions|policies))?"
 )
-
-_SUM_HINT = re.compile(r"total|\b(all|sum|overall|aggregated?|combined|pooled)\b", re.IGNORECASE)
 
 _OUT_OF = re.compile(r"(\d{1,14}) ?(?:/|of|out of) ?(\d{1,14})")
 _PERCENTAGE = re.compile(r"[\d.,]+ ?%")
@@ -112,15 +133,36 @@ def is_totals(cell: str) -> bool:
     return cell[:1].isalpha() and bool(_TOTALS.fullmatch(_word(cell)))
 
 
-def hints_at_sum(cell: str) -> bool:
-    return bool(_SUM_HINT.search(cell.replace("_", " ")))
+def is_policy_word(word: str) -> bool:
+    return bool(_POLICY_WORD.fullmatch(word))
 
 
-def tally(cell: str) -> tuple[int, int] | None:
-    """The successes and trials in a cell such as `14/30`, `14 of 30 (47%)` or `[1, 0, 1]`."""
+def is_measure(word: str) -> bool:
+    return bool(_MEASURE.fullmatch(word))
+
+
+def is_measurement(heading: str) -> bool:
+    return not {*key(heading).split("_")}.isdisjoint(_MEASUREMENT)
+
+
+def is_no_setting(heading: str) -> bool:
+    """Whether the column is named as a record of what happened, and not of what was set up."""
+    return key(heading) in TRIALS or not _NO_SETTING.isdisjoint(key(heading).split("_"))
+
+
+@dataclass(frozen=True)
+class Tally:
+    successes: int
+    trials: int
+    partial: tuple[float, ...] = ()  # The scores between 0 and 1 among those trials.
+
+
+def tally(cell: str) -> Tally | None:
+    """The trials in a cell such as `14/30`, `14 of 30 (47%)`, `[1, 0, 1]` or `[0.25, 1]`."""
     if cell.startswith("[") and cell.endswith("]"):
         scores = [score(each.strip("'\"")) for each in re.split(r"[\s,;]+", cell[1:-1].strip())]
-        counted = [each for each in scores if each not in (BLANK, VOID)]
-        return (counted.count(1), len(counted)) if {*counted} <= {0, 1} else None
+        counted = [value for value in scores if value not in (BLANK, VOID)]
+        partial = tuple(value for value in counted if 0 < value < 1)
+        return None if UNKNOWN in counted else Tally(counted.count(1), len(counted), partial)
     found = _OUT_OF.fullmatch(_PERCENTAGE.sub("", cell[:80]).strip("()[]=* "))
-    return (int(found[1]), int(found[2])) if found else None
+    return Tally(int(found[1]), int(found[2])) if found else None

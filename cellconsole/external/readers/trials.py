@@ -6,94 +6,131 @@
 
 Rows that are in memory go in as `read_trials([memory_table(dicts)])`.
 For a million trials, use the arrays: `trials.score`, and `trials.policy.codes` into `trials.policy.names`.
+
+A file is read only when one reading accounts for it. Otherwise this raises a Question, which lists the
+readings, each with what it would count and the flags that choose it.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cellconsole.external.readers.cells import fold
-from cellconsole.external.readers.grid import MAX_TEXT_MB, too_large
-from cellconsole.external.readers.json_rows import memory_table
-from cellconsole.external.readers.labels import Codes, Flags, Labels, Scores, end_to_end
-from cellconsole.external.readers.layout import Columns, Layout, find_layout
+from cellconsole.external.readers import fairness
+from cellconsole.external.readers.flags import Columns
+from cellconsole.external.readers.labels import Labels, end_to_end
+from cellconsole.external.readers.layout import Layout, find_layout
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.reading import ReadingAccount, describe
+from cellconsole.external.readers.recorded_trials import RecordedTrial, Trials
 from cellconsole.external.readers.shapes import unfold
 from cellconsole.external.readers.sheet import Sheet
-from cellconsole.external.readers.table import Table
-from cellconsole.external.readers.tablefile import read_table
+from cellconsole.external.readers.sources import (
+    Source,
+    find_sources,
+    has_results,
+    policy_names,
+    results_table,
+    short_names,
+)
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import fold
+from cellconsole.util.tables.grid import too_large
+from cellconsole.util.tables.records import memory_table
+from cellconsole.util.tables.table import Table
 
-__all__ = ["Columns", "ReadingAccount", "RecordedTrial", "Trials", "memory_table", "read_trials"]
+__all__ = [
+    "Columns",
+    "ReadingAccount",
+    "RecordedTrial",
+    "Trials",
+    "memory_table",
+    "read_trials",
+    "short_names",
+]
 
 MAX_TRIALS = 4_000_000
+_MOST_TRIED = 12  # Readings that are counted for a question. Each reads the files again.
 
 
-class RecordedTrial(NamedTuple):
-    policy: str
-    score: float
-    task: str
-    condition: str
-    pair: str
+def read_trials(
+    given: Sequence[Path | Table],
+    columns: Columns | None = None,
+    *,
+    only: Sequence[str] = (),
+    unpaired: bool = False,
+) -> Trials:
+    """A file with no policy column is one policy, named after the file. So is a folder of such files.
+
+    `only` and `unpaired` say what will be compared, which decides whether the policies ran like trials.
+    """
+    flags, sources = columns or Columns(), find_sources(given)
+
+    def read(chosen: Reading) -> Trials:
+        return _read_all(sources, _with(flags, chosen), only, unpaired)
+
+    try:
+        return _read_all(sources, flags, only, unpaired)
+    except Question as question:
+        cause, readings = question.cause, question.readings
+    readings = list(_tried(readings, read))
+    raise Question(cause, sorted(readings, key=lambda reading: not reading.fits))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trials:
-    """In the order of the files. A label that a file does not give is ""."""
-
-    policy: Labels
-    score: Scores  # 1 is a success, and a fraction partial credit. NaN where only a preference is known.
-    repeats: Scores  # The number of like trials that an entry stands for. Only counts have more than one.
-    task: Labels
-    condition: Labels
-    pair: Labels  # The pair columns' text, or the row that held several outcomes. Not checked for repeats.
-    preferred: Scores | None  # 1 for the preferred trial of a pair, 0 for the other, a half for a tie.
-    file: Codes  # Its place in `readings`.
-    row: Codes
-    readings: list[ReadingAccount]  # Each has `lines()`, which say how its file was read.
-
-    def __len__(self) -> int:
-        return len(self.score)
-
-    def __iter__(self) -> Iterator[RecordedTrial]:
-        for at, score in enumerate(self.score.tolist()):
-            yield RecordedTrial(self.policy[at], score, self.task[at], self.condition[at], self.pair[at])
-
-    def tally(self, groups: NDArray[np.integer], size: int) -> tuple[Scores, Scores]:
-        """The successes and the failures in each group."""
-        won, lost = (
-            np.bincount(groups[which], self.repeats[which], size).astype(np.float64)
-            for which in (self.score == 1, self.score < 1)
-        )
-        return won, lost
-
-    def take(self, wanted: Flags) -> "Trials":
-        return replace(
-            self,
-            policy=self.policy.take(wanted),
-            score=self.score[wanted],
-            repeats=self.repeats[wanted],
-            task=self.task.take(wanted),
-            condition=self.condition.take(wanted),
-            pair=self.pair.take(wanted),
-            preferred=None if self.preferred is None else self.preferred[wanted],
-            file=self.file[wanted],
-            row=self.row[wanted],
-        )
+def _with(flags: Columns, reading: Reading) -> Columns:
+    """As on the command line, a flag that may be repeated is added to those that were given."""
+    lists = {n: [*getattr(flags, n), *value] for n, value in reading.flags.items() if isinstance(value, list)}
+    changes: dict[str, Any] = reading.flags | lists
+    return replace(flags, **changes)
 
 
-def read_trials(sources: Sequence[Path | Table], columns: Columns | None = None) -> Trials:
-    """A file with no policy column is one policy, named after the file."""
-    columns = columns or Columns()
-    tables = list(_tables(sources, columns))
-    names = short_names([table.path for table, _ in tables])
-    parts = [_read(*each, name, columns) for each, name in zip(tables, names, strict=True)]
-    if columns.success and not any((part.score == 1).any() for part in parts):
-        raise InputError(f"No outcome is {' or '.join(map(repr, columns.success))}. Check --success.")
+def _tried(readings: list[Reading], read: Callable[[Reading], Trials]) -> Iterator[Reading]:
+    """With what each would count. One that meets a further question gives way to the answers to that."""
+    waiting = list(readings)
+    for _ in range(_MOST_TRIED):
+        if not waiting:
+            break
+        reading = waiting.pop(0)
+        try:
+            yield replace(reading, counts=f"That gives {read(reading).counted()}")
+        except Question as further:
+            answers = [
+                Reading(f"{reading.meaning} {answer.meaning}", reading.flags | answer.flags)
+                for answer in further.readings
+            ]
+            waiting += answers
+            if not answers:
+                yield replace(reading, counts=further.cause, fits=False)
+        except InputError as error:
+            yield replace(reading, counts=f"That cannot be read: {error}", fits=False)
+    yield from waiting
+
+
+def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpaired: bool) -> Trials:
+    passed_over: list[str] = []
+    tables = list(_tables(sources, flags, passed_over))
+    unnamed = [source for source, _, layout in tables if not (layout.policy or layout.names)]
+    names = policy_names(unnamed, flags.path_part)
+    parts, settings = zip(
+        *(_read(table, layout, names.get(source.path, ""), flags) for source, table, layout in tables),
+        strict=True,
+    )
+    if flags.success and not any((part.score == 1).any() for part in parts):
+        raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
+    trials = fairness.settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
+    rows = fairness.compared(trials, only)
+    for heading in settings[0]:
+        if all(heading in columns for columns in settings):
+            values = end_to_end([columns[heading] for columns in settings], fold)
+            fairness.refuse_uneven(trials, rows, heading, values, flags)
+    return fairness.settle_scenarios(
+        trials, rows, flags, paired=not unpaired and not trials.pair.blank().all()
+    )
+
+
+def _joined(parts: Sequence[Trials]) -> Trials:
     preferences = [part.preferred for part in parts if part.preferred is not None]
     if 0 < len(preferences) < len(parts):
         raise InputError("Some of these files hold preferences and some do not. Analyse them apart.")
@@ -111,42 +148,43 @@ def read_trials(sources: Sequence[Path | Table], columns: Columns | None = None)
     )
 
 
-def short_names(paths: Sequence[Path]) -> list[str]:
-    """What tells the paths apart: their own names, or else those of the nearest folders that differ."""
-    whole = [path.absolute() for path in paths]
-    options = [[path.name if path.is_dir() else path.stem for path in whole]]
-    for up in range(min(len(path.parents) for path in whole)):
-        options.append([path.parents[up].name for path in whole])
-    distinct = (names for names in options if len({name.casefold() for name in names}) == len(paths))
-    return next(distinct, [str(path) for path in paths])
-
-
-def _tables(sources: Sequence[Path | Table], columns: Columns) -> Iterator[tuple[Table, Layout]]:
-    """The limits on all of them together are checked before any is read through."""
-    paths = [each for each in sources if isinstance(each, Path)]
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError("A file is named twice, so its trials would count twice. Name each once.")
-    if len(paths) > 1 and sum(path.stat().st_size for path in paths if path.is_file()) > MAX_TEXT_MB * 1e6:
-        raise InputError(f"Together, these files are past the limit of {MAX_TEXT_MB} MB. Analyse fewer.")
-    room = 0
+def _tables(
+    sources: list[Source], flags: Columns, passed_over: list[str]
+) -> Iterator[tuple[Source, Table, Layout]]:
+    """The limit on all of them together is checked before any is read through."""
+    room, firsts = 0, dict[Path, Table]()
     for source in sources:
-        table = read_table(source, columns.sheet, columns.encoding) if isinstance(source, Path) else source
-        layout = find_layout(table, columns)
+        table = results_table(source.content, flags) if isinstance(source.content, Path) else source.content
+        if source.path != source.given and not has_results(table, flags):
+            passed_over.append(str(table.path))
+            continue
+        if set((first := firsts.setdefault(source.given, table)).header) != set(table.header):
+            raise InputError(
+                f"{first.path} and {table.path} have different columns, so one may sum up the other. "
+                "Name the files to read, with --path-part 2 if their folder is the policy."
+            )
+        layout = find_layout(table, flags)
         most, found = (MAX_TRIALS - room) // max(table.size, 1), len(layout.names)
         if table.sparse and layout.shape == "wide" and 0 < most < found:
-            table.unread.append(f"There was room for only the first {most:,} of {found:,} policies.")
+            note = f"There was room for only the first {most:,} of {found:,} policies."
+            table = replace(table, unread=[*table.unread, note])
             layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
-        room += table.size * (len(layout.names) or 1) * (2 if layout.shape in ("duels", "counts") else 1)
+        width = len(layout.names or layout.tasks) or 1
+        room += table.size * width * (2 if layout.shape in ("duels", "counts") else 1)
         if room > MAX_TRIALS:
             raise too_large(
                 table.path, f"{MAX_TRIALS:,} trials in all", "Give counts, or analyse it in parts."
             )
-        yield table, layout
+        yield source, table, layout
+    for source in sources:
+        if source.given not in firsts:
+            raise InputError(f"No file below {source.given} has a column of outcomes. Give --outcome COLUMN.")
 
 
-def _read(table: Table, layout: Layout, name: str, columns: Columns) -> Trials:
-    sheet = Sheet(table, layout)
-    found = unfold(sheet, name, columns)
+def _read(table: Table, layout: Layout, name: str, flags: Columns) -> tuple[Trials, dict[str, Labels]]:
+    """One table's trials, and what each has in the columns that were not read but may be settings."""
+    sheet = Sheet(table, layout, flags)
+    found = unfold(sheet, name)
     if not len(found.rows):
         why = "; ".join(each.why for each in sheet.left_out) or "every count is 0"
         raise InputError(f"{table.path} has no trial that counts ({why}). Check it, or --outcome.")
@@ -154,11 +192,11 @@ def _read(table: Table, layout: Layout, name: str, columns: Columns) -> Trials:
         pair = Labels(list(map(str, sheet.numbers.tolist())), np.arange(len(sheet.numbers), dtype=np.int32))
     else:
         pair = sheet.labels(layout.pair)
-    return Trials(
+    trials = Trials(
         policy=found.policy,
         score=found.score,
         repeats=found.repeats,
-        task=sheet.labels(layout.task).take(found.rows),
+        task=found.task or sheet.labels(layout.task).take(found.rows),
         condition=sheet.labels(layout.condition).take(found.rows),
         pair=Labels(pair.names, pair.codes[found.rows]),
         preferred=found.preferred,
@@ -166,3 +204,4 @@ def _read(table: Table, layout: Layout, name: str, columns: Columns) -> Trials:
         row=sheet.numbers[found.rows],
         readings=[describe(sheet, found)],
     )
+    return trials, {table.header[at]: sheet.column[at].take(found.rows) for at in layout.settings}

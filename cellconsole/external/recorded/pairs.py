@@ -30,7 +30,7 @@ def find_blocks(trials: Trials) -> Codes:
     A pair never spans tasks or conditions. It spans files only where each file is one policy's.
     """
     by_row = any(reading.shape in ("wide", "duels") for reading in trials.readings)
-    one_each = not by_row and np.array_equal(in_order(trials.file)[0], in_order(trials.policy.codes)[0])
+    one_each = not by_row and trials.one_policy_in_each_file
     alone = np.where(trials.pair.blank(), np.arange(1, len(trials) + 1, dtype=np.int32), 0)
     scopes = (trials.task.codes, trials.condition.codes, alone, *(() if one_each else (trials.file,)))
     blocks = in_order(crossed(trials.pair.codes, *scopes))[0]

@@ -66,6 +66,7 @@ class RecordedResults(AnalyzedResults):
         default_factory=list
     )  # In its place, if there were too many to rank.
     trials_saved: int | None = None
+    how_read: list[str] = field(default_factory=list)  # What was counted, and what was left out.
     files: list[ReadingAccount] = field(default_factory=list)
     policies_found: int  # More than `policies` holds, if there were too many to analyse.
     leader: str | None = None  # The one that each other met, if there were too many for all pairs.

@@ -8,11 +8,11 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.external.readers.cells import fold
 from cellconsole.external.readers.labels import Labels
 from cellconsole.external.readers.trials import Trials
 from cellconsole.stats import wilson
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import fold
 
 MOST_ANALYSED = 1_000
 MOST_IN_ALL_PAIRS = 20

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from cellconsole.external.readers.cells import fold
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
 from cellconsole.study.questions import no_worse
 from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span
@@ -16,6 +15,7 @@ from cellconsole.study.wording.verdicts import (
     pairs_won,
     shared_alpha,
 )
+from cellconsole.util.tables.cells import fold
 from cellconsole.util.text import count, some
 
 EVERY_PAIR = "These figures describe every recorded pair. They did not decide the verdict."

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cellconsole.external.readers.cells import fold
 from cellconsole.external.readers.labels import Scores, crossed, in_order
-from cellconsole.external.readers.tablefile import read_table
 from cellconsole.external.readers.trials import Columns, Trials, read_trials
 from cellconsole.external.screening.powered import Powered, powered
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import fold
+from cellconsole.util.tables.tablefile import read_table
 
 _REAL = ("real", "real_success", "success_real", "real_outcome", "hardware")
 _SIMULATED = ("sim", "sim_success", "success_sim", "sim_outcome", "sim_score", "simulation", "simulated")

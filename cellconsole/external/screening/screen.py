@@ -6,7 +6,6 @@ from math import nextafter
 
 import numpy as np
 
-from cellconsole.external.readers.cells import key
 from cellconsole.external.readers.labels import Codes, Scores, crossed
 from cellconsole.external.readers.trials import Trials
 from cellconsole.external.recorded.results import RecordedResults
@@ -15,6 +14,7 @@ from cellconsole.external.recorded.summary import Choices, analyse
 from cellconsole.external.screening.results import Candidate, Gain, Screened, ScreeningStanding
 from cellconsole.stats import newcombe_paired, newcombe_unpaired, wilson
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key
 from cellconsole.util.text import percent
 
 _BASELINES = ("incumbent", "baseline", "production")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cellconsole.cell.shadow_log_format import SHADOW_LOG
-from cellconsole.external.readers.cells import key, number
 from cellconsole.external.shadow.divergence import Limits
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.folder import Folder, find_session
@@ -12,6 +11,7 @@ from cellconsole.session.store import Session
 from cellconsole.spec.model import nearest
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key, number
 
 _EVERY = "all"
 

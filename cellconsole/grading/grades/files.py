@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from cellconsole.external.readers.cells import key, number
-from cellconsole.external.readers.table import Table
-from cellconsole.external.readers.tablefile import read_table
 from cellconsole.grading.stored_model import StoredModel
 from cellconsole.spec.protocol import MAX_TRIALS
 from cellconsole.spec.rubric import Questions
+from cellconsole.util.decoding import decode
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key, number
+from cellconsole.util.tables.table import Table
+from cellconsole.util.tables.tablefile import read_table
 
 _MOST_MB = 10
 _MOST_ROWS = MAX_TRIALS + 100  # With room for a header and titles.
@@ -65,13 +66,13 @@ def read_grades(path: Path, asks: Sequence[Questions], encoding: str | None = No
         raise InputError(f"{path} is not a file. {_OWN_FILE}")
     if path.stat().st_size > _MOST_MB * 1e6:
         raise InputError(f"{path} is over the limit of {_MOST_MB} MB for grades. Split it.")
-    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    if content.lstrip().startswith(b"{"):
-        return _from_page(path, content)
+    content = path.read_bytes()
+    if not content.startswith(b"PK") and (text := decode(path, content, encoding)).lstrip().startswith("{"):
+        return _from_page(path, text)
     return _from_sheet(read_table(path, encoding=encoding, most_rows=_MOST_ROWS), asks)
 
 
-def _from_page(path: Path, content: bytes) -> GradesFile:
+def _from_page(path: Path, content: str) -> GradesFile:
     try:
         saved = _SavedFile.model_validate_json(content)
     except ValidationError as error:

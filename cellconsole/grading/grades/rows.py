@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from cellconsole.external.readers.cells import key, number
 from cellconsole.grading.grades.files import GradeEntry
 from cellconsole.session.events import Grade
 from cellconsole.spec.rubric import Questions
+from cellconsole.util.tables.cells import key, number
 
 MOST_NOTE = 32_767  # The most that a cell of a spreadsheet can hold.
 _YES = {"yes", "y", "true"}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cellconsole.external.readers.cells import key
-from cellconsole.external.readers.grid import Row
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import key
+from cellconsole.util.tables.grid import Row
 
 
 @dataclass
@@ -24,6 +24,9 @@ class Table:
     skipped: set[int] = field(default_factory=set)  # The titles, comments and repeated headers met so far.
     unread: list[str] = field(default_factory=list)  # Sentences, on whatever of the file is not here.
     sparse: bool = False  # Its file leaves empty cells out, and has a limit of its own on the others.
+    # The title above each copy of the header that has been met so far, by the header's row.
+    sections: dict[int, str] = field(default_factory=dict)
+    inherited: frozenset[str] = frozenset()  # In nested JSON, the columns that come from outer records.
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows()

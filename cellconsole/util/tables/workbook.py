@@ -7,8 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from zipfile import ZipFile
 
-from cellconsole.external.readers.cells import cell_text
-from cellconsole.external.readers.grid import (
+from cellconsole.util.errors import InputError
+from cellconsole.util.tables.cells import cell_text
+from cellconsole.util.tables.grid import (
     MAX_ROWS,
     MAX_WORKBOOK_MB,
     SAMPLE,
@@ -17,40 +18,30 @@ from cellconsole.external.readers.grid import (
     most_columns,
     too_large,
 )
-from cellconsole.util.errors import InputError
 
 
-def workbook_rows(path: Path, sheet: str | None, most_rows: int) -> tuple[str, list[Row], list[str]]:
-    """The name and rows of the named sheet, or of the only one that is not empty; and what was not read."""
+def workbook_sheets(path: Path, wanted: str | None, most_rows: int) -> dict[str, tuple[list[Row], list[str]]]:
+    """The wanted sheet, or else each visible one that has data: its rows, and what was not read."""
     from openpyxl import load_workbook
 
     if (longest := _longest_sheet(path)) > most_rows:
         raise too_large(path, f"{most_rows:,} rows", "Split it.")
     columns = most_columns(longest)
-    sheets: dict[str, list[Row]] = {}
+    sheets = {}
     with (
         _reading(path),
         warnings.catch_warnings(action="ignore"),  # Of styles and extensions, which hold no data.
         path.open("rb") as file,
         closing(load_workbook(file, read_only=True, data_only=True)) as book,
     ):
-        for each in book.worksheets:
-            if sheet.casefold() != each.title.casefold() if sheet else each.sheet_state != "visible":
-                continue
+        named = [sheet for sheet in book.worksheets if wanted and sheet.title.casefold() == wanted.casefold()]
+        for sheet in named or [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]:
             # Some programs write a wrong size, which would cut rows off.
-            each.reset_dimensions()
-            if rows := list(_rows(each.iter_rows(values_only=True), columns + 1)):
-                sheets[each.title] = rows
-            if len(sheets) > 1:
-                break
-    if len(sheets) != 1:
-        raise InputError(
-            f"{path} has {'several sheets' if sheets else 'no such sheet'} with data. Its sheets are "
-            f"{', '.join(book.sheetnames)}. Name one with --sheet, or save it alone as CSV UTF-8."
-        )
-    name, rows = sheets.popitem()
-    further = [row.cells.pop() for row in rows if len(row.cells) > columns]
-    return name, rows, [first_columns(columns)] if any(further) else []
+            sheet.reset_dimensions()
+            if rows := list(_rows(sheet.iter_rows(values_only=True), columns + 1)):
+                further = [row.cells.pop() for row in rows if len(row.cells) > columns]
+                sheets[sheet.title] = rows, [first_columns(columns)] if any(further) else []
+    return sheets
 
 
 def _longest_sheet(path: Path) -> int:

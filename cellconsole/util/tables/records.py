@@ -1,27 +1,30 @@
 """Tables of records: JSON, JSON Lines and dicts in memory.
 
-Nested keys are joined with dots, and a list stays JSON text.
+Nested keys are joined with dots, and a list stays JSON text. Each list of records in a document is a table
+of its own, whose rows also have the plain values of the records that they lie in.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from cellconsole.external.readers import grid
-from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.cells import cell_text, key
-from cellconsole.external.readers.grid import Row, too_large
-from cellconsole.external.readers.table import Table
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables import grid
+from cellconsole.util.tables.cells import cell_text
+from cellconsole.util.tables.grid import Row, too_large
+from cellconsole.util.tables.table import Table
 
 Records = Callable[[], Iterable[tuple[int, Any]]]
+Groups = list[tuple[dict[str, Any], list[Any]]]  # Lists of records, each with the values that lie around it.
 
 _POSITION = re.compile(r"(.*) at line (\d+) column \d+")
-_RESULTS = {*words.OUTCOME, *words.SUCCESSES, *words.RATE, *words.PREFERENCE}
+_DEEPEST = 4  # Lists within lists.
 
 
 def memory_table(rows: Iterable[Mapping[str, object]], name: str = "rows") -> Table:
@@ -40,7 +43,8 @@ def lines_table(path: Path, lines: Callable[[], Iterable[str]], size: int) -> Ta
     return _table(path, "JSON Lines", records, size)
 
 
-def document_table(path: Path, content: bytes, wanted: str | None) -> Table:
+def document_tables(path: Path, content: bytes) -> dict[str, Callable[[], Table]]:
+    """By their keys, such as "tasks" and "tasks.episodes". The document itself is called "rows"."""
     remedy = "Save it as JSON Lines or CSV."
     if len(content) > grid.MAX_JSON_MB * 1e6:
         raise too_large(path, f"{grid.MAX_JSON_MB} MB for JSON", remedy)
@@ -50,41 +54,62 @@ def document_table(path: Path, content: bytes, wanted: str | None) -> Table:
         raise too_large(path, limit, remedy)
     document = _parse(path, content, None)
     if isinstance(document, list):
-        records = document
-    elif name := _chosen_list(path, values := _flatten(document), document, wanted):
-        records = _lerobot(path, values[name]) if name.split(".")[-1] == "per_task" else values[name]
-    elif lists := {name: value for name, value in document.items() if isinstance(value, list) and value}:
-        depth = max(map(len, lists.values()))
-        columns = list(lists.items())[: grid.most_columns(depth) + 1]
-
-        def across() -> Iterator[tuple[int, Any]]:
-            return ((at + 1, {n: v[at] for n, v in columns if at < len(v)}) for at in range(depth))
-
-        return _table(path, "JSON", across, depth)
+        lists = {"rows": document}
     else:
-        records = [document]
-    return _table(path, "JSON", lambda: enumerate(records, 1), len(records))
+        lists = {name: value for name, value in _flatten(document).items() if _holds_records(value)}
+    tables: dict[str, Callable[[], Table]] = {}
+    for name, records in lists.items():
+        tables.update(_nested(path, name, [({}, records)], _DEEPEST))
+    return tables or {"rows": partial(_from_columns, path, document)}
 
 
-def _chosen_list(path: Path, values: dict[str, Any], top: dict[str, Any], wanted: str | None) -> str | None:
-    """The name of the list of records to read. One that is nested must look like results, or be named."""
-    lists = [name for name, each in values.items() if each and isinstance(each, list)]
-    lists = [name for name in lists if isinstance(values[name][0], dict)]
-    options = (
-        [name for name in lists if wanted and wanted.casefold() in _spellings(name)],
-        [name for name in lists if name in top and name == "per_task"],
-        [name for name in lists if "per_task" in _spellings(name) and "metrics" in values[name][0]],
-        [name for name in lists if name in top],
-        [name for name in lists if not _RESULTS.isdisjoint(map(key, values[name][0]))],
-    )
-    names = next(filter(None, options), [])
-    if len(names) > 1:
-        raise InputError(f"{path} holds several lists ({', '.join(names[:8])}). Name one with --sheet NAME.")
-    return next(iter(names), None)
+def _holds_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
-def _spellings(name: str) -> tuple[str, str]:
-    return name.casefold(), name.casefold().rpartition(".")[2]
+def _nested(path: Path, name: str, groups: Groups, depth: int) -> Iterator[tuple[str, Callable[[], Table]]]:
+    """The table of these records, and then one for each key under which they hold further records."""
+    yield name, partial(_joined, path, groups)
+    inner: dict[str, Groups] = {}
+    for outer, records in groups if depth > 1 else ():
+        for record in records:
+            values = _flatten(record) if isinstance(record, dict) else {}
+            if keys := [key for key, value in values.items() if _holds_records(value)]:
+                plain = outer | {key: value for key, value in values.items() if not isinstance(value, list)}
+                for key in keys:
+                    inner.setdefault(key, []).append((plain, values[key]))
+    for key, held in inner.items():
+        yield from _nested(path, f"{name}.{key}", held, depth - 1)
+
+
+def _joined(path: Path, groups: Groups) -> Table:
+    """Where an outer record and an inner one have the same key, the inner value stands."""
+
+    def own() -> Iterator[tuple[dict[str, Any], Any]]:
+        return ((outer, record) for outer, records in groups for record in records)
+
+    def records() -> Iterator[tuple[int, Any]]:
+        for at, (outer, record) in enumerate(own(), 1):
+            yield at, outer | record if outer and isinstance(record, dict) else record
+
+    table = _table(path, "JSON", records, sum(len(records) for _, records in groups))
+    if inherited := {key for outer, _ in groups for key in outer}:
+        inherited -= {key for _, record in own() for key in _flatten(record)}
+    return replace(table, sparse=True, inherited=frozenset(inherited))
+
+
+def _from_columns(path: Path, document: dict[str, Any]) -> Table:
+    """An object that has a list for each column, or else is the only row."""
+    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+    if not lists:
+        return _joined(path, [({}, [document])])
+    depth = max(map(len, lists.values()))
+    columns = list(lists.items())[: grid.most_columns(depth) + 1]
+
+    def across() -> Iterator[tuple[int, Any]]:
+        return ((at + 1, {n: v[at] for n, v in columns if at < len(v)}) for at in range(depth))
+
+    return replace(_table(path, "JSON", across, depth), sparse=True)
 
 
 def _table(path: Path, form: str, records: Records, size: int) -> Table:
@@ -133,21 +158,3 @@ def _parse(path: Path, text: str | bytes, line: int | None) -> Any:
         found = _POSITION.match(str(error))
         why, where = (found[1], line or found[2]) if found else (error, line or 1)
         raise InputError(f"{path}, line {where}, is not valid JSON ({why}). Correct it.") from None
-
-
-def _lerobot(path: Path, tasks: list[Any]) -> list[dict[str, Any]]:
-    rows = []
-    try:
-        for task in tasks:
-            name, metrics = f"{task['task_group']} {task['task_id']}", task["metrics"]
-            seeds = {at: {"seed": each.get("seed")} for at, each in enumerate(metrics.get("per_episode", ()))}
-            rows += [
-                {"task": name, "episode": episode, "success": success} | seeds.get(episode, {})
-                for episode, success in enumerate(metrics["successes"])
-            ]
-    except (KeyError, TypeError, AttributeError):
-        raise InputError(
-            f"{path} is not a whole eval_info.json. "
-            "Each entry of per_task needs task_group, task_id and metrics.successes."
-        ) from None
-    return rows

@@ -1,0 +1,338 @@
+"""A file that can be read in two ways gets a question, and each reading's command gives what it promised."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from cellconsole import api
+from cellconsole.external.readers.question import Question
+from cellconsole.external.readers.trials import Columns, read_trials
+from cellconsole.util.errors import InputError
+from cellconsole.util.system import POSIX
+from tests.importers.result_files import analysed, as_csv, saved, tallies
+from tests.sessions import cli
+
+COUNTS = "policy,task,successes,trials\n"
+CROSSES = "policy,result\n" + "red,fail\n" * 5 + "red,\n" * 3 + "blue,fail\n" + "blue,\n" * 7
+STAGES = as_csv([("episode", "reach_success", "seat_success"), *((n, 1, n % 2) for n in range(6))])
+MEASURES = as_csv(
+    [
+        ("red_success", "blue_success", "red_unaided_success", "blue_unaided_success"),
+        *[(1, 1, 0, 1), (0, 1, 0, 0), (1, 0, 1, 0), (0, 1, 0, 1)],
+    ]
+)
+TWO_TABLES = (
+    "# Floor\n\nSome prose.\n\n| Policy | Success |\n|--|--|\n| red | 7/9 |\n| blue | 5/9 |\n\n"
+    "# Twin\n\n| Policy | Success |\n|--|--|\n| red | 2/50 |\n| blue | 44/50 |\n"
+)
+STACKED = "Floor\n{0}\nred,7,9\nblue,5,9\n\nTwin\n{0}\nred,2,50\nblue,4,50\n".format(
+    "policy,successes,trials"
+)
+SLIP = "pair,policy,task,success\n1,red,wipe,0\n1,blue,wipe,1\n2,red,wipe,0\n2,blue,wipe.,1\n"
+
+# The file, words of the cause, and what each reading that fits counts, by its flags.
+ASKED = {
+    "crosses.csv": (
+        CROSSES,
+        "row 7: a blank could be a success",
+        {"--blank success": [(3, 8), (7, 8)], "--blank skip": [(0, 5), (0, 1)]},
+    ),
+    "ticks.csv": (
+        "trial,old,new\n1,✓,\n2,,✓\n3,,✓\n",
+        "a blank could be a failure",
+        {"--blank failure": [(1, 3), (2, 3)], "--blank skip": [(1, 1), (2, 2)]},
+    ),
+    "stages.csv": (
+        STAGES,
+        "measures or tasks of one policy",
+        {
+            "--outcome reach_success --outcome seat_success": [(6, 6), (3, 6)],
+            "--outcome reach_success": [(6, 6)],
+            "--outcome seat_success": [(3, 6)],
+        },
+    ),
+    "measures.csv": (
+        MEASURES,
+        "measures",
+        {
+            "--outcome red_success --outcome blue_success": [(2, 4), (3, 4)],
+            "--outcome red_unaided_success --outcome blue_unaided_success": [(1, 4), (2, 4)],
+            "--outcome red_success --outcome blue_success --outcome red_unaided_success "
+            "--outcome blue_unaided_success": [(2, 4), (3, 4), (1, 4), (2, 4)],
+        },
+    ),
+    "flag.csv": (
+        "old,new,dusk\n1,0,1\n0,1,0\n0,1,1\n",
+        "may be policies",
+        {
+            "--outcome old --outcome new": [(1, 3), (2, 3)],
+            "--outcome old --outcome new --outcome dusk": [(1, 3), (2, 3), (2, 3)],
+        },
+    ),
+    "tables.md": (
+        TWO_TABLES,
+        "several tables",
+        {"--sheet Floor": [(7, 9), (5, 9)], "--sheet Twin": [(2, 50), (44, 50)]},
+    ),
+    "stacked.csv": (
+        STACKED,
+        "one below another",
+        {
+            "--section Floor": [(7, 9), (5, 9)],
+            "--section Twin": [(2, 50), (4, 50)],
+            "--section Floor --section Twin": [(9, 59), (9, 59)],
+        },
+    ),
+    "setting.csv": (
+        "policy,epochs,successes,trials\nred,90,8,25\nblue,90,14,25\nblue,5,1,45\n",
+        "'epochs' (90, 5) splits a policy's rows",
+        {
+            "--condition epochs --scenarios shared": [(8, 25), (14, 25)],
+            "--ignore epochs": [(8, 25), (15, 70)],
+        },
+    ),
+    "lopsided.csv": (
+        "policy,part,success\n"
+        + "red,easy,1\n" * 30
+        + "red,easy,0\n" * 5
+        + "red,hard,0\n" * 2
+        + "blue,easy,1\n" * 2
+        + "blue,hard,1\n" * 15
+        + "blue,hard,0\n" * 20,
+        "'part' (easy, hard)",
+        {"--condition part --scenarios shared": [(30, 37), (17, 37)], "--ignore part": [(30, 37), (17, 37)]},
+    ),
+    "unshared.csv": (
+        COUNTS + "red,lid,8,25\nblue,lid,14,25\nblue,knot,1,45\n",
+        "Not every policy ran these tasks or conditions: knot",
+        {"--scenarios shared": [(8, 25), (14, 25)], "--scenarios all": [(8, 25), (15, 70)]},
+    ),
+    "sum.csv": (
+        COUNTS + "red,lid,2,8\nred,cap,5,8\nred,bag,7,16\nblue,lid,6,8\nblue,cap,7,8\nblue,bag,13,16\n",
+        "row 4 (bag), row 7 (bag)",
+        {"--keep-sums": [(14, 32), (26, 32)], "--drop-sums": [(7, 16), (13, 16)]},
+    ),
+    "mean.csv": (
+        "Versuch,old,new\n1,1,1\n2,0,1\n3,0,0\nMittel,0.33,0.67\n",
+        "mean of other rows",
+        {"--keep-sums": [(1, 4), (2, 4)], "--drop-sums": [(1, 3), (2, 3)]},
+    ),
+    "slip.csv": (
+        SLIP,
+        "'wipe' and 'wipe.'",
+        {"--spellings merge": [(0, 2), (2, 2)], "--spellings keep": [(0, 2), (2, 2)]},
+    ),
+    "rates.csv": (
+        "policy,success\nred,0.4\nblue,0.7\n",
+        "--trials N",
+        {"--outcome success": [(0, 1), (0, 1)]},
+    ),
+    "unnamed.csv": (
+        "policy,trials,lift\nred,9,44.444\nblue,9,77.778\n",
+        "outcome",
+        {"--outcome lift": [(4, 9), (7, 9)]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_each_reading_says_what_it_counts_and_its_flags_count_that(tmp_path, name):
+    content, cause, expected = ASKED[name]
+    path = saved(tmp_path, content, name)
+    with pytest.raises(Question) as asked:
+        api.analyze(path)
+    assert cause in asked.value.cause
+    found = {}
+    for reading in asked.value.readings:
+        counts = list(tallies(api.analyze(path, **reading.flags)).values())
+        found[" ".join(reading.arguments())] = counts
+        assert all(f" {won} of {ran}" in reading.counts for won, ran in counts)
+    assert found == expected
+
+
+def test_a_slip_in_a_name_costs_a_pair_only_if_it_is_kept(tmp_path):
+    path = saved(tmp_path, SLIP)
+    assert [analysed(path, spellings=how).comparisons[0].pairs for how in ("merge", "keep")] == [2, 1]
+
+
+@pytest.mark.parametrize("names", [("-10", "10"), ("1.5", "15"), ("x+", "x-"), ("2_1", "21")])
+def test_a_sign_or_a_decimal_point_is_no_slip(tmp_path, names):
+    rows = [("policy", "condition", "success"), *((p, name, 1) for p in "ab" for name in names)]
+    assert read_trials([saved(tmp_path, as_csv(rows))]).condition.names == list(names)
+
+
+def test_a_policy_that_is_not_compared_raises_no_question(tmp_path):
+    path = saved(tmp_path, COUNTS + "a,lid,1,5\na,cap,2,5\nb,lid,3,5\nb,cap,5,5\nc,lid,1,7\n")
+    assert tallies(api.analyze(path, only=["a", "b"])) == {"a": (3, 10), "b": (8, 10)}
+
+
+def test_a_setting_is_seen_across_files(tmp_path):
+    red = saved(tmp_path, "speed,success\n" + "slow,1\nslow,0\n" * 3, "red.csv")
+    blue = saved(tmp_path, "speed,success\n" + "slow,1\nfast,0\n" * 4, "blue.csv")
+    with pytest.raises(Question, match="'speed'"):
+        analysed(red, blue)
+    results = analysed(red, blue, condition=["speed"], scenarios="shared")
+    assert tallies(results) == {"red": (3, 6), "blue": (4, 4)}
+    assert (results.files[1].trials, results.files[1].left_out[0].rows) == (4, [3, 5, 7, 9])
+
+
+def test_a_way_of_failing_is_no_setting(tmp_path):
+    text = "policy,success,mode\n" + "a,1,\na,0,jam\n" * 5 + "b,1,\nb,0,spill\n" * 5
+    assert tallies(analysed(saved(tmp_path, text))) == {"a": (5, 10), "b": (5, 10)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# belt slow, lamp up, guard on\n# lids, caps, bags, pins\npolicy,successes,trials\na,3,7\nb,6,7\n",
+        '# the 6" gripper,"soft\npolicy,successes,trials\na,3,7\n# lunch, then, "more\nb,6,7\n',
+        "#lids,caps,bags\npolicy,successes,trials\na,3,7\nb,6,7\n",
+        "# policy,successes,trials\na,3,7\nb,6,7\n",
+        "# a remark\n" * 80 + "#,policy,successes,trials\n#1,a,3,7\n#2,b,6,7\n",
+        "Week 9\npolicy,successes,trials\na,3,7\nWeek 9\npolicy,successes,trials\nb,6,7\n",
+    ],
+)
+def test_comments_are_no_header_and_a_header_is_no_comment(tmp_path, text):
+    assert tallies(analysed(saved(tmp_path, text))) == {"a": (3, 7), "b": (6, 7)}
+
+
+def test_episodes_nested_under_tasks_are_read_and_not_their_sums(tmp_path):
+    def task(name, *outcomes):
+        episodes = [{"episode_id": at, "metrics": {"success": won}} for at, won in enumerate(outcomes)]
+        return {"task": name, "n_episodes": len(outcomes), "success_rate": 0.5, "episodes": episodes}
+
+    document = {"cameras": [{"fps": 30}], "tasks": [task("lid", True, False), task("cap", True, True, False)]}
+    trials = read_trials([saved(tmp_path, json.dumps(document), "red.json")])
+    assert (trials.score.tolist(), trials.task.names) == ([1, 0, 1, 1, 0], ["lid", "cap"])
+
+
+def test_an_episodes_steps_are_no_trials(tmp_path):
+    episodes = [{"success": won, "steps": [{"t": 0}, {"t": 1}]} for won in (True, False, True)]
+    assert tallies(analysed(saved(tmp_path, json.dumps(episodes), "red.json"))) == {"red": (2, 3)}
+
+
+def test_lists_of_partial_credit(tmp_path):
+    path = saved(tmp_path, 'policy,steps_done\nred,"[0.2, 0, 1, 0.6]"\nblue,"[1, 0.8]"\n')
+    results = analysed(path, outcome=["steps_done"])
+    assert tallies(results) == {"red": (1, 4), "blue": (1, 2)}
+    assert [policy.mean_progress for policy in results.policies] == pytest.approx([0.45, 0.9])
+
+
+def test_bare_rates_need_their_number_of_trials(tmp_path):
+    path = saved(
+        tmp_path,
+        "| Method | Lid | Cap | Mean |\n|--|--|--|--|\n| a | 24 | 0 | 12 |\n| b | 60 | 0 | 30 |\n",
+        "t.md",
+    )
+    with pytest.raises(InputError, match=r"rates without their counts, in Lid, Cap\..*--trials N"):
+        analysed(path)
+    assert tallies(api.analyze(path, trials=25)) == {"a": (6, 50), "b": (15, 50)}
+    with pytest.raises(InputError, match="'24' in column 'Lid' is no whole number of successes"):
+        api.analyze(path, trials=10)
+    for text in (
+        "policy,success_rate\na,0.24\nb,0.6\n",
+        "policy,success\na,24%\nb,60%\n",
+        "task,a,b\nlid,24,60\n",
+    ):
+        assert tallies(api.analyze(saved(tmp_path, text), trials=25)) == {"a": (6, 25), "b": (15, 25)}
+    with pytest.raises(InputError, match="Leave out --trials"):
+        api.analyze(saved(tmp_path, "policy,successes,trials\na,1,2\n"), trials=25)
+
+
+def shards(folder):
+    outcomes = {"red/s1": "100", "red/s2": "010", "blue/s1": "111", "blue/s2": "110"}
+    return [saved(folder, "success\n" + "\n".join(won), f"{name}/out.csv") for name, won in outcomes.items()]
+
+
+def test_a_folder_is_a_policy(tmp_path):
+    shards(tmp_path)
+    config = saved(tmp_path, '{"fps": 30}', "red/config.json")
+    assert tallies(api.analyze([tmp_path / "red", tmp_path / "blue"])) == {"red": (2, 6), "blue": (5, 6)}
+    assert f"{config} (no results)" in read_trials([tmp_path / "red", tmp_path / "blue"]).how_read[1]
+    saved(tmp_path, "successes,trials\n2,6\n", "red/summary.csv")
+    with pytest.raises(InputError, match="one may sum up the other"):
+        api.analyze([tmp_path / "red", tmp_path / "blue"])
+
+
+def test_pairs_span_the_shards_of_two_folders(tmp_path):
+    for name, seed, won in (("red", 1, 0), ("red", 2, 0), ("blue", 1, 1), ("blue", 2, 0)):
+        saved(tmp_path, f"seed,success\n{seed},{won}\n", f"{name}/part{seed}.csv")
+    results = api.analyze([tmp_path / "red", tmp_path / "blue"], pair="seed")
+    assert (results.comparisons[0].pairs, results.comparisons[0].only_b) == (2, 1)
+    assert results.how_read[0].endswith("4 trials, 2 pairs.")
+
+
+def test_paths_that_may_be_shards_get_a_question(tmp_path):
+    paths = shards(tmp_path)
+    for given in (paths, [tmp_path]):
+        with pytest.raises(Question, match=r"red 2 of 6.*\n.*--path-part 3"):
+            api.analyze(given)
+        assert tallies(api.analyze(given, path_part=3)) == {"red": (2, 6), "blue": (5, 6)}
+
+
+def test_a_folder_of_sessions_is_not_read_as_results(tmp_path):
+    saved(tmp_path, '{"outcome": "success"}\n', "week/events.jsonl")
+    with pytest.raises(InputError, match="week is a session"):
+        api.analyze(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_unicode_needs_no_flag(tmp_path, encoding):
+    assert read_trials([saved(tmp_path, "policy,success\nMuñoz,1\n".encode(encoding))]).policy.names == [
+        "Muñoz"
+    ]
+
+
+def test_a_code_page_is_never_guessed(tmp_path):
+    path = saved(tmp_path, "policy,success\nMuñoz,1\n".encode("mac-roman"))
+    with pytest.raises(InputError, match=r":2: not UTF-8 text.*--encoding"):
+        read_trials([path])
+    assert read_trials([path], Columns(encoding="mac-roman")).policy.names == ["Muñoz"]
+
+
+def test_a_stray_nul_is_refused_with_its_row(tmp_path):
+    with pytest.raises(InputError, match="row 3, holds a NUL"):
+        read_trials([saved(tmp_path, "policy,success\r\na,1\r\nb\0,0\r\n")])
+
+
+def test_the_first_lines_say_what_was_counted_and_left_out(tmp_path):
+    path = saved(tmp_path, "round,policy,success\n1,a,1\n1,b,0\n2,a,1\n2,b,1\n3,a,void\n3,b,0\n")
+    assert read_trials([path]).how_read == [
+        "Read as one row per trial: 2 policies (a 2 of 2, b 1 of 3), 5 trials, 2 pairs.",
+        "Left out: 1 row (marked invalid).",
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["analyze", "screen"])
+def test_the_listed_command_runs_as_it_is_printed(tmp_path, command):
+    saved(tmp_path, TWO_TABLES.replace("Floor", "Ann's floor"), "my notes.md")
+    asked = cli(command, "my notes.md", "--json", cwd=tmp_path)
+    assert (asked.returncode, asked.stdout) == (2, "")
+    first = next(line for line in asked.stderr.splitlines() if line.startswith("   cellconsole "))
+    found = json.loads(cli(*shlex.split(first)[1:], cwd=tmp_path).stdout)
+    assert [(policy["successes"], policy["trials"]) for policy in found["policies"]] == [(7, 9), (5, 9)]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not POSIX, reason="It needs a pseudo-terminal.")
+@pytest.mark.parametrize(("typed", "status"), [(b"1\n", 0), (b"\n", 2)])
+def test_at_a_terminal_the_user_chooses(tmp_path, typed, status):
+    saved(tmp_path, CROSSES)
+    ours, theirs = os.openpty()
+    os.write(ours, typed)
+    command = [sys.executable, "-m", "cellconsole", "analyze", "results.csv"]
+    done = subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=tmp_path, timeout=120)
+    os.write(theirs, b"END")
+    shown = b""
+    while not shown.endswith(b"END"):
+        shown += os.read(ours, 4096)
+    os.close(ours), os.close(theirs)
+    after = " ".join(shown.decode().partition("Enter to stop")[2].split())
+    assert done.returncode == status
+    assert ("Next time, run: cellconsole analyze results.csv --blank success" in after) == (status == 0)
+    assert ("Read as one row per trial: 2 policies (red 3 of 8, blue 7 of 8)" in after) == (status == 0)
