@@ -180,6 +180,18 @@ def test_a_setting_is_seen_across_files(tmp_path):
     assert (results.files[1].trials, results.files[1].left_out[0].rows) == (4, [3, 5, 7, 9])
 
 
+def test_pairs_are_fair_whatever_else_differs(tmp_path):
+    rows = [
+        (at, name, won, int(name == "b" and at < 4))
+        for at in range(8)
+        for name, won in (("a", 1), ("b", at % 2))
+    ]
+    path = saved(tmp_path, as_csv([("pair", "policy", "success", "rain"), *rows]))
+    assert tallies(analysed(path)) == {"a": (8, 8), "b": (4, 8)}
+    with pytest.raises(Question, match="'rain'"):
+        analysed(path, unpaired=True)
+
+
 def test_a_way_of_failing_is_no_setting(tmp_path):
     text = "policy,success,mode\n" + "a,1,\na,0,jam\n" * 5 + "b,1,\nb,0,spill\n" * 5
     assert tallies(analysed(saved(tmp_path, text))) == {"a": (5, 10), "b": (5, 10)}

@@ -96,9 +96,9 @@ def refuse_uneven(trials: Trials, rows: Flags, heading: str, values: Labels, fla
     )
 
 
-def settle_scenarios(trials: Trials, rows: Flags, flags: Columns, *, paired: bool) -> Trials:
-    """A task or condition that some policy never ran. Pairs are alike whatever else was run."""
-    if flags.scenarios == "all" or (paired and flags.scenarios is None) or not rows.any():
+def settle_scenarios(trials: Trials, rows: Flags, flags: Columns) -> Trials:
+    """A task or condition that some policy never ran."""
+    if flags.scenarios == "all" or not rows.any():
         return trials
     scenario, firsts = in_order(crossed(trials.task.codes, trials.condition.codes))
     met = in_order(crossed(trials.policy.codes[rows], scenario[rows]))[1]

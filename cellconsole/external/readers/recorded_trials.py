@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ class Trials:
         """Only then may a pair span files."""
         return len(in_order(crossed(self.file, self.policy.codes))[1]) == len(in_order(self.file)[1])
 
-    @property
+    @cached_property
     def pairs(self) -> int:
         """The pairs and larger blocks: trials of several policies that began alike."""
         paired = ~self.pair.blank()

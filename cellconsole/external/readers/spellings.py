@@ -61,7 +61,7 @@ _MEASURE = re.compile(
 _MEASUREMENT = _words(
     "time duration seconds sec s ms steps length len reward rewards return score progress distance error "
     "force latency std stderr se ci low high lower upper mean avg average min max count retries "
-    "interventions collisions"
+    "interventions collisions milestones ending veto stop help slow corrected"
 )
 _BOOKKEEPING = _words(
     "id idx index seed date day timestamp trial episode rollout run shard order label ticket note notes "

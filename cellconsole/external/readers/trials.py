@@ -121,13 +121,14 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
         raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
     trials = fairness.settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
     rows = fairness.compared(trials, only)
+    # The trials of a pair began alike, so a paired comparison is fair whatever else the files hold.
+    if not unpaired and flags.scenarios is None and trials.pairs:
+        return trials
     for heading in settings[0]:
         if all(heading in columns for columns in settings):
             values = end_to_end([columns[heading] for columns in settings], fold)
             fairness.refuse_uneven(trials, rows, heading, values, flags)
-    return fairness.settle_scenarios(
-        trials, rows, flags, paired=not unpaired and not trials.pair.blank().all()
-    )
+    return fairness.settle_scenarios(trials, rows, flags)
 
 
 def _joined(parts: Sequence[Trials]) -> Trials:
