@@ -1,5 +1,7 @@
 """Telling a cell's own folder from a copy of it, so that what a cell has reported can only grow."""
 
+import hashlib
+import platform
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -25,19 +27,36 @@ class CopiedCell(InputError):
 
     @classmethod
     def in_use(cls, name: str) -> Self:
-        return cls(f"The cell {name} is running from another copy of this folder. {_NEW_CELL}")
+        return cls(
+            f"The cell {name} is running from another copy of this folder. To move it here, close that "
+            f"console, or wait until `fleet status` calls it silent. {_NEW_CELL}"
+        )
 
 
 @dataclass(frozen=True)
 class CellLog:
-    """What shows a log's descent: its lines' hashes, and the times at which its consoles were opened."""
+    """What shows a log's descent, and which copy of it this is.
+
+    `place` tells a console that was restarted from one on a copy. `openings`, the times at which its
+    consoles were opened, tells apart even the copies on two PCs whose disks were cloned.
+    """
 
     path: Path
+    place: str | None
     openings: tuple[str, ...]
 
     @classmethod
     def of(cls, session: Session) -> Self:
-        return cls(session.folder.events, tuple(opened.at.isoformat() for opened in session.state.consoles))
+        path = session.folder.events
+        try:
+            place = hashlib.sha256(repr((platform.node(), path.stat().st_ino)).encode()).hexdigest()[:16]
+        except OSError:  # The folder was moved, which the log itself reports.
+            place = None
+        return cls(path, place, tuple(opened.at.isoformat() for opened in session.state.consoles))
+
+    def is_the_one(self, place: str | None, opened: str | None) -> bool:
+        """Whether a report with these marks came from this very file. Release 0.2.0 stored neither."""
+        return place in (None, self.place) and opened in (None, *self.openings)
 
     def line_with(self, head: str) -> int:
         """The number of the line that has this hash, or 0. The hash vouches for every line before it."""

@@ -44,6 +44,7 @@ def cell_report(session: Session) -> CellReport:
         grades_owed=sum(graded.overall.owed.values()) if graded else 0,
         seconds_per_trial=seen.seconds_per_trial,
         opened=log.openings[-1] if log.openings else None,
+        place=log.place,
     )
     record = CellRecord(
         attempts=attempt_accounts(session),

@@ -94,6 +94,7 @@ class CellSummary:
     grades_owed: int
     seconds_per_trial: float | None
     opened: str | None = None  # When its latest console was opened.
+    place: str | None = None  # Which copy of its folder reported.
 
 
 @dataclass(frozen=True, kw_only=True)

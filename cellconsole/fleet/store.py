@@ -103,8 +103,9 @@ class StudyStore:
         with self._changing() as before:
             revision, cell = before.revision + 1, report.cell
             _require_fit(report, before)
-            if overtaken := self._reported_line(before, cell, report.log) > report.summary.events:
-                report = self._overtaken(report, before)
+            if repeats := self._adds_nothing(report, presence, before):
+                own = [lease for lease in before.leases.values() if lease.cell == cell]
+                report = replace(report, summary=before.summaries[cell], leases=own)
             fresh = [each for each in report.leases if before.leases.get(each.key) != each]
             now = replace(
                 before,
@@ -113,7 +114,7 @@ class StudyStore:
             )
             self._state(report, presence, now)
             states, idle = self._states()
-            if presence and not overtaken and (block := self._free_block(now, cell, presence, states, idle)):
+            if presence and not repeats and (block := self._free_block(now, cell, presence, states, idle)):
                 fresh.append(Lease(cell=cell, number=max(now.leases, default=(0,))[0] + 1, block=block))
                 now = replace(now, leases=now.leases | {fresh[-1].key: fresh[-1]})
             if fresh or before.summaries.get(cell) != report.summary:
@@ -122,37 +123,40 @@ class StudyStore:
             if presence and presence.standing:
                 self._publish(*presence.standing)
         self._known = replace(now, states=states)
-        self._reported = None if overtaken else (report.log.path, report.summary.head)
+        self._reported = None if repeats else (report.log.path, report.summary.head)
         return self._known
 
     def require_own_folder(self, cell: str, log: CellLog) -> Charter:
-        """Raises CopiedCell where `exchange` would, and stores nothing."""
+        """Raises CopiedCell unless work that is added to this log could be reported. It stores nothing."""
         with self.database.transaction(writes=False):
             snapshot = self._caught_up("")
-            self._reported_line(snapshot, cell, log)
+            if stored := snapshot.summaries.get(cell):
+                if not log.line_with(stored.head):
+                    raise CopiedCell.behind(stored.name)
+                if self._runs_elsewhere(cell, stored, log):
+                    raise CopiedCell.in_use(stored.name)
         return snapshot.charter
 
-    def _reported_line(self, study: Snapshot, cell: str, log: CellLog) -> int:
-        """The line of this log up to which the cell's work is stored. Raises CopiedCell if it has none.
-
-        It is 0 where no look is needed: before the cell's first report, and after one from here.
-        """
-        if (stored := study.summaries.get(cell)) is None:
-            return 0
-        line = 0
-        if self._reported != (log.path, stored.head) and not (line := log.line_with(stored.head)):
-            raise CopiedCell.behind(stored.name)
-        # Two copies that have only been opened have done the same work, and would get the same ticket.
-        opened_elsewhere = stored.opened is not None and stored.opened not in log.openings
-        if opened_elsewhere and self._states()[0][cell]["state"] not in ("closed", "silent"):
+    def _adds_nothing(self, report: CellReport, presence: ConsoleState | None, study: Snapshot) -> bool:
+        """Whether the cell's stored report stands. Raises CopiedCell if this one would compete with it."""
+        if (stored := study.summaries.get(report.cell)) is None:
+            return False
+        if self._reported != (report.log.path, stored.head):  # Or the log need not be read.
+            if not (line := report.log.line_with(stored.head)):
+                raise CopiedCell.behind(stored.name)
+            if line > report.summary.events:
+                return True  # A command has reported more of this log since the console drew this up.
+        if not self._runs_elsewhere(report.cell, stored, report.log):
+            return False
+        if presence or report.summary.head != stored.head:
             raise CopiedCell.in_use(stored.name)
-        return line
+        return True  # A copy that was only gathered, as for the archive.
 
-    @staticmethod
-    def _overtaken(report: CellReport, study: Snapshot) -> CellReport:
-        """A console's report says nothing new if a command has since reported more of the same log."""
-        leases = [lease for lease in study.leases.values() if lease.cell == report.cell]
-        return replace(report, summary=study.summaries[report.cell], leases=leases)
+    def _runs_elsewhere(self, cell: str, stored: CellSummary, log: CellLog) -> bool:
+        """An open console keeps the cell, since it may hold a trial that it has not yet reported."""
+        if log.is_the_one(stored.place, stored.opened):
+            return False
+        return self._states()[0][cell]["state"] not in ("closed", "silent")
 
     @contextmanager
     def _changing(self) -> Iterator[Snapshot]:

@@ -1,12 +1,13 @@
 """What a cell has reported can only grow, and what it changes after the study's unblinding says so."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from cellconsole.api import fleet, folders, grading
-from cellconsole.fleet.copies import CopiedCell
+from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.database import DatabaseError
 from cellconsole.fleet.store import open_store
 from cellconsole.runner.steps import Step
@@ -40,8 +41,9 @@ def pooled(study):
 def test_a_longer_log_from_a_copy_cannot_take_a_reported_failure_away(tmp_path, url):
     study = Fleet(tmp_path, url)
     (cell := study.join("a")).talk()
-    twin = Cell(copied(cell), FleetCell(), None)
-    twin.talk()
+    study.expire(cell)
+    (twin := Cell(copied(cell), FleetCell(), None)).talk()
+    study.expire(twin)
     cell.run(lambda order: False)
     twin.run(lambda order: True, trials=2, talks=False)
     assert twin.talk() is None and "--session NEW_FOLDER" in twin.scheduler.waits_on_others()
@@ -50,12 +52,27 @@ def test_a_longer_log_from_a_copy_cannot_take_a_reported_failure_away(tmp_path, 
     assert pooled(study) == (0, 1) and cell.run(trials=3) == 3
 
 
-def test_of_two_copies_that_open_together_only_one_gets_a_trial_even_in_mid_block(tmp_path, url):
+def test_a_copy_never_takes_over_from_a_console_that_is_open(tmp_path, url):
+    (cell := opened(Fleet(tmp_path, url).join("a").session)).run()
+    with pytest.raises(CopiedCell, match="running from another copy"):
+        opened(copy := copied(cell))
+    copy.record(ev.Maintenance(note="work that the open console lacks"))
+    with pytest.raises(CopiedCell, match="running from another copy"):
+        fleet.sync([copy], url)
+    assert cell.run(trials=3) == 3
+
+
+@pytest.mark.parametrize("cloned_disks", [False, True])
+def test_of_two_copies_that_open_together_only_one_gets_a_trial_even_in_mid_block(
+    tmp_path, url, monkeypatch, cloned_disks
+):
+    if cloned_disks:
+        real = CellLog.of
+        monkeypatch.setattr(CellLog, "of", lambda session: replace(real(session), place="the same"))
     (cell := Fleet(tmp_path, url).join("a")).run()
+    cell.talk(Step.CLOSED)
     first, second = opened(copied(cell, "first")), opened(copied(cell, "second"))
     assert (first.talk(), second.talk()) == (1, None)
-    with pytest.raises(CopiedCell, match="running from another copy"):
-        Cell(cell.session, FleetCell(), None)
 
 
 def test_a_cell_may_crash_move_to_another_pc_and_be_synced_from_a_copy(tmp_path, url):
