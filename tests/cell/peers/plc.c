@@ -61,11 +61,11 @@ static void scan(void) {
 
     if ((coil[0] || coil[2]) && !triggered) starting = coil[0], resetting = coil[2], discrete[1] = 0;
     triggered = coil[0] || coil[2];
-    if ((starting || resetting) && (robot_done || coil[1] || stopped))
+    if ((starting || resetting) && (robot_done || coil[1] || cell.stopped))
         starting = resetting = false, discrete[1] = 1, discrete[3] = robot_success;
     robot(run_episode || starting, run_reset || resetting, starting ? program : program_number);
-    discrete[0] = starting || resetting || triggered, discrete[5] = stopped;
-    input[0] = 0xCCB1, input[1] = program, input[3] = protective_stops;
+    discrete[0] = starting || resetting || triggered, discrete[5] = cell.stopped;
+    input[0] = 0xCCB1, input[1] = program, input[3] = cell.protective_stops;
 }
 
 int main(int count, char **arguments) {
