@@ -52,6 +52,9 @@ class ClipWriter:
     def add(self, frame: Frame, picture: Any) -> None:
         if self._latest is None and not frame.stands_alone:
             return
+        if self._latest and self._latest.encoded != frame.encoded:
+            self.spoil()  # The stream can no longer be copied, or now can. This clip cannot change its kind.
+            return
         if self._latest is None:
             self._first_picture = picture
         if self._latest is None or frame.at - max(self._latest.at, self.began) > STALE_AFTER:

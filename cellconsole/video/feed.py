@@ -131,6 +131,8 @@ class Feed:
         sight = Sight(picture, frame.at, changed_at, black, (len(arrivals) - 1) / span if span else 0.0)
         with self._lock:
             self.sight, self.cause = sight, MISSING
+            if recent and recent[-1].encoded != frame.encoded:
+                recent.clear()  # A clip holds the camera's packets or pixels, and never both.
             recent.append(frame)
             oldest = frame.at - self.camera.pre_roll
             while (second := next((e for e in islice(recent, 1, None) if e.stands_alone), None)) and (

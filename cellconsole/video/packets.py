@@ -13,7 +13,10 @@ _OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzedur
 def packets(
     address: str, timeouts: tuple[float, float], watched: Callable[[], bool]
 ) -> Generator[tuple[Packet, Picture | None], None, None]:
-    """Ends at once if the stream cannot be copied: it is not H.264, or its frames come out of order."""
+    """Ends as soon as the stream cannot be copied: it is not H.264, or its frames come out of order.
+
+    A camera can switch B-frames on at any keyframe. Its parameters may say so; its timestamps always do.
+    """
     with av.open(address, format="rtsp", options=_OPTIONS, timeout=timeouts) as container:
         stream = container.streams.video[0]
         decoder = stream.codec_context
@@ -21,6 +24,7 @@ def packets(
             return
         decoder.thread_count = 1  # Each further thread would add a frame of delay.
         parameters, size, unbroken = bytes(decoder.extradata or b""), None, False
+        latest = None
         for packet in container.demux(stream):
             if not packet.size:
                 break
@@ -28,6 +32,10 @@ def packets(
             with suppress(av.InvalidDataError):
                 for frame in decoder.decode(packet) if unbroken else ():
                     picture, size = frame.to_ndarray(format="bgr24"), (frame.width, frame.height)
+            stepped_back = latest is not None and packet.pts is not None and packet.pts < latest
+            if decoder.has_b_frames or (stepped_back and not packet.is_keyframe):
+                return
+            latest = packet.pts
             if size:
                 yield (
                     Packet(parameters * packet.is_keyframe + bytes(packet), packet.is_keyframe, size),

@@ -32,6 +32,7 @@ def encoded(size, frames, *, moving=True, **options):
         frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
         frame.pts = number
         yield from ((bytes(each), each.is_keyframe) for each in encoder.encode(frame))
+    yield from ((bytes(each), each.is_keyframe) for each in encoder.encode(None))
 
 
 class Mediamtx(ExitStack):
@@ -66,6 +67,7 @@ class Publisher:
 
     def __init__(self, url, size, groups):
         self.url, self.groups, self.stalled, self.sent, self._size = url, groups, False, 0, size
+        self.reorders = False  # Whether its timestamps say that frames are shown in another order.
         self._closed = Event()
         self._thread = Thread(target=self._keep_sending, daemon=True)
         self._thread.start()
@@ -88,7 +90,7 @@ class Publisher:
                         return
                     packet = av.Packet(content)
                     packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 30), key
-                    packet.pts = packet.dts = number
+                    packet.pts, packet.dts = number + 2 * (self.reorders and number % 2), number
                     if not self.stalled:
                         out.mux(packet)
                         self.sent += 1

@@ -89,6 +89,26 @@ def test_a_gap_spoils_the_clip_which_still_plays_and_the_camera_comes_back(filmi
     assert not clip.complete and playable_seconds(clip.path)
 
 
+@pytest.mark.parametrize("shown_by", ["parameters", "timestamps"])
+def test_b_frames_that_begin_in_mid_stream_end_the_clip_and_the_next_is_encoded_again(filming, shown_by):
+    _, camera, recorder = filming
+    recorder.begin("T")
+    frames(camera, 10)
+    if shown_by == "parameters":
+        camera.groups = [list(encoded(SIZE, 30, bf="2", b_strategy="0"))]
+    camera.reorders = shown_by == "timestamps"
+    frames(camera, 150)
+    (spoiled,) = recorder.finish()
+    with av.open(str(spoiled.path)) as container:
+        times = [frame.time for frame in container.decode(video=0)]
+    assert not spoiled.complete and times and times == sorted(times)
+    until(lambda: not recorder.health()[0].problem)
+    recorder.begin("U")
+    frames(camera, 30)
+    (whole,) = recorder.finish()
+    assert whole.complete and playable_seconds(whole.path)
+
+
 def test_a_frozen_picture_is_noticed_from_its_keyframes(filming):
     _, camera, recorder = filming
     camera.groups = [list(encoded(SIZE, 30, moving=False))]
