@@ -1,5 +1,7 @@
 // An OPC UA server that is not asyncua, in front of a Modbus controller: FOLDER PORT MODBUS_PORT
 // It takes only signed and encrypted links, and one user. It prints "ready", and ends with its input.
+// It adds a line to FOLDER/sessions for each session. The node `uncertain` is `status` with a doubtful quality.
+const fs = require("fs");
 const net = require("net");
 const ua = require("node-opcua");
 
@@ -22,7 +24,8 @@ function register(space, device, name, address, count) {
       async timestamped_get() {
         const reply = await modbus(3, [address, count]);
         const words = Uint16Array.from({ length: count }, (_, at) => reply.readUInt16BE(9 + 2 * at));
-        return new ua.DataValue({ value: { dataType: "UInt16", arrayType: shape, value: count > 1 ? words : words[0] } });
+        const statusCode = name === "uncertain" ? ua.StatusCodes.UncertainLastUsableValue : ua.StatusCodes.Good;
+        return new ua.DataValue({ statusCode, value: { dataType: "UInt16", arrayType: shape, value: count > 1 ? words : words[0] } });
       },
       async timestamped_set({ value }) {
         const words = count > 1 ? [...value.value] : [value.value];
@@ -46,8 +49,9 @@ function register(space, device, name, address, count) {
   await server.initialize();
   const space = server.engine.addressSpace.getOwnNamespace();
   const device = space.addObject({ organizedBy: server.engine.addressSpace.rootFolder.objects, browseName: "cell" });
-  const nodes = { command: [0, 10], abort: [10, 2], heartbeat: [12, 1], presence: [13, 1], status: [16, 16] };
+  const nodes = { command: [0, 10], abort: [10, 2], heartbeat: [12, 1], presence: [13, 1], status: [16, 16], uncertain: [16, 16] };
   for (const [name, [address, count]] of Object.entries(nodes)) register(space, device, name, address, count);
+  server.on("create_session", () => fs.appendFileSync(`${folder}/sessions`, "opened\n"));
   await server.start();
   console.log("ready");
 })();

@@ -10,6 +10,7 @@ import pytest
 
 from cellconsole.cell.interfaces import DeviceError
 from cellconsole.testing import DriverContract
+from cellconsole.util.errors import InputError
 from tests.cell.foreign import start
 from tests.cell.orders import policies
 from tests.cell.rig import DEVICES, Rig, example
@@ -87,6 +88,40 @@ def test_another_server_or_a_wrong_password_gives_no_link(rig, keys, server, mon
     else:
         keys["settings"]["opcua"]["server_certificate"] = str(server[0].folder / "stranger.pem")
     assert "No secure link" in rig.open(keys).connect()[0].message
+
+
+def test_a_plc_that_is_slow_over_the_key_exchange_links(rig, keys):
+    rig.relay.when, rig.relay.fault = lambda data, upstream: not upstream and data[:3] == b"OPN", "late"
+    rig.connect(keys)
+    assert rig.relay.fault is None and "link to" not in (rig.sealed / "driver-opcua.log").read_text()
+
+
+def test_a_plc_that_is_not_there_is_not_blamed_on_certificates(rig, keys):
+    rig.relay.close()
+    (problem,) = rig.open(keys).connect()
+    assert problem.message.startswith("No link to") and "certificate" not in problem.remedy
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "said"),
+    [
+        ("abort", "abrot", "BadNodeIdUnknown"),
+        ("status", "uncertain", "UncertainLastUsableValue"),
+        ("status", "command", "not 16 of UInt16"),
+    ],
+)
+def test_a_wrong_or_doubtful_node_is_named_and_costs_one_session(rig, keys, server, name, node, said):
+    (sessions := server[0].folder / "sessions").write_text("")
+    keys["settings"]["opcua"]["profile"][name] = f"ns=1;s={node}"
+    writes, (problem,) = len(rig.plc.writes), rig.open(keys).connect()
+    assert f"The node `{name}`" in problem.message and said in problem.message
+    assert (sessions.read_text(), len(rig.plc.writes)) == ("opened\n", writes)
+
+
+def test_text_that_is_no_node_id_is_refused_with_its_key(rig, keys):
+    keys["settings"]["opcua"]["profile"]["abort"] = "cell.abort"
+    with pytest.raises(InputError, match=r"profile\.abort.*write a node id"):
+        rig.open(keys)
 
 
 @pytest.mark.parametrize("fault", ["lost", "late", "duplicated", "dropped"])

@@ -12,6 +12,9 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from statistics import median
 from threading import Condition, Event, Thread
+from typing import ClassVar
+
+from pydantic import BaseModel
 
 from cellconsole.cell.driver import Driver, RawLog, ReportsSafety, Setup
 from cellconsole.cell.interfaces import DeviceError, Reading
@@ -38,6 +41,8 @@ _SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
 
 
 class ModbusController(ReportsSafety):
+    Settings: ClassVar[type[BaseModel]] = Controller
+
     @classmethod
     def create(cls, setup: Setup) -> Driver:
         """The profile's handshake chooses the class."""
@@ -61,6 +66,7 @@ class ModbusController(ReportsSafety):
         self._reading = Reading()
         self._failure: Problem | None = _SILENT
         self._heard = -math.inf
+        self._identified = False
         self._after_outage = False  # The link was down until the latest poll.
         self._polls = self._good_polls = 0
         self._round_trips: list[float] = []
@@ -114,7 +120,7 @@ class ModbusController(ReportsSafety):
             self._changed.wait(self._device.poll * 4)
 
     def _identify(self) -> None:
-        """Called on every new link, before anything is written."""
+        """Called on every new link and after every failure, before anything is written."""
         mark = self._profile.identify
         if isinstance(mark, Signature) and (found := self._points.read([mark])[mark]) != mark.value:
             self._raw_log(f"{NAME}: {mark.table} {mark.address} is {found} and must be {mark.value}")
@@ -129,6 +135,10 @@ class ModbusController(ReportsSafety):
 
     def _publish(self) -> None:
         """Let a waiting command see the poll, now that `reading` includes it."""
+
+    def _drop_link(self) -> None:
+        """Called after a failure, so that no late reply can pass for the next one."""
+        self._link.close()
 
     def _sign_off(self) -> None:
         """The last thing on the link."""
@@ -150,15 +160,17 @@ class ModbusController(ReportsSafety):
         try:
             if not self._link.is_open:
                 self._link.open()
+            if not self._identified:
                 self._identify()
+                self._identified = True
             if not self.only_watches:
                 self._write()
             begun = time.monotonic()
             reading = self._read(self._sample())
             self._round_trips = [*self._round_trips[-19:], time.monotonic() - begun]
         except DeviceError as error:
-            self._link.close()
-            self._failure = error.problem
+            self._drop_link()
+            self._failure, self._identified = error.problem, False
         with self._changed:
             self._polls += 1
             if reading:

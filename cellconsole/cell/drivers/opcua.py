@@ -1,14 +1,17 @@
 """The sequence handshake over OPC UA: its registers are five nodes, and the rest is as over Modbus."""
 
+import asyncio
+import errno
 import logging
 import os
+import socket
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from cellconsole import drivers
 from cellconsole.cell import handshake as hs
@@ -31,10 +34,14 @@ with needs_extra("opcua"):
     from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
     from cryptography import x509
 
-logging.getLogger("asyncua").setLevel(logging.ERROR)
+logging.getLogger("asyncua").setLevel(logging.CRITICAL)  # Its errors are raised too, and logged then.
 _Result = TypeVar("_Result")
+_WORDS = {"command": 10, "abort": 2, "heartbeat": 1, "presence": 1, "status": 16}
 _WRITTEN = {hs.COMMAND: "command", hs.ABORT: "abort", hs.HEARTBEAT: "heartbeat", hs.PRESENCE: "presence"}
-_NO_LINK = "Check its address, that it trusts this PC's certificate, and that its own is the pinned one."
+_NOT_THERE = (errno.ECONNREFUSED, errno.EHOSTUNREACH, errno.ENETUNREACH, socket.EAI_NONAME, socket.EAI_AGAIN)
+_TO_CONNECT = 10.0  # Seconds for each step. A small PLC takes over a second for the key exchange.
+_REFUSED = "Check that it trusts this PC's certificate, that its own is the pinned one, and the password."
+_UNREACHABLE = "Check its address, its power and its cable."
 
 
 class Nodes(drivers.Settings):
@@ -45,6 +52,15 @@ class Nodes(drivers.Settings):
     heartbeat: str
     presence: str
     status: str  # 16 words.
+
+    @field_validator("*")
+    @classmethod
+    def _is_a_node_id(cls, text: str) -> str:
+        try:
+            ua.NodeId.from_string(text)
+        except ua.UaStringParsingError as error:
+            raise ValueError("write a node id, such as ns=3;s=cell.status or ns=4;i=12.") from error
+        return text
 
 
 class OpcUaSettings(drivers.Settings):
@@ -63,7 +79,11 @@ class OpcUaSettings(drivers.Settings):
 
 
 class OpcUaLink:
-    """Signed and encrypted. Any failure raises DeviceError and closes it; a failed write may have run."""
+    """Signed and encrypted. Any failure raises DeviceError; a failed write may have run.
+
+    A PLC has few sessions, and one outlives its socket. So the session is kept when only a node is at
+    fault, and is otherwise closed in good order where that is still possible.
+    """
 
     def __init__(self, settings: OpcUaSettings, log: Callable[[str], None]) -> None:
         self._settings, self._log = settings, log
@@ -83,11 +103,19 @@ class OpcUaLink:
                 raise self._failed(path, f"There is no file {path}.", "Check its path, from this folder.")
         if given.password_variable and given.password_variable not in os.environ:
             raise self._failed("", f"{given.password_variable} is not set.", "Set it to the password.")
-        self._call(self._connect, f"No secure link to {given.url}.", _NO_LINK)
+        self._loop.timeout = 2 * _TO_CONNECT
+        try:
+            self._connect()
+        except (Exception, CancelledError) as error:  # The library raises many unrelated kinds.
+            # Hanging up on us is left out, since a server may refuse a certificate that way.
+            if isinstance(error, TimeoutError) or getattr(error, "errno", None) in _NOT_THERE:
+                raise self._failed(repr(error), f"No link to {given.url}.", _UNREACHABLE) from error
+            raise self._failed(repr(error), f"No secure link to {given.url}.", _REFUSED) from error
+        self._loop.timeout = given.timeout
 
     def _connect(self) -> None:
         given = self._settings
-        self._client = client = sync.Client(given.url, given.timeout, self._loop, watchdog_intervall=3600)
+        self._client = client = sync.Client(given.url, _TO_CONNECT, self._loop, watchdog_intervall=3600)
         client.application_uri = _application_uri(Path(given.certificate))
         client.aio_obj.session_timeout = 10_000  # A controller has few sessions, and a lost one must end.
         if given.user:
@@ -109,42 +137,55 @@ class OpcUaLink:
                 client.disconnect()
 
     def read(self, table: ModbusTable, address: int, count: int = 1) -> list[int]:
-        """All that the console reads comes in one request."""
-
-        def words() -> list[int]:
-            names = self._settings.profile
-            nodes = [self._client.get_node(each) for each in (names.heartbeat, names.presence, names.status)]
-            heartbeat, presence, status = self._client.read_values(nodes)
-            if None in (heartbeat, presence, status) or len(status) != hs.END - hs.STATUS:
-                raise LookupError("a node is missing, or the status does not have 16 words")
-            return [int(each) for each in (heartbeat, presence, 0, 0, *status)]
-
-        found = self._call(words, "Its nodes cannot be read.", "Check its cable, and the profile's nodes.")
-        return found[address - hs.HEARTBEAT :][:count]
+        """All five come in one request, so a wrong id for `abort` shows before any abort is needed."""
+        found = self._call(
+            lambda: self._client.read_attributes([self._node(name) for name in _WORDS]), "It does not answer."
+        )
+        command, abort, heartbeat, presence, status = map(self._words, _WORDS, found)
+        return [*command, *abort, *heartbeat, *presence, 0, 0, *status][address:][:count]
 
     def write_registers(self, address: int, values: Sequence[int]) -> None:
+        name = _WRITTEN[address]
         value = ua.Variant(list(map(int, values)) if len(values) > 1 else values[0], ua.VariantType.UInt16)
+        # With no timestamp, which Siemens controllers refuse.
+        (status,) = self._call(
+            lambda: self._client.write_values([self._node(name)], [ua.DataValue(value)], False),
+            "It did not confirm a write.",
+        )
+        if not status.is_good():
+            raise _node_problem(name, f"cannot be written ({status.name})", "and that this user may write")
 
-        def write() -> None:
-            # With no timestamp, which Siemens controllers refuse.
-            node = self._client.get_node(getattr(self._settings.profile, _WRITTEN[address]))
-            node.write_attribute(ua.AttributeIds.Value, ua.DataValue(value))
+    def _node(self, name: str) -> Any:
+        return self._client.get_node(getattr(self._settings.profile, name))
 
-        self._call(write, "It did not confirm a write.", "Check its cable, and that this user may write.")
+    def _words(self, name: str, found: Any) -> list[int]:
+        """An uncertain value may be one that the PLC has stopped updating, so only a good one counts."""
+        if not found.StatusCode.is_good():
+            raise _node_problem(name, f"cannot be read ({found.StatusCode.name})", "and the PLC's program")
+        value, length = found.Value.Value, _WORDS[name]
+        words = value if isinstance(value, list) else [value]
+        if found.Value.VariantType != ua.VariantType.UInt16 or len(words) != length:
+            raise _node_problem(name, f"is not {length} of UInt16", "and its type on the PLC")
+        return words
 
-    def _call(self, work: Callable[[], _Result], message: str, remedy: str) -> _Result:
+    def _call(self, work: Callable[[], _Result], message: str) -> _Result:
         try:
             return work()
-        except (Exception, CancelledError) as error:  # The library raises many unrelated kinds.
-            raise self._failed(repr(error), message, remedy) from error
+        except (Exception, CancelledError) as error:
+            raise self._failed(repr(error), message, _UNREACHABLE) from error
 
     def _failed(self, cause: str, message: str, remedy: str) -> drivers.DeviceError:
         self._log(f"{message} {cause}")
         if client := self._client:
             self._client = None
-            with suppress(Exception, CancelledError):  # A polite close would wait on the same dead link.
-                self._loop.loop.call_soon_threadsafe(client.aio_obj.disconnect_socket)
+            # In the background, since the link may be dead.
+            asyncio.run_coroutine_threadsafe(client.aio_obj.disconnect(), self._loop.loop)
         return drivers.DeviceError(drivers.Problem(NAME, message, remedy))
+
+
+def _node_problem(name: str, fault: str, also: str) -> drivers.DeviceError:
+    remedy = f"Check its id under `profile`, {also}."
+    return drivers.DeviceError(drivers.Problem(NAME, f"The node `{name}` {fault}.", remedy))
 
 
 def _application_uri(path: Path) -> str:
@@ -170,6 +211,9 @@ class OpcUaController(SequenceController):
         cell = setup.wiring.cell
         made.only_watches = setup.only_to_check or "opcua" not in (cell.driver("start"), cell.driver("reset"))
         return made
+
+    def _drop_link(self) -> None:
+        """The link closes itself where it must, and matches each reply to its request."""
 
     def findings(self) -> list[str]:
         return [*super().findings(), "the link is signed and encrypted, with the pinned certificate"]
