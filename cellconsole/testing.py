@@ -16,7 +16,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any
+from typing import Any, Literal
+from unittest import SkipTest
 
 from cellconsole.cell.assembly import assemble
 from cellconsole.cell.interfaces import DeviceError, Order, Receipt
@@ -25,9 +26,10 @@ from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Motion
 from cellconsole.spec.wiring import load_wiring
 
-__all__ = ["Bench", "DriverContract"]
+__all__ = ["Bench", "DriverContract", "ResistingBench"]
 
 _PATIENCE = 60.0  # Seconds. It only ends a hang.
+_TO_SEE = 2.0  # Seconds that a bench may take to notice that its robot has stopped.
 
 
 class Bench(typing.Protocol):
@@ -54,8 +56,18 @@ class Bench(typing.Protocol):
         """From now on, no motion ends by itself."""
 
 
-def _until(condition: Callable[[], object], what: str) -> None:
-    deadline = time.monotonic() + _PATIENCE
+class ResistingBench(Bench, typing.Protocol):
+    """A bench whose robot can be slow to stop. With a plain `Bench`, the tests of that are skipped."""
+
+    def resist_stops(self, how: Literal["refuse", "delay"] | None) -> None:
+        """From now on the robot keeps moving when told to stop, until this is called with None.
+
+        With "refuse" it drops each request. With "delay" it accepts one, and stops only then.
+        """
+
+
+def _until(condition: Callable[[], object], what: str, patience: float = _PATIENCE) -> None:
+    deadline = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < deadline, what
         time.sleep(0.005)
@@ -92,6 +104,13 @@ class _Console:
             "the episode never began, or `started` was not called",
         )
         return running
+
+    def settled(self, receipt: Receipt) -> bool:
+        """Whether the cell now vouches that the episode is over. Until then, a console starts nothing."""
+        with suppress(DeviceError):
+            assert self.cell.settle("episode", receipt).ending != "finished"
+            return True
+        return False
 
     def _started(self, at: float | None = None, /) -> None:
         self.starts.append(at)
@@ -155,14 +174,50 @@ class DriverContract:
         with _connected(bench) as first:
             first.under_way()
 
-        def settled() -> bool:
-            with suppress(DeviceError):
-                second.cell.connect()
-                assert second.cell.settle("episode", first.receipt).ending != "finished"
-                return True
-            return False
-
         with _assembled(bench) as second:
-            _until(settled, "`settle` keeps raising")
+            _until(lambda: _settled_anew(second, first.receipt), "`settle` keeps raising")
             _until(lambda: not bench.moving(), "the robot still moves after `settle`")
         assert len(bench.episodes()) == 1
+
+    def test_a_refused_stop_is_not_taken_for_a_stop(self, bench: Bench) -> None:
+        _resist_an_abort(bench, "refuse")
+
+    def test_a_delayed_stop_is_not_taken_for_a_stop(self, bench: Bench) -> None:
+        _resist_an_abort(bench, "delay")
+
+
+def _settled_anew(console: _Console, receipt: Receipt) -> bool:
+    console.cell.connect()
+    return console.settled(receipt)
+
+
+def _resist_an_abort(bench: Bench, how: Literal["refuse", "delay"]) -> None:
+    """Whenever a driver says that the episode is over, the console may move the robot again.
+
+    A driver that has a stronger way to stop, such as killing a program, may use it and say so.
+    """
+    if not hasattr(bench, "resist_stops"):
+        raise SkipTest("The bench has no `resist_stops`, so a refused or delayed stop is not tested.")
+
+    def at_rest(after: str) -> None:
+        _until(lambda: not bench.moving(), f"{after}, and the robot still moves", _TO_SEE)
+
+    try:
+        with _connected(bench) as first:
+            running = first.under_way()
+            bench.resist_stops(how)
+            first.cell.abort()
+            _until(running.done, "`run` never says that the stop is not confirmed")
+            if (ending := running.result().ending) != "interrupted":
+                at_rest(f"`run` gave {ending!r}")
+            elif first.settled(first.receipt):
+                at_rest("`settle` returned")
+        with _assembled(bench) as second:
+            if _settled_anew(second, first.receipt):
+                at_rest("`settle` returned in a new console")
+            bench.resist_stops(None)
+            _until(lambda: _settled_anew(second, first.receipt), "`settle` raises once the robot obeys")
+            at_rest("`settle` returned")
+    finally:
+        bench.resist_stops(None)
+    assert (len(bench.episodes()), bench.resets()) == (1, 0), "something else moved meanwhile"

@@ -7,7 +7,8 @@ tested_against: the simulated fixture, and the sketch in simavr; no real board
 driver: line
 baud: 115200
 terminator: lf
-identify: {send: "ID {seq}", expect: "CELLFIX 1 {seq}"}
+identify: {send: "ID {seq}", expect: "*CELLFIX 1 {seq}"}
+idle: "CELLFIX *"             # While it moves, its answer begins with BUSY.
 banner: "READY*"
 errors: ["ERR*"]
 reset:

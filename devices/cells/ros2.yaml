@@ -15,6 +15,5 @@ settings:
       emergency_stop: /safety/emergency_stop
       protective_stop: /safety/protective_stop
     heartbeat: /cellconsole/heartbeat   # Have the server end its goal after 2 s without one.
-load_time: 10                # Seconds: a little more than the slowest policy needs to load.
 # cameras:
 #   - {name: overhead, source: 0}

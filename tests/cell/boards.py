@@ -20,7 +20,7 @@ class Board:
 
     def __init__(self, port):
         self.port, self.received, self.resets = port, b"", 0
-        self.moving = self.hangs = False
+        self.moving = self.hangs = self.deaf = False  # One that is deaf does not obey a stop.
         self.plug()
 
     def plug(self):
@@ -63,11 +63,11 @@ class Nest(Board):
     def answer(self, request):
         match request.split():
             case [b"ID", seq]:
-                return b"CELLFIX 1 " + seq + b"\r\n"
+                return b"BUSY " * self.moving + b"CELLFIX 1 " + seq + b"\r\n"
             case [b"RESET", seq, _]:
                 self.moving, self.resets = self.hangs, self.resets + 1
                 return b"" if self.hangs else b"OK " + seq + b"\r\n"
-            case [b"STOP"]:
+            case [b"STOP"] if not self.deaf:
                 self.moving = False
         return b""
 
@@ -90,7 +90,7 @@ class Grbl(Board):
             state = b"Alarm" if self.alarm else b"Hold:0" if self.held else b"Run" if self.moving else b"Idle"
             return b"" if self.homing else b"<" + state + b"|MPos:0.000,0.000,0.000|FS:0,0>\r\n"
         if request == b"!":
-            if not (self.homing or self.alarm):
+            if not (self.homing or self.alarm or self.deaf):
                 self.held, self.moving = True, False
             return b""
         if request == b"\x18":
@@ -130,6 +130,6 @@ class Waveshare(Board):
     def answer(self, request):
         if request[1] == 1:
             return with_crc(bytes([request[0], 1, 1, self.moving]))
-        self.moving = request[2] == 2
-        self.resets += self.moving
+        self.resets += request[2] == 2
+        self.moving = request[2] == 2 or (self.moving and self.deaf)
         return request

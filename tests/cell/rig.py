@@ -38,7 +38,7 @@ class Rig(ExitStack):
         super().__init__()
         self.folder, self.sealed = folder, folder / "sealed"
         self.sealed.mkdir()
-        self.plc = self.board = self.cell = self.servers = None
+        self.plc = self.board = self.cell = self.servers = self._delayed = None
         self.arguments, self.raw, self.prompts = [], [], []
         self.pool = self.enter_context(ThreadPoolExecutor())
         self.fate("finish")
@@ -109,6 +109,26 @@ class Rig(ExitStack):
             self.robot.pace = Pace(episode=600, reset=600, stop=0.02, tick=0.02, operator=0)
         if self.board:
             self.board.hangs = True
+
+    def resist_stops(self, how):
+        """A policy's program needs nothing here: it can resist no SIGKILL."""
+        if self.board:
+            self.board.deaf = bool(how)
+        if not self.plc:
+            return
+        robot = self.robot
+
+        def end_later(result):
+            if how == "delay":
+                self._delayed = result
+
+        with self.plc.lock:
+            vars(robot).pop("end", None)
+            if how:
+                robot.end = end_later
+            elif self._delayed:
+                robot.end(self._delayed)
+                self._delayed = None
 
     def stop(self, kind="protective_stop", seconds=0):
         with self.plc.lock:

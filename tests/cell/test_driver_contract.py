@@ -38,7 +38,8 @@ def assert_blind(*said):
 
 class TestOurDrivers(DriverContract):
     @pytest.fixture(params=w.WIRED_STARTERS)
-    def bench(self, request, rig):
+    def bench(self, request, rig, monkeypatch):
+        monkeypatch.setattr("cellconsole.cell.stopping.TO_CONFIRM", 1)
         rig.cell_file = rig.write(request.param(rig))
         rig.policies = policies(rig.folder, *rig.arguments)
         return rig
@@ -138,6 +139,26 @@ def test_abort_stops_a_reset(rig, wiring):
     assert (rig.resets(), rig.noted("homed")) == (1, [])
 
 
+@over(w.sequence, w.bits, w.line_fixture, w.grbl, w.modbus_relay)
+def test_a_reset_that_will_not_stop_is_not_over_until_it_does(rig, wiring, monkeypatch):
+    monkeypatch.setattr("cellconsole.cell.stopping.TO_CONFIRM", 0.2)
+    cell = rig.connect(endless(wiring, rig))
+    rig.hang()
+    resetting = rig.begin("reset")
+    until(lambda: rig.moving() and rig.resets())
+    rig.resist_stops("refuse")
+    cell.abort()
+    with pytest.raises(DeviceError, match="has not confirmed the stop"):
+        resetting.result(30)
+    for call in (lambda: cell.settle("reset", rig.receipt), lambda: cell.reserve("episode")):
+        with pytest.raises(DeviceError):
+            call()
+    assert rig.moving()
+    rig.resist_stops(None)
+    cell.settle("reset", rig.receipt)
+    assert (rig.moving(), rig.resets(), rig.episodes()) == (False, 1, [])
+
+
 @over(w.sequence, w.bits, w.command, w.kept_loaded, w.openpi)
 def test_an_episode_is_over_once_a_killed_console_is_settled(rig, wiring):
     receipt = rig.crash_during("episode", wiring(rig))
@@ -154,9 +175,6 @@ def test_a_fixture_is_stopped_once_a_killed_console_is_settled(rig, wiring):
     receipt = rig.crash_during("reset", endless(wiring, rig))
     cell = rig.open()
     cell.connect()
-    if wiring is w.grbl:  # The first try puts it on hold, and the next drops the held move.
-        with pytest.raises(DeviceError, match="not idle"):
-            cell.settle("reset", receipt)
     cell.settle("reset", receipt)
     until(lambda: not rig.moving())
     assert rig.resets() == 1

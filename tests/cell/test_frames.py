@@ -86,19 +86,22 @@ def test_a_start_bit_whose_reply_goes_wrong_is_not_written_again(rig, fault):
     assert until(lambda: written(rig)) == ["05 00 00 ff 00"] and not link.is_open
 
 
+READ_COIL = "01 01 00 00 00 01 fd ca"
+
+
 @pytest.mark.parametrize(
     ("wiring", "keys", "frames"),
     [
         (w.frame_relay, {}, "a0 01 01 a2 a0 01 00 a1"),
         (w.frame_relay, {"channel": 2}, "a0 02 01 a3 a0 02 00 a2"),
-        (w.modbus_relay, {"pulse": 0.7}, "01 05 02 00 00 07 8d b0 01 05 00 00 00 00 cd ca"),
+        (w.modbus_relay, {"pulse": 0.7}, "01 05 02 00 00 07 8d b0 01 05 00 00 00 00 cd ca " + READ_COIL),
     ],
 )
 def test_relay_frames(rig, wiring, keys, frames):
     rig.connect(wiring(rig, timeout=60, **keys))
     rig.do("reset")
     until(lambda: rig.resets() and not rig.moving())
-    assert rig.board.received.hex(" ").removeprefix("01 01 00 00 00 01 fd ca ") == frames
+    assert rig.board.received.hex(" ").removeprefix(f"{READ_COIL} ") == frames
 
 
 def test_grbl_gets_plain_numbers_and_one_terminator(rig):

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from pydantic import TypeAdapter
 from ruamel.yaml import YAML
 
 from cellconsole.cell import handshake as hs
 from cellconsole.spec import profile
+from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import InputError
@@ -61,6 +63,8 @@ def test_the_manuals_files_load(tmp_path):
     for block in examples:
         if "driver" in YAML(typ="safe").load(block):
             profile.read_profile(Source(tmp_path / "mine.yaml", block.encode()))
+        elif "policies" in YAML(typ="safe").load(block):
+            TypeAdapter(list[Policy]).validate_python(YAML(typ="safe").load(block)["policies"])
         else:
             (tmp_path / "cell.yaml").write_text(block)
             load_wiring(tmp_path / "cell.yaml")

@@ -12,6 +12,7 @@ from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPo
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.points import is_on
+from cellconsole.cell.stopping import StopTimer, unconfirmed_stop
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile, Point
 from cellconsole.spec.terms import STOP_KINDS, Motion
@@ -112,7 +113,7 @@ class BitsController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsScene)
     def _perform(self, trigger: Point | None, halt: Event, started: Started) -> Episode:
         self._move = move = _Move(trigger, halt=halt, stops=self._stops_counted())
         self._wake.set()
-        announced = False
+        announced, timer = False, StopTimer()
         while True:
             outcome = move.outcome
             if move.accepted and not announced:
@@ -125,6 +126,10 @@ class BitsController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsScene)
                 self.abort()
             if trouble:
                 return Episode("interrupted", problem=trouble)
+            # After a safety stop it waits on, since `settle` could not tell that ending from any other.
+            safety_stop = self._reading.stops or self._stops_counted() > move.stops
+            if timer.overdue(halt.is_set() and move.accepted and not safety_stop):
+                return Episode("interrupted", problem=unconfirmed_stop(NAME))
             self._next_poll()
 
     def _identify(self) -> None:

@@ -11,9 +11,12 @@ from cellconsole.cell.driver import RawLog, ResetsScene
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt
 from cellconsole.cell.modbus import ModbusLink
 from cellconsole.cell.ports import PORT_ERRORS, PORT_REMEDY
+from cellconsole.cell.stopping import StopTimer, unconfirmed_stop
 from cellconsole.spec.cellfile import Fixture
 from cellconsole.spec.terms import Motion
 from cellconsole.util.errors import Problem
+
+_ASK_AGAIN = 0.1  # Seconds.
 
 
 @dataclass
@@ -46,8 +49,11 @@ class SerialFixture(ResetsScene):
             if self._problem:  # Reopening takes seconds, and motion must not come that late.
                 raise DeviceError(self._problem)
             try:
-                if not halt.is_set():
-                    self._move(order, halt)
+                if halt.is_set():
+                    return
+                self._move(order, halt)
+                if halt.is_set():
+                    self._await_rest()
             except PORT_ERRORS as error:
                 self._problem = self._lost(error)
                 raise DeviceError(self._problem) from error
@@ -90,15 +96,25 @@ class SerialFixture(ResetsScene):
         self._release()
         return Problem(self._device.name, f"The port {self._device.address} cannot be used.", PORT_REMEDY)
 
+    def _await_rest(self) -> None:
+        """After a stop, repeat it until the fixture says that it is at rest, if it is one that can say."""
+        timer = StopTimer()
+        while self._ping() is False:
+            if timer.overdue(stop_asked=True) or self._closed.wait(_ASK_AGAIN):
+                self._problem = unconfirmed_stop(self._device.name)
+                raise DeviceError(self._problem)
+            self._stop()
+
     def _check(self, *, stop: bool = False) -> None:
         with self._lock:
             if self._closed.is_set():
                 return
             try:
                 at_rest = self._ping()
-                if stop and not at_rest:
+                if stop:
                     self._stop()
-                if at_rest is False:
+                    self._await_rest()
+                elif at_rest is False:
                     raise self._trouble("It is not idle.", "Check it, then resume or restart it by hand.")
                 self._problem = None
             except DeviceError as error:

@@ -63,10 +63,10 @@ class ModbusRelay(SerialFixture):
             f"{self._device.address} answers for channel {self._device.channel}; it cannot identify itself"
         ]
 
-    def _ping(self) -> None:
+    def _ping(self) -> bool:
         if not self._link.is_open:
             self._link.open()
-        self._link.read("coil", self._coil)
+        return not self._link.read("coil", self._coil)[0]
 
     def _move(self, order: Order, halt: Event) -> None:
         timed = self._profile.timed_pulse
@@ -78,6 +78,8 @@ class ModbusRelay(SerialFixture):
             halt.wait(self._device.pulse)
         finally:
             self._stop()
+        if not halt.is_set():  # The end of a pulse is a stop too.
+            self._await_rest()
 
     def _stop(self) -> None:
         if not self._link.is_open:

@@ -3,34 +3,35 @@
 import secrets
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing, suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from threading import Event, Lock, Thread
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from cellconsole import drivers
+from cellconsole.cell.drivers.ros2_action import ABORTED, SUCCEEDED, Action, Result
+from cellconsole.cell.drivers.rosbridge import NAME, NO_LINK, Link, Message
 from cellconsole.cell.templates import fill, values_of
 from cellconsole.spec.profile import Seconds
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
-from cellconsole.util.errors import needs_extra
 
-with needs_extra("ros2"):
-    import roslibpy
-
-_NO_LINK = drivers.Problem("ros2", "No link to rosbridge.", "Check that rosbridge_server runs, and its url.")
-_SILENT = drivers.Problem("ros2", "A safety topic is silent.", "Check the node that publishes it.")
-_UNSTOPPED = drivers.Problem(
-    "ros2", "It has not confirmed the stop.", "If the robot moves, stop it yourself."
+_SILENT = drivers.Problem(NAME, "A safety topic is silent.", "Check the node that publishes it.")
+_BUSY = drivers.Problem(NAME, "A goal is still running.", "If the robot moves, stop it yourself.")
+_REFUSED = drivers.Problem(NAME, "The goal was not accepted.", "Look at the node's own log.")
+_FAILED = drivers.Problem(NAME, "The request failed.", "Look at the node's own log.")
+_PROBE = "/cellconsole/probe"  # No such action or type exists, so a goal for it can only fail.
+_NO_ACTIONS = drivers.Problem(
+    NAME,
+    "This rosbridge does not take goals.",
+    f"Use release 2.0 or later. If it has an actions_glob, add {_PROBE}.",
 )
-_FAILED = drivers.Problem("ros2", "The goal was refused, or failed.", "Look at the node's own log.")
-_SUCCEEDED, _CANCELED, _ABORTED = 4, 5, 6  # As in action_msgs/msg/GoalStatus.
-_UNSENT = -1
-_REJECTED = 1  # A cancel request's return code.
-_TO_STOP = 3.0
 _BEAT = 0.2
+_REDIAL = 0.5
+_TO_ANSWER = 5.0  # Seconds, for rosapi.
 
 
 class Call(drivers.Settings):
@@ -43,200 +44,234 @@ class Call(drivers.Settings):
 
 
 class Ros2(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene, drivers.ReportsSafety):
+    """One lasting link carries the topics and the heartbeat. Each goal and call has a link of its own."""
+
     class Settings(drivers.Settings):
         url: Annotated[str, Field(pattern=r"^wss?://")] = "ws://127.0.0.1:9090"
         select: Call | None = None
         run: Call | None = None
         reset: Call | None = None
         safety: dict[SafetyKind, str] = Field(default_factory=dict)  # Topics of std_msgs/msg/Bool.
-        silence: Seconds = 2  # A stop's topic that says nothing for this long is at fault.
-        heartbeat: str | None = None  # A topic of std_msgs/msg/Empty, published while a goal runs.
+        silence: Seconds = 2  # A stop's topic, or the link, that says nothing for this long is at fault.
+        heartbeat: str | None = "/cellconsole/heartbeat"  # std_msgs/msg/Empty, published while a goal runs.
         timeout: Seconds = 300  # For selecting.
 
     def __init__(self, setup: drivers.Setup) -> None:
         super().__init__(setup)
         cell, given = setup.wiring.cell, self.settings
         for job, key in (("select", "select"), ("start", "run"), ("reset", "reset"), ("safety", "safety")):
-            if cell.driver(job) == "ros2" and not getattr(given, key):  # type: ignore[arg-type]
-                raise setup.wiring.document.error(f"needs `{key}` for that job. Add it.", "settings", "ros2")
+            if cell.driver(job) == NAME and not getattr(given, key):  # type: ignore[arg-type]
+                raise setup.wiring.document.error(f"needs `{key}` for that job. Add it.", "settings", NAME)
         self.success_signal = bool(given.run and given.run.success)
-        self._ros: Any = None
-        self._dialling, self._halt = Lock(), Event()
+        self._dial: Callable[[], Link] = partial(Link, given.url, given.silence, setup.log)
+        self._actions = {
+            call.name: Action(call.name, call.type, self._dial, given.silence, setup.log)
+            for call in (given.run, given.reset)
+            if call
+        }
+        self._topics: Link | None = None
+        self._loading: tuple[Link, Future[Message]] | None = None  # A load that `select` did not wait for.
+        self._dialling, self._pursuing = Lock(), Lock()
+        self._halt, self._closed = Event(), Event()
         self._heard: dict[SafetyKind, tuple[bool, float]] = {}
         self._counts: Counter[SafetyKind] = Counter()
         self._epoch = secrets.randbelow(2**31)
-        self._redial = Thread(target=self._keep_linked, daemon=True)
+        self._keeper = Thread(target=self._keep_watch, daemon=True)
 
     def connect(self) -> list[drivers.Problem]:
-        if self._redial.ident is None:
-            self._redial.start()
-        if not self._dial():
-            return [_NO_LINK]
-        given, deadline = self.settings, time.monotonic() + self.settings.silence
-        served = self._ask("/rosapi/services", "rosapi_msgs/srv/Services", {})["services"]
-        served += self._ask("/rosapi/action_servers", "rosapi_msgs/srv/GetActionServers", {})[
-            "action_servers"
-        ]
-        while self.reading().problems and time.monotonic() < deadline:
+        if self._keeper.ident is None:
+            self._keeper.start()
+        try:
+            self._link_topics()
+            deadline = time.monotonic() + self.settings.silence
+            problems = self._unserved() or self._unstoppable()
+        except drivers.DeviceError as error:
+            return [error.problem]
+        while self._unwatched() and time.monotonic() < deadline:
             time.sleep(0.01)
-        absent = [
-            each.name for each in (given.select, given.run, given.reset) if each and each.name not in served
-        ]
-        missing = [drivers.Problem("ros2", f"Nothing serves {name}.", "Start its node.") for name in absent]
-        return [*missing, *self.reading().problems]
+        # A goal that still runs is left to `reading`, since `settle` needs a connected driver to cancel it.
+        return [*problems, *filter(None, [self._unwatched()])]
 
     def findings(self) -> list[str]:
-        return [f"{self.settings.url} answers, and every service and action is served; none was called"]
+        return [f"{self.settings.url} answers, serves everything and passes on cancels; no goal was sent"]
 
     def warnings(self) -> list[str]:
-        lacking = "With no `heartbeat`, a goal runs on if this PC dies. Have the robot's node watch one."
-        return [lacking] * (self.settings.heartbeat is None)
+        topic = self.settings.heartbeat
+        if not self._actions or (topic and self._rosapi("subscribers", "Subscribers", topic=topic)):
+            return []
+        lacking = f"No node subscribes to {topic}" if topic else "There is no `heartbeat`"
+        return [f"{lacking}, so a goal runs on if this PC dies. Have the action's server watch it."]
 
     def reading(self) -> drivers.Reading:
-        heard, now, topics = dict(self._heard), time.monotonic(), self.settings.safety
-        stops = [kind for kind in topics if kind in STOP_KINDS]
-        silent = any(kind not in heard or now - heard[kind][1] > self.settings.silence for kind in stops)
+        heard, topics = dict(self._heard), self.settings.safety
+        problem = self._unwatched()
+        if not self._pursuing.locked() and any(action.busy for action in self._actions.values()):
+            problem = problem or _BUSY
         return drivers.Reading(
-            problems=(_NO_LINK,) if not self._linked else (_SILENT,) * silent,
-            stops=frozenset(kind for kind in stops if kind in heard and heard[kind][0]),
+            problems=(problem,) if problem else (),
+            stops=frozenset(kind for kind in STOP_KINDS if kind in heard and heard[kind][0]),
             counters={kind: self._counts[kind] % 65536 for kind in topics} or None,
             epoch=self._epoch,
             sampled=bool(topics),
         )
 
     def select(self, order: drivers.Order, halt: Event) -> None:
-        call = self.settings.select
-        answer = self._ask(call.name, call.type, _filled(call.values, order), self.settings.timeout, halt)
-        if call.success and not halt.is_set() and answer.get(call.success) is not True:
-            self.setup.log(f"{call.name}: {answer}")
+        call, timeout = self.settings.select, self.settings.timeout
+        self._await_load(halt)  # One that ended after this one would leave the wrong policy loaded.
+        if halt.is_set():
+            return
+        link = self._dial()
+        self._loading = link, link.call(call.name, call.type, _filled(call.values, order), timeout)
+        reply = self._await_load(halt)
+        loaded = reply and reply.get("result") and (not call.success or reply["values"].get(call.success))
+        if not loaded and not halt.is_set():
+            self.setup.log(f"{call.name}: {reply or 'no answer'}")
             raise drivers.PolicyNotLoaded(_FAILED)
 
     def run(
         self, order: drivers.Order, receipt: drivers.Receipt, halt: Event, started: drivers.Started
     ) -> drivers.Episode:
-        status, values = self._pursue(self.settings.run, order, halt, started)
-        if status == _SUCCEEDED:
-            signal = values.get(self.settings.run.success)
+        result, trouble = self._pursue(self.settings.run, order, halt, started)
+        if result is None:
+            return drivers.Episode("never_started", problem=trouble or (None if halt.is_set() else _REFUSED))
+        if trouble:
+            return drivers.Episode("interrupted", problem=trouble)
+        if result.status == SUCCEEDED:
+            signal = result.values.get(self.settings.run.success)
             return drivers.Episode("finished", signal if isinstance(signal, bool) else None)
-        if status == _UNSENT:
-            return drivers.Episode("never_started")
-        if status in (_CANCELED, _ABORTED):
-            return drivers.Episode(
-                "abort" if halt.is_set() else "policy_error" if status == _ABORTED else "interrupted"
-            )
-        return drivers.Episode("interrupted", problem=_FAILED)
+        if halt.is_set():
+            return drivers.Episode("abort")
+        return drivers.Episode("policy_error" if result.status == ABORTED else "interrupted")
 
     def reset(self, order: drivers.Order, receipt: drivers.Receipt, halt: Event) -> None:
         call = self.settings.reset
-        status, values = self._pursue(call, order, halt, lambda at=None: None)
-        if not halt.is_set() and (status != _SUCCEEDED or (call.success and not values.get(call.success))):
+        result, trouble = self._pursue(call, order, halt, lambda: None)
+        if halt.is_set() and not self._actions[call.name].unanswered:
+            return
+        if trouble or result is None:
+            raise drivers.DeviceError(trouble or _REFUSED)
+        if result.status != SUCCEEDED or (call.success and not result.values.get(call.success)):
             raise drivers.DeviceError(_FAILED)
 
     def abort(self) -> None:
         self._halt.set()
 
     def settle(self, motion: drivers.Motion, receipt: drivers.Receipt) -> drivers.Episode:
-        call = self.settings.reset if motion == "reset" else self.settings.run
-        answer = self._cancel_all(call)
-        if answer.get("goals_canceling"):
-            answer = self._cancel_all(call)
-        if answer.get("goals_canceling") or answer.get("return_code") == _REJECTED:
-            raise drivers.DeviceError(_UNSTOPPED)
+        name = (self.settings.reset if motion == "reset" else self.settings.run).name
+        # rosapi lists an action only if its status topic exists, and is not barred by a glob.
+        if name not in self._rosapi("action_servers", "GetActionServers"):
+            raise drivers.DeviceError(_nothing_serves(name))
+        self._actions[name].stop_all()
         return drivers.Episode("interrupted")
 
+    def close(self) -> None:
+        self._closed.set()
+        if self._topics:
+            self._topics.close()
+
     def _pursue(
-        self, call: Call, order: drivers.Order, halt: Event, started: drivers.Started
-    ) -> tuple[int, dict[str, Any]]:
-        """Send the goal once, and give its status and its result."""
-        self._halt, ros, results = halt, self._ros, SimpleQueue[Any]()
-        if halt.is_set():
-            return _UNSENT, {}
-        if not self._linked:
-            raise drivers.DeviceError(_NO_LINK)
-        client = roslibpy.ActionClient(ros, call.name, call.type)
-        goal = client.send_goal(roslibpy.Goal(_filled(call.values, order)), results.put, None, results.put)
-        started()
-        pulse = self.settings.heartbeat and roslibpy.Topic(ros, self.settings.heartbeat, "std_msgs/msg/Empty")
-        due, halted_at = 0.0, None
-        while ros.is_connected:
-            with suppress(Empty):
-                result = results.get(timeout=0.005)
-                self.setup.log(f"{call.name}: {result}")
-                return result["status"].value, result["values"] if isinstance(result["values"], dict) else {}
-            now = time.monotonic()
-            if halt.is_set() and halted_at is None:
-                halted_at, due = now, 0
-            if halted_at and now - halted_at > _TO_STOP:
-                raise drivers.DeviceError(_UNSTOPPED)
-            if now >= due:
-                due = now + _BEAT
-                if halted_at:  # Again and again, since a cancel that overtakes its goal is lost.
-                    client.cancel_goal(goal)
-                    self._request(*_cancel_service(call))
-                elif pulse:
-                    pulse.publish(roslibpy.Message({}))
-        raise drivers.DeviceError(_NO_LINK)
+        self, call: Call, order: drivers.Order, halt: Event, started: Callable[[], None]
+    ) -> tuple[Result | None, drivers.Problem | None]:
+        """The goal's result, if it ran, and the problem for which this driver held it back or stopped it."""
+        self._halt, trouble, beat_due = halt, next(iter(self.reading().problems), None), 0.0
 
-    def _cancel_all(self, call: Call) -> dict[str, Any]:
-        return self._ask(*_cancel_service(call))
+        def should_stop() -> bool:
+            nonlocal trouble, beat_due
+            trouble = trouble or self._unwatched()
+            if trouble or halt.is_set():
+                return True  # The heartbeat ends too, so the server's watchdog backs the cancel up.
+            if self._topics and self.settings.heartbeat and time.monotonic() >= beat_due:
+                beat_due = time.monotonic() + _BEAT
+                self._topics.send("publish", topic=self.settings.heartbeat, msg={})
+            return False
 
-    def _request(self, name: str, kind: str, values: dict[str, Any]) -> SimpleQueue[tuple[bool, Any]]:
-        answers = SimpleQueue[tuple[bool, Any]]()
-        roslibpy.Service(self._ros, name, kind).call(
-            roslibpy.ServiceRequest(values),
-            lambda a: answers.put((True, a)),
-            lambda a: answers.put((False, a)),
-        )
-        return answers
+        with self._pursuing:
+            return self._actions[call.name].pursue(_filled(call.values, order), should_stop, started), trouble
 
-    def _ask(
-        self, name: str, kind: str, values: dict[str, Any], patience: float = 5, halt: Event | None = None
-    ) -> dict[str, Any]:
-        if not self._linked:
-            raise drivers.DeviceError(_NO_LINK)
-        answers, deadline = self._request(name, kind, values), time.monotonic() + patience
-        while self._linked and time.monotonic() < deadline:
-            if halt and halt.is_set():
-                return {}
-            with suppress(Empty):
-                served, answer = answers.get(timeout=0.01)
-                if served:
-                    return dict(answer)
-                self.setup.log(f"{name}: {answer}")
-                break
-        raise drivers.DeviceError(drivers.Problem("ros2", f"{name} gave no answer.", "Check its node."))
+    def _await_load(self, halt: Event) -> Message | None:
+        if self._loading is None:
+            return None
+        link, pending = self._loading
+        reply = link.await_reply(pending, self.settings.timeout, halt)
+        if reply or not halt.is_set():
+            self._loading = None
+            link.close()
+        return reply
 
-    @property
-    def _linked(self) -> bool:
-        return bool(self._ros and self._ros.is_connected)
+    def _unwatched(self) -> drivers.Problem | None:
+        """Why a stop could pass unseen now."""
+        if not (self._topics and self._topics.is_open):
+            return NO_LINK
+        heard, oldest = dict(self._heard), time.monotonic() - self.settings.silence
+        stops = [kind for kind in self.settings.safety if kind in STOP_KINDS]
+        return _SILENT if any(kind not in heard or heard[kind][1] < oldest for kind in stops) else None
 
-    def _dial(self) -> bool:
+    def _unserved(self) -> list[drivers.Problem]:
+        served = self._rosapi("services", "Services") + self._rosapi("action_servers", "GetActionServers")
+        calls = (self.settings.select, self.settings.run, self.settings.reset)
+        return [_nothing_serves(call.name) for call in calls if call and call.name not in served]
+
+    def _unstoppable(self) -> list[drivers.Problem]:
+        """rosbridge drops without a word what it does not know, and what its globs bar."""
+        if not self._actions:
+            return []
+        with closing(self._dial()) as link:
+            probe = link.request("send_action_goal", action=_PROBE, action_type="cellconsole/action/Probe")
+            if link.await_reply(probe, self.settings.silence) is None:
+                return [_NO_ACTIONS]
+        return [
+            drivers.Problem(
+                NAME,
+                f"A cancel does not reach {name}, so abort could not stop it.",
+                f"Check its node, and that rosbridge's services_glob allows {name}/_action/cancel_goal.",
+            )
+            for name, action in self._actions.items()
+            if not action.takes_cancels()
+        ]
+
+    def _rosapi(self, service: str, kind: str, **values: str) -> list[str]:
+        """Each of these services answers with one list, in a field of its own name."""
+        with closing(self._dial()) as link:
+            pending = link.call(f"/rosapi/{service}", f"rosapi_msgs/srv/{kind}", values, _TO_ANSWER)
+            reply = link.await_reply(pending, _TO_ANSWER)
+        if not (reply and reply.get("result")):
+            raise drivers.DeviceError(drivers.Problem(NAME, "rosapi gave no answer.", "Start its node."))
+        return list(reply["values"][service])
+
+    def _link_topics(self) -> None:
         with self._dialling:
-            if not self._linked:
-                ros = roslibpy.Ros(self.settings.url)
-                # Left to reconnect by itself, the library would send a goal that had waited meanwhile.
-                ros.factory.maxRetries = 0
-                with suppress(roslibpy.core.RosTimeoutError):
-                    ros.run(timeout=2)
-                    for kind, topic in self.settings.safety.items():
-                        roslibpy.Topic(ros, topic, "std_msgs/msg/Bool").subscribe(partial(self._hear, kind))
-                    self._ros = ros
-        return self._linked
+            if self._topics and self._topics.is_open:
+                return
+            link = self._dial()
+            for kind, topic in self.settings.safety.items():
+                link.subscribe(topic, "std_msgs/msg/Bool", partial(self._hear, kind))
+            for action in self._actions.values():
+                action.watch(link)
+            if self.settings.heartbeat and self._actions:
+                link.send("advertise", topic=self.settings.heartbeat, type="std_msgs/msg/Empty")
+            self._topics = link
 
-    def _keep_linked(self) -> None:
-        while True:
-            time.sleep(0.5)
-            self._dial()
+    def _keep_watch(self) -> None:
+        """Dial again after a loss, and look into any goal that runs while this driver pursues none."""
+        while not self._closed.wait(_REDIAL):
+            with suppress(drivers.DeviceError):
+                self._link_topics()
+                for action in self._actions.values():
+                    if self._pursuing.locked() or not action.busy:
+                        continue
+                    if action.unanswered:  # It is ours, and was taken up late. Another's is left alone.
+                        action.stop_all()
+                    elif action.takes_cancels():
+                        action.refresh()
 
-    def _hear(self, kind: SafetyKind, message: dict[str, Any]) -> None:
+    def _hear(self, kind: SafetyKind, message: Message) -> None:
         active = bool(message["data"])
         self._counts[kind] += active and not self._heard.get(kind, (False, 0))[0]
         self._heard[kind] = active, time.monotonic()
 
 
-def _cancel_service(call: Call) -> tuple[str, str, dict[str, Any]]:
-    """Every action has it. An empty request cancels all its goals, a dead console's too."""
-    return f"{call.name}/_action/cancel_goal", "action_msgs/srv/CancelGoal", {}
+def _nothing_serves(name: str) -> drivers.Problem:
+    return drivers.Problem(NAME, f"Nothing serves {name}.", "Start its node, and check rosbridge's globs.")
 
 
 def _filled(template: Any, order: drivers.Order) -> Any:
@@ -244,9 +279,9 @@ def _filled(template: Any, order: drivers.Order) -> Any:
     policy = order.policy
     values = values_of(order) | {"checkpoint": policy.checkpoint or policy.name, "slot": policy.slot}
     if isinstance(template, dict):
-        return {key: _filled(each, order) for key, each in template.items()}
+        return {key: _filled(value, order) for key, value in template.items()}
     if isinstance(template, list):
-        return [_filled(each, order) for each in template]
+        return [_filled(item, order) for item in template]
     if isinstance(template, str):
         whole = template[:1] + template[-1:] == "{}" and template[1:-1] in values
         return values[template[1:-1]] if whole else fill(template, values)

@@ -13,6 +13,7 @@ from cellconsole.cell.driver import RawLog, ResetsScene, RunsEpisodes, SelectsPo
 from cellconsole.cell.drivers.controller import NAME, RESET_FAILED, STRANGER, ModbusController
 from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started
 from cellconsole.cell.presence import BEAT, OTHER_CONSOLE, Presence
+from cellconsole.cell.stopping import StopTimer, unconfirmed_stop
 from cellconsole.spec.cellfile import Controller
 from cellconsole.spec.profile import ControllerProfile
 from cellconsole.spec.terms import Ending, Motion, SafetyKind
@@ -116,7 +117,7 @@ class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsSc
         self._forgotten = None
         self._outstanding = command = _Outstanding(boot, seq, words.block(), halt=halt)
         self._wake.set()
-        announced = False
+        announced, timer = False, StopTimer()
         while True:
             outcome, reading = command.outcome, self._reading
             if command.accepted and not announced:
@@ -131,6 +132,8 @@ class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsSc
                 # A stop pauses some controllers' programs. The abort waits for them in its registers.
                 paused = trouble is _FROZEN and reading.stops and command.accepted
                 return Episode("safety_stop") if paused else Episode("interrupted", problem=trouble)
+            if timer.overdue(halt.is_set() and not reading.stops):
+                return Episode("interrupted", problem=unconfirmed_stop(NAME))
             with self._changed:
                 self._changed.wait_for(
                     lambda: command.outcome or command.accepted != announced,  # noqa: B023
@@ -163,7 +166,7 @@ class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsSc
             self._link.write_registers(self._base + hs.PRESENCE, [self._presence.next_mark()])
 
     def _sign_off(self) -> None:
-        if self._presence.marked and self._link.is_open:
+        if self._presence.marked and self._identified:
             self._link.write_registers(self._base + hs.PRESENCE, [0])
 
     def _advance(self, command: _Outstanding, now: float) -> None:

@@ -2,6 +2,7 @@
 // Tested against: an ATmega328P (Arduino Uno) in simavr; no real board.
 //
 //   ID 17        CELLFIX 1 17      Who is there? Moves nothing.
+//                BUSY CELLFIX 1 17 The same, while the feeder runs. So the console knows that a stop was obeyed.
 //   RESET 18 3   OK 18, or ERR ... Present start state 3. The answer comes when the feeder has stopped.
 //   STOP         no answer         Stop the feeder where it is.
 //                READY             Sent unasked after every restart.
@@ -63,6 +64,7 @@ void obey() {
   if (!strcmp(command, "STOP")) {
     setFeeder(false);
   } else if (!strcmp(command, "ID") && seq >= 0) {
+    if (feeding) Serial.print(F("BUSY "));
     say(F("CELLFIX 1 "), seq);
   } else if (!strcmp(command, "RESET") && seq >= 0 && scene >= 0) {
     beginReset(seq, scene);
