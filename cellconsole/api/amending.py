@@ -99,7 +99,7 @@ class Amender:
         paths = {each.name: each.weights for each in self._session.protocol.policies}
         moved = tuple(each for each in protocol.policies if each.weights != paths[each.name])
         now = hash_weights(
-            replace(self._edited, protocol=protocol.model_copy(update={"policies": moved})), progress
+            replace(self._edited, protocol=protocol.model_copy(update={"policies": moved})), progress, before
         )
         for name in (each.name for each in moved):
             if name not in before or name not in now or now[name].sha256 != before[name].sha256:

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, obstacle
 from cellconsole.runner.view import AutoOperator, Console
 from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_moved, remember
+from cellconsole.session.frozen import protocol_folder
 from cellconsole.session.locks import hold_cell, hold_session
 from cellconsole.session.moves import noticing_a_move
 from cellconsole.session.store import Session, create_session, prepare_folder
@@ -68,6 +70,7 @@ class ConsoleRun:
             self._reach(session.versions[-1].written.protocol.policies),
             session.folder.sealed,
             self._raw_log,
+            folder=protocol_folder(session.folder),
         )
         cell.retime = self._retime or cell.retime
         if auto_operator is None and obstacle(session.protocol, cell.traits) is None:
@@ -106,7 +109,8 @@ def locked_session(
     refuse_if_moved(folder)
     frozen_beside = None
     if joining and not folder.holds_session:
-        plan, frozen_beside = joining.charter.plan(0), joining.attachments(progress)
+        plan = replace(joining.charter.plan(0), folder=joining.folder)
+        frozen_beside = joining.attachments(progress)
     elif plan and not folder.holds_session:
         from cellconsole.api.attachments import attachments
 

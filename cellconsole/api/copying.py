@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from cellconsole.api.starter import Answers, starter_files
 from cellconsole.results.gate import candidate_of
 from cellconsole.session.folder import find_session
+from cellconsole.session.frozen import protocol_folder
 from cellconsole.session.store import Session
 from cellconsole.session.versions import photo_file, versioned
 from cellconsole.spec.model import plain_key
@@ -37,6 +38,9 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
     policies = _get(protocol, "policies")
     for policy, entry in zip(written.protocol.policies, policies, strict=True):
         _set(entry, "weights", session.weights[policy.name].path if policy.weights else None)
+        if policy.command:
+            runs_in = protocol_folder(session.folder) / Path(policy.folder or "").expanduser()
+            entry[_key(entry, "folder") or "folder"] = str(runs_in.absolute())
     if promote:
         names = [policy.name for policy in written.protocol.policies]
         chosen = candidate_of(names, baseline, "--baseline")

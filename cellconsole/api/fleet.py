@@ -108,7 +108,9 @@ class Joining:
         files = self.charter.attachments(0)
         if WEIGHTS_FILE in files:
             frozen = parse_weights(files[WEIGHTS_FILE])
-            here = hash_weights(replace(self.charter.versions[-1].written, folder=self.folder), progress)
+            here = hash_weights(
+                replace(self.charter.versions[-1].written, folder=self.folder), progress, frozen
+            )
             for name in (name for name in here if here[name].sha256 != frozen[name].sha256):
                 raise InputError(f"This cell's weights of {name} are not the study's. Copy them again.")
             files[WEIGHTS_FILE] = weights_file(frozen | here)

@@ -8,7 +8,7 @@ from importlib.resources import files
 from cellconsole.util.errors import InputError
 
 SCHEMAS = ".schemas"
-_PROFILE = "profile.yaml"
+_PROFILE, _ROLLOUT = "profile.yaml", "rollout.py"
 
 
 class Kind(StrEnum):
@@ -54,6 +54,8 @@ def starter_files(answers: Answers) -> dict[str, bytes]:
     }
     if answers.cell == Kind.PLC_BITS:
         made[_PROFILE] = (files("cellconsole.devices") / "generic-plc-bits.yaml").read_bytes()
+    if answers.cell == Kind.COMMANDS:
+        made[_ROLLOUT] = (files("cellconsole.devices") / "cells" / _ROLLOUT).read_bytes()
     return made
 
 
@@ -115,7 +117,7 @@ def _reach(kind: Kind, name: str, number: int) -> dict[str, object]:
         "--robot.cameras={front: {type: opencv, index_or_path: 0, width: 640, height: 480, fps: 30}}",
     ]
     ways: dict[Kind, dict[str, object]] = {
-        Kind.COMMANDS: {"command": ["python", "rollout.py", f"checkpoints/{name}", "{instruction}"]},
+        Kind.COMMANDS: {"command": ["python3", _ROLLOUT, f"checkpoints/{name}"]},
         Kind.LEROBOT: {"command": [*rollout, "--task={instruction}", "--duration=30"]},
         Kind.OPENPI: {"url": f"ws://127.0.0.1:{8000 + number}"},
         Kind.MUJOCO: {"settings": f"noise_mm={8 if number > 1 else 25}"},
@@ -146,7 +148,7 @@ def protocol_text(answers: Answers) -> str:
     entries = "".join(
         f"  - name: {_quoted(each)}\n"
         + "".join(f"    {key}: {_quoted(value)}\n" for key, value in _reach(kind, each, number).items())
-        + "    # weights: checkpoints/my-run   # From this file's folder. Hashed, to record what ran.\n"
+        + f"    # weights: {_quoted(f'checkpoints/{each}')}   # Hashed, to record what ran.\n"
         for number, each in enumerate(policies, 1)
     )
     described = "".join(
@@ -160,6 +162,7 @@ def protocol_text(answers: Answers) -> str:
     )
     return f"""\
 {_schema_line("protocol")}# The plan of one evaluation. It is frozen when the session begins.
+# Paths are relative to this file's folder, and the policies' commands run there.
 format: 1
 name: {_quoted(answers.name)}
 policies:                    # The first is the baseline.

@@ -18,9 +18,16 @@ from cellconsole.util.errors import needs_extra
 
 
 def assemble(
-    wiring: Wiring, policies: Sequence[Policy], sealed: Path, raw_log: RawLog, *, only_to_check: bool = False
+    wiring: Wiring,
+    policies: Sequence[Policy],
+    sealed: Path,
+    raw_log: RawLog,
+    *,
+    folder: Path = Path(),
+    only_to_check: bool = False,
 ) -> WiredCell:
-    cell, setup = wiring.cell, Setup(wiring, tuple(policies), sealed, raw_log, only_to_check)
+    """`folder` is what the paths in the protocol are relative to."""
+    cell, setup = wiring.cell, Setup(wiring, tuple(policies), sealed, raw_log, only_to_check, folder=folder)
     select, start, reset, safety = map(cell.driver, JOBS)
     names = dict.fromkeys(["controller"] * bool(cell.controller) + [select, start, reset, safety])
     drivers: dict[str, Any] = {}  # The cell file's model, or the driver's host, has checked the roles.
@@ -40,6 +47,7 @@ def assemble(
         success_signal=drivers[start].success_signal,
         load_time=cell.load_time,
         loads_during_reset=cell.load_during_reset,
+        loads_after_start=drivers[start].loads_after_start,
     )
     roles = Roles(drivers[select], drivers[start], movers, drivers[safety])
     return WiredCell(drivers | fixtures, roles, traits, raw_log, simulated=cell.simulated)

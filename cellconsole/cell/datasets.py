@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def dataset_of(arguments: Sequence[str], flag: str | None) -> str | None:
+def dataset_of(arguments: Sequence[str], flag: str | None, folder: Path) -> str | None:
+    """The dataset that a program which runs in `folder` is told to write."""
     named = (each.removeprefix(f"{flag}=") for each in arguments if each.startswith(f"{flag}="))
-    return next((str(Path(each).resolve()) for each in named if flag), None)
+    return next((str((folder / each).resolve()) for each in named if flag), None)
 
 
 def episodes_in(dataset: str | None) -> int:

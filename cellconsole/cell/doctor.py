@@ -3,62 +3,27 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from itertools import combinations
 from pathlib import Path
 
 from cellconsole.cell.disk import USUAL_CLIP, bytes_free, bytes_needed, disk_problem, size
 from cellconsole.cell.driver import RawLog
+from cellconsole.cell.examination import Checked, Examination
 from cellconsole.cell.interfaces import Cell
 from cellconsole.cell.ports import ports_found
 from cellconsole.cell.wired import WiredCell
 from cellconsole.session.folder import Folder
 from cellconsole.spec.camera import Camera
 from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.redacted import same_policies, shared_policy
 from cellconsole.spec.wiring import Wiring
 from cellconsole.util.errors import Problem
-from cellconsole.util.text import count, spoken
+from cellconsole.util.text import spoken
 from cellconsole.video.check import CameraCheck, check_camera, unrecorded
 from cellconsole.video.interfaces import Recorder
 
 _SLOW_CAMERA = 5
 _FIRST_FRAME = 4.0
-
-
-@dataclass
-class Checked:
-    device: str
-    findings: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Examination:
-    simulated: bool
-    devices: list[Checked]
-    notes: list[str]
-    ports: list[str]
-
-    @property
-    def ok(self) -> bool:
-        return not any(each.problems for each in self.devices)
-
-    def lines(self) -> list[str]:
-        lines = ["SIMULATED"] if self.simulated else []
-        for each in self.devices:
-            lines.append(f"{'✗' if each.problems else '!' if each.warnings else '✓'} {each.device}")
-            lines += [f"    {found}" for found in each.findings]
-            lines += [f"    WARNING: {warning}" for warning in each.warnings]
-            lines += [
-                f"    {line}" for p in each.problems for line in (f"FAILED: {p.message}", f"→ {p.remedy}")
-            ]
-        for heading, listed in (("Notes", self.notes), ("Serial ports on this machine", self.ports)):
-            lines += [heading, *(f"    {each}" for each in listed)] if listed else []
-        failures = sum(len(each.problems) for each in self.devices)
-        summary = f"{count(failures, 'check')} failed" if failures else "Every check passed"
-        if warnings := sum(len(each.warnings) for each in self.devices):
-            summary += f", with {count(warnings, 'warning')}"
-        return [*lines, f"{summary}. Nothing was moved."]
 
 
 def examine(
@@ -86,12 +51,32 @@ def examine(
         space.findings.append(
             f"the plan needs at most {size(bytes_needed(protocol, protocol.max_trials, rate))}"
         )
+    doubtful = _alike_policies(wiring, protocol) if protocol else []
+    planned = [Checked("protocol", warnings=doubtful)] if doubtful else []
     return Examination(
         reading.simulated,
-        [*devices.values(), *map(_camera, cameras, filmed), space],
+        [*planned, *devices.values(), *map(_camera, cameras, filmed), space],
         _notes(cell, wiring, protocol),
         ports_found(),
     )
+
+
+def _alike_policies(wiring: Wiring, protocol: Protocol) -> list[str]:
+    """Warnings of policies that this cell would run as one and the same."""
+    policies = wiring.cell.fleet.reached(protocol.policies)
+    same = same_policies(policies)
+    warnings = [
+        f"{a} and {b} are reached in the same way, with the same weights. The study may be run, "
+        "but the gate will not pass it."
+        for a, b in same
+    ]
+    if wiring.cell.driver("select") == "command":
+        warnings += [
+            f"{a.name} and {b.name} have the same command, so one of them does not load its own weights."
+            for a, b in combinations(map(shared_policy, policies), 2)
+            if a.command == b.command and (a.name, b.name) not in same
+        ]
+    return warnings
 
 
 def check_before_trials(
@@ -160,7 +145,6 @@ def _camera(camera: Camera, found: CameraCheck) -> Checked:
 
 def _notes(cell: WiredCell, wiring: Wiring, protocol: Protocol | None) -> list[str]:
     config, profile = wiring.cell, wiring.controller
-    cold = config.driver("start") == "command" and not config.commands.ready
     notes = {
         "The operator loads the policies, so sessions are recorded as not blind.": not cell.traits.blind,
         "Abort cannot stop this robot.": not cell.traits.can_stop,
@@ -168,11 +152,8 @@ def _notes(cell: WiredCell, wiring: Wiring, protocol: Protocol | None) -> list[s
         "Plain bits have no heartbeat: if the console dies, the episode runs on.": bool(
             profile and profile.signals
         ),
-        "A policy loads after the start key, so its load time can give it away. See `commands.ready`.": cold,
-        "With no `load_time`, the wait for a policy can give it away.": config.driver("select")
-        not in ("controller", "opcua")
-        and cell.traits.blind
-        and not (cold or config.load_time),
+        "The start key loads the policy, so the record will say that load times could be seen. "
+        "See `commands.ready`.": cell.traits.loads_after_start,
         "A server's first answer takes long, and a trial would pay for it. Set `warm_up: 1`.": bool(
             config.driver("select") == "openpi" and protocol and not protocol.warm_up
         ),

@@ -1,6 +1,6 @@
 """The roles that a driver can take: select a policy, run an episode, reset the scene, report safety.
 
-`connect`, `select`, `run`, `reset`, `settle` and `close` are called one at a time, and may block.
+`connect`, `select`, `unload`, `run`, `reset`, `settle` and `close` are called one at a time, and may block.
 The other methods are called from any thread, and return at once.
 """
 
@@ -34,6 +34,7 @@ class Setup:
     log: RawLog
     only_to_check: bool = False  # It will be given no command.
     settings: Any = None  # Its entry under `settings:` in the cell file, as its own `Settings` model.
+    folder: Path = Path()  # What the paths in the protocol are relative to.
 
 
 class Driver:
@@ -84,6 +85,9 @@ class SelectsPolicy(Driver, ABC):
     def select(self, order: Order, halt: Event) -> None:
         """Load `order.policy`, moving nothing. Return early once `halt` is set. Raises PolicyNotLoaded."""
 
+    def unload(self) -> None:
+        """Let go of every policy that it keeps loaded, moving nothing: their files have been touched."""
+
     def serve(self, running: bool) -> None:
         """Told when the selected policy's episode begins and ends, whichever driver runs it."""
 
@@ -93,6 +97,13 @@ class SelectsPolicy(Driver, ABC):
     def policy_failed(self) -> bool:
         """Whether the selected policy has died while another driver runs the episode."""
         return False
+
+    def unserved(self) -> Problem | None:
+        """Why the episode that has just ended got no action from the selected policy, if it got none.
+
+        Such an episode is no trial of that policy, and is repeated.
+        """
+        return None
 
 
 class Moves(Driver, ABC):

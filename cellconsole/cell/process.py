@@ -2,16 +2,21 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event, Thread
 
+from cellconsole.cell.launch import Launch
 from cellconsole.util import system
+from cellconsole.util.errors import InputError
 
 _LONGEST_LINE = 10_000
+# What ends a line on a terminal, or goes back to draw over it: a progress bar does that.
+_LINE_END = re.compile(rb"[\n\r\x08]|\x1b\[[0-9]*[A-G]|\x1b\[[12]K")
+_STYLE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z0-9])")
 _WATCHDOG = Path(__file__).with_name("watchdog.py")
 _SILENCE = 2.0  # Seconds for which a program may move while the console says nothing, as a controller may.
 _BEAT = 0.2
@@ -24,9 +29,9 @@ class Program:
     Its output goes straight to a file, so it never meets a closed pipe.
     """
 
-    def __init__(self, arguments: Sequence[str], output: Path, moves_for: float | None = None) -> None:
+    def __init__(self, launch: Launch, output: Path, moves_for: float | None = None) -> None:
         """`moves_for` is for one that may move as soon as it is launched."""
-        self.arguments, self._pending = arguments, b""
+        self.launch, self._pending = launch, b""
         self.failed = False  # It has said so, whatever its exit status.
         self._allowed_until = math.inf
         self._resting = Event()
@@ -44,10 +49,12 @@ class Program:
             if moves_for is not None:
                 self.may_move(moves_for)
             shared = [orders, complaints, self._input]
-            command = [sys.executable, "-I", "-S", str(_WATCHDOG), *map(str, shared), *arguments]
+            command = [sys.executable, "-I", "-S", str(_WATCHDOG), *map(str, shared), *launch.arguments]
             try:
-                self._process = system.start_in_own_session(command, sink, source, shared)
-            except ValueError as error:
+                self._process = system.start_in_own_session(
+                    command, sink, source, shared, launch.folder, launch.environment()
+                )
+            except (ValueError, InputError) as error:
                 raise OSError(str(error)) from error
             lent.close()
             if cause := os.read(errors, 1000):
@@ -89,13 +96,13 @@ class Program:
             os.write(self._input, " ".join(line.splitlines()).encode() + b"\n")
 
     def lines(self) -> list[str]:
-        """The whole lines that it has printed since the last call."""
+        """The whole lines that it has printed since the last call, without their colours."""
         found: list[bytes] = []
         while chunk := self._output.read(1 << 20):
-            *whole, rest = (self._pending + chunk).replace(b"\r", b"\n").split(b"\n")
+            *whole, rest = _LINE_END.split(self._pending + chunk)
             self._pending = rest[-_LONGEST_LINE:]
             found = [*found, *whole][-100_000:]
-        return [line.decode(errors="replace").strip() for line in found]
+        return [_STYLE.sub(b"", line).decode(errors="replace").strip() for line in found]
 
     def kill(self) -> None:
         """The whole group, with no chance to clean up: an orderly exit can drive the robot home."""

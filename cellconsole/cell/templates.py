@@ -1,9 +1,14 @@
 """Filling a line or an argument with an attempt's values, and matching what comes back."""
 
+import re
 from collections.abc import Mapping
 
 from cellconsole.cell.interfaces import Order
 from cellconsole.spec.wiring import PLACEHOLDER
+
+_PROGRESS = re.compile(r"\d%|\d/\d|[.#=\u2588-\u258f\u2501]{3}")
+# A space alone ends no bar, or "1/2 ready" would say that it is ready.
+_BAR_END = re.compile(r"(?:[]|]|100%|\.{3}) *|[^\w\s]|\d(?=[^\W\d])")
 
 
 def values_of(order: Order) -> dict[str, object]:
@@ -34,6 +39,16 @@ def matches(line: str, pattern: str) -> bool:
         if not found:
             return False
     return line.startswith(first) and rest.endswith(last)
+
+
+def says(line: str, pattern: str) -> bool:
+    """Whether a program's line matches, itself or after a progress bar that was left without its newline."""
+    if pattern.partition("*")[0] not in line:
+        return False
+    bar = _PROGRESS.search(line)
+    starts = (end.end() for end in _BAR_END.finditer(line)) if bar else ()
+    after_bar = (line[start:] for start in starts if bar and start >= bar.end())
+    return matches(line, pattern) or any(matches(rest, pattern) for rest in after_bar)
 
 
 def _written(value: object) -> str:

@@ -2,26 +2,19 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
-from cellconsole.session.folder import Folder, sessions_home
+from cellconsole.session.folder import Folder
 from cellconsole.util.errors import CheckError, InputError
-from cellconsole.util.passwords import redact
 
 if TYPE_CHECKING:
-    from cellconsole.cell.doctor import Examination
     from cellconsole.cell.modbus import Link
-    from cellconsole.cell.wired import WiredCell
-    from cellconsole.spec.protocol import Protocol
     from cellconsole.spec.wiring import Wiring
 
 CellOption = Annotated[Path, typer.Option("--cell", metavar="FILE", help="The cell file.")]
@@ -48,52 +41,25 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check every device of a cell, without moving anything."""
-    from cellconsole.session.weights import weights_paths
-    from cellconsole.spec.plan import load_plan
-    from cellconsole.spec.wiring import load_wiring
+    from cellconsole.api.examining import examined
 
-    wiring, planned = load_wiring(cell), None
-    if protocol:
-        weights_paths(plan := load_plan(protocol))
-        planned = plan.protocol
-    if live and wiring.controller is None:
-        raise InputError(f"{cell} has no controller, so there are no registers to show. Leave out --live.")
     if live and as_json:
         raise InputError("--live is for reading at a terminal. Leave out --live or --json.")
-    words: list[str] = []
-    with examined(wiring, planned, session or sessions_home(), words) as (wired, found):
+    with examined(cell, protocol, session=session, verbose=verbose, live=live) as (found, registers):
         if as_json:
-            log = {"device_log": list(dict.fromkeys(words))} if verbose else {}
-            print_json({"ok": found.ok, **asdict(found), **log})
+            print_json(found.to_dict())
         else:
-            print_lines([*(dict.fromkeys(words) if verbose else ()), *found.lines()])
-            if words and not (found.ok or verbose):
+            print_lines(found.lines())
+            if found.has_details and not found.ok:
                 print("--verbose shows the details, which may name a policy.")
         if live:
-            with suppress(KeyboardInterrupt):
-                _follow_registers(wired, verbose)
+            print("Registers, as they change. Ctrl+C ends this.", flush=True)
+        with suppress(KeyboardInterrupt):
+            for changed in registers:
+                values = (f"{name}={value}" for name, value in changed.items())
+                print(time.strftime("%H:%M:%S"), *values, flush=True)
     if not found.ok:
         raise typer.Exit(1)
-
-
-@contextmanager
-def examined(
-    wiring: "Wiring", protocol: "Protocol | None", disk: Path, words: list[str]
-) -> Iterator[tuple["WiredCell", "Examination"]]:
-    from cellconsole.cell.assembly import assemble
-    from cellconsole.cell.doctor import examine
-    from cellconsole.session.locks import hold_cell
-
-    def note(line: str) -> None:
-        words.append(redact(line))
-
-    wiring.check_environment()
-    if protocol:
-        wiring.check_protocol(protocol)
-    with hold_cell(wiring.addresses, Folder(Path("doctor"))), TemporaryDirectory() as sealed:
-        policies = wiring.cell.fleet.reached(protocol.policies) if protocol else ()
-        with closing(assemble(wiring, policies, Path(sealed), note, only_to_check=True)) as wired:
-            yield wired, examine(wired, wiring, protocol, disk, note)
 
 
 def test_handshake(
@@ -159,26 +125,3 @@ def _handshake_link(wiring: "Wiring", path: Path) -> tuple["Link", int]:
 def _answer(question: str) -> str:
     print(f"{question}: ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower()
-
-
-def _follow_registers(cell: "WiredCell", verbose: bool) -> None:
-    from cellconsole.cell.drivers.controller import ModbusController
-    from cellconsole.cell.handshake import spelled
-
-    controller = cell.drivers["controller"]
-    assert isinstance(controller, ModbusController)
-    print("Registers, as they change. Ctrl+C ends this.", flush=True)
-    # Between two sittings, the number of the last program would tell the next trial's policy.
-    hidden = {"revision", "revision_again", "tick", *(() if verbose else ("loaded_slot", "program_echo"))}
-    shown: dict[str, str] = {}
-    while True:
-        now = {
-            name: spelled(name, value)
-            for name, value in dict(controller.values).items()
-            if name not in hidden
-        }
-        now["problem"] = next((each.message for each in controller.reading().problems), "none")
-        if changed := [f"{name}={value}" for name, value in now.items() if shown.get(name) != value]:
-            print(time.strftime("%H:%M:%S"), *changed, flush=True)
-        shown = now
-        time.sleep(0.05)

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from cellconsole.results.status_text import progress
-from cellconsole.session.folder import all_sessions, sessions_home
+from cellconsole.session.folder import all_sessions
 from cellconsole.session.status import read_status
 from cellconsole.tui.start import StartApp
 from cellconsole.util.errors import ConsoleError
@@ -46,16 +46,15 @@ def start_app(here: Path) -> StartApp:
 
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
-    from cellconsole.cli.doctor import examined
+    from cellconsole.api.examining import doctor
     from cellconsole.spec.plan import load_plan
-    from cellconsole.spec.wiring import load_wiring
     from cellconsole.study.planning.text import plan_lines
 
     try:
         planned = load_plan(protocol).protocol
-        with examined(load_wiring(cell), planned, sessions_home(), []) as (_, found):
-            found.ports.clear()
-            return [*found.lines(), "", *plan_lines(planned)], found.ok
+        found = doctor(cell, protocol)
+        found.ports.clear()
+        return [*found.lines(), "", *plan_lines(planned)], found.ok
     except ConsoleError as error:
         return ["This cannot be locked", *(f"  {line}" for line in str(error).splitlines())], False
 

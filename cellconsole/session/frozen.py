@@ -6,6 +6,7 @@ whole, for its owner alone.
 """
 
 import hashlib
+import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,6 +25,7 @@ from cellconsole.util.files import file_hash, replacing, write_durably
 from cellconsole.util.passwords import redact, was_redacted
 from cellconsole.util.system import sync_folder
 
+_PROTOCOL_FOLDER = "protocol-folder"
 _FROZE_PASSWORDS, _FROZE_ARGUMENTS = "0.1.0", "0.2.0"  # The last releases that did.
 
 
@@ -56,6 +58,22 @@ def keep_passwords(folder: Folder, plan: Plan, version: int = 0) -> None:
     if without_passwords(plan).files[PROTOCOL_FILE] != plan.files[PROTOCOL_FILE]:
         with replacing(folder.sealed / versioned(PROTOCOL_FILE, version)) as draft:
             write_durably(draft, plan.files[PROTOCOL_FILE], mode=0o600)
+
+
+def keep_protocol_folder(folder: Folder, plan: Plan) -> None:
+    with replacing(folder.sealed / _PROTOCOL_FOLDER) as draft:
+        write_durably(draft, os.fsencode(plan.folder.absolute()), mode=0o600)
+
+
+def protocol_folder(folder: Folder) -> Path:
+    """Where the protocol lay, which its commands and its weights are relative to.
+
+    A session from before that was kept runs its commands in the current folder, as it always has.
+    """
+    try:
+        return Path(os.fsdecode((folder.sealed / _PROTOCOL_FOLDER).read_bytes()))
+    except OSError:
+        return Path()
 
 
 def redacted_name(name: str) -> str:

@@ -13,7 +13,15 @@ from cellconsole import RULE_VERSION, __version__
 from cellconsole.session import events as ev
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.folder import Folder
-from cellconsole.session.frozen import close_to_others, freeze, frozen_plan, keep_passwords, with_passwords
+from cellconsole.session.frozen import (
+    close_to_others,
+    freeze,
+    frozen_plan,
+    keep_passwords,
+    keep_protocol_folder,
+    protocol_folder,
+    with_passwords,
+)
 from cellconsole.session.log import BrokenLog, Clock, EventLog, StorageError, utc_now
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.signs import Inventory, ahead_of_log
@@ -26,6 +34,7 @@ from cellconsole.spec.redacted import shared_policy
 from cellconsole.spec.yamlfile import Source, load
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import write_durably
+from cellconsole.util.outputs import refuse_inside_record
 from cellconsole.util.system import sync_folder
 
 
@@ -170,7 +179,10 @@ class Session:
         self.take_passwords(plan)
 
     def take_passwords(self, plan: Plan) -> None:
-        """Keep the secrets of a plan whose shared form is the one in force."""
+        """Keep the secrets of a plan whose shared form is in force, and its folder if that has moved."""
+        if not protocol_folder(self.folder).is_dir():
+            with _writing(self.folder):
+                keep_protocol_folder(self.folder, plan)
         version = self.versions[-1]
         known = [*plan.protocol.policies, *version.written.protocol.policies]
         if (given := with_passwords(without_passwords(plan), known)).protocol != version.written.protocol:
@@ -192,6 +204,7 @@ class Session:
 
 def prepare_folder(folder: Folder) -> None:
     """Make the folder and `sealed/`, which holds the locks. Refuses a folder with other things in it."""
+    refuse_inside_record(folder.path)
     try:
         # What an interrupted `create_session` leaves is ours to write over.
         ours = {folder.sealed, folder.frozen, folder.clips, folder.events.with_suffix(".new")}
@@ -223,6 +236,7 @@ def create_session(
     with _writing(folder):
         write_durably(folder.secret, secret.hex().encode() + b"\n", mode=0o600)
         keep_passwords(folder, plan)
+        keep_protocol_folder(folder, plan)
         folder.clips.mkdir(exist_ok=True)
     shared = _shared_files(plan, in_fleet=joins is not None)
     first = ev.SessionStarted(

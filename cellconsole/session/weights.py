@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+import stat
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ from cellconsole.util.errors import InputError
 
 WEIGHTS_FILE = "weights.json"
 Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
+# What git and Hugging Face note beside a download. It differs from copy to copy, and no policy loads it.
+_BOOKKEEPING = ("/.git", "/.cache/huggingface")
 
 
 @dataclass(frozen=True)
@@ -20,29 +23,38 @@ class Weights:
     path: str
     sha256: str
     stamp: str  # Changes whenever a file is written, added, replaced or removed.
+    with_hidden: bool = False  # Whether hidden files were hashed too. Format 1 left them out.
 
 
-def _files(path: Path) -> list[Path]:
-    """Hidden files are left out: they are caches and version control."""
-    if not path.is_dir():
-        return [path]
-    found = []
-    for folder, folders, names in os.walk(path, followlinks=True):
-        folders[:] = [each for each in folders if not each.startswith(".")]
-        found += [Path(folder, each) for each in names if not each.startswith(".")]
-    return sorted(found, key=lambda each: os.fsencode(each.as_posix()))
+def _files(path: Path, with_hidden: bool) -> list[Path]:
+    """The files in a folder. Links are followed, unless they lead back to a folder on the way to them."""
+
+    def counts(entry: Path) -> bool:
+        return not (entry.as_posix().endswith(_BOOKKEEPING) if with_hidden else entry.name.startswith("."))
+
+    def below(folder: Path, way: tuple[Path, ...]) -> Iterator[Path]:
+        real = folder.resolve()
+        if any(passed.is_relative_to(real) for passed in way) or (way and not os.access(real, os.R_OK)):
+            return
+        for entry in filter(counts, folder.iterdir()):
+            if stat.S_ISDIR(mode := entry.stat().st_mode):
+                yield from below(entry, (*way, real))
+            elif stat.S_ISREG(mode):  # Reading a pipe or a device would never end.
+                yield entry
+
+    return sorted(below(path, ()), key=lambda file: os.fsencode(file.as_posix())) if path.is_dir() else [path]
 
 
-def _stamp(path: Path) -> str:
-    stats = [(str(each), each.stat()) for each in _files(path)]
-    facts = [(name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in stats]
+def _stamp(path: Path, with_hidden: bool) -> str:
+    stats = [(str(file), file.stat()) for file in _files(path, with_hidden)]
+    facts = [(name, found.st_size, found.st_mtime_ns, found.st_ctime_ns) for name, found in stats]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _hashed(path: Path, advance: Callable[[int], None] = lambda size: None) -> Weights:
+def _hashed(path: Path, with_hidden: bool, advance: Callable[[int], None] = lambda size: None) -> Weights:
     """A folder's hash is that of its listing, as `sha256sum` prints it. Raises OSError."""
-    stamp, digests = _stamp(path), {}
-    for each in _files(path):
+    stamp, digests = _stamp(path, with_hidden), {}
+    for each in _files(path, with_hidden):
         digest = hashlib.sha256()
         with each.open("rb") as file:
             while chunk := file.read(1 << 22):
@@ -50,7 +62,8 @@ def _hashed(path: Path, advance: Callable[[int], None] = lambda size: None) -> W
                 advance(len(chunk))
         digests[each] = digest.hexdigest()
     listing = "".join(f"{digest}  {each.relative_to(path).as_posix()}\n" for each, digest in digests.items())
-    return Weights(str(path), digests.get(path) or hashlib.sha256(os.fsencode(listing)).hexdigest(), stamp)
+    sha256 = digests.get(path) or hashlib.sha256(os.fsencode(listing)).hexdigest()
+    return Weights(str(path), sha256, stamp, with_hidden)
 
 
 def weights_paths(plan: Plan) -> dict[str, Path]:
@@ -62,14 +75,17 @@ def weights_paths(plan: Plan) -> dict[str, Path]:
     }
     with _reading():
         for name, path in named.items():
-            if not [each.stat() for each in _files(path)]:
+            if not [each.stat() for each in _files(path, with_hidden=True)]:
                 raise InputError(f"{path} is an empty folder. Name the weights of {name}.")
     return named
 
 
-def hash_weights(plan: Plan, progress: Progress) -> dict[str, Weights]:
-    """By the name of each policy that has any."""
+def hash_weights(
+    plan: Plan, progress: Progress, frozen: Mapping[str, Weights] | None = None
+) -> dict[str, Weights]:
+    """By the name of each policy that has any. Given `frozen` ones, they are hashed as those were."""
     named, found, done = weights_paths(plan), {}, 0
+    with_hidden = all(weights.with_hidden for weights in (frozen or {}).values())
 
     def advance(size: int) -> None:
         nonlocal done
@@ -77,9 +93,9 @@ def hash_weights(plan: Plan, progress: Progress) -> dict[str, Weights]:
         progress(done, total)
 
     with _reading():
-        total = sum(each.stat().st_size for path in named.values() for each in _files(path))
+        total = sum(each.stat().st_size for path in named.values() for each in _files(path, with_hidden))
         for policy in (policy for policy in plan.protocol.policies if policy.name in named):
-            found[policy.name] = weights = _hashed(named[policy.name], advance)
+            found[policy.name] = weights = _hashed(named[policy.name], with_hidden, advance)
             if policy.sha256 not in (None, weights.sha256):
                 raise InputError(
                     f"The weights of {policy.name} have the SHA-256 {weights.sha256}, and the protocol "
@@ -102,7 +118,7 @@ def _reading() -> Iterator[None]:
 
 def weights_file(weights: dict[str, Weights]) -> bytes:
     policies = {name: asdict(each) for name, each in weights.items()}
-    return json.dumps({"format": 1, "policies": policies}, indent=1).encode()
+    return json.dumps({"format": 2, "policies": policies}, indent=1).encode()
 
 
 def parse_weights(content: bytes) -> dict[str, Weights]:
@@ -110,22 +126,45 @@ def parse_weights(content: bytes) -> dict[str, Weights]:
 
 
 class WeightsCheck:
-    """It looks at every policy each time, so neither its answer nor its time tells which is next."""
+    """Compares the weights on disk with those that were frozen.
+
+    It looks at every policy each time, so neither its answer nor its time tells which is next.
+    """
 
     def __init__(self) -> None:
         self._stamps: dict[Weights, str] = {}  # Of files that were touched, and hashed again to the same.
+        self._touched = False  # Since everything was last unloaded.
+
+    def untouched(self, frozen: dict[str, Weights]) -> bool:
+        """Whether no file has been seen to change since `vouch`. It reads none, so it is quick."""
+        self.unchanged(frozen, hash_again=False)
+        return not self._touched
+
+    def vouch(self, frozen: dict[str, Weights], unload: Callable[[], None]) -> bool:
+        """Whether they have the frozen hashes. Files that were touched are hashed again.
+
+        A policy that is loaded may have read them while they differed, even if they were put back since.
+        So after any touch it calls `unload`.
+        """
+        same = self.unchanged(frozen, hash_again=True)
+        if self._touched:
+            unload()
+            self._touched = False
+        return same
 
     def unchanged(self, frozen: dict[str, Weights], *, hash_again: bool) -> bool:
         try:
             return all([self._same(each, hash_again) for each in frozen.values()])  # noqa: C419
         except OSError:
+            self._touched = True
             return False
 
     def _same(self, weights: Weights, hash_again: bool) -> bool:
         path = Path(weights.path)
-        if _stamp(path) == self._stamps.get(weights, weights.stamp):
+        if _stamp(path, weights.with_hidden) == self._stamps.get(weights, weights.stamp):
             return True
-        if hash_again and (now := _hashed(path)).sha256 == weights.sha256:
+        self._touched = True
+        if hash_again and (now := _hashed(path, weights.with_hidden)).sha256 == weights.sha256:
             self._stamps[weights] = now.stamp
             return True
         return False

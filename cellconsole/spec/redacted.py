@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from io import StringIO
+from itertools import combinations
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -38,6 +39,22 @@ def shared_policy(policy: Policy) -> Policy:
             "url": policy.url and redact(policy.url),
         }
     )
+
+
+def same_policies(policies: Sequence[Policy]) -> list[tuple[str, str]]:
+    """The names of each two that are the same thing: reached in the same way, with the same weights.
+
+    Give them their `sha256` where that is known. Otherwise their weights are compared by their paths.
+    """
+
+    def identity(policy: Policy) -> tuple[object, ...]:
+        shared, weights = shared_policy(policy), policy.sha256 or policy.weights
+        if shared.command or shared.url or shared.slot is not None:
+            return shared.command, shared.url, shared.api_key, shared.slot, weights
+        # Its driver tells it from the others by its labels, or by its name.
+        return (weights, policy.checkpoint, policy.settings) if weights else (policy.name,)
+
+    return [(a.name, b.name) for a, b in combinations(policies, 2) if identity(a) == identity(b)]
 
 
 def lacks_arguments(command: Sequence[str] | None) -> bool:

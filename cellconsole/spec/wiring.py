@@ -85,6 +85,11 @@ class Wiring:
     def check_protocol(self, protocol: Protocol) -> None:
         """Refuse now what would otherwise fail in the middle of a session."""
         self.check_policies(protocol.policies)
+        if protocol.scoring.grader == "independent" and not (self.cell.cameras or self.cell.simulated):
+            raise InputError(
+                "The protocol has `grader: independent`, and this cell has no camera, so no trial could be "
+                "graded. Add one under `cameras` in the cell file."
+            )
         self.check_environment(tuple(self.cell.fleet.reached(protocol.policies)))
         for fixture, profile in self.fixtures:
             lines = " ".join(f"{step.send} {step.expect}" for step in reset_steps(fixture, profile))

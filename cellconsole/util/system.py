@@ -95,7 +95,12 @@ def open_pty() -> tuple[int, int, str]:
 
 
 def start_in_own_session(
-    arguments: Sequence[str], output: BinaryIO, source: int, shared: Sequence[int]
+    arguments: Sequence[str],
+    output: BinaryIO,
+    source: int,
+    shared: Sequence[int],
+    folder: Path,
+    added_environment: dict[str, str],
 ) -> "Popen[bytes]":
     """With no terminal, so that it can neither draw on the operator's screen nor read their keys."""
     if not POSIX:
@@ -105,7 +110,8 @@ def start_in_own_session(
         stdin=source,
         stdout=output,
         stderr=output,
-        env=_child_environment(),
+        cwd=folder,
+        env=_child_environment() | added_environment,
         pass_fds=shared,
         start_new_session=True,
     )

@@ -1,9 +1,13 @@
-# A lab with no PLC. Each policy is a `command:` in the protocol, run once for each episode.
+# A lab with no PLC. Each policy is a `command:` in the protocol, such as the rollout.py beside it.
 format: 1
 drivers: {select: command, start: command, reset: manual, safety: manual}
-# If the program prints a line once it has loaded, and then waits for one, say so. It is then loaded before
-# the start key, and its load time is hidden.
-# commands: {ready: "loaded", start_line: "go"}
-# load_time: 20              # Seconds: a little more than the slowest policy needs.
+# The program is launched BEFORE the start key. It must load, print `ready`, and move nothing until it reads
+# `start_line`. If yours moves as soon as it is launched, delete this whole section: the start key then
+# launches it, and the record says that load times could be seen.
+commands:
+  ready: "ready"
+  start_line: "start {instruction}"
+  done: "done"
+  # keep_loaded: true        # Load every policy once, if they can share the robot and the GPU.
 # cameras:                   # Not one that the policy itself has open.
 #   - {name: overhead, source: 0}

@@ -10,7 +10,8 @@ commands:
   start_line: ["/subtask {instruction}", "/start"]
   done: "Rollout run ended*"
   # /reset returns to the pose that the arm had when the policy loaded. While none is loaded (at first, and
-  # after an abort) the operator is asked to put the arm there.
+  # after an abort) the operator is asked to put the arm there. Each load switches the torque off for a
+  # moment, so it must be a pose in which the arm rests by itself.
   reset_line: "/reset"
   reset_done: "Robot reset*"
   stop_line: "/stop"         # Between trials, so that a dataset is closed. An abort kills it instead.
@@ -28,6 +29,5 @@ commands:
   # One policy is loaded at a time, since two cannot open the same USB camera. If yours can share the arm
   # and its cameras, this saves the wait before each trial.
   # keep_loaded: true
-load_time: 30                # Seconds: a little more than the slowest policy needs.
 # cameras:                   # Not one that the policy itself has open.
 #   - {name: overhead, source: 2}

@@ -8,6 +8,5 @@ openpi:
   # shadow: ws://127.0.0.1:8009   # Is sent a copy of each request, and never obeyed. See `cellconsole shadow`.
 commands:
   episode: [python, robot_client.py, --host=127.0.0.1, --port=8000, "--prompt={instruction}"]
-load_time: 1
 # cameras:
 #   - {name: overhead, source: 0}

@@ -37,7 +37,7 @@ def test_weights_are_hashed_as_sha256sum_would_and_reported(tmp_path):
     weights(tmp_path)
     play(new_session(tmp_path, policies=WEIGHED), lambda order: True, 2)
     (session := api.open_session(tmp_path / "session")).unblind(by="qa", reason="a look")
-    listing = subprocess.check_output(["sha256sum", "a.bin", "deep/b.bin"], cwd=tmp_path / "new")
+    listing = subprocess.check_output(["sha256sum", ".cache", "a.bin", "deep/b.bin"], cwd=tmp_path / "new")
     expected = [hashlib.sha256(each).hexdigest() for each in (b"old.bin", listing)]
     assert [each["sha256"] for each in session.results().to_dict()["policies"]] == expected
     assert {row["sha256"] for row in session.trials()} == set(expected)

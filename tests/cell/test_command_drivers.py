@@ -1,13 +1,17 @@
 """Policies that are programs. The contract suite covers abort; this covers what is theirs alone."""
 
 import ast
+import sys
 import time
 from threading import Event
 
 import pytest
 
 from cellconsole.cell.interfaces import DeviceError, Episode
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.redacted import shared_policy
 from tests.cell import wirings as w
+from tests.cell.orders import order_for
 from tests.cell.rig import alive
 from tests.support import until
 
@@ -65,7 +69,7 @@ def test_after_an_abort_the_operator_sets_the_pose_that_the_next_load_takes_for_
     rig.abort()
     running.result(30)
     resetting = rig.begin("reset")
-    until(lambda: cell.reading().prompt)
+    assert "where it rests with its motors off" in until(lambda: cell.reading().prompt)
     cell.acknowledge()
     resetting.result(30)
     assert (len(launched(rig)), "/reset" in rig.noted("heard")) == (1, False)
@@ -103,3 +107,51 @@ def test_selection_is_padded_to_the_load_time(rig):
     cell, halt, began = rig.connect(w.lerobot(rig) | {"load_time": 500}), Waits(), time.monotonic()
     cell.select(rig.order(load_time=500), halt)
     assert 500 - (time.monotonic() - began) <= halt.last < 500
+
+
+def python(code, **keys):
+    return Policy(name="p", command=(sys.executable, "-S", "-c", code), **keys)
+
+
+def waiting(rig, **commands):
+    lines = {"ready": "ready", "start_line": "go", "timeout": 3} | commands
+    return rig.connect({"drivers": {"select": "command", "start": "command"}, "commands": lines})
+
+
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "\x1b[1;32mready\x1b[0m",
+        "\r 50%|#  | 1/2 [00:01<00:01]\r100%|###| 2/2 [00:02<00:00]ready",
+        "\x1b[?25l- loading\x1b[2K\x1b[?25hready\r",
+    ],
+)
+def test_a_ready_line_matches_in_colour_and_after_a_progress_bar(rig, printed):
+    cell = waiting(rig)
+    cell.select(order := order_for(python(f"print({printed!r}); input()")), Event())
+    assert cell.run(order, cell.reserve("episode"), Event(), lambda at=None: None) == Episode("finished")
+
+
+def test_a_command_has_its_own_environment_and_no_secret_is_in_its_arguments(rig, monkeypatch):
+    monkeypatch.setenv("LAB_TOKEN", "a b/$c")
+    code = "import os; print(os.environ['HF_TOKEN'], os.environ['SITE']); print('ready'); input()"
+    cell = waiting(rig, env={"SITE": 7}, keep_loaded=True, done="done")
+    both = tuple(python(code, env={"HF_TOKEN": value}) for value in ("${LAB_TOKEN}", "other"))
+    cell.select(order_for(both[0], policies=both), Event())
+    said = [path.read_text() for path in sorted(rig.sealed.glob("policy-*.log"))]
+    assert said == ["a b/$c 7\nready\n", "other 7\nready\n"]
+
+
+def test_when_one_kept_policy_was_killed_all_load_again(rig):
+    rig.connect(w.kept_loaded(rig))
+    running = rig.under_way()
+    rig.abort()
+    running.result(30)
+    rig.cell.select(rig.order(1), Event())
+    assert (len(launched(rig)), rig.noted("homed")) == (4, [])
+
+
+def test_a_command_that_was_withheld_is_never_run(rig):
+    cell, withheld = waiting(rig), shared_policy(python("print('ready')"))
+    with pytest.raises(DeviceError, match="resume with the amended protocol"):
+        cell.select(order_for(withheld, policies=(withheld,)), Event())

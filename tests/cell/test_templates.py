@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from itertools import product
 
-from cellconsole.cell.templates import matches
+from cellconsole.cell.templates import matches, says
 
 
 def spellings(letters, longest):
@@ -18,3 +18,16 @@ def test_a_star_matches_as_in_a_shell():
 def test_nothing_else_is_special():
     assert matches("[OK]? 1", "[OK]? *")
     assert not matches("Ox 1", "[OK]? *")
+
+
+def test_a_line_may_follow_a_progress_bar_but_not_other_words():
+    bars = [
+        "100%|██████| 3/3 [00:01<00:00, 2.9it/s]",
+        "[=====>] 3/3]  ",
+        "Loading 100% ",
+        "Loading...",
+        "7/7",
+    ]
+    assert [bar for bar in bars if not says(f"{bar}ready", "ready")] == []
+    others = ["not ready", "already", "[camera] ready", "1/2 ready", "50% ready", "[####] 40%: not ready"]
+    assert [line for line in others if says(line, "ready")] == []

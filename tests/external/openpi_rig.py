@@ -24,7 +24,7 @@ class PolicyServer:
     """Its actions are `mark` plus the request's `tick`. It answers only while `gate` is set."""
 
     def __init__(self, name, mark):
-        self.name, self.mark, self.fault = name, mark, None
+        self.name, self.mark, self.fault, self.api_key = name, mark, None, None
         self.asked, self.gate, self._links = [], Event(), []
         self.gate.set()
         self.metadata, self.free = {}, Event()  # While it compiles, a real one answers no handshake.
@@ -41,8 +41,11 @@ class PolicyServer:
         self.url = f"ws://127.0.0.1:{self._server.socket.getsockname()[1]}"
         Thread(target=self._server.serve_forever, daemon=True).start()
 
-    def _wait(self, *_):
+    def _wait(self, link, request):
         self.free.wait()
+        if self.api_key and request.headers.get("Authorization") != f"Api-Key {self.api_key}":
+            return link.respond(401, "Unauthorized")
+        return None
 
     def _attend(self, link):
         self._links.append(link)

@@ -81,12 +81,6 @@ def test_a_block_that_was_put_off_is_taken_by_the_rule_when_it_is_run(tmp_path):
     assert [block.number for block in LiveStudy(session).study.blocks] == [2, 3, 1]
 
 
-def test_doctor_warns_of_the_script_that_new_names(tmp_path):
-    cli("new", tmp_path, "--cell", "commands")
-    said = cli("doctor", "protocol.yaml", "--cell", "cell.yaml", cwd=tmp_path).stdout
-    assert "WARNING: The script rollout.py is not found" in said
-
-
 def test_a_signal_that_comes_too_soon_waits_for_a_person(tmp_path):
     hasty = [{"name": "tray", "min_seconds": 30}]
     with Rig(tmp_path, tasks=hasty, cell={"automatic_reset": "guarded"}) as rig:

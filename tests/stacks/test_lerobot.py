@@ -43,7 +43,8 @@ def test_episodes_resets_datasets_and_an_abort_that_does_not_go_home(rig, monkey
     assert cell.connect() == []
 
     def motors():
-        return (folder / "motors").read_text().split() if (folder / "motors").exists() else []
+        noted = (folder / "motors").read_text().split() if (folder / "motors").exists() else []
+        return [each for each in noted if each != "sagging"]
 
     episode = rig.do("episode", ticket="AAA-11")
     assert (episode.ending, episode.dataset) == ("finished", (str(folder / "datasets" / "AAA-11"), 0))
@@ -58,6 +59,9 @@ def test_episodes_resets_datasets_and_an_abort_that_does_not_go_home(rig, monkey
     assert motors().count("holding") == 1 and all(
         float(each) > 40 for each in motors()[motors().index("holding") + 1 :]
     )
+    # Once in each load, before the first goal. That is why the start pose must be one of rest.
+    between_loads = (folder / "motors").read_text().split("sagging\n")
+    assert (len(between_loads), between_loads[0], between_loads[1].split()[-1]) == (3, "", "holding")
     read = (
         "from lerobot.datasets import LeRobotDataset as D; print(D('local/x', "
         "root='datasets/AAA-11').num_episodes)"

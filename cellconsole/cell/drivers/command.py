@@ -1,9 +1,9 @@
 """Policies and resets that are programs on this PC. No shell is ever involved."""
 
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from threading import Event, Lock
 
 from cellconsole.cell.datasets import dataset_of, episodes_in
@@ -18,9 +18,11 @@ from cellconsole.cell.interfaces import (
     Receipt,
     Started,
 )
+from cellconsole.cell.launch import Launch
 from cellconsole.cell.process import Program
-from cellconsole.cell.scripts import cannot_start, missing_scripts
-from cellconsole.cell.templates import fill, matches, values_of
+from cellconsole.cell.templates import fill, says, values_of
+from cellconsole.spec.protocol import Policy
+from cellconsole.spec.redacted import lacks_arguments
 from cellconsole.spec.terms import Motion
 from cellconsole.util.errors import Problem
 
@@ -29,12 +31,18 @@ _LOOK = 0.005
 _TO_END = 30.0  # Seconds.
 _SEE_LOG = "Its output is in sealed/, and may name it."
 _NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
+_WITHHELD = Problem(
+    NAME,
+    "An amendment changed a command, and this cell has not been given it.",
+    "Quit, and resume with the amended protocol: cellconsole run PROTOCOL --session DIR.",
+)
+# A program that resets the robot returns to the pose in which it was loaded. LeRobot lets the arm go limp
+# first, so any pose but one of rest would sink further with every load.
+_SET_POSE = "Set out the parts. Put the robot in its start pose, where it rests with its motors off."
 _RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
 _UNWATCHED = Problem("console", "It stood still, so the policy's program was stopped.", "Check the scene.")
 _SERVING_GRACE = 5.0  # The other driver takes a while to start and to stop.
 _GRACE = 0.5  # Past a limit, in which the console should have acted, before the watchdog does.
-
-Arguments = tuple[str, ...]
 
 
 class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
@@ -43,16 +51,21 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
     prepares = True
 
     def __init__(self, setup: Setup) -> None:
-        cell, policies, self._operator = setup.wiring.cell, setup.policies, Manual(setup)
-        self._config, self._folder, self._raw_log = cell.commands, setup.sealed, setup.log
-        self.success_signal = bool(cell.commands.success)
+        super().__init__(setup)
+        cell, self._operator, self._raw_log = setup.wiring.cell, Manual(setup), setup.log
+        self._config = config = cell.commands
         self._selects, self._starts = cell.driver("select") == "command", cell.driver("start") == "command"
         self._resets = cell.driver("reset") == "command"
+        self.success_signal = bool(config.success)
+        self.loads_all = self._selects and config.keep_loaded
+        self.loads_after_start = self._selects and self._starts and not config.ready
         # One that does the reset stays for it, even where it then makes way for the next policy.
-        self._stays = cell.commands.keep_loaded or (self._resets and cell.commands.reset is None)
-        own = [policy.command for policy in policies] if self._selects else [cell.commands.episode]
-        self._all = list(dict.fromkeys(each for each in own if each and (self._selects or self._starts)))
-        self._loaded: dict[Arguments, Program] = {}
+        self._stays = config.keep_loaded or (self._resets and config.reset is None)
+        self._episode = self._of_cell(config.episode) if self._starts and not self._selects else None
+        self._reset = self._of_cell(config.reset) if self._resets else None
+        own = map(self._of_policy, setup.policies) if self._selects else [self._episode]
+        self._all = list(dict.fromkeys(filter(None, own)))
+        self._loaded: dict[Launch, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None
         self._time_limit = 0.0  # The selected trial's.
@@ -60,16 +73,18 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
 
     def connect(self) -> list[Problem]:
         problems = []
-        if absent := [each[0] for each in self._all if not shutil.which(each[0])]:
-            self._raw_log(f"{NAME}: not found, or not executable: {', '.join(absent)}")
-            remedy = "Check each command's path, from this folder."
+        if absent := [command for command in self._all if not command.program_found()]:
+            for command in absent:
+                self._raw_log(f"{NAME}: no program {command.arguments[0]}, from {command.folder}")
+            remedy = f"Check each command's path, from {'the protocol' if self._selects else 'here'}."
             problems.append(Problem(NAME, "A policy's program is not found.", remedy))
-        for argument in (each for each in self._config.requires if any(each not in c for c in self._all)):
-            problems.append(Problem(NAME, f"A policy's command lacks {argument}.", "Add it to every one."))
-        if self._resets and (reset := self._config.reset) and not shutil.which(reset[0]):
-            problems.append(
-                Problem("reset", f"{reset[0]} is not found.", "Check its path, from this folder.")
-            )
+        for argument in self._config.requires:
+            if any(argument not in command.arguments for command in self._all):
+                message = f"A policy's command lacks {argument}."
+                problems.append(Problem(NAME, message, "Add it to every one."))
+        if self._reset and not self._reset.program_found():
+            message = f"{self._reset.arguments[0]} is not found."
+            problems.append(Problem("reset", message, "Check its path, from this folder."))
         return problems
 
     def findings(self) -> list[str]:
@@ -78,36 +93,45 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         return ["every program exists; none was run"]
 
     def warnings(self) -> list[str]:
-        commands = [*self._all, *([self._config.reset] if self._resets and self._config.reset else [])]
-        scripts = dict.fromkeys(script for command in commands for script in missing_scripts(command))
-        return [f"The script {each} is not found from this folder. Check its path." for each in scripts]
+        found = (
+            f"The script {script} is not found from {command.folder.absolute()}. Check its path."
+            for command in filter(None, [*self._all, self._reset])
+            for script in command.missing_scripts()
+        )
+        return list(dict.fromkeys(found))
 
     def select(self, order: Order, halt: Event) -> None:
         command, in_force = self._command(order), self._in_force(order)
-        if command and cannot_start(command):
-            self._raw_log(f"{NAME}: not found: {', '.join(missing_scripts(command))}")
+        if any(lacks_arguments(launch.arguments) for launch in in_force):  # After a fleet's amendment.
+            raise DeviceError(_WITHHELD)
+        if command and command.cannot_start():
+            self._raw_log(f"{NAME}: not found from {command.folder}: {', '.join(command.missing_scripts())}")
             raise PolicyNotLoaded(_NOT_LOADED)
-        if command and any(each not in command for each in self._config.requires):  # After an amendment.
+        if command and not set(self._config.requires) <= set(command.arguments):  # After an amendment.
             raise PolicyNotLoaded(_NOT_LOADED)
         self._time_limit = order.time_limit
-        if self._config.ready:
-            # All that are kept, so that the wait does not tell which is next.
+        if command and self._config.ready:
             self._load(in_force if self._config.keep_loaded else [command], order, halt)
-            self._selected = self._loaded.get(self._command(order))
+            self._selected = self._loaded.get(command)
+
+    def unload(self) -> None:
+        for command in list(self._loaded):
+            self._let_go(command)
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
-        loaded = self._selected.arguments if self._selected else ()
-        arguments = loaded or [fill(each, values_of(order)) for each in self._command(order)]
-        dataset = dataset_of(arguments, self._config.dataset_flag)
-        before, episode = episodes_in(dataset), self._run(order, halt, started)
+        if (command := self._command(order)) is None:
+            return Episode("never_started", problem=_NOT_LOADED)
+        launch = self._selected.launch if self._selected else command.filled(values_of(order))
+        dataset = dataset_of(launch.arguments, self._config.dataset_flag, launch.folder)
+        before, episode = episodes_in(dataset), self._run(command, order, halt, started)
         return (
             replace(episode, dataset=(dataset, before))
             if dataset and episodes_in(dataset) > before
             else episode
         )
 
-    def _run(self, order: Order, halt: Event, started: Started) -> Episode:
-        command, config = self._command(order), self._config
+    def _run(self, command: Launch, order: Order, halt: Event, started: Started) -> Episode:
+        config = self._config
         if config.ready and self._selected is None:
             return Episode("never_started", problem=_NOT_LOADED)
         try:
@@ -137,9 +161,9 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         alive = [each for each in self._all if each in self._loaded and self._loaded[each].status is None]
         if config.reset is None and not alive:
             # One loaded now would take the pose in which the robot was left for its start pose.
-            self._operator.reset(order, receipt, halt)
+            self._operator.ask(_SET_POSE, halt)
             return
-        command = config.reset or alive[0]
+        command = self._reset or alive[0]
         program = self._begin(command, () if config.reset else config.reset_line, order, halt, config.timeout)
         if program is None:
             return
@@ -162,7 +186,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         elif self._selected:
             self._selected.rest()
         if not running and not self._stays:
-            self.close()
+            self.unload()
 
     def policy_failed(self) -> bool:
         program = None if self._starts else self._selected
@@ -184,20 +208,29 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._operator.acknowledge()
 
     def close(self) -> None:
-        for command in list(self._loaded):
-            self._let_go(command)
+        self.unload()
 
-    def _in_force(self, order: Order) -> list[Arguments]:
+    def _of_cell(self, arguments: tuple[str, ...] | None) -> Launch | None:
+        """A program of the cell file's. It runs in the console's own folder."""
+        return Launch(arguments, frozenset(self._config.env.items()), Path()) if arguments else None
+
+    def _of_policy(self, policy: Policy) -> Launch | None:
+        """A policy's program. It runs in the protocol's folder, from which its weights are found too."""
+        env = frozenset((self._config.env | (policy.env or {})).items())
+        folder = self.setup.folder / Path(policy.folder or "").expanduser()
+        return Launch(policy.command, env, folder) if policy.command else None
+
+    def _in_force(self, order: Order) -> list[Launch]:
         """The commands of the policies that are still in the study."""
-        named = [policy.command for policy in order.policies if policy.command] if self._selects else []
+        named = list(filter(None, map(self._of_policy, order.policies))) if self._selects else []
         self._all += [each for each in dict.fromkeys(named) if each not in self._all]
         return list(dict.fromkeys(named)) or self._all
 
-    def _command(self, order: Order) -> Arguments:
-        return (order.policy.command if self._selects else self._config.episode) or ()
+    def _command(self, order: Order) -> Launch | None:
+        return self._of_policy(order.policy) if self._selects else self._episode
 
     def _begin(
-        self, command: Arguments, lines: Arguments, order: Order, halt: Event, limit: float
+        self, command: Launch, lines: Sequence[str], order: Order, halt: Event, limit: float
     ) -> Program | None:
         """Launch the program, or send a loaded one its lines. Under the lock, so that no abort slips by."""
         with self._lock:
@@ -215,27 +248,25 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                 raise DeviceError(_NOT_LOADED)
             return self._moving
 
-    def _launch(self, command: Arguments, order: Order, moves_for: float | None = None) -> Program:
+    def _launch(self, command: Launch, order: Order, moves_for: float | None = None) -> Program:
         name = f"policy-{self._all.index(command) + 1}" if command in self._all else "reset"
         try:
-            program = Program(
-                [fill(each, values_of(order)) for each in command], self._folder / f"{name}.log", moves_for
-            )
+            program = Program(command.filled(values_of(order)), self.setup.sealed / f"{name}.log", moves_for)
         except OSError as error:
-            self._raw_log(f"{NAME}: {command[0]}: {error}")
+            self._raw_log(f"{NAME}: {command.arguments[0]}: {error}")
             raise (
                 PolicyNotLoaded(_NOT_LOADED) if command in self._all else DeviceError(_RESET_FAILED)
             ) from error
         self._loaded[command] = program
         return program
 
-    def _load(self, commands: Sequence[Arguments], order: Order, halt: Event) -> None:
-        for command in list(self._loaded):
-            if self._loaded[command].status is not None or not (
-                self._config.keep_loaded and command in commands
-            ):
-                self._let_go(command)
-        for command in (each for each in commands if each not in self._loaded):
+    def _load(self, commands: Sequence[Launch], order: Order, halt: Event) -> None:
+        """If one that is kept must be loaded again, all are, so that the wait does not tell which it is."""
+        alive = {command for command, program in self._loaded.items() if program.status is None}
+        if self._config.keep_loaded and alive == set(commands):
+            return
+        self.unload()
+        for command in commands:
             if (
                 self._await(self._launch(command, order), [self._config.ready], halt, self._config.timeout)
                 is None
@@ -245,7 +276,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                     return
                 raise PolicyNotLoaded(_NOT_LOADED)
 
-    def _let_go(self, command: Arguments) -> None:
+    def _let_go(self, command: Launch) -> None:
         """A program that is at rest is first asked to end."""
         program = self._loaded[command]
         if self._starts and self._config.stop_line and program is not self._moving:
@@ -254,13 +285,13 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             self._await(program, [], Event(), _TO_END)
         self._unload(command)
 
-    def _unload(self, command: Arguments) -> None:
+    def _unload(self, command: Launch) -> None:
         if program := self._loaded.pop(command, None):
             self._selected = None if program is self._selected else self._selected
             program.close()
 
     def _complains(self, lines: list[str]) -> bool:
-        return any(matches(line, pattern) for pattern in self._config.errors for line in lines)
+        return any(says(line, pattern) for pattern in self._config.errors for line in lines)
 
     def _await(
         self, program: Program, patterns: Sequence[str | None], halt: Event, timeout: float | None
@@ -275,7 +306,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                 program.failed = True
                 break
             for pattern in filter(None, patterns):
-                if any(matches(line, pattern) for line in lines):
+                if any(says(line, pattern) for line in lines):
                     return pattern
             if ended:
                 break

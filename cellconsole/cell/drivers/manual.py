@@ -29,15 +29,15 @@ class Manual(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         self._done.set()
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
-        self._ask("Put the robot and the parts in the start state.", halt)
+        self.ask("Put the robot and the parts in the start state.", halt)
 
     def select(self, order: Order, halt: Event) -> None:
-        self._ask(f"Load the policy {order.policy.name}.", halt)
+        self.ask(f"Load the policy {order.policy.name}.", halt)
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         if halt.is_set():
             return Episode("never_started")
-        self._ask("Start the policy.", halt)
+        self.ask("Start the policy.", halt)
         started()
         halt.wait()
         return Episode("abort")
@@ -48,7 +48,8 @@ class Manual(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
     def settle(self, motion: Motion, receipt: Receipt) -> Episode:
         return Episode("interrupted")
 
-    def _ask(self, prompt: str, halt: Event) -> None:
+    def ask(self, prompt: str, halt: Event) -> None:
+        """Show the prompt, and wait until the operator has done it."""
         self._done.clear()
         self._prompt = prompt
         while not halt.is_set() and not self._done.wait(_LOOK):

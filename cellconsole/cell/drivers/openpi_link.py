@@ -5,14 +5,15 @@ import socket
 from contextlib import ExitStack, suppress
 
 import msgpack
-from websockets.exceptions import WebSocketException
+from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
-from cellconsole.util.passwords import resolve
+from cellconsole.util.errors import InputError
+from cellconsole.util.passwords import from_environment, resolve
 
-LINK_ERRORS = (OSError, ValueError, WebSocketException)
+LINK_ERRORS = (OSError, ValueError, WebSocketException, InputError)
 ROUTER_HEADER = "cellconsole-router"
 _CONNECT_TIMEOUT = 5.0
 
@@ -23,6 +24,21 @@ quiet.setLevel(logging.CRITICAL + 1)
 
 def full_url(url: str) -> str:
     return (url if "://" in url else f"ws://{url}").rstrip("/")
+
+
+def server_of(url: str) -> object:
+    """Equal for two spellings of one address, such as localhost and 127.0.0.1."""
+    with suppress(*LINK_ERRORS):
+        address = parse_uri(full_url(resolve(url)))
+        found = socket.getaddrinfo(address.host, address.port, socket.AF_INET)
+        # Elsewhere, one machine may serve several names, each with a server of its own.
+        here = all(str(entry[4][0]).startswith(("127.", "0.0.0.0")) for entry in found)
+        return "this PC" if here else address.host, address.port, address.resource_name, address.user_info
+    return full_url(url)
+
+
+def refused_login(error: Exception) -> bool:
+    return isinstance(error, InvalidStatus) and error.response.status_code in (401, 403)
 
 
 def listens(url: str) -> bool:
@@ -48,10 +64,19 @@ class OpenpiLink:
     """A connection to a policy server. Raises one of LINK_ERRORS."""
 
     def __init__(
-        self, url: str, largest_reply: int | None = None, patience: float = _CONNECT_TIMEOUT
+        self,
+        url: str,
+        api_key: str | None,
+        largest_reply: int | None = None,
+        patience: float = _CONNECT_TIMEOUT,
     ) -> None:
+        """`api_key` names the variable that holds the key, which is sent as openpi's own client sends it."""
+        key = from_environment(api_key).strip() if api_key else ""
+        if not (key.isascii() and key.isprintable()):  # The library's own error would quote it.
+            raise ValueError(f"{api_key} holds a character that no API key has")
         opening = connect(
             full_url(resolve(url)),
+            additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
             compression=None,
             max_size=largest_reply,
             proxy=None,

@@ -38,8 +38,8 @@ class Copy:
 
 
 class Shadow:
-    def __init__(self, url: str, log: Path, raw_log: RawLog) -> None:
-        self._url, self._log, self._raw_log = url, log, raw_log
+    def __init__(self, url: str, api_key: str | None, log: Path, raw_log: RawLog) -> None:
+        self._url, self._api_key, self._log, self._raw_log = url, api_key, log, raw_log
         self._waiting: SimpleQueue[Copy | None] = SimpleQueue()
         self._missed: Counter[tuple[str, str]] = Counter()
         self._counting, self._closed = Lock(), Event()
@@ -72,7 +72,7 @@ class Shadow:
 
     def _compare(self, copy: Copy) -> dict[str, Any] | None:
         try:
-            link = self._link = self._link or OpenpiLink(self._url, _LARGEST_REPLY)
+            link = self._link = self._link or OpenpiLink(self._url, self._api_key, _LARGEST_REPLY)
             reply = link.ask(copy.request, _REPLY_TIMEOUT)
             if isinstance(reply, str):
                 raise ValueError(reply)

@@ -41,6 +41,7 @@ class Motors:
         self._note(json.dumps(round(float(values["gripper"]), 2)))
 
     def torque_disabled(self):
+        self._note("sagging")  # As the real bus does, for as long as the motors are configured.
         return nullcontext()
 
     def configure_motors(self, *_):
