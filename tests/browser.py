@@ -39,6 +39,16 @@ class Tab:
     def shows(self, selector, words):
         until(lambda: words in self.text(selector))
 
+    def box(self, selector):
+        return self.run(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+
+    def scroll_to(self, selector):
+        self.run(f"document.querySelector({json.dumps(selector)}).scrollIntoView({{block: 'nearest'}})")
+
+    def centre(self, selector):
+        box = self.box(selector)
+        return round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
+
     def downloaded(self):
         """What Ctrl S offers. It is caught before the browser would store it."""
         self.run("""void (
@@ -58,12 +68,27 @@ class ChromiumTab(Tab):
             page.fill,
             page.set_input_files,
         )
+        self.back, self.reload = page.go_back, page.reload
+
+    def point_and_click(self, selector, times=1):
+        """The pointer stays where it is between the clicks, whatever moves under it."""
+        self.page.mouse.click(*self.centre(selector), click_count=times)
+
+    def visit(self, path):
+        self.page.goto(path.as_uri())
+
+    def reaches(self, name):
+        self.page.wait_for_url(f"**/{name}")
+
+    def screenshot(self, path):
+        self.page.screenshot(path=path)
 
     def press(self, *keys):
         for key in keys:
             self.page.keyboard.press(key)
 
     def choose(self, selector, value):
+        self.page.focus(selector)
         self.page.select_option(selector, value)
 
     def resize(self, width, height):
@@ -88,15 +113,44 @@ class FirefoxTab(Tab):
     def click(self, selector):
         self.driver.find_element("css selector", selector).click()
 
-    def type(self, selector, text):
-        self.driver.find_element("css selector", selector).send_keys(str(text))
+    def point_and_click(self, selector, times=1):
+        from selenium.webdriver import ActionChains
 
-    upload = type
+        actions = ActionChains(self.driver, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(*self.centre(selector))
+        for _ in range(times):
+            actions.click()
+        actions.perform()
+
+    def type(self, selector, text):
+        self.driver.find_element("css selector", selector).clear()
+        self.upload(selector, text)
+
+    def upload(self, selector, path):
+        self.driver.find_element("css selector", selector).send_keys(str(path))
+
+    def visit(self, path):
+        self.driver.get(path.as_uri())
+
+    def reaches(self, name):
+        until(
+            lambda: self.driver.current_url.endswith(name) and self.run("document.readyState") == "complete"
+        )
+
+    def back(self):
+        self.driver.back()
+
+    def reload(self):
+        self.driver.refresh()
+
+    def screenshot(self, path):
+        self.driver.save_screenshot(str(path))
 
     def press(self, *keys):
         from selenium.webdriver import ActionChains, Keys
 
         named = {"Enter": Keys.ENTER, "ArrowUp": Keys.UP, "Home": Keys.HOME, "Control": Keys.CONTROL}
+        named |= {"ArrowDown": Keys.DOWN, "Escape": Keys.ESCAPE, "Backspace": Keys.BACKSPACE}
         for chord in ([named.get(part, part) for part in key.split("+")] for key in keys):
             actions = ActionChains(self.driver)
             for key in chord:
@@ -109,7 +163,10 @@ class FirefoxTab(Tab):
         self.click(f"{selector} option[value='{value}']")
 
     def resize(self, width, height):
-        self.driver.set_window_size(width, height)
+        """The size is that of the page, without the window's own bars."""
+        wider, higher = self.run("[outerWidth - innerWidth, outerHeight - innerHeight]")
+        self.driver.set_window_size(width + wider, height + higher)
+        until(lambda: self.run("innerHeight") == height)
 
 
 @contextmanager

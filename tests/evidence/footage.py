@@ -64,6 +64,11 @@ def filming(session, cameras=("front",), times=(0, 0.1)):
     return clips
 
 
+def two_cameras(session):
+    """Clips of an ordinary length: 20 seconds."""
+    return filming(session, ("front", "side"), [frame / 5 for frame in range(100)])
+
+
 def candidate_wins(order):
     return order.policy.slot == 2
 

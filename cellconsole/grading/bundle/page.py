@@ -16,9 +16,11 @@ from cellconsole.session.store import Session
 from cellconsole.session.versions import photo_file, picture_key
 from cellconsole.util.sheets import write_csv
 
+_SCRIPTS = ("player.js", "grading_store.js", "grading_form.js", "grading_files.js", "grading_graders.js")
+
 
 def page(index: BundleIndex, session: Session) -> bytes:
-    plan, script = session.plan, "".join(map(template, ("player.js", "grading_store.js", "grading_form.js")))
+    plan, script = session.plan, "".join(map(template, _SCRIPTS))
     rubrics = {"": plan.rubric, **plan.task_rubrics}
     html = Environment(autoescape=True, undefined=StrictUndefined).from_string(template("grading.html"))
     return html.render(

@@ -1,3 +1,4 @@
+// The questions about the clip on show, and the way from clip to clip.
 const clips = bundle.clips;
 
 // A choice is [key, label, value, remark]. A draft holds the values by the questions' ids, and the note.
@@ -36,24 +37,36 @@ const isDone = (item) => !unanswered(item);
 // Answers that an outcome does not ask for are kept, in case it is chosen again, but never saved.
 const relevant = (item, draft = draftOf(item)) =>
   Object.fromEntries([...asked(item, draft).map(({ id }) => id), "note"].filter((id) => id in draft).map((id) => [id, draft[id]]));
+const countLeft = () => clips.filter((item) => !isDone(item)).length;
+
+// Replaces a clip's whole draft. The clip stays "touched" when its draft is emptied, so a file can say so.
+function putDraft(item, draft) {
+  for (const id of FIELDS) if (draft[id] !== work.get(item.clip, id)) work.put(draft[id], item.clip, id);
+  work.put(true, item.clip, "touched");
+  work.put(Date.now(), "changed");
+}
 
 let at = 0;
 let correcting = null; // The id of a question that the arrow keys have marked.
 const marked = () => asked(clips[at]).find(({ id }) => id === correcting) ?? unanswered(clips[at]);
 const squares = clips.map((_, place) => make("button", { tabIndex: -1, onclick: () => go(place) }, place + 1));
-const say = (text) => ($("hint").textContent = text);
+const say = (text, className = "") => Object.assign($("hint"), { textContent: text, className });
 
 function answer(id, value) {
-  work.put(value, clips[at].clip, id);
-  work.put(Date.now(), "changed");
+  putDraft(clips[at], { ...draftOf(clips[at]), [id]: value });
   correcting = null;
   show();
 }
 
+// Clears the marked question's answer or, if it has none, the answer before it.
 function takeBack() {
-  const draft = draftOf(clips[at]);
-  const last = asked(clips[at]).findLast(({ id }) => id in draft);
-  if (last) answer(last.id, undefined);
+  const [questions, draft] = [asked(clips[at]), draftOf(clips[at])];
+  const upToMark = marked() ? questions.slice(0, questions.indexOf(marked()) + 1) : questions;
+  const question = upToMark.findLast(({ id }) => id in draft);
+  if (!question) return;
+  putDraft(clips[at], { ...draft, [question.id]: undefined });
+  correcting = question.id;
+  show();
 }
 
 function mark(by) {
@@ -81,15 +94,13 @@ function show() {
   $("questions").replaceChildren(...asked(clips[at]).map((question) => fieldset(question, draft)));
   if (focused) $(focused)?.focus({ preventScroll: true });
   if ($("note").value !== (draft.note ?? "")) $("note").value = draft.note ?? "";
-  const asking = $("questions").querySelector(".asking");
-  // Within its own box only: on a tablet, the page itself must stay on the clip.
-  if (asking) asking.closest(".answers").scrollTop = asking.offsetTop - $("questions").offsetTop - 60;
   squares.forEach((square, place) => {
     const begun = Object.keys(draftOf(clips[place])).length;
     square.className = !begun ? "" : isDone(clips[place]) ? "done" : "begun";
   });
   const done = squares.filter((square) => square.className === "done").length;
   const unsent = (work.get("changed") ?? 0) > (work.get("downloaded") ?? 0);
+  $("who").textContent = work.grader;
   $("progress").value = done;
   $("tally").textContent = `${done} of ${clips.length} graded`;
   $("save").className = unsent && done === clips.length ? "urged" : "";
@@ -103,12 +114,14 @@ function go(place) {
   at = (place + clips.length) % clips.length;
   correcting = null;
   squares[at].setAttribute("aria-current", true);
-  $("strip").scrollTop = squares[at].offsetTop - squares[0].offsetTop;
+  reveal(squares[at], $("strip"));
   $("instruction").textContent = clips[at].instruction || clips[at].task;
   $("place").textContent = `Clip ${at + 1} of ${clips.length} · ${clips[at].clip}`;
   for (const rubric of document.querySelectorAll(".rubric")) rubric.hidden = rubric.dataset.task !== rubricOf(clips[at]);
-  player.load(clips[at].views);
+  const lost = { camera: "This trial's footage is lost. Answer: cannot judge." };
+  player.load(clips[at].views.length ? clips[at].views : [lost]);
   show();
+  $("answers").scrollTop = 0;
   scrollTo(0, 0);
 }
 
@@ -120,94 +133,31 @@ function next() {
   else go(place);
 }
 
-// A page cannot know whether its download was kept, so it never says "saved".
-function save() {
-  const begun = clips.filter((item) => Object.keys(relevant(item)).length);
-  if (!begun.length) return say("Nothing was saved: no clip has an answer yet.");
-  const grades = begun.filter(isDone).map((item) => {
-    const { outcome, milestones, failure_mode, note, ...answers } = relevant(item);
-    return { clip: item.clip, outcome, milestones, failure_mode, answers: Object.values(answers), note };
-  });
-  const unfinished = begun.filter((item) => !isDone(item)).map((item) => ({ clip: item.clip, ...relevant(item) }));
-  const file = { format: 1, bundle: bundle.bundle, rubric: bundle.rubric, grader: work.grader, grades, unfinished };
-  const href = URL.createObjectURL(new Blob([JSON.stringify(file, null, 1)], { type: "application/json" }));
-  const download = `grades-${bundle.bundle}-${person(work.grader).slice(0, 30)}.json`;
-  make("a", { href, download }).click();
-  work.put(Date.now(), "downloaded");
-  show();
-  say(`Check that ${download} is among your downloads, and send it back.`);
-}
-
-async function read(file) {
-  const saved = JSON.parse(await file.text());
-  if (saved.bundle !== bundle.bundle) throw new RangeError();
-  const drafts = [...saved.grades, ...(saved.unfinished ?? [])].map(({ clip, answers = [], ...draft }) => {
-    answers.forEach((value, place) => (draft[`q${place + 1}`] = value));
-    const item = clips.find((each) => each.clip === clip);
-    return [item, relevant(item, draft)];
-  });
-  return { grader: saved.grader.trim(), drafts };
-}
-
-async function load(file) {
-  $("help").close();
-  let grader, drafts;
-  try {
-    ({ grader, drafts } = await read(file));
-  } catch (error) {
-    const why = error instanceof RangeError ? "it is for another bundle" : "it is no grades file";
-    return warn(`${file.name} cannot be used: ${why}. Choose a file that this page saved.`);
-  }
-  $("alert").hidden = true;
-  if (grader && person(grader) !== person(work.grader)) {
-    const question = `${file.name} holds the grades of ${grader}, and you are grading as ${work.grader}.`;
-    if ((await choose(question, "Do not load it", `I am ${grader}`)) !== 1) return;
-    work.become(grader);
-  }
-  const clashes = ([item, draft]) => Object.entries(relevant(item)).some(([id, value]) => id in draft && draft[id] !== value);
-  const differing = drafts.filter(clashes);
-  const question = `The file and this browser differ on ${differing.length} of the clips.`;
-  const chosen = differing.length ? await choose(question, "Keep this browser's", "Take the file's") : 0;
-  for (const entry of chosen < 0 ? [] : drafts) {
-    const [item, draft] = entry;
-    if (chosen || !differing.includes(entry)) for (const id in draft) work.put(draft[id], item.clip, id);
-  }
-  start();
-}
-
-function askWho() {
-  const button = (name) => make("button", { onclick: () => begin(name) }, `I am ${name}`);
-  $("known").replaceChildren(...work.graders.map(button));
-  $("grader").value = "";
-  $("ask").showModal();
-}
-
-function begin(name) {
-  if (!name.trim()) return;
-  work.become(name.trim());
-  $("ask").close();
-  start();
-}
-
 function start() {
-  $("who").textContent = work.grader;
+  document.body.classList.remove("unnamed");
   go(Math.max(clips.findIndex((item) => !isDone(item)), 0));
 }
+
+// Only keys scroll to the marked question. After a click, the list must stay still under the pointer.
+const thenRevealMark = (action) => () => {
+  action();
+  reveal($("questions").querySelector(".asking"), $("answers"));
+};
 
 const KEYS = {
   ...PLAYER_KEYS,
   t: () => $("note").focus(),
-  backspace: takeBack,
-  enter: next,
-  arrowup: () => mark(-1),
-  arrowdown: () => mark(1),
+  backspace: thenRevealMark(takeBack),
+  enter: thenRevealMark(next),
+  arrowup: thenRevealMark(() => mark(-1)),
+  arrowdown: thenRevealMark(() => mark(1)),
   j: () => go(at + 1),
   k: () => go(at - 1),
   "?": () => $("help").showModal(),
 };
 
 function actionFor(event, key) {
-  if (document.querySelector("dialog[open]")) return null;
+  if (!work.grader || document.querySelector("dialog[open]")) return null;
   if (isChord(event, key)) return key === "s" && !event.altKey ? save : null;
   if (event.target === $("note")) {
     return ["enter", "escape"].includes(key) && !event.isComposing ? () => event.target.blur() : null;
@@ -215,35 +165,16 @@ function actionFor(event, key) {
   if (event.target.matches("button") && ["enter", " "].includes(key)) return null;
   for (const question of [OUTCOME, marked() ?? OUTCOME]) {
     const choice = question.choices.find(([own]) => own === key);
-    if (choice) return () => answer(question.id, choice[2]);
+    if (choice) return thenRevealMark(() => answer(question.id, choice[2]));
   }
   return KEYS[key];
 }
 
 listen(actionFor);
-onstorage = ({ key, newValue }) => {
-  if (!key?.startsWith(work.root)) return;
-  work.heard(key, newValue);
-  if (work.grader) show();
-};
 $("note").oninput = () => answer("note", $("note").value || undefined);
-$("named").onsubmit = (event) => {
-  event.preventDefault();
-  begin($("grader").value);
-};
-$("ask").onclose = () => (work.grader ? document.activeElement.blur() : askWho());
-$("load").onchange = async ({ target }) => {
-  if (target.files[0]) await load(target.files[0]);
-  target.value = "";
-};
 $("help").onclose = () => document.activeElement.blur();
 $("help-button").onclick = KEYS["?"];
-$("change").onclick = askWho;
 $("previous").onclick = KEYS.k;
 $("skip").onclick = KEYS.j;
 $("next").onclick = next;
-$("save").onclick = save;
 $("strip").append(...squares);
-work.reload();
-if (work.remembered) begin(work.remembered);
-else askWho();

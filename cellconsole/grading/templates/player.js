@@ -1,10 +1,19 @@
 "use strict";
+// What the grading and review pages share: the video player, and the handling of keys and clicks.
 const $ = (id) => document.getElementById(id);
 const make = (tag, properties = {}, ...children) => {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
 };
+const counting = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+// Scrolls a box as little as will show an element in it. The page itself stays where it is.
+function reveal(element, box) {
+  if (!element) return;
+  const [inner, outer] = [element.getBoundingClientRect(), box.getBoundingClientRect()];
+  box.scrollTop += Math.min(inner.top - outer.top, Math.max(inner.bottom - outer.bottom, 0));
+}
 
 // All of a trial's cameras on one clock, which the longest clip keeps.
 const player = {
@@ -13,17 +22,20 @@ const player = {
   views: [],
   playing: false,
   enlarged: 0, // A camera's place, from 1.
+  fewestColumns: 1,
+  opening: null, // Where the clips start, and whether they play, until they have loaded.
+  onsettled() {}, // Every clip has loaded, or failed to.
 
-  load(views, lost = "This trial's footage is lost. Answer: cannot judge.") {
+  // A view without a file is a tile that holds only its caption.
+  load(views, opening = { time: 0, playing: true }) {
     for (const { video } of this.views) {
       video.removeAttribute("src");
       video.load(); // Frees the decoder at once.
     }
     this.playing = false;
+    this.opening = opening;
     this.views = views.map((view) => ({ ...view, video: make("video", { muted: true, preload: "auto" }) }));
     const figures = this.views.map((view) => this.figure(view));
-    const none = make("figcaption", {}, lost);
-    if (!figures.length) figures.push(make("figure", { className: "broken" }, none));
     $("views").replaceChildren(...figures.map((figure) => make("div", {}, figure)));
     $("enlarge").hidden = views.length < 2;
     this.arrange();
@@ -36,8 +48,9 @@ const player = {
     const large = tiles.length > 1 && tiles[this.enlarged - 1];
     const width = (columns) =>
       Math.min(clientWidth / columns, (clientHeight / Math.ceil(tiles.length / columns)) * (16 / 9));
-    const best = tiles.map((_, at) => at + 1).sort((a, b) => width(b) - width(a))[0];
-    style.gridTemplateColumns = `repeat(${large ? tiles.length - 1 : best}, 1fr)`;
+    const best = tiles.map((_, at) => at + 1).sort((a, b) => width(b) - width(a))[0] ?? 1;
+    const columns = Math.max(best, Math.min(this.fewestColumns, tiles.length));
+    style.gridTemplateColumns = `repeat(${large ? tiles.length - 1 : columns}, 1fr)`;
     style.gridTemplateRows = large ? "3fr 1fr" : "";
     for (const tile of tiles) tile.className = tile === large ? "large" : "";
   },
@@ -50,10 +63,15 @@ const player = {
     const cut = " · The recording is cut short. If no camera shows the outcome, answer: cannot judge.";
     const caption = make("figcaption", { className: view.cut_short ? "cut" : "" }, view.camera);
     if (view.cut_short) caption.append(cut);
+    if (!view.file) return make("figure", { className: "broken" }, caption);
     const figure = make("figure", { onclick: () => this.toggle() }, view.video, caption);
     const settled = () => {
-      if (!this.views.includes(view) || this.playing) return;
-      if (this.views.every(({ video }) => video.readyState || video.error)) this.play(0);
+      if (!this.views.includes(view)) return;
+      if (!this.views.every(({ file, video }) => !file || video.readyState || video.error)) return;
+      const { time, playing } = this.position;
+      if (playing) this.play(time);
+      else this.pause(time);
+      this.onsettled();
     };
     const noteFrame = (_, frame) => {
       view.shown = frame?.mediaTime;
@@ -66,7 +84,7 @@ const player = {
     };
     view.video.onerror = () => {
       figure.className = "broken";
-      caption.textContent = `${view.file} does not play. If the bundle is a zip, unpack all of it first.`;
+      caption.textContent = `${view.camera}: ${view.file} does not play. If this folder came as a zip, unpack all of it first.`;
       settled();
     };
     view.video.src = view.file;
@@ -85,8 +103,12 @@ const player = {
   get time() {
     return this.lead ? Math.max(this.lead.video.currentTime - this.lead.skip, 0) : 0;
   },
+  get position() {
+    return this.opening ?? { time: this.time, playing: this.playing };
+  },
 
   seek(time) {
+    if (this.lead) this.opening = null;
     const target = Math.min(Math.max(time, 0), this.length);
     for (const { video, skip } of this.ready) {
       video.currentTime = Math.min(target + skip, video.duration);
@@ -176,8 +198,16 @@ function listen(actionFor) {
     event.preventDefault();
     if (!event.repeat || MAY_REPEAT.includes(key)) action();
   };
-  // A button that was clicked must not keep Enter and Space to itself.
-  onclick = (event) => event.detail && document.activeElement.matches("button, #scrub") && document.activeElement.blur();
+  const beforeClick = (event) => {
+    // A button that was clicked must not keep Enter and Space to itself.
+    if (event.detail && document.activeElement.matches("button, #scrub")) document.activeElement.blur();
+    // A double-click is one click. Its second half would land on whatever the first put under the pointer.
+    if (event.detail > 1 && !event.target.closest(".repeats")) {
+      event.stopPropagation();
+      event.preventDefault();
+    }
+  };
+  addEventListener("click", beforeClick, { capture: true });
 }
 
 $("scrub").oninput = (event) => player.pause(Number(event.target.value));
