@@ -21,10 +21,11 @@ from cellconsole.util.errors import InputError
 from cellconsole.util.outputs import appearing_whole
 
 PAGE = "index.html"
+_SCRIPTS = ("review_figures.js", "review_block.js", "review.js")
 
 
 def write_review(session: Session, out: Path, progress: Callable[[int, int], None]) -> int:
-    """The folder appears whole, with copies of the clips and a report. Gives the number of trials."""
+    """The folder appears whole, with copies of the clips and a report. Gives how many trials count."""
     require_unblinded(session)
     rows = trial_rows(session)
     ran = [
@@ -34,9 +35,9 @@ def write_review(session: Session, out: Path, progress: Callable[[int, int], Non
     ]
     names = [policy.name for policy in session.protocol.policies]
     ran.sort(
-        key=lambda each: (
-            (each[0].run.attempts[0] if each[0].run else each[0]).number,
-            names.index(str(each[1]["policy"])),
+        key=lambda pair: (
+            (pair[0].run.attempts[0] if pair[0].run else pair[0]).number,
+            names.index(str(pair[1]["policy"])),
         )
     )
     with appearing_whole(out) as draft:
@@ -48,7 +49,7 @@ def write_review(session: Session, out: Path, progress: Callable[[int, int], Non
         data = {"policies": names, "columns": list(next(iter(rows), {})), "trials": trials}
         (draft / PAGE).write_text(_page(session, data), "utf-8", newline="")
         write_report(session_report(session), draft / "report.html", review=PAGE)
-    return len(ran)
+    return sum(bool(row["counted"]) for _, row in ran)
 
 
 def link_to(review: Path, report: Path) -> str:
@@ -58,38 +59,61 @@ def link_to(review: Path, report: Path) -> str:
 
 
 def _trial(session: Session, attempt: Attempt, row: TrialRow, draft: Path) -> dict[str, object]:
-    run, clips = attempt.run, []
-    for clip in attempt.footage.clips if attempt.footage else ():
-        if (source := session.folder.clips / Path(clip.file).name).is_file():
-            shutil.copyfile(source, draft / "clips" / source.name)
-            file = quote(f"clips/{source.name}")
-            clips.append(
-                {
-                    "camera": clip.camera,
-                    "file": file,
-                    "skip": clip.pre_roll,
-                    "fps": 30,
-                    "complete": clip.complete,
-                }
-            )
-    notes = [attempt.score and attempt.score.note, *(each.grade.note for each in attempt.grades.values())]
-    kinds = attempt.interventions
+    run = attempt.run
+    notes = [attempt.score and attempt.score.note, *(given.grade.note for given in attempt.grades.values())]
     return {
-        "row": row,
+        "row": row | {"clips": None},  # The page fills in where its own copies are, when it saves a table.
         "group": run.opened.n if run else attempt.ticket,
         "label": f"Block {run.opened.block}" if run else str(row["kind"]).replace("_", "-").capitalize(),
         "condition": describe(session.schedule.scenarios[attempt.scenario].condition),
-        "start": run.opened.start_state if run else {},
+        "start": list(run.opened.start_state.items()) if run else [],  # Pairs, which keep their order.
         "notes": list(filter(None, notes)),
-        "safety": [
-            {"kind": e.kind, "seconds": e.seconds} for e in attempt.safety if e.count > 0 and kinds[e.kind]
-        ],
-        "clips": clips,
+        "safety": _safety_events(attempt),
+        "clips": _copy_clips(session, attempt, draft),
     }
 
 
+def _safety_events(attempt: Attempt) -> list[dict[str, object]]:
+    """One entry for each intervention that is counted, with its time from a source that logged them all."""
+    events: list[dict[str, object]] = []
+    for kind, number in attempt.interventions.items():
+        logs = (_times(attempt, kind, source) for source in ("controller", "operator"))
+        times = min((log for log in logs if len(log) == number), key=lambda log: log.count(None))
+        events += [{"kind": kind, "seconds": seconds} for seconds in times]
+    return events
+
+
+def _times(attempt: Attempt, kind: str, source: str) -> list[float | None]:
+    """When one source logged events of a kind. Taking one back removes the latest."""
+    times: list[float | None] = []
+    for event in attempt.safety:
+        if (event.kind, event.source) != (kind, source):
+            continue
+        if event.count < 0:
+            del times[event.count :]
+        else:
+            times += [event.seconds] * event.count
+    return times
+
+
+def _copy_clips(session: Session, attempt: Attempt, draft: Path) -> list[dict[str, object]]:
+    """An entry for each of the attempt's cameras. It has no `file` if its clip is missing."""
+    if attempt.footage is None:
+        return []
+    clips: list[dict[str, object]] = []
+    for clip in attempt.footage.clips:
+        source = session.folder.clips / Path(clip.file).name
+        entry = {"camera": clip.camera, "skip": clip.pre_roll, "fps": 30, "complete": clip.complete}
+        if source.is_file():
+            shutil.copyfile(source, draft / "clips" / source.name)
+            entry["file"] = quote(f"clips/{source.name}")
+        clips.append(entry)
+    clips.extend({"camera": camera} for camera in attempt.footage.missing)
+    return clips
+
+
 def _page(session: Session, data: object) -> str:
-    script = template("player.js") + _own("review.js")
+    script = template("player.js") + "".join(map(_own, _SCRIPTS))
     html = Environment(autoescape=True, undefined=StrictUndefined).from_string(_own("review.html"))
     return html.render(
         name=session.protocol.name,

@@ -1,15 +1,13 @@
-const session = JSON.parse($("session").textContent);
-const trials = session.trials;
-const spoken = (name) => name.replaceAll("_", " ");
-const blocks = new Map();
-for (const trial of trials) blocks.set(trial.group, [...(blocks.get(trial.group) ?? []), trial]);
-const counted = (block) => block.filter(({ row }) => row.counted);
-const discordant = (block) => new Set(counted(block).map(({ row }) => row.success)).size > 1;
+// The filters, the list of blocks, the keys and the saved table. This script starts the page.
+const blocks = grouped(trials, ({ group }) => group);
+const discordant = (some) => distinct(counted(some).map(({ row }) => row.success)).length > 1;
+const folded = (text) => text.toLowerCase().normalize("NFC");
 const MARKS = { success: "✓", void: "∅" };
-const SHAPES = { success: "h0", failure: "m-3 -3l6 6m0 -6l-6 6" }; // A dot and a cross. Text is slow to lay out.
+const KINDS = { trial: "trial", warm_up: "warm-up", practice: "practice run" };
 const LISTED = 100; // Blocks on each side of the one on show.
 
 // What each filter can ask of a trial.
+const filmed = trials.some(({ clips }) => clips.length);
 const FILTERS = {
   policy: ({ row }) => [row.policy],
   task: ({ row }) => [row.task],
@@ -17,170 +15,141 @@ const FILTERS = {
   outcome: ({ row }) => [row.outcome],
   failure_mode: ({ row }) => [row.failure_mode],
   safety_event: ({ safety }) => safety.flatMap(({ kind }) => ["any", kind]),
+  footage: (trial) => (filmed && lacksFootage(trial) ? ["missing"] : []),
+  kind: ({ row }) => [row.kind],
 };
-for (const [name, values] of Object.entries(FILTERS)) {
-  const choices = [...new Set(trials.flatMap(values))].filter(Boolean);
-  const options = choices.map((value) => make("option", { value }, name === "safety_event" ? spoken(value) : value));
-  const select = make("select", { id: name, hidden: !choices.length }, make("option", { value: "" }, `${spoken(name)}: all`), ...options);
-  select.setAttribute("aria-label", spoken(name));
-  $("discordant").before(select);
+
+function dropdown(name) {
+  const values = distinct(trials.flatMap(FILTERS[name])).filter(Boolean);
+  // Warm-ups and practice never mix with the trials, so their dropdown has no "all".
+  const choices =
+    name === "kind"
+      ? distinct(["trial", ...values]).map((kind) => [kind, `${KINDS[kind]}s`])
+      : [["", `${spoken(name)}: all`], ...values.map((value) => [value, name === "safety_event" ? spoken(value) : value])];
+  return make("select", { id: name, hidden: choices.length < 2, ariaLabel: spoken(name) }, ...options(choices));
 }
+$("discordant").before(...Object.keys(FILTERS).map(dropdown));
+const FIELDS = [...Object.keys(FILTERS), "search"];
+const onlyDiscordant = () => $("discordant").getAttribute("aria-pressed") === "true";
 
 let selection = [];
 let shown = []; // The blocks that hold a selected trial.
-let at = 0;
-let camera = 0;
+let listed = new Map(); // Those of them that are in the list, with their buttons.
 
-function filter() {
-  const words = $("search").value.trim().toLowerCase();
-  const onlyDiscordant = $("discordant").getAttribute("aria-pressed") === "true";
+function filter(wanted = block) {
+  const words = folded($("search").value).split(/\s+/);
   const asked = Object.entries(FILTERS).map(([name, values]) => [$(name).value, values]).filter(([value]) => value);
-  selection = trials.filter(
-    (trial) =>
+  selection = trials.filter((trial) => {
+    const text = folded(`${trial.row.ticket} ${trial.notes.join(" ")}`);
+    return (
       asked.every(([value, values]) => values(trial).includes(value)) &&
-      `${trial.row.ticket} ${trial.notes.join(" ")}`.toLowerCase().includes(words) &&
-      (!onlyDiscordant || discordant(blocks.get(trial.group))),
-  );
-  const before = shown[at];
-  shown = [...new Set(selection.map(({ group }) => blocks.get(group)))];
-  $("tally").textContent = `${selection.length} of ${trials.length} trials, in ${shown.length} blocks`;
-  countModes();
-  plot();
-  go(Math.max(shown.indexOf(before), 0));
-}
-
-function go(place) {
-  at = shown.length ? (place + shown.length) % shown.length : 0;
-  const block = shown[at] ?? [];
-  const from = Math.max(at - LISTED, 0);
-  const buttons = shown.slice(from, at + LISTED).map((each, offset) => {
-    const outcomes = each.map(({ row }) => `${MARKS[row.outcome] ?? "✕"} ${row.policy}`).join("  ");
-    return make("button", { onclick: () => go(from + offset), tabIndex: -1 }, `${each[0].label}: ${outcomes}`);
+      words.every((word) => text.includes(word)) &&
+      (!onlyDiscordant() || discordant(blocks.get(trial.group)))
+    );
   });
-  $("blocks").replaceChildren(...buttons);
-  buttons[at - from]?.setAttribute("aria-current", true);
-  if (block.length) $("blocks").scrollTop = buttons[at - from].offsetTop - buttons[0].offsetTop - 40;
-  $("instruction").textContent = block.length ? [block[0].label, block[0].row.task, block[0].condition].filter(Boolean).join(" · ") : "No trial matches.";
-  $("place").textContent = Object.entries(block[0]?.start ?? {}).map((pair) => pair.join(" ")).join(", ");
-  $("details").replaceChildren(...block.map(detail));
-  const filmed = block.filter(({ clips }) => clips.length);
-  const views = filmed.map(({ clips, row }) => {
-    const clip = clips[camera % clips.length];
-    return { ...clip, camera: `${row.policy}: ${row.outcome} · ${clip.camera}${clip.complete ? "" : " · cut short"}` };
-  });
-  $("camera").hidden = !filmed.some(({ clips }) => clips.length > 1);
-  player.load(views, "There is no clip.");
-  for (const { video } of player.views) video.addEventListener("loadedmetadata", () => markSafety(block));
-  markSafety([]);
+  shown = distinct(selection.map(({ group }) => blocks.get(group)));
+  $("tally").textContent = tally();
+  countModes(selection);
+  replot();
+  const first = shown.includes(wanted) ? wanted : shown[0];
+  list(first);
+  go(first);
+}
+const replot = () => plot(selection, ({ group }) => go(blocks.get(group)));
+
+function tally() {
+  const kind = $("kind").value;
+  if (kind !== "trial") return `${selection.length} of ${counting(trials.filter(({ row }) => row.kind === kind).length, KINDS[kind])}`;
+  const uncounted = selection.length - counted(selection).length;
+  const lacking = selection.flatMap(FILTERS.footage).length;
+  return [
+    `${counted(selection).length} of ${counting(counted(trials).length, "trial")}, in ${counting(distinct(selection.map(({ row }) => row.block)).length, "block")}`,
+    uncounted && counting(uncounted, "uncounted attempt"),
+    lacking && `${lacking} with a clip missing`,
+  ].filter(Boolean).join(" · ");
 }
 
-function detail({ row, safety, notes }) {
-  const events = safety.map(({ kind, seconds }) => `⚠ ${spoken(kind)}${seconds === null ? "" : ` at ${seconds.toFixed(1)} s`}`);
-  const parts = [row.outcome ?? "not scored", row.failure_mode, row.void_reason, row.seconds && `${row.seconds.toFixed(1)} s`, !row.counted && "not counted", ...events, ...notes];
-  return make("li", {}, make("b", {}, `${row.policy} (${row.ticket}): `), parts.filter(Boolean).join(" · "));
-}
-
-function markSafety(block) {
-  const timed = block.flatMap(({ row, safety }) => safety.filter(({ seconds }) => seconds !== null).map((each) => ({ ...each, row })));
-  const marks = timed.map(({ kind, seconds, row }) => {
-    const mark = make("button", { title: `${row.policy}: ${spoken(kind)}`, onclick: () => player.pause(seconds) }, "▼");
-    mark.style.left = `${Math.min(100 * seconds / player.length, 100)}%`;
-    return mark;
-  });
-  $("marks").replaceChildren(...marks);
-}
-
-function countModes() {
-  const failed = counted(selection).filter(({ row }) => !row.success);
-  const modeOf = ({ row }) => row.failure_mode ?? (row.outcome === "timeout" ? "timeout" : "none given");
-  const line = (tag, label, count) => make("tr", {}, make("th", {}, label), ...session.policies.map((name) => make(tag, {}, count(name))));
-  const among = (some) => (name) => some.filter(({ row }) => row.policy === name).length;
-  $("modes").replaceChildren(
-    line("th", "", (name) => name),
-    ...[...new Set(failed.map(modeOf))].sort().map((mode) => line("td", mode, among(failed.filter((each) => modeOf(each) === mode)))),
-    line("td", "All failures", (name) => `${among(failed)(name)} of ${among(counted(selection))(name)}`),
-  );
-}
-
-function drawn(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const name in attributes) element.setAttribute(name, attributes[name]);
-  element.append(...children);
-  return element;
-}
-
-// From a start state's value to 0..1, with labels. Words are spread evenly.
-function axis(name) {
-  const values = [...new Set(trials.map(({ start }) => start[name]).filter((value) => value !== undefined))];
-  if (!values.every((value) => typeof value === "number")) {
-    const place = (value) => (values.indexOf(value) + 0.5) / values.length;
-    return { place, ticks: values.slice(0, 8).map((value) => [place(value), value]), spread: 0.6 / values.length };
-  }
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  const place = (value) => (high > low ? 0.04 + (0.92 * (value - low)) / (high - low) : 0.5);
-  return { place, ticks: [low, high].map((value) => [place(value), value]), spread: values.length < 12 ? 0.05 : 0 };
-}
-
-function plot() {
-  const [across, up] = [$("across").value, $("up").value];
-  if ($("plotted").hidden) return;
-  const [x, y] = [axis(across), up && axis(up)];
-  const jitter = ({ row }, step) => ((row.attempt * step) % 1) - 0.5;
-  const panel = (policy) => {
-    const own = counted(selection).filter(({ row, start }) => row.policy === policy && across in start && (!up || up in start));
-    const points = own.map((trial) => {
-      const height = up ? y.place(trial.start[up]) + y.spread * jitter(trial, 0.755) : (trial.row.success ? 0.75 : 0.25) + 0.3 * jitter(trial, 0.755);
-      const centre = `M${50 + 340 * (x.place(trial.start[across]) + x.spread * jitter(trial, 0.618))} ${140 - 120 * height}`;
-      const kind = trial.row.success ? "success" : "failure";
-      const point = drawn("path", { d: centre + SHAPES[kind], class: kind });
-      point.onclick = () => go(shown.indexOf(blocks.get(trial.group)));
-      return point;
-    });
-    const ticks = [
-      ...x.ticks.map(([place, text]) => drawn("text", { x: 50 + 340 * place, y: 154, "text-anchor": "middle" }, text)),
-      ...(up ? y.ticks : [[0.75, "success"], [0.25, "failure"]]).map(([place, text]) => drawn("text", { x: 46, y: 144 - 120 * place, "text-anchor": "end" }, text)),
-    ];
-    const frame = drawn("rect", { x: 50, y: 20, width: 340, height: 120 });
-    return drawn("svg", { viewBox: "0 0 400 160", role: "img" }, drawn("text", { x: 50, y: 13 }, policy), frame, ...ticks, ...points);
+function list(middle) {
+  const at = shown.indexOf(middle);
+  const button = (some) => {
+    const outcomes = some.map(({ row }) => `${MARKS[row.outcome] ?? "✕"} ${row.policy}`).join("  ");
+    return make("button", { onclick: () => go(some), tabIndex: -1 }, `${some[0].label}: ${outcomes}`);
   };
-  $("plots").replaceChildren(...session.policies.map(panel));
+  listed = new Map(shown.slice(Math.max(at - LISTED, 0), at + LISTED).map((some) => [some, button(some)]));
+  $("blocks").replaceChildren(...listed.values());
+}
+
+function go(wanted = []) {
+  const at = shown.indexOf(wanted);
+  const near = shown.slice(Math.max(at - 1, 0), at + 2);
+  if (!near.every((some) => listed.has(some))) list(wanted);
+  for (const [some, button] of listed) button.setAttribute("aria-current", some === wanted);
+  reveal(listed.get(wanted), $("blocks"));
+  if (wanted !== block) showBlock(wanted);
+  // Back and a reload return to the same filters and block.
+  const fields = Object.fromEntries(FIELDS.map((id) => [id, $(id).value]));
+  history.replaceState({ fields, discordant: onlyDiscordant(), group: wanted[0]?.group }, "");
+}
+const step = (by) => go(shown.at((shown.indexOf(block) + by) % shown.length));
+
+function restore({ fields, discordant, group }) {
+  for (const id of FIELDS) $(id).value = fields[id];
+  for (const select of $("filters").querySelectorAll("select")) select.selectedIndex = Math.max(select.selectedIndex, 0);
+  $("discordant").setAttribute("aria-pressed", discordant);
+  filter(blocks.get(group));
+}
+
+// Where a clip of this review is now, even if the folder was moved. Windows puts no slash before a drive.
+function pathOf({ file }) {
+  const { protocol, host, pathname, href } = new URL(file, location.href);
+  return protocol === "file:" ? (host && `//${host}`) + decodeURIComponent(pathname).replace(/^\/(?=[a-z]:)/i, "") : href;
 }
 
 function save() {
   // Text that a spreadsheet would run as a formula gets an apostrophe first.
   const text = (value) => `"${value.replace(/^\s*[=+\-@]/, "'$&").replace(/[\x00-\x08\x0b-\x1f]/g, " ").replaceAll('"', '""')}"`;
   const cell = (value) => (value === null ? "" : typeof value === "string" ? text(value) : Number(value));
-  const rows = [session.columns, ...selection.map(({ row }) => session.columns.map((name) => row[name]))];
+  const line = ({ row, clips }) => {
+    const paths = clips.filter(({ file }) => file).map(pathOf).join(";") || null;
+    return session.columns.map((name) => (name === "clips" ? paths : row[name]));
+  };
+  const rows = [session.columns, ...selection.map(line)];
   const csv = new Blob(["\ufeff", rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("")], { type: "text/csv" });
   make("a", { href: URL.createObjectURL(csv), download: "selection.csv" }).click();
 }
 
 const KEYS = {
   ...PLAYER_KEYS,
-  j: () => go(at + 1),
-  k: () => go(at - 1),
-  c: () => {
-    camera += 1;
-    go(at);
-  },
+  j: () => step(1),
+  k: () => step(-1),
+  c: nextCamera,
   d: () => {
-    $("discordant").setAttribute("aria-pressed", $("discordant").getAttribute("aria-pressed") === "false");
+    $("discordant").setAttribute("aria-pressed", !onlyDiscordant());
     filter();
   },
   "/": () => $("search").focus(),
 };
-listen((event, key) => {
+
+function actionFor(event, key) {
+  const { target } = event;
   if (isChord(event, key)) return key === "s" && !event.altKey ? save : null;
-  if (event.target.matches("input[type=search], select")) return ["enter", "escape"].includes(key) ? () => event.target.blur() : null;
-  return event.target.matches("button, a") && ["enter", " "].includes(key) ? null : KEYS[key];
-});
-const axes = [...new Set(trials.flatMap(({ start }) => Object.keys(start)))];
-$("plotted").hidden = !axes.length;
-$("across").append(...axes.map((name) => make("option", { value: name }, name)));
-$("up").append(make("option", { value: "" }, "outcome"), ...axes.map((name) => make("option", { value: name }, name)));
-$("up").value = axes[1] ?? "";
-$("across").onchange = $("up").onchange = plot;
-$("filters").oninput = filter;
+  if (target === $("search")) return ["enter", "escape"].includes(key) && !event.isComposing ? () => target.blur() : null;
+  if (target.matches("button, a") && ["enter", " "].includes(key)) return null;
+  if (!target.matches("select")) return KEYS[key];
+  // A dropdown that the Tab key reached keeps the keys that work it. The page's letters are never its own.
+  if (!KEYS[key] || (target !== clicked && !/^\S$/.test(key))) return null;
+  return () => {
+    target.blur();
+    KEYS[key]();
+  };
+}
+
+let clicked = null; // The dropdown that the pointer last pressed, until it loses the focus.
+addEventListener("pointerdown", ({ target }) => (clicked = target.closest("select")));
+addEventListener("focusout", ({ target }) => target === clicked && (clicked = null));
+listen(actionFor);
+$("plots").onchange = replot;
+$("filters").oninput = () => filter();
 $("filters").onsubmit = () => false;
 $("filters").onreset = () => {
   $("discordant").setAttribute("aria-pressed", false);
@@ -188,4 +157,5 @@ $("filters").onreset = () => {
 };
 for (const [id, key] of Object.entries({ discordant: "d", previous: "k", next: "j", camera: "c" })) $(id).onclick = KEYS[key];
 $("save").onclick = save;
-filter();
+if (history.state) restore(history.state);
+else filter();
