@@ -1,7 +1,7 @@
 # A GRBL 1.1 stage. The cell file gives the moves, such as:
 #   reset:
 #     - {send: "G90 G0 X{x_mm} Y{y_mm}", expect: ok}
-#     - {send: "G4 P0.01", expect: ok, timeout: 30}   # `ok` may mean queued. This one comes after the move.
+# `ok` may mean queued, so the reset lasts until GRBL says that it is idle.
 # Opening the port restarts an Uno, which then takes the place where it stands for zero. So the first reset
 # homes the stage. With homing off, it asks the operator to put the stage at its zero mark.
 # Abort is a feed hold. The held move is then dropped, never resumed, and the next reset homes again.

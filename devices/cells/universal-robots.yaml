@@ -7,6 +7,5 @@ controller: {profile: universal-robots, host: 127.0.0.1, port: 502}
 #     port: /dev/ttyUSB0
 #     reset:                 # {x_mm} is the start state's value of that name.
 #       - {send: "G90 G0 X{x_mm}", expect: ok}
-#       - {send: "G4 P0.01", expect: ok, timeout: 30}
 # cameras:
 #   - {name: overhead, source: 0}

@@ -107,7 +107,7 @@ def test_relay_frames(rig, wiring, keys, frames):
 def test_grbl_gets_plain_numbers_and_one_terminator(rig):
     rig.connect(w.grbl(rig, timeout=60))
     rig.do("reset", start_state={"x_mm": 0.00001})
-    assert rig.board.received == b"?$H\nG90 G0 X0.00001\nG4 P0.01\n"
+    assert rig.board.received == b"?$H\nG90 G0 X0.00001\nG4 P0.01\n??"
 
 
 def test_a_late_rtu_reply_does_not_pass_for_the_next(rig):

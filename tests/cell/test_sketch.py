@@ -60,6 +60,15 @@ def test_it_presents_each_start_state_once(rig, uno):
     assert rig.noted("reset") == rig.noted("halted") == ["3", "200"]
 
 
+def test_it_says_that_it_is_busy_until_it_has_stopped(rig, uno):
+    uno.stdin.write(b"w")
+    with serial.Serial(uno.port, timeout=30) as port:
+        port.write(b"ID 6\n")
+        assert b"CELLFIX 1 6\r\n" in port
+        port.write(b"RESET 7 1\nID 8\nSTOP\nID 9\n")
+        assert [port.readline(), port.readline()] == [b"BUSY CELLFIX 1 8\r\n", b"CELLFIX 1 9\r\n"]
+
+
 def test_abort_stops_the_feeder(rig, uno):
     cell = connect(rig, uno, b"w")
     resetting = rig.begin("reset")

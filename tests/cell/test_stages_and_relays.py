@@ -1,10 +1,16 @@
 """GRBL's origin, and relays that share a port."""
 
-import pytest
+from concurrent.futures import wait
 
+import pytest
+from ruamel.yaml import YAML
+
+from cellconsole.cell.interfaces import DeviceError
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.util.errors import InputError
+from tests.cell import boards
 from tests.cell import wirings as w
+from tests.cell.rig import DEVICES
 from tests.support import until
 
 
@@ -76,3 +82,40 @@ def test_the_channels_of_a_board_and_the_units_of_a_bus_share_a_port(rig, wiring
 def test_any_other_sharing_is_refused(rig, wiring, second):
     with pytest.raises(InputError, match="another device has this port"):
         load_wiring(rig.write(with_a_second(wiring(rig), **second)))
+
+
+def test_a_reset_lasts_until_the_stage_is_idle_although_its_move_was_only_queued(rig):
+    rig.connect(rig.fixture(boards.Grbl, "grbl", reset=w.STAGE_MOVES[:1]))
+    rig.hang()
+    resetting = rig.begin("reset")
+    until(lambda: resetting.done() or rig.board.received.partition(b"G90")[2].count(b"?") > 3)
+    assert rig.moving() and not resetting.done()
+    rig.board.moving = False
+    resetting.result(30)
+
+
+def test_a_stage_that_was_held_by_hand_on_its_way_has_not_reset(rig):
+    rig.connect(rig.fixture(boards.Grbl, "grbl", reset=w.STAGE_MOVES[:1]))
+    rig.hang()
+    resetting = rig.begin("reset")
+    until(rig.moving)
+    rig.board.answer(b"!")
+    with pytest.raises(DeviceError, match="did not confirm the reset"):
+        resetting.result(30)
+
+
+def test_a_fixture_that_cannot_be_stopped_is_waited_for_and_sent_no_further_step(rig):
+    profile = YAML(typ="safe").load(DEVICES / "line-fixture.yaml")
+    rig.write({key: value for key, value in profile.items() if key not in ("abort", "idle")}, "mine.yaml")
+    steps = [{"send": "RESET {seq} 1", "expect": "OK *"}] * 2
+    cell = rig.connect(rig.fixture(boards.Nest, "mine.yaml", reset=steps))
+    assert "Abort cannot stop it" in cell.drivers["fixture nest"].warnings()[0]
+    rig.hang()
+    resetting = rig.begin("reset")
+    until(rig.moving)
+    rig.abort()
+    assert not wait([resetting], 0.3).done
+    rig.board.moving = False
+    rig.board.say(b"OK 1\r\n")
+    resetting.result(30)
+    assert rig.resets() == 1

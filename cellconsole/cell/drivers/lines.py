@@ -10,7 +10,7 @@ from threading import Event
 
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.drivers.fixture import PortFixture, SharedPort
-from cellconsole.cell.interfaces import Order, Reading
+from cellconsole.cell.interfaces import DeviceError, Order, Reading
 from cellconsole.cell.ports import PORT_ERRORS, open_port
 from cellconsole.cell.templates import fill, matches, values_of
 from cellconsole.spec.cellfile import Fixture
@@ -19,6 +19,8 @@ from cellconsole.spec.wiring import reset_steps
 
 _TERMINATORS = {"lf": "\n", "cr": "\r", "crlf": "\r\n"}
 _LONGEST_LINE = 1000
+_TO_ARRIVE = 300.0  # Seconds from the last reply of a reset until the fixture is idle.
+_ASK_AGAIN = 0.01
 
 
 class LineFixture(PortFixture):
@@ -41,6 +43,11 @@ class LineFixture(PortFixture):
     def findings(self) -> list[str]:
         known = "identifies itself" if self._profile.identify else "is open; it cannot identify itself"
         return [f"{self._device.address} {known}"]
+
+    def warnings(self) -> list[str]:
+        if self._profile.abort:
+            return []
+        return ["Abort cannot stop it, since its profile has no `abort`. The console waits for it to finish."]
 
     def _ping(self) -> bool | None:
         identify, fresh = self._profile.identify, self._port is None
@@ -75,15 +82,34 @@ class LineFixture(PortFixture):
         try:
             if not self._find_origin(halt):
                 return self._stop()
+            # A step that cannot be stopped is over only at its reply, so a halt does not end that wait.
+            ends_wait = halt if self._profile.abort else self._closed
             for step in reset_steps(self._device, self._profile):
-                if not self._exchange(step, values_of(order), halt):
-                    if halt.is_set():
-                        return self._stop()
-                    raise self._trouble("It did not confirm the reset.", "Check it, then reset again.")
+                if halt.is_set():
+                    break
+                if not self._exchange(step, values_of(order), ends_wait) and not ends_wait.is_set():
+                    raise self._unconfirmed()
+            self._await_arrival(halt)
+            if halt.is_set():
+                self._stop()
         except Exception:
             with suppress(*PORT_ERRORS):
                 self._stop()
             raise
+
+    def _await_arrival(self, halt: Event) -> None:
+        """A reply such as GRBL's `ok` may mean only that the move is queued."""
+        if self._profile.idle is None:
+            return
+        deadline, idle_answers = time.monotonic() + _TO_ARRIVE, 0
+        # Twice, since the first answer may come just before a queued move begins.
+        while idle_answers < 2 and not halt.wait(_ASK_AGAIN):
+            idle_answers = idle_answers + 1 if self._ping() else 0
+            if time.monotonic() > deadline or (self._profile.origin and not self._knows_origin):
+                raise self._unconfirmed()
+
+    def _unconfirmed(self) -> DeviceError:
+        return self._trouble("It did not confirm the reset.", "Check it, then reset again.")
 
     def _find_origin(self, halt: Event) -> bool:
         """False if it was halted."""
