@@ -76,6 +76,12 @@ class Terminal:
         due = max(self._pressed.get(key, 0) + QUIET_GAP, *self._pressed.values(), 0) + 0.2
         time.sleep(max(due - time.monotonic(), 0))
 
+    def scan(self, text, pace):
+        """As a barcode scanner types it, with so many seconds between characters."""
+        for character in text:
+            os.write(self._fd, character.encode())
+            time.sleep(pace)
+
     def press(self, key):
         self.wait_for(key)
         self._pressed[key] = time.monotonic()
@@ -129,10 +135,10 @@ class Floor:
 
 
 @contextmanager
-def floor(folder, pace, cameras=0, **protocol):
+def floor(folder, pace, cameras=0, cell=None, **protocol):
     with SimulatedCell({1: SimPolicy(1), 2: SimPolicy(1)}, 1, pace, cameras=cameras) as sim:
         wiring = sim.wiring()
         wiring["controller"] |= {"timeout": 5, "patience": 10}
         wiring["fixtures"][0]["timeout"] = 5
-        sim.cell_file.write_text(as_yaml(wiring))
+        sim.cell_file.write_text(as_yaml(wiring | (cell or {})))
         yield Floor(folder, sim, write_protocol(folder, **protocol))

@@ -14,14 +14,15 @@ from cellconsole.cell.interfaces import Episode, Order
 from cellconsole.cell.rawlog import RawFile
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
-from cellconsole.runner.unattended import Unattended, obstacle
+from cellconsole.runner.unattended import Unattended, may_run_unattended
 from cellconsole.runner.view import AutoOperator, Console
 from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_moved, remember
 from cellconsole.session.frozen import protocol_folder
-from cellconsole.session.locks import hold_cell, hold_session
+from cellconsole.session.locks import hold_cell, hold_cell_by_name, hold_session
 from cellconsole.session.moves import noticing_a_move
 from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.session.weights import Progress
+from cellconsole.spec.cellfile import BUILT_IN, JOBS, CellFile
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
@@ -73,7 +74,8 @@ class ConsoleRun:
             folder=protocol_folder(session.folder),
         )
         cell.retime = self._retime or cell.retime
-        if auto_operator is None and obstacle(session.protocol, cell.traits) is None:
+        cell.padding.needed &= session.protocol.display != "open"
+        if auto_operator is None and may_run_unattended(session.protocol, wiring.cell, cell.traits):
             auto_operator = Unattended()
         checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
         fleet = None
@@ -117,6 +119,8 @@ def locked_session(
         frozen_beside = attachments(plan, progress)
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
+        if not _has_an_address(wiring.cell):
+            stack.enter_context(hold_cell_by_name(wiring.cell.fleet.name, folder))
         prepare_folder(folder)
         stack.enter_context(hold_session(folder))
         if folder.holds_session:
@@ -143,6 +147,11 @@ def locked_session(
         stack.enter_context(noticing_a_move(folder))
         stack.enter_context(_debug_log(folder))
         yield session
+
+
+def _has_an_address(cell: CellFile) -> bool:
+    """Whether a controller, or the settings of a driver, say which robot this is. A camera does not."""
+    return cell.controller is not None or any(cell.driver(job) not in BUILT_IN for job in JOBS)
 
 
 @contextmanager
@@ -178,9 +187,9 @@ def closing_on_signals(runner: Console, then: Callable[[], object] = lambda: Non
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = {each: signal.signal(each, close) for each in (*CLOSING_SIGNALS, signal.SIGINT)}
+    before = {number: signal.signal(number, close) for number in (*CLOSING_SIGNALS, signal.SIGINT)}
     try:
         yield
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -68,7 +68,8 @@ class SimulatedRates:
         size, tasks = len(protocol.policies), protocol.tasks
         rates = [0.8 - 0.3 * (size - 1 - place) / max(size - 1, 1) for place in range(size)]
         timed = protocol.endpoint == "time" or any(task.max_seconds or task.min_seconds for task in tasks)
-        typical = (max(t.min_seconds for t in tasks) + min(t.max_seconds or t.time_limit for t in tasks)) / 2
+        soonest = max(task.min_seconds or 0 for task in tasks)
+        typical = (soonest + min(task.max_seconds or task.time_limit for task in tasks)) / 2
         return cls(rates, [0.0] * size, seed, [typical] * size if timed else None)
 
     @classmethod

@@ -42,6 +42,7 @@ def assemble(
     traits = Traits(
         blind=drivers[select].blind,
         can_stop=drivers[start].can_stop,
+        exact_signal=drivers[start].exact_signal,
         ends_itself=drivers[start].ends_itself,
         automatic_reset=cell.automatic_reset == "guarded",
         success_signal=drivers[start].success_signal,

@@ -131,6 +131,7 @@ class RunsEpisodes(Moves):
     can_stop = True  # False if `abort` cannot stop the robot. The screen then says so.
     ends_itself = True  # False if only the operator can tell that an episode is over.
     success_signal = False  # True if `run` gives `Episode.signal`.
+    exact_signal = False  # True in a simulator, where a success in under a second needs no person's look.
     loads_after_start = False  # True if `run` loads the policy. The record then says that load times showed.
 
     @abstractmethod

@@ -19,6 +19,7 @@ from typing import IO, Any
 
 from cellconsole.cell.driver import ROLES, Driver, Moves, Setup
 from cellconsole.cell.interfaces import DeviceError, PolicyNotLoaded, Reading
+from cellconsole.cell.returned import coerced, plain_problem
 from cellconsole.spec.cellfile import DRIVER_GROUP, JOBS
 from cellconsole.util import system
 from cellconsole.util.errors import InputError, Problem
@@ -33,6 +34,7 @@ TRAITS = (
     "can_stop",
     "ends_itself",
     "success_signal",
+    "exact_signal",
     "loads_after_start",
     "by_hand",
 )
@@ -41,7 +43,7 @@ _AT_ONCE = ("abort", "acknowledge", "serve", "withhold")  # These must not wait 
 
 
 class Pipe:
-    """Both ends of the link look the same."""
+    """One end of the link between the console and a driver's process. It carries pickled tuples."""
 
     def __init__(self, source: IO[bytes], sink: IO[bytes]) -> None:
         self._source, self._sink, self._lock = source, sink, Lock()
@@ -77,6 +79,8 @@ def _built(name: str, setup: Setup) -> Driver:
 
 
 class Host:
+    """Makes the console's calls on one driver, and reports the driver's state between them."""
+
     def __init__(self, pipe: Pipe, name: str, driver: Driver) -> None:
         self._pipe, self._name, self._driver = pipe, name, driver
         self._calls: SimpleQueue[tuple[Any, ...]] = SimpleQueue()
@@ -101,17 +105,19 @@ class Host:
         self._called("close")
 
     def _called(self, method: str, *arguments: object) -> tuple[str, object]:
+        """Call the driver, and give how the call ended, with its value or its problem."""
         try:
-            return "returned", getattr(self._driver, method, lambda *_: None)(*arguments)
+            return "returned", coerced(method, getattr(self._driver, method, lambda *_: None)(*arguments))
         except DeviceError as error:
             _log(f"{method}: {error}")
-            return "not_loaded" if isinstance(error, PolicyNotLoaded) else "refused", error.problem
+            how = "not_loaded" if isinstance(error, PolicyNotLoaded) else "refused"
+            return how, plain_problem(error)
         except BaseException:
             _log(traceback.format_exc())
             return "raised", None
 
     def _started(self, at: float | None = None) -> None:
-        self._pipe.send("started", at or time.monotonic())
+        self._pipe.send("started", float(at) if isinstance(at, float) else time.monotonic())
 
     def _state(self) -> tuple[Reading, bool]:
         how, reading = self._called("reading")
@@ -171,7 +177,7 @@ def main() -> None:
         _log(traceback.format_exc())
         pipe.send("unfit", redact(f"The driver {name} cannot be loaded: {error!r}. Check its package."))
         return
-    pipe.send("built", {each: getattr(driver, each) for each in TRAITS if hasattr(driver, each)})
+    pipe.send("built", {trait: bool(getattr(driver, trait)) for trait in TRAITS if hasattr(driver, trait)})
     Host(pipe, name, driver).serve()
     os._exit(0)  # A driver's own threads must not keep the process alive.
 

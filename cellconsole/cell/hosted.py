@@ -1,4 +1,4 @@
-"""A driver that runs in a process of its own, so that its manners cost neither the log nor the blind."""
+"""A driver that runs in a process of its own, where its output, hangs and crashes can do no harm."""
 
 import logging
 import subprocess
@@ -41,7 +41,9 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         see = f"Its words are in sealed/{self._output.name}, and may name a policy."
         self._failed = Problem(name, "Its driver reported an error.", see)
         self._hung = Problem(name, "Its driver hangs or has died.", "If the robot moves, stop it yourself.")
-        self._stalled = Problem("console", "It stood still, so the driver stopped.", "Check the scene.")
+        self._stalled = Problem(
+            "console", "The console froze, so the driver stopped the robot.", "Check the scene."
+        )
         self._turn, self._closed = Lock(), Event()
         self._reading, self._policy_failed, self._heard = Reading(), False, time.monotonic()
         self._unconnected: tuple[Problem, ...] | None = None  # None until the first `connect`.
@@ -57,11 +59,11 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         return list(problems)
 
     def findings(self) -> list[str]:
-        return list(map(str, self._call("findings")))
+        return list(self._call("findings"))
 
     def warnings(self) -> list[str]:
         with suppress(DeviceError):
-            return list(map(str, self._call("warnings")))
+            return list(self._call("warnings"))
         return []
 
     def reading(self) -> Reading:
@@ -70,12 +72,16 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         # Loading a policy can hold the interpreter for long, and nothing moves meanwhile.
         if self._process.poll() is not None or (silent and self._calling not in ("connect", "select")):
             return replace(reading, problems=(self._hung,))
-        prompt = "Do the step that the driver asks for." if self._tells(reading.prompt) else reading.prompt
+        prompt = (
+            "Do the step that the driver asks for."
+            if self._names_a_policy(reading.prompt)
+            else reading.prompt
+        )
         problems = self._unconnected or tuple(map(self._safe, reading.problems))
         return replace(reading, problems=problems, prompt=prompt if self.blind else reading.prompt)
 
     def reserve(self) -> Receipt:
-        return {str(key): int(value) for key, value in (self._call("reserve") or {}).items()}
+        return self._call("reserve") or {}
 
     def select(self, order: Order, halt: Event) -> None:
         try:
@@ -97,12 +103,10 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         if halt.is_set():
             return Episode("never_started")
         try:
-            episode = self._call("run", order, receipt, halt=halt, started=started)
+            episode: Episode = self._call("run", order, receipt, halt=halt, started=started)
         except DeviceError as error:
             # Whether the policy or the driver is at fault is unknown, so it is charged to neither.
             return Episode("interrupted", problem=error.problem, cut_off=error.problem == self._stalled)
-        if not isinstance(episode, Episode):
-            return Episode("interrupted", problem=self._failed)
         return replace(episode, problem=episode.problem and self._safe(episode.problem))
 
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
@@ -115,8 +119,8 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
     def settle(self, motion: Motion, receipt: Receipt) -> Episode:
         if self._unconnected and (problems := self.connect()):
             raise DeviceError(problems[0])
-        episode = self._call("settle", motion, receipt)
-        return replace(episode, problem=None) if isinstance(episode, Episode) else Episode("interrupted")
+        episode: Episode = self._call("settle", motion, receipt)
+        return replace(episode, problem=None)
 
     def acknowledge(self) -> None:
         self._pipe.send("acknowledge")
@@ -220,13 +224,14 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
             return file.read().decode(errors="replace").strip().splitlines()[-1]
         return "it said nothing"
 
-    def _safe(self, problem: object) -> Problem:
-        if isinstance(problem, Problem) and not self._tells(str(problem)):
+    def _safe(self, problem: Problem) -> Problem:
+        """The problem if the operator may read it, or else a fixed one that points to the sealed log."""
+        if not self._names_a_policy(str(problem)):
             return problem
         self.setup.log(f"{self._name}: {problem}")
         return self._failed
 
-    def _tells(self, text: str | None) -> bool:
+    def _names_a_policy(self, text: str | None) -> bool:
         """Whether it holds a policy's name, or anything else that identifies one."""
-        marks = (mark for each in self.setup.policies for mark in each.marks)
+        marks = (mark for policy in self.setup.policies for mark in policy.marks)
         return bool(text) and any(mentions(str(text), mark) for mark in marks)

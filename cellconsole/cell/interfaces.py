@@ -46,7 +46,7 @@ class Order:
     start_state: Mapping[str, Scalar]
     time_limit: float
     policy: Policy = field(repr=False)
-    load_time: float = 0  # Selecting the policy is padded to this.
+    load_time: float = 0  # Selecting the policy is padded to this. If 0, the console measures what to pad to.
     policies: tuple[Policy, ...] = field(default=(), repr=False)  # All that are in the study now.
 
 
@@ -67,6 +67,14 @@ class Episode:
     seen_ending: bool = field(default=True, compare=False)
     # The program that failed was launched by the start key, and may not have got as far as moving.
     maybe_loading: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """A load took longer than the common time that hides it. Both are in seconds."""
+
+    padded_to: float
+    raised_to: float  # The common time from now on.
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,7 @@ class Traits:
     ends_itself: bool = True  # False where only the operator can tell that an episode is over.
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
     success_signal: bool = False
+    exact_signal: bool = False  # It is a simulator's, so an early success needs no second look.
     load_time: float = 0  # As the cell file declares it.
     loads_during_reset: bool = False
     loads_after_start: bool = False  # The start key loads the policy, so no padding can hide its load time.
@@ -118,11 +127,11 @@ class Cell(Protocol):
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         """Set the scene. Returns early once `halt` is set and motion has ended. Raises DeviceError."""
 
-    def select(self, order: Order, halt: Event) -> float | None:
-        """Load the policy and wait out the common load time. Moves nothing. Raises DeviceError.
+    def will_time_loads(self, order: Order) -> bool:
+        """Whether `select` will first load every policy, to find the common load time."""
 
-        If the load took longer than that, it gives the load time to use from now on.
-        """
+    def select(self, order: Order, halt: Event) -> Overrun | None:
+        """Load the policy and wait out the common load time. Moves nothing. Raises DeviceError."""
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         """Start the episode at most once, call `started` once it is accepted, and wait for its end.

@@ -16,7 +16,18 @@ from cellconsole.cell.driver import (
     RunsEpisodes,
     SelectsPolicy,
 )
-from cellconsole.cell.interfaces import DeviceError, Episode, Order, Reading, Receipt, Started, Traits
+from cellconsole.cell.episode_clock import EpisodeClock
+from cellconsole.cell.interfaces import (
+    DeviceError,
+    Episode,
+    Order,
+    Overrun,
+    Reading,
+    Receipt,
+    Started,
+    Traits,
+)
+from cellconsole.cell.load_padding import LoadPadding
 from cellconsole.spec.terms import STOP_KINDS, Motion
 from cellconsole.util.errors import Problem
 from cellconsole.util.stalls import stall_detector
@@ -27,13 +38,14 @@ _CUT_SHORT = Problem("cell", "A stop or a fault ended the reset.", "Check the sc
 _RESTARTED = Problem("controller", "It restarted.", "Check the robot and the scene.")
 _LATE = Problem("console", "It was held up, and nothing may move that late.", "Check the scene.")
 _LATEST = 2.0  # Seconds from a key to its motion, as a controller allows its commands.
-_HEADROOM = 1.25  # On a load that overran, so that the next one of that policy does not.
 _TO_RETURN = 5.0  # Seconds after an abort, past which a driver is closed although its call hangs.
 _CRASHED = Episode("policy_error")
 
 
 @dataclass(frozen=True)
 class Roles:
+    """Which driver does each job."""
+
     select: SelectsPolicy
     start: RunsEpisodes
     reset: Sequence[ResetsScene]  # In the order that they move.
@@ -41,6 +53,8 @@ class Roles:
 
 
 class WiredCell:
+    """The `Cell` that the runner drives. It gives each job to its driver, and stops them all together."""
+
     def __init__(
         self,
         drivers: dict[str, Driver],
@@ -51,7 +65,8 @@ class WiredCell:
         simulated: bool = False,
     ) -> None:
         self.drivers, self.traits = drivers, traits
-        self._roles, self._raw_log, self._simulated = roles, raw_log, simulated
+        self.padding = LoadPadding(self._load, raw_log, needed=traits.blind and not roles.select.loads_all)
+        self._roles, self._simulated = roles, simulated
         self._reserved, self._reserved_at = Reading(), 0.0
         self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
@@ -59,7 +74,7 @@ class WiredCell:
         self._motion = Lock()  # Held for a reset or an episode.
         self.retime: Callable[[Order, Episode], Episode] = lambda order, episode: episode  # For simulation.
         self._loader = ThreadPoolExecutor(1, "loading")
-        self._loading: tuple[Order, Future[float | None]] | None = None  # Begun with the reset.
+        self._loading: tuple[Order, Future[Overrun | None]] | None = None  # Begun with the reset.
 
     def connect(self) -> list[Problem]:
         return [problem for problems in self.check().values() for problem in problems]
@@ -73,9 +88,9 @@ class WiredCell:
         readings = [driver.reading() for driver in self.drivers.values()]
         return replace(
             self._roles.safety.reading(),
-            problems=tuple(problem for each in readings for problem in each.problems),
-            simulated=self._simulated or any(each.simulated for each in readings),
-            prompt=next((each.prompt for each in readings if each.prompt), None),
+            problems=tuple(problem for reading in readings for problem in reading.problems),
+            simulated=self._simulated or any(reading.simulated for reading in readings),
+            prompt=next((reading.prompt for reading in readings if reading.prompt), None),
         )
 
     def reserve(self, motion: Motion) -> Receipt:
@@ -88,7 +103,7 @@ class WiredCell:
     def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
         self._halt = halt
         if self.traits.loads_during_reset:
-            self._loading = order, self._loader.submit(self._load, order, halt)
+            self._loading = order, self._loader.submit(self.padding.padded_load, order, halt)
         for index, mover in enumerate(self._roles.reset):
             if not (halt.is_set() or mover.by_hand) and self._held_up(first=not index):
                 raise DeviceError(_LATE)
@@ -102,36 +117,33 @@ class WiredCell:
             if causes:
                 raise DeviceError(causes[0].problem or _CUT_SHORT)
 
-    def select(self, order: Order, halt: Event) -> float | None:
+    def will_time_loads(self, order: Order) -> bool:
+        return self.padding.must_measure(order)
+
+    def select(self, order: Order, halt: Event) -> Overrun | None:
         self._halt, loading, self._loading = halt, self._loading, None
         if loading and loading[0] is order:
             return loading[1].result()
         wait([loading[1]] if loading else [])
-        return self._load(order, halt)
+        return self.padding.padded_load(order, halt)
 
-    def _load(self, order: Order, halt: Event) -> float | None:
-        since = time.monotonic()
+    def _load(self, order: Order, halt: Event) -> None:
         for driver in dict.fromkeys((self._roles.select, self._roles.start)):
             if halt.is_set() or not isinstance(driver, SelectsPolicy):
                 continue
             if driver is self._roles.select or driver.prepares:
                 driver.select(order, halt)
-        took = time.monotonic() - since
-        raised = round(took * _HEADROOM, 3) if 0 < order.load_time < took and not halt.is_set() else None
-        if raised:
-            self._raw_log(f"cell: loading took {took:.1f} s, more than load_time")
-        halt.wait(max((raised or order.load_time) - took, 0))
-        return raised
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
-        accepted: list[float] = []
+        clock = EpisodeClock()
 
         def overdue() -> bool:
-            return bool(accepted) and time.monotonic() - accepted[0] > order.time_limit + _GRACE
+            if self._roles.start.reading().prompt:
+                clock.wait_for_person()
+            return time.monotonic() - clock.zero > order.time_limit + _GRACE
 
         def begun(at: float | None = None) -> None:
-            accepted.append(at or time.monotonic())
-            started(accepted[0])
+            started(clock.begin(at))
 
         if self._held_up(first=True):
             self._unsent = True
@@ -145,6 +157,9 @@ class WiredCell:
             finally:
                 select.serve(False)
         self._unsent = episode.ending == "never_started"
+        longest = max(time.monotonic() - clock.zero, order.time_limit) + _GRACE
+        if episode.seconds is not None and not 0 <= episode.seconds <= longest:
+            episode = replace(episode, seconds=None)  # It cannot be the length, so the runner's own is used.
         if causes and episode.ending in ("abort", "policy_error"):
             return causes[0]
         # A controller can finish its program in good order although the policy behind it has died.
@@ -160,7 +175,15 @@ class WiredCell:
         self._roles.select.withhold()
 
     def settle(self, motion: Motion, receipt: Receipt) -> Episode:
-        episodes = [mover.settle(motion, receipt) for mover in self._movers(motion)]
+        """Every mover is asked, so that one which cannot be reached does not leave the next moving."""
+        episodes, errors = [], []
+        for mover in self._movers(motion):
+            try:
+                episodes.append(mover.settle(motion, receipt))
+            except DeviceError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
         return Episode("never_started") if self._unsent else next(iter(episodes), Episode("interrupted"))
 
     def acknowledge(self) -> None:

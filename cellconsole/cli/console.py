@@ -76,7 +76,7 @@ def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str
     signalled, left = Event(), Event()
 
     def leave_a_dead_terminal() -> None:
-        """The screen cannot close while nothing reads it. The runner has no need of it."""
+        """End the process once the runner has closed, if the screen is stuck writing to its terminal."""
         signalled.wait()
         while not left.wait(_SCREEN_PATIENCE):
             if runner.finished:
@@ -84,7 +84,7 @@ def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str
 
     Thread(target=leave_a_dead_terminal, daemon=True).start()
     with closing_on_signals(runner, signalled.set), runner:
-        app.run()
+        app.run_on_terminal()
     left.set()
     signalled.set()
     if app.failure:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 
 from cellconsole.cell.interfaces import Cell
 from cellconsole.runner.commands import Answer, LogSafety, OperatorCommand, Press, Refused, ScoreTrial
@@ -11,24 +12,30 @@ from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.scoring import allowed_outcomes, void_reasons
 from cellconsole.runner.steps import ALLOWED, MOVING, STOPS, Action, Phase, Step, step_of
 from cellconsole.runner.trial_log import TrialLog
-from cellconsole.runner.view import AutoOperator, Card, View
+from cellconsole.runner.unattended import why_a_person_scores
+from cellconsole.runner.view import AutoOperator, View
 from cellconsole.session import events as ev
 from cellconsole.util.stalls import STALL, stall_detector
 from cellconsole.util.text import spoken
 
 _log = logging.getLogger(__name__)
-# The steps at which unattended running waits for a person, and for what.
-_FOR_A_PERSON = {
-    Step.FAULT: "a fault",
-    Step.CONFIRM: "a check of the cell",
-    Step.PAUSED: "the end of a pause",
-    Step.MANUAL: "a step by hand",
-    Step.ASK: "an answer",
-    Step.SCORE: "a score, since the cell's signal is missing or doubtful",
+# Unattended running halts at these steps. Only its own key starts it again.
+_HALTS_UNATTENDED = (Step.FAULT, Step.CONFIRM, Step.CHANGEOVER)
+# At these it waits for a key at the console, and goes on after that key. So it does for a doubtful score.
+_WAITS_FOR_A_KEY = {
+    Step.PAUSED: "the end of a pause.",
+    Step.MANUAL: "a step by hand.",
+    Step.ASK: "an answer.",
 }
+_HALTED = "Unattended running has halted. Only a key moves the robot now."
 
 
 class CommandHandler:
+    """Takes or refuses each command, on the runner's thread, and builds the view that results.
+
+    `awaits_amendment` tells whether a fleet's cell has no block because its tasks were deferred.
+    """
+
     def __init__(
         self,
         trial_log: TrialLog,
@@ -37,27 +44,24 @@ class CommandHandler:
         presenter: Presenter,
         cell: Cell,
         auto_operator: AutoOperator | None,
+        awaits_amendment: Callable[[], bool],
     ) -> None:
         self.notice: str | None = None
         self.aborted_at = 0.0
-        self._trial_log, self._monitor, self._machine, self._presenter = (
-            trial_log,
-            monitor,
-            machine,
-            presenter,
+        self._trial_log, self._monitor, self._machine = trial_log, monitor, machine
+        self._session, self._state = trial_log.session, trial_log.state
+        self._presenter, self._cell = presenter, cell
+        self._auto_operator, self._awaits_amendment = auto_operator, awaits_amendment
+        self._step, self._step_since = Step.CONNECTING, 0.0
+        # How many safety events, alerts and stalls had been counted when the automatic operator was given
+        # the keys. None while a person has them.
+        self._disturbances_at_handover: int | None = None
+        # The same count when the episode began. If it has risen, or this is None, no automatic reset follows.
+        self._disturbances_at_start: int | None = None
+        self._key_owed = False  # The console has waited for a person, and no key has ended that wait.
+        self._early_score: ScoreTrial | None = (
+            None  # One that also ended its episode, and waits for the clip.
         )
-        self._session, self._state, self._cell, self._auto_operator = (
-            trial_log.session,
-            trial_log.state,
-            cell,
-            auto_operator,
-        )
-        self._step, self._since = Step.CONNECTING, 0.0
-        self._automatic_since: int | None = (
-            None  # While the pilot has the keys: the disturbances when it took them.
-        )
-        self._early: ScoreTrial | None = None  # A score that also ended its episode, and waits for the clip.
-        self._calm: int | None = None  # The disturbances at the last start, unless it was aborted since.
         self._reset_follows = self._took_intervention = False
         self._stalls = stall_detector()
 
@@ -75,31 +79,36 @@ class CommandHandler:
         else:
             self.notice = self._trial_log.file(command)
             self._reset_follows = isinstance(command, Answer) and command.reason is None
-            if not self._reset_follows:
-                self._calm = None  # Someone is busy at the cell.
+            if self._reset_follows:
+                self._key_owed = False
+            else:
+                self._disturbances_at_start = None  # Someone is busy at the cell.
             self._machine.review()
 
     def follow_up(self) -> None:
         """What a command leads to once the machine has come to rest."""
-        if self._early and self._machine.phase not in (Phase.RUNNING, Phase.SAVING):
-            early, self._early = self._early, None
+        if self._early_score and self._machine.phase not in (Phase.RUNNING, Phase.SAVING):
+            early, self._early_score = self._early_score, None
             self._commit(early)
             self._machine.tick()
         follows, self._reset_follows = self._reset_follows, False
-        undisturbed = self._calm == self._monitor.disturbances and not self._machine.closing
+        undisturbed = self._disturbances_at_start == self._monitor.disturbances and not self._machine.closing
         if follows and undisturbed and self._cell.traits.automatic_reset and self.step() is Step.RESET:
-            self._calm = None
+            self._disturbances_at_start = None
             self._machine.reset(practice=False)
 
     def automatic_command(self, view: View) -> OperatorCommand | None:
-        if self._auto_operator is None or self._automatic_since is None or self._machine.closing:
+        """What the automatic operator does next, if it has the keys."""
+        if self._auto_operator is None or self._disturbances_at_handover is None or self._machine.closing:
             return None
-        disturbed = self._automatic_since != self._monitor.disturbances or view.step is Step.CHANGEOVER
-        if view.step is Step.STOP or (disturbed and not self._auto_operator.confirms):
-            self._automatic_since = None
-            self.notice = None if view.step is Step.STOP else "Unattended running has halted."
+        disturbed = self._disturbances_at_handover != self._monitor.disturbances
+        # Once the console has waited for a person, only a key moves the robot. An amendment does not.
+        unanswered = self._key_owed and not view.needs_person
+        if view.step is Step.STOP or (self._unattended and (disturbed or unanswered)):
+            self._disturbances_at_handover = None
+            self.notice = None if view.step is Step.STOP else _HALTED
             return None
-        return self._auto_operator.act(view, time.monotonic() - self._since)
+        return self._auto_operator.act(view, time.monotonic() - self._step_since)
 
     def step(self) -> Step:
         phase = self._machine.phase
@@ -110,27 +119,29 @@ class CommandHandler:
             paused=self._state.paused,
             changeover=phase is Phase.IDLE and self._changeover() is not None,
             manual=self._monitor.reading.prompt is not None,
-            waiting=self._others() is not None,
+            waiting=self._waits_on_others() is not None,
         )
         if step is not self._step:
-            self._step, self._since = step, time.monotonic()
+            self._step, self._step_since = step, time.monotonic()
+            self._key_owed |= step in _HALTS_UNATTENDED or self._key_awaited(step) is not None
+        self._key_owed |= step is Step.WAIT and self._awaits_amendment()
         return step
 
     def moment(self) -> object:
-        """Differs whenever the view would, the cameras' frame rates aside."""
+        """A cheap summary of the view, to tell when it must be built again. It ignores frame rates."""
         monitor, machine = self._monitor, self._machine
         seen = (
             self._blockers(),
             monitor.alert,
             id(self._trial_log.unblinded_lines),
             monitor.reading.prompt,
-            [each.problem for each in monitor.cameras],
+            [camera.problem for camera in monitor.cameras],
         )
         return (
             self.step(),
             self._session.log.length,
             self.notice,
-            self._automatic_since,
+            self._disturbances_at_handover,
             machine.running_since,
             seen,
         )
@@ -139,37 +150,33 @@ class CommandHandler:
         attempt, step, card = self._state.current, self.step(), self._presenter.card()
         episode = attempt.episode if attempt else None
         scorable = step is Step.SCORE or (step is Step.RUNNING and self._operator_ends)
-        signal = self._trusted_signal(card)
-        waits = (
-            self._automatic_since is not None
-            and self._auto_operator is not None
-            and not self._auto_operator.confirms
-        )
-        if step is Step.SCORE and episode and (signal is not None or episode.ending != "finished"):
-            waits = False
-        awaited = _FOR_A_PERSON.get(step) if waits else None
+        awaited = self._key_awaited(step) if self._unattended else None
+        doubt = self._why_a_person_scores() if step is Step.SCORE else None
         return View(
             phase=self._machine.phase,
             step=step,
-            status=self._presenter.publish(step, card, self._waiting_for(awaited)),
+            status=self._presenter.publish(step, card, self._waiting_for(awaited, doubt)),
             card=card,
             recent=self._presenter.recent(),
             blockers=self._blockers(),
             alert=self._monitor.alert,
             notice=self.notice,
             manual=self._monitor.reading.prompt,
-            waiting=self._others(),
+            waiting=self._waits_on_others(),
             asked=self._presenter.asked(),
             outcomes=allowed_outcomes(attempt, self._session.plan) if attempt and scorable else (),
             ending=episode.ending if episode else None,
-            signal=signal,
+            signal=episode.signal if episode else None,
+            why_a_person_scores=doubt,
             interventions=dict(attempt.interventions) if attempt else {},
             running_since=self._machine.running_since,
             seconds=episode.seconds if episode else None,
             too_slow=bool(episode and episode.too_slow),
             unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
-            autoplay=None if self._auto_operator is None else self._automatic_since is not None,
+            automatic_reset=self._cell.traits.automatic_reset,
+            timing_loads=self._machine.timing_loads,
+            autoplay=None if self._auto_operator is None else self._disturbances_at_handover is not None,
             needs_person=awaited is not None,
             may_put_off=step in ALLOWED[Action.PUT_OFF] and self._machine.would_not_start is not None,
             void_reasons=void_reasons(attempt, self._session.plan) if attempt else (),
@@ -180,18 +187,33 @@ class CommandHandler:
             named=self._trial_log.unblinded_lines,
         )
 
-    def _others(self) -> str | None:
+    def _waits_on_others(self) -> str | None:
         return self._trial_log.scheduler.waits_on_others() if self._machine.phase is Phase.IDLE else None
 
-    def _waiting_for(self, awaited: str | None) -> str | None:
-        return next(iter(self._blockers()), awaited and f"Unattended running needs {awaited}.")
+    def _waiting_for(self, awaited: str | None, doubt: str | None) -> str | None:
+        """What holds the console up, for those who watch its status."""
+        need = awaited and f"Unattended running needs {awaited} {doubt or ''}".strip()
+        return next(iter(self._blockers()), need)
 
-    def _trusted_signal(self, card: Card | None) -> bool | None:
-        """A success that comes sooner than the task can be done is a stuck sensor, or a part left over."""
-        episode = self._state.current.episode if self._state.current else None
-        if episode is None or card is None:
+    @property
+    def _unattended(self) -> bool:
+        """Whether a real cell is running by itself. A simulated operator stands in for the person too."""
+        operator = self._auto_operator
+        return operator is not None and not operator.confirms and self._disturbances_at_handover is not None
+
+    def _key_awaited(self, step: Step) -> str | None:
+        """What unattended running needs of a person at this step, if anything."""
+        if step is Step.SCORE:
+            return "a score." if self._why_a_person_scores() else None
+        return _WAITS_FOR_A_KEY.get(step)
+
+    def _why_a_person_scores(self) -> str | None:
+        """Only when unattended, since it tells the signal, which an operator who scores must not see."""
+        attempt = self._state.current
+        if not (self._unattended and attempt and attempt.episode):
             return None
-        return None if episode.signal and (episode.seconds or 0) < card.min_seconds else episode.signal
+        task = self._session.schedule.scenarios[attempt.scenario].task
+        return why_a_person_scores(attempt.episode, task.min_seconds, self._cell.traits)
 
     @property
     def _operator_ends(self) -> bool:
@@ -209,23 +231,26 @@ class CommandHandler:
     def _press(self, press: Press) -> None:
         if press.action in STOPS:
             self._machine.unread_stops.discard(press)
-            self._automatic_since = self._calm = None
+            self._disturbances_at_handover = self._disturbances_at_start = None
             self._machine.closing |= press.action is Action.CLOSE
             if press.action is Action.ABORT:
                 self.notice = "Abort sent." if self._cell.traits.can_stop else "Stop the robot yourself."
-            if press.action is Action.ABORT or self._machine.phase in (*MOVING, Phase.LOADING):
-                self._machine.stop("abort" if press.action is Action.ABORT else "interrupted")
-        elif press.action is Action.AUTOPLAY and self._automatic_since is not None:
-            self._automatic_since = None
+                self._machine.stop("abort")
+            elif self._machine.phase in (*MOVING, Phase.LOADING):
+                self._machine.stop("interrupted")
+        elif press.action is Action.AUTOPLAY and self._disturbances_at_handover is not None:
+            self._disturbances_at_handover = None
         elif self._too_late(press) or self._machine.closing:
             raise Refused("That key came too late, and was dropped.")
         elif press.action is Action.AUTOPLAY:
             self._hand_over()
         else:
             self._machine.tick()  # Decide on this instant's reading.
-            if self.step() not in ALLOWED[press.action] or press.at < self._since:
+            if self.step() not in ALLOWED[press.action] or press.at < self._step_since:
                 raise Refused("Not now. That key was dropped.")
             self._act(press.action)
+            if press.action in (Action.CONFIRM, Action.PAUSE):
+                self._key_owed = False
 
     def _too_late(self, press: Press) -> bool:
         late = time.monotonic() - press.at > STALL or self._stalls.casts_doubt(press.at)
@@ -236,11 +261,11 @@ class CommandHandler:
             raise Refused("This session cannot run by itself.")
         if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START, Step.WAIT):
             raise Refused("Unattended running begins between trials, with the cell ready.")
-        self._automatic_since = self._monitor.disturbances
+        self._disturbances_at_handover, self._key_owed = self._monitor.disturbances, False
 
     def _act(self, action: Action) -> None:
         if action is Action.START:
-            self._calm = self._monitor.disturbances
+            self._disturbances_at_start = self._monitor.disturbances
             self._machine.start()
         elif action is Action.FINISH:
             self._machine.stop("finished" if self._operator_ends else "abort")
@@ -260,10 +285,10 @@ class CommandHandler:
 
     def _score(self, scoring: ScoreTrial) -> None:
         attempt, step = self._state.current, self.step()
-        if attempt is None or attempt.ticket != scoring.ticket or scoring.at < self._since:
+        if attempt is None or attempt.ticket != scoring.ticket or scoring.at < self._step_since:
             raise Refused("There is no episode to score.")
         if step is Step.RUNNING and self._operator_ends:
-            self._early = self._early or scoring
+            self._early_score = self._early_score or scoring
             self._machine.stop("finished")
         else:
             self._commit(scoring)
@@ -273,6 +298,7 @@ class CommandHandler:
         if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != scoring.ticket:
             raise Refused("There is no episode to score.")
         self._trial_log.score(attempt, scoring.score, by_signal=scoring.by_signal)
+        self._key_owed = False
         self._reset_follows = attempt.run is not None and not attempt.void
 
     def _intervention(self, command: LogSafety) -> None:

@@ -12,7 +12,8 @@ from threading import Event
 from typing import Any
 
 from cellconsole import __version__
-from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, PolicyNotLoaded
+from cellconsole.cell.episode_clock import EpisodeClock
+from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Overrun, PolicyNotLoaded
 from cellconsole.runner.commands import Press, Refused
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
@@ -44,6 +45,8 @@ _ALERTS: dict[Ending, str] = {
 
 
 class Machine:
+    """Takes one attempt at a time through the phases of `steps.py`."""
+
     def __init__(
         self,
         trial_log: TrialLog,
@@ -55,13 +58,14 @@ class Machine:
     ) -> None:
         self._checkup = checkup
         self.phase = Phase.OPENING
-        self.running_since: float | None = None
+        self.timing_loads = False  # This load begins by timing the load of every policy.
         self.closing = False
         self.unread_stops: set[Press] = set()  # Abort and close keys that are still in the runner's queue.
         self._trial_log, self._monitor, self._cell, self._recorder = trial_log, monitor, cell, recorder
         self._session, self._state, self._worker = trial_log.session, trial_log.state, worker
         self._halt = Event()
         self._order: Order | None = None
+        self._clock: EpisodeClock | None = None  # That of the episode under way.
         self._recording: str | None = None
         self._requested_at: float | None = None
         self._stop_reason: ev.StopReason | None = None
@@ -82,18 +86,18 @@ class Machine:
         return attempt.run if unstarted or attempt is self._unloaded else None
 
     @property
+    def running_since(self) -> float | None:
+        """When the robot began the episode that is under way, if its driver has said so."""
+        return self._clock.began if self._clock else None
+
+    @property
     def clip_time(self) -> float | None:
         return None if self._requested_at is None else round(time.monotonic() - self._requested_at, 3)
 
     def tick(self) -> None:
         """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
-        monitor, order = self._monitor, self._order
-        if (
-            self.running_since
-            and order
-            and time.monotonic() >= (due := self.running_since + order.time_limit)
-        ):
-            self.stop("timeout", late=self._stalls.woke() > due)
+        monitor = self._monitor
+        self._keep_time_limit()
         monitor.look(recording=self.phase is Phase.RUNNING)
         motion = self._state.motion
         if motion is None or motion.motion == "reset":
@@ -112,7 +116,7 @@ class Machine:
         halt = self._arm()
         attempt, place = self._trial_log.owed_attempt(practice=practice)
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
-        self._unloaded = None
+        self._unloaded, self.timing_loads = None, self._cell.will_time_loads(order)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
         self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
@@ -128,7 +132,7 @@ class Machine:
         assert attempt and order
         receipt = self._request(attempt, "episode")
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
-        self._unconfirmed = attempt.ticket
+        self._unconfirmed, self._clock = attempt.ticket, EpisodeClock()
         self._enter(Phase.RUNNING)
         self._job(
             lambda: (self._cell.run(order, receipt, halt, self._accepted), time.monotonic()),
@@ -172,6 +176,14 @@ class Machine:
             self.interrupt()
         if not self._worker.busy:
             self._enter(Phase.RECOVERING)
+
+    def _keep_time_limit(self) -> None:
+        if self._clock is None or self._order is None:
+            return
+        if self._monitor.reading.prompt:
+            self._clock.wait_for_person()
+        if time.monotonic() >= (due := self._clock.zero + self._order.time_limit):
+            self.stop("timeout", late=self._stalls.woke() > due)
 
     def _arm(self) -> Event:
         """An abort either came before this check, or sets the new event. None can fall between."""
@@ -241,10 +253,10 @@ class Machine:
             self._enter(Phase.IDLE)
 
     def _changed(self, weights: dict[str, Weights]) -> list[Problem]:
-        """It may hash them all again, so it is the worker's."""
+        """The problem, if any policy's weights have changed. It may hash them, so call it on the worker."""
         return [] if self._weights.unchanged(weights, hash_again=True) else [WEIGHTS_CHANGED]
 
-    def _load(self, order: Order, halt: Event, weights: dict[str, Weights]) -> float | None:
+    def _load(self, order: Order, halt: Event, weights: dict[str, Weights]) -> Overrun | None:
         if self._changed(weights):
             raise DeviceError(WEIGHTS_CHANGED)
         return self._cell.select(order, halt)
@@ -278,7 +290,7 @@ class Machine:
             self._monitor.checked = True
 
     def _device_failed(self, error: DeviceError) -> None:
-        problem = error.problem
+        problem, self._clock = error.problem, None
         self._unloaded = self._state.current if isinstance(error, PolicyNotLoaded) else None
         self._monitor.raise_alert(f"{problem.device}: {problem.message}")
         if self.phase is Phase.RECOVERING:
@@ -297,19 +309,24 @@ class Machine:
             self._enter(Phase.LOADING)
             self._job(partial(self._load, order, halt, self._session.weights_in_use), self._loaded)
 
-    def _loaded(self, raised: float | None) -> None:
-        if raised and self._order:
-            declared = self._cell.traits.load_time
-            self._session.record(ev.LoadOverran(ticket=self._order.ticket, declared=declared, raised=raised))
+    def _loaded(self, overrun: Overrun | None) -> None:
+        if overrun and self._order:
+            declared = self._cell.traits.load_time or overrun.padded_to
+            self._session.record(
+                ev.LoadOverran(ticket=self._order.ticket, declared=declared, raised=overrun.raised_to)
+            )
         self._enter(Phase.IDLE if self._halt.is_set() else Phase.READY)
         self.review()
 
     def _accepted(self, at: float | None = None) -> None:
-        self.running_since, self._unconfirmed = at or time.monotonic(), None
+        if self._clock:
+            self._clock.begin(at)
+        self._unconfirmed = None
 
     def _episode_done(self, result: tuple[Episode, float]) -> None:
-        (episode, at), since, self.running_since = result, self.running_since, None
-        if stalled := since is not None and self._stalls.casts_doubt(at):
+        assert self._clock
+        (episode, at), since, self._clock = result, self._clock.zero, None
+        if stalled := self._stalls.casts_doubt(at):
             # Its program was stopped for want of the console, or failed for want of its answers.
             episode = Episode("interrupted") if episode.ending == "policy_error" else episode
         self._enter(Phase.SAVING)
@@ -318,7 +335,7 @@ class Machine:
         # Where the link was lost, the controller may yet say that the episode ran to its end.
         if episode.ending not in ("interrupted", "never_started"):
             seen = episode.seen_ending and not stalled
-            took = at - (since or at) if episode.seconds is None else episode.seconds
+            took = max(at - since, 0) if episode.seconds is None else episode.seconds
             self._conclude(episode, round(took, 3) if seen else None)
 
     def _settle(self, motion: ev.MotionRequested) -> Episode:

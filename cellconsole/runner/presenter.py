@@ -124,7 +124,6 @@ class Presenter:
             condition=describe(scenario.condition),
             start_state=describe(block.start_state) if block else "",
             time_limit=scenario.task.time_limit,
-            min_seconds=scenario.task.min_seconds,
             block=None if practice or block is None else block.block,
             position=position,
             size=block.size if block else 1,

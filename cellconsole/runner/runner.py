@@ -68,7 +68,13 @@ class Runner:
         )
         self._presenter = Presenter(trial_log, self._monitor)
         self._handler = CommandHandler(
-            trial_log, self._monitor, self._machine, self._presenter, cell, auto_operator
+            trial_log,
+            self._monitor,
+            self._machine,
+            self._presenter,
+            cell,
+            auto_operator,
+            self._awaits_amendment,
         )
         self._notifier = notify and Notifier(
             notify, session.folder.sealed / "notify.log", session.state.decision
@@ -100,6 +106,13 @@ class Runner:
 
     def history(self, search: str = "") -> list[HistoryEntry]:
         return self._presenter.history(search)
+
+    def _awaits_amendment(self) -> bool:
+        """Whether this fleet's cell has no block to ask for, while a needed task is deferred."""
+        if self._member is None or self._member.shared is None or self._member.wanted:
+            return False
+        study = self._member.study
+        return any(study.schedule.scenarios[scenario].task.deferred for scenario in study.needed)
 
     def _serve(self) -> None:
         try:

@@ -68,12 +68,11 @@ class Action(StrEnum):
     PAUSE = auto()
     AUTOPLAY = auto()
     ABORT = auto()
-    RETRACT = auto()  # The key that began this motion has turned out to be the first of a text.
     CLOSE = auto()
 
 
 # They stop the robot, and work in every step.
-STOPS = frozenset({Action.ABORT, Action.RETRACT, Action.CLOSE})
+STOPS = frozenset({Action.ABORT, Action.CLOSE})
 
 # Any other action outside its steps is dropped, never queued.
 ALLOWED = {

@@ -70,7 +70,10 @@ class TrialLog:
         return self.state.attempts[ticket]
 
     def order(self, attempt: Attempt, block: ev.BlockOpened, load_time: float = 0) -> Order:
-        """`load_time` is the cell file's. What an overrun raised it to holds until that changes."""
+        """What the drivers are told of this attempt.
+
+        `load_time` is the cell file's, if it has one. What an overrun raised it to holds until it is edited.
+        """
         version = self.session.versions[attempt.run.version if attempt.run else -1]
         scenario, policies = (
             version.schedule.scenarios[block.scenario],
@@ -87,7 +90,7 @@ class TrialLog:
             time_limit=scenario.task.time_limit,
             policy=policies[policy_of(attempt, self.session.allocation)],
             policies=tuple(policies[each] for each in self.session.allocation.present(self.state.absent)),
-            load_time=self.state.load_times.get(load_time, load_time),
+            load_time=self.state.load_times.get(load_time, load_time) if load_time else 0,
         )
 
     def store_clips(self, ticket: str, clips: list[Clip], cameras: list[str]) -> None:

@@ -21,7 +21,6 @@ class Card:
     condition: str
     start_state: str
     time_limit: float
-    min_seconds: float
     block: int | None  # None in practice.
     position: int
     size: int
@@ -74,15 +73,18 @@ class View:
     outcomes: tuple[Outcome, ...]  # What the attempt may be scored as, right now.
     ending: Ending | None
     signal: bool | None  # For an automatic operator. A person must not be shown it before scoring.
+    why_a_person_scores: str | None  # While unattended: why that signal cannot score this episode.
     interventions: dict[SafetyKind, int]
     running_since: float | None  # On the monotonic clock.
     seconds: float | None
     too_slow: bool
     unseen: bool  # The episode ended while no console ran.
     can_stop: bool
+    automatic_reset: bool  # The reset follows the score, so a score key moves the robot.
+    timing_loads: bool  # This trial's load begins by timing that of every policy.
     autoplay: bool | None  # None where the console cannot run by itself.
     waiting: str | None  # For what, in a study that several cells run.
-    needs_person: bool  # It has the keys, but this step is a person's.
+    needs_person: bool  # Unattended running waits for a key, and goes on after it.
     may_put_off: bool
     void_reasons: tuple[str, ...]  # For the attempt that is being scored.
     took_intervention: bool  # The last command logged one, between episodes or after one.

@@ -32,13 +32,30 @@ def hold_cell(devices: Iterable[str], folder: Folder) -> Iterator[None]:
     with ExitStack() as stack:
         known = {alias: device for device in devices for alias in names_of(device)}
         for alias, device in sorted(known.items()):
-            name = f"cellconsole-{hashlib.sha256(os.fsencode(alias)).hexdigest()[:16]}.lock"
-            stack.enter_context(_hold(Path(tempfile.gettempdir(), name), f"The cell at {device}", folder))
+            stack.enter_context(_hold(_machine_lock(alias), f"The cell at {device}", folder))
         yield
 
 
 @contextmanager
-def _hold(path: Path, what: str, folder: Folder) -> Iterator[None]:
+def hold_cell_by_name(name: str | None, folder: Folder) -> Iterator[None]:
+    """Hold a cell that has no address, such as one whose policies are programs on this PC.
+
+    Nothing tells two such cells apart but the names in their cell files. Those with no name are one cell.
+    """
+    what = f"The cell {name}" if name else "This PC's cell"
+    advice = " If this is another cell on the same PC, give its cell file a `fleet.name` of its own."
+    with _hold(_machine_lock(f"cell named {(name or '').casefold()}"), what, folder, advice):
+        yield
+
+
+def _machine_lock(key: str) -> Path:
+    return Path(
+        tempfile.gettempdir(), f"cellconsole-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16]}.lock"
+    )
+
+
+@contextmanager
+def _hold(path: Path, what: str, folder: Folder, advice: str = "") -> Iterator[None]:
     lock, note = FileLock(path, mode=0o666), path.with_suffix(".holder")
     try:
         lock.acquire(timeout=0.2)
@@ -46,7 +63,9 @@ def _hold(path: Path, what: str, folder: Folder) -> Iterator[None]:
         holder = "another console"
         with suppress(OSError):
             holder = note.read_text("utf-8", "replace")[:500] or holder
-        raise Held(f"{what} is in use by {holder}. Close that console, or use `cellconsole watch`.") from None
+        raise Held(
+            f"{what} is in use by {holder}. Close that console, or use `cellconsole watch`.{advice}"
+        ) from None
     try:
         with suppress(OSError, KeyError):  # The note is a courtesy: a full disk must not stop a resume.
             note.unlink(missing_ok=True)

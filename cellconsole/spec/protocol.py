@@ -91,7 +91,8 @@ class Policy(Named):
 class Task(Named):
     instruction: Annotated[str, Field(max_length=1000)] = ""
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
-    min_seconds: Annotated[float, Field(ge=0, le=86_400)] = 0  # A success signal before this is not trusted.
+    # Unattended, a success signal before this waits for a person. Left out, it is one second.
+    min_seconds: Annotated[float, Field(ge=0, le=86_400)] | None = None
     max_seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # A slower success is a failure.
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
     threshold: Proportion | None = None  # In place of the pass rule's.
@@ -106,7 +107,7 @@ class Task(Named):
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.min_seconds >= min(self.time_limit, self.max_seconds or self.time_limit):
+        if (self.min_seconds or 0) >= min(self.time_limit, self.max_seconds or self.time_limit):
             raise KeyProblem("no success could be that slow. Lower it.", "min_seconds")
         states = () if isinstance(self.start_states, dict) else self.start_states
         known = {str(each) for at, state in enumerate(states, 1) for each in (at, state.get("name", at))}

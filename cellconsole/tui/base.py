@@ -6,6 +6,7 @@ from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
+from cellconsole.tui.hangup import terminating_without_terminal
 from cellconsole.util.errors import CheckError, ConsoleError
 
 Result = TypeVar("Result")
@@ -32,8 +33,14 @@ class BaseApp(App[Result]):
     def failure(self) -> Exception | None:
         return self._exception
 
+    def run_on_terminal(self) -> Result | None:
+        """Run until the app exits. If the terminal closes first, the process is told to end."""
+        with terminating_without_terminal():
+            return self.run()
+
     def run_to_end(self) -> Result | None:
-        result = self.run()
+        """Run on the terminal, and raise whatever made the screen fail."""
+        result = self.run_on_terminal()
         if isinstance(self.failure, ConsoleError):
             raise self.failure
         if self.failure:

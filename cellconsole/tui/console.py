@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.screen import Screen
 
 from cellconsole.runner.commands import LogSafety, OperatorCommand, Press, ScoreTrial, ShowResults
-from cellconsole.runner.keyguard import HELD, QUIET_GAP, RETRACTED
+from cellconsole.runner.keyguard import HELD, QUIET_GAP
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
 from cellconsole.session.events import Score
@@ -135,11 +135,15 @@ class ConsoleApp(BaseApp[None]):
         if action in ("help", "quit"):
             self.call_later(self.run_action, action)
         elif action and event.button == 1 and (action == "abort" or len(self.screen_stack) == 1):
-            objection = self._filter.objection("click", action, event.time, stray=False)
+            objection = self._filter.objection("click", action, event.time)
             self._act(action, event.time, objection)
 
     def _hears(self, event: events.Event) -> bool:
-        """Called on the terminal's own thread, since a stalled terminal holds up the screen's."""
+        """Time every key, send an abort at once, and drop input that waited through a stall.
+
+        It is called on the thread that reads the terminal, since a stalled terminal holds up the screen's.
+        True keeps the event from the screen.
+        """
         if isinstance(event, events.Key):
             self._filter.guard.hear(event.time)
             if self._aborts(event):
@@ -157,26 +161,29 @@ class ConsoleApp(BaseApp[None]):
         return False
 
     def _take(self, event: events.Key) -> bool:
-        """Every key passes here first, whichever screen is on top."""
+        """Act on a key or drop it, whichever screen is on top. False leaves it to that screen."""
         key, in_dialog = key_name(event), len(self.screen_stack) > 1
         action = self._keys.action(key)
         ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
         picker = self.screen if not ours and isinstance(self.screen, Picker) else None
         pedal = bool(picker and self._keys.keys["next"] and key not in picker.choices)
-        picks = picker is not None and (event.is_printable or pedal)
-        if (picks or (ours and action not in (None, "abort"))) and not is_function_key(key):
-            self._filter.wait_out(action if ours else None, event.time)
+        picks = picker is not None and (event.is_printable or pedal or key == "enter")
+        text_key = (picks or (ours and action not in (None, "abort"))) and not is_function_key(key)
+        moves = text_key and self._may_move_robot(action if ours else None)
+        if text_key:
+            self._filter.wait_for_silence(event.time, moves=moves)
         stray = action is None and event.is_printable and not in_dialog
-        objection = self._filter.objection(key, action if ours else None, event.time, stray=stray)
+        objection = self._filter.objection(
+            key, action if ours else None, event.time, stray=stray, moves=moves
+        )
         if self._aborts(event):
             return True
-        if objection == RETRACTED and action != "abort":
-            self._runner.send(Press(Action.RETRACT))
-            self._say(objection)
-        elif action and ours:
+        if picks and objection in (None, HELD):
+            self._say(None)
+        if action and ours:
             self._act(action, event.time, objection)
         elif picks and objection not in (None, HELD):
-            pass
+            self._say(objection)
         elif picker and pedal and action == "next":
             picker.choose()
         elif picker and pedal and action in _PEDAL_MOVES:
@@ -185,17 +192,26 @@ class ConsoleApp(BaseApp[None]):
             return False
         return True
 
+    def _may_move_robot(self, action: str | None) -> bool:
+        """Whether motion can follow this action with no further key. None is a choice in a dialog."""
+        view = self._runner.view
+        if action in MOVES or view is None:
+            return action in MOVES
+        if action == "pause":
+            return bool(view.autoplay)
+        scores = action in _OUTCOMES or (action is None and view.step in (Step.SCORE, Step.ASK))
+        return scores and (view.automatic_reset or bool(view.autoplay))
+
     def _act(self, action: str, at: float, objection: str | None) -> None:
         if objection and action != "abort":
             if action in _ASKING or (action == "failure" and self._ask.needs_more("failure", self.shown)):
                 self._filter.refuse(action)
             return self._say(objection)
-        step = self.shown.step if self.shown else None
-        self._filter.guard.acted(at, moves=action in MOVES and step in (Step.RESET, Step.START))
+        self._filter.guard.acted(at)
         return self.perform(action, at)
 
     def _logs_safety(self) -> bool:
-        """In a dialog. An intervention does not wait for the operator to close the rubric."""
+        """Whether the safety keys work behind this dialog. Nobody should have to close the rubric first."""
         view = self._runner.view
         return isinstance(self.screen, Pager) or bool(
             view and view.moving and isinstance(self.screen, Picker)

@@ -1,13 +1,13 @@
-"""Deciding which input counts: not what waited through a stall, was scanned, or answers no question."""
+"""Deciding which keys count: not those of a scanned text, nor answers to questions that were never asked."""
 
 import time
 from threading import Event
 
 from cellconsole.runner.keyguard import FOLLOWED_UP, KeyGuard
-from cellconsole.tui.keys import MOVES
 
 _ANSWER_WITHIN = 5.0  # Seconds in which a key may be the answer to a question that was never asked.
 _SCORES = ("failure", "void")
+_LOOK = 0.01  # Seconds between looks for a further key.
 
 
 class KeyFilter:
@@ -17,15 +17,17 @@ class KeyFilter:
         self.guard = KeyGuard(quiet_gap)
         self._refused: tuple[str, float] | None = None
 
-    def wait_out(self, action: str | None, at: float) -> None:
-        """Until it shows whether more keys follow. Not awaited, or a redraw could make the key later."""
-        while wait := self.guard.wait_after(at, time.monotonic(), moves=action in MOVES):
-            Event().wait(wait)
+    def wait_for_silence(self, at: float, *, moves: bool) -> None:
+        """Block until it shows whether more keys follow. If it were awaited, a redraw could delay the key."""
+        while wait := self.guard.wait_after(at, time.monotonic(), moves=moves):
+            Event().wait(min(wait, _LOOK))
 
-    def objection(self, key: str, action: str | None, at: float, *, stray: bool) -> str | None:
-        """Call for every press. `action` is None for one that a dialog takes."""
+    def objection(
+        self, key: str, action: str | None, at: float, *, stray: bool = False, moves: bool = False
+    ) -> str | None:
+        """Why this press is dropped, if it is. Call for every press; `action` is None in a dialog."""
         refused, self._refused = self._refused, None
-        objection = self.guard.objection(key, at, stray=stray, moves=action in MOVES)
+        objection = self.guard.objection(key, at, stray=stray, moves=moves)
         if refused and action and at - refused[1] < _ANSWER_WITHIN:
             # After a score, the answers are digits or a pedal's. Any key may answer another question.
             answers = refused[0] not in _SCORES or key.isdigit() or action == "next"

@@ -65,6 +65,9 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             return Prompt(
                 "RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again or put_off
             )
+        case Step.LOADING if view.timing_loads:
+            why = "This is done once, so that later waits do not tell the policies apart."
+            return Prompt("WAIT", "wait", "Timing how long each policy takes to load. Nothing moves.", why)
         case Step.START:
             return Prompt(
                 "READY",
@@ -82,7 +85,8 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             if "success" not in view.outcomes and "void" in view.outcomes:
                 only = " Void it only if the robot never moved."
             ending = _ENDINGS.get(view.ending or "") or ("It was too slow." if view.too_slow else "")
-            detail = f"{unseen}{ending or ('' if unseen else view.alert or '')}{only}".strip()
+            cause = view.why_a_person_scores or ending or ("" if unseen else view.alert or "")
+            detail = f"{unseen}{cause}{only}".strip()
             return Prompt("SCORE", "trouble" if unseen else "act", f"Score it: {choices}.", detail)
         case Step.STOP:
             follows = f"{key('unblind')} {'shows the results' if is_named(view) else 'unblinds'}."

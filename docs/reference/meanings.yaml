@@ -50,7 +50,7 @@ Task:
   name: Its name in the results.
   instruction: What the operator, the grader and the policy are told.
   time_limit: Seconds after which the episode is stopped.
-  min_seconds: The cell's success signal is not trusted sooner than this.
+  min_seconds: Unattended, a success that the cell signals sooner than this waits for a person. Left out, it is 1 second; 0 trusts every signal.
   max_seconds: A success that takes longer is a failure.
   start_states: "A list that is gone through in turn, or ranges such as `{x_mm: [-40, 40]}`."
   threshold: This task's own bar, in place of the pass rule's.
@@ -94,7 +94,7 @@ CellFile:
   settings: The settings of `mujoco`, `opcua`, `ros2` or your own driver, under its name.
   commands: How programs on this PC are driven.
   openpi: Where the robot's openpi client connects.
-  load_time: Every load is padded to this many seconds, so that the wait does not give the policy away.
+  load_time: Every load is padded to this many seconds, so that the wait does not give the policy away. Left out or 0, the console measures it each time it opens.
   load_during_reset: Load the policy while the scene is reset. Set it only if loading moves nothing.
   automatic_reset: "`guarded` lets the reset follow the score. Set it only if nobody can reach into the cell."
   notify: A command that tells people.

@@ -41,6 +41,24 @@ class Rude(AcmeArm):
             os._exit(3)
         time.sleep(600)
 
+class Careless(AcmeArm):
+    class Settings(AcmeArm.Settings):
+        starts: str = "started()"
+        returns: str = "halt.wait(12) and drivers.Episode('abort')"
+
+    def select(self, order, halt):
+        return lambda: "a value that cannot be pickled"
+
+    def reading(self):
+        import numpy as np
+        return drivers.Reading(sampled=np.False_, epoch=np.int64(0))
+
+    def run(self, order, receipt, halt, started):
+        import numpy as np
+        names = {**globals(), **locals()}
+        eval(self.settings.starts, names)
+        return eval(self.settings.returns, names)
+
 class NoAbort(drivers.RunsEpisodes):
     def run(self, order, receipt, halt, started): ...
 """
@@ -54,7 +72,7 @@ def installed(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, source], check=True)
     (home / "site" / "rude.py").write_text(RUDE)
     with next((home / "site").glob("*.dist-info/entry_points.txt")).open("a") as points:
-        points.write("rude = rude:Rude\nno_abort = rude:NoAbort\n")
+        points.write("rude = rude:Rude\ncareless = rude:Careless\nno_abort = rude:NoAbort\n")
     return home / "site"
 
 
@@ -110,6 +128,38 @@ def test_bad_manners_cost_neither_the_log_nor_the_blind(tmp_path, capfd, monkeyp
     shown = f"{view} {capfd.readouterr()} {rig.folder.events.read_text()} {rig.folder.status.read_text()}"
     assert verify_session(rig.folder).ok and not [each for each in PLANTED if each["name"] in shown]
     assert "loading" in (rig.folder.sealed / "driver-rude.log").read_text()
+
+
+def careless_episode(folder, time_limit, **settings):
+    cell = wired(folder, "careless", **settings) | {"load_time": 0.001}
+    with Rig(folder, cell=cell, tasks=[{"name": "tray", "time_limit": time_limit}]) as rig:
+        ticket = rig.ready()
+        rig.press(Action.START)
+        until(lambda: rig.state.attempts[ticket].episode or rig.runner.finished)
+    assert verify_session(rig.folder).ok
+    return rig.state.attempts[ticket].episode
+
+
+@pytest.mark.parametrize("starts", ["started(time.time())", "None", "started(1.0)", "started('now')"])
+def test_the_time_limit_holds_whatever_a_driver_says_of_the_start(tmp_path, starts):
+    episode = careless_episode(tmp_path, 0.5, starts=starts)
+    assert episode.ending == "timeout" and 0.5 <= episode.seconds < 12
+
+
+@pytest.mark.parametrize(
+    ("returns", "ending", "signal", "seconds"),
+    [
+        ("drivers.Episode('finished', np.True_, seconds=np.float32(1.5))", "finished", True, 1.5),
+        ("drivers.Episode(np.str_('finished'), 0, seconds=time.time())", "finished", False, None),
+        ("drivers.Episode('finished', seconds=float('nan'))", "finished", None, None),
+        ("drivers.Episode('finished', 0.7)", "interrupted", None, None),
+        ("drivers.Episode('success')", "interrupted", None, None),
+    ],
+)
+def test_what_a_driver_returns_is_coerced_or_is_its_fault(tmp_path, returns, ending, signal, seconds):
+    episode = careless_episode(tmp_path, 60, returns=returns)
+    assert (episode.ending, episode.signal) == (ending, signal)
+    assert episode.seconds == seconds if seconds else 0 <= (episode.seconds or 0) < 60
 
 
 @pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])

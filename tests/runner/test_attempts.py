@@ -75,7 +75,7 @@ def test_a_held_key_never_gets_through():
     assert not guard.objection("space", repeats[-1] + 1)
 
 
-@pytest.mark.parametrize(("pace", "moves"), [(0.0001, True), (0.016, True), (0.008, False)])
+@pytest.mark.parametrize(("pace", "moves"), [(0.0001, True), (0.016, True), (0.19, True), (0.008, False)])
 @pytest.mark.parametrize("words", ["r12345", " abc", "rr-100", "4440123"])
 def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
     guard, now, said = KeyGuard(), 0, set()
@@ -87,8 +87,16 @@ def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
             if now >= at and not guard.wait_after(at, now, moves=moves):
                 break
             now += 0.001
-        said.add(guard.objection(key, at))
+        said.add(guard.objection(key, at, moves=moves))
     assert said == {TYPED}
+
+
+def test_a_lone_text_key_moves_the_robot_after_a_fifth_of_a_second():
+    guard = KeyGuard()
+    guard.hear(0)
+    assert guard.wait_after(0, 0.19, moves=True) and not guard.wait_after(0, 0.2, moves=True)
+    guard.hear(0.21)
+    assert guard.objection("space", 0, moves=True) is None
 
 
 def test_a_pedal_that_bounces_is_dropped_as_a_paste_would_be():
@@ -283,7 +291,12 @@ def test_a_guarded_reset_follows_a_score_but_never_an_abort(tmp_path):
 
 
 def test_unattended_running_scores_by_the_signal_and_reaches_the_decision(tmp_path):
-    with Rig(tmp_path, rates=[0, 1], cell={"automatic_reset": "guarded"}) as rig:
+    with Rig(
+        tmp_path,
+        rates=[0, 1],
+        tasks=[{"name": "tray", "min_seconds": 0}],
+        cell={"automatic_reset": "guarded"},
+    ) as rig:
         rig.press(Action.AUTOPLAY, Step.RESET)
         status = rig.wait(Step.STOP).status
     assert (status["decision"], status["trials_done"]) == ("difference", 14)

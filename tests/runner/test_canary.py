@@ -97,6 +97,7 @@ def test_a_declared_event_halts_unattended_running_first_and_then_rolls_back(tmp
     keys = {
         "canary": {"fraction": 0.5, "rollback_on": {"protective_stop": 1}},
         "trials_per_task_per_condition": 60,
+        "tasks": [{"name": "tray", "min_seconds": 0}],
     }
     with Rig(tmp_path, cell={"automatic_reset": "guarded"}, **keys) as rig:
         rig.press(Action.AUTOPLAY, Step.RESET)

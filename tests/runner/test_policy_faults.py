@@ -1,4 +1,4 @@
-"""A policy that loads slowly or not at all, and a success signal that comes too soon."""
+"""A policy that loads slowly or not at all."""
 
 import sys
 
@@ -79,15 +79,6 @@ def test_a_block_that_was_put_off_is_taken_by_the_rule_when_it_is_run(tmp_path):
     assert TrialScheduler(LiveStudy(session)).next().block.block == 2
     play(session, lambda order: True)
     assert [block.number for block in LiveStudy(session).study.blocks] == [2, 3, 1]
-
-
-def test_a_signal_that_comes_too_soon_waits_for_a_person(tmp_path):
-    hasty = [{"name": "tray", "min_seconds": 30}]
-    with Rig(tmp_path, tasks=hasty, cell={"automatic_reset": "guarded"}) as rig:
-        rig.press(Action.AUTOPLAY, Step.RESET)
-        view = until(lambda: rig.view.needs_person and rig.view)
-        assert (view.step, view.signal, rig.state.totals.trials) == (Step.SCORE, None, 0)
-        assert "needs a score" in view.status["alert"]
 
 
 def test_the_scene_can_be_reset_again_from_ready(tmp_path):

@@ -1,8 +1,10 @@
 """What happens around a real console in mid-episode: the robot stops, the log holds, the session resumes."""
 
+import os
 import resource
 import signal
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -50,6 +52,37 @@ def test_a_console_that_goes_away_leaves_the_robot_stopped(tmp_path, how):
             assert b"Traceback" not in terminal.output
         resumes(cell, "confirm")
         assert [each.score.void_reason for each in attempts(cell)] == ["interrupted"]
+
+
+def test_a_terminal_that_closes_with_no_signal_is_a_hang_up(tmp_path):
+    """As under `make`, where the signal goes to the program that leads the terminal's session."""
+    leader = ["sh", "-c", 'trap "" HUP; "$@"; exit', "sh"]
+    with floor(tmp_path, ENDLESS) as cell:
+        with Terminal([*leader, *cell.run]) as terminal:
+            cell.start(terminal)
+            until(lambda: cell.robot.moving == "episode")
+            terminal.close()
+            try:
+                terminal.process.wait(20)
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(terminal.process.pid, signal.SIGKILL)
+            assert (cell.robot.moving, cell.status["console"]) == (None, "closed")
+        resumes(cell, "confirm")
+        assert [each.score.void_reason for each in attempts(cell)] == ["interrupted"]
+
+
+def test_a_slow_scanner_moves_nothing(tmp_path):
+    with floor(tmp_path, INSTANT, cell={"automatic_reset": "guarded"}) as cell, cell.console() as terminal:
+        terminal.see("Stand clear")
+        # In a guarded cell the reset follows the score, so a score key moves the robot too.
+        for moved, (phase, text) in enumerate([("reset", "r-47"), ("start", " ab"), ("score", "s-47")]):
+            cell.wait(phase)
+            time.sleep(0.1)
+            terminal.scan(text, 0.07)
+            time.sleep(QUIET_GAP + 0.2)  # Or the next key would count as part of this text.
+            assert (cell.status["phase"], len(cell.robot.motions)) == (phase, moved)
+            cell.step(terminal, phase, text[0])
 
 
 def test_the_time_limit_holds_while_the_terminal_reads_nothing(tmp_path):

@@ -28,7 +28,7 @@ _FPS = 15
 
 
 class PhysicsCell(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene):
-    success_signal = True
+    success_signal = exact_signal = True
 
     class Settings(drivers.Settings):
         environment: str = "cellconsole.cell.drivers.pick_and_place:PickAndPlace"  # Called with no arguments.
