@@ -16,7 +16,7 @@ from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
 from cellconsole.runner.unattended import Unattended, may_run_unattended
 from cellconsole.runner.view import AutoOperator, Console
-from cellconsole.session.folder import Folder, clear_old_checkpoints, refuse_if_moved, remember
+from cellconsole.session.folder import Folder, refuse_if_moved, remember
 from cellconsole.session.frozen import protocol_folder
 from cellconsole.session.locks import hold_cell, hold_cell_by_name, hold_session
 from cellconsole.session.moves import noticing_a_move
@@ -107,7 +107,6 @@ def locked_session(
     joining: "Joining | None" = None,
 ) -> Iterator[Session]:
     """Open the folder's session, or lock the plan into a new one. `opened` spares reading a log twice."""
-    clear_old_checkpoints()
     refuse_if_moved(folder)
     frozen_beside = None
     if joining and not folder.holds_session:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -43,14 +42,6 @@ def sessions_home() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("cellconsole", appauthor=False) / "sessions"
-
-
-def clear_old_checkpoints() -> None:
-    """Release 0.1.0 kept a cache of long sessions, with results by policy in it. Nothing reads it now."""
-    import platformdirs
-
-    cache = platformdirs.user_cache_path("cellconsole", appauthor=False)
-    shutil.rmtree(cache / "checkpoints", ignore_errors=True)
 
 
 def new_folder(name: str) -> Folder:

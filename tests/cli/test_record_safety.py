@@ -91,6 +91,7 @@ def test_no_record_is_written_over_or_into(site, target):
         "export own --archive --out archive/data/again.zip",
         "export archive/data/session --out again.zip",
         "unblind archive/data/session --by qa --reason again",
+        "simulate protocol.yaml --session archive/data/more",
         "new other/frozen/study --goal better",
         "fleet create protocol.yaml --db other/sealed/append.lock",
     ],
