@@ -7,6 +7,7 @@ import time
 import av
 
 from cellconsole.cell import handshake
+from cellconsole.runner.keyguard import MOTION_SILENCE
 from cellconsole.sim.cell import as_yaml
 from cellconsole.tui.keys import keys_file
 from cellconsole.video.encode import CODEC
@@ -58,12 +59,13 @@ def to_the_wire(cell, terminal, key, register):
 
 
 def main():
-    for name, keys in (("F6", "\x1b[17~"), ("SPACE", " ")):
-        print(f"The start key is {name}.")
-        measure(keys)
+    print("The start key is F6.")
+    measure("\x1b[17~", goal=20)
+    print(f"The start key is SPACE. As a text key it waits {1000 * MOTION_SILENCE:g} ms, so it has no goal.")
+    measure(" ", goal=None)
 
 
-def measure(start_key):
+def measure(start_key, goal):
     study = {"trials_per_task_per_condition": TRIALS, "stopping_rule": "fixed"}
     with (
         scratch() as home,
@@ -100,13 +102,13 @@ def measure(start_key):
             with av.open(clip) as container:
                 times = sorted(each.pts * each.time_base for each in container.demux() if each.size)
             owed, kept = owed + round((times[-1] - times[0]) * FPS) + 1, kept + len(times)
-    show("start key to the wire, median", 1000 * statistics.median(starts), "ms", 20)
+    show("start key to the wire, median", 1000 * statistics.median(starts), "ms", goal)
     logged = 1000 * p99([a + b for a, b in zip(syncs, trips, strict=True)])
     show(
         f"start key to the wire, p99 of {TRIALS}",
         1000 * p99(starts),
         "ms",
-        20,
+        goal,
         logged,
         "an fsync and a round trip",
     )
