@@ -34,6 +34,7 @@ class Rig:
         controller=None,
         secret=b"secret",
         autoplay=False,
+        joining=None,
         **protocol,
     ):
         self.plan = load_plan(write_protocol(folder, **protocol))
@@ -43,6 +44,7 @@ class Rig:
         self.folder, self.robot = Folder(folder / "session"), self.sim.robot
         self._cell, self._controller, self._secret = cell or {}, controller or {}, secret
         self._pilot = SimOperator(self.plan, 0) if autoplay else None
+        self._joining = joining
         self._stack, self._console_run = ExitStack(), ExitStack()
 
     def __enter__(self):
@@ -64,7 +66,7 @@ class Rig:
     def open(self):
         wiring = load_wiring(self.sim.cell_file)
         self.session = self._console_run.enter_context(
-            locked_session(self.folder, self.plan, wiring, self._secret)
+            locked_session(self.folder, self.plan, wiring, self._secret, joining=self._joining)
         )
         self.console_run = ConsoleRun(self.session, wiring, auto_operator=self._pilot)
         self.state, self.runner = self.session.state, self._console_run.enter_context(self.console_run.runner)

@@ -20,7 +20,7 @@ from cellconsole.util.text import spoken
 
 _log = logging.getLogger(__name__)
 # Unattended running halts at these steps. Only its own key starts it again.
-_HALTS_UNATTENDED = (Step.FAULT, Step.CONFIRM, Step.CHANGEOVER)
+_HALTS_UNATTENDED = (Step.FAULT, Step.CONFIRM, Step.CHANGEOVER, Step.STOP)
 # At these it waits for a key at the console, and goes on after that key. So it does for a doubtful score.
 _WAITS_FOR_A_KEY = {
     Step.PAUSED: "the end of a pause.",

@@ -46,6 +46,7 @@ _PEDAL_MOVES = {"success": -1, "failure": 1}
 _STALLED = "The console stood still. What was pressed meanwhile was dropped."
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
 _BY_KEY_ONLY = (*MOVES, *SAFETY_KINDS)
+_NOTICE_SECONDS = 2
 _RINGS = (Step.SCORE, Step.FAULT, Step.CONFIRM, Step.STOP, Step.CHANGEOVER)
 
 
@@ -178,12 +179,11 @@ class ConsoleApp(BaseApp[None]):
         )
         if self._aborts(event):
             return True
-        if picks and objection in (None, HELD):
-            self._say(None)
         if action and ours:
             self._act(action, event.time, objection)
-        elif picks and objection not in (None, HELD):
-            self._say(objection)
+        elif picker and picks and objection and objection != HELD:
+            if pedal or key in picker.choices:  # The dialog covers the band.
+                self.notify(objection, timeout=_NOTICE_SECONDS)
         elif picker and pedal and action == "next":
             picker.choose()
         elif picker and pedal and action in _PEDAL_MOVES:

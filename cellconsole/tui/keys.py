@@ -57,7 +57,7 @@ def keys_file() -> Path:
 
 
 class Keymap:
-    """A rebound key is taken from whichever action had it by default."""
+    """Which keys do each action. A rebound key is taken from whichever action had it by default."""
 
     def __init__(self, rebound: Mapping[str, tuple[str, ...]] | None = None) -> None:
         rebound = rebound or {}
@@ -83,7 +83,10 @@ class Keymap:
         return keymap
 
     def action(self, key: str) -> str | None:
-        return "abort" if key == "ctrl+c" else self._actions.get(key)
+        """The action of a key, if it has one. With Num Lock off, the number pad's 0 sends Insert."""
+        if key == "ctrl+c" or (key == "insert" and key not in self._actions and "0" in self.keys["abort"]):
+            return "abort"
+        return self._actions.get(key)
 
     def label(self, action: str) -> str:
         """The key to name on screen."""
@@ -97,7 +100,7 @@ class Keymap:
 
 
 def is_function_key(key: str) -> bool:
-    """No text sends one, so it need not wait to show that it begins none."""
+    """Whether it is one of F1, F2 and so on. No scanned text holds one, so it acts at once."""
     return bool(re.fullmatch(r"f\d+", key))
 
 
@@ -119,7 +122,7 @@ def _rebound(written: dict[str, object]) -> dict[str, tuple[str, ...]]:
         if action not in ACTIONS:
             raise ValueError(f"'{name}' is no action. {nearest(action, ACTIONS)}")
         rebound[action] = ()
-        for key in (str(each).lower() for each in keys):
+        for key in (str(given).lower() for given in keys):
             if len(key) != 1 and key not in _NAMED:
                 raise ValueError(f"{name}: '{key}' is no key. Give one character, or a name such as f5.")
             if key in _RESERVED or any(key in others for others in rebound.values()):

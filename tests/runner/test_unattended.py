@@ -5,12 +5,13 @@ import sys
 import pytest
 
 from cellconsole import api
+from cellconsole.api.fleet import Joining
 from cellconsole.runner.commands import Press, TakeBack
 from cellconsole.runner.steps import Action, Step
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.prompts import prompt
 from tests.rig import Rig
-from tests.sessions import write_protocol
+from tests.sessions import cli, write_protocol
 from tests.support import until
 
 GUARDED = {"automatic_reset": "guarded"}
@@ -36,6 +37,39 @@ def test_an_amendment_from_another_shell_does_not_set_the_robot_moving(tmp_path)
         assert (rig.view.step, rig.view.autoplay, len(rig.robot.motions)) == (Step.RESET, False, motions)
         rig.press(Action.AUTOPLAY)
         until(lambda: len(rig.robot.motions) > motions)
+
+
+@pytest.mark.slow
+def test_nor_does_an_amendment_of_a_fleet(tmp_path):
+    study, url = {"trials_per_task_per_condition": 500, "stopping_rule": "fixed"}, str(tmp_path / "fleet.db")
+
+    def amend_fleet(task):
+        protocol = write_protocol(tmp_path, tasks=[task], **study)
+        cli(
+            "fleet",
+            "amend",
+            protocol,
+            "--db",
+            url,
+            "--by",
+            "engineer",
+            "--reason",
+            "parts",
+            "--yes",
+            check=True,
+        )
+
+    cli("fleet", "create", write_protocol(tmp_path, tasks=[TRAY], **study), "--db", url, check=True)
+    with Rig(tmp_path, cell=GUARDED, joining=Joining.of(url, None, None), tasks=[TRAY], **study) as rig:
+        rig.press(Action.AUTOPLAY, Step.RESET)
+        until(lambda: len(rig.state.completed) > 1)  # So it went on after waiting for a lease.
+        amend_fleet(TRAY | {"deferred": True})
+        until(lambda: "No block that this cell can run" in (rig.view.waiting or ""))
+        motions = len(rig.robot.motions)
+        amend_fleet(TRAY)
+        until(lambda: rig.view.step is not Step.WAIT)
+        rig.send(TakeBack(0))
+        assert (rig.view.step, rig.view.autoplay, len(rig.robot.motions)) == (Step.RESET, False, motions)
 
 
 def test_a_prompt_that_a_driver_takes_back_starts_no_episode(tmp_path):

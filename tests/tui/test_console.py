@@ -1,10 +1,14 @@
 """The console, by keys, against the simulated cell."""
 
+import asyncio
+
 import pytest
+from textual import events
 
 from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.commands import ScoreTrial, SignIn
-from cellconsole.runner.steps import Step
+from cellconsole.runner.keyguard import QUIET_GAP
+from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
@@ -38,6 +42,24 @@ async def test_a_whole_session_by_keys(tmp_path):
             await eventually(lambda: rig.runner.finished)
     assert len(rig.episodes) == len(list(rig.folder.clips.glob("*.mp4"))) == 14
     assert verify_session(rig.folder).ok
+
+
+async def test_in_a_guarded_cell_a_scan_picks_no_answer_that_the_reset_would_follow(tmp_path):
+    with Rig(tmp_path, endpoint="preference", cell={"automatic_reset": "guarded"}) as rig:
+        async with console(rig, quiet_gap=QUIET_GAP) as keys:
+            await asyncio.to_thread(rig.trial)
+            await asyncio.to_thread(rig.press, Action.START, Step.START)
+            await asyncio.to_thread(rig.score, "success")
+            await keys.see("Which trial was better?")
+            scan = [events.Key(key, key if len(key) == 1 else None) for key in ("2", "7", "enter")]
+            for place, key in enumerate(scan):
+                key.time += 0.1 * place
+                keys.app._hears(key)
+            for key in scan:
+                keys.app.post_message(key)
+            await keys.see("looked like typing")
+            await keys.rest()
+            assert (rig.state.runs[1].answers, len(rig.robot.motions)) == ({}, 4)
 
 
 async def test_a_held_pedal_takes_one_step_only(tmp_path):
@@ -257,12 +279,13 @@ async def test_with_independent_graders_it_asks_for_a_name_and_warns_before_unbl
     assert rig.state.unblindings == []
 
 
-async def test_ctrl_c_aborts(tmp_path):
+@pytest.mark.parametrize("key", ["ctrl+c", "insert"])
+async def test_ctrl_c_aborts_and_so_does_the_number_pad_without_num_lock(tmp_path, key):
     with Rig(tmp_path, pace=ENDLESS) as rig:
         async with console(rig) as keys:
             await keys.episode()
             await eventually(lambda: rig.episodes)
-            await keys.press("ctrl+c")
+            await keys.press(key)
             assert (await keys.at(Step.SCORE)).ending == "abort"
 
 
