@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -22,6 +23,20 @@ CLOSING_SIGNALS = (signal.SIGTERM, signal.SIGHUP) if POSIX else (signal.SIGTERM,
 
 # An unplugged serial adapter can raise termios.error, which is no OSError.
 TERMINAL_ERRORS: tuple[type[Exception], ...] = (import_module("termios").error,) if POSIX else ()
+
+
+def video_formats(node: Path) -> set[str]:
+    """The four-letter codes of the pictures that a Linux video node offers. Raises OSError."""
+    if sys.platform != "linux":
+        raise OSError("only Linux has video nodes")
+    enumerate_formats, capture, found = 0xC0405602, 1, list[str]()  # VIDIOC_ENUM_FMT, of videodev2.h.
+    with node.open("rb", buffering=0) as device, suppress(OSError):  # An error ends the list.
+        while True:
+            answer = import_module("fcntl").ioctl(
+                device, enumerate_formats, struct.pack("II56x", len(found), capture)
+            )
+            found.append(answer[44:48].decode("latin-1"))
+    return set(found)
 
 
 def shell_word(text: object) -> str:

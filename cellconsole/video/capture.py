@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from cellconsole.spec.camera import Camera
 from cellconsole.util.passwords import resolve
+from cellconsole.video.device_nodes import require_colour
 from cellconsole.video.interfaces import CameraError
 from cellconsole.video.libraries import cv2
 from cellconsole.video.packets import packets
@@ -93,6 +94,7 @@ def frames(camera: Camera, watched: Callable[[], bool]) -> Generator[tuple[Any, 
     try:
         if not capture.isOpened():
             _require_trust(str(source))
+            require_colour(source)
             raise ConnectionError("it could not be opened")
         _skip_backlog(capture)
         while True:

@@ -9,7 +9,7 @@ import pytest
 
 from cellconsole.cell.doctor import size_warnings
 from cellconsole.spec.camera import Camera
-from cellconsole.video import encode
+from cellconsole.video import device_nodes, encode
 from cellconsole.video.check import CameraCheck, check_camera
 from tests.support import need
 
@@ -45,3 +45,22 @@ def test_a_missing_encoder_is_named(camera, monkeypatch):
     monkeypatch.setattr(encode, "ENCODER", "libnone")
     found = check_camera(Camera(name="ip", source=camera.url), print, seconds=0.3)
     assert "no H.264 encoder" in found.problem.message
+
+
+@pytest.mark.parametrize(("source", "named"), [(900, True), (901, True), (903, False), (904, False)])
+def test_a_depth_cameras_other_nodes_are_told_from_its_colour_picture(tmp_path, monkeypatch, source, named):
+    """No such nodes exist. Each has its USB interface, and the formats that it offers."""
+    nodes = {
+        "video900": ("2-1/2-1:1.0", {"Z16 "}),
+        "video901": ("2-1/2-1:1.0", {"GREY", "UYVY"}),
+        "video902": ("2-1/2-1:1.3", {"YUYV"}),
+        "video903": ("2-2/2-2:1.0", {"MJPG"}),
+        "video904": ("2-3/2-3:1.0", {"GREY"}),
+    }
+    for name, (interface, _) in nodes.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "device").symlink_to(tmp_path / "usb" / interface)
+    monkeypatch.setattr(device_nodes, "SYS", tmp_path)
+    monkeypatch.setattr(device_nodes, "video_formats", lambda node: nodes[node.name][1])
+    problem = check_camera(Camera(name="wrist", source=source), print).problem
+    assert ("at /dev/video902." in problem.remedy, "cable" in problem.remedy) == (named, not named)
