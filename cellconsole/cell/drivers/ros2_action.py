@@ -40,7 +40,7 @@ class Action:
     ) -> None:
         self.name, self._kind, self._dial, self._patience, self._log = name, kind, dial, patience, log
         self._statuses: dict[str, int] = {}  # By goal id, as last published.
-        self.unanswered = False  # The last goal has had no result, so a slow server may yet take it up.
+        self.unanswered = False  # The last goal was not seen accepted, so a slow server may yet take it up.
 
     @property
     def busy(self) -> bool:
@@ -78,7 +78,7 @@ class Action:
             while not wait([reply], _LOOK).done:
                 now = time.monotonic()
                 if not begun and self._statuses.keys() - earlier:
-                    begun = True
+                    begun, self.unanswered = True, False
                     accepted()
                 stopping = stopping or should_stop() or not (link.is_open and stopper.is_open)
                 if stopping and now - cancelled_at > _AGAIN:
