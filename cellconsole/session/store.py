@@ -57,7 +57,7 @@ class Session:
         self.started = self.state.started
         if self.started.rule_version > RULE_VERSION:
             raise CheckError(f"{folder.path} uses a stop rule from a later cellconsole. Upgrade it.")
-        self._versions = [first_version(frozen_plan(folder, self.state))]
+        self._versions = [first_version(frozen_plan(folder, self.state).as_read_by(self.started.software))]
         self._require_planned_blocks()
         self.signs = inventory.signs(self.log, self.state)
         if self.signs.found and not as_found:
@@ -69,6 +69,7 @@ class Session:
         for amendment in self.state.amendments[len(self._versions) - 1 :]:
             earlier = [each for old in reversed(self._versions) for each in old.written.protocol.policies]
             written = frozen_plan(self.folder, self.state, len(self._versions), earlier)
+            written = written.as_read_by(self.started.software)
             self._versions.append(next_version(self._versions[-1], written, amendment.blocks))
         return self._versions
 
@@ -185,7 +186,8 @@ class Session:
                 keep_protocol_folder(self.folder, plan)
         version = self.versions[-1]
         known = [*plan.protocol.policies, *version.written.protocol.policies]
-        if (given := with_passwords(without_passwords(plan), known)).protocol != version.written.protocol:
+        given = with_passwords(without_passwords(plan), known).as_read_by(self.started.software)
+        if given.protocol != version.written.protocol:
             with _writing(self.folder):
                 keep_passwords(self.folder, plan, len(self.versions) - 1)
             self._versions[-1] = replace(version, written=given, plan=next_version(version, given, 0).plan)

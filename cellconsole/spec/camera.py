@@ -7,6 +7,7 @@ from unicodedata import category
 from pydantic import AfterValidator, Field, PlainValidator
 
 from cellconsole.spec.model import Model
+from cellconsole.spec.typed import plain
 
 
 def _name(written: str) -> str:
@@ -23,7 +24,7 @@ DeviceName = Annotated[str, AfterValidator(_name)]
 def _source(written: Any) -> int | str:
     if isinstance(written, str) and written.strip():
         return int(written) if written.strip().isdecimal() else written.strip()
-    if type(written) is int and written >= 0:
+    if type(written := plain(written)) is int and written >= 0:
         return written
     raise ValueError("expected a camera's index such as 0, its path, or an rtsp:// or http:// address.")
 

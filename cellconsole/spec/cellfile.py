@@ -10,6 +10,7 @@ from cellconsole.spec.camera import Camera, DeviceName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model
 from cellconsole.spec.profile import Address, Baud, Exchange, Parity, Seconds, Unit, Word
 from cellconsole.spec.protocol import ApiKey, Environment, Policy
+from cellconsole.spec.typed import plain
 
 Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
@@ -40,7 +41,7 @@ def _port(written: Any) -> int | str | None:
     if isinstance(written, str):
         written = written.strip()
         written = int(written) if re.fullmatch(r"[0-9]{1,9}", written) else written
-    if written is None or (type(written) is int and 0 < written < 65536):
+    if written is None or (type(written := plain(written)) is int and 0 < written < 65536):
         return written
     if not isinstance(written, str) or not written or not written.isprintable():
         raise ValueError("give a TCP port from 1 to 65535, or a serial port such as /dev/ttyUSB0.")

@@ -9,12 +9,14 @@ from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.redacted import redacted, without_arguments
 from cellconsole.spec.rubric import Rubric, read_rubric
+from cellconsole.spec.typed import plain
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
 from cellconsole.util.passwords import redacting_errors
 
 PROTOCOL_FILE = "protocol.yaml"
 RUBRIC_FILE = "rubric.md"
+_FORGOT_TYPING = ("0.1.0", "0.2.0")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,15 @@ class Plan:
     files: dict[str, bytes]  # The bytes that were read, by their names under `frozen/`.
     task_rubrics: dict[str, Rubric] = field(default_factory=dict)
     folder: Path = field(default=Path(), compare=False)  # Where the protocol lay.
+
+    def as_read_by(self, software: str) -> "Plan":
+        """The first releases read a condition of 0.50 as 0.5. Their studies keep those labels."""
+        if software not in _FORGOT_TYPING:
+            return self
+        conditions = tuple(
+            {axis: plain(value) for axis, value in values.items()} for values in self.protocol.conditions
+        )
+        return replace(self, protocol=self.protocol.model_copy(update={"conditions": conditions}))
 
     def rubric_of(self, task: str) -> Rubric:
         return self.task_rubrics.get(task, self.rubric)
@@ -41,7 +52,9 @@ def rubric_file(task: str) -> str:
 
 def load_plan(path: Path) -> Plan:
     refuse_folder(path, "protocol")
-    return plan_from(Source.read(path), lambda name, written: Source.read(written))
+    source = Source.read(path)
+    source.refuse_no_break_space()  # With one, `- start_state: perturbed` would be a valid name.
+    return plan_from(source, lambda name, written: Source.read(written))
 
 
 def without_passwords(plan: Plan) -> Plan:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, plain_key
 from cellconsole.spec.terms import Display, Endpoint, SafetyKind, Scalar
+from cellconsole.spec.typed import Typed, plain
 from cellconsole.util.passwords import names_variable
 
 MAX_POLICIES = 8
@@ -33,8 +34,8 @@ Incident = Literal["abort", "policy_error", "safety_stop", "human_help"]
 
 
 def _values(written: Any) -> Values:
-    if isinstance(written, str):
-        return {"name": written}
+    if isinstance(written, str | int | float) and not isinstance(written, bool):
+        return {"name": str(written)}
     if not isinstance(written, dict):
         raise ValueError("expected a name, or keys with values such as {lighting: dim}.")
     for key, value in written.items():
@@ -43,13 +44,21 @@ def _values(written: Any) -> Values:
     return {str(key): value for key, value in written.items()}
 
 
+def _start_state(written: Any) -> Values:
+    """Its name is text. Its other values are settings for a fixture, and are logged as numbers."""
+    return {
+        key: str(value) if key == "name" and isinstance(value, Typed) else plain(value)
+        for key, value in _values(written).items()
+    }
+
+
 def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
     if isinstance(written, list):
-        return tuple(_values(state) for state in written)
+        return tuple(map(_start_state, written))
     if not isinstance(written, dict):
         raise ValueError("expected a list of start states, or ranges such as {x_mm: [-40, 40]}.")
     for key, ends in written.items():
-        numbers = isinstance(ends, list) and all(type(end) in (int, float) for end in ends)
+        numbers = isinstance(ends, list) and all(type(plain(end)) in (int, float) for end in ends)
         if not (numbers and len(ends) == 2 and -1e300 < ends[0] < ends[1] < 1e300):
             raise KeyProblem("expected a range as [lowest, highest], such as [-40, 40].", str(key))
     return {str(key): (float(low), float(high)) for key, (low, high) in written.items()}
@@ -88,6 +97,11 @@ class Policy(Named):
         return [str(each) for each in (self.name, self.slot, self.url, self.checkpoint) if each]
 
 
+def _photo_key(name: object) -> str:
+    """Under `photos`, YAML reads 007 as the number 7."""
+    return text.lstrip("0") if (text := str(name)).isdecimal() else text
+
+
 class Task(Named):
     instruction: Annotated[str, Field(max_length=1000)] = ""
     time_limit: Annotated[float, Field(gt=0, le=86_400)] = 120  # seconds
@@ -102,16 +116,18 @@ class Task(Named):
     deferred: bool = False  # Its blocks wait until an amendment takes it up again.
 
     def photo_of(self, scene: int, start_state: Values) -> str | None:
-        keys = (str(start_state.get("name")), str(scene))
-        return next((path for key, path in self.photos.items() if str(key) in keys), self.photo)
+        keys = (_photo_key(start_state.get("name")), str(scene))
+        return next((path for key, path in self.photos.items() if _photo_key(key) in keys), self.photo)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if (self.min_seconds or 0) >= min(self.time_limit, self.max_seconds or self.time_limit):
             raise KeyProblem("no success could be that slow. Lower it.", "min_seconds")
         states = () if isinstance(self.start_states, dict) else self.start_states
-        known = {str(each) for at, state in enumerate(states, 1) for each in (at, state.get("name", at))}
-        for key in (str(key) for key in self.photos if str(key) not in known):
+        known = {
+            _photo_key(each) for at, state in enumerate(states, 1) for each in (at, state.get("name", at))
+        }
+        for key in (str(key) for key in self.photos if _photo_key(key) not in known):
             raise KeyProblem("no listed start state has this name or number.", "photos", key)
         return self
 

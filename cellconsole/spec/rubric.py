@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import Field, StrictInt, model_validator
 
 from cellconsole.spec.model import KeyProblem, Model, Name, Named
+from cellconsole.spec.typed import Typed
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
 
@@ -30,8 +31,8 @@ class Questions(Model):
 
     @classmethod
     def expand(cls, written: Any) -> Any:
-        if isinstance(written, dict) and isinstance(written.get("version"), float):
-            raise KeyProblem("YAML reads 1.10 as 1.1. Put the version in quotes.", "version")
+        if isinstance(written, dict) and isinstance(written.get("version"), Typed):
+            return written | {"version": str(written["version"])}
         return {} if written is None else written
 
     @model_validator(mode="after")

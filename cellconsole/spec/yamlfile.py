@@ -10,14 +10,18 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from cellconsole.spec.model import KeyProblem, StrayKey, plain_key
+from cellconsole.spec.typed import TAG, TypedConstructor
 from cellconsole.spec.yamlnodes import MAX_BYTES, compose
 from cellconsole.util.decoding import decode
 from cellconsole.util.errors import InputError
 
 _MOST_ERRORS = 10
+_WHOLE = re.compile(r"\s*[+-]?[0-9]{1,18}\s*")
+# In an indent, or after an entry's dash or a key's colon. Text that is pasted from a document often has one.
+_NO_BREAK_SPACE = re.compile(r"^ *+(- ++)*+(-|[\w-]++:|[^{\n]*+\{[^}\n]*:)?[\xa0\u202f]", re.MULTILINE)
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -45,6 +49,15 @@ class Source:
     def text(self) -> str:
         return decode(self.path, self.content, "utf-8", "Save the file as UTF-8.")
 
+    def refuse_no_break_space(self) -> None:
+        """YAML takes one for a letter, so a key and its value become one word."""
+        if found := _NO_BREAK_SPACE.search(text := self.text):
+            line = text.count("\n", 0, found.start()) + 1
+            raise InputError(
+                f"{self.path}:{line}: this line has a no-break space, which looks like a space but is none. "
+                "Type its spaces again."
+            )
+
 
 @dataclass(frozen=True)
 class Document:
@@ -53,18 +66,18 @@ class Document:
     path: Path
     data: Any
     root: Node
-    below: tuple[str, ...] = ()  # Where in the file `data` lies.
+    below: tuple[str, ...] = ()  # Where in the file the part lies that is validated.
 
     @classmethod
     def parse(cls, source: Source, text: str | None = None) -> "Document":
         """Parse the file, or `text` where only a part is YAML."""
-        yaml = YAML(typ="safe", pure=True)
         try:
-            root = compose(source.path, source.text if text is None else text, yaml)
+            root = compose(source.path, source.text if text is None else text, _yaml())
             if root is None:
                 raise InputError(f"{source.path}:1: the file is empty. Write its keys, one to a line.")
-            return cls(source.path, yaml.constructor.construct_document(root), root)
+            return cls(source.path, _values(root), root)
         except MarkedYAMLError as error:
+            source.refuse_no_break_space()
             mark = error.problem_mark or error.context_mark
             raise InputError(
                 f"{source.path}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. "
@@ -78,19 +91,49 @@ class Document:
             raise InputError(f"{source.path}: not valid YAML: {error}. Put odd values in quotes.") from error
 
     def validate(self, model: type[M]) -> M:
-        try:
-            return model.model_validate(self.data)
-        except ValidationError as failure:
-            # Some are described alike, so more are taken than are shown.
-            problems = dict.fromkeys(map(self._describe, _causes(failure.errors())[: 3 * _MOST_ERRORS]))
-            raise InputError("\n".join(list(problems)[:_MOST_ERRORS])) from None
+        """YAML guesses a value's type from its look, but the model decides.
+
+        Where it wants text, a value such as 4.10 or true is the text that was typed. Where it wants a whole
+        number, "20" in quotes is one.
+        """
+        retyped: set[int] = set()
+        while True:
+            try:
+                return model.model_validate(_below(_values(self.root), self.below))
+            except ValidationError as failure:
+                errors = failure.errors()
+            before = len(retyped)
+            for error in errors:
+                self._retype(error, retyped)
+            if len(retyped) == before:
+                # Some are described alike, so more are taken than are shown.
+                problems = dict.fromkeys(map(self._describe, _causes(errors)[: 3 * _MOST_ERRORS]))
+                raise InputError("\n".join(list(problems)[:_MOST_ERRORS]))
+
+    def _retype(self, error: ErrorDetails, retyped: set[int]) -> None:
+        """Give the value the type that this error asks for. `retyped` has those that had their one change."""
+        if error["type"] not in ("string_type", "model_type", "int_type") or "[key]" in error["loc"]:
+            return
+        node = self.root
+        for step in (*self.below, *error["loc"]):
+            node = entry[1] if (entry := _child(node, step)) else node
+        if not isinstance(node, ScalarNode) or id(node) in retyped:
+            return
+        is_text = node.tag == f"{TAG}str"
+        # Of the words for nothing, only an entry of a list is text, as in [--device, null].
+        is_nothing = node.tag == f"{TAG}null" and not (
+            node.value and error["type"] == "string_type" and isinstance(error["loc"][-1], int)
+        )
+        if error["type"] == "int_type" and is_text and _WHOLE.fullmatch(node.value):
+            node.tag, node.value = f"{TAG}int", node.value.strip()
+            retyped.add(id(node))
+        elif error["type"] != "int_type" and not (is_text or is_nothing):
+            node.tag = f"{TAG}str"
+            retyped.add(id(node))
 
     def part(self, model: type[M], *path: str) -> M:
         """Validate the mapping under these keys, which may be left out."""
-        data = self.data
-        for step in path:
-            data = next((value for key, value in data.items() if plain_key(key) == step), None) or {}
-        return replace(self, data=data, below=path).validate(model)
+        return replace(self, below=path).validate(model)
 
     def error(self, message: str, *path: str | int) -> InputError:
         """An error at a key, for checks that need more than this one file."""
@@ -114,6 +157,22 @@ class Document:
 
 def load(source: Source, model: type[M]) -> M:
     return Document.parse(source).validate(model)
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = TypedConstructor
+    return yaml
+
+
+def _values(root: Node) -> Any:
+    return _yaml().constructor.construct_document(root)
+
+
+def _below(data: Any, path: Sequence[str]) -> Any:
+    for step in path:
+        data = next((value for key, value in data.items() if plain_key(key) == step), None) or {}
+    return data
 
 
 def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:

@@ -94,7 +94,13 @@ class _Composer:
         if (found := self._anchors[event.anchor]) is None:
             raise RecursionError
         self._count(event, found[1])
-        return found[0]
+        # One value may be a number in one place and text in another.
+        node = found[0]
+        return (
+            ScalarNode(node.tag, node.value, node.start_mark, node.end_mark)
+            if isinstance(node, ScalarNode)
+            else node
+        )
 
     def _count(self, event: Any, size: int) -> None:
         self._values += 1

@@ -348,3 +348,8 @@ def test_at_a_terminal_the_user_chooses(tmp_path, typed, status):
     assert done.returncode == status
     assert ("Next time, run: cellconsole analyze results.csv --blank success" in after) == (status == 0)
     assert ("Read as one row per trial: 2 policies (red 3 of 8, blue 7 of 8)" in after) == (status == 0)
+
+
+def test_a_note_below_preferences_is_no_trial(tmp_path):
+    path = saved(tmp_path, "policy_a,policy_b,preference\nx,y,B\ny,x,A\nChecked on Friday\n")
+    assert read_trials([path]).how_read[1] == "Left out: 1 row (no outcome)."

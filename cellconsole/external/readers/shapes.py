@@ -152,6 +152,8 @@ def _wide(sheet: Sheet) -> Unfolded:
 
 def _duels(sheet: Sheet) -> Unfolded:
     layout, size = sheet.layout, len(sheet.numbers)
+    # A note below the table fills only its first cell.
+    sheet.leave_out(np.all([sheet.column[at].blank() for at in layout.used - {0}], axis=0), "no outcome")
     sheet.require_policies()
     policy = end_to_end([sheet.column[at] for at in layout.policy], fold)
     sheet.leave_out(policy.codes[:size] == policy.codes[size:], "a policy against itself")
