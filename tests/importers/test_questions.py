@@ -87,6 +87,44 @@ ASKED = {
             "--section Floor --section Twin": [(9, 59), (9, 59)],
         },
     ),
+    "grouped.csv": (
+        "policy,successes,trials\nFloor,,\nred,7,9\nblue,5,9\nTwin,,\nred,2,50\nblue,4,50\n",
+        "one below another",
+        {
+            "--section Floor": [(7, 9), (5, 9)],
+            "--section Twin": [(2, 50), (4, 50)],
+            "--section Floor --section Twin": [(9, 59), (9, 59)],
+        },
+    ),
+    "untitled.csv": (
+        "policy,success\nred,7/9\n\npolicy,success\nred,2/50\n",
+        "one below another",
+        {
+            "--section table 1": [(7, 9)],
+            "--section table 2": [(2, 50)],
+            "--section table 1 --section table 2": [(9, 59)],
+        },
+    ),
+    "turned.csv": (
+        "Setup,Lid,Cap\nred,1/9,2/9\nblue,6/9,8/9\n",
+        "may be policies",
+        {
+            "--policy Setup --outcome Lid --outcome Cap": [(3, 18), (14, 18)],
+            "--outcome Lid --outcome Cap": [(7, 18), (10, 18)],
+            "--outcome Lid": [(7, 18)],
+            "--outcome Cap": [(10, 18)],
+        },
+    ),
+    "strict.csv": (
+        "policy,success,strict_success\nred,1,0\nblue,1,1\n",
+        "'success' or 'strict_success'",
+        {"--outcome success": [(1, 1), (1, 1)], "--outcome strict_success": [(0, 1), (1, 1)]},
+    ),
+    "named.csv": (
+        COUNTS + "red,lid,2,8\nred,total darkness,1,8\nred,Grand total,3,16\n",
+        "named like sums, which may be chance: row 3 (total darkness)",
+        {"--keep-sums": [(3, 16)], "--drop-sums": [(2, 8)]},
+    ),
     "setting.csv": (
         "policy,epochs,successes,trials\nred,90,8,25\nblue,90,14,25\nblue,5,1,45\n",
         "'epochs' (90, 5) splits a policy's rows",

@@ -117,6 +117,9 @@ def _shape(table: Table, sample: Sample, flags: Columns, taken: set[int]) -> Lay
     # What an outer record says of its episodes is no outcome of theirs.
     own = replace(table, header=["" if name in table.inherited else name for name in table.header])
     outcome = named or found(own, words.OUTCOME) or _nested_outcome(own)
+    rivals = [at for at, name in enumerate(own.header) if words.is_other_success(name) and at not in outcome]
+    if outcome and rivals and not named:
+        raise ambiguous(table, [outcome[0], *rivals], "outcome")
     if cells := _tallies(
         sample, (outcome or found(own, words.SUCCESSES) or found(own, words.RATE))[:1], flags
     ):
@@ -163,7 +166,10 @@ def _shape_by_content(
     if len(places) > 1 and not policy:
         if flags.success and places != free and not affixed(table, free):
             raise which_columns(table, free, [places])  # A policy that never succeeded shows no such value.
-        require_policies(table, places, sample, paired=bool(flags.pair or found(table, words.PAIR)))
+        paired = bool(flags.pair or found(table, words.PAIR))
+        # If no column names the tasks of a table of counts, its rows may be the policies.
+        turned = bool(counts) and 0 in free and 0 not in places
+        require_policies(table, places, sample, paired=paired, turned=turned)
         return _side_by_side(table, places, [], counted=bool(counts))
     # A list of fractions may as well be a position.
     if (

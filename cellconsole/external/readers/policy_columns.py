@@ -36,10 +36,13 @@ def policy_names(table: Table, places: Sequence[int]) -> list[str]:
     return names
 
 
-def require_policies(table: Table, places: list[int], sample: list[list[str]], *, paired: bool) -> None:
+def require_policies(
+    table: Table, places: list[int], sample: list[list[str]], *, paired: bool, turned: bool
+) -> None:
     """Ask, unless the names or the rows show that these columns are policies, and all of them.
 
-    `paired` is whether a column numbers pairs, which only a comparison of policies has.
+    `paired` is whether a column numbers pairs, which only a comparison of policies has. `turned` is whether
+    the first column could name the policies instead.
     """
     stems = [key(name).split("_") for name in policy_names(table, places)]
     common = set(stems[0]).intersection(*stems)
@@ -57,8 +60,12 @@ def require_policies(table: Table, places: list[int], sample: list[list[str]], *
     shown = len(named) == len(places) or (
         plain == places and (bool(named) or ((bare or paired) and not _are_stages(list(scores.values()))))
     )
-    if groups or mixed or not shown:
-        raise which_columns(table, places, groups)
+    if groups or mixed or not shown or (turned and not named):
+        question = which_columns(table, places, groups)
+        if turned:
+            flags = {"policy": table.header[0], "outcome": [table.header[at] for at in places]}
+            question.readings.insert(0, Reading("Each row is a policy, and each column a task.", flags))
+        raise question
 
 
 def which_columns(table: Table, places: list[int], groups: Sequence[list[int]] = ()) -> Question:

@@ -13,6 +13,7 @@ from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import fold, key
 from cellconsole.util.tables.table import Table
+from cellconsole.util.text import some
 
 LISTED_ROWS = 1000
 
@@ -69,12 +70,12 @@ class Sheet:
         )
 
     def leave_out_sections(self) -> None:
-        """Tables that lie one below another, each under its own title. Without titles they are one table."""
-        starts, titles = list(self.table.sections), list(self.table.sections.values())
-        if len(set(titles)) < 2:
-            return
-        titles[0] = titles[0] or "top"
+        """Tables that lie one below another. They are one table if nothing tells them apart."""
+        titled = self._sections()
+        starts, titles = list(titled), list(titled.values())
         names, chosen = list(dict.fromkeys(titles)), self.flags.section
+        if len(names) < 2:
+            return
         if not chosen:
             readings = [Reading(f"The table {name!r}.", {"section": [name]}) for name in names]
             raise Question(
@@ -84,8 +85,24 @@ class Sheet:
         for name in chosen:
             if name not in names:
                 raise InputError(f"{self.table.path} has no section {name!r}. It has {_listed(names)}.")
-        section = np.searchsorted(starts, self.numbers) - 1
+        section = np.searchsorted(starts, self.numbers, "right") - 1
         self.leave_out(~np.isin(titles, chosen)[section], "another section")
+
+    def _sections(self) -> dict[int, str]:
+        """Their titles, by the rows at which they begin."""
+        layout, sections = self.layout, dict(self.table.sections) or {0: ""}
+        repeats = False
+        if layout.shape == "counts":
+            # If a policy has two counts for one scenario, a bare header or a lone word begins a table too.
+            bare = np.all([self.column[at].blank() for at in layout.used - {0}] or [~self.kept], axis=0)
+            scenarios = self.labels([*layout.policy, *layout.task, *layout.condition] or [0]).codes[~bare]
+            if repeats := len(np.unique(scenarios)) < len(scenarios):
+                titles = np.flatnonzero(bare[:-1] & ~bare[1:]).tolist()
+                sections |= {int(self.numbers[at]): self.column[0][at] for at in titles}
+                if titles[:1] == [0]:
+                    del sections[min(sections)]
+        named = {row: title for row, title in sections.items() if title or repeats or row == min(sections)}
+        return {row: named[row] or f"table {place}" for place, row in enumerate(sorted(named), 1)}
 
     def leave_out_invalid(self) -> None:
         for at in self.marks:
@@ -108,8 +125,28 @@ class Sheet:
             elif at not in layout.policy:
                 # Where a policy has no other row, its total is all that is known of it.
                 named &= np.isin(policy, policy[~named]) | self.labels(layout.policy[:1]).blank()
+            if layout.shape == "counts":
+                unsure = named & self.kept & ~column.where(words.is_only_totals)
+                self.settle(np.flatnonzero(unsure).tolist(), "are named like sums")
+                named &= ~unsure
             totals |= named
         self.leave_out(totals, "totals")
+
+    def settle(self, rows: list[int], doubt: str) -> None:
+        """These rows may only sum up others. The flags decide, or else the user is asked."""
+        if not rows or self.flags.keep_sums:
+            return
+        if not self.flags.drop_sums:
+            labels = self.labels([*self.layout.task, *self.layout.condition] or [0])
+            listed = some([f"row {self.numbers[row]} ({labels[row][:30] or 'no name'})" for row in rows])
+            raise Question(
+                f"In {self.table.path}, these {doubt}, which may be chance: {listed}.",
+                [
+                    Reading("The rows that look like sums are trials of their own.", {"keep_sums": True}),
+                    Reading("The rows that look like sums are left out.", {"drop_sums": True}),
+                ],
+            )
+        self.leave_out(np.isin(np.arange(len(self.kept)), rows), "the sum of other rows")
 
     def policy(self, otherwise: str) -> Labels:
         """Of several likely columns, those that never vary say nothing, and the rest must agree."""

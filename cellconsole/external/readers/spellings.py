@@ -61,7 +61,7 @@ _MEASURE = re.compile(
 _MEASUREMENT = _words(
     "time duration seconds sec s ms steps length len reward rewards return score progress distance error "
     "force latency std stderr se ci low high lower upper mean avg average min max count retries "
-    "interventions collisions milestones ending veto stop help slow corrected"
+    "interventions collisions milestones ending veto stop help slow corrected successes trials"
 )
 _BOOKKEEPING = _words(
     "id idx index seed date day timestamp trial episode rollout run shard order label ticket note notes "
@@ -81,6 +81,10 @@ _TOTALS = re.compile(
     r"(grand_|sub_?)?totals?(_.+)?|.+_total|overall(_.+)?|sum|mean|average|avg|success_rate"
     r"|all(_(tasks|conditions|policies))?"
 )
+_SUM_WORDS = {
+    *_words("grand sub subtotal subtotals total totals overall sum mean average avg success rate all")
+}
+_SUM_WORDS |= {*_words("of tasks conditions policies trials")}
 
 _OUT_OF = re.compile(r"(\d{1,14}) ?(?:/|of|out of) ?(\d{1,14})")
 _PERCENTAGE = re.compile(r"[\d.,]+ ?%")
@@ -131,6 +135,17 @@ def is_tie(cell: str) -> bool:
 
 def is_totals(cell: str) -> bool:
     return cell[:1].isalpha() and bool(_TOTALS.fullmatch(_word(cell)))
+
+
+def is_only_totals(cell: str) -> bool:
+    """Unlike "total recall", which may be a task."""
+    return _SUM_WORDS.issuperset(_word(cell).split("_"))
+
+
+def is_other_success(heading: str) -> bool:
+    """Such as `strict_success`: another standard for the same trials."""
+    spoken = {*key(heading).split("_")}
+    return "success" in spoken and not spoken.isdisjoint(_words("strict lenient relaxed real sim"))
 
 
 def is_policy_word(word: str) -> bool:

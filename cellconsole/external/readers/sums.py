@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellconsole.external.readers.labels import Labels, Scores
-from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.sheet import Sheet
 from cellconsole.util.tables.cells import fold
-from cellconsole.util.text import some
 
 MOST_SEARCHED = 2_000  # Counts in a file. The search is quadratic.
 
@@ -38,7 +36,7 @@ def settle_sums(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Score
         for alike in sorted(_by(counts, label).values(), key=lambda alike: max(one.trials for one in alike)):
             if all(_adds_up(one, peers[getattr(one, group)], sums) for one in alike):
                 sums.update(one.row for one in alike)
-    _settle(sheet, sorted(sums), "sum")
+    sheet.settle(sorted(sums), "equal the sum of other rows")
 
 
 def settle_means(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, scores: Scores) -> None:
@@ -51,23 +49,7 @@ def settle_means(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, scores: S
     np.maximum.at(last, codes, np.arange(len(codes)))
     mean = (np.bincount(codes, scores)[own] - scores[partial]) / np.maximum(np.bincount(codes)[own] - 1, 1)
     means = (np.bincount(own)[own] == 1) & (partial == last[own]) & (abs(mean - scores[partial]) < 0.006)
-    _settle(sheet, np.unique(rows[partial[means]]).tolist(), "mean")
-
-
-def _settle(sheet: Sheet, rows: list[int], what: str) -> None:
-    if not rows or sheet.flags.keep_sums:
-        return
-    if not sheet.flags.drop_sums:
-        labels = sheet.labels([*sheet.layout.task, *sheet.layout.condition] or [0])
-        listed = some([f"row {sheet.numbers[row]} ({labels[row][:30] or 'no name'})" for row in rows])
-        raise Question(
-            f"In {sheet.table.path}, these equal the {what} of other rows, which may be chance: {listed}.",
-            [
-                Reading(f"The rows that equal a {what} are trials of their own.", {"keep_sums": True}),
-                Reading(f"The rows that equal a {what} are left out.", {"drop_sums": True}),
-            ],
-        )
-    sheet.leave_out(np.isin(np.arange(len(sheet.kept)), rows), f"the {what} of other rows")
+    sheet.settle(np.unique(rows[partial[means]]).tolist(), "equal the mean of other rows")
 
 
 def _listed(

@@ -119,7 +119,7 @@ def _data(table: Table, header: list[str], rows: Iterator[Row], start: int, ragg
             cells = (cells + [""] * width)[:width]
         if row.number <= start or cells == header:
             table.skipped.update({row.number, lone.number if lone else start} - {start})
-            if title:
+            if row.number > start:
                 table.sections[row.number] = title
             lone, title = None, ""
             continue

@@ -24,7 +24,7 @@ class Table:
     skipped: set[int] = field(default_factory=set)  # The titles, comments and repeated headers met so far.
     unread: list[str] = field(default_factory=list)  # Sentences, on whatever of the file is not here.
     sparse: bool = False  # Its file leaves empty cells out, and has a limit of its own on the others.
-    # The title above each copy of the header that has been met so far, by the header's row.
+    # Each copy of the header that has been met so far, by its row: the title above it, or "".
     sections: dict[int, str] = field(default_factory=dict)
     inherited: frozenset[str] = frozenset()  # In nested JSON, the columns that come from outer records.
 

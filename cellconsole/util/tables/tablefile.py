@@ -117,7 +117,7 @@ def _from_text(path: Path, content: bytes) -> Tables:
             "Correct that row, or save the file as CSV UTF-8."
         )
     start = lines().read(_START)
-    is_json = _JSON.match(start)
+    is_json = _JSON.match(start) or (path.suffix.lower() == ".json" and start.strip())
     if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
         return document_tables(path, content)
     size = _count_lines(path, content)
