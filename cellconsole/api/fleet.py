@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from cellconsole import RULE_VERSION
+from cellconsole import RULE_VERSION, __version__
 from cellconsole.api.amending import Proposal, proposed
 from cellconsole.api.attachments import attachments, photos
 from cellconsole.fleet.database import Database
@@ -54,6 +54,7 @@ def create_study(plan: Plan, url: str, lease_seconds: float, progress: Progress)
         id=secrets.token_hex(8),
         lease_seconds=lease_seconds,
         rule_version=RULE_VERSION,
+        software=__version__,
         files=encoded(files),
     )
     _create(database, charter)

@@ -123,6 +123,7 @@ def charter_of(sessions: Sequence[Session]) -> Charter:
         id=joined.study_id,
         lease_seconds=joined.lease_seconds,
         rule_version=best.started.rule_version,
+        software=best.started.software,
         files=encoded(frozen),
         acts=tuple(acts),
     )

@@ -27,6 +27,7 @@ class Charter:
     rule_version: int
     files: dict[str, str]  # In base64, by their names under a cell's `frozen/`.
     acts: tuple[FleetAct, ...] = ()
+    software: str = "0.2.0"  # The release that made the study. That one did not store it.
 
     def file(self, name: str) -> bytes:
         return b64decode(self.files[name])
@@ -35,7 +36,7 @@ class Charter:
         def read(name: str, _: Path | None = None) -> Source:
             return Source(Path(name), self.file(name))
 
-        return plan_from(read(versioned(PROTOCOL_FILE, version)), read)
+        return plan_from(read(versioned(PROTOCOL_FILE, version)), read).as_read_by(self.software)
 
     def attachments(self, version: int) -> dict[str, bytes]:
         """The files beside that version's protocol and rubrics, by their plain names."""

@@ -6,6 +6,7 @@ import pickle
 import pytest
 from pydantic import BaseModel, StrictInt
 
+from cellconsole.fleet.shared import Charter, encoded
 from cellconsole.session import store
 from cellconsole.session.folder import Folder
 from cellconsole.session.schedule import Schedule
@@ -77,6 +78,14 @@ def test_a_stored_session_keeps_the_labels_that_its_archive_has(tmp_path, monkey
     assert session.schedule.scenarios[0].label == label
     session.amend(plan, {}, "engineer-1", "again", reach=False)
     assert session.schedule.scenarios[0].label == label
+
+
+def test_so_does_a_fleets_study_that_names_no_release(tmp_path):
+    files = encoded(planned(tmp_path, more="conditions: [{speed: 0.50}]").files)
+    stored = {"name": "s", "id": "1", "lease_seconds": 60, "rule_version": 1, "files": files}
+    charters = Charter(**stored), Charter(**stored, software="0.3.0")
+    labels = [charter.versions[0].schedule.scenarios[0].label for charter in charters]
+    assert labels == ["lid (speed 0.5)", "lid (speed 0.50)"]
 
 
 def test_a_start_state_has_a_name_and_numbers(tmp_path):
