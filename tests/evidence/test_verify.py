@@ -47,9 +47,10 @@ class Copy:
         """A sound chain over other events, with nothing left that remembers the old head."""
         events = []
         EventLog(self.log, self.root.parent / "lock", events.append).catch_up()
-        self.log.write_bytes(b"")
-        log = EventLog(self.log, self.root.parent / "lock", lambda event: None)
+        (outside := self.root.parent / "rebuilt.jsonl").write_bytes(b"")  # Nothing logs inside an archive.
+        log = EventLog(outside, self.root.parent / "lock", lambda event: None)
         log.append(change(events))
+        outside.replace(self.log)
         (self.session / "status.json").unlink(missing_ok=True)
         if self.kind != "session":
             self.edit("archive.json", lambda index: index.update(head=log.head))
