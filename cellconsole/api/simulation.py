@@ -111,7 +111,7 @@ def simulated_run(
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
             if rates != SimulatedRates.stored(folder):
                 rates.store(folder)
-            slots = {each.name: slot for slot, each in enumerate(session.protocol.policies, 1)}
+            slots = {policy.name: slot for slot, policy in enumerate(session.protocol.policies, 1)}
             reach = FleetCell(policies={name: OwnReach(slot=slot) for name, slot in slots.items()}).reached
             operator = SimOperator(session.plan, pace.operator)
             yield ConsoleRun(

@@ -104,8 +104,8 @@ def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> Non
                 closing.callback(other.runner.send, Press(Action.CLOSE))
             played = _played(runs[0])
             wait(others if played else ())
-        for each in others:
-            each.result()  # Raises what stopped it.
+        for future in others:
+            future.result()  # Raises what stopped it.
     if played:
         fleet.act(store := open_store(str(database), None), "unblind", "demo", "The demo has ended")
         snapshot, records = store.read()

@@ -59,7 +59,7 @@ class CellMonitor:
             self._woke, self.disturbances = self._stalls.woke(), self.disturbances + 1
         troubles = {f"{spoken(kind).capitalize()}." for kind in self.reading.stops}
         if self.checked:
-            troubles |= {f"{each.device}: {each.message}" for each in self.reading.problems}
+            troubles |= {f"{problem.device}: {problem.message}" for problem in self.reading.problems}
         if recording:
             troubles |= {
                 f"{c.name}: {c.problem.message} Its clip is cut short." for c in self.cameras if c.problem
@@ -97,21 +97,24 @@ class CellMonitor:
             self.show(f"{spoken(event.kind).capitalize()}.")
 
     def raise_alert(self, message: str, event: ev.Event | None = None) -> None:
-        if event or not any(each.startswith(message) for each in self._alerts):
+        if event or not any(alert.startswith(message) for alert in self._alerts):
             self._unlogged.append(event or ev.Fault(message=message))
         self.show(message)
         self.disturbances += 1
 
     def show(self, message: str) -> None:
         """A message with its remedy takes the place of the same one without."""
-        same = [each for each in self._alerts if each.startswith(message) or message.startswith(each)]
-        self._alerts = [*(each for each in self._alerts if each not in same), max([message, *same], key=len)]
+        same = [alert for alert in self._alerts if alert.startswith(message) or message.startswith(alert)]
+        self._alerts = [
+            *(alert for alert in self._alerts if alert not in same),
+            max([message, *same], key=len),
+        ]
 
     def check_clips(self, clips: list[Clip]) -> None:
         """A full disk can spoil a clip while its camera is well and the log still has room."""
         whole = {clip.camera for clip in clips if clip.complete}
-        told = {each.partition(":")[0] for each in self._alerts}
-        if spoiled := [each.name for each in self.cameras if each.name not in whole | told]:
+        told = {alert.partition(":")[0] for alert in self._alerts}
+        if spoiled := [camera.name for camera in self.cameras if camera.name not in whole | told]:
             self.raise_alert(
                 f"{', '.join(spoiled)}: The clip was not saved whole. Check the camera and the disk."
             )

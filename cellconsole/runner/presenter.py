@@ -53,7 +53,7 @@ class Presenter:
         monitor = self._monitor
         # The cell is connected only when a trial is owed, so until then its silence is no fault.
         heard = monitor.reading.problems if monitor.checked else ()
-        problems = {each.device: each.message for each in (*monitor.failures, *heard)}
+        problems = {problem.device: problem.message for problem in (*monitor.failures, *heard)}
         stops = ", ".join(sorted(map(spoken, monitor.reading.stops)))
         state = stops or ("fault" if problems else "ready" if monitor.checked else UNCHECKED)
         return [
@@ -82,9 +82,12 @@ class Presenter:
     def recent(self) -> tuple[HistoryEntry, ...]:
         """Only a correction changes an attempt once it is scored, so the entries are kept until one comes."""
         kept = self._recent if self._corrections == len(self._state.corrections) else {}
-        scored = (each for each in reversed(self._state.attempts.values()) if each.score and each.moved)
+        scored = (
+            attempt for attempt in reversed(self._state.attempts.values()) if attempt.score and attempt.moved
+        )
         self._recent = {
-            each.ticket: kept.get(each.ticket) or self._entry(each) for each in islice(scored, RECENT)
+            attempt.ticket: kept.get(attempt.ticket) or self._entry(attempt)
+            for attempt in islice(scored, RECENT)
         }
         self._corrections = len(self._state.corrections)
         return tuple(self._recent.values())
@@ -93,7 +96,7 @@ class Presenter:
         """Called from the front end's thread, hence the copy."""
         wanted, attempts = search.strip().upper(), self._state.attempts
         newest = (attempts[ticket] for ticket in reversed(list(attempts)) if wanted in ticket)
-        found = (each for each in newest if each.score and each.moved)
+        found = (attempt for attempt in newest if attempt.score and attempt.moved)
         return list(map(self._entry, islice(found, _HISTORY)))
 
     def _camera(self, camera: CameraHealth) -> Device:
@@ -110,13 +113,11 @@ class Presenter:
         version = session.versions[run.version if run and run.opened is block else -1]
         scenario = version.schedule.scenarios[block.scenario if block else self._state.scenario or 0]
         photo = scenario.task.photo_of(block.scene, block.start_state) if block else None
-        filmed = (
-            each.footage
-            for r in (run.with_earlier if run else [])
-            for each in r.attempts
-            if each.footage and not each.void
+        attempts = (
+            earlier for block_run in (run.with_earlier if run else []) for earlier in block_run.attempts
         )
-        still = next((each.clips[0].still for each in filmed if each.clips), None)
+        filmed = (earlier.footage for earlier in attempts if earlier.footage and not earlier.void)
+        still = next((footage.clips[0].still for footage in filmed if footage.clips), None)
         return Card(
             ticket=ticket,
             task=scenario.task.name,

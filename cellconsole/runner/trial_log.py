@@ -89,7 +89,7 @@ class TrialLog:
             start_state=block.start_state,
             time_limit=scenario.task.time_limit,
             policy=policies[policy_of(attempt, self.session.allocation)],
-            policies=tuple(policies[each] for each in self.session.allocation.present(self.state.absent)),
+            policies=tuple(policies[index] for index in self.session.allocation.present(self.state.absent)),
             load_time=self.state.load_times.get(load_time, load_time) if load_time else 0,
         )
 
@@ -207,7 +207,7 @@ class TrialLog:
         return f"{spoken(command.kind).capitalize()} {change} {attempt.ticket}."
 
     def _take_back(self, line: int) -> str:
-        keyed = next((each for each in reversed(self.state.keyed) if each.n == line), None)
+        keyed = next((event for event in reversed(self.state.keyed) if event.n == line), None)
         if keyed is None:
             raise Refused("That intervention has been taken back already.")
         self.session.record(replace(keyed, count=-1, seconds=None, reason=MISKEYED))

@@ -230,11 +230,11 @@ class ConsoleApp(BaseApp[None]):
         elif action == "confirm" and view.step is Step.ASK and view.asked:
             self._converse(partial(self._ask.answer, view.asked))
         elif action == "confirm" and view.step is Step.FAULT:
-            self._read("Faults", report([f"  {each}" for each in view.blockers]))
+            self._read("Faults", report([f"  {fault}" for fault in view.blockers]))
         elif action in tuple(Action):
             self._cell.give_way()
             self._runner.send(Press(Action(action), at))
-        elif kind := next((each for each in SAFETY_KINDS if each == action), None):
+        elif kind := next((kind for kind in SAFETY_KINDS if kind == action), None):
             self._runner.send(LogSafety(kind))
         elif not self._look(action, view):
             self._edit_record(action, view)

@@ -79,7 +79,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             ends = f"{key('success')} or {key('failure')} ends and scores it." if view.outcomes else ""
             return Prompt("RUN", "moving", f"Watch the episode. {abort}", view.alert or ends)
         case Step.SCORE:
-            choices = ", ".join(f"{key(_scoring_action(each))} {each}" for each in view.outcomes)
+            choices = ", ".join(f"{key(_scoring_action(score))} {score}" for score in view.outcomes)
             only = " The protocol makes this a failure." if len(view.outcomes) == 1 else ""
             unseen = _UNSEEN if view.unseen else ""
             if "success" not in view.outcomes and "void" in view.outcomes:
@@ -142,7 +142,7 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
     }
     safety = [Hint(keys.label(kind), short, kind) for kind, short in kinds.items()]
     return [
-        [Hint(keys.label(each), jobs.get(each, spoken(each)), each) for each in now],
+        [Hint(keys.label(action), jobs.get(action, spoken(action)), action) for action in now],
         [Hint("", "Log:", None), *safety, Hint("F1", "help", "help"), Hint("^Q", "quit", "quit")],
     ]
 
@@ -183,7 +183,7 @@ def outcome(entry: HistoryEntry) -> str:
         score.failure_mode,
         entry.reached and f"as far as: {entry.reached}",
     )
-    return ", ".join(spoken(each) for each in (score.outcome, *details) if each)
+    return ", ".join(spoken(detail) for detail in (score.outcome, *details) if detail)
 
 
 def _scoring_action(outcome: str) -> str:

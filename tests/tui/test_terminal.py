@@ -4,8 +4,8 @@ import os
 import resource
 import signal
 import time
-from contextlib import suppress
 from datetime import timedelta
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -14,12 +14,25 @@ from cellconsole.runner.keyguard import QUIET_GAP
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT
 from tests.rig import ENDLESS
+from tests.sessions import new_session, play
 from tests.support import library, until
-from tests.terminal import Terminal, floor
+from tests.terminal import CELLCONSOLE, Terminal, floor
 
 pytestmark = pytest.mark.slow
 
 LIMITED = [{"name": "tray", "time_limit": 2}]
+# As `make` does, it leads the terminal's session and passes no SIGHUP on.
+KEEPS_THE_SIGNAL = ["sh", "-c", 'trap "" HUP; "$@"; exit', "sh"]
+
+
+def ends_with(terminal):
+    """Close the terminal, and fail if its program runs on."""
+    terminal.close()
+    try:
+        terminal.process.wait(20)
+    except TimeoutExpired:
+        os.killpg(terminal.process.pid, signal.SIGKILL)
+        raise
 
 
 def attempts(cell):
@@ -55,21 +68,22 @@ def test_a_console_that_goes_away_leaves_the_robot_stopped(tmp_path, how):
 
 
 def test_a_terminal_that_closes_with_no_signal_is_a_hang_up(tmp_path):
-    """As under `make`, where the signal goes to the program that leads the terminal's session."""
-    leader = ["sh", "-c", 'trap "" HUP; "$@"; exit', "sh"]
     with floor(tmp_path, ENDLESS) as cell:
-        with Terminal([*leader, *cell.run]) as terminal:
+        with Terminal([*KEEPS_THE_SIGNAL, *cell.run]) as terminal:
             cell.start(terminal)
             until(lambda: cell.robot.moving == "episode")
-            terminal.close()
-            try:
-                terminal.process.wait(20)
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(terminal.process.pid, signal.SIGKILL)
+            ends_with(terminal)
             assert (cell.robot.moving, cell.status["console"]) == (None, "closed")
         resumes(cell, "confirm")
         assert [each.score.void_reason for each in attempts(cell)] == ["interrupted"]
+
+
+def test_watch_ends_with_its_terminal_too(tmp_path):
+    play(session := new_session(tmp_path), lambda order: True, 2)
+    with Terminal([*KEEPS_THE_SIGNAL, *CELLCONSOLE, "watch", session.folder.path]) as terminal:
+        terminal.see("pooled")
+        ends_with(terminal)
+        assert terminal.process.returncode == 128 + signal.SIGTERM
 
 
 def test_a_slow_scanner_moves_nothing(tmp_path):
