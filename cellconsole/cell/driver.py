@@ -107,7 +107,11 @@ class SelectsPolicy(Driver, ABC):
 
 
 class Moves(Driver, ABC):
-    """What the two roles that start motion share. Neither `abort` nor `settle` has a default."""
+    """What the two roles that start motion share. Neither `abort` nor `settle` has a default.
+
+    A motion is over only when the device says so. If it has not confirmed a stop within about 3 seconds,
+    raise DeviceError. The console then calls `settle` until that returns, and moves nothing meanwhile.
+    """
 
     def reserve(self) -> Receipt:
         """Name the next motion command, sending nothing. It is logged, for `settle` after a crash."""

@@ -1,10 +1,13 @@
 """A whole driver: it selects the policy, runs the episode and resets the scene."""
 
+import time
 from threading import Event
 
 from acme_sdk import Arm
 
 from cellconsole import drivers
+
+UNSTOPPED = drivers.Problem("acme", "It has not confirmed the stop.", "If the arm moves, stop it yourself.")
 
 
 class AcmeArm(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene):
@@ -33,12 +36,21 @@ class AcmeArm(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene):
         self.arm.stop()
 
     def settle(self, motion: drivers.Motion, receipt: drivers.Receipt) -> drivers.Episode:
-        self.arm.stop()
+        self._stop_and_confirm()
         return drivers.Episode("interrupted")
 
     def _came_to_rest(self, halt: Event) -> bool:
         while self.arm.moving() and not halt.wait(0.01):
             pass
         if halt.is_set():
-            self.arm.stop()
+            self._stop_and_confirm()
         return not halt.is_set()
+
+    def _stop_and_confirm(self) -> None:
+        """The console may start the next motion as soon as we return, so only the arm's own word counts."""
+        deadline = time.monotonic() + 1
+        self.arm.stop()
+        while self.arm.moving():
+            if time.monotonic() > deadline:
+                raise drivers.DeviceError(UNSTOPPED)
+            time.sleep(0.01)

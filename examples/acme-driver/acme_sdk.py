@@ -22,7 +22,10 @@ class Arm:
         self._move("home")
 
     def stop(self) -> None:
-        (self._folder / "motion").unlink(missing_ok=True)
+        if (self._folder / "delay").exists():
+            (self._folder / "stopping").touch()
+        elif not (self._folder / "refuse").exists():
+            (self._folder / "motion").unlink(missing_ok=True)
 
     def moving(self) -> bool:
         try:

@@ -27,6 +27,15 @@ class AcmeBench:
     def hang(self):
         (self.folder / "stuck").touch()
 
+    def resist_stops(self, how):
+        if how:
+            (self.folder / how).touch()
+            return
+        if (self.folder / "stopping").exists():
+            (self.folder / "motion").unlink(missing_ok=True)
+        for name in ("refuse", "delay", "stopping"):
+            (self.folder / name).unlink(missing_ok=True)
+
     def _journal(self):
         return (self.folder / "journal").read_text().splitlines()
 

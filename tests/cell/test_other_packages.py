@@ -59,6 +59,10 @@ class Careless(AcmeArm):
         eval(self.settings.starts, names)
         return eval(self.settings.returns, names)
 
+class Trusting(AcmeArm):
+    def _stop_and_confirm(self):
+        self.arm.stop()
+
 class NoAbort(drivers.RunsEpisodes):
     def run(self, order, receipt, halt, started): ...
 """
@@ -73,6 +77,7 @@ def installed(tmp_path_factory):
     (home / "site" / "rude.py").write_text(RUDE)
     with next((home / "site").glob("*.dist-info/entry_points.txt")).open("a") as points:
         points.write("rude = rude:Rude\ncareless = rude:Careless\nno_abort = rude:NoAbort\n")
+        points.write("trusting = rude:Trusting\n")
     return home / "site"
 
 
@@ -87,10 +92,27 @@ def wired(folder, name="acme", **settings):
     return {"drivers": drivers, "settings": {name: {"address": str(folder), **settings}}}
 
 
+def contract(folder, *flags, old="", new=""):
+    """What pytest prints for the example's tests, with one piece of their text replaced."""
+    (test := folder / "test_acme.py").write_text(
+        (EXAMPLE / "test_acme.py").read_text().replace(old, new).replace("trusting_sdk", "acme_sdk")
+    )
+    command = [sys.executable, "-m", "pytest", "-q", "-rs", test, *flags]
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
 def test_the_example_keeps_the_contract(tmp_path):
-    test = shutil.copy(EXAMPLE / "test_acme.py", tmp_path)
-    done = subprocess.run([sys.executable, "-m", "pytest", "-q", test], capture_output=True, text=True)
-    assert "6 passed" in done.stdout, done.stdout
+    assert "8 passed" in (printed := contract(tmp_path)), printed
+
+
+def test_a_bench_that_cannot_resist_a_stop_skips_those_tests_and_says_why(tmp_path):
+    printed = contract(tmp_path, "-k", "taken_for", old="def resist_stops", new="def unused")
+    assert "2 skipped" in printed and "has no `resist_stops`" in printed, printed
+
+
+def test_the_contract_fails_a_driver_that_takes_its_own_stop_on_trust(tmp_path):
+    printed = contract(tmp_path, "-k", "refused_stop", old="acme", new="trusting")
+    assert "1 failed" in printed and "`run` gave 'abort', and the robot still moves" in printed, printed
 
 
 @pytest.mark.parametrize(
