@@ -73,7 +73,8 @@ def loader(session: SessionDir = None) -> None:
     opened = Session(find_session(session))
     _ = opened.allocation  # Refuses an account that may not know.
     requests = LoadRequests(opened.folder.sealed)
-    print("Waiting for the console. Ctrl+C ends this.", flush=True)
+    print("Waiting for the console. Ctrl+C ends this.")
+    print("It may first ask for every policy twice, to time the loads. Work at your usual pace.", flush=True)
     while True:
         if (request := requests.pending()) is None:
             time.sleep(0.05)

@@ -29,7 +29,11 @@ def test_loading_by_hand_is_blind_only_through_the_loader(rig, select):
             console.press(Action.CONFIRM)
         else:
             loader = start(rig, sys.executable, "-m", "cellconsole", "loader", console.folder.path)
-            told = next(line for line in loader.stdout if b": load " in line).decode()
+            requests = (line.decode() for line in loader.stdout if b": load " in line)
+            for timed in ("incumbent", "candidate") * 2:
+                assert f"load {timed}" in next(requests)
+                loader.stdin.write(b"\n")
+            told = next(requests)
             assert console.view.step is not Step.START and console.view.card.ticket in told
             assert not any(name in repr(console.view) for name in ("incumbent", "candidate"))
             loader.stdin.write(b"\n")
