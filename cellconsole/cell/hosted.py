@@ -29,6 +29,7 @@ from cellconsole.util.text import mentions
 
 HANGS_AFTER = 5.0  # Seconds in which a call must return once it has been told to stop.
 _PATIENCE = {"connect": 120.0, "settle": 30.0, "findings": 30.0, "warnings": 30.0, "reserve": 2.0}
+_PATIENCE |= {"unload": 120.0, "unserved": 2.0}
 _log = logging.getLogger(__name__)
 
 
@@ -89,6 +90,15 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
         except DeviceError as error:
             # What it says of one policy may tell which that is.
             raise PolicyNotLoaded(self._hung if error.problem == self._hung else self._failed) from error
+
+    def unload(self) -> None:
+        self._call("unload")
+
+    def unserved(self) -> Problem | None:
+        with suppress(DeviceError):
+            if problem := self._call("unserved"):
+                return self._safe(problem)
+        return None
 
     def serve(self, running: bool) -> None:
         self._pipe.send("serve", running)

@@ -124,8 +124,14 @@ class Cell(Protocol):
     def reserve(self, motion: Motion) -> Receipt:
         """Name the next motion command, sending nothing. Raises DeviceError if none can be sent."""
 
-    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
-        """Set the scene. Returns early once `halt` is set and motion has ended. Raises DeviceError."""
+    def reset(self, order: Order, receipt: Receipt, halt: Event, *, preload: bool = True) -> None:
+        """Set the scene. Returns early once `halt` is set and motion has ended. Raises DeviceError.
+
+        Where the cell file allows it, the policy loads meanwhile, unless `preload` is false.
+        """
+
+    def unload(self) -> None:
+        """Let go of every policy that is loaded, so that `select` reads its files again. Moves nothing."""
 
     def will_time_loads(self, order: Order) -> bool:
         """Whether `select` will first load every policy, to find the common load time."""

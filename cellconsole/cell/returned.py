@@ -18,6 +18,7 @@ _RETURNS: dict[str, Any] = {
     "warnings": list[str],
     "reading": Reading,
     "policy_failed": bool | None,
+    "unserved": Problem | None,
     "reserve": dict[str, int] | None,
     "run": Episode,
     "settle": Episode,

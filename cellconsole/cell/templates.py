@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from cellconsole.cell.interfaces import Order
+from cellconsole.spec.typed import Typed
 from cellconsole.spec.wiring import PLACEHOLDER
 
 _PROGRESS = re.compile(r"\d%|\d/\d|[.#=\u2588-\u258f\u2501]{3}")
@@ -52,5 +53,7 @@ def says(line: str, pattern: str) -> bool:
 
 
 def _written(value: object) -> str:
+    if isinstance(value, Typed) and str(value).replace(".", "").isdecimal():
+        return str(value)  # Such as the firmware 1.10.
     # Never with an exponent: to a G-code reader, 1e-05 is two words.
     return f"{value:.9f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)

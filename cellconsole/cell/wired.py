@@ -39,6 +39,7 @@ _RESTARTED = Problem("controller", "It restarted.", "Check the robot and the sce
 _LATE = Problem("console", "It was held up, and nothing may move that late.", "Check the scene.")
 _LATEST = 2.0  # Seconds from a key to its motion, as a controller allows its commands.
 _TO_RETURN = 5.0  # Seconds after an abort, past which a driver is closed although its call hangs.
+_CHARGED = ("finished", "timeout", "abort", "policy_error")  # Endings that count as the policy's own.
 _CRASHED = Episode("policy_error")
 
 
@@ -100,9 +101,9 @@ class WiredCell:
         self._reserved_at = time.monotonic()
         return {key: value for mover in self._movers(motion) for key, value in mover.reserve().items()}
 
-    def reset(self, order: Order, receipt: Receipt, halt: Event) -> None:
+    def reset(self, order: Order, receipt: Receipt, halt: Event, *, preload: bool = True) -> None:
         self._halt = halt
-        if self.traits.loads_during_reset:
+        if self.traits.loads_during_reset and preload:
             self._loading = order, self._loader.submit(self.padding.padded_load, order, halt)
         for index, mover in enumerate(self._roles.reset):
             if not (halt.is_set() or mover.by_hand) and self._held_up(first=not index):
@@ -134,6 +135,11 @@ class WiredCell:
             if driver is self._roles.select or driver.prepares:
                 driver.select(order, halt)
 
+    def unload(self) -> None:
+        loading, self._loading = self._loading, None
+        wait([loading[1]] if loading else [])
+        self._roles.select.unload()
+
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
         clock = EpisodeClock()
 
@@ -156,6 +162,8 @@ class WiredCell:
                     episode = self._roles.start.run(order, receipt, halt, begun)
             finally:
                 select.serve(False)
+        if all(end.ending in _CHARGED for end in (episode, *causes)) and (problem := select.unserved()):
+            episode = Episode("never_started", problem=problem)
         self._unsent = episode.ending == "never_started"
         longest = max(time.monotonic() - clock.zero, order.time_limit) + _GRACE
         if episode.seconds is not None and not 0 <= episode.seconds <= longest:

@@ -33,6 +33,7 @@ WEIGHTS_CHANGED = Problem(
     "The weights of one are missing, or are not those that were frozen.",
     "Call an engineer, who can put them back or close the study.",
 )
+_TOUCHED = Problem("policies", "A policy's files were touched during the load.", "Reset again.")
 _log = logging.getLogger(__name__)
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _WARM_UP_CRASHED = "A policy failed in its warm-up, which will be repeated. Call an engineer."
@@ -117,15 +118,17 @@ class Machine:
         attempt, place = self._trial_log.owed_attempt(practice=practice)
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
         self._unloaded, self.timing_loads = None, self._cell.will_time_loads(order)
+        weights = self._session.weights_in_use
+        preload = self._cell.traits.loads_during_reset and self._weights.untouched(weights)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
-        self._job(lambda: self._cell.reset(order, receipt, halt), self._reset_done)
+        self._job(lambda: self._cell.reset(order, receipt, halt, preload=preload), self._reset_done)
 
     def start(self) -> None:
         halt = self._arm()
         if self.review():
             raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
-        if not self._weights.unchanged(self._session.weights_in_use, hash_again=False):
+        if not self._weights.untouched(self._session.weights_in_use):
             self._enter(Phase.IDLE)
             raise Refused("A policy's files were touched, and must be checked. Reset again.")
         attempt, order = self._state.current, self._order
@@ -254,12 +257,15 @@ class Machine:
 
     def _changed(self, weights: dict[str, Weights]) -> list[Problem]:
         """The problem, if any policy's weights have changed. It may hash them, so call it on the worker."""
-        return [] if self._weights.unchanged(weights, hash_again=True) else [WEIGHTS_CHANGED]
+        return [] if self._weights.vouch(weights, self._cell.unload) else [WEIGHTS_CHANGED]
 
     def _load(self, order: Order, halt: Event, weights: dict[str, Weights]) -> Overrun | None:
         if self._changed(weights):
             raise DeviceError(WEIGHTS_CHANGED)
-        return self._cell.select(order, halt)
+        overrun = self._cell.select(order, halt)
+        if not self._weights.untouched(weights):
+            raise DeviceError(next(iter(self._changed(weights)), _TOUCHED))
+        return overrun
 
     def _reach(self, phase: Phase, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
         self._enter(phase)

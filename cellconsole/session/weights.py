@@ -137,7 +137,7 @@ class WeightsCheck:
 
     def untouched(self, frozen: dict[str, Weights]) -> bool:
         """Whether no file has been seen to change since `vouch`. It reads none, so it is quick."""
-        self.unchanged(frozen, hash_again=False)
+        self._compare(frozen, hash_again=False)
         return not self._touched
 
     def vouch(self, frozen: dict[str, Weights], unload: Callable[[], None]) -> bool:
@@ -146,13 +146,13 @@ class WeightsCheck:
         A policy that is loaded may have read them while they differed, even if they were put back since.
         So after any touch it calls `unload`.
         """
-        same = self.unchanged(frozen, hash_again=True)
+        same = self._compare(frozen, hash_again=True)
         if self._touched:
             unload()
             self._touched = False
         return same
 
-    def unchanged(self, frozen: dict[str, Weights], *, hash_again: bool) -> bool:
+    def _compare(self, frozen: dict[str, Weights], *, hash_again: bool) -> bool:
         try:
             return all([self._same(each, hash_again) for each in frozen.values()])  # noqa: C419
         except OSError:

@@ -3,7 +3,8 @@
 from fnmatch import fnmatchcase
 from itertools import product
 
-from cellconsole.cell.templates import matches, says
+from cellconsole.cell.templates import fill, matches, says
+from cellconsole.spec.typed import TypedFloat
 
 
 def spellings(letters, longest):
@@ -31,3 +32,8 @@ def test_a_line_may_follow_a_progress_bar_but_not_other_words():
     assert [bar for bar in bars if not says(f"{bar}ready", "ready")] == []
     others = ["not ready", "already", "[camera] ready", "1/2 ready", "50% ready", "[####] 40%: not ready"]
     assert [line for line in others if says(line, "ready")] == []
+
+
+def test_a_number_is_filled_in_as_it_was_typed_but_never_with_an_exponent():
+    values = {"firmware": TypedFloat(1.1).typed_as("1.10"), "step": TypedFloat(1e-5).typed_as("1e-5")}
+    assert fill("{firmware} {step}", values) == "1.10 0.00001"
