@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from cellconsole.cell.building import build_driver
 from cellconsole.cell.driver import Driver, RawLog, ResetsScene, Setup
 from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
 from cellconsole.cell.wired import Roles, WiredCell
-from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS
+from cellconsole.spec.cellfile import BUILT_IN, JOBS
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.wiring import Wiring
 from cellconsole.util.errors import needs_extra
@@ -59,8 +59,7 @@ def _driver(name: str, setup: Setup) -> Driver:
     if name not in BUILT_IN:
         return HostedDriver(name, setup)
     with needs_extra(name):
-        kind: type[Driver] = entry_points(group=DRIVER_GROUP)[name].load()
-    return kind.create(setup)
+        return build_driver(name, setup)
 
 
 def _fixtures(wiring: Wiring, raw_log: RawLog) -> Iterator[tuple[str, ResetsScene]]:

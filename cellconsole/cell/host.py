@@ -12,15 +12,14 @@ import time
 import traceback
 from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import entry_points
 from queue import SimpleQueue
 from threading import Event, Lock, Thread
 from typing import IO, Any
 
-from cellconsole.cell.driver import ROLES, Driver, Moves, Setup
+from cellconsole.cell.building import build_driver
+from cellconsole.cell.driver import Driver, Moves
 from cellconsole.cell.interfaces import DeviceError, PolicyNotLoaded, Reading
 from cellconsole.cell.returned import coerced, plain_problem
-from cellconsole.spec.cellfile import DRIVER_GROUP, JOBS
 from cellconsole.util import system
 from cellconsole.util.errors import InputError, Problem
 from cellconsole.util.passwords import redact
@@ -64,18 +63,6 @@ class Pipe:
 
 def _log(line: str) -> None:
     print(redact(line), file=sys.stderr, flush=True)
-
-
-def _built(name: str, setup: Setup) -> Driver:
-    document, cell = setup.wiring.document, setup.wiring.cell
-    kind = entry_points(group=DRIVER_GROUP)[name].load()
-    driver: Driver = kind.create(
-        replace(setup, log=_log, settings=document.part(kind.Settings, "settings", name))
-    )
-    for job in (job for job in JOBS if cell.driver(job) == name):
-        if not isinstance(driver, ROLES[job]):
-            raise document.error(f"the driver {name} cannot do this job. Choose another.", "drivers", job)
-    return driver
 
 
 class Host:
@@ -169,7 +156,7 @@ def main() -> None:
     logging.basicConfig(level=os.environ.get("CELLCONSOLE_LOG", "warning").upper())
     name, setup = pipe.receive()
     try:
-        driver = _built(name, setup)
+        driver = build_driver(name, replace(setup, log=_log))
     except InputError as error:
         pipe.send("unfit", str(error))
         return

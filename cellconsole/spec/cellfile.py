@@ -17,14 +17,15 @@ DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
 Job = Literal["select", "start", "reset", "safety"]
 JOBS: tuple[Job, ...] = get_args(Job)
 DRIVER_GROUP = "cellconsole.drivers"
-# The drivers whose settings are keys of the cell file itself, with the jobs that each can do.
-BUILT_IN: dict[str, tuple[Job, ...]] = {
-    "controller": JOBS,
-    "manual": JOBS,
-    "command": ("select", "start", "reset"),
-    "openpi": ("select",),
-    "second_person": ("select",),
-    "fixtures": ("reset",),
+# The drivers that bring no foreign code, and so run in the console's own process, where an abort reaches them
+# soonest. With each, the key of the cell file that holds its settings in place of `settings.NAME`.
+BUILT_IN: dict[str, str | None] = {
+    "controller": "controller",
+    "command": "commands",
+    "openpi": "openpi",
+    "fixtures": "fixtures",
+    "manual": None,
+    "second_person": None,
 }
 Lines = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -249,9 +250,11 @@ class CellFile(Model):
         for job, driver in self.drivers:
             if driver == "controller" and self.controller is None:
                 raise KeyProblem("there is no controller. Add one, or choose another.", "drivers", job)
-            if job not in BUILT_IN.get(driver, JOBS):
-                raise KeyProblem(f"the driver {driver} cannot do this job. Choose another.", "drivers", job)
-        for name in self.settings.keys() - (set(map(self.driver, JOBS)) - BUILT_IN.keys()):
+            if driver == "fixtures" and job != "reset":
+                raise KeyProblem("fixtures can only reset the scene. Choose another driver.", "drivers", job)
+        for name in (name for name in self.settings if BUILT_IN.get(name)):
+            raise KeyProblem(f"give these under `{BUILT_IN[name]}`, at the top level.", "settings", name)
+        for name in self.settings.keys() - set(map(self.driver, JOBS)):
             raise KeyProblem("no such driver takes settings here. Name it under `drivers`.", "settings", name)
         if self.load_during_reset and self.driver("reset") in (self.driver("select"), self.driver("start")):
             raise KeyProblem(

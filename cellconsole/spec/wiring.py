@@ -18,7 +18,7 @@ from cellconsole.spec.profile import (
 )
 from cellconsole.spec.protocol import Policy, Protocol, Values
 from cellconsole.spec.redacted import lacks_arguments
-from cellconsole.spec.yamlfile import Document, Source
+from cellconsole.spec.yamlfile import Document, M, Source
 from cellconsole.util.errors import InputError
 from cellconsole.util.passwords import redact, redacting_errors, require_variables, resolve, was_redacted
 
@@ -49,6 +49,11 @@ class Wiring:
         others = set(map(cell.driver, JOBS)) - BUILT_IN.keys() if not cell.simulated else ()
         wired += [redact(f"driver {name} {sorted(cell.settings.get(name, {}).items())}") for name in others]
         return [*wired, *(f"camera {source}" for source in sources if "://" not in source)]
+
+    def settings_of(self, driver: str, model: type[M]) -> M:
+        """That driver's part of the cell file, as the model that it declares."""
+        key = BUILT_IN.get(driver)
+        return self.document.part(model, key) if key else self.document.part(model, "settings", driver)
 
     def check_environment(self, policies: tuple[Policy, ...] = ()) -> None:
         """Refuse if a variable is missing that an address, an API key or an `env` in use needs."""
@@ -174,12 +179,12 @@ def _may_share(
 
 
 def _check_drivers(cell: CellFile, document: Document) -> None:
-    for job in (job for job in JOBS if cell.driver(job) not in BUILT_IN):
-        from importlib.metadata import entry_points
+    from importlib.metadata import entry_points
 
-        if cell.driver(job) not in (installed := entry_points(group=DRIVER_GROUP).names):
-            hint = nearest(cell.driver(job), sorted({*installed, *BUILT_IN}))
-            raise document.error(f"no such driver is installed. {hint}", "drivers", job)
+    installed = sorted({*entry_points(group=DRIVER_GROUP).names, "fixtures"})
+    for job in (job for job in JOBS if cell.driver(job) not in installed):
+        hint = nearest(cell.driver(job), installed)
+        raise document.error(f"no such driver is installed. {hint}", "drivers", job)
 
 
 def _check_controller(cell: CellFile, profile: ControllerProfile, document: Document) -> None:

@@ -21,6 +21,7 @@ from cellconsole.cell.interfaces import (
 from cellconsole.cell.launch import Launch
 from cellconsole.cell.process import Program
 from cellconsole.cell.templates import fill, says, values_of
+from cellconsole.spec.cellfile import CommandLines
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.redacted import lacks_arguments
 from cellconsole.spec.terms import Motion
@@ -48,12 +49,14 @@ _GRACE = 0.5  # Past a limit, in which the console should have acted, before the
 class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
     """A program that prints `ready` is loaded before the start key. Any other is launched by that key."""
 
+    Settings = CommandLines
     prepares = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         cell, self._operator, self._raw_log = setup.wiring.cell, Manual(setup), setup.log
-        self._config = config = cell.commands
+        self._config: CommandLines = setup.settings
+        config = self._config
         self._selects, self._starts = cell.driver("select") == "command", cell.driver("start") == "command"
         self._resets = cell.driver("reset") == "command"
         self.success_signal = bool(config.success)

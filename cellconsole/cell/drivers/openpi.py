@@ -30,6 +30,7 @@ from cellconsole.cell.drivers.openpi_link import (
 from cellconsole.cell.drivers.shadow import Copy, Shadow
 from cellconsole.cell.interfaces import DeviceError, Order, PolicyNotLoaded
 from cellconsole.cell.shadow_log_format import SHADOW_LOG
+from cellconsole.spec.cellfile import Router
 from cellconsole.spec.protocol import Policy
 from cellconsole.util.errors import Problem
 
@@ -95,8 +96,14 @@ def _health(connection: ServerConnection, request: Request) -> Response | None:
 
 
 class OpenpiRouter(SelectsPolicy):
+    """It selects a policy by choosing the server that the robot's requests go to."""
+
+    Settings = Router
+
     def __init__(self, setup: Setup) -> None:
-        router, policies, sealed, raw_log = setup.wiring.cell.openpi, setup.policies, setup.sealed, setup.log
+        super().__init__(setup)
+        router: Router = setup.settings
+        policies, sealed, raw_log = setup.policies, setup.sealed, setup.log
         self._router, self._raw_log = router, raw_log
         self._policies = [policy for policy in policies if policy.url]
         self._known, self._alike = KnownServers(sealed), False
