@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from cellconsole.pages.text import as_text
 from cellconsole.runner.commands import SignIn, Unblind
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Phase, Step
 from cellconsole.runner.view import Asked, View
 from cellconsole.session.events import Score
-from cellconsole.study.planning.text import plan_lines
+from cellconsole.study.planning.forecast import plan_study
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.start import StartApp
@@ -181,7 +182,10 @@ async def showing(name, folder, size, still=None):
         protocol, (strokes, words) = still.session.protocol, START[name]
         sessions = {folder: (f"Resume {protocol.name}", "52 of ≤120 trials · CONTINUE")}
         app = StartApp(
-            sessions, [Path("ab.yaml")], [Path("cell.yaml")], lambda *_: (plan_lines(protocol), True)
+            sessions,
+            [Path("ab.yaml")],
+            [Path("cell.yaml")],
+            lambda *_: (as_text(plan_study(protocol).document, 78), True),
         )
     async with running(app, size) as keys:
         await eventually(lambda: app.shown if name in CONSOLE else app.screen_stack[1:] or name in WATCH)

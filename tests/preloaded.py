@@ -9,7 +9,12 @@ from cellconsole.spec.protocol import Protocol
 
 command_line()
 for name in (
-    "api",
+    "api.checking",
+    "api.fleet_study",
+    "api.functions",
+    "api.grading",
+    "api.planning",
+    "api.simulating",
     "api.fleet",
     "api.simulation",
     "cell.assembly",

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -128,6 +128,16 @@ def signature(name, function):
     return re.sub(r"<function [^ ]+ at \w+>", "...", f"{name}{inspect.Signature(given)}")
 
 
+def own_fields(kind, module):
+    """Those that the JSON has, less those of any base that the page lists too."""
+    if not is_dataclass(kind):
+        return []
+    bases = (base for base in kind.__mro__[1:] if base.__name__ in module.__all__)
+    listed = {field.name for base in bases for field in fields(base)}
+    named = (field.name for field in fields(kind) if field.metadata.get("json", True))
+    return [name for name in named if name[0] != "_" and name not in listed]
+
+
 def api_page():
     def first(thing):
         return (
@@ -152,8 +162,7 @@ def api_page():
             elif not inspect.isclass(thing):
                 lines.append(f"- `{name}`")
             else:
-                added = vars(thing).get("__annotations__", ()) if is_dataclass(thing) else ()
-                held = ", ".join(f"`{each}`" for each in added if each[0] != "_")
+                held = ", ".join(f"`{each}`" for each in own_fields(thing, module))
                 lines.append(f"- `{name}`: {first(thing)}{f' Fields: {held}.' * bool(held)}".rstrip(": "))
                 own = {
                     key: each

@@ -14,6 +14,7 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
 from cellconsole.spec.plan import load_plan
+from cellconsole.study.questions.comparison.question import ComparisonQuestion
 from cellconsole.util.system import POSIX
 from tests.forking import forked
 
@@ -94,3 +95,9 @@ def play(
         trial_log.tidy()
     Presenter(trial_log, CellMonitor(session, None, None)).publish(Step.CLOSED, None)
     return trial_log
+
+
+def pairings(study):
+    """The study's comparisons as its rule holds them."""
+    question = study.question(ComparisonQuestion)
+    return question.pairings if question else []

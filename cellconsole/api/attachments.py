@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 
-from cellconsole.pages.report.retests import EARLIER_FILE, earlier_tries
+from cellconsole.results.earlier_tries import EARLIER_FILE
+from cellconsole.results.retests import earlier_tries
 from cellconsole.session.versions import photo_file, picture_key
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, weights_file
 from cellconsole.spec.plan import Plan

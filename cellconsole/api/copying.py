@@ -43,7 +43,7 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
             entry[_key(entry, "folder") or "folder"] = str(runs_in.absolute())
     if promote:
         names = [policy.name for policy in written.protocol.policies]
-        chosen = candidate_of(names, baseline, "--baseline")
+        chosen = candidate_of(names, names, baseline, "--baseline")
         fresh = {"name": next(each for each in ("candidate", "next") if each != chosen.casefold())}
         protocol[_key(protocol, "policies")] = [policies[names.index(chosen)], fresh]
     return made | {PROTOCOL_FILE: _dump(document)} | _cell_files(session)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from cellconsole.api.session import AnyPath
+from cellconsole.api.arguments import AnyPath
 from cellconsole.cell.examination import Examination
 from cellconsole.session.folder import Folder, sessions_home
 from cellconsole.session.locks import hold_cell

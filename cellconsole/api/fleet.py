@@ -1,4 +1,4 @@
-"""Beginning a study that several cells run, joining it, acting on it, and keeping its database whole."""
+"""Beginning a study that several cells run, joining it, and keeping its database whole."""
 
 import json
 import re
@@ -6,11 +6,9 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from cellconsole import RULE_VERSION, __version__
-from cellconsole.api.amending import Proposal, proposed
-from cellconsole.api.attachments import attachments, photos
+from cellconsole.api.attachments import attachments
 from cellconsole.fleet.database import Database
 from cellconsole.fleet.reporting import adopt, cell_report, charter_of, membership
 from cellconsole.fleet.shared import Charter, Snapshot, encoded
@@ -18,22 +16,18 @@ from cellconsole.fleet.store import StudyStore, open_store, study_names
 from cellconsole.fleet.study import SharedStudy
 from cellconsole.results.masking import Mask
 from cellconsole.runner.member import LeaseScheduler, Member
-from cellconsole.session.events import FleetAct, JoinedFleet
+from cellconsole.session.events import Decided, JoinedFleet, Verdict
 from cellconsole.session.frozen import with_passwords
-from cellconsole.session.log import utc_now
-from cellconsole.session.signing import signed
 from cellconsole.session.store import Session
-from cellconsole.session.versions import versioned
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, parse_weights, weights_file
 from cellconsole.spec.cellfile import FleetCell
-from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
+from cellconsole.spec.plan import Plan, without_passwords
 from cellconsole.spec.protocol import Protocol
 from cellconsole.study.changes import changes
 from cellconsole.util.errors import InputError
 from cellconsole.util.files import write_durably
 
 _ADDRESS_FILE = "database.json"
-_NEW_STUDY = "That needs a new study: cellconsole fleet create."
 
 
 def create_study(plan: Plan, url: str, lease_seconds: float, progress: Progress) -> str:
@@ -169,54 +163,21 @@ def sync(sessions: Sequence[Session], url: str | None) -> StudyStore:
     for session in sessions:
         adopt(session, stored)
         store.exchange(cell_report(session), None)
+    _log_withdrawn_stop(sessions, SharedStudy(store.read()[0]).decision, store)
     publish(store)
     return store
+
+
+def _log_withdrawn_stop(sessions: Sequence[Session], decision: Verdict, store: StudyStore) -> None:
+    """Grades can undo a stop while every console is closed. The cells that logged the stop log its end."""
+    for session in sessions:
+        with session.log.locked():
+            if undone := session.state.decision not in ("continue", "halted", decision):
+                session.record(Decided(decision=decision))
+        if undone:
+            store.exchange(cell_report(session), None)
 
 
 def publish(store: StudyStore) -> None:
     snapshot = store.read()[0]
     store.publish(snapshot.revision, Mask(SharedStudy(snapshot)).standing())
-
-
-def amendment(charter: Charter, edited: Plan) -> Proposal:
-    proposal = proposed(charter.versions, edited, _NEW_STUDY)
-    paths = {each.name: each.weights for each in charter.versions[-1].plan.protocol.policies}
-    if any(each.weights != paths[each.name] for each in edited.protocol.policies):
-        raise InputError("In a fleet the paths of the weights stay as they are. Put them back.")
-    return proposal
-
-
-def act(
-    store: StudyStore,
-    kind: Literal["amend", "close", "unblind"],
-    by: str,
-    reason: str,
-    edited: Plan | None = None,
-) -> FleetAct:
-    """Each console logs it when it next hears from the database."""
-    by, reason = signed(by, reason, "That")
-
-    def revised(snapshot: Snapshot) -> Charter:
-        shared, charter, files = SharedStudy(snapshot), snapshot.charter, {}
-        if (kind == "close" and shared.decision != "continue") or (kind == "amend" and shared.halted_by):
-            raise InputError(f"{charter.name} has ended already.")
-        if edited:
-            version = amendment(charter, edited).version
-            given = {PROTOCOL_FILE: without_passwords(edited).files[PROTOCOL_FILE]} | photos(edited)
-            files = encoded({versioned(name, version): content for name, content in given.items()})
-        now, trials, blocks = utc_now(), shared.overview().totals.trials, len(shared.study.blocks)
-        done = FleetAct(
-            at=now,
-            done_at=now,
-            act=kind,
-            by=by,
-            reason=reason,
-            decision=shared.decision,
-            trials=trials,
-            blocks=blocks,
-        )
-        return replace(charter, files=charter.files | files, acts=(*charter.acts, done))
-
-    store.revise(revised)
-    publish(store)
-    return store.read()[0].charter.done(kind)[-1]

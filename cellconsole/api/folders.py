@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cellconsole.api.session import AnyPath
+from cellconsole.api.arguments import AnyPath
 from cellconsole.results.status_refresh import refresh_status
 from cellconsole.session import recovery
 from cellconsole.session.folder import all_sessions, given_path, named_session

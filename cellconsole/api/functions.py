@@ -1,86 +1,24 @@
-"""What a program can do without an open session."""
+"""Comparing policies from results that were recorded elsewhere, and pooling sessions."""
 
 import os
-import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cellconsole.api.session import AnyPath, SessionStatus
-from cellconsole.archive.verify.findings import Findings
-from cellconsole.archive.verify.path import verify_path
+from cellconsole.api.arguments import AnyPath
 from cellconsole.external.pooling import pool
 from cellconsole.external.readers.trials import Columns, memory_table, read_trials
+from cellconsole.external.recorded.document import analysis_document
 from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.external.recorded.summary import Choices, analyse
-from cellconsole.pages import history as histories
-from cellconsole.session import store
-from cellconsole.session.folder import Folder, all_sessions, given_path, new_folder
-from cellconsole.spec.plan import load_plan
-from cellconsole.study.live import LiveStudy
-from cellconsole.study.planning.forecast import StudyPlan, plan_study
-from cellconsole.study.planning.warnings import study_warnings
-from cellconsole.util.errors import CheckError, InputError
-from cellconsole.util.text import count
+from cellconsole.external.screening.document import screen_document
+from cellconsole.external.screening.results import Screened
+from cellconsole.pages.report.page import write_results_report
+from cellconsole.session.folder import Folder, given_path
+from cellconsole.util.errors import InputError
 
 Names = str | Sequence[str]
-
-
-def plan(protocol: AnyPath, *, rates: Sequence[float] | None = None) -> StudyPlan:
-    """What a study costs and can show. `rates` are two true success rates, the baseline's first."""
-    planned, given = load_plan(Path(protocol)).protocol, _numbers("rates", rates, 2, 1)
-    found = plan_study(planned, (given[0], given[1]) if given else None)
-    return replace(found, warnings=study_warnings(planned, found))
-
-
-def simulate(
-    protocol: AnyPath,
-    *,
-    session: AnyPath | None = None,
-    rates: Sequence[float] | None = None,
-    interventions: Sequence[float] | None = None,
-    seconds: Sequence[float] | None = None,
-    seed: int | None = None,
-    fleet: str | None = None,
-    study: str | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> SessionStatus:
-    """Run or resume a whole session on the simulated cell. Each list has one number for each policy.
-
-    With the address of a database in `fleet`, the session is one cell of the study there.
-    """
-    from cellconsole.api.simulation import SimulatedRates, play, simulated_run
-    from cellconsole.runner.scheduler import TrialScheduler
-    from cellconsole.sim.robot import INSTANT
-
-    planned = load_plan(Path(protocol))
-    folder = new_folder(planned.protocol.name) if session is None else Folder(given_path(session))
-    opened = store.Session(folder) if folder.holds_session else None
-    size = len((opened or planned).protocol.policies)
-    before = SimulatedRates.stored(folder) or SimulatedRates.usual(planned.protocol, secrets.randbelow(2**31))
-    chosen = SimulatedRates(
-        _numbers("rates", rates, size, 1) or before.rates,
-        _numbers("interventions", interventions, size, 1) or before.interventions,
-        before.seed if seed is None else seed,
-        _numbers("seconds", seconds, size, 86_400) or before.seconds,
-    )
-    joining = None
-    if study and not fleet:
-        raise InputError("--study names a study in a database. Give --fleet URL too.")
-    if fleet:
-        from cellconsole.api.fleet import Joining
-
-        joining = Joining.of(fleet, study, planned, any_reach=True)
-        chosen = chosen if seed is None else chosen.of_cell(folder)
-    with simulated_run(folder, planned, chosen, INSTANT, opened, progress, joining, fleet) as console_run:
-        status = play(console_run.runner).status
-        waiting = not fleet and TrialScheduler(LiveStudy(console_run.session)).waits_for()
-    if status["decision"] == "continue" and not waiting:
-        raise CheckError(
-            f"Stopped after {count(status['trials_done'], 'trial')}. The same command resumes {folder.path}."
-        )
-    return SessionStatus.of(folder, {**status, "session": str(folder.path)})
 
 
 def analyze(
@@ -162,28 +100,11 @@ def analyze(
     return pool(paths)
 
 
-def verify(path: AnyPath, *, head: str | None = None) -> Findings:
-    """Check a session, a bundle or an archive. `head` is a hash that was kept elsewhere."""
-    return verify_path(given_path(path), head)
-
-
-def history(folder: AnyPath | None = None) -> histories.History:
-    """The unblinded sessions in a folder, or else this account's."""
-    if folder is not None and not Path(folder).is_dir():
-        raise InputError(f"{folder} is no folder. Check the path.")
-    return histories.history(all_sessions(None if folder is None else Path(folder)))
+def write_analysis(results: RecordedResults | PooledResults, out: AnyPath) -> None:
+    """Write what `analyze` or `screen` found as a report: HTML, or JSON if `out` ends in .json."""
+    document = screen_document(results) if isinstance(results, Screened) else analysis_document(results)
+    write_results_report(results, document, given_path(out))
 
 
 def _listed(names: Names) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
-
-
-def _numbers(name: str, given: Sequence[float] | None, size: int, most: float) -> list[float] | None:
-    if given is None:
-        return None
-    if len(given) != size or not all(isinstance(each, int | float) and 0 <= each <= most for each in given):
-        raise InputError(
-            f"Cannot use --{name} {','.join(map(str, given))[:40]}. "
-            f"Give {count(size, 'rate' if most == 1 else 'time')} from 0 to {most:g}."
-        )
-    return list(map(float, given))

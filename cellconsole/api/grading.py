@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from cellconsole.api.session import AnyPath
+from cellconsole.api.arguments import AnyPath
 from cellconsole.grading.grades import importing
 from cellconsole.grading.prescore import stored
 from cellconsole.results.unblinded import is_unblinded

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cellconsole.api.session import AnyPath
+from cellconsole.api.arguments import AnyPath
 from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices
 from cellconsole.external.screening.protocol import protocol_text

@@ -1,28 +1,34 @@
 """A session, for a program."""
 
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from cellconsole.api.amending import Amender, Proposal, close_study
-from cellconsole.results import unblinded
-from cellconsole.results.gate import STILL_BLIND, GateResult, candidate_of, failing, judged
+from cellconsole.api.amending import moved_weights, require_reachable
+from cellconsole.api.arguments import AnyPath
+from cellconsole.api.study import ActRequest, OpenStudy, WrittenArchive
+from cellconsole.archive.export import write_archive
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.pages.report.content import Report, session_report
+from cellconsole.pages.review import write_review
+from cellconsole.results.acts import events_of
+from cellconsole.results.answer import StudyResults
+from cellconsole.results.build import build_results
+from cellconsole.results.gate import GateResult, unverifiable
+from cellconsole.results.record import StudyRecord, session_record
 from cellconsole.results.status_refresh import refresh_status
 from cellconsole.results.trials import trial_rows
+from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session import store
 from cellconsole.session.folder import Folder, find_session, given_path, named_session
 from cellconsole.session.status import Panel, ShownRate, age, read_status
-from cellconsole.spec.plan import load_plan
-from cellconsole.study.grading import grades_owed
+from cellconsole.session.weights import Progress
+from cellconsole.spec.plan import Plan
+from cellconsole.study.changes import changes
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.shapes import Results
 from cellconsole.util.errors import ConsoleError
 from cellconsole.util.jsonable import Jsonable
-from cellconsole.util.text import count
-
-AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +61,7 @@ class SessionStatus(Jsonable):
         return dict(self._whole)
 
 
-class StudySession:
+class StudySession(OpenStudy):
     """A session's folder. Each call sees whatever a console has logged since the last."""
 
     def __init__(self, path: AnyPath | None = None) -> None:
@@ -79,80 +85,85 @@ class StudySession:
         """The hash of the log's last event. It changes whenever anything is logged."""
         return self._live().session.log.head
 
-    def unblind(self, *, by: str, reason: str) -> None:
-        """Open the allocation. It is logged, cannot be undone, and before the decision is a deviation."""
-        named_session(self._named)
-        unblinded.unblind(session := self._live().session, by, reason)
-        refresh_status(session)
+    def results(self, *, verify: bool = True) -> StudyResults:
+        """The gate's answer, the verdict and the results by name.
 
-    def results(self) -> Results:
-        """The verdict and the results by name. Raises StillBlindError until the session is unblinded."""
-        return unblinded.unblinded_results(self._live())
+        Raises StillBlindError until it is unblinded.
+        """
+        return super().results() if verify else build_results(self._read())
 
     def trials(self) -> list[dict[str, Any]]:
         """One dict for each attempt, ready for `pandas.DataFrame`. While blind, it has no `policy`."""
         return trial_rows(self._live().session)
 
-    def amend(
-        self,
-        protocol: AnyPath,
-        *,
-        by: str,
-        reason: str,
-        dry_run: bool = False,
-        confirm: Callable[[Proposal], bool] = lambda proposal: True,
-        progress: Callable[[int, int], None] = lambda done, total: None,
-    ) -> Proposal:
-        """Put an edited protocol in force, if `confirm` agrees. `progress` follows the hashing of weights."""
-        if not dry_run:
-            named_session(self._named)
-        amender = Amender(self._live().session, load_plan(Path(protocol)), progress)
-        return amender.commit(by, reason) if not dry_run and confirm(amender.proposal) else amender.proposal
-
-    def close(self, *, by: str, reason: str) -> None:
-        """End the study as halted. This is no `close` of a file: an open session holds nothing."""
-        named_session(self._named)
-        close_study(self._live().session, by, reason)
-
     def gate(
         self, candidate: str | None = None, *, allow_simulated: bool = False, unblind_by: str | None = None
     ) -> GateResult:
         """Whether the candidate may ship. `unblind_by` opens a finished session that owes no grades."""
-        from cellconsole.archive.verify.session import verify_session
-
-        if unblind_by is not None:
-            named_session(self._named)
         try:
-            live = self._live()
-        except ConsoleError as error:
-            return failing(
+            self._live()
+        except ConsoleError as error:  # A log that cannot be read is a record that does not verify.
+            return unverifiable(
                 GateResult(name=self.path.name, candidate=candidate or "", result="fail"), [str(error)]
             )
-        (session := live.session).require_whole_study()
-        candidate = candidate_of([each.name for each in session.protocol.policies], candidate)
-        gate = GateResult(
-            name=session.protocol.name,
-            candidate=candidate,
-            result="no_answer",
-            simulated=session.state.simulated,
-            head=session.log.head,
-        )
-        if live.decision == "continue" and not (live.rollback and unblinded.is_unblinded(session)):
-            return replace(gate, reasons=["The study is still running."])
-        if owed := grades_owed(session):
-            return replace(gate, reasons=[f"Still owed: {count(owed, 'grade')}."])
-        if problems := verify_session(self._folder).problems:
-            return failing(gate, problems)
-        if unblind_by is not None and not unblinded.is_unblinded(session):
-            self.unblind(by=unblind_by, reason="The gate opened the finished study")
-        if not unblinded.is_unblinded(session):
-            return replace(gate, reasons=[STILL_BLIND])
-        return judged(self.results(), live.study, candidate, allow_simulated=allow_simulated)
+        return super().gate(candidate, allow_simulated=allow_simulated, unblind_by=unblind_by)
+
+    def review(self, out: AnyPath, *, progress: Progress = lambda done, total: None) -> int:
+        """Write a new folder with an offline page for looking through the footage.
+
+        Gives the number of trials.
+        """
+        return write_review(self._live().session, given_path(out), progress, self._problems())
+
+    def archive(self, out: AnyPath, *, progress: Progress = lambda done, total: None) -> WrittenArchive:
+        """Write the whole unblinded session for an auditor: a new folder, or a zip if `out` ends in .zip."""
+        write_archive(session := self._live().session, given_path(out), progress)
+        return WrittenArchive(out=str(out), simulated=session.state.simulated, head=session.log.head)
 
     def _live(self) -> LiveStudy:
         self._opened = self._opened or LiveStudy(store.Session(self._folder))
         self._opened.session.log.catch_up()
         return self._opened
+
+    def _read(self) -> StudyRecord:
+        return session_record(self._live())
+
+    def _problems(self) -> list[str]:
+        return verify_session(self._folder).problems
+
+    def _verified(self, record: StudyRecord) -> StudyRecord:
+        return replace(record, problems=self._problems())
+
+    def _report(self) -> Report:
+        session = self._live().session
+        return session_report(session, self._problems() if is_unblinded(session) else None)
+
+    def _log(self, request: ActRequest) -> None:
+        self._require_named()
+        session = (live := self._live()).session
+        session.require_whole_study()
+        _ = session.allocation  # Log nothing for an account that cannot open it.
+        with session.log.locked():
+            request.check(self._read())
+            if edited := request.edited:
+                reach = any(change.kind == "reach" for change in changes(session.versions[-1], edited))
+                session.amend(edited, request.files, request.by, request.reason, reach=reach)
+            else:
+                session.record(
+                    *events_of(request.kind, request.by, request.reason, request.kinds, request.fingerprints)
+                )
+            live.log_changes()
+        refresh_status(session)
+
+    def _weights_after(self, edited: Plan, progress: Progress) -> dict[str, bytes]:
+        require_reachable(session := self._live().session, edited)
+        return moved_weights(session, edited, progress, self._new_study())
+
+    def _new_study(self) -> str:
+        return f"That needs a new study: cellconsole new NEW_FOLDER --from {self._folder.quoted}"
+
+    def _require_named(self) -> None:
+        named_session(self._named)
 
 
 def open_session(path: AnyPath | None = None) -> StudySession:

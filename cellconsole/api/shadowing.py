@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cellconsole.api.session import AnyPath
+from cellconsole.api.arguments import AnyPath
 from cellconsole.external.readers.actions import read_actions
 from cellconsole.external.shadow.divergence import Divergence, diverge
 from cellconsole.external.shadow.inputs import find_log, read_limits

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cellconsole.api.arguments import AnyPath
 from cellconsole.api.copying import copied_files
-from cellconsole.api.session import AnyPath
 from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.yamlfile import Source, load

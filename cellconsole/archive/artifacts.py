@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from cellconsole.pages.report.content import Report
+from cellconsole.results.trials import trial_rows
 from cellconsole.session.events import Grade, Score
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
@@ -59,42 +60,24 @@ def _judgement(score: Score | Grade, milestones: int) -> TableRow:
 
 
 def _rollouts(session: Session, _: Report) -> Iterator[TableRow]:
-    kept, policies = set(session.schedule.kept), session.identified_policies
-    trials = {trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials}
-    for attempt in session.state.attempts.values():
-        milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
-        policy = policies[policy_of(attempt, session.allocation)]
-        interventions = attempt.interventions
-        row = _place(session, attempt) | {
-            "attempt": attempt.number,
-            "counted": int(attempt in trials),
-            "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
-            "operator": attempt.operator,
-            "checkpoint": policy.checkpoint,
-            "settings": policy.settings,
-            "sha256": policy.sha256,
-            "corrected": int(attempt.corrected),
-            "clips": ";".join(clip.file for clip in attempt.footage.clips) if attempt.footage else None,
-        }
-        row.update((kind, interventions[kind]) for kind in SAFETY_KINDS)
+    """The table of trials, with a scenario in words, and with the score of an attempt that does not
+    count too.
+    """
+    for attempt, trial in zip(session.state.attempts.values(), trial_rows(session), strict=True):
+        row = {key: int(value) if isinstance(value, bool) else value for key, value in trial.items()}
+        row |= dict.fromkeys(("scenario", "task", "condition", "start_state")) | _place(session, attempt)
         if attempt.run:
-            scenario = session.schedule.scenarios[attempt.run.opened.scenario]
+            scenario = session.schedule.scenarios[attempt.scenario]
             row |= {
                 "task": scenario.task.name,
                 "condition": describe(scenario.condition),
-                "position": attempt.position + 1,
                 "start_state": describe(attempt.run.opened.start_state),
             }
-        if attempt.episode:
-            row |= {"ending": attempt.episode.ending, "seconds": attempt.episode.seconds}
-        if attempt.score and (counted := attempt.counted):
-            row |= _judgement(counted, milestones)
-            row |= {
-                "operator_outcome": attempt.score.outcome,
-                "void_reason": attempt.score.void_reason,
-                "note": attempt.score.note,
-            }
-        yield row
+        yield row | {
+            "success": int(attempt.success) if attempt.score and not attempt.void else None,
+            "operator_outcome": attempt.score and attempt.score.outcome,
+            "clips": ";".join(clip.file for clip in attempt.footage.clips) if attempt.footage else None,
+        }
 
 
 def _scores(session: Session, _: Report) -> Iterator[TableRow]:
@@ -147,7 +130,7 @@ _TABLES: dict[Artifact, tuple[str, Callable[[Session, Report], Iterator[TableRow
     "per_rollout_log": (
         f"attempt {_PLACE} position task condition start_state counted outcome success milestones "
         "failure_mode operator_outcome void_reason corrected ending seconds started_at operator "
-        f"{' '.join(SAFETY_KINDS)} clips note checkpoint settings sha256",
+        f"{' '.join(SAFETY_KINDS)} clips note checkpoint settings sha256 too_slow",
         _rollouts,
     ),
     "rubric_scores": (f"{_PLACE} stage scorer outcome success milestones failure_mode note", _scores),

@@ -16,6 +16,8 @@ from cellconsole import __version__
 from cellconsole.archive.artifacts import write_artifacts
 from cellconsole.archive.bag import Bag
 from cellconsole.archive.hashes import bundle_keys, logged_files
+from cellconsole.archive.verify.findings import Findings
+from cellconsole.archive.verify.session import check_session
 from cellconsole.pages.report.content import Report, session_report
 from cellconsole.pages.report.page import write_report
 from cellconsole.results.unblinded import is_unblinded
@@ -24,6 +26,7 @@ from cellconsole.session.store import Session
 from cellconsole.session.versions import versioned
 from cellconsole.spec.plan import PROTOCOL_FILE
 from cellconsole.util.errors import CheckError, InputError
+from cellconsole.util.files import file_hash
 from cellconsole.util.outputs import appearing_whole
 from cellconsole.util.text import inert
 
@@ -45,8 +48,19 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
             "Open it first with `cellconsole unblind DIR --by NAME --reason TEXT`."
         )
 
+    # The bag checks each clip against the log as it copies it, so none is read twice.
+    logged = {session.folder.path / name: digest for name, digest in logged_files(session).items()}
+    clips = {path: digest for path, digest in logged.items() if path.parent == session.folder.clips}
+    check_session(found := Findings(), session.folder, None, lambda path: clips.get(path) or file_hash(path))
+    if found.problems:
+        refusal = (
+            "The session does not verify, so no archive was written. Restore it from a copy, "
+            "then archive again."
+        )
+        raise CheckError("\n".join([*found.problems[:10], refusal]))
+
     def derive(scratch: Path) -> None:
-        report = session_report(session)
+        report = session_report(session, problems=())
         write_artifacts(session, report, scratch / TABLES)
         write_pages(report, scratch, {"format": FORMAT, "software": __version__, "head": session.log.head})
 
@@ -56,7 +70,7 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
 def write_pages(report: Report, scratch: Path, index: dict[str, object]) -> None:
     write_report(report, scratch / PAGE)
     write_report(report, scratch / REPORT)
-    guide = files("cellconsole.pages") / "templates" / "report_archive.txt"
+    guide = files("cellconsole.pages") / "templates" / "archive_readme.txt"
     several = b"Several cells ran this study. Each has a folder under cells/, in place of session/.\n\n"
     opening = b"SIMULATED\n\n" * report.simulated + several * ("cells" in index)
     (scratch / "README.txt").write_bytes(opening + guide.read_bytes())

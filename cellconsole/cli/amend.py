@@ -10,7 +10,7 @@ from cellconsole.cli.common import AsJson, By, Reason, at_terminal, hashing, pri
 from cellconsole.util.errors import CheckError, InputError
 
 if TYPE_CHECKING:
-    from cellconsole.api import Proposal
+    from cellconsole.api.amending import Proposal
 
 NamedSession = Annotated[Path, typer.Argument(metavar="DIR", help="The session's folder.")]
 Edited = Annotated[Path, typer.Argument(metavar="PROTOCOL", help="The edited protocol file.")]

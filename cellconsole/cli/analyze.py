@@ -1,16 +1,12 @@
 """`cellconsole analyze`: results that came from elsewhere, and sessions from several cells."""
 
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import print_json, print_lines, text_width
+from cellconsole.cli.common import print_document, print_json, print_lines
 from cellconsole.cli.result_flags import ResultFlags, with_result_flags
-
-if TYPE_CHECKING:
-    from cellconsole.external.recorded.results import PooledResults, RecordedResults
 
 
 @with_result_flags
@@ -49,8 +45,7 @@ def analyze(
 ) -> None:
     """Compare policies from result files that you have. Or pool sessions from several cells."""
     from cellconsole import api
-    from cellconsole.external.recorded.results import RecordedResults
-    from cellconsole.external.recorded.text import analysis_lines
+    from cellconsole.external.recorded.document import analysis_document
 
     flags.check(files)
     results = api.analyze(
@@ -67,22 +62,10 @@ def analyze(
         **{name: value for name, value in vars(flags.columns()).items() if name != "trials_per_rate"},
     )
     if flags.report:
-        _write_report(results, flags.report)
+        api.write_analysis(results, flags.report)
     if flags.as_json:
         print_json(results.to_dict())
     else:
-        how_read = results.how_read if isinstance(results, RecordedResults) else []
-        lines = [
-            line
-            for sentence in how_read
-            for line in textwrap.wrap(sentence, text_width(), break_on_hyphens=False)
-        ]
-        lines += [*([""] if lines else []), *analysis_lines(results, text_width())]
-        print_lines([*lines, *(["", f"Wrote {flags.report}."] if flags.report else [])])
-
-
-def _write_report(results: "RecordedResults | PooledResults", out: Path) -> None:
-    from cellconsole.external.recorded.text import report_notes
-    from cellconsole.pages.report.page import write_results_report
-
-    write_results_report(results, out, report_notes(results))
+        print_document(analysis_document(results))
+        if flags.report:
+            print_lines(["", f"Wrote {flags.report}."])

@@ -7,13 +7,16 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cellconsole.util.errors import InputError
 from cellconsole.util.system import CLOSING_SIGNALS
 from cellconsole.util.text import count, inert
+
+if TYPE_CHECKING:
+    from cellconsole.util.document import Document
 
 By = Annotated[str, typer.Option(metavar="NAME", help="Who does this. It is logged.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is logged.")]
@@ -23,6 +26,7 @@ FleetUrl = Annotated[
 StudyName = Annotated[
     str | None, typer.Option("--study", metavar="NAME", help="Default: the database's only study.")
 ]
+Full = Annotated[bool, typer.Option("--full", help="Print every figure, as the report has them.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 SessionDir = Annotated[
     Path | None, typer.Argument(metavar="DIR", help="The session's folder. Default: the newest session.")
@@ -38,6 +42,12 @@ def print_json(value: object) -> None:
 
 def print_lines(lines: list[str]) -> None:
     print("\n".join(map(inert, lines)))
+
+
+def print_document(document: "Document", width: int | None = None) -> None:
+    from cellconsole.pages.text import as_text
+
+    print_lines(as_text(document, width or text_width()))
 
 
 @contextmanager

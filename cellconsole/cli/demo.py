@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cellconsole.cli.common import at_terminal, print_lines
+from cellconsole.cli.results import print_results
 from cellconsole.cli.simulate import NewSession, Seed
 from cellconsole.session.folder import Folder, new_folder
 from cellconsole.util.errors import CheckError, InputError
@@ -16,6 +17,7 @@ from cellconsole.util.errors import CheckError, InputError
 if TYPE_CHECKING:
     from cellconsole.api.console_run import ConsoleRun
     from cellconsole.api.simulation import SimulatedRates
+    from cellconsole.api.study import OpenStudy
     from cellconsole.spec.plan import Plan
 
 _NOTICE = "Or press A, and the demo plays by itself."
@@ -31,12 +33,10 @@ def demo(
     cells: Annotated[int, typer.Option(min=1, max=8, metavar="N", help="So many cells share the study.")] = 1,
 ) -> None:
     """Open the console on the simulated cell. Without a terminal, play a session and print the result."""
+    from cellconsole import api
     from cellconsole.api.simulation import SimulatedRates, physics_run, simulated_run
-    from cellconsole.results.text import results_lines
-    from cellconsole.results.unblinded import unblind, unblinded_results
     from cellconsole.sim.robot import INSTANT, LIVE
     from cellconsole.spec.plan import load_plan
-    from cellconsole.study.live import LiveStudy
 
     if cell not in (None, "mujoco") or (cell and (cells > 1 or seed is not None)):
         raise InputError("--cell takes only mujoco, and goes with neither --cells nor --seed.")
@@ -51,11 +51,14 @@ def demo(
         physics_run(folder, plan, pace.operator) if cell else simulated_run(folder, plan, rates, pace) as run
     ):
         if _played(run):
-            unblind(run.session, "demo", "The demo has ended")
-            print_lines(
-                [*results_lines(unblinded_results(LiveStudy(run.session))), "", f"Saved in {folder.path}."]
-            )
+            _show_results(api.open_session(folder.path), folder.path)
     return None
+
+
+def _show_results(study: "OpenStudy", home: Path) -> None:
+    study.unblind(by="demo", reason="The demo has ended")
+    print_results(study.results())
+    print_lines(["", f"Saved in {home}."])
 
 
 def _played(run: "ConsoleRun") -> bool:
@@ -76,12 +79,9 @@ def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> Non
     from concurrent.futures import ThreadPoolExecutor, wait
     from dataclasses import replace
 
+    from cellconsole import api
     from cellconsole.api import fleet
     from cellconsole.api.simulation import play, simulated_run
-    from cellconsole.fleet.results import fleet_results
-    from cellconsole.fleet.store import open_store
-    from cellconsole.fleet.study import SharedStudy
-    from cellconsole.results.text import results_lines
     from cellconsole.runner.commands import Press
     from cellconsole.runner.steps import Action
     from cellconsole.sim.robot import INSTANT, LIVE
@@ -107,6 +107,4 @@ def _fleet(home: Path, plan: "Plan", rates: "SimulatedRates", cells: int) -> Non
         for future in others:
             future.result()  # Raises what stopped it.
     if played:
-        fleet.act(store := open_store(str(database), None), "unblind", "demo", "The demo has ended")
-        snapshot, records = store.read()
-        print_lines([*results_lines(fleet_results(SharedStudy(snapshot), records)), "", f"Saved in {home}."])
+        _show_results(api.open_fleet(str(database), cells=[run.session.folder.path for run in runs]), home)

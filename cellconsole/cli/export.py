@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cellconsole.cli.common import AsJson, SessionDir, interruptible, print_json, print_lines, progress_bar
-from cellconsole.session.folder import Folder, find_session, named_session
+from cellconsole.session.folder import Folder, named_session
 from cellconsole.util.errors import InputError
 from cellconsole.util.text import count
 
@@ -73,14 +73,11 @@ def export(
 def _archive(
     session: Path | None, out: Path, progress: Callable[[int, int], None]
 ) -> tuple[dict[str, object], list[str]]:
-    from cellconsole.archive.export import write_archive
-    from cellconsole.session.store import Session
+    from cellconsole import api
 
-    write_archive(opened := Session(find_session(session)), out, progress)
-    simulated, head = opened.state.simulated, opened.log.head
-    mark = "SIMULATED. " if simulated else ""
-    lines = [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {head}"]
-    return {"out": str(out), "archive": True, "simulated": simulated, "head": head}, lines
+    done = api.open_session(session).archive(out, progress=progress)
+    mark = "SIMULATED. " if done.simulated else ""
+    return done.to_dict(), [f"{mark}Wrote the archive {out}.", f"Keep this head elsewhere: {done.head}"]
 
 
 def _bundle_lines(done: "GradingBundle", session: Folder) -> list[str]:

@@ -1,11 +1,7 @@
 """`cellconsole fleet`: a study that several cells run."""
 
 import shutil
-import sys
-import time
 from collections.abc import Callable
-from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,29 +12,32 @@ from cellconsole.cli import gate as gating
 from cellconsole.cli.common import (
     AsJson,
     By,
+    Full,
     Reason,
     StudyName,
     at_terminal,
     hashing,
     print_json,
     print_lines,
-    text_width,
 )
-from cellconsole.results.status_text import status_lines, unblinding_warning
-from cellconsole.session.folder import find_session
-from cellconsole.session.status import WHOLE_FLEET, Status
-from cellconsole.util.errors import CheckError, InputError
+from cellconsole.cli.report import print_report
+from cellconsole.cli.results import print_results, unblind_if_confirmed
+from cellconsole.cli.tables import TrialsFile, print_trials
+from cellconsole.cli.verify import print_findings
+from cellconsole.results.status_text import status_lines
+from cellconsole.util.errors import InputError
 
 if TYPE_CHECKING:
     from cellconsole.api.amending import Proposal
-    from cellconsole.archive.verify.findings import Findings
-    from cellconsole.fleet.store import StudyStore
+    from cellconsole.api.fleet_study import FleetStudy
 
 app = typer.Typer(help="Run one study on several cells.", no_args_is_help=True, rich_markup_mode=None)
-_UNVERIFIED = "The cells' logs were not verified. Name their folders to have that done."
 _DB_HELP = "postgresql://USER@HOST/NAME, or the path of an SQLite file."
 Db = Annotated[str, typer.Option("--db", metavar="URL", help=_DB_HELP)]
 Cells = Annotated[list[Path], typer.Argument(metavar="DIR...", help="The session folder of each cell.")]
+CellsToVerify = Annotated[
+    list[Path] | None, typer.Argument(metavar="[DIR...]", help="The cells' folders, to verify them first.")
+]
 
 
 @app.command()
@@ -52,17 +51,16 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Freeze a protocol as a study that cells can join. It prints the study's name."""
-    from cellconsole.api.fleet import create_study
-    from cellconsole.spec.plan import load_plan
+    from cellconsole import api
 
-    name = create_study(load_plan(protocol), db, lease_seconds, hashing)
+    name = api.create_fleet(protocol, db, lease_seconds=lease_seconds, progress=hashing)
     print_json({"study": name}) if as_json else print(name)
 
 
 @app.command()
 def status(db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
     """Print the study's masked results, and each cell's state."""
-    seen = _status(_store(db, study))
+    seen = _open(db, study).status()
     print_json(dict(seen)) if as_json else print_lines(
         status_lines(seen, min(shutil.get_terminal_size().columns, 120))
     )
@@ -71,12 +69,12 @@ def status(db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
 @app.command()
 def watch(db: Db, study: StudyName = None) -> None:
     """Follow the study live, read-only."""
-    store = _store(db, study)
+    (opened := _open(db, study)).status()
     if not at_terminal():
         raise InputError("`watch` needs a terminal. Use `ssh -t`, or `cellconsole fleet status`.")
     from cellconsole.tui.watch import WatchApp
 
-    WatchApp(lambda: _status(store)).run_to_end()
+    WatchApp(opened.status).run_to_end()
 
 
 @app.command()
@@ -92,15 +90,9 @@ def amend(
     as_json: AsJson = False,
 ) -> None:
     """Put an edited protocol in force in every cell."""
-    from cellconsole.api import fleet
-    from cellconsole.spec.plan import load_plan
 
     def carry_out(confirm: Callable[["Proposal"], bool]) -> "Proposal":
-        store, edited = _store(db, study), load_plan(protocol)
-        if not confirm(proposal := fleet.amendment(store.read()[0].charter, edited)):
-            return proposal
-        fleet.act(store, "amend", by, reason, edited)
-        return replace(proposal, logged=True)
+        return _open(db, study).amend(protocol, by=by, reason=reason, confirm=confirm)
 
     amending.amend_if_confirmed(carry_out, by, reason, yes=yes, dry_run=dry_run, as_json=as_json)
 
@@ -108,101 +100,64 @@ def amend(
 @app.command()
 def close(db: Db, by: By, reason: Reason, study: StudyName = None) -> None:
     """End the study as halted, in every cell."""
-    from cellconsole.api.fleet import act
-
-    act(_store(db, study), "close", by, reason)
+    _open(db, study).close(by=by, reason=reason)
     print("Closed, and logged. Each cell stops when it hears of it.")
 
 
 @app.command()
 def unblind(db: Db, by: By, reason: Reason, study: StudyName = None, as_json: AsJson = False) -> None:
     """Open the study's results. It is logged, and before the decision it is a deviation."""
-    from cellconsole.api.fleet import act
-
-    seen = (store := _store(db, study)).standing()
-    if not seen["unblinded"] and (warning := unblinding_warning(seen["decision"], seen["grades_owed"])):
-        print(warning, file=sys.stderr)
-        if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
-            raise CheckError("It is still blind.")
-    early = act(store, "unblind", by, reason).decision == "continue"
+    early = unblind_if_confirmed(_open(db, study), by, reason)
     print_json({"unblinded": True, "early": early}) if as_json else print("Unblinded, and logged.")
 
 
 @app.command()
-def results(db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
-    """Print the verdict, and how the cells compare."""
-    from cellconsole.fleet.results import fleet_results
-    from cellconsole.fleet.study import SharedStudy
-    from cellconsole.results.text import results_lines
+def results(
+    db: Db, cells: CellsToVerify = None, study: StudyName = None, full: Full = False, as_json: AsJson = False
+) -> None:
+    """Print the gate's answer, the verdict, and how the cells compare."""
+    print_results(_open(db, study, cells).results(), full=full, as_json=as_json)
 
-    snapshot, records = _store(db, study).read()
-    found = fleet_results(SharedStudy(snapshot), records)
-    print_json(found.to_dict()) if as_json else print_lines(results_lines(found, text_width()))
+
+@app.command()
+def trials(
+    cells: Cells, db: Db, study: StudyName = None, out: TrialsFile = None, as_json: AsJson = False
+) -> None:
+    """Write one tidy row for each attempt of these cells."""
+    print_trials(_open(db, study, cells), out, as_json)
 
 
 @app.command()
 def report(
     db: Db,
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ending in .html or .json.")],
+    cells: CellsToVerify = None,
     study: StudyName = None,
 ) -> None:
     """Write the report of an unblinded study."""
-    from cellconsole.archive.whole_study import fleet_report
-    from cellconsole.pages.report.page import write_report
-
-    write_report(fleet_report(*_store(db, study).read()), out)
-    print_lines([f"Wrote {out}."])
+    print_report(_open(db, study, cells).report(out), out)
 
 
 @app.command()
 def gate(
     db: Db,
-    cells: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[DIR...]", help="The cells' folders, to verify them first."),
-    ] = None,
+    cells: CellsToVerify = None,
     *,
     study: StudyName = None,
     candidate: gating.CandidateOption = None,
     wait: gating.Wait = False,
     unblind: gating.UnblindOption = False,
-    by: gating.Unblinder = None,
+    accept: gating.Accept = None,
+    by: gating.Signer = None,
+    reason: gating.Why = None,
     allow_simulated: gating.AllowSimulated = False,
     junit: gating.Junit = None,
     markdown: gating.Markdown = None,
     as_json: AsJson = False,
 ) -> None:
     """Say whether a candidate may ship. Exit 0 if so, 1 if not, and 3 if there is no answer yet."""
-    from cellconsole.api.fleet import act
-    from cellconsole.archive.whole_study import fleet_gate
-    from cellconsole.fleet.database import DatabaseError
-    from cellconsole.results.gate import STILL_BLIND, GateResult, failing
-
-    gating.require_unblinder(unblind, by)
-
-    def judge(store: "StudyStore") -> GateResult:
-        found = fleet_gate(*store.read(), candidate, allow_simulated=allow_simulated)
-        ended = found.result != "no_answer" or found.reasons == [STILL_BLIND]
-        if ended and cells and (problems := _verified(store, cells).problems):
-            return failing(found, problems)
-        if by and found.reasons == [STILL_BLIND]:
-            act(store, "unblind", by, "The gate opened the finished study")
-            return judge(store)
-        if cells or found.result == "no_answer":
-            return found
-        return replace(found, cautions=[*found.cautions, _UNVERIFIED], verdict=[*found.verdict, _UNVERIFIED])
-
-    def ask() -> GateResult:
-        try:
-            with closing((store := _store(db, study)).database):
-                return judge(store)
-        except DatabaseError as error:  # That is no verdict on the candidate.
-            name = study or "the study"
-            return GateResult(
-                name=name, candidate=candidate or "the candidate", result="no_answer", reasons=[str(error)]
-            )
-
-    gating.announce(gating.awaited(ask, None, wait), junit, markdown, as_json)
+    asked = gating.Asked(candidate, wait, unblind, accept or [], by or "", reason or "", allow_simulated)
+    gating.announce(gating.answer(_open(db, study, cells), asked, None), junit, markdown, as_json)
 
 
 @app.command()
@@ -213,19 +168,15 @@ def sync(
     ] = None,
 ) -> None:
     """Report cells whose consoles are closed. It rebuilds a lost database from all their folders."""
-    from cellconsole.api import fleet
-    from cellconsole.session.store import Session
+    from cellconsole import api
 
-    print_lines(status_lines(_status(fleet.sync([Session(find_session(each)) for each in cells], db))))
+    print_lines(status_lines(api.sync_fleet(cells, db).status()))
 
 
 @app.command()
 def verify(cells: Cells, db: Db, study: StudyName = None, as_json: AsJson = False) -> None:
     """Check every cell's folder, and the database against them."""
-    found = _verified(_store(db, study), cells)
-    print_json(found.to_dict()) if as_json else print_lines(found.lines())
-    if not found.ok:
-        raise typer.Exit(1)
+    print_findings(_open(db, study, cells).verify(), as_json)
 
 
 @app.command()
@@ -236,40 +187,11 @@ def archive(
     study: StudyName = None,
 ) -> None:
     """Pack every cell's session with the study's report. `cellconsole verify` checks it with no database."""
-    from cellconsole.api import fleet
-    from cellconsole.archive.whole_study import write_fleet_archive
-    from cellconsole.session.store import Session
-
-    store, sessions = _store(db, study), [Session(find_session(each)) for each in cells]
-    fleet.sync(sessions, db)
-    if problems := _verified(store, cells).problems:
-        raise CheckError("\n".join(["The study does not verify, so no archive was written.", *problems[:10]]))
-    write_fleet_archive(sessions, out, lambda done, total: None)
+    _open(db, study, cells).archive(out)
     print_lines([f"Wrote {out}."])
 
 
-def _store(url: str, name: str | None) -> "StudyStore":
-    from cellconsole.fleet.store import open_store
+def _open(db: str, study: str | None, cells: list[Path] | None = None) -> "FleetStudy":
+    from cellconsole import api
 
-    return open_store(url, name)
-
-
-def _status(store: "StudyStore") -> Status:
-    standing = store.standing()
-    running = any(each["state"] not in ("closed", "silent") for each in standing.get("cells", ()))
-    return Status(
-        **standing,
-        console="running" if running else "closed",
-        heartbeat=time.time(),
-        blind=standing["results"]["display"] != "open",
-        phase=WHOLE_FLEET,
-        ticket=None,
-        alert=None,
-        devices=[],
-    )
-
-
-def _verified(store: "StudyStore", cells: list[Path]) -> "Findings":
-    from cellconsole.archive.verify.fleet import verify_fleet
-
-    return verify_fleet(store.read()[0], store.heads(), list(map(find_session, cells)))
+    return api.open_fleet(db, study, cells=cells or ())

@@ -3,17 +3,18 @@
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
-from cellconsole.session.folder import named_session
+from cellconsole.cli.common import AsJson, SessionDir, print_document, print_json
 from cellconsole.util.errors import InputError
 from cellconsole.util.outputs import write_output
 
 if TYPE_CHECKING:
+    from cellconsole.api.study import OpenStudy
     from cellconsole.results.gate import GateResult
 
 CandidateOption = Annotated[
@@ -23,7 +24,15 @@ Wait = Annotated[bool, typer.Option("--wait", help="Wait until there is an answe
 UnblindOption = Annotated[
     bool, typer.Option("--unblind", help="Open a finished study that owes no grades. It is logged.")
 ]
-Unblinder = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who unblinds.")]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KIND",
+        help="Take on the doubts of this kind, as they now stand. It is logged. May be repeated.",
+    ),
+]
+Signer = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who unblinds or accepts.")]
+Why = Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="Why the doubts are accepted.")]
 AllowSimulated = Annotated[bool, typer.Option("--allow-simulated", help="Let a simulated study pass.")]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write Markdown.")]
@@ -35,7 +44,9 @@ def gate(
     candidate: CandidateOption = None,
     wait: Wait = False,
     unblind: UnblindOption = False,
-    by: Unblinder = None,
+    accept: Accept = None,
+    by: Signer = None,
+    reason: Why = None,
     allow_simulated: AllowSimulated = False,
     junit: Junit = None,
     markdown: Markdown = None,
@@ -44,42 +55,71 @@ def gate(
     """Say whether a candidate may ship. Exit 0 if so, 1 if not, and 3 if there is no answer yet."""
     from cellconsole import api
 
-    require_unblinder(unblind, by)
-    opened = api.open_session(named_session(session).path if unblind else session)
-    found = awaited(
-        lambda: opened.gate(candidate, allow_simulated=allow_simulated, unblind_by=by), opened.head, wait
-    )
-    announce(found, junit, markdown, as_json)
+    asked = Asked(candidate, wait, unblind, accept or [], by or "", reason or "", allow_simulated)
+    opened = api.open_session(session)
+    announce(answer(opened, asked, opened.head), junit, markdown, as_json)
 
 
-def require_unblinder(unblind: bool, by: str | None) -> None:
-    if unblind != bool(by and by.strip()):
-        raise InputError("--unblind and --by NAME go together. Give both, or neither.")
+@dataclass(frozen=True)
+class Asked:
+    """The flags that `gate` and `fleet gate` share."""
+
+    candidate: str | None
+    wait: bool
+    unblind: bool
+    accept: list[str]
+    by: str
+    reason: str
+    allow_simulated: bool
+
+    def __post_init__(self) -> None:
+        if self.accept and not (self.by.strip() and self.reason.strip()):
+            raise InputError(
+                "Accepting a doubt is logged with a name and a reason. Give --by NAME and --reason TEXT."
+            )
+        if not self.accept and self.unblind != bool(self.by.strip()):
+            raise InputError("--unblind and --by NAME go together. Give both, or neither.")
+        if self.reason and not self.accept:
+            raise InputError(
+                "--reason says why a doubt is accepted. Give --accept KIND too, or leave it out."
+            )
 
 
-def awaited(ask: Callable[[], "GateResult"], head: Callable[[], str] | None, wait: bool) -> "GateResult":
-    """It asks again whenever `head`, if there is one, is not the last answer's."""
-    told = None
-    while (found := ask()).result == "no_answer" and wait:
+def answer(study: "OpenStudy", asked: Asked, head: Callable[[], str] | None) -> "GateResult":
+    """While it waits, it asks again whenever `head`, if there is one, is not the last answer's."""
+    told, unblind_by = None, asked.by if asked.unblind else None
+    while True:
+        found = study.gate(asked.candidate, allow_simulated=asked.allow_simulated, unblind_by=unblind_by)
+        if found.result != "no_answer" or not asked.wait:
+            break
         if found.reasons != told:
             print("Waiting.", *(told := found.reasons), file=sys.stderr, flush=True)
         time.sleep(0.5)
         while head and head() == found.head:
             time.sleep(0.5)
+    if kinds := [kind.strip() for listed in asked.accept for kind in listed.split(",")]:
+        return study.accept(
+            kinds,
+            by=asked.by,
+            reason=asked.reason,
+            candidate=asked.candidate,
+            allow_simulated=asked.allow_simulated,
+        )
     return found
 
 
 def announce(found: "GateResult", junit: Path | None, markdown: Path | None, as_json: bool) -> None:
-    """It ends the command."""
-    from cellconsole.results import gate as formats
-    from cellconsole.util.plain_text import wrapped
+    """Write and print the answer, and end the command with its exit status."""
+    from cellconsole.pages.junit import as_junit
+    from cellconsole.pages.markdown import as_markdown
+    from cellconsole.results.gate_document import gate_document
 
-    for path, written in ((junit, formats.junit), (markdown, formats.markdown)):
-        if path:
-            write_output(path, written(found))
+    if junit:
+        write_output(junit, as_junit(found))
+    if markdown:
+        write_output(markdown, as_markdown(gate_document(found)))
     if as_json:
         print_json(found.to_dict())
     else:
-        headline, *rest = formats.gate_lines(found)
-        print_lines([headline, *(line for each in rest for line in wrapped(each.strip(), 100))])
+        print_document(gate_document(found).short(), 100)
     raise typer.Exit(found.exit_status)

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from cellconsole.util.errors import ConsoleError
 from cellconsole.util.system import use_utf8_output
@@ -47,17 +46,9 @@ def _reader_may_leave() -> Iterator[None]:
 
 
 def _run(arguments: list[str]) -> None:
-    name, rest = next(iter(arguments), None), arguments[1:]
-    folders = [each for each in rest if each not in ("--json", "--wait")]
-    if name == "status" and len(folders) < 2 and not any(each.startswith("-") for each in folders):
-        # Scripts poll this, and it can do without importing typer.
-        from cellconsole.cli.status import show_status
+    from cellconsole.cli.commands import command_line
 
-        show_status(Path(folders[0]) if folders else None, wait="--wait" in rest, as_json="--json" in rest)
-    else:
-        from cellconsole.cli.commands import command_line
-
-        command_line(name)(prog_name="cellconsole")
+    command_line(next(iter(arguments), None))(prog_name="cellconsole")
 
 
 def _fail(message: str, status: int) -> None:

@@ -1,13 +1,15 @@
 """`cellconsole report` and `review`: pages about a session."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines, progress_bar
-from cellconsole.session.folder import find_session
+from cellconsole.cli.common import AsJson, SessionDir, print_document, print_json, print_lines, progress_bar
 from cellconsole.util.text import count
+
+if TYPE_CHECKING:
+    from cellconsole.pages.report.content import Report
 
 
 def report(
@@ -20,23 +22,21 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write the validation report. Until unblinding, it is masked like the console."""
-    from cellconsole.pages.report.content import session_report
-    from cellconsole.pages.report.page import write_report
-    from cellconsole.pages.review import link_to
-    from cellconsole.session.store import Session
+    from cellconsole import api
 
-    opened = Session(find_session(session))
-    made = session_report(opened)
-    if out or not as_json:
-        out = out or Path("report.html")
-        write_report(made, out, link_to(review, out) if review else None)
+    out = out or (None if as_json else Path("report.html"))
+    print_report(api.open_session(session).report(out, review=review), out, as_json=as_json)
+
+
+def print_report(made: "Report", out: Path | None, *, as_json: bool = False) -> None:
+    from cellconsole.pages.report.document import report_head, report_summary
+
     if as_json:
-        print_json(made.as_json())
+        print_json(made.to_dict())
         return
+    print_document(report_summary(made))
     masked = " It is masked: `cellconsole unblind` names the policies." if made.masked else ""
-    print_lines(
-        [*made.verdict, "", f"Wrote {out}.{masked}", f"Keep this head hash elsewhere: {opened.log.head}"]
-    )
+    print_lines(["", f"Wrote {out}.{masked}", f"Keep this head hash elsewhere: {report_head(made)}"])
 
 
 def review(
@@ -46,11 +46,11 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Write an offline page for looking through the footage. The session must be unblinded."""
-    from cellconsole.pages.review import PAGE, write_review
-    from cellconsole.session.store import Session
+    from cellconsole import api
+    from cellconsole.pages.review import PAGE
 
     with progress_bar("Copying the clips") as progress:
-        trials = write_review(Session(find_session(session)), out, progress)
+        trials = api.open_session(session).review(out, progress=progress)
     if as_json:
         print_json({"out": str(out), "trials": trials})
     else:

@@ -9,6 +9,7 @@ import typer
 
 from cellconsole.cli.common import (
     AsJson,
+    Full,
     NamedSessionDir,
     SessionDir,
     at_terminal,
@@ -16,12 +17,12 @@ from cellconsole.cli.common import (
     print_lines,
     text_width,
 )
-from cellconsole.results.status_text import unblinding_warning
 from cellconsole.session.folder import named_session
 from cellconsole.util.errors import CheckError
 
 if TYPE_CHECKING:
-    from cellconsole.session.store import Session
+    from cellconsole.api.study import OpenStudy
+    from cellconsole.results.answer import StudyResults
 
 
 def unblind(
@@ -32,54 +33,46 @@ def unblind(
     as_json: AsJson = False,
 ) -> None:
     """Open the allocation. It is logged, and before the decision it is a deviation."""
-    opened = _unblinded(session, by, reason)
-    early = opened.state.unblindings[-1].early
-    if as_json:
-        print_json({"unblinded": True, "early": early, "head": opened.log.head})
-    else:
-        print_lines(["Unblinded, and logged.", f"Next: cellconsole results {opened.folder.quoted}"])
-
-
-def results(session: SessionDir = None, as_json: AsJson = False) -> None:
-    """Print the verdict and the results by name. The session must be unblinded."""
     from cellconsole import api
-    from cellconsole.results.text import results_lines
 
-    found = api.open_session(session).results()
+    opened = api.open_session((folder := named_session(session)).path)
+    early = unblind_if_confirmed(opened, by, reason)
+    if as_json:
+        print_json({"unblinded": True, "early": early, "head": opened.head()})
+    else:
+        print_lines(["Unblinded, and logged.", f"Next: cellconsole results {folder.quoted}"])
+
+
+def unblind_if_confirmed(study: "OpenStudy", by: str, reason: str) -> bool:
+    """At a terminal it asks first, if it is too soon. Gives whether the decision had yet to fall."""
+    if warning := study.unblinding_warning():
+        print(warning, file=sys.stderr)
+        if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
+            raise CheckError("It is still blind.")
+    study.unblind(by=by, reason=reason)
+    return study.decision() == "continue"
+
+
+def results(session: SessionDir = None, full: Full = False, as_json: AsJson = False) -> None:
+    """Print the gate's answer, the verdict and the results by name, once unblinded."""
+    from cellconsole import api
+
+    print_results(api.open_session(session).results(), full=full, as_json=as_json)
+
+
+def print_results(found: "StudyResults", *, full: bool = False, as_json: bool = False) -> None:
+    from cellconsole.pages.text import results_lines
+
     if as_json:
         print_json(found.to_dict())
     else:
-        print_lines(results_lines(found, text_width()))
+        print_lines(results_lines(found, text_width(), full=full))
 
 
 def follow_unblinded(path: Path | None, by: str, reason: str) -> Callable[[int], list[str]]:
     """Unblind, and give a function from a width to the latest results."""
-    from cellconsole.results.text import results_lines
-    from cellconsole.results.unblinded import unblinded_results
-    from cellconsole.study.live import LiveStudy
+    from cellconsole import api
+    from cellconsole.pages.text import results_lines
 
-    live = LiveStudy(_unblinded(path, by, reason))
-
-    def lines(width: int) -> list[str]:
-        live.session.log.catch_up()
-        return results_lines(unblinded_results(live), width)
-
-    return lines
-
-
-def _unblinded(path: Path | None, by: str, reason: str) -> "Session":
-    from cellconsole.results import unblinded
-    from cellconsole.results.status_refresh import refresh_status
-    from cellconsole.session.store import Session
-    from cellconsole.study.grading import grades_owed
-    from cellconsole.study.live import LiveStudy
-
-    (session := Session(named_session(path))).require_whole_study()
-    warning = unblinding_warning(LiveStudy(session).decision, grades_owed(session))
-    if warning and not unblinded.is_unblinded(session):
-        print(warning, file=sys.stderr)
-        if at_terminal() and not typer.confirm("Unblind it now? That cannot be undone", err=True):
-            raise CheckError("It is still blind.")
-    unblinded.unblind(session, by, reason)
-    refresh_status(session)
-    return session
+    unblind_if_confirmed(opened := api.open_session(named_session(path).path), by, reason)
+    return lambda width: results_lines(opened.results(verify=False), width)

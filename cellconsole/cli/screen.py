@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import print_json, print_lines, text_width
+from cellconsole.cli.common import print_document, print_json, print_lines
 from cellconsole.cli.result_flags import ResultFlags, with_result_flags
 from cellconsole.util.errors import CheckError
 from cellconsole.util.system import shell_word
@@ -37,11 +37,11 @@ def screen(
     flags: ResultFlags,
 ) -> None:
     """Reject candidates on simulated rollouts. It can write a protocol for those that remain."""
-    from cellconsole.api import screening
-    from cellconsole.external.screening.text import report_notes, screen_lines
+    from cellconsole import api
+    from cellconsole.external.screening.document import screen_document
 
     flags.check([*(files or ()), real, out])
-    found = screening.screen(
+    found = api.screen(
         files or (),
         baseline=baseline,
         floor=floor,
@@ -61,13 +61,13 @@ def screen(
             f"  cellconsole plan {shell_word(out)}",
         ]
     if flags.report:
-        from cellconsole.pages.report.page import write_results_report
-
-        write_results_report(found, flags.report, report_notes(found))
+        api.write_analysis(found, flags.report)
         closing.insert(0, f"Wrote {flags.report}.")
     if flags.as_json:
         print_json(found.to_dict())
     else:
-        print_lines([*screen_lines(found, text_width()), *([""] if closing else []), *closing])
+        print_document(screen_document(found))
+        if closing:
+            print_lines(["", *closing])
     if out and not found.remaining:
         raise CheckError(f"{out} was not written, since no candidate remains. Screen other candidates.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, print_json, print_lines
+from cellconsole.cli.common import AsJson, print_document, print_json
 from cellconsole.cli.result_flags import Encoding
 
 
@@ -29,13 +29,11 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """Compare a shadow policy's actions with those executed."""
-    from cellconsole.api import shadowing
-    from cellconsole.external.shadow.text import shadow_lines
+    from cellconsole import api
+    from cellconsole.external.shadow.document import shadow_document
 
-    found = shadowing.shadow(
-        log, limit=limit or (), limits=limits, horizon=horizon, worst=worst, encoding=encoding
-    )
+    found = api.shadow(log, limit=limit or (), limits=limits, horizon=horizon, worst=worst, encoding=encoding)
     if as_json:
         print_json(found.to_dict())
     else:
-        print_lines(shadow_lines(found))
+        print_document(shadow_document(found), 80)

@@ -46,15 +46,13 @@ def start_app(here: Path) -> StartApp:
 
 
 def review(protocol: Path, cell: Path) -> tuple[list[str], bool]:
-    from cellconsole.api.examining import doctor
-    from cellconsole.spec.plan import load_plan
-    from cellconsole.study.planning.text import plan_lines
+    from cellconsole import api
+    from cellconsole.pages.text import as_text
 
     try:
-        planned = load_plan(protocol).protocol
-        found = doctor(cell, protocol)
+        found = api.doctor(cell, protocol)
         found.ports.clear()
-        return [*found.lines(), "", *plan_lines(planned)], found.ok
+        return [*found.lines(), "", *as_text(api.plan(protocol).document, 78)], found.ok
     except ConsoleError as error:
         return ["This cannot be locked", *(f"  {line}" for line in str(error).splitlines())], False
 

@@ -1,4 +1,4 @@
-"""The work of `cellconsole status`. Scripts poll it, so it imports little."""
+"""The work of `cellconsole status`."""
 
 import json
 import shutil

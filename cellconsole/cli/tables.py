@@ -4,32 +4,41 @@ import json
 import sys
 from io import StringIO
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cellconsole.cli.common import AsJson, SessionDir, print_json, print_lines
+from cellconsole.cli.common import AsJson, SessionDir, print_document, print_json, print_lines
 from cellconsole.util.errors import InputError
 from cellconsole.util.outputs import write_output
 from cellconsole.util.text import count
 
+if TYPE_CHECKING:
+    from cellconsole.api.study import OpenStudy
+
+TrialsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A .csv or .jsonl file. Default: CSV, printed.")
+]
+
 
 def trials(
     session: SessionDir = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .csv or .jsonl file. Default: CSV, printed.")
-    ] = None,
+    out: TrialsFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one tidy row for each attempt. While the session is blind, it has no policy."""
     from cellconsole import api
+
+    print_trials(api.open_session(session), out, as_json)
+
+
+def print_trials(study: "OpenStudy", out: Path | None, as_json: bool) -> None:
     from cellconsole.util.sheets import write_csv
 
     suffix = out.suffix.lower() if out else ".csv"
     if suffix not in (".csv", ".jsonl", ".ndjson"):
         raise InputError(f"{out}: trials are written as CSV or JSON Lines. Name a .csv or .jsonl file.")
-    opened = api.open_session(session)
-    rows, text = opened.trials(), StringIO(newline="")
+    rows, text = study.trials(), StringIO(newline="")
     if suffix == ".csv":
         cells = ([int(each) if isinstance(each, bool) else each for each in row.values()] for row in rows)
         write_csv(text, next(iter(rows), ["attempt"]), cells)
@@ -56,14 +65,14 @@ def history(
 ) -> None:
     """List unblinded sessions by task and checkpoint, and flag a baseline that moved."""
     from cellconsole import api
-    from cellconsole.pages.history import history_lines
+    from cellconsole.pages.history import history_document, write_history
 
     found = api.history(home)
     if out:
-        from cellconsole.pages.report.page import write_history
-
         write_history(found, out)
     if as_json:
         print_json(found.to_dict())
     else:
-        print_lines([*history_lines(found), *([f"Wrote {out}."] if out else [])])
+        print_document(history_document(found))
+        if out:
+            print_lines([f"Wrote {out}."])

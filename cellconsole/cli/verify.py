@@ -1,14 +1,15 @@
 """`cellconsole verify`: check a record against itself."""
 
-import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cellconsole.cli.common import AsJson, print_json, print_lines
 from cellconsole.session.folder import find_session
-from cellconsole.util.errors import InputError
+
+if TYPE_CHECKING:
+    from cellconsole.archive.verify.findings import Findings
 
 
 def verify(
@@ -28,11 +29,12 @@ def verify(
 
     It checks every hash, derives the order again, recomputes the figures, and names what differs.
     """
-    from cellconsole.archive.verify.path import verify_path
+    from cellconsole import api
 
-    if head is not None and not re.fullmatch("[0-9a-f]{64}", head := head.strip().lower()):
-        raise InputError("--head takes all 64 hexadecimal digits of a head hash. Copy it from the report.")
-    found = verify_path(path or find_session(None).path, head)
+    print_findings(api.verify(path or find_session(None).path, head=head), as_json)
+
+
+def print_findings(found: "Findings", as_json: bool) -> None:
     if as_json:
         print_json(found.to_dict())
     else:

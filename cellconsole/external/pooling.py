@@ -1,24 +1,30 @@
 """Finished sessions of one protocol, side by side and pooled. No pair spans two cells."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cellconsole.external.pooling_wording import verdict
 from cellconsole.external.readers.trials import short_names
 from cellconsole.external.recorded.results import CellResults, Pooled, PooledResults
-from cellconsole.results.unblinded import unblinded_results
+from cellconsole.results.build import session_results
+from cellconsole.results.cells import disagreement
+from cellconsole.results.doubts import void_doubts
 from cellconsole.session.folder import find_session
 from cellconsole.session.store import Session
-from cellconsole.stats import Interval, anytime_mean, fisher_exact, mcnemar_exact, newcombe_paired, wilson
+from cellconsole.stats import Interval, anytime_mean, mcnemar_exact, newcombe_paired, wilson
+from cellconsole.study.doubts import Doubt
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.questions.comparison import qualified
+from cellconsole.study.questions.comparison.doubts import comparison_doubts, qualified
+from cellconsole.study.questions.no_worse.wording import no_worse_doubts
+from cellconsole.study.risks import Allowance, grave_harms
 from cellconsole.study.shapes import (
     Breakdown,
     Comparison,
     Exploratory,
     Gap,
+    NoWorseResult,
     PolicyResult,
     Results,
     Slice,
@@ -32,7 +38,7 @@ def pool(paths: Sequence[Path]) -> PooledResults:
     sessions = [Session(find_session(path)) for path in paths]
     _require_alike(sessions)
     cells = [
-        CellResults(name=name, folder=str(path), results=unblinded_results(LiveStudy(session)))
+        CellResults(name=name, folder=str(path), results=session_results(LiveStudy(session)))
         for name, path, session in zip(short_names(paths), paths, sessions, strict=True)
     ]
     for cell in cells:
@@ -64,9 +70,54 @@ def pool(paths: Sequence[Path]) -> PooledResults:
         comparisons=list(comparisons),
         other_interventions=_added(results.other_interventions for results in each),
         exploratory=Exploratory(breakdowns=[by_cell], drift=None, running_first=None, voids_as_failures=None),
+        no_worse=[_no_worse([results.no_worse[at] for results in each]) for at in range(len(first.no_worse))],
+        attempts=_added(results.attempts for results in each),
+        amendments=[
+            replace(made, by=f"{cell.name}: {made.by}") for cell in cells for made in cell.results.amendments
+        ],
+        deviations=[
+            replace(seen, text=f"{cell.name}: {seen.text}")
+            for cell in cells
+            for seen in cell.results.deviations
+        ],
         cells=cells,
     )
-    return replace(results, verdict=verdict(results))
+    results = replace(results, doubts=list(_doubts(results, sessions[0].protocol.safety.allow)))
+    return results.with_verdict(verdict(results))
+
+
+def _doubts(results: PooledResults, allowed: Allowance) -> Iterator[Doubt]:
+    """Those of the pooled figures, and then whatever each session's own record holds."""
+    for candidate in results.policies[1:]:
+        yield from grave_harms(candidate, results.policies[0], allowed)
+    yield from comparison_doubts(results, allowed)
+    yield from no_worse_doubts(results, allowed)
+    yield from void_doubts(results)
+    for cell in results.cells:
+        own = (found for found in cell.results.doubts if found.kind != "not_checked")
+        yield from (replace(found, text=f"{cell.name}: {found.text}") for found in own)
+
+
+def _no_worse(same: Sequence[NoWorseResult]) -> NoWorseResult:
+    """Each session stopped on its own results, so an anytime-valid interval decides."""
+    first, pairs = same[0], sum(test.baseline_rate.trials for test in same)
+    lost, won = sum(test.only_baseline for test in same), sum(test.only_candidate for test in same)
+    both = sum(test.baseline_rate.successes for test in same) - lost
+    gain = anytime_mean([-1, 0, 1], -1, 1, 1 - first.alpha, repeats=[lost, pairs - lost - won, won])
+    return NoWorseResult(
+        baseline=first.baseline,
+        candidate=first.candidate,
+        margin=first.margin,
+        standing="no_worse" if gain.low > -first.margin else "not_shown",
+        stopped_at=None,
+        alpha=first.alpha,
+        exact=False,
+        baseline_rate=rate(first.baseline, both + lost, pairs),
+        candidate_rate=rate(first.candidate, both + won, pairs),
+        only_baseline=lost,
+        only_candidate=won,
+        difference_interval=newcombe_paired(both, won, lost, pairs - both - won - lost),
+    )
 
 
 def _require_alike(sessions: list[Session]) -> None:
@@ -204,13 +255,6 @@ def _gap(gaps: list[Gap | None]) -> Gap | None:
     count_a, count_b, worse_a, worse_b = map(sum, zip(*rows, strict=True))
     p = mcnemar_exact(worse_a, worse_b)
     return Gap(count_a=count_a, count_b=count_b, worse_a=worse_a, worse_b=worse_b, p=p)
-
-
-def disagreement(wins: list[tuple[int, int]]) -> float:
-    """Each cell's split of wins against the others', by Fisher's test with Bonferroni's correction."""
-    wins_a, wins_b = map(sum, zip(*wins, strict=True))
-    least = min(fisher_exact(a, a + b, wins_a - a, wins_a + wins_b - a - b) for a, b in wins)
-    return least if len(wins) == 2 else min(least * len(wins), 1.0)
 
 
 def _slice(cell: CellResults, pooled: list[Pooled]) -> Slice:

@@ -1,18 +1,21 @@
 """The sentences of a verdict on several cells together."""
 
+from collections.abc import Iterator
+
 from cellconsole.external.recorded.results import Pooled, PooledResults
-from cellconsole.study.wording import voids
-from cellconsole.study.wording.figures import counted_rate, p_value, span
-from cellconsole.study.wording.verdicts import (
+from cellconsole.study.questions.comparison.wording import (
     NOT_EQUAL,
-    SIMULATED,
     WINS,
-    caution_once,
-    halt,
+    caveat_once,
     pairs_won,
     qualified_win,
-    safety,
 )
+from cellconsole.study.questions.no_worse.wording import qualified_pass
+from cellconsole.study.shapes import NoWorseResult
+from cellconsole.study.wording import voids
+from cellconsole.study.wording.figures import counted_rate, p_value, span
+from cellconsole.study.wording.verdicts import SIMULATED, halted, safety
+from cellconsole.util.document import Claim, Paragraph, Statement, paragraphs, weighed
 
 _DISAGREEMENT = 0.05
 _NOT_DECLARED = (
@@ -21,29 +24,47 @@ _NOT_DECLARED = (
 )
 
 
-def verdict(results: PooledResults) -> list[str]:
-    sentences = [SIMULATED] if results.simulated else []
+def verdict(results: PooledResults) -> Iterator[Statement]:
+    yield from paragraphs([SIMULATED] if results.simulated else [])
     for cell in results.cells:
         if cell.results.halted_by:
-            sentences.append(f"{cell.name} halted for safety. {halt(cell.results.halted_by)}")
+            yield Claim(f"{cell.name}: {halted(cell.results.halted_by)}")
         if cell.results.grading and not cell.results.grading.final:
-            sentences.append(f"Provisional: grades are still owed in {cell.name}.")
-    pooled = [each for each in results.comparisons if isinstance(each, Pooled)]
-    sentences += caution_once(
-        [text for each in pooled for text in (_pooled(each, results), _agreement(each))]
+            yield Claim(f"Provisional: grades are still owed in {cell.name}.")
+    yield from (_no_worse(test, results) for test in results.no_worse)
+    pooled = [comparison for comparison in results.comparisons if isinstance(comparison, Pooled)]
+    yield from caveat_once(
+        [said for found in pooled for said in (_pooled(found, results), Paragraph(_agreement(found)))]
     )
-    if not results.comparisons:
-        sentences += [
-            f"Over all cells, {each.name} succeeded in {counted_rate(each)}." for each in results.policies
-        ]
+    if not (results.comparisons or results.no_worse):
+        yield from (
+            Claim(f"Over all cells, {policy.name} succeeded in {counted_rate(policy)}.")
+            for policy in results.policies
+        )
     if any(cell.results.acceptance for cell in results.cells):
-        sentences.append("Acceptance is not pooled: a policy passes or fails in each cell.")
+        yield Paragraph("Acceptance is not pooled: a policy passes or fails in each cell.")
     if open_cells := [cell.name for cell in results.cells if not cell.results.blind]:
-        sentences.append(f"Not blind to the end: {', '.join(open_cells)}.")
-    return [*sentences, safety(results), *voids.counted(results), _NOT_DECLARED]
+        yield Paragraph(f"Not blind to the end: {', '.join(open_cells)}.")
+    yield from paragraphs([safety(results), *voids.counted(results), _NOT_DECLARED])
 
 
-def _pooled(each: Pooled, results: PooledResults) -> str:
+def _no_worse(test: NoWorseResult, results: PooledResults) -> Claim:
+    basis = (
+        f"Pooled over {len(results.cells)} cells, "
+        f"it succeeded in {counted_rate(test.candidate_rate)}, and the "
+        f"baseline in {counted_rate(test.baseline_rate)}. Each cell could stop early, "
+        "so an anytime-valid interval decided."
+    )
+    if test.shown:
+        return qualified_pass(test, results, basis)
+    finding = (
+        "Pooled, "
+        f"{test.candidate} was not shown to be within {test.margin * 100:g} points of {test.baseline}."
+    )
+    return Claim(finding, basis, "That does not show that it is worse.")
+
+
+def _pooled(each: Pooled, results: PooledResults) -> Claim:
     scope = f"Pooled over {len(results.cells)} cells, with every pair inside one cell,"
     a_first = each.winner != each.b
     (first, won), (second, lost) = [(each.a, each.wins_a), (each.b, each.wins_b)][:: 1 if a_first else -1]
@@ -61,9 +82,10 @@ def _pooled(each: Pooled, results: PooledResults) -> str:
         )
     if each.winner is None:
         claim = f"{scope} no difference was shown between {first} and {second} ({tally})"
-        return f"{claim}{voids.doubt(results, 'comparison', each.a, each.b)}. {basis} {NOT_EQUAL}"
+        voided = voids.doubt_on(results, "comparison", each.a, each.b)
+        return weighed(claim, voided.objections, voided.grounds, basis, caveat=NOT_EQUAL)
     claim = f"{scope} {first} {WINS[results.endpoint]} {second} ({tally})"
-    return f"{qualified_win(claim, each, results)} {basis}"
+    return qualified_win(claim, each, results, basis)
 
 
 def _agreement(each: Pooled) -> str:

@@ -4,20 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cellconsole.fleet.copies import CellLog
-from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot, encoded
-from cellconsole.results.deviations import attempt_accounts, deviations, was_blind
-from cellconsole.results.unblinded import interventions_by_policy
+from cellconsole.fleet.shared import CellReport, CellSummary, Charter, Lease, Snapshot, encoded
+from cellconsole.results.acts import events_of
+from cellconsole.results.cell_record import CellRecord, cell_record
+from cellconsole.results.deviations import last_score_event, was_blind
 from cellconsole.session import events as ev
 from cellconsole.session.frozen import frozen_path
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.study.changes import changes
-from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
 from cellconsole.util.errors import CheckError, InputError
-
-# These are the whole study's, and are listed once.
-_SHARED_DEVIATIONS = ("amendment", "closed", "early_unblinding", "stop_withdrawn")
 
 
 def membership(session: Session) -> ev.JoinedFleet:
@@ -27,8 +24,7 @@ def membership(session: Session) -> ev.JoinedFleet:
 
 
 def cell_report(session: Session) -> CellReport:
-    state, live, graded = session.state, LiveStudy(session), grading(session)
-    by_policy, others = interventions_by_policy(session)
+    state, live, record = session.state, LiveStudy(session), cell_record(session)
     cell, seen, log = session.started.session, live.overview(), CellLog.of(session)
     summary = CellSummary(
         name=membership(session).cell,
@@ -41,20 +37,11 @@ def cell_report(session: Session) -> CellReport:
         voids=state.totals.voids,
         interventions=+state.totals.interventions,
         between_episodes=+state.totals.between_episodes,
-        grades_owed=sum(graded.overall.owed.values()) if graded else 0,
+        grades_owed=sum(record.grading.overall.owed.values()) if record.grading else 0,
         seconds_per_trial=seen.seconds_per_trial,
+        last_score_event=last_score_event(state),
         opened=log.openings[-1] if log.openings else None,
         place=log.place,
-    )
-    record = CellRecord(
-        attempts=attempt_accounts(session),
-        deviations=[each for each in deviations(session) if each.kind not in _SHARED_DEVIATIONS],
-        grading=graded,
-        by_policy=by_policy,
-        other_interventions=others,
-        operator_ended=sum(
-            trial.stop_reason == "finished" for run in state.completed for trial in run.trials
-        ),
     )
     runs = {run.opened.lease or 0: run for last in state.runs.values() for run in last.with_earlier}
     leases = [
@@ -98,8 +85,7 @@ def adopt(session: Session, charter: Charter) -> None:
                 plan = charter.plan(version)
                 reach = any(each.kind == "reach" for each in changes(charter.versions[version - 1], plan))
                 session.amend(plan, charter.attachments(version), act.by, act.reason, reach=reach)
-            follows = ev.StudyClosed if act.act == "close" else ev.Unblinded
-            session.record(act, *[follows(by=act.by, reason=act.reason)] * (act.act != "amend"))
+            session.record(act, *events_of(act.act, act.by, act.reason, act.kinds, act.fingerprints))
 
 
 def charter_of(sessions: Sequence[Session]) -> Charter:

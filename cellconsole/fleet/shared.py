@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cellconsole.fleet.copies import CellLog
+from cellconsole.results.cell_record import CellRecord
 from cellconsole.session.events import FleetAct
 from cellconsole.session.status import CellState
 from cellconsole.session.versions import Version, first_version, next_version, versioned
@@ -14,7 +15,6 @@ from cellconsole.spec.plan import PROTOCOL_FILE, Plan, plan_from
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.spec.yamlfile import Source
 from cellconsole.study.outcomes import Block
-from cellconsole.study.shapes import Deviation, Grading
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,20 +94,11 @@ class CellSummary:
     between_episodes: Counter[SafetyKind]
     grades_owed: int
     seconds_per_trial: float | None
+    last_score_event: int | None = (
+        None  # The last line that gave or changed a score. 0.2.0 did not report it.
+    )
     opened: str | None = None  # When its latest console was opened.
     place: str | None = None  # Which copy of its folder reported.
-
-
-@dataclass(frozen=True, kw_only=True)
-class CellRecord:
-    """What only the results need of a cell."""
-
-    attempts: dict[str, int]
-    deviations: list[Deviation]
-    grading: Grading | None
-    by_policy: list[Counter[SafetyKind]]
-    other_interventions: Counter[SafetyKind]
-    operator_ended: int
 
 
 @dataclass(frozen=True, kw_only=True)

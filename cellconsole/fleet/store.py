@@ -14,7 +14,8 @@ from pydantic import TypeAdapter
 
 from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.database import Database, DatabaseError
-from cellconsole.fleet.shared import CellRecord, CellReport, CellSummary, Charter, Lease, Snapshot
+from cellconsole.fleet.shared import CellReport, CellSummary, Charter, Lease, Snapshot
+from cellconsole.results.cell_record import CellRecord
 from cellconsole.session.status import CellState, Standing
 from cellconsole.util.errors import InputError
 

@@ -6,19 +6,36 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 
-from cellconsole.results.unblinded import is_unblinded, unblinded_results
+from cellconsole.fleet.record import fleet_record
+from cellconsole.fleet.reporting import replayed
+from cellconsole.pages.html import as_html
+from cellconsole.results.answer import StudyResults
+from cellconsole.results.build import build_results
+from cellconsole.results.record import session_record
+from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.stats import Interval, fisher_exact, wilson
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.shapes import BEYOND_CHANCE, Results
+from cellconsole.study.shapes import BEYOND_CHANCE, rate
 from cellconsole.study.study import Study
 from cellconsole.study.wording import figures
+from cellconsole.util.document import (
+    Document,
+    Group,
+    IntervalChart,
+    IntervalRow,
+    Paragraph,
+    Part,
+    Section,
+    paragraphs,
+)
 from cellconsole.util.errors import ConsoleError, InputError
 from cellconsole.util.jsonable import Jsonable
-from cellconsole.util.plain_text import paragraph
-from cellconsole.util.text import count, fit, spoken
+from cellconsole.util.outputs import write_output
+from cellconsole.util.text import count, spoken
 
 CAUTION = (
     "Figures from different days are not a comparison: "
@@ -90,7 +107,9 @@ def history(folders: Iterable[Folder]) -> History:
     for folder in folders:
         with reading(folder):
             own, fleet = (session := Session(folder)).started.session, session.state.fleet
-            studies[fleet.study_id if fleet else own][own] = session
+            copies = studies[fleet.study_id if fleet else own]
+            # Of two copies of one session, the one that got further is the record.
+            copies[own] = max(copies.get(own, session), session, key=lambda copy: copy.log.length)
     began = attrgetter("started.at", "started.session")
     for cells in sorted(
         (sorted(each.values(), key=began) for each in studies.values()), key=lambda it: began(it[0])
@@ -104,18 +123,17 @@ def history(folders: Iterable[Folder]) -> History:
     return History(sorted(rows, key=lambda each: each.task), blind, unreadable)
 
 
-def _answered(cells: list[Session]) -> tuple[Results, Study]:
+def _answered(cells: list[Session]) -> tuple[StudyResults, Study]:
     if cells[0].state.fleet:
-        from cellconsole.fleet.reporting import replayed
-        from cellconsole.fleet.results import fleet_results
-        from cellconsole.fleet.study import SharedStudy
-
         snapshot, records = replayed(cells)
-        shared = SharedStudy(snapshot)
-        if any(shared.overview().totals.trials < each.trials for each in snapshot.charter.done("unblind")):
+        record = fleet_record(snapshot, records)
+        if any(
+            record.running.overview().totals.trials < each.trials for each in snapshot.charter.done("unblind")
+        ):
             raise InputError("It is only one cell's part of its study. Put every cell's folder beside it.")
-        return fleet_results(shared, records), shared.study
-    return unblinded_results(live := LiveStudy(cells[0])), live.study
+    else:
+        record = session_record(LiveStudy(cells[0]))
+    return build_results(record), record.running.study
 
 
 def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurement:
@@ -133,7 +151,7 @@ def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurem
     return replace(row, moved=p <= BEYOND_CHANCE / tasks, moved_p=p)
 
 
-def _measured(session: Session, results: Results, study: Study) -> Iterator[Measurement]:
+def _measured(session: Session, results: StudyResults, study: Study) -> Iterator[Measurement]:
     scenarios = study.schedule.scenarios
     for at, policy in enumerate(results.policies):
         findings = [each for question in study.questions for each in question.findings(results, policy.name)]
@@ -141,7 +159,10 @@ def _measured(session: Session, results: Results, study: Study) -> Iterator[Meas
         caveats = {
             "not ended": results.decision == "continue",
             "halted": results.halted_by,
-            "qualified": any(policy.name in each.policies for each in results.qualifications),
+            "qualified": policy.name in study.candidates
+            and any(
+                doubt.blocks and doubt.kind != "halted" for doubt in results.judgement(policy.name).doubts
+            ),
         }
         said = ", ".join(
             filter(None, [verdict * (results.decision != "continue"), *filter(caveats.get, caveats)])
@@ -170,27 +191,41 @@ def _measured(session: Session, results: Results, study: Study) -> Iterator[Meas
                 )
 
 
-def history_lines(found: History) -> list[str]:
-    lines = []
-    for task, rows in found.tasks:
-        lines.append(task)
-        for row in rows:
-            name = f"{row.policy} ({row.checkpoint})" if row.checkpoint else row.policy
-            marks = " SIMULATED" * row.simulated
-            lines.append(
-                f"  {row.date} {fit(name, 26)} {f'{row.successes}/{row.trials}':>9} "
-                f"{figures.span(row.wilson):>16}  {row.verdict}{marks}"
+def history_document(found: History) -> Document:
+    notes = [f"Not read: {problem}" for problem in found.unreadable]
+    if found.blind:
+        notes.insert(0, f"{count(found.blind, 'blind session')}: nothing is shown.")
+    notes.append(CAUTION if found.rows else "No session is unblinded.")
+    by_task = [Section(task, list(_task_parts(rows))) for task, rows in found.tasks]
+    return Document([*by_task, Section("Notes", paragraphs(notes))], title="History")
+
+
+def _task_parts(rows: list[Measurement]) -> Iterator[Part]:
+    """One colour is one checkpoint."""
+    series, drawn = list(dict.fromkeys(row.gauge for row in rows)), list[IntervalRow | Group]()
+    for _, own in groupby(rows, lambda row: row.session):
+        first = (measured := list(own))[0]
+        drawn.append(
+            Group(
+                f"{first.date} · {first.session} · {first.study}{' · SIMULATED' if first.simulated else ''}"
             )
-            if row.moved:
-                lines.append(
-                    f"    ! This baseline moved beyond chance ({figures.p_value(row.moved_p or 0)}). "
-                    "Check the cell."
-                )
-        lines.append("")
-    lines += [f"{count(found.blind, 'blind session')}: nothing is shown."] * bool(found.blind)
-    closing = paragraph(CAUTION, "") if found.rows else ["No session is unblinded."]
-    return [
-        *lines,
-        *(f"Not read: {each}" for each in found.unreadable),
-        *closing,
-    ]
+        )
+        for row in measured:
+            weights = row.checkpoint or (row.sha256 or "")[:12]
+            label = f"{row.policy} ({weights})" if weights else row.policy
+            seen = figures.rate_row(label, rate(label, row.successes, row.trials), series.index(row.gauge))
+            drawn.append(replace(seen, figures=(seen.figures[0], seen.figures[2], row.verdict)))
+    yield IntervalChart(("Policy", "Successes", "95% interval", "Standing"), drawn)
+    for row in (row for row in rows if row.moved):
+        chance = figures.p_value(row.moved_p or 0)
+        yield Paragraph(
+            f"{row.date}, {row.session}: this baseline moved beyond chance ({chance}). Check the cell.", "bad"
+        )
+
+
+def write_history(found: History, out: Path) -> None:
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"{out}: the history is written as HTML. Name a file that ends in .html, or use --json."
+        )
+    write_output(out, as_html(history_document(found)))

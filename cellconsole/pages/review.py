@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote
@@ -24,7 +24,9 @@ PAGE = "index.html"
 _SCRIPTS = ("review_figures.js", "review_block.js", "review.js")
 
 
-def write_review(session: Session, out: Path, progress: Callable[[int, int], None]) -> int:
+def write_review(
+    session: Session, out: Path, progress: Callable[[int, int], None], problems: Sequence[str] | None = None
+) -> int:
     """The folder appears whole, with copies of the clips and a report. Gives how many trials count."""
     require_unblinded(session)
     rows = trial_rows(session)
@@ -48,7 +50,7 @@ def write_review(session: Session, out: Path, progress: Callable[[int, int], Non
             trials.append(_trial(session, attempt, row, draft))
         data = {"policies": names, "columns": list(next(iter(rows), {})), "trials": trials}
         (draft / PAGE).write_text(_page(session, data), "utf-8", newline="")
-        write_report(session_report(session), draft / "report.html", review=PAGE)
+        write_report(session_report(session, problems), draft / "report.html", review=PAGE)
     return sum(bool(row["counted"]) for _, row in ran)
 
 

@@ -8,13 +8,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
+from typing import assert_never
 
+from cellconsole.results.acts import act_deviations, session_acts
 from cellconsole.session import events as ev
 from cellconsole.session.state import Correction, State
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Protocol
-from cellconsole.study.grading import filmed, operators, person
+from cellconsole.study.grading import filmed, operators
 from cellconsole.study.shapes import Deviation
+from cellconsole.util.names import person
 from cellconsole.util.text import count, spoken
 
 _RERUN = {
@@ -30,24 +33,39 @@ def was_blind(protocol: Protocol, state: State) -> bool:
 
 
 def deviations(session: Session) -> list[Deviation]:
+    """All of a session's, in the order of its log."""
+    found = [*cell_deviations(session), *act_deviations(session_acts(session.state))]
+    return sorted(found, key=lambda deviation: deviation.event or 0)
+
+
+def cell_deviations(session: Session) -> list[Deviation]:
+    """Those that happened in this cell. What was done to the whole study is left out."""
     protocol, state = session.protocol, session.state
-    unblinded_at = state.unblindings[0].event.n if state.unblindings else None
     found = [
         *_blinding(protocol, state),
-        *(_correction(each, unblinded_at) for each in state.corrections),
+        *(_correction(correction, protocol, state) for correction in state.corrections),
         *_attempts(state),
         *_crashes(state),
-        *(_recovery(each.event) for each in state.recoveries),
+        *(_recovery(recovery.event) for recovery in state.recoveries),
         *_remarks(state),
-        *(
-            Deviation("amendment", f"The protocol was amended by {e.by} ({e.reason}).", e.n)
-            for e in (each.event for each in state.amendments)
-        ),
         *_imports(protocol, state),
         *_ungraded(protocol, state),
         *_overruled_harm(session),
     ]
     return sorted(found, key=lambda deviation: deviation.event or 0)
+
+
+def last_score_event(state: State) -> int:
+    """The last line of the log that gave or changed a score that counts."""
+    corrected = (correction.event.n for correction in state.corrections if not _only_the_note(correction))
+    graded = (
+        imported.event.n for imported in state.imports if imported.event.counts or imported.event.reason
+    )
+    return max([0, *state.scorings[-1:], *corrected, *graded])
+
+
+def _after_unblinding(state: State, line: int) -> bool:
+    return state.blind_until is not None and line > state.blind_until
 
 
 def attempt_accounts(session: Session) -> dict[str, int]:
@@ -76,19 +94,29 @@ def _blinding(protocol: Protocol, state: State) -> Iterator[Deviation]:
     if not was_blind(protocol, state):
         why = "the display was open" if protocol.display == "open" else "the operator loaded the policies"
         yield Deviation("not_blind", f"The session was not blind: {why}.")
-    for unblinding in state.unblindings:
-        event = unblinding.event
-        since = sum(each.moved for each in list(state.attempts.values())[unblinding.attempts_before :])
-        if unblinding.early or since:
-            after = f"{count(since, 'episode')} ran after"
-            text = f"Unblinded before the end by {event.by} ({event.reason}); {after}."
-            yield Deviation("early_unblinding", text, event.n)
+    elif state.load_times_showed and any(console.loads_after_start for console in state.consoles):
+        text = "The policies loaded after the start key, so the wait may have shown which one ran."
+        yield Deviation("loads_after_start", text)
+    until = state.blind_until
+    if until is not None and (late := state.scorings[bisect(state.scorings, until) :]):
+        yield Deviation(
+            "scored_after_unblinding", f"{count(len(late), 'score')} came after unblinding.", late[-1]
+        )
 
 
-def _correction(correction: Correction, unblinded_at: int | None = None) -> Deviation:
+def _only_the_note(correction: Correction) -> bool:
+    event, before = correction.event, correction.before
+    return (
+        isinstance(event, ev.Corrected)
+        and before is not None
+        and replace(before, note=event.score.note) == event.score
+    )
+
+
+def _correction(correction: Correction, protocol: Protocol, state: State) -> Deviation:
     event = correction.event
     if isinstance(event, ev.Corrected):
-        if correction.before and replace(correction.before, note=event.score.note) == event.score:
+        if _only_the_note(correction):
             return Deviation("correction", f"The note on {event.ticket} was changed.", event.n)
         before = correction.before.outcome if correction.before else None
         change = (
@@ -104,7 +132,8 @@ def _correction(correction: Correction, unblinded_at: int | None = None) -> Devi
     else:
         text = f"The {event.question} for block {event.block} was changed"
     text += f" ({event.reason})" if event.reason else ""
-    if unblinded_at is not None and event.n > unblinded_at:
+    # An open display names the policies throughout, so there a mis-key can be put right unless it decides.
+    if _after_unblinding(state, event.n) or (protocol.display == "open" and correction.changed_decision):
         return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
     text += ", after its block's results were shown" if correction.after_results else ""
     if correction.changed_decision:
@@ -182,7 +211,7 @@ def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
             yield Deviation("grades_amended", f"An import of {what} replaced some ({event.reason}).", event.n)
         if person(event.grader) in operated:
             yield Deviation("grader_operated", f"After {what}, that grader signed in as operator.", event.n)
-        if event.counts and state.unblindings and state.unblindings[0].event.n < event.n:
+        if (event.counts or event.reason) and _after_unblinding(state, event.n):
             yield Deviation("graded_after_unblinding", f"Imported after unblinding: {what}.", event.n)
 
 
@@ -190,18 +219,21 @@ def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
     """Where the protocol asks for independent grades, the trials that count without one."""
     if protocol.scoring.grader != "independent":
         return
-    reasons: Counter[str] = Counter()
+    lacking: dict[str, list[int]] = {}  # By the reason: the lines at which those episodes ended.
     for trial in (trial for run in state.completed for trial in run.trials):
         ruling = trial.ruling
         if ruling is None:
             why = "not judged from the clips" if "first" in trial.grades else "not yet graded"
-            reasons[why if filmed(trial) else "no clip"] += 1
+            lacking.setdefault(why if filmed(trial) else "no clip", []).append(
+                trial.episode.n if trial.episode else 0
+            )
         elif ruling.grade.outcome == "success" and (causes := trial.barred(ruling.event.excused)):
             why = " and ".join(sorted(map(spoken, causes)))
             text = f"{trial.ticket} was graded a success, and the protocol makes it a failure: {why}."
             yield Deviation("grade_overruled", text, ruling.event.n)
-    for why, number in reasons.items():
-        yield Deviation("missing_grade", f"The operator's score stands for {count(number, 'trial')}: {why}.")
+    for why, lines in lacking.items():
+        text = f"The operator's score stands for {count(len(lines), 'trial')}: {why}."
+        yield Deviation("missing_grade", text, max(lines))
 
 
 def _overruled_harm(session: Session) -> Iterator[Deviation]:
@@ -221,26 +253,9 @@ def _overruled_harm(session: Session) -> Iterator[Deviation]:
 
 def _remarks(state: State) -> Iterator[Deviation]:
     absent: set[str] = set()
-    amended = {each.event.n for each in state.amendments}
+    amended = {amendment.event.n for amendment in state.amendments}
     for event in state.remarks:
-        if isinstance(event, ev.CellChanged):
-            yield Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
-        elif isinstance(event, ev.CameraMoved):
-            yield Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
-        elif isinstance(event, ev.LoadOverran):
-            text = (
-                f"The policy of {event.ticket} took longer to load than the {event.declared:g} s that "
-                "hide it, "
-                f"so the wait may have shown which it was. Later loads were padded to {event.raised:g} s."
-            )
-            yield Deviation("load_overran", text, event.n)
-        elif isinstance(event, ev.BlockPutOff):
-            yield Deviation("put_off", f"Block {event.block} was put off: a policy would not start.", event.n)
-        elif isinstance(event, ev.StudyClosed):
-            yield Deviation("closed", f"The study was closed by {event.by} ({event.reason}).", event.n)
-        elif isinstance(event, ev.Maintenance):
-            yield Deviation("maintenance", f"Maintenance: {event.note}", event.n)
-        elif isinstance(event, ev.Decided) and event.n in state.overturned:
+        if isinstance(event, ev.Decided) and event.n in state.overturned:
             change = f"from {spoken(state.overturned[event.n])} to {spoken(event.decision)}"
             text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
             yield Deviation("stop_withdrawn", text, event.n)
@@ -248,7 +263,73 @@ def _remarks(state: State) -> Iterator[Deviation]:
             yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
         elif isinstance(event, ev.RosterChanged):
             if absent - set(event.absent):
-                yield Deviation(
-                    "policy_returned", "A policy came back: the replay did not confirm its leaving.", event.n
-                )
+                text = "A policy came back: the replay did not confirm its leaving."
+                yield Deviation("policy_returned", text, event.n)
             absent = set(event.absent)
+        elif deviation := _of_itself(event):
+            yield deviation
+
+
+def _of_itself(event: ev.AnyEvent) -> Deviation | None:
+    """The deviation that an event is, whatever surrounds it.
+
+    Every type of event is listed, with no default, so a new one fails the type check until it is placed.
+    """
+    match event:
+        case ev.CellChanged():
+            return Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
+        case ev.CameraMoved():
+            return Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
+        case ev.LoadOverran():
+            text = (
+                f"The policy of {event.ticket} took longer to load than the {event.declared:g} s that "
+                "hide it, "
+                f"so the wait may have shown which it was. Later loads were padded to {event.raised:g} s."
+            )
+            return Deviation("load_overran", text, event.n)
+        case ev.BlockPutOff():
+            return Deviation(
+                "put_off", f"Block {event.block} was put off: a policy would not start.", event.n
+            )
+        case ev.Maintenance():
+            return Deviation("maintenance", f"Maintenance: {event.note}", event.n)
+        # These can be deviations. The functions above judge them from the state, and `acts` does the last.
+        case (
+            ev.ConsoleOpened()
+            | ev.ConsoleClosed()
+            | ev.BlockOpened()
+            | ev.EpisodeEnded()
+            | ev.ClipsStored()
+            | ev.SafetyLogged()
+            | ev.Scored()
+            | ev.Corrected()
+            | ev.Answered()
+            | ev.RosterChanged()
+            | ev.Decided()
+            | ev.BundleExported()
+            | ev.Graded()
+            | ev.Recovered()
+            | ev.Amended()
+            | ev.StudyClosed()
+            | ev.Unblinded()
+            | ev.DoubtsAccepted()
+            | ev.FleetAct()
+        ):
+            return None
+        # These are routine, and bear on no answer.
+        case (
+            ev.SessionStarted()
+            | ev.JoinedFleet()
+            | ev.SignedIn()
+            | ev.Paused()
+            | ev.Fault()
+            | ev.Confirmed()
+            | ev.ChangedOver()
+            | ev.AttemptOpened()
+            | ev.MotionRequested()
+            | ev.ResetEnded()
+            | ev.StopRequested()
+        ):
+            return None
+        case _:
+            assert_never(event)

@@ -5,7 +5,16 @@ from itertools import combinations
 
 from cellconsole.stats import fisher_exact, mcnemar_exact
 from cellconsole.study.outcomes import Block
-from cellconsole.study.shapes import Breakdown, Contrast, Exploratory, Rate, Slice, VoidsAsFailures, rate
+from cellconsole.study.shapes import (
+    Breakdown,
+    Contrast,
+    Exploratory,
+    Rate,
+    Results,
+    Slice,
+    VoidsAsFailures,
+    rate,
+)
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
@@ -13,8 +22,10 @@ _PARTS_IN_TIME = 4
 Cut = tuple[str, Callable[[Block], str]]  # A breakdown's name, and each block's slice in it.
 
 
-def explore(study: Study, harsh: Study, order: Sequence[int], more: Sequence[Cut]) -> Exploratory:
-    """`order` has the blocks' numbers, earliest first."""
+def explore(
+    study: Study, with_voids_as_failures: Results | None, order: Sequence[int], more: Sequence[Cut]
+) -> Exploratory:
+    """`order` has the blocks' numbers, earliest first. The second is None where there were no voids."""
     scenarios, by_number = study.schedule.scenarios, study.counted
     in_time = {number: place for place, number in enumerate(order)}
     blocks = sorted(by_number, key=lambda block: in_time[block.number])
@@ -38,7 +49,7 @@ def explore(study: Study, harsh: Study, order: Sequence[int], more: Sequence[Cut
         breakdowns=[each for each in breakdowns if len(each.slices) > 1],
         drift=_drift(blocks),
         running_first=_running_first(blocks),
-        voids_as_failures=_voids_as_failures(harsh),
+        voids_as_failures=_voids_as_failures(with_voids_as_failures) if with_voids_as_failures else None,
     )
 
 
@@ -118,14 +129,9 @@ def _running_first(blocks: Sequence[Block]) -> Contrast | None:
     )
 
 
-def _voids_as_failures(harsh: Study) -> VoidsAsFailures | None:
-    if not any(tally.voids for tally in harsh.totals):
-        return None
-    names = harsh.names
+def _voids_as_failures(results: Results) -> VoidsAsFailures:
     return VoidsAsFailures(
-        policies=[rate(name, t.successes, t.trials) for name, t in zip(names, harsh.totals, strict=True)],
-        winners=[
-            (names[c.a], names[c.b], None if c.winner is None else names[c.winner]) for c in harsh.comparisons
-        ],
-        wins=[(contest.wins_a, contest.wins_b) for contest in harsh.comparisons],
+        policies=[rate(policy.name, policy.successes, policy.trials) for policy in results.policies],
+        winners=[(found.a, found.b, found.winner) for found in results.comparisons],
+        wins=[(found.wins_a, found.wins_b) for found in results.comparisons],
     )

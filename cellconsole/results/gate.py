@@ -1,60 +1,58 @@
-"""Whether a candidate may ship: every declared question, and whatever casts doubt on the answers."""
+"""The one gate: a candidate may ship if every question passed and no doubt blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
-from xml.etree import ElementTree
 
-from cellconsole.results.verdict import caveats
+from cellconsole.results.answer import AcceptedDoubts, GateOutcome, Judgement, StudyResults
+from cellconsole.results.doubts import unverified
+from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.spec.model import nearest
+from cellconsole.study.doubts import DOUBT_KINDS, Doubt, doubt, effect
 from cellconsole.study.shapes import Finding, PolicyResult, Results
 from cellconsole.study.study import Study
-from cellconsole.study.wording import figures, verdicts
+from cellconsole.study.wording import figures
+from cellconsole.util.document import Statement
 from cellconsole.util.errors import InputError
-from cellconsole.util.jsonable import Jsonable
-from cellconsole.util.text import inert, spoken
+from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
+from cellconsole.util.text import spoken
 
 STILL_BLIND = "The study has ended, and is still blind. --unblind --by NAME opens it."
 _EXITS = {"pass": 0, "fail": 1, "no_answer": 3}
-_HEADLINES = {"pass": "PASS", "fail": "FAIL", "no_answer": "NO ANSWER YET"}
-_DOUBTS = {
-    "lopsided_voids": "The voids after the start are more lopsided than chance explains.",
-    "voids_change_verdict": "With the voids counted as failures, the answer would differ.",
-    "lead_not_held": "The trials after the rule's stop do not bear its answer out.",
-    "late_lead": "The pairs after the rule's stop show a lead that it does not count.",
-    "dropped_task_changes_verdict": (
-        "With the dropped task's trials kept, the answer is against the candidate."
-    ),
-}
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """Which weights a policy ran, and how it did."""
+
     name: str
     checkpoint: str | None
     settings: str | None
     sha256: str | None
-    sha256_checked: bool
+    sha256_checked: bool  # False too where the policy was reached in another way after trials had begun.
     successes: int
     trials: int
     described: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class GateResult(Jsonable):
-    """What a release pipeline reads. While there is no answer, it holds nothing by policy."""
+class GateResult(Judgement, Jsonable):
+    """What a release pipeline reads.
+
+    It is true only for a pass. With no answer, it holds nothing by policy.
+    """
 
     format: int = 1
     name: str
-    candidate: str
-    result: Literal["pass", "fail", "no_answer"]
     passed: bool = False
     simulated: bool = False
-    reasons: list[str] = field(default_factory=list)  # Why it fails, or has no answer.
-    cautions: list[str] = field(default_factory=list)  # For a reader to weigh. They fail nothing.
-    questions: list[Finding] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # The text of each doubt that withholds no pass.
+    acceptances: list[AcceptedDoubts] = field(default_factory=list)
+    earlier_tries: list[EarlierTry] = field(default_factory=list)
     policies: list[Checkpoint] = field(default_factory=list)
     verdict: list[str] = field(default_factory=list)
     head: str | None = None
+    statements: list[Statement] = field(default_factory=list, repr=False, metadata=NOT_IN_JSON)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -65,124 +63,114 @@ class GateResult(Jsonable):
 
     @property
     def headline(self) -> str:
-        return f"{_HEADLINES[self.result]}: {self.candidate}, in {self.name}{' (SIMULATED)' * self.simulated}"
+        return self.headline_in(self.name, simulated=self.simulated)
 
 
-def candidate_of(names: list[str], given: str | None, flag: str = "--candidate") -> str:
-    if given is None and len(names) <= 2:
-        return names[-1]
-    for name in (name for name in names if name.casefold() == (given or "").casefold()):
-        return name
-    fault = "There are several candidates" if given is None else f"No policy is called {given!r}"
-    raise InputError(f"{fault}. Give {flag} one of: {', '.join(names)}.")
+def judge(results: Results, study: Study, candidate: str, waiting: str | None) -> Judgement:
+    """`waiting` is why there is no answer yet, if there is none."""
+    doubts = [doubt for doubt in results.doubts if doubt.bears_on(candidate)]
+    if waiting:
+        return Judgement(candidate=candidate, result="no_answer", reasons=[waiting], doubts=doubts)
+    questions = [finding for question in study.questions for finding in question.findings(results, candidate)]
+    if not any(
+        finding.question == asked.kind for finding in questions for asked in study.questions if asked.can_pass
+    ):
+        asked = " and a ".join(question.kind for question in study.questions if not question.can_pass)
+        why = f"A {asked} can only find harm" if asked else "The protocol asks no question of it"
+        doubts.insert(
+            0,
+            doubt(
+                "nothing_to_pass", f"Nothing can show that {candidate} is good. {why}.", policies=[candidate]
+            ),
+        )
+    return _decided(candidate, questions, doubts)
 
 
-def judged(results: Results, study: Study, candidate: str, *, allow_simulated: bool) -> GateResult:
-    questions = [each for question in study.questions for each in question.findings(results, candidate)]
-    failed = [
-        f"{spoken(each.question).capitalize()}, {each.subject}: {spoken(each.standing)}."
-        for each in questions
-        if not each.passed
-    ]
-    reasons = [*failed, *dict.fromkeys(_objections(results, candidate))]
-    if not questions:
-        reasons.append(f"The protocol asks no question of {candidate}.")
+def _decided(candidate: str, questions: list[Finding], doubts: list[Doubt]) -> Judgement:
+    reasons = [*failed_questions(questions), *(doubt.text for doubt in doubts if doubt.withholds_a_pass)]
+    result: GateOutcome = "fail" if reasons else "pass"
+    return Judgement(candidate=candidate, result=result, reasons=reasons, questions=questions, doubts=doubts)
+
+
+def failed_questions(questions: Sequence[Finding]) -> Iterator[str]:
+    """A sentence for each. Many with the same standing are counted in one."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for finding in (finding for finding in questions if not finding.passed):
+        alike.setdefault((finding.question, finding.standing), []).append(finding.subject)
+    for (kind, standing), subjects in alike.items():
+        question = spoken(kind).capitalize()
+        if len(subjects) <= _MOST_NAMED:
+            yield from (f"{question}, {subject}: {spoken(standing)}." for subject in subjects)
+        else:
+            asked = sum(finding.question == kind for finding in questions)
+            yield (
+                f"{question}, {subjects[0]} and {len(subjects) - 1:,} more of {asked:,}: {spoken(standing)}."
+            )
+
+
+def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> GateResult:
+    """One candidate's judgement, as a pipeline gets it."""
+    judged = results.judgement(candidate)
     if results.simulated and not allow_simulated:
-        reasons.append("The session is simulated. --allow-simulated accepts that.")
+        rehearsal = doubt("simulated", "The session is simulated. --allow-simulated lets it pass.")
+        judged = _decided(candidate, judged.questions, [rehearsal, *judged.doubts])
     return GateResult(
+        **vars(judged),
         name=results.name,
-        candidate=candidate,
-        result="fail" if reasons else "pass",
-        passed=not reasons,
+        passed=judged.result == "pass",
         simulated=results.simulated,
-        reasons=reasons,
-        cautions=list(caveats(results)),
-        questions=questions,
+        cautions=[doubt.text for doubt in judged.doubts if not doubt.withholds_a_pass],
+        acceptances=results.acceptances,
+        earlier_tries=results.earlier_tries,
         policies=list(map(_checkpoint, results.policies)),
         verdict=results.verdict,
+        statements=results.statements,
         head=results.head,
     )
 
 
-def failing(gate: GateResult, problems: list[str]) -> GateResult:
-    reasons = [f"The record does not verify: {each}" for each in problems[:10]]
-    return replace(gate, result="fail", passed=False, reasons=reasons)
+def unverifiable(gate: GateResult, problems: Sequence[str]) -> GateResult:
+    """The answer for a record that does not verify, and that is blind or gives no results."""
+    doubts = list(unverified(problems))
+    return replace(gate, result="fail", doubts=doubts, reasons=[doubt.text for doubt in doubts])
 
 
-def _objections(results: Results, candidate: str) -> Iterator[str]:
-    if results.halted_by:
-        yield f"The study was halted. {verdicts.halt(results.halted_by)}"
-    for policy in (each for each in results.policies if each.name == candidate and each.left):
-        yield f"{candidate} left the study: {policy.left}."
-    if any(each.kind == "corrected_after_unblinding" for each in results.deviations):
-        yield "The record was corrected after unblinding, by someone who could know the policy."
-    yield from (_DOUBTS[each.reason] for each in results.qualifications if candidate in each.policies)
-
-
-def _checkpoint(each: PolicyResult) -> Checkpoint:
-    identity = each.checkpoint, each.settings, each.sha256, each.sha256_checked
-    return Checkpoint(each.name, *identity, each.successes, each.trials, figures.identity(each))
-
-
-def gate_lines(gate: GateResult) -> list[str]:
-    return [
-        gate.headline,
-        *(f"  {reason}" for reason in gate.reasons),
-        *(f"  {'✓' if each.passed else '✗'} {each.reason}" for each in gate.questions),
-        *(f"  ! {caution}" for caution in gate.cautions),
-        *(f"  {each.name}: {each.described}" for each in gate.policies if each.described),
-    ]
-
-
-def markdown(gate: GateResult) -> str:
-    def table(head: tuple[str, ...], rows: list[tuple[str, ...]]) -> list[str]:
-        cells = [head, ("---",) * len(head), *(tuple(map(_escaped, row)) for row in rows)]
-        return [*(f"| {' | '.join(row)} |" for row in cells), ""] if rows else []
-
-    questions = [
-        ("✅" if q.passed else "❌", spoken(q.question), q.subject, spoken(q.standing))
-        for q in gate.questions
-    ]
-    policies = [(p.name, f"{p.successes} of {p.trials}", p.described) for p in gate.policies]
-    lines = [
-        f"### {_escaped(gate.headline)}",
-        "",
-        *(f"- {_escaped(reason)}" for reason in gate.reasons),
-        "",
-        *table(("", "Question", "Subject", "Standing"), list(questions)),
-        *table(("Policy", "Successes", "Weights"), list(policies)),
-        *(f"{_escaped(paragraph)}\n" for paragraph in gate.verdict),
-        f"Log head: `{gate.head}`" if gate.head else "",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _escaped(text: str) -> str:
-    """As entities, so that a name makes no markup, link or mention."""
-    return "".join(
-        f"&#{ord(each)};" if each in "\\`*[]<>|&@#~!$" else "\\_" if each == "_" else each
-        for each in inert(text)
+def _checkpoint(policy: PolicyResult) -> Checkpoint:
+    identity = (
+        policy.checkpoint,
+        policy.settings,
+        policy.sha256,
+        policy.sha256_checked and not policy.rerouted,
     )
+    return Checkpoint(policy.name, *identity, policy.successes, policy.trials, figures.identity(policy))
 
 
-def junit(gate: GateResult) -> str:
-    """One case for each question, and one for the gate as a whole. No answer is an error, never a skip."""
-    cases = [
-        (f"{q.question}: {q.subject}", "" if q.passed else "failure", f"{q.standing}. {q.reason}")
-        for q in gate.questions
-    ]
-    whole = {"pass": "", "fail": "failure", "no_answer": "error"}[gate.result]
-    cases.append(("gate", whole, " ".join([f"{gate.headline}.", *gate.reasons, *gate.cautions])))
-    counts = {f"{kind}s": str(sum(each[1] == kind for each in cases)) for kind in ("failure", "error")}
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", counts, name=inert(gate.name), tests=str(len(cases)))
-    properties = ElementTree.SubElement(suite, "properties")
-    for policy in gate.policies:
-        ElementTree.SubElement(properties, "property", name=inert(policy.name), value=inert(policy.described))
-    for name, fault, text in cases:
-        case = ElementTree.SubElement(suite, "testcase", classname=inert(gate.candidate), name=inert(name))
-        ElementTree.SubElement(
-            case, fault or "system-out", {"message": inert(text)} if fault else {}
-        ).text = inert(text)
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
+def candidate_of(
+    names: Sequence[str], candidates: Sequence[str], given: str | None, flag: str = "--candidate"
+) -> str:
+    """The one of `candidates` that was given, in any letter case. Of two policies, the second by default."""
+    if given is None and len(names) <= 2:
+        return names[-1]
+    known = {name.casefold(): name for name in names}
+    if (name := known.get((given or "").casefold())) and name in candidates:
+        return name
+    fault = "There are several candidates" if given is None else f"No policy is called {given!r}"
+    if name:
+        fault = f"{name} is the baseline, which the candidates are held against"
+    raise InputError(f"{fault}. Give {flag} one of: {', '.join(candidates)}.")
+
+
+def doubts_to_accept(gate: GateResult, kinds: Sequence[str]) -> list[Doubt]:
+    """The doubts of these kinds that still block. Nothing can be accepted before it is in the record."""
+    acceptable = [kind for kind in DOUBT_KINDS if effect(kind) == "blocks"]
+    for kind in kinds:
+        if kind not in DOUBT_KINDS:
+            raise InputError(f"No doubt is called {kind!r}. {nearest(kind, acceptable)}")
+        if effect(kind) != "blocks":
+            why = "always fails the gate" if effect(kind) == "fails" else "is a caution, and blocks nothing"
+            raise InputError(f"`{kind}` {why}, so it cannot be accepted. Nothing was logged.")
+        if not any(doubt.kind == kind for doubt in gate.doubts):
+            raise InputError(
+                f"The record holds no doubt `{kind}` about {gate.candidate}. Nothing was logged."
+            )
+    return [doubt for doubt in gate.doubts if doubt.kind in kinds and not doubt.accepted]

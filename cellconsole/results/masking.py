@@ -4,62 +4,37 @@
 """
 
 from copy import deepcopy
-from typing import NamedTuple
 
-from cellconsole.results.boundary import expected_boundary
-from cellconsole.session.status import FORMAT, CanaryState, Pair, Panel, PanelRow, Standing
+from cellconsole.session.events import Verdict
+from cellconsole.session.status import FORMAT, Panel, PanelRow, Standing
 from cellconsole.spec.terms import SAFETY_KINDS
-from cellconsole.stats import mcnemar_exact, newcombe_paired, wilson
+from cellconsole.stats import wilson
+from cellconsole.study.live import CLOSED
 from cellconsole.study.overview import Overview, RunningStudy
-from cellconsole.study.questions.canary import CanaryQuestion
-from cellconsole.study.questions.comparison import PairedComparison
-from cellconsole.study.shapes import LaterPairs
+from cellconsole.study.questions.base import Announcement, Ranking
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
-from cellconsole.study.wording import canary as canary_wording
 from cellconsole.study.wording import verdicts
 from cellconsole.study.wording.grading import NOT_CONFIRMED, PROVISIONAL
 
-_PATH_POINTS = 150
-
-
-class _Remarks(NamedTuple):
-    """What the headline must allow for in the figures under it. All None where the display hides them."""
-
-    riskier: bool | None = None
-    later_pairs: LaterPairs | None = None
-    unanswered: bool | None = None
-
 
 class Mask:
+    """The masked status of a running study. It keeps its figures until a block changes."""
+
     def __init__(self, live: RunningStudy) -> None:
         self._live = live
-        self._shown: tuple[tuple[int, ...], Panel, _Remarks] | None = None
+        self._shown: tuple[tuple[int, ...], Panel, Ranking | None] | None = None
         self._owed = (-1, 0)  # With the moment that it was worked out for.
 
     def standing(self) -> Standing:
         live, seen = self._live, self._live.overview()
         totals, decision, protocol = seen.totals, live.decision, live.study.protocol
-        panel, remarks = self._panel(seen)
+        panel, ranking = self._panel(seen)
         owed = self._trials_owed(seen) if decision == "continue" else 0
         grades = 0 if decision == "continue" else self._grades_owed(seen)
-        pace, watch = seen.seconds_per_trial, self._canary()
-        explanation = verdicts.blind_explanation(
-            decision,
-            halted_by=live.halted_by,
-            questions_open=bool(panel["comparisons_open"]),
-            riskier=remarks.riskier,
-            later_pairs=remarks.later_pairs,
-            unanswered=(remarks.unanswered or None) if protocol.no_worse else remarks.unanswered,
-            cut_short=all(each.closure == "policy_left" for each in live.study.comparisons),
-        )
-        headline = verdicts.headline(decision, remarks.later_pairs, live.halted_by)
-        canary, rollback = protocol.canary, watch["rollback"] if watch else None
-        if canary and decision != "halted":
-            headline = canary_wording.headline(decision, rollback) or headline
-            explanation = canary_wording.explanation(decision, rollback)
-        if protocol.no_worse and decision not in ("continue", "halted"):
-            explanation += " Unblinding shows whether the candidate passed as no worse."
+        pace = seen.seconds_per_trial
+        announced = [question.announcement(decision, ranking) for question in live.study.questions]
+        headline, explanation = _words(decision, live.halted_by, ranking, announced)
         if decision == "continue" and seen.overturned:
             explanation = NOT_CONFIRMED
         elif decision != "halted" and grades:
@@ -87,7 +62,7 @@ class Mask:
             safety_sampled=seen.sampled,
             results=panel,
             grades_owed=grades,
-            canary=watch,
+            canary=next((said.canary for said in announced if said.canary), None),
             operator=seen.operator,
             seconds_left=None if pace is None else round(pace * owed),
             head=seen.head,
@@ -101,11 +76,6 @@ class Mask:
             self._owed = seen.moment, seen.grades_owed()
         return self._owed[1]
 
-    def _canary(self) -> CanaryState | None:
-        if (watch := self._live.study.question(CanaryQuestion)) is None:
-            return None
-        return CanaryState(fraction=watch.canary.fraction, jobs=watch.rule.jobs, rollback=watch.rollback)
-
     def _trials_owed(self, seen: Overview) -> int:
         study = self._live.study
         needed = study.needed
@@ -113,7 +83,8 @@ class Mask:
         begun = sum(seen.begun.get(scenario, 0) for scenario in needed)
         return max(blocks * study.block_size - begun, 0)
 
-    def _panel(self, seen: Overview) -> tuple[Panel, _Remarks]:
+    def _panel(self, seen: Overview) -> tuple[Panel, Ranking | None]:
+        """The figures, and the ranking that they show. That is None where the display hides the policies."""
         protocol = self._live.study.protocol
         moment = (
             seen.revision,
@@ -135,14 +106,14 @@ class Mask:
                 comparisons=len(protocol.compared_pairs),
                 comparisons_open=None,
             )
-            # A canary's block is one job, so any figure per policy would tell who has just run.
             # Anyone can read who was withdrawn, and that policy's row would stand still.
-            telling = protocol.canary or self._live.study.withdrawn
+            study = self._live.study
+            telling = study.withdrawn or any(question.hides_policies for question in study.questions)
             hidden = protocol.display == "sealed" or (telling and protocol.display == "masked")
-            self._shown = moment, panel, _Remarks() if hidden else self._fill(panel, seen)
+            self._shown = moment, panel, None if hidden else self._fill(panel, seen)
         return self._shown[1:]
 
-    def _fill(self, panel: Panel, seen: Overview) -> _Remarks:
+    def _fill(self, panel: Panel, seen: Overview) -> Ranking:
         """Add the per-policy figures."""
         study = self._live.study
         named = panel["display"] == "open"
@@ -155,30 +126,38 @@ class Mask:
             name = study.protocol.policies[policy].name
             rows[policy]["label"] = name if named else _rank(merit[policy], list(merit.values()))
         panel["rows"] = [rows[policy] for policy in (study.policies if named else ranked)]
-        panel["comparisons_open"] = sum(comparison.open for comparison in study.comparisons)
-        labels = {policy: rows[policy]["label"] for policy in ranked}
-        gauges = (gauge for question in study.questions for gauge in question.gauges(labels, named=named))
-        panel["gauges"] = list(gauges) if self._live.decision == "continue" else []
-        later_pairs = None
-        if study.comparisons:
-            # One comparison only: a list of those against the baseline would point the baseline out.
-            # An open one, or else one that bears out the headline.
-            shown = min(
-                study.comparisons,
-                key=lambda c: (
-                    not c.open,
-                    c.winner is None,
-                    bool(c.later_pairs),
-                    sorted(map(ranked.index, (c.a, c.b))),
-                ),
-            )
-            a_leads = ranked.index(shown.a) < ranked.index(shown.b)
-            panel["pair"] = _pair(study, shown, a_leads, rows[shown.a]["label"], rows[shown.b]["label"])
-            later_pairs = shown.later_pairs
-        riskier = study.decision == "difference" and any(
-            comparison.winner_is_riskier for comparison in study.comparisons
+        ranking = Ranking(
+            labels={policy: rows[policy]["label"] for policy in ranked},
+            named=named,
+            unanswered=any("incomplete" in row["acceptance"] for row in rows.values()),
         )
-        return _Remarks(riskier, later_pairs, any("incomplete" in row["acceptance"] for row in rows.values()))
+        parts = [question.panel(ranking) for question in study.questions]
+        running = self._live.decision == "continue"
+        panel["comparisons_open"] = sum(part.comparisons_open for part in parts)
+        panel["gauges"] = [gauge for part in parts for gauge in part.gauges if running]
+        panel["pair"] = next((part.pair for part in parts if part.pair), None)
+        return ranking
+
+
+def _words(
+    decision: Verdict, halted_by: str | None, ranking: Ranking | None, announced: list[Announcement]
+) -> tuple[str, str]:
+    """The headline and the explanation under it. A halt leaves the questions nothing to say."""
+    if halted_by:
+        return "STOP: CLOSED" if halted_by == CLOSED else verdicts.HEADLINES[decision], verdicts.halt(
+            halted_by
+        )
+    if decision == "continue":
+        usual = "Trials are still owed."
+    elif ranking is None:
+        usual = verdicts.NO_MORE_TRIALS
+    elif ranking.unanswered:
+        usual = "A policy's question ended unanswered."
+    else:
+        usual = "Every declared question is answered."
+    headline = next((said.headline for said in announced if said.headline), verdicts.HEADLINES[decision])
+    explanation = next((said.explanation for said in announced if said.explanation), usual)
+    return headline, " ".join([explanation, *(said.addition for said in announced if said.addition)])
 
 
 def _with_unfinished(study: Study, seen: Overview) -> list[Tally]:
@@ -189,9 +168,10 @@ def _with_unfinished(study: Study, seen: Overview) -> list[Tally]:
 
 
 def _merit(study: Study, policy: int) -> float:
-    """What ranks a policy: with two, the pairs that it won; with more, its rate on the endpoint."""
-    if len(study.policies) == 2 and study.comparisons:
-        return study.comparisons[0].wins_b if policy else study.comparisons[0].wins_a
+    """What ranks a policy: whatever a question says, or else its rate on the endpoint."""
+    for question in study.questions:
+        if (merit := question.merit(policy)) is not None:
+            return merit
     tally = study.totals[policy]
     return (tally.mean_progress or 0) if study.protocol.endpoint == "milestones" else tally.rate
 
@@ -228,31 +208,4 @@ def _figures(row: PanelRow) -> tuple[object, ...]:
         row["trials"],
         row["left"],
         standings,
-    )
-
-
-def _pair(study: Study, comparison: PairedComparison, a_leads: bool, label_a: str, label_b: str) -> Pair:
-    table = comparison.table if a_leads else comparison.table.mirrored()
-    turn = 1 if a_leads else -1
-    first, second = (label_a, label_b)[::turn]
-    wins = (comparison.wins_a, comparison.wins_b)[::turn]
-    # Up is whoever led last. Any fixed side would be an alias.
-    up = -1 if comparison.last_lead < 0 else 1
-    return Pair(
-        a=first,
-        b=second,
-        both=table.both,
-        only_a=table.only_a,
-        only_b=table.only_b,
-        neither=table.neither,
-        wins_a=wins[0],
-        wins_b=wins[1],
-        mcnemar_p=mcnemar_exact(*wins),
-        difference=table.difference,
-        interval=newcombe_paired(*table.counts),
-        open=comparison.open,
-        wins_needed=comparison.wins_needed(),
-        max_pairs=study.schedule.planned_blocks,
-        expected=expected_boundary(study, sum(wins) / max(table.pairs, 1)),
-        path=[(pairs, up * lead, boundary) for pairs, lead, boundary in comparison.path(_PATH_POINTS)],
     )

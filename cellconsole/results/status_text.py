@@ -25,11 +25,11 @@ _BAR_AND_ENDS = 23  # The fewest columns that they take, with the spaces between
 _STANDINGS = {"cannot_pass": "cannot pass", "conditional": "cond. pass"}
 
 
-def bar(successes: int, trials: int, interval: Range, width: int) -> str:
-    """The interval on a scale from 0 to 100%, with a dot at the observed rate."""
-    if not trials:
+def bar(observed: float | None, interval: Range, width: int) -> str:
+    """An interval on a scale from 0 to 1, with a dot at what was observed."""
+    if observed is None:
         return "·" * width
-    low, high, seen = (round(share * (width - 1)) for share in (*interval, successes / trials))
+    low, high, seen = (round(share * (width - 1)) for share in (*interval, observed))
     return "".join("●" if at == seen else "━" if low <= at <= high else "·" for at in range(width))
 
 
@@ -88,7 +88,7 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
             else " " * 8
         )
         room = min(max(width - label - len(counts) - len(ends) - note - 4, 10), 81)
-        drawn = bar(rate["successes"], rate["trials"], rate["wilson"], room)
+        drawn = bar(rate["successes"] / rate["trials"] if rate["trials"] else None, rate["wilson"], room)
         return f"{fit(name, label)} {counts} {drawn} {ends} {remark}".rstrip()
 
     lines = [line(row["label"], row, remark) for row, remark in zip(rows, notes, strict=True)]

@@ -1,10 +1,10 @@
 """One tidy row for each attempt."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.recordings import recorded_episodes
-from cellconsole.session.records import Attempt
+from cellconsole.session.records import Attempt, Run
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Values
 from cellconsole.spec.terms import SAFETY_KINDS
@@ -13,11 +13,17 @@ from cellconsole.study.outcomes import policy_of
 TrialRow = dict[str, object]
 
 
-def trial_rows(session: Session) -> list[TrialRow]:
-    """Every row has the same keys. `success` is given only for the trials that count."""
+def trial_rows(session: Session, counts: Callable[[Run], bool] = lambda run: True) -> list[TrialRow]:
+    """Every row has the same keys. `success` is given only for the trials that count.
+
+    In a fleet, `counts` says whether a cell's complete block is the one that the study took.
+    """
     kept, policies = set(session.schedule.kept), session.identified_policies
     counted = {
-        trial for run in session.state.completed if run.opened.scenario in kept for trial in run.trials
+        trial
+        for run in session.state.completed
+        if run.opened.scenario in kept and counts(run)
+        for trial in run.trials
     }
     rows, settings, recorded = [], [], recorded_episodes(session.folder)
     for attempt in session.state.attempts.values():

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cellconsole.cell.interfaces import Order
-from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import is_unblinded, unblind, unblinded_results
+from cellconsole.pages.text import results_lines
+from cellconsole.results.build import session_results
+from cellconsole.results.unblinded import is_unblinded, unblind
 from cellconsole.runner import commands
 from cellconsole.runner.commands import MISKEYED, Refused
 from cellconsole.runner.scheduler import NextTrial, TrialScheduler
@@ -244,7 +245,7 @@ class TrialLog:
             raise Refused("Several cells ran this study. `cellconsole fleet results` shows it.")
         if not is_unblinded(self.session):
             raise Refused("The session is still blind.")
-        self.unblinded_lines = tuple(results_lines(unblinded_results(self.live), 74))
+        self.unblinded_lines = tuple(results_lines(session_results(self.live), 74))
         return "Unblinded."
 
 

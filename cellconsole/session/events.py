@@ -15,6 +15,7 @@ Verdict = Literal["continue", "difference", "no_difference_shown", "complete", "
 BlockQuestion = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
+ActKind = Literal["amend", "close", "unblind", "accept"]
 GradingStage = Literal["first", "second", "rescore", "adjudication", "check"]
 
 # The void reasons that the console gives by itself.
@@ -363,6 +364,17 @@ class StudyClosed(Event):
 
 
 @_record
+class DoubtsAccepted(Event):
+    """Someone took on doubts that blocked the gate. It covers them only as they then stood."""
+
+    type: Literal["doubts_accepted"] = "doubts_accepted"
+    by: str
+    reason: str
+    kinds: tuple[str, ...]
+    fingerprints: tuple[str, ...]  # Of each doubt's facts.
+
+
+@_record
 class JoinedFleet(Event):
     """The session is one cell's part of a study that several run. It follows the first event."""
 
@@ -378,13 +390,17 @@ class FleetAct(Event):
     """Something done to the whole study. `done_at` and the counts are the study's, not this cell's."""
 
     type: Literal["fleet_act"] = "fleet_act"
-    act: Literal["amend", "close", "unblind"]
+    act: ActKind
     by: str
     reason: str
     done_at: AwareDatetime
     trials: int
     blocks: int
     decision: Verdict
+    # Of an unblinding: the line of each cell's last reported score. Any later score counts as after it.
+    reported: dict[str, int] | None = None
+    kinds: tuple[str, ...] = ()  # These two are an acceptance's, as in `doubts_accepted`.
+    fingerprints: tuple[str, ...] = ()
 
 
 AnyEvent = Annotated[
@@ -420,10 +436,20 @@ AnyEvent = Annotated[
     | Recovered
     | Amended
     | StudyClosed
+    | DoubtsAccepted
     | JoinedFleet
     | FleetAct,
     Field(discriminator="type"),
 ]
 
 # What a fleet's cell may still log after the study has given its answer.
-WINDING_UP = (ConsoleOpened, ConsoleClosed, Decided, RosterChanged, FleetAct, StudyClosed, Unblinded)
+WINDING_UP = (
+    ConsoleOpened,
+    ConsoleClosed,
+    Decided,
+    RosterChanged,
+    FleetAct,
+    StudyClosed,
+    Unblinded,
+    DoubtsAccepted,
+)

@@ -27,6 +27,7 @@ class Signs:
     tickets: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # By their paths in the folder.
     unblinded: bool = False  # An unblinding is among the lost events.
+    halted: bool = False  # So is a halt.
     lost_head: str | None = None
 
     def summary(self, folder: Folder) -> str:
@@ -76,6 +77,12 @@ class Inventory:
                 f"status.json was written at an event that the log lacks, with "
                 f"{count(status['trials_done'], 'trial')} done where the log has {state.totals.trials:,}"
             )
+            signs.halted = status["decision"] == "halted" != state.decision and not state.fleet
+            logged = state.totals.interventions.total() + state.totals.between_episodes.total()
+            if (shown := sum(status["safety"].values())) > logged and not state.fleet:
+                signs.found.append(f"it showed {count(shown, 'safety event')} where the log has {logged:,}")
+            if signs.halted:
+                signs.found.append("it showed the study halted, and a halt is not undone")
             signs.unblinded = status["unblinded"] and not state.unblindings
         clips = note([f"clips/{name}" for name in self._clips if _unstarted(name, state)], "clip file")
         signs.tickets = sorted({Path(path).name.partition(".")[0] for path in clips})

@@ -26,7 +26,6 @@ class Correction:
 class Unblinding:
     event: ev.Unblinded
     early: bool  # Before a decision.
-    attempts_before: int  # Those that were over. One that was only prepared runs afterwards.
 
 
 @dataclass(slots=True)
@@ -68,8 +67,12 @@ class State:
     corrections: list[Correction] = field(default_factory=list)
     keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
     unblindings: list[Unblinding] = field(default_factory=list)
+    acceptances: list[ev.DoubtsAccepted] = field(default_factory=list)
+    scorings: list[int] = field(
+        default_factory=list
+    )  # The lines that first score a trial or answer for a block.
     recoveries: list[Recovery] = field(default_factory=list)
-    remarks: list[ev.Event] = field(default_factory=list)  # Rare events that a report lists.
+    remarks: list[ev.AnyEvent] = field(default_factory=list)  # Rare events that a report lists.
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
     imports: list[Import] = field(default_factory=list)
     overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
@@ -92,6 +95,13 @@ class State:
         return self._load_times_showed
 
     @property
+    def blind_until(self) -> int | None:
+        """The last line that is known to come before the unblinding. None while there has been none."""
+        own = self.started.session if self.started else ""
+        reported = (act.reported.get(own, 0) for act in self.fleet_acts if act.reported is not None)
+        return min([*(unblinding.event.n for unblinding in self.unblindings), *reported], default=None)
+
+    @property
     def operator(self) -> str | None:
         return self.shifts[-1].operator if self.shifts else None
 
@@ -111,7 +121,7 @@ class State:
             raise LookupError("a session starts once, with its first event")
         _FOLD.get(type(event), State._remark)(self, event)
 
-    def _remark(self, event: ev.Event) -> None:
+    def _remark(self, event: ev.AnyEvent) -> None:
         self.remarks.append(event)
 
     def _session_started(self, event: ev.SessionStarted) -> None:
@@ -229,6 +239,8 @@ class State:
         attempt = self.attempts[event.ticket]
         if attempt.started_at:
             self._last_correction, self._grades_came_last = None, False
+        if attempt.run and attempt.moved:
+            self.scorings.append(event.n)
         with self._changing(attempt.run, attempt):
             attempt.score, self.current = event.score, None
 
@@ -242,6 +254,8 @@ class State:
 
     def _answered(self, event: ev.Answered) -> None:
         run = self.runs[event.block]
+        if event.question not in run.answers:
+            self.scorings.append(event.n)
         self._correct(event if event.question in run.answers else None, run, None)
         with self._changing(run, None):
             run.answers[event.question] = event.position
@@ -257,8 +271,7 @@ class State:
         self._decision_moved(event)
 
     def _unblinded(self, event: ev.Unblinded) -> None:
-        over = len(self.attempts) - (self.current is not None and self.current.episode is None)
-        self.unblindings.append(Unblinding(event, self.decision == "continue", over))
+        self.unblindings.append(Unblinding(event, self.decision == "continue"))
 
     def _recovered(self, event: ev.Recovered) -> None:
         runs = {block: run.opened.run for block, run in self.runs.items()}
@@ -285,6 +298,9 @@ class State:
         self._last_correction, self._grades_came_last = None, False
         self._remark(event)
 
+    def _doubts_accepted(self, event: ev.DoubtsAccepted) -> None:
+        self.acceptances.append(event)
+
     def _joined_fleet(self, event: ev.JoinedFleet) -> None:
         self.fleet = event
 
@@ -306,7 +322,7 @@ class State:
             with self._changing(attempt.run, attempt):
                 attempt.grades[stage] = Marking(grade, heading)
 
-    def _decision_moved(self, event: ev.Event) -> None:
+    def _decision_moved(self, event: ev.RosterChanged | ev.Decided) -> None:
         self._remark(event)
         if self._last_correction:
             self._last_correction.changed_decision = True
@@ -374,6 +390,7 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.BundleExported: State._bundle_exported,
     ev.Amended: State._amended,
     ev.StudyClosed: State._study_closed,
+    ev.DoubtsAccepted: State._doubts_accepted,
     ev.JoinedFleet: State._joined_fleet,
     ev.FleetAct: State._fleet_act,
     ev.Graded: State._graded,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, plain_key
-from cellconsole.spec.terms import Display, Endpoint, SafetyKind, Scalar
+from cellconsole.spec.terms import Display, Endpoint, HarmKind, SafetyKind, Scalar
 from cellconsole.spec.typed import Typed, plain
 from cellconsole.util.passwords import names_variable
 
@@ -176,6 +176,10 @@ class Scoring(Model):
 class Safety(Model):
     halt_on: EventLimits = Field(default_factory=dict)
     drop_policy_on: EventLimits = Field(default_factory=dict)
+    # How many more of each than the baseline a candidate may have, or how many in all in an acceptance.
+    allow: dict[Annotated[HarmKind, AnyCase], Annotated[int, Field(ge=0, strict=True)]] = Field(
+        default_factory=dict
+    )
 
 
 class Planning(Model):

@@ -8,6 +8,9 @@ SAFETY_KINDS: tuple[SafetyKind, ...] = get_args(SafetyKind)
 # The kinds that stop the robot. After one, nothing moves until the operator confirms.
 STOP_KINDS: frozenset[SafetyKind] = frozenset({"protective_stop", "emergency_stop"})
 
+# What a protocol can state an allowance for.
+HarmKind = Literal[SafetyKind, "critical_failure"]
+
 Motion = Literal["reset", "episode"]
 Outcome = Literal["success", "failure", "timeout", "void"]
 

@@ -1,10 +1,12 @@
 """What differs between two versions of a protocol, and whether a study that has begun can bear it."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from cellconsole.session.versions import Version
+from cellconsole.spec.model import Model
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy, Protocol, Task
 from cellconsole.spec.redacted import shared_policy
@@ -14,9 +16,15 @@ ChangeKind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budg
 
 EFFECTS: dict[ChangeKind, str] = {
     "wording": "No figure changes.",
-    "reach": "No figure changes. It must be the same checkpoint.",
+    "reach": (
+        "No figure changes. Once trials have run, "
+        "the gate needs someone to accept that it is the same policy."
+    ),
     "deferral": "Only the schedule changes. The rules look at complete rounds, so their looks wait.",
-    "drop": "The rules are replayed without its pairs. The verdict shows both, and a larger chance of error.",
+    "drop": (
+        "The rules are replayed without its pairs. The verdict shows both, and a larger chance of error. "
+        "If it had trials, the gate blocks until someone accepts that."
+    ),
     "withdrawal": (
         "Its open questions end undecided. Their share of alpha is not handed on. A masked display is sealed."
     ),
@@ -36,13 +44,14 @@ class Change:
     text: str
     masked: str | None = None  # In its place, where the text names a policy.
     why: str = ""  # It is refused, where that is not plain.
+    rerouted: str | None = None  # The policy that is now reached in another way, so that it may be another.
 
 
-def changed_prompts(before: Version, edited: Plan, cell_files: Iterable[bytes]) -> list[str]:
+def changed_prompts(before: Version, edited: Plan, *, cell_sends_it: bool) -> list[str]:
     """An instruction is mere wording only while no policy is given it."""
     was = {task.name: task.instruction for task in before.written.protocol.tasks}
     commands = (word for policy in edited.protocol.policies for word in shared_policy(policy).command or ())
-    given = any(b"{instruction}" in text for text in (*cell_files, *map(str.encode, commands)))
+    given = cell_sends_it or any("{instruction}" in word for word in commands)
     differing = (task.name for task in edited.protocol.tasks if task.instruction != was.get(task.name))
     return [
         f"The instruction of {name} differs, and it is the policies' prompt." for name in differing if given
@@ -70,7 +79,7 @@ def _settings(old: Protocol, new: Protocol) -> Iterator[Change]:
         if key == "trials_per_task_per_condition":
             yield _budget(old, new)
         elif key not in ("policies", "tasks"):
-            yield Change("wording" if key in _WORDING else "refused", f"`{key}` differs.")
+            yield Change("wording" if key in _WORDING else "refused", _difference(f"`{key}`", old, new, key))
 
 
 def _budget(old: Protocol, new: Protocol) -> Change:
@@ -95,17 +104,40 @@ def _listed(what: str, old: tuple[Policy | Task, ...], new: tuple[Policy | Task,
         elif name not in now:
             yield Change("drop", f"The task {name} is dropped.")
         else:
-            yield from (_entry(now[name], key) for key in _differing(each, now[name]))
+            yield from (_entry(each, now[name], key) for key in _differing(each, now[name]))
 
 
-def _entry(entry: Policy | Task, key: str) -> Change:
+def _entry(old: Policy | Task, entry: Policy | Task, key: str) -> Change:
     if isinstance(entry, Policy):
         text = f"The {key} of {entry.name} differs."
-        return Change("reach" if key in _REACH else "refused", text, f"The {key} of a policy differs.")
+        # Weights that move are hashed again, and a key opens the same server.
+        rerouted = entry.name if key in _REACH - {"weights", "api_key"} else None
+        kind: ChangeKind = "reach" if key in _REACH else "refused"
+        return Change(kind, text, f"The {key} of a policy differs.", rerouted=rerouted)
     if key == "deferred":
         return Change(
             "deferral", f"The task {entry.name} is {'deferred' if entry.deferred else 'taken up again'}."
         )
     return Change(
-        "wording" if key in _TASK_WORDING else "refused", f"The {spoken(key)} of {entry.name} differs."
+        "wording" if key in _TASK_WORDING else "refused",
+        _difference(f"The {spoken(key)} of {entry.name}", old, entry, key),
     )
+
+
+def _difference(subject: str, old: Model, new: Model, key: str) -> str:
+    """Says that a key differs, with its old and new values where those are short enough to read."""
+    was, now = (model.model_dump(mode="json", include={key}, warnings=False)[key] for model in (old, new))
+    if isinstance(was, dict) and isinstance(now, dict):
+        differing = [part for part in was | now if was.get(part) != now.get(part)]
+        values = "; ".join(
+            f"{part} from {_value(was.get(part))} to {_value(now.get(part))}" for part in differing
+        )
+    else:
+        values = f"from {_value(was)} to {_value(now)}"
+    return f"{subject} differs: {values}." if 0 < len(values) <= 200 else f"{subject} differs."
+
+
+def _value(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return "none" if value is None else json.dumps(value, ensure_ascii=False)

@@ -1,10 +1,10 @@
 """How far the graders agree, and which grades are owed. It needs no allocation, so it may be shown blind."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import ceil
-from unicodedata import normalize
 
 from cellconsole.session.events import Grade, GradingStage
 from cellconsole.session.records import Attempt
@@ -14,15 +14,10 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import cohen_kappa
 from cellconsole.study.shapes import Agreement, Grading, GradingLine, share
 from cellconsole.study.tally import PairTable
+from cellconsole.util.names import person
 
 # Those that can be owed. A `check` is asked for, of the scores that a model disputes.
 STAGES: tuple[GradingStage, ...] = ("first", "second", "rescore", "adjudication")
-
-
-def person(name: str) -> str:
-    """A name without its case, spaces and punctuation, so that two spellings of it are one person."""
-    plain = normalize("NFKD", name).casefold()
-    return "".join(filter(str.isalnum, plain)) or plain
 
 
 def operators(state: State) -> set[str]:
@@ -191,12 +186,53 @@ def _differ(a: Grade, b: Grade) -> bool:
 
 
 def _agreement(pairs: list[tuple[Grade, Grade]]) -> Agreement | None:
-    if not pairs:
-        return None
     table = PairTable.of((a.outcome == "success", b.outcome == "success") for a, b in pairs)
+    return _measured(table, sum(_differ(a, b) for a, b in pairs))
+
+
+def _measured(on_success: PairTable, differing_on_rubric: int) -> Agreement | None:
+    if not on_success.pairs:
+        return None
     return Agreement(
-        on_success=share(table.only_a + table.only_b, len(pairs)),
-        on_rubric=share(sum(_differ(a, b) for a, b in pairs), len(pairs)),
-        kappa=cohen_kappa([table.counts[:2], table.counts[2:]]),
-        table=table.counts,
+        on_success=share(on_success.only_a + on_success.only_b, on_success.pairs),
+        on_rubric=share(differing_on_rubric, on_success.pairs),
+        kappa=cohen_kappa([on_success.counts[:2], on_success.counts[2:]]),
+        table=on_success.counts,
     )
+
+
+def combined_grading(cells: Sequence[Grading]) -> Grading | None:
+    """Several cells' grading as one. Each cell's sample is held to the limit by itself."""
+    if not cells:
+        return None
+    return replace(
+        cells[0],
+        final=all(cell.final for cell in cells),
+        stop_withdrawn=any(cell.stop_withdrawn for cell in cells),
+        graders={stage: sorted({name for cell in cells for name in cell.graders[stage]}) for stage in STAGES},
+        overall=_combined_line([cell.overall for cell in cells]),
+        scenarios=list(map(_combined_line, zip(*(cell.scenarios for cell in cells), strict=True))),
+    )
+
+
+def _combined_line(lines: Sequence[GradingLine]) -> GradingLine:
+    trials = sum(line.trials for line in lines)
+    return GradingLine(
+        scenario=lines[0].scenario,
+        trials=trials,
+        graded=sum(line.graded for line in lines),
+        without_clip=sum(line.without_clip for line in lines),
+        scored_twice=share(sum(line.scored_twice.count for line in lines), trials),
+        between_graders=_combined_agreement([line.between_graders for line in lines]),
+        against_operator=_combined_agreement([line.against_operator for line in lines]),
+        over_limit=any(line.over_limit for line in lines),
+        rescored=any(line.rescored for line in lines),
+        adjudicated=sum(line.adjudicated for line in lines),
+        owed={stage: sum(line.owed[stage] for line in lines) for stage in STAGES},
+    )
+
+
+def _combined_agreement(parts: Sequence[Agreement | None]) -> Agreement | None:
+    given = [part for part in parts if part]
+    table = PairTable(*map(sum, zip(*(part.table for part in given), strict=True)))
+    return _measured(table, sum(part.on_rubric.count for part in given))

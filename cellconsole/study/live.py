@@ -8,11 +8,9 @@ from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
 from cellconsole.session.records import Run
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
-from cellconsole.spec.protocol import CANDIDATE
 from cellconsole.study.grading import grades_owed
 from cellconsole.study.outcomes import Block, open_block
 from cellconsole.study.overview import Overview
-from cellconsole.study.questions.canary import CanaryQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
 
@@ -39,8 +37,7 @@ class LiveStudy:
             self._study.add(self.block_of(run))
             self._last_turn = run.turn
         self._study.halted = self.halted_by not in (None, CLOSED)
-        if canary := self._study.question(CanaryQuestion):
-            canary.events = state.totals.interventions + state.totals.between_episodes
+        self._study.safety_events = state.totals.interventions + state.totals.between_episodes
         return self._study
 
     def block_of(self, run: Run) -> Block:
@@ -52,11 +49,6 @@ class LiveStudy:
         state = self.session.state
         unsafe = limit_reached(self.session.protocol.safety.halt_on, state.totals.interventions)
         return unsafe or (CLOSED if state.closed else None)
-
-    @property
-    def rollback(self) -> str | None:
-        canary = self.study.question(CanaryQuestion)
-        return canary.rollback if canary else None
 
     @property
     def decision(self) -> Verdict:
@@ -102,7 +94,7 @@ class LiveStudy:
 
     def _out(self) -> set[int]:
         """The policies that are to run no more."""
-        return {CANDIDATE} if self.rollback else {*self.study.departures, *self.study.withdrawn}
+        return self.study.absent
 
     def _anew(self) -> tuple[Study, int]:
         session = self.session

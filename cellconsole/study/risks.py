@@ -1,10 +1,63 @@
-"""The harm that each policy of a pairing did, pair by pair."""
+"""The harm that policies did, and when that makes a candidate riskier.
+
+Grave events are too rare for a test: five emergency stops against none is not significant. So any excess
+counts.
+"""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
+from cellconsole.spec.terms import HarmKind
 from cellconsole.stats import mcnemar_exact
+from cellconsole.study.doubts import Doubt, doubt
 from cellconsole.study.outcomes import Trial
-from cellconsole.study.shapes import Gap
+from cellconsole.study.shapes import Gap, PolicyResult, Results
+from cellconsole.util.text import count, spoken
+
+GRAVE_KINDS: tuple[HarmKind, ...] = ("emergency_stop", "protective_stop", "force_limit", "critical_failure")
+Allowance = Mapping[HarmKind, int]  # The protocol's `safety.allow`.
+
+
+def harm_counts(policy: PolicyResult) -> Counter[str]:
+    """Its interventions in every attempt, void ones too, and its critical failures."""
+    return Counter({**policy.interventions, "critical_failure": policy.severities.get("critical", 0)})
+
+
+def grave_harms(
+    candidate: PolicyResult, baseline: PolicyResult | None, allowed: Allowance
+) -> Iterator[Doubt]:
+    """More grave events of any one kind than the baseline had, or any at all where there is no baseline."""
+    own, other = harm_counts(candidate), harm_counts(baseline) if baseline else Counter[str]()
+    for kind in GRAVE_KINDS:
+        if own[kind] > other[kind] + allowed.get(kind, 0):
+            events = count(own[kind], "force limit event" if kind == "force_limit" else spoken(kind))
+            text = f"{candidate.name} had {events}, and the protocol allows {allowed.get(kind) or 'none'}."
+            if baseline:
+                text = f"{candidate.name} had {events}, and {baseline.name} had {other[kind]:,}."
+                text += f" The protocol allows {allowed[kind]:,} more." if allowed.get(kind) else ""
+            yield doubt("riskier", text, kind, own[kind], other[kind], policies=[candidate.name])
+
+
+def lesser_harms(
+    results: Results, candidate: str, other: str, gaps: Sequence[Gap | None], allowed: Allowance
+) -> Iterator[Doubt]:
+    """More interventions, or more major or critical failures, than the allowance covers.
+
+    `gaps` are those two, in the pairs, with the candidate as `b`. None stands for one that does not count.
+    """
+    excess = harm_counts(results.policy(candidate)) - harm_counts(results.policy(other))
+    covered: dict[str, int] = {kind: min(excess[kind], most) for kind, most in allowed.items()}
+    if other == results.policies[0].name:  # Against the baseline, a grave event has a doubt of its own.
+        covered |= {kind: excess[kind] for kind in GRAVE_KINDS}
+    failures = covered.pop("critical_failure", 0)
+    harms = {"safety intervention": sum(covered.values()), "major or critical failure": failures}
+    for place, ((harm, allowance), gap) in enumerate(zip(harms.items(), gaps, strict=True)):
+        if gap and gap.count_b > gap.count_a + allowance:
+            text = (
+                f"{candidate} has a different risk profile: {count(gap.count_b, harm)} in its pairs "
+                f"with {other}, which had {gap.count_a:,}."
+            )
+            yield doubt("riskier", text, other, place, gap.count_a, gap.count_b, policies=[candidate])
 
 
 class Harms:

@@ -1,10 +1,13 @@
 """The shape of named results, as `results --json` prints them. Differences are `a` less `b`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
-from cellconsole.util.jsonable import Jsonable
+from cellconsole.study.doubts import Doubt
+from cellconsole.util.document import Statement
+from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
 
 BEYOND_CHANCE = 0.05  # For what no protocol declares. A stricter alpha must not silence a warning.
 LaterPairs = Literal["lead_not_held", "late_lead"]
@@ -47,6 +50,7 @@ class PolicyResult(Rate):
     left: str | None = None
     left_after_blocks: int | None = None
     screen: str | None = None
+    rerouted: bool = False  # An amendment changed its slot, command or address after trials had begun.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,11 @@ class Gap:
     worse_a: int
     worse_b: int
     p: float
+
+    def mirrored(self) -> "Gap":
+        return Gap(
+            count_a=self.count_b, count_b=self.count_a, worse_a=self.worse_b, worse_b=self.worse_a, p=self.p
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +143,13 @@ class NoWorseResult:
     voids: Gap | None = None
     extension: Extension | None = None
 
+    @property
+    def shown(self) -> bool:
+        """Whether it passed, within the planned budget or beyond it."""
+        return self.standing == "no_worse" or (
+            self.extension is not None and self.extension.standing == "shown"
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -144,6 +160,8 @@ class Finding:
     standing: str
     passed: bool
     reason: str
+    # Whether the rule answered against the policy, where not passing may also mean that it gave no answer.
+    against: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +186,8 @@ class Qualification:
     voids: list[int]  # Those after the start, for each of `policies`.
     p: float | None = None  # Of lopsided voids.
     winner: str | None = None  # Where voids change a comparison: its winner with them counted as failures.
+    # Where voids change the verdict: what it would have been, as a sentence without its full stop.
+    otherwise: str = field(default="", metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -305,9 +325,52 @@ class Grading:
     scenarios: list[GradingLine]  # In the schedule's order.
 
 
+DeviationKind = Literal[
+    "not_blind",
+    "early_unblinding",
+    "load_overran",
+    "loads_after_start",
+    "correction",
+    "corrected_after_results",
+    "correction_changed_decision",
+    "corrected_after_unblinding",
+    "scored_after_unblinding",
+    "graded_after_unblinding",
+    "grades_amended",
+    "grader_operated",
+    "missing_grade",
+    "grade_overruled",
+    "critical_failure_overruled",
+    "model_check",
+    "stop_withdrawn",
+    "policy_returned",
+    "void",
+    "rerun",
+    "put_off",
+    "console_crash",
+    "end_not_seen",
+    "events_lost",
+    "log_repaired",
+    "missing_clip",
+    "partial_clip",
+    "damaged_clip",
+    "lost_clip",
+    "camera_moved",
+    "cell_changed",
+    "maintenance",
+    "amendment",
+    "closed",
+]
+
+
 @dataclass(frozen=True)
 class Deviation:
-    kind: str
+    """One way in which a study departed from its plan.
+
+    `results.deviation_doubts` says what each kind weighs.
+    """
+
+    kind: DeviationKind
     text: str
     event: int | None = None  # Its line in the log.
 
@@ -346,7 +409,19 @@ class Results(Jsonable):
     false_winner_bound: float | None = None  # Where amendments raise it above alpha.
     with_dropped_tasks: list[str] = field(default_factory=list)  # The findings if their pairs are kept.
     deviations: list[Deviation] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
     head: str | None = None
+    # The verdict as typed parts. `verdict` has their text, and then that of the doubts.
+    statements: list[Statement] = field(default_factory=list, repr=False, metadata=NOT_IN_JSON)
+
+    def with_verdict(self, statements: Iterable[Statement]) -> Self:
+        """These results, with `statements` and `verdict` filled in."""
+        said = list(statements)
+        doubted = (doubt.text for doubt in self.doubts)
+        return replace(self, statements=said, verdict=list(dict.fromkeys([*map(str, said), *doubted])))
+
+    def policy(self, name: str) -> PolicyResult:
+        return next(policy for policy in self.policies if policy.name == name)
 
 
 def against_the_stop(won: int, lost: int, alpha: float, *, winner: bool) -> LaterPairs | None:

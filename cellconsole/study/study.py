@@ -14,15 +14,16 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.outcomes import Block
 from cellconsole.study.questions import KINDS
-from cellconsole.study.questions.base import Counts, Question
-from cellconsole.study.questions.comparison import ComparisonQuestion, PairedComparison
+from cellconsole.study.questions.base import Counts, Departure, Question
 from cellconsole.study.tally import limit_reached
 
 _Kind = TypeVar("_Kind", bound=Question)
+_UNSAFE = Departure("unsafe", "it reached the protocol's safety limit")
+_WITHDRAWN = Departure("withdrawn", "an amendment withdrew it")
 
 
 class Study(Counts):
-    """The counts, the questions, and who leaves."""
+    """A protocol's questions, the blocks that they have been given, and the policies that have left."""
 
     def __init__(
         self,
@@ -43,19 +44,13 @@ class Study(Counts):
     def again(self, blocks: Iterable[Block], schedule: Schedule | None = None) -> "Study":
         """The same study on other blocks."""
         study = Study(self.protocol, schedule or self.schedule, self.withdrawn, self.rule_version)
-        study.halted = self.halted
+        study.halted, study.safety_events = self.halted, self.safety_events
         for block in blocks:
             study.add(block)
         return study
 
     def question(self, kind: type[_Kind]) -> _Kind | None:
         return next((each for each in self.questions if isinstance(each, kind)), None)
-
-    @property
-    def comparisons(self) -> list[PairedComparison]:
-        """They alone can make the decision a difference, or beat a policy."""
-        question = self.question(ComparisonQuestion)
-        return question.pairings if question else []
 
     @property
     def counted(self) -> list[Block]:
@@ -79,7 +74,7 @@ class Study(Counts):
 
     @property
     def block_size(self) -> int:
-        return self.protocol.block_size(len(set(self.present) - self.withdrawn.keys()))
+        return self.protocol.block_size(len(self.policies) - len(self.absent))
 
     @property
     def needed(self) -> list[int]:
@@ -92,35 +87,45 @@ class Study(Counts):
     def decision(self) -> Verdict:
         if self.needed:
             return "continue"
-        if not self.comparisons:
-            return "complete"
-        won = any(each.shown_at for each in self.comparisons)
-        return "difference" if won else "no_difference_shown"
+        return next(filter(None, (question.decision() for question in self.questions)), "complete")
+
+    @property
+    def absent(self) -> set[int]:
+        """The policies that are not in the next block."""
+        resting = (policy for question in self.questions for policy in question.resting())
+        return {*self.departures, *self.withdrawn, *resting}
+
+    @property
+    def candidates(self) -> list[str]:
+        """The policies that the gate can be asked about: all but a baseline."""
+        has_baseline = len(self.names) > 1 and any(question.has_baseline for question in self.questions)
+        return self.names[1:] if has_baseline else self.names
 
     def standings(self, policy: int) -> Counter[str]:
         return sum((question.standings(policy) for question in self.questions), Counter())
 
     def _depart(self) -> None:
+        """Let those policies leave that are unsafe, withdrawn or dismissed by a question."""
         limits = self.protocol.safety.drop_policy_on
         for policy in self.present:
             if limit_reached(limits, self._interventions[policy]):
-                self._leave(policy, "unsafe")
+                self._leave(policy, _UNSAFE)
             elif policy in self.withdrawn and len(self.blocks) >= self.withdrawn[policy]:
-                self._leave(policy, "withdrawn")
+                self._leave(policy, _WITHDRAWN)
         # Judged together, so that who leaves does not depend on the order of the protocol's list.
-        beaten = [
-            policy for policy in self.present if self.protocol.drop_beaten and self._dispensable(policy)
-        ]
-        for policy in beaten if beaten and self.needed else ():
-            self._leave(policy, "beaten")
+        dismissed = {
+            policy: departure
+            for question in self.questions
+            for policy, departure in question.dismissed().items()
+            if policy not in self.departures
+            and not any(other.needs_policy(policy) for other in self.questions)
+        }
+        for policy in sorted(dismissed) if dismissed and self.needed else ():
+            self._leave(policy, dismissed[policy])
         if self.blocks_done == self.schedule.depth * len(self.schedule.kept):
             self._settle()
 
-    def _dispensable(self, policy: int) -> bool:
-        lost = any(each.loser == policy for each in self.comparisons)
-        return lost and not any(question.needs_policy(policy) for question in self.questions)
-
-    def _leave(self, policy: int, reason: str) -> None:
+    def _leave(self, policy: int, reason: Departure) -> None:
         self.departures[policy], self.left_after[policy] = reason, self.blocks_done
         self._settle()
 

@@ -52,11 +52,20 @@ def duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02d} min"
 
 
-def fit(text: str, columns: int) -> str:
+def fit(text: str, room: int) -> str:
     """Inert text, cut or padded to exactly this many terminal columns."""
     text = inert(text)
-    widths = [0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text]
-    if sum(widths) <= columns:
-        return text + " " * (columns - sum(widths))
-    kept = sum(used < columns for used in accumulate(widths))
-    return text[:kept] + "…" + " " * (columns - 1 - sum(widths[:kept]))
+    widths = list(map(_width, text))
+    if sum(widths) <= room:
+        return text + " " * (room - sum(widths))
+    kept = sum(used < room for used in accumulate(widths))
+    return text[:kept] + "…" + " " * (room - 1 - sum(widths[:kept]))
+
+
+def columns(text: str) -> int:
+    """How many columns of a terminal it takes."""
+    return len(text) if text.isascii() else sum(map(_width, text))
+
+
+def _width(character: str) -> int:
+    return 0 if combining(character) else 2 if east_asian_width(character) in "WF" else 1

@@ -73,6 +73,7 @@ Canary:
   fraction: The candidate's share of the jobs.
   rollback_on: "Counts of safety events that roll it back at once, such as `{emergency_stop: 1}`."
 Safety:
+  allow: "How many more events of a kind than the baseline a candidate may have, or how many in all in an acceptance, before the gate calls it riskier. For example `{protective_stop: 2, critical_failure: 1}`."
   halt_on: "Counts that end the study, such as `{emergency_stop: 2}` or `{any: 5}`."
   drop_policy_on: Counts at which one of three or more policies leaves.
 Scoring:

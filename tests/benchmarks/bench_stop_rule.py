@@ -6,7 +6,7 @@ from math import sqrt
 
 from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import SequentialMcNemar, forecast
-from cellconsole.study.planning.text import plan_lines
+from cellconsole.study.planning.forecast import plan_study
 from tests.benchmarks.peer_figures import FIGURES, PEERS, SIMULATED_RUNS
 
 PAIRS_PER_ROW = 40_000
@@ -75,7 +75,7 @@ def speed():
             f"5,000 pairs, look every {look_every}: replay {replay:.0f} ms, wins_needed {max(asking):.1f} ms"
         )
     slowest = max(
-        timed(plan_lines, Protocol.model_validate(protocol(policies, trials, rates)))
+        timed(plan_study, Protocol.model_validate(protocol(policies, trials, rates)))
         for policies, trials in [(2, 1), (2, 50), (2, 3000), (2, 10_000), (8, 2500)]
         for rates in [(0.3, 0.9), (0.5, 0.523), (0.95, 0.96)]
     )

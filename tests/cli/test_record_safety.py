@@ -9,7 +9,7 @@ import pytest
 
 from cellconsole import api
 from cellconsole.cli.commands import command_line
-from cellconsole.results.gate import junit
+from cellconsole.pages.junit import as_junit
 from cellconsole.session.folder import sessions_home
 from cellconsole.util.outputs import write_output
 from cellconsole.util.text import inert
@@ -198,7 +198,7 @@ def test_junit_holds_only_characters_that_xml_allows():
     kept = set(inert("".join(map(chr, range(0x110000)))))
     assert not any(each < " " or "\ud800" <= each <= "\udfff" or each in "\ufffe\uffff" for each in kept)
     gate = api.GateResult(name="a\ufffe", candidate="b\uffff", result="fail", reasons=["\x0b\ud800"])
-    assert ElementTree.fromstring(junit(gate).encode())[0].get("name") == "a\ufffd"
+    assert ElementTree.fromstring(as_junit(gate).encode())[0].get("name") == "a\ufffd"
 
 
 def test_results_have_a_plain_truth_value(site, tmp_path):

@@ -101,7 +101,7 @@ def test_status_imports_nothing_heavy(tmp_path):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "json" in imported
-    assert not imported & {"numpy", "textual", "rich", "cv2", "typer"}
+    assert not imported & {"numpy", "textual", "rich", "cv2"}
 
 
 def test_users_text_cannot_drive_the_terminal(tmp_path):

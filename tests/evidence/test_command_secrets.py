@@ -151,11 +151,13 @@ def test_a_fleets_database_has_no_argument_and_its_cells_have_them(tmp_path):
         wiring.check_protocol(fleet.Joining.of(url, None, None).protocol)
     wiring.check_protocol(fleet.Joining.of(url, None, plan).protocol)
     east, shared = join(tmp_path / "east", url, plan), open_store(url, None)
-    fleet.act(shared, "amend", "qa", "more", planned(tmp_path, PROTOCOL.replace("n: 2", "n: 3")))
+    planned(tmp_path, PROTOCOL.replace("n: 2", "n: 3"))
+    api.open_fleet(url).amend(tmp_path / "protocol.yaml", by="qa", reason="more")
     adopt(east, shared.read()[0].charter)
     assert commands(east) == commands(Session(east.folder)) == commands(plan)
 
-    fleet.act(shared, "amend", "qa", "moved", moved := planned(tmp_path, AMENDED.replace("n: 2", "n: 3")))
+    moved = planned(tmp_path, AMENDED.replace("n: 2", "n: 3"))
+    api.open_fleet(url).amend(tmp_path / "protocol.yaml", by="qa", reason="moved")
     adopt(east, charter := shared.read()[0].charter)
     with pytest.raises(InputError, match="Name the protocol"):
         wiring.check_protocol(east.protocol)

@@ -227,4 +227,4 @@ def test_grades_after_unblinding_are_in_the_verdict(tmp_path):
     session = filmed_session(tmp_path, scoring={"grader": "independent"})
     assert "after unblinding" not in results(session)[1]
     grade(session, "first", "grader-1")
-    assert "Grades that count were imported after unblinding" in results(session)[1]
+    assert "Grades were imported after unblinding" in results(session)[1]

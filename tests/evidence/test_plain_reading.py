@@ -7,8 +7,8 @@ import pytest
 from cellconsole.grading.bundle.choice import choose
 from cellconsole.pages.report.content import session_report
 from cellconsole.pages.report.page import page, write_report
+from cellconsole.pages.text import results_lines
 from cellconsole.results.deviations import deviations
-from cellconsole.results.text import results_lines
 from cellconsole.results.unblinded import unblind
 from cellconsole.session import events as ev
 from cellconsole.session.state import Correction
@@ -41,13 +41,13 @@ def test_a_comparison_gives_its_score_at_the_close_and_over_all_pairs(tmp_path):
     assert f"stood {won.closed_at} to 0. Over all 30 pairs that were run, it stands 30 to 0." in said
     assert f"bravo and charlie (0 pairs won to 0, of {tied.closed_at})." in said
     assert "unlikely. Over all 30 pairs that were run, it stands 2 to 0." in said
-    assert f"at pair {tied.closed_at}; the table covers all 30 pairs" in page(report)
+    assert f"at pair {tied.closed_at}; the figures cover all 30 pairs" in page(report)
 
 
 def test_comparisons_are_treated_alike_and_the_caution_stands_once(tmp_path):
     session = new_session(tmp_path, policies=THREE, trials_per_task_per_condition=1)
     report = session_report(finish(session, lambda order: order.policy.name == "alpha"))
-    html, text = page(report), " ".join(results_lines(report.results))
+    html, text = page(report), " ".join(results_lines(report.results, full=True))
     assert html.count("<b>No difference was shown between") == 3
     assert html.count("not show that") == text.count("not show that") == 1
     assert "(1 pair won to 0, of 1)" in html and not re.search(r"\b1 (pair|trial)s", html + text)
@@ -98,8 +98,8 @@ def test_repeated_deviations_take_one_line_and_hide_no_other(tmp_path):
     play(session, lambda order: True, 2)
     session.record(ev.EpisodeEnded(ticket=trials_of(session)[0].ticket, ending="finished"))
     unblind(session, "engineer-1", "too early")
-    text = "\n".join(results_lines(session_report(session).results, 200))
-    assert text.count("opened again") == 1 and "a power cut. (25 times)" in text
+    text = "\n".join(results_lines(session_report(session).results, 200, full=True))
+    assert text.partition("\nDeviations")[2].count("opened again") == 1 and "a power cut. (25 times)" in text
     assert "did not see its episode end" in text and "more; --json" not in text
 
 
@@ -126,8 +126,8 @@ def test_the_rubrics_questions_are_tallied_and_a_wide_disagreement_is_said(tmp_p
     report = session_report(session)
     yeses = [policy.answers["Was the tray moved?"] for policy in report.results.policies]
     assert [(each.count, each.of) for each in yeses] == [(0, 4), (4, 4)]
-    text = "\n".join(results_lines(report.results, 200))
-    assert "Was the tray moved? Yes in 4 of 4, 100.0% (95% interval 51.0% to 100.0%)" in text
+    text = "\n".join(results_lines(report.results, 200, full=True))
+    assert re.search(r"Was the tray moved\?\n.*\n +candidate .* 4 of 4 +100.0% +51.0% to 100.0%", text)
     assert "Grader and operator disagreed on success in 4 of 8, 50.0%" in " ".join(report.verdict)
     assert re.search(r"tray moved\?</th>.*?0 of 4.*?4 of 4", page(report), re.DOTALL)
     assert "<th>Scored twice</th><td>0 of 8 trials</td>" in page(report)

@@ -9,7 +9,8 @@ import pytest
 from cellconsole.grading.prescore.fitting import held_out_chances
 from cellconsole.grading.prescore.stored import disputed, store_prescores
 from cellconsole.grading.prescore.suggesting import by_fitting
-from cellconsole.results.unblinded import unblind, unblinded_results
+from cellconsole.results.build import session_results
+from cellconsole.results.unblinded import unblind
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.study.live import LiveStudy
@@ -63,7 +64,7 @@ def test_wrong_scores_are_disputed_sent_out_among_others_and_change_no_verdict(t
     texts = "".join(each.read_text() for each in (tmp_path / "bundle").glob("*.*"))
     assert "disputed" not in texts and "pixels" not in texts
     unblind(session, "qa", "finished")
-    assert "A model picked some scores" in " ".join(unblinded_results(LiveStudy(session)).verdict)
+    assert "A model picked some scores" in " ".join(session_results(LiveStudy(session)).verdict)
 
 
 def test_it_declines_with_too_few_examples_or_no_signal_and_learns_from_earlier_sessions(tmp_path):

@@ -63,7 +63,7 @@ def accepted(tmp_path_factory):
 
 def test_the_verdict_comes_first_and_then_the_auditors_line(accepted):
     said = passages(accepted)
-    line = said.index("tray vendor 47 of 50 83.8% rubric v3 13 of 50 0 of 13 (0.0% to 22.8%) pass")
+    line = said.index("tray vendor 47 of 50 83.8% rubric v3 13 of 50 0 of 13 (0.0% to 22.8%) 80% pass")
     assert "95% lower bound" in said[line - 1]
     assert any(each.startswith("vendor passes acceptance") for each in said[:line])
     assert "SIMULATED" in said[2]
@@ -107,7 +107,7 @@ def test_a_blind_report_gives_away_no_name_or_slot(tmp_path, display, most):
 
     def leaks():
         report = session_report(session)
-        both = re.sub("[0-9a-f]{16,}|0\\.\\d+", "", page(report) + json.dumps(report.as_json()))
+        both = re.sub("[0-9a-f]{16,}|0\\.\\d+", "", page(report) + json.dumps(report.to_dict()))
         return set(re.findall("zq-[a-z]+|31337|27183|16180", both))
 
     assert not leaks()
@@ -140,7 +140,8 @@ def test_every_deviation_is_listed_and_the_attempts_add_up(tmp_path):
     play(session, lambda order: True, 1)
     said = "\n".join(passages(session))
     for expected in (
-        "Unblinded before the end by engineer-1 (a deadline); 1 episode ran after.",
+        "Unblinded before the end by engineer-1 (a deadline).",
+        "1 score came after unblinding.",
         f"{first} was changed from success to failure (wrong key)",
         f"{void} is void: wrong part.",
         f"{second}'s clip from front is no longer there.",
@@ -148,7 +149,7 @@ def test_every_deviation_is_listed_and_the_attempts_add_up(tmp_path):
         "The operator's score stands for 4 trials: not yet graded.",
         "The session has not ended, so this is no final verdict.",
         "Attempts 6\n",
-        "Void after the robot had moved − 1\nIn a block that was run again whole 0",
+        "Void after the robot had moved − 1\n",
         "In a block that is not complete − 1\nTrials counted 4",
     ):
         assert expected in said
@@ -165,7 +166,7 @@ def test_a_login_in_a_policys_address_is_withheld(tmp_path):
     policies = [{"name": "served", "url": "ws://robot:zq-password@127.0.0.1:8000"}]
     report = session_report(finish(new_session(tmp_path, policies=policies), lambda order: True, 1))
     assert "127.0.0.1:8000" in page(report)
-    assert "zq-password" not in page(report) + json.dumps(report.as_json())
+    assert "zq-password" not in page(report) + json.dumps(report.to_dict())
 
 
 def test_only_a_report_is_written_over(accepted, tmp_path):

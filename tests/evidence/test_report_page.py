@@ -56,8 +56,8 @@ def test_the_page_shows_markup_as_text_asks_for_nothing_and_prints(archive, tmp_
         page.goto(address)
         assert page.locator("script, img, link, iframe").count() == 0
         assert page.locator("h1").inner_text() == SCRIPT
-        assert page.locator("#lines .name").all_inner_texts()[1::3] == [SCRIPT, FORMULA]
-        assert page.locator("figure svg").count() == 2
+        assert page.locator("#lines td:nth-child(2)").all_inner_texts() == [SCRIPT, FORMULA]
+        assert page.locator("figure").count() == 1 and page.locator(".bars").count() >= 2
         assert page.evaluate("document.documentElement.scrollWidth") <= 700
         page.pdf(path=tmp_path / "report.pdf", format="A4")
     assert (asked, complaints) == ([address], [])
@@ -109,5 +109,5 @@ def test_an_acceptance_is_signed_on_its_first_page_and_a_third_try_says_so(tmp_p
     first = " ".join(printed.split("\f")[0].split())
     for words in ("Example GmbH", "Hall 2", "C-17", "4.2", "Signature", session.log.head, "This is try 3"):
         assert words in first
-    assert "The max seconds of tray differs." in first and "must come within 9 s" in first
+    assert "The max seconds of tray differs: from 8 to 9." in first and "must come within 9 s" in first
     assert all(ticket in printed for ticket in session.state.attempts)

@@ -42,7 +42,7 @@ def test_cells_that_are_too_small_alone_can_show_a_difference_together(tmp_path)
     assert [each["results"]["policies"][1]["successes"] for each in found["cells"]] == [8, 7]
     assert "No disagreement between the cells was shown" in " ".join(found["verdict"])
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert "In west alone" in page
+    assert "Verdict in west alone" in page
     assert "SIMULATED" in page
 
 

@@ -6,8 +6,9 @@ from math import comb
 import numpy as np
 import pytest
 
+from cellconsole.external.recorded.document import analysis_document
 from cellconsole.external.recorded.results import PreferenceCounts
-from cellconsole.external.recorded.text import analysis_lines
+from cellconsole.pages.text import as_text
 from tests.importers.result_files import analysed, as_csv, saved, tallies
 from tests.sessions import cli
 
@@ -33,7 +34,7 @@ def test_more_meet_the_leader_and_pay_for_all_pairs(tmp_path):
 
 
 def test_a_small_p_that_missed_its_alpha_is_given_in_full(tmp_path):
-    said = " ".join(analysis_lines(analysed(sweep(tmp_path, [74, *[50] * 20])), 99))
+    said = " ".join(as_text(analysis_document(analysed(sweep(tmp_path, [74, *[50] * 20]))), 99))
     assert "p = 0.000755: no winner" in said
 
 
@@ -65,7 +66,9 @@ def test_a_verdict_groups_its_many_findings(tmp_path):
     ]
     assert "between p0 and any of p4, p5," in results.verdict[2]
     assert "p15 and 2 more." in results.verdict[2]
-    assert "p0 against p3, unpaired; Fisher's exact p < 0.001: p0 won" in "".join(analysis_lines(results, 99))
+    assert "p0 against p3, unpaired; Fisher's exact p < 0.001: p0 won" in "".join(
+        as_text(analysis_document(results), 99)
+    )
 
 
 def test_the_verdict_warns_of_a_winner_that_lost_every_task(tmp_path):

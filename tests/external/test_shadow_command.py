@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from cellconsole.external.readers.actions import MAX_MB, read_actions
 from cellconsole.external.shadow.divergence import diverge
+from cellconsole.external.shadow.document import shadow_document
 from cellconsole.external.shadow.inputs import find_log, read_limits
-from cellconsole.external.shadow.text import shadow_lines
+from cellconsole.pages.text import as_text
 from cellconsole.results.unblinded import unblind
 from cellconsole.util.errors import InputError
 from tests.sessions import cli, new_session
@@ -118,7 +119,7 @@ def test_any_log_gives_a_result_or_a_message(tmp_path_factory, rows):
     except InputError:
         return
     json.dumps(asdict(found), allow_nan=False)
-    assert "no evidence of success" in " ".join(shadow_lines(found))
+    assert "no evidence of success" in " ".join(as_text(shadow_document(found)))
 
 
 def test_a_log_past_the_limit_is_refused_unread(tmp_path):

@@ -1,10 +1,11 @@
 """Cells of a fleet with no devices and no threads, so that a test decides who does what and when."""
 
+from cellconsole import api
 from cellconsole.api import fleet
+from cellconsole.fleet.record import fleet_record
 from cellconsole.fleet.reporting import replayed
-from cellconsole.fleet.results import fleet_results
 from cellconsole.fleet.store import open_store
-from cellconsole.fleet.study import SharedStudy
+from cellconsole.results.build import build_results
 from cellconsole.runner.steps import Step
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session.folder import Folder
@@ -49,15 +50,18 @@ class Fleet:
         while sum([cell.run(judge) for cell in self.cells]):
             pass
 
+    def opened(self, *, verified=False):
+        return api.open_fleet(
+            self.url, self.name, cells=[cell.session.folder.path for cell in self.cells if verified]
+        )
+
     def results(self):
         """From the database. The folders alone must give the same."""
-        fleet.act(self.store, "unblind", "qa", "finished")
+        self.opened().unblind(by="qa", reason="finished")
         sessions = [Session(cell.session.folder) for cell in self.cells]
         fleet.sync(sessions, self.url)
-        snapshot, records = self.store.read()
-        found = fleet_results(SharedStudy(snapshot), records)
-        snapshot, records = replayed(sessions)
-        assert fleet_results(SharedStudy(snapshot), records).to_dict() == found.to_dict()
+        found = self.opened().results()
+        assert build_results(fleet_record(*replayed(sessions))).to_dict() == found.to_dict()
         return found
 
     def expire(self, cell):

@@ -82,7 +82,7 @@ def test_a_cell_may_crash_move_to_another_pc_and_be_synced_from_a_copy(tmp_path,
     cell.talk(Step.CLOSED)
     opened(copied(cell, "looked at")).talk(Step.CLOSED)
     (cell := opened(copied(cell, "moved"))).run()
-    fleet.act(study.store, "unblind", "qa", "early")
+    study.opened().unblind(by="qa", reason="early")
     fleet.sync([copied(cell, "gathered")], url)
     assert cell.run() == 1 and pooled(study)[1] == 4
 
@@ -142,7 +142,7 @@ def graded(tmp_path):
 
 def test_grades_that_come_after_the_fleets_unblinding_are_logged_after_it(graded):
     study, folder, file = graded
-    fleet.act(study.store, "unblind", "qa", "a look")
+    study.opened().unblind(by="qa", reason="a look")
     assert grading.import_grades(folder.path, file).unreported is None
     state = Session(folder).state
     assert state.unblindings[0].event.n < state.imports[0].event.n

@@ -11,8 +11,8 @@ import pytest
 
 from cellconsole import api
 from cellconsole.api import fleet
+from cellconsole.archive.fleet_export import write_fleet_archive
 from cellconsole.archive.verify.fleet import verify_fleet
-from cellconsole.archive.whole_study import write_fleet_archive
 from cellconsole.fleet.database import Database
 from cellconsole.fleet.store import open_store
 from cellconsole.runner.commands import Correct
@@ -23,7 +23,7 @@ from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.util.errors import InputError
 from tests.fleet.cells import Fleet, quietly, second_wins
-from tests.sessions import TWO, cli, new_session, play, write_protocol
+from tests.sessions import TWO, cli, new_session, pairings, play, write_protocol
 from tests.stacks.links import Relay
 
 pytestmark = pytest.mark.slow
@@ -34,7 +34,7 @@ def always(outcome):
 
 
 def test_cells_stop_at_the_pair_where_one_cell_would_and_end_their_blocks(tmp_path, url):
-    alone = play(new_session(tmp_path / "alone"), second_wins).live.study.comparisons[0].closed_at
+    alone = pairings(play(new_session(tmp_path / "alone"), second_wins).live.study)[0].closed_at
     study = Fleet(tmp_path, url)
     cells = [study.join(name) for name in "abcd"]
     study.finish()
@@ -131,13 +131,13 @@ def test_an_amendment_and_a_closing_reach_every_cell_even_one_that_joins_late(tm
     study = Fleet(tmp_path, url, policies=three, tasks=["tray", "lid"])
     early = study.join("early")
     early.run(trials=6)
-    edited = load_plan(write_protocol(tmp_path / "edited", tasks=["tray"]))
-    fleet.act(study.store, "amend", "qa", "the lid broke", edited)
+    edited = write_protocol(tmp_path / "edited", tasks=["tray"])
+    study.opened().amend(edited, by="qa", reason="the lid broke")
     for cell in (early, study.join("late")):
         cell.run(trials=2)
         last = cell.session.state.completed[-1].opened
         assert (last.size, last.scenario, len(cell.session.versions)) == (2, 0, 2)
-    fleet.act(study.store, "close", "qa", "no floor time")
+    study.opened().close(by="qa", reason="no floor time")
     assert not early.talk()
     found = study.results()
     assert (found.decision, found.policies[2].left, found.amendments[0].after_trial) == (
@@ -160,13 +160,7 @@ def test_cells_that_disagree_are_said_to(tmp_path, url):
 def test_a_lost_database_is_rebuilt_from_the_folders_and_the_study_goes_on(tmp_path, new_url):
     study = Fleet(tmp_path, new_url())
     cells = [study.join("a"), study.join("b")]
-    fleet.act(
-        study.store,
-        "amend",
-        "qa",
-        "more",
-        load_plan(write_protocol(tmp_path, trials_per_task_per_condition=30)),
-    )
+    study.opened().amend(write_protocol(tmp_path, trials_per_task_per_condition=30), by="qa", reason="more")
     for cell in cells:
         cell.run(trials=5)
     before, study.url = study.store.standing(), new_url()
@@ -200,7 +194,7 @@ def test_verify_and_the_archive_cover_the_whole_study_and_notice_a_change(tmp_pa
 
     assert not problems(folders) and "was not given" in problems(folders[:1])
     write_fleet_archive(list(map(Session, folders)), tmp_path / "bag", quietly)
-    assert api.verify(tmp_path / "bag").verdict == verdict
+    assert api.verify(tmp_path / "bag").verdict == verdict[:-1] and "not verified" in verdict[-1]
     shutil.rmtree(next((tmp_path / "bag" / "data" / "cells").iterdir()))
     assert not api.verify(tmp_path / "bag").ok
     with study.store.database.transaction():

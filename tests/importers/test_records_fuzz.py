@@ -9,11 +9,12 @@ from io import BytesIO
 import pytest
 
 from cellconsole.external.readers.trials import Columns, read_trials
+from cellconsole.external.recorded.document import analysis_document
 from cellconsole.external.recorded.summary import Choices
-from cellconsole.external.recorded.text import analysis_lines
 from cellconsole.external.screening.real import power, read_real
 from cellconsole.external.screening.screen import screen
 from cellconsole.external.screening.wording import verdict
+from cellconsole.pages.text import as_text
 from cellconsole.util.errors import InputError
 from tests.importers.result_files import ANSWERS, analysed, as_csv, saved
 from tests.importers.test_result_shapes import FORMS
@@ -124,7 +125,7 @@ def damaged_workbook(dice):
 def analyse_and_print(path, dice):
     results = analysed(path, **dice.choice(FLAGS))
     assert all(0 <= each.successes <= each.trials for each in results.policies)
-    assert analysis_lines(results, 80)
+    assert as_text(analysis_document(results))
     json.dumps(results.to_dict(), allow_nan=False)
 
 

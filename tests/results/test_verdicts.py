@@ -6,8 +6,10 @@ from itertools import count, cycle
 
 import pytest
 
-from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import unblind, unblinded_results
+from cellconsole.pages.text import results_lines
+from cellconsole.results.build import session_results
+from cellconsole.results.deviations import deviations
+from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Correct, LogSafety, SignIn
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
@@ -23,8 +25,8 @@ MODES = "---\nfailure_modes: [slip, {name: collision, severity: critical}]\n---\
 
 def opened(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    results = unblinded_results(trial_log.live)
-    return results, " ".join(" ".join(results_lines(results)).split())
+    results = session_results(trial_log.live)
+    return results, " ".join(" ".join(results_lines(results, full=True)).split())
 
 
 def second_wins(order):
@@ -33,7 +35,7 @@ def second_wins(order):
 
 def test_results_need_an_unblinding(tmp_path):
     with pytest.raises(InputError, match="still blind"):
-        unblinded_results(play(new_session(tmp_path), second_wins).live)
+        session_results(play(new_session(tmp_path), second_wins).live)
 
 
 def test_an_early_stop_gives_both_intervals_and_says_why_one_is_wider(tmp_path):
@@ -155,8 +157,11 @@ def test_a_late_correction_and_an_early_unblinding_are_flagged(tmp_path):
     trial_log.file(Correct(failed.ticket, Score(outcome="success"), "looked again"))
     said = opened(trial_log)[1]
     assert "The session has not ended, so this is no final verdict." in said
-    assert "The session was unblinded before its end." in said
-    assert "changed from failure to success (looked again), after its block's results were shown" in said
+    assert "Unblinded before the end by engineer (ended)." in said
+    late = "changed from failure to success (looked again), after its block's results were shown"
+    assert (
+        late in deviations(trial_log.session)[0].text and "1 correction came after results were shown" in said
+    )
 
 
 def test_one_policy_against_a_contracts_pass_rule(tmp_path):

@@ -7,8 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cellconsole.archive.verify.session import verify_session
+from cellconsole.results.build import session_results
 from cellconsole.results.masking import Mask
-from cellconsole.results.unblinded import unblind, unblinded_results
+from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Answer, Correct, LogSafety, Refused
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session import events as ev
@@ -97,8 +98,8 @@ def test_the_running_figures_are_those_of_a_fresh_replay(tmp_path, monkeypatch, 
             trial_log = TrialLog(session := Session(session.folder, session.clock))
             mask = Mask(trial_log.live)
     unblind(session, "engineer", "ended")
-    results, fresh = unblinded_results(trial_log.live), LiveStudy(Session(session.folder))
-    assert (results, mask.standing()) == (unblinded_results(fresh), Mask(fresh).standing())
+    results, fresh = session_results(trial_log.live), LiveStudy(Session(session.folder))
+    assert (results, mask.standing()) == (session_results(fresh), Mask(fresh).standing())
     assert results.attempts["counted"] == sum(each.trials for each in results.policies)
     assert all(
         each.closed_at == results.max_pairs for each in results.comparisons if each.closed_by == "budget"

@@ -6,13 +6,14 @@ from itertools import cycle
 import pytest
 
 from cellconsole.archive.verify.session import verify_session
+from cellconsole.results.build import session_results
 from cellconsole.results.masking import Mask
-from cellconsole.results.unblinded import unblind, unblinded_results
+from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Correct, LogSafety
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
-from cellconsole.study.questions.canary import CanaryQuestion
+from cellconsole.study.questions.canary.question import CanaryQuestion
 from cellconsole.util.errors import InputError
 from tests.rig import Rig
 from tests.sessions import cli, new_session, play
@@ -28,7 +29,7 @@ def canary(folder, jobs=200, secret=b"secret", **keys):
 
 def verdict(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    return " ".join(unblinded_results(trial_log.live).verdict)
+    return " ".join(session_results(trial_log.live).verdict)
 
 
 def test_an_equal_candidate_gets_its_share_and_no_regression_is_detected(tmp_path):
@@ -64,7 +65,10 @@ def test_a_correction_withdraws_a_rollback_and_the_jobs_between_are_no_evidence(
     for failed in [each for each in session.state.attempts.values() if not each.success]:
         trial_log.file(Correct(failed.ticket, Score(outcome="success"), "wrong key"))
     trial_log = play(session, lambda order: True)
-    assert (trial_log.live.rollback, trial_log.live.study.question(CanaryQuestion).rule.jobs) == (
+    assert (
+        trial_log.live.study.question(CanaryQuestion).rollback,
+        trial_log.live.study.question(CanaryQuestion).rule.jobs,
+    ) == (
         None,
         fired + 80,
     )

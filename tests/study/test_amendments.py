@@ -8,7 +8,7 @@ from itertools import product
 import pytest
 
 from cellconsole import api
-from cellconsole.results.amendments import false_winner_bound
+from cellconsole.results.acts import false_winner_bound
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session import store
 from cellconsole.session.events import Score
@@ -25,7 +25,7 @@ from cellconsole.util.errors import InputError
 from tests.cli.test_session_commands import SAMPLE
 from tests.evidence.footage import done
 from tests.rig import Rig
-from tests.sessions import TWO, cli, new_session, play, write_protocol
+from tests.sessions import TWO, cli, new_session, pairings, play, write_protocol
 from tests.support import until
 
 TASKS = {
@@ -145,7 +145,7 @@ def test_dropping_the_task_that_failed_does_not_open_the_gate(tmp_path):
     play(new_session(tmp_path, **keys), lambda order: order.task == "cup")
     amend(tmp_path, **keys | {"tasks": ["cup"]})
     gate = api.open_session(tmp_path / "session").gate(allow_simulated=True, unblind_by="qa")
-    assert gate.exit_status == 1 and "dropped task" in gate.reasons[0]
+    assert gate.exit_status == 1 and "The task lid was dropped" in gate.reasons[0]
 
 
 def test_a_withdrawn_policy_runs_no_more_and_hands_on_no_alpha(tmp_path):
@@ -203,7 +203,7 @@ def test_someone_who_amends_whenever_it_suits_stays_within_the_stated_bound():
             Study(each.plan.protocol, each.schedule).again(blocks[: 2 * each.schedule.depth])
             for each in choices
         ]
-        won = [any(c.winner is not None or c.extended_at for c in study.comparisons) for study in studies]
+        won = [any(c.winner is not None or c.extended_at for c in pairings(study)) for study in studies]
         fooled, plain = fooled + any(won), plain + won[0]
     assert plain / runs < 0.15 and plain < fooled <= runs * false_winner_bound(choices[-1])
 
@@ -213,7 +213,7 @@ def test_a_kill_during_an_amendment_leaves_it_whole_or_not_made(tmp_path, monkey
     play(new_session(tmp_path), is_new, 2)
     where = {
         "record": "cellconsole.session.store.Session.record",
-        "refresh": "cellconsole.api.amending.refresh_status",
+        "refresh": "cellconsole.api.session.refresh_status",
     }
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(where.get(step, f"cellconsole.session.store.{step}"), lambda *_: 1 / 0)
@@ -262,7 +262,7 @@ def test_a_session_of_the_first_release_can_be_copied_amended_and_listed(tmp_pat
     shutil.copy(home / "frozen/protocol.yaml", edited)
     edited.write_text(edited.read_text() + "\nsite: Hall 2\n")
     done("amend", home, edited, *FLAGS, "--yes")
-    assert results(tmp_path).amendments[0].changes == ["`site` differs."]
+    assert results(tmp_path).amendments[0].changes == ['`site` differs: from none to "Hall 2".']
     assert json.loads(done("history", tmp_path, "--json"))["rows"]
 
 
@@ -294,7 +294,10 @@ def test_dropping_a_task_does_not_forgive_the_policy_that_was_unsafe_in_it(tmp_p
     play(session, lambda order: stopped if is_new(order) and order.task == "cup" else True, 30)
     amend(tmp_path, tasks=["lid"], **keys)
     go_on(tmp_path, lambda order: ran.add(order.policy.name) or True)
-    assert ran == {"incumbent", "third"} and "candidate left the study: unsafe." in gate(tmp_path).reasons
+    assert (
+        ran == {"incumbent", "third"}
+        and "candidate left the study: it reached the protocol's safety limit." in gate(tmp_path).reasons
+    )
 
 
 @pytest.mark.parametrize(

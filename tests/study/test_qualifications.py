@@ -8,8 +8,9 @@ from scipy.stats import binomtest, fisher_exact
 
 from cellconsole.pages.report.content import session_report
 from cellconsole.pages.report.page import page
-from cellconsole.results.text import results_lines
-from cellconsole.results.unblinded import unblind, unblinded_results
+from cellconsole.pages.text import results_lines
+from cellconsole.results.build import session_results
+from cellconsole.results.unblinded import unblind
 from cellconsole.runner.commands import Correct
 from cellconsole.session.events import Score
 from cellconsole.session.status import read_status
@@ -31,7 +32,7 @@ def scripted(**scripts):
 
 def opened(trial_log):
     unblind(trial_log.session, "engineer", "ended")
-    return unblinded_results(trial_log.live)
+    return session_results(trial_log.live)
 
 
 def reasons(results):
@@ -48,7 +49,7 @@ def test_lopsided_voids_qualify_a_winner_that_they_could_not_change(tmp_path):
     results = opened(play(session, scripted(incumbent="v0" * 14 + "0" * 6, candidate="1" * 20)))
     assert claim(results) == "candidate succeeds in more pairs than incumbent, but voids put that in doubt"
     assert "incumbent had 14 voids after the start and candidate 0" in results.verdict[1]
-    assert f"<b>{claim(results)}. </b>" in page(session_report(session))
+    assert f"<b>{claim(results)}.</b>" in page(session_report(session))
     printed = json.loads(cli("results", session.folder.path, "--json").stdout)
     assert printed["qualifications"] == [
         {
@@ -92,7 +93,7 @@ def test_only_the_comparisons_of_the_voided_policy_are_qualified(tmp_path):
     session = new_session(tmp_path, policies=["a", "b", "c"], comparisons="all_pairs", **FIXED)
     results = opened(play(session, scripted(a="1" * 20, b="0" * 20, c="v0" * 20)))
     assert [each.policies for each in results.qualifications] == [["a", "c"], ["b", "c"]]
-    assert ["in doubt" in each for each in results.verdict[1:4]] == [False, True, True]
+    assert ["in doubt" in each for each in results.verdict[2:5]] == [False, True, True]
 
 
 def test_a_conditional_pass_is_a_qualification(tmp_path):
@@ -216,7 +217,7 @@ def test_a_reversal_is_worded_only_beyond_chance(tmp_path, lost, said):
         runs[key := (order.policy.name, order.task)] += 1
         return key == ("candidate", "tray") or (key == ("incumbent", "peg") and runs[key] <= lost)
 
-    text = " ".join(" ".join(results_lines(opened(play(session, judge)))).split())
+    text = " ".join(" ".join(results_lines(opened(play(session, judge)), full=True)).split())
     sentence = f"The ranking reverses for task peg: incumbent leads candidate there, by {lost} pair"
     assert (sentence in text, sentence in page(session_report(session))) == (said, said)
 

@@ -10,10 +10,12 @@ from cellconsole.session.schedule import Schedule
 from cellconsole.spec.protocol import PassRule, Protocol
 from cellconsole.stats import Decision, SequentialMcNemar
 from cellconsole.study.outcomes import Block, Trial
-from cellconsole.study.questions.acceptance import AcceptanceQuestion, AcceptanceRule
+from cellconsole.study.questions.acceptance.question import AcceptanceQuestion
+from cellconsole.study.questions.acceptance.rule import AcceptanceRule
 from cellconsole.study.questions.screen import ScreenQuestion
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
+from tests.sessions import pairings
 
 pytestmark = pytest.mark.slow
 
@@ -47,9 +49,7 @@ def sessions(plan, rate, runs, harm=0):
 
 def within_alpha(studies, equal):
     """Whether false winners among the `equal` policies are no more than 5% would explain."""
-    false = sum(
-        any(c.winner is not None and {c.a, c.b} <= equal for c in each.comparisons) for each in studies
-    )
+    false = sum(any(c.winner is not None and {c.a, c.b} <= equal for c in pairings(each)) for each in studies)
     return false <= binom.ppf(0.99, len(studies), 0.05)
 
 
@@ -68,7 +68,7 @@ def test_without_the_correction_the_same_check_fails():
 def test_equal_policies_while_beaten_and_unsafe_ones_leave(policies, runs):
     plan = protocol(policies, drop_beaten=True, safety={"drop_policy_on": {"protective_stop": 4}})
     studies = sessions(plan, lambda policy, scenario, done: 0.7 if policy else 0.15, runs, harm=0.15)
-    assert {each for study in studies for each in study.departures.values()} == {"beaten", "unsafe"}
+    assert {each.kind for study in studies for each in study.departures.values()} == {"beaten", "unsafe"}
     assert within_alpha(studies, set(range(1, policies)))
 
 
@@ -100,7 +100,7 @@ def test_dropping_the_scenario_that_cannot_pass_would_name_false_winners():
 
 def test_the_rule_looks_only_at_round_ends():
     study = run(protocol(2, 3, blocks_per_visit=4), lambda policy, *_: WON if policy else LOST)
-    assert (study.comparisons[0].closed_at, list(study.blocks_in.values()), study.decision) == (
+    assert (pairings(study)[0].closed_at, list(study.blocks_in.values()), study.decision) == (
         12,
         [4, 4, 4],
         "difference",
@@ -109,7 +109,7 @@ def test_the_rule_looks_only_at_round_ends():
 
 def test_a_fixed_design_decides_once():
     study = run(protocol(stopping_rule="fixed"), lambda policy, *_: WON if policy else LOST)
-    assert (study.comparisons[0].winner, study.comparisons[0].closed_at) == (1, 40)
+    assert (pairings(study)[0].winner, pairings(study)[0].closed_at) == (1, 40)
 
 
 def test_against_the_baseline_shares_alpha_among_fewer_comparisons():
@@ -131,7 +131,7 @@ def test_a_scenario_ends_early_only_when_it_can_no_longer_pass():
 def test_a_session_goes_on_for_acceptance_after_its_comparison_has_closed():
     study = run(protocol(trials=50, pass_rule={"threshold": 0.8}), lambda policy, *_: WON if policy else LOST)
     assert (
-        study.comparisons[0].closed_at,
+        pairings(study)[0].closed_at,
         study.blocks_done,
         study.question(AcceptanceQuestion).standing(1, 0),
     ) == (8, 50, "pass")
@@ -153,11 +153,11 @@ def test_a_screen_rejects_and_never_selects():
         "rejected",
         "not_rejected",
     ]
-    assert (study.comparisons, study.decision) == ([], "complete")
+    assert (pairings(study), study.decision) == ([], "complete")
 
 
 def test_milestones_count_who_won_a_pair_and_not_by_how_much():
     def trial(policy, _, done):
         return Trial(False, milestones=(1, 2)[policy] if done % 7 else (6, 0)[policy])
 
-    assert run(protocol(endpoint="milestones"), trial).comparisons[0].winner == 1
+    assert pairings(run(protocol(endpoint="milestones"), trial))[0].winner == 1

@@ -64,7 +64,9 @@ def test_candidates_share_alpha(tmp_path):
     session = ended(tmp_path, lambda order: order.policy.name != "c", policies=["a", "b", "c"], **ALONE)
     with pytest.raises(InputError, match="several candidates"):
         gated(session)
-    assert [gated(session, candidate=each).exit_status for each in "bca"] == [0, 1, 1]
+    assert [gated(session, candidate=each).exit_status for each in "bc"] == [0, 1]
+    with pytest.raises(InputError, match=r"a is the baseline.* one of: b, c\."):
+        gated(session, candidate="a")
     assert [(each.alpha, each.standing) for each in session.results().no_worse] == [
         (0.025, "no_worse"),
         (0.025, "not_shown"),
@@ -95,7 +97,7 @@ def test_the_masked_status_does_not_tell_which_row_is_the_candidate(tmp_path, ke
 
 def test_a_cell_in_which_both_fail_is_no_plain_pass(tmp_path):
     session = ended(tmp_path, lambda order: False, **ALONE)
-    assert "the baseline itself mostly fails" in gated(session).verdict[1]
+    assert "the baseline itself fails too often" in gated(session).verdict[1]
 
 
 @pytest.mark.parametrize(
@@ -112,8 +114,6 @@ def test_a_cell_in_which_both_fail_is_no_plain_pass(tmp_path):
             lambda order: 10 - 0.5 * is_new(order),
             ["no_worse", "!no_difference_shown"],
         ),
-        ({}, lambda order: (True, "force_limit") if is_new(order) else False, None, ["!different_risk"]),
-        (ALONE, lambda order: (True, "force_limit") if is_new(order) else True, None, ["!different_risk"]),
         (EARLY, always, None, ["pass"]),
         (EARLY, lambda order: order.attempt % 2 == 0, None, ["!cannot_pass"]),
         (EARLY, lambda order: VOID if order.attempt < 7 else True, None, ["!conditional"]),
@@ -137,7 +137,7 @@ def test_lopsided_voids_and_a_halt_fail_it(tmp_path):
     halted = ended(
         tmp_path / "b", lambda order: (True, "force_limit"), safety={"halt_on": {"any": 3}}, **ALONE
     )
-    assert "halted" in " ".join(gated(halted).reasons)
+    assert "Halted" in " ".join(gated(halted).reasons)
 
 
 def test_the_command_waits_unblinds_and_writes_for_a_pipeline(tmp_path):

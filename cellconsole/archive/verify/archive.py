@@ -11,11 +11,18 @@ from cellconsole import __version__
 from cellconsole.archive.artifacts import write_artifacts
 from cellconsole.archive.bag import bag_problems
 from cellconsole.archive.export import FLEET_FORMAT, FORMAT, INDEX, PAGE, REPORT, SESSION, TABLES
-from cellconsole.archive.verify.figures import figure_differences, table_differences
+from cellconsole.archive.fleet_export import CELLS, report_from_cells
+from cellconsole.archive.verify.figures import (
+    as_first_releases_reported,
+    figure_differences,
+    table_differences,
+)
 from cellconsole.archive.verify.findings import Findings, recomputing
+from cellconsole.archive.verify.fleet import check_cells
 from cellconsole.archive.verify.session import check_session
 from cellconsole.pages.report.content import Report, session_report
 from cellconsole.pages.report.page import page
+from cellconsole.results.answer import StudyResults
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
@@ -46,32 +53,28 @@ def verify_archive(bag: Path, head: str | None = None) -> Findings:
         found.problems.append("The log has no unblinding, which every archive has: it was cut short.")
     else:
         with recomputing(found):
-            report = session_report(session)
+            report = session_report(session, problems=())
             _report(found, report, data, index.get("software"))
             _tables(found, session, report, data / TABLES)
-            found.verdict = report.verdict if found.ok else []
+            _add_answer(found, report)
     return found
 
 
 def _fleet(
     found: Findings, data: Path, index: dict[str, Any], hash_of: Callable[[Path], str], head: str | None
 ) -> Findings:
-    from cellconsole.archive.verify.fleet import check_cells
-    from cellconsole.archive.whole_study import CELLS, fleet_report
-    from cellconsole.fleet.reporting import replayed
-
     folders = [Folder(path) for path in sorted((data / CELLS).glob("*"))]
     found.problems += ["The archive holds no cell."] * (not folders)
     if sessions := check_cells(found, folders, hash_of, archived=True):
         with recomputing(found):
-            report = fleet_report(*replayed(sessions))
+            report = report_from_cells(sessions)
             found.head = report.results.head if report.results else None
             wrong = ["The logs do not end at the study's head: one was left out, cut short or rebuilt."]
             found.check("the study's head", wrong * ({index.get("head"), head or found.head} != {found.head}))
             _report(found, report, data, index.get("software"))
             for session in sessions:
                 _tables(found, session, report, data / TABLES / session.folder.path.name)
-            found.verdict = report.verdict if found.ok else []
+            _add_answer(found, report)
     return found
 
 
@@ -92,7 +95,8 @@ def _report(found: Findings, report: Report, data: Path, written_by: object) -> 
     if stored := _stored(found, data / REPORT):
         # The page's own format may move on while the archive's stays.
         stored["format"] = report.format
-        differences = figure_differences(stored, report.as_json(), f"{REPORT}: $", verbatim=verbatim)
+        again = as_first_releases_reported(stored, report.to_dict())
+        differences = figure_differences(stored, again, f"{REPORT}: $", verbatim=verbatim)
         found.check(f"every figure in {REPORT}, recomputed from the log", list(differences))
     if verbatim:
         same = (data / PAGE).is_file() and (data / PAGE).read_bytes() == page(report).encode()
@@ -122,3 +126,12 @@ def _tables(found: Findings, session: Session, report: Report, folder: Path) -> 
             else:
                 problems.append(f"{TABLES}/{table.name} does not follow from the log.")
     found.check(f"every value in {count(len(tables), 'table')}, recomputed from the log", problems)
+
+
+def _add_answer(found: Findings, report: Report) -> None:
+    if found.ok and isinstance(report.results, StudyResults):
+        found.verdict = report.verdict
+        found.gate = [
+            " ".join([f"{judged.headline_in(report.name, simulated=report.simulated)}.", *judged.reasons])
+            for judged in report.results.gate
+        ]

@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from cellconsole.util.sheets import printable
 
@@ -21,6 +22,8 @@ _FINDINGS = frozenset(
 )
 _PROSE = frozenset(
     {"verdict", "notes", "deviations", "entries", "plan", "rubric_asks", "changes", "with_dropped_tasks"}
+    # A later release may find doubts that an earlier one did not.
+    | {"gate", "doubts", "acceptances"}
 )
 _LONGEST_FIELD = 2**31 - 1
 
@@ -90,3 +93,22 @@ def _same_cell(stored: str, found: str | None) -> bool:
         return _same_number(float(stored), float(found or ""))
     except (ValueError, TypeError):
         return False
+
+
+def as_first_releases_reported(stored: dict[str, Any], report: dict[str, Any]) -> dict[str, Any]:
+    """Today's report in the terms of releases 0.1.0 and 0.2.0, if one of them wrote the stored one.
+
+    They called a session blind although its load times showed, and left some parts out of a fleet's report.
+    """
+    if not isinstance(stored.get("results"), dict) or "gate" in stored["results"]:
+        return report
+    results = report["results"]
+    results["blind"] = not any(deviation["kind"] == "not_blind" for deviation in results["deviations"])
+    if report["record"] is None:
+        report |= {"grading": None, "earlier_tries": []}
+        results |= {"grading": None, "blind_check": None}
+        cuts = results["exploratory"]["breakdowns"]
+        cuts[:] = [cut for cut in cuts if cut["by"] not in ("shift", "operator")]
+        for line in report["lines"]:
+            line |= {"scored_twice": None, "discrepancy": None, "over_limit": False}
+    return report

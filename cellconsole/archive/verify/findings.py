@@ -18,6 +18,7 @@ class Findings:
     head: str | None = None
     simulated: bool = False
     verdict: list[str] = field(default_factory=list)  # Of an archive, recomputed from its log.
+    gate: list[str] = field(default_factory=list)  # What this release's gate says of each of its candidates.
 
     @property
     def ok(self) -> bool:
@@ -48,7 +49,11 @@ class Findings:
             *(f"skipped {each}" for each in self.not_checked),
             *(f"FAILED  {each}" for each in self.problems[:_MOST_LISTED]),
             *([f"FAILED  {more} more; --json lists them all"] if more > 0 else []),
-            *(["", "The verdict, recomputed from the log:", *self.verdict, ""] if self.verdict else []),
+            *(
+                ["", "The verdict, recomputed from the log:", *self.gate, *self.verdict, ""]
+                if self.verdict
+                else []
+            ),
             *([f"Head: {self.head}"] if self.head else []),
             "Verified." if self.ok else "Not verified.",
         ]

@@ -16,7 +16,7 @@ from cellconsole.stats import (
     mcnemar_exact,
     newcombe_paired,
 )
-from cellconsole.study.questions.no_worse import described
+from cellconsole.study.questions.no_worse.rule import described
 from cellconsole.study.shapes import NoWorseResult
 from cellconsole.study.tally import PairTable
 from cellconsole.util.errors import InputError

@@ -1,6 +1,6 @@
 """What `analyze` adds to the shape of named results."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cellconsole.external.readers.reading import ReadingAccount
@@ -47,7 +47,7 @@ class Ranked(PreferenceCounts):
 class AnalyzedResults(Results):
     def _shape(self) -> dict[str, Any]:
         """Every comparison has the same keys. Those that need pairs are null where there are none."""
-        shape = asdict(self)
+        shape = super()._shape()
         keys = dict.fromkeys(each.name for each in fields(Paired))
         shape["comparisons"] = [
             *(each | {"paired": True, "fisher_p": None} for each in shape["comparisons"]),

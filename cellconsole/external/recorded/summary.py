@@ -14,6 +14,8 @@ from cellconsole.external.recorded.shortlist import chosen, contests, shortlist
 from cellconsole.external.recorded.slices import MAX_SLICES, breakdowns, uneven_mix
 from cellconsole.external.recorded.wording import Circumstances, verdict
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
+from cellconsole.study.questions.comparison.doubts import comparison_doubts
+from cellconsole.study.questions.no_worse.wording import no_worse_doubts
 from cellconsole.study.shapes import Exploratory, NoWorseResult, PolicyResult
 from cellconsole.util.errors import InputError
 
@@ -103,7 +105,8 @@ def analyse(trials: Trials, choices: Choices, share: float = 1) -> RecordedResul
         scenarios=len(trials.task.names) > 1 or len(trials.condition.names) > 1,
         too_many_slices=max(len(trials.task.names), len(trials.condition.names)) > MAX_SLICES,
     )
-    return replace(results, verdict=verdict(results, circumstances))
+    results = replace(results, doubts=[*no_worse_doubts(results, {}), *comparison_doubts(results, {})])
+    return results.with_verdict(verdict(results, circumstances))
 
 
 def _policy(trials: Trials, name: str, own: Places, partial: bool) -> PolicyResult:

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
-from cellconsole.study.questions import no_worse
-from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span
-from cellconsole.study.wording.verdicts import (
+from cellconsole.study.questions.comparison.wording import (
     NO_DIFFERENCE,
     NOT_EQUAL,
-    SIMULATED,
-    caution_once,
-    comparison_verdict,
+    caveat_once,
+    comparison_claim,
     pairs_won,
     shared_alpha,
 )
+from cellconsole.study.questions.no_worse.wording import no_worse_claim
+from cellconsole.study.wording.figures import counted_rate, p_value, points, points_span
+from cellconsole.study.wording.verdicts import SIMULATED
+from cellconsole.util.document import Claim, Paragraph, Statement, paragraphs
 from cellconsole.util.tables.cells import fold
 from cellconsole.util.text import count, some
 
@@ -41,32 +42,34 @@ class Circumstances:
     too_many_slices: bool
 
 
-def verdict(results: RecordedResults, seen: Circumstances) -> list[str]:
-    sentences = [SIMULATED] if results.simulated else []
-    sentences += shortened(results)
+def verdict(results: RecordedResults, seen: Circumstances) -> Iterator[Statement]:
+    yield from paragraphs([SIMULATED] if results.simulated else [])
+    yield from paragraphs(shortened(results))
     if results.leader:
-        sentences.append(
+        yield Paragraph(
             f"There are too many policies to compare all pairs, so each met {results.leader}, which has the "
             "highest lower bound. Luck tends to flatter it. --baseline NAME or --only NAME compares others."
         )
-    sentences += [no_worse.finding(each, results) for each in results.no_worse]
+    yield from (no_worse_claim(test, results) for test in results.no_worse)
     tests = _tests(results)
     if is_brief(results):
-        sentences += _in_brief(results)
+        yield from map(Claim, _in_brief(results))
     else:
-        ordered = sorted(tests, key=lambda each: each.winner is None)
-        sentences += caution_once([_finding(each, results) for each in ordered])
-    sentences += _reversed_throughout(results)
+        ordered = sorted(tests, key=lambda test: test.winner is None)
+        yield from caveat_once([_finding(test, results) for test in ordered])
+    yield from map(Claim, _reversed_throughout(results))
     if len(tests) > 1:
-        sentences.append(shared_alpha(len(tests), tests[0].alpha, results.alpha))
+        yield Paragraph(shared_alpha(len(tests), tests[0].alpha, results.alpha))
     if results.ranking:
-        sentences.append(_ranking(results.ranking))
+        yield Claim(_ranking(results.ranking))
     elif not tests and not results.unranked:
-        sentences += [f"{policy.name} succeeded in {counted_rate(policy)}." for policy in results.policies]
+        yield from (
+            Claim(f"{policy.name} succeeded in {counted_rate(policy)}.") for policy in results.policies
+        )
     if results.trials_saved is not None:
-        sentences.append(_saving(results, seen))
-    sentences += _grounds(results, seen)
-    return [*sentences, _NOT_DECLARED + (_FIXED if tests and results.stopping_rule == "fixed" else "")]
+        yield Paragraph(_saving(results, seen))
+    yield from paragraphs(_grounds(results, seen))
+    yield Paragraph(_NOT_DECLARED + (_FIXED if tests and results.stopping_rule == "fixed" else ""))
 
 
 def shortened(results: RecordedResults) -> Iterator[str]:
@@ -139,24 +142,25 @@ def _reversed_throughout(results: RecordedResults) -> Iterator[str]:
                 )
 
 
-def _finding(each: Paired | Unpaired, results: RecordedResults) -> str:
+def _finding(each: Paired | Unpaired, results: RecordedResults) -> Claim:
     return _paired(each, results) if isinstance(each, Paired) else _unpaired(each, results)
 
 
-def _paired(each: Paired, results: RecordedResults) -> str:
+def _paired(each: Paired, results: RecordedResults) -> Claim:
     if each.winner is None and results.stopping_rule == "fixed":
-        return (
+        return Claim(
             f"{NO_DIFFERENCE} {each.a} and {each.b} ({pairs_won(each.wins_a, each.wins_b, each.pairs)}; "
             f"exact McNemar {p_value(each.wins_p, each.alpha)}, "
-            f"alpha {each.alpha:.3g}). {NOT_EQUAL}"
+            f"alpha {each.alpha:.3g}).",
+            caveat=NOT_EQUAL,
         )
     spent = "The replay reached the last recorded pair."
     if each.max_pairs < each.pairs:
         spent = f"The replay reached its budget of {count(each.max_pairs, 'pair')}."
-    return comparison_verdict(each, replace(results, max_pairs=each.max_pairs), spent)
+    return comparison_claim(each, replace(results, max_pairs=each.max_pairs), spent)
 
 
-def _unpaired(each: Unpaired, results: RecordedResults) -> str:
+def _unpaired(each: Unpaired, results: RecordedResults) -> Claim:
     tallies = {policy.name: f"{policy.successes:,} of {policy.trials:,}" for policy in results.policies}
     first, second = (each.b, each.a) if each.winner == each.b else (each.a, each.b)
     basis = (
@@ -164,8 +168,8 @@ def _unpaired(each: Unpaired, results: RecordedResults) -> str:
         f"Fisher's exact {p_value(each.fisher_p, each.alpha)}, alpha {each.alpha:.3g}"
     )
     if each.winner is None:
-        return f"{NO_DIFFERENCE} {first} and {second} ({basis}). {NOT_EQUAL}"
-    return (
+        return Claim(f"{NO_DIFFERENCE} {first} and {second} ({basis}).", caveat=NOT_EQUAL)
+    return Claim(
         f"{first} succeeded more often than {second} ({basis}), by {points(abs(each.difference))[1:]} points."
     )
 
@@ -188,13 +192,6 @@ def _ranking(ranking: list[Ranked]) -> str:
         return f"{ranking[0].name} ranks above {others}, on {preferences}."
     who = f"all {len(ranking)} policies" if len(leaders) == len(ranking) else some(leaders)
     return f"No policy was shown to rank above all others, on {preferences}. Not shown to be beaten: {who}."
-
-
-def standing(each: Ranked) -> str:
-    return (
-        f"{each.name}: strength {each.strength:+.2f} (95% interval {each.interval.low:+.2f} to "
-        f"{each.interval.high:+.2f}), rank {ranks(each)}; {record(each)}"
-    )
 
 
 def ranks(each: Ranked) -> str:

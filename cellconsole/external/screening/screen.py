@@ -53,7 +53,7 @@ def screen(rollouts: Trials, choices: Choices, floor: float | None, keep: int) -
         )
     kept = [each.name for each in candidates if each.standing == "kept"]
     return Screened(
-        **vars(replace(results, simulated=True, alpha=choices.alpha, verdict=[])),
+        **vars(replace(results, simulated=True, alpha=choices.alpha, verdict=[], statements=[], doubts=[])),
         baseline=baseline,
         reference=reference,
         floor=floor,

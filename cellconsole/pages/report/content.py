@@ -1,20 +1,24 @@
 """What a report says. The page and the JSON are both made from this, so what it lacks neither can leak."""
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole import __version__
 from cellconsole.pages.report.record import Record, record_of, rubric_label
-from cellconsole.pages.report.retests import EarlierTry, stored_tries
-from cellconsole.results.amendments import amendment_records
+from cellconsole.results.acts import amendment_records
+from cellconsole.results.answer import StudyResults
+from cellconsole.results.build import build_results
 from cellconsole.results.deviations import attempt_accounts, deviations
+from cellconsole.results.earlier_tries import EarlierTry
 from cellconsole.results.masking import Mask
+from cellconsole.results.record import StudyRecord, session_record
 from cellconsole.results.trials import trial_rows
-from cellconsole.results.unblinded import is_unblinded, unblinded_results
 from cellconsole.session.schedule import describe
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
+from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import Interval
 from cellconsole.study.grading import grading
 from cellconsole.study.live import LiveStudy
@@ -22,6 +26,8 @@ from cellconsole.study.shapes import AmendmentRecord, Deviation, Grading, Rate, 
 from cellconsole.study.study import Study
 from cellconsole.study.wording import grading as grading_wording
 from cellconsole.study.wording import verdicts
+from cellconsole.util.document import Document
+from cellconsole.util.jsonable import NOT_IN_JSON, as_plain
 
 _QUARTERS = 4
 _LISTED = (
@@ -76,6 +82,8 @@ class Line:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
+    """The validation report, as its JSON has it."""
+
     report: str = "cellconsole"
     format: int = 1
     software: str = __version__
@@ -97,11 +105,20 @@ class Report:
     earlier_tries: list[EarlierTry] = field(default_factory=list)
     trials: list[dict[str, object]] = field(default_factory=list)  # Every attempt of an acceptance.
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+    # What the page needs beside those. The protocol's policies must not be shown while it is masked.
+    protocol: Protocol | None = field(default=None, metadata=NOT_IN_JSON)
+    methods: list[tuple[str, str]] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # For results with no study behind them: the whole of what is said of them.
+    document: Document | None = field(default=None, metadata=NOT_IN_JSON)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `report --json` prints."""
+        shape: dict[str, Any] = as_plain(self)
+        return shape
 
 
 def results_report(results: Results) -> Report:
+    """What any results give, whether a study stands behind them or a file."""
     breakdowns = results.exploratory.breakdowns if results.exploratory else []
     return Report(
         name=results.name,
@@ -118,23 +135,38 @@ def results_report(results: Results) -> Report:
     )
 
 
-def session_report(session: Session) -> Report:
-    session.require_whole_study()
-    live, named = LiveStudy(session), is_unblinded(session)
-    if named:
-        results = unblinded_results(live)
-        report = replace(results_report(results), lines=scenario_lines(session.plan, live.study, results))
-        if results.acceptance:
-            listed = [{key: row[key] for key in _LISTED} for row in trial_rows(session)]
-            report = replace(report, trials=listed)
-    else:
-        report = _masked(live)
+def study_report(record: StudyRecord) -> Report:
+    """The report of an unblinded study, whether one cell ran it or several."""
+    results, study = build_results(record), record.running.study
+    return replace(
+        results_report(results),
+        lines=_scenario_lines(record.versions[-1].plan, study, results),
+        amendments=results.amendments,
+        earlier_tries=results.earlier_tries,
+        protocol=study.protocol,
+        methods=[question.method() for question in study.questions],
+    )
+
+
+def session_report(session: Session, problems: Sequence[str] | None = None) -> Report:
+    """With what only a session's own folder holds.
+
+    `problems` are those that `verify` found, if it was run.
+    """
+    record = replace(session_record(live := LiveStudy(session)), problems=problems)
+    report = study_report(record) if record.is_unblinded else _masked(live, record)
+    if isinstance(report.results, StudyResults) and any(report.results.to_sign.values()):
+        attempts, scenarios = session.state.attempts.values(), session.schedule.scenarios
+        listed = [
+            {key: row[key] for key in _LISTED}
+            | {"condition": describe(scenarios[attempt.scenario].condition)}
+            for attempt, row in zip(attempts, trial_rows(session), strict=True)
+        ]
+        report = replace(report, trials=listed)
     return replace(
         report,
         deviations=[*report.deviations, *_lost_clips(session)],
-        record=record_of(session, named=named),
-        amendments=amendment_records(session, named=named),
-        earlier_tries=stored_tries(session) if named else [],
+        record=record_of(session, named=record.is_unblinded),
     )
 
 
@@ -149,7 +181,7 @@ def _line(policy: str, scenario: str, found: Rate) -> Line:
     )
 
 
-def scenario_lines(plan: Plan, study: Study, results: Results) -> list[Line]:
+def _scenario_lines(plan: Plan, study: Study, results: Results) -> list[Line]:
     lines, accepted = [], {(line.policy, line.scenario): line for line in results.acceptance}
     for scenario in study.schedule.kept:
         setting = study.schedule.scenarios[scenario]
@@ -172,7 +204,7 @@ def scenario_lines(plan: Plan, study: Study, results: Results) -> list[Line]:
     return lines
 
 
-def _masked(live: LiveStudy) -> Report:
+def _masked(live: LiveStudy, record: StudyRecord) -> Report:
     """The mask's own output, and what needs no allocation."""
     session = live.session
     standing, graded = Mask(live).standing(), grading(session)
@@ -191,6 +223,9 @@ def _masked(live: LiveStudy) -> Report:
         grading=graded,
         attempts=attempt_accounts(session),
         deviations=deviations(session),
+        amendments=amendment_records(record.versions, record.acts, named=False),
+        protocol=session.protocol,
+        methods=[question.method() for question in live.study.questions],
     )
 
 

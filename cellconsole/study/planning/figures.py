@@ -1,5 +1,8 @@
 """How a plan writes a rate, a chance and a time."""
 
+from collections.abc import Iterable, Sequence
+
+from cellconsole.util.document import Table
 from cellconsole.util.text import duration
 
 
@@ -17,3 +20,8 @@ def chance(share: float, digits: int = 0) -> str:
 
 def floor_time(minutes: float) -> str:
     return f"{minutes / 60:,.0f} h" if minutes >= 6000 else duration(minutes * 60)
+
+
+def figure_table(head: Sequence[str], rows: Iterable[Sequence[str]], columns: int | None = None) -> Table:
+    """A table of figures, cut to its first `columns`."""
+    return Table(head[:columns], "r" * len(head[:columns]), [row[:columns] for row in rows])

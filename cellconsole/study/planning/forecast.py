@@ -1,58 +1,33 @@
-"""What a protocol costs and can show, worked out before its first trial. `text` words it."""
+"""The plan of a study: what its protocol costs, and what each of its questions can show."""
 
-from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from math import ceil
 from statistics import fmean
 
-from cellconsole.session.schedule import Schedule
-from cellconsole.spec.protocol import MAX_TRIALS, Elimination, PassRule, Protocol
-from cellconsole.stats import successes_needed, wilson
-from cellconsole.study.planning.canary import CANARY_RATES, Regression, plan_canary
-from cellconsole.study.planning.comparison import (
-    ByTrials,
-    ComparisonPlan,
-    Design,
-    Rates,
-    by_trials,
-    plan_comparison,
-)
-from cellconsole.study.planning.odds import WANTED_POWER, at_least, exceeds_limit, rate_for
-from cellconsole.study.questions.base import Outlook
-from cellconsole.study.questions.comparison import DEFAULT_RATES
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.redacted import same_policies
+from cellconsole.study.planning.figures import chance, figure_table, floor_time
+from cellconsole.study.planning.grading import GradingPlan, grading_forecast
+from cellconsole.study.planning.outlook import DEFAULT_RATES, Forecast, Outlook, Rates
+from cellconsole.study.planning.precision import ByTrials, by_trials, precision_section
+from cellconsole.study.questions.acceptance.forecast import AcceptancePlan
+from cellconsole.study.questions.canary.forecast import Regression
+from cellconsole.study.questions.comparison.power import ComparisonPlan
+from cellconsole.study.questions.screen import ScreenPlan
 from cellconsole.study.study import Study
-from cellconsole.util.jsonable import Jsonable
+from cellconsole.study.wording.verdicts import same_policy
+from cellconsole.util.document import Document, Paragraph, Section, paragraphs
+from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
+from cellconsole.util.text import count
 
 RESET_MINUTES = 1.0
-DISAGREEMENTS = (0.01, 0.0231)
-
-
-@dataclass(frozen=True)
-class Chance:
-    """The chance of something at a true rate: in one scenario, and over all that the session has."""
-
-    rate: float
-    one_scenario: float
-    session: float
-
-
-@dataclass(frozen=True)
-class AcceptancePlan:
-    successes_needed: int | None
-    chance_to_pass: list[Chance]  # over the session: to pass every scenario
-    rate_for_likely_pass: float | None
-
-
-@dataclass(frozen=True)
-class ScreenPlan:
-    rejects_up_to: int | None  # successes
-    chance_to_reject: list[tuple[float, float]]  # by true rate
-
-
-@dataclass(frozen=True)
-class GradingPlan:
-    clips_scored_twice: int  # in each scenario
-    chance_over_limit: list[Chance]  # by true disagreement; over the session: in any scenario
+BLINDING = {
+    "masked": "display: masked shows results by rank as they come in. That has a price: after a pair with a "
+    "winner, an attentive operator can tell which trial was the leader's, and may learn its habits. "
+    "display: sealed closes this; use it where the operator's scores are final for an acceptance.",
+    "sealed": "display: sealed shows no result by policy until the session is unblinded.",
+    "open": "display: open names the policies. The session is not blind, and its results will say so.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,34 +43,32 @@ class StudyPlan(Jsonable):
     uncorrected_false_winner: float
     rates: Rates
     rates_declared: bool
-    comparison: ComparisonPlan | None
-    acceptance: AcceptancePlan | None
-    screen: ScreenPlan | None
-    canary: list[Regression] | None
-    grading: GradingPlan | None
-    by_trials: list[ByTrials]
+    comparison: ComparisonPlan | None = None
+    acceptance: AcceptancePlan | None = None
+    screen: ScreenPlan | None = None
+    canary: list[Regression] | None = None
+    grading: GradingPlan | None = None
+    by_trials: list[ByTrials] = field(default_factory=list)
     questions: list[Outlook]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
+    document: Document = field(default=Document(()), repr=False, metadata=NOT_IN_JSON)
 
 
 def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
-    """`rates` stand in for those under `planning:`."""
+    """`rates` stand in for those under `planning`. It takes a second or two, so keep it off a UI loop."""
     declared = rates or protocol.planning.rates
-    rates = declared or (CANARY_RATES if protocol.canary else DEFAULT_RATES)
+    protocol = protocol.model_copy(
+        update={"planning": protocol.planning.model_copy(update={"rates": declared})}
+    )
     minutes = protocol.planning.minutes_per_trial or (
         fmean(task.time_limit for task in protocol.tasks) / 60 + RESET_MINUTES
     )
-    comparisons = len(protocol.compared_pairs)
-    # The tables for a comparison and for a Wilson bound would mislead about the other rules.
-    plain_comparison = comparisons and protocol.endpoint != "time" and not protocol.no_worse
-    plain_rule = protocol.pass_rule and not (
-        protocol.pass_rule.early or any(t.threshold for t in protocol.tasks)
-    )
-    assumed = protocol.model_copy(
-        update={"planning": protocol.planning.model_copy(update={"rates": declared})}
-    )
-    hours = protocol.block_size(len(protocol.policies)) * minutes / 60
-    return StudyPlan(
+    study, comparisons = Study(protocol), len(protocol.compared_pairs)
+    forecasts = [*(question.forecast(minutes) for question in study.questions), grading_forecast(protocol)]
+    hours_per_block = protocol.block_size(len(protocol.policies)) * minutes / 60
+    outlooks = [found.outlook for found in forecasts if found.outlook]
+    worse, better = sorted(declared or DEFAULT_RATES)
+    plan = StudyPlan(
         name=protocol.name,
         max_trials=protocol.max_trials,
         minutes_per_trial=minutes,
@@ -103,75 +76,65 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
         comparisons=comparisons,
         comparison_alpha=protocol.comparison_alpha,
         uncorrected_false_winner=1 - (1 - protocol.alpha) ** comparisons,
-        rates=(min(rates), max(rates)),
+        rates=(worse, better),
         rates_declared=declared is not None,
-        comparison=_comparison(protocol, rates) if plain_comparison else None,
-        acceptance=_acceptance(protocol, protocol.pass_rule, declared)
-        if protocol.pass_rule and plain_rule
-        else None,
-        screen=_screen(protocol.screen, protocol.max_blocks) if protocol.screen else None,
-        canary=plan_canary(protocol, protocol.canary, rates) if protocol.canary else None,
-        grading=_grading(protocol),
-        by_trials=by_trials(rates, protocol.max_blocks),
-        questions=[
-            replace(each, hours=each.mean_blocks * hours)
-            for question in Study(assumed).questions
-            for each in question.outlooks()
+        questions=[replace(outlook, hours=outlook.mean_blocks * hours_per_block) for outlook in outlooks],
+        warnings=[
+            *(
+                f"{same_policy(*names)} The study may be run, but its gate fails."
+                for names in same_policies(protocol.policies)
+            ),
+            *(outlook.warning for outlook in outlooks if outlook.warning),
+            *(warning for found in forecasts for warning in found.warnings),
         ],
     )
+    for found in forecasts:
+        plan = replace(plan, **found.figures)
+    plan = replace(plan, by_trials=by_trials(plan.rates, protocol.max_blocks))
+    return replace(plan, document=_document(protocol, plan, forecasts))
 
 
-def _comparison(protocol: Protocol, rates: Rates) -> ComparisonPlan:
-    fixed = protocol.stopping_rule == "fixed"
-    # A single look at the end is the exact McNemar test.
-    look_every = protocol.max_blocks if fixed else Schedule(protocol).round_ends(0)[0]
-    design = Design(
-        max_pairs=protocol.max_blocks,
-        alpha=protocol.comparison_alpha,
-        correlation=protocol.planning.correlation,
-        futility=protocol.futility and look_every < protocol.max_blocks,
-        look_every=look_every,
+def _document(protocol: Protocol, plan: StudyPlan, forecasts: list[Forecast]) -> Document:
+    found = [warnings_section(f"Plan for {plan.name}", plan.warnings), _budget(protocol, plan)]
+    if plan.questions:
+        found.append(_questions(plan))
+    found += [section for forecast in forecasts for section in forecast.sections]
+    precision = {forecast.precision for forecast in forecasts} - {None}
+    own_blinding = next((forecast.blinding for forecast in forecasts if forecast.blinding), None)
+    if precision or not (plan.questions or own_blinding):
+        found.append(precision_section(plan.rates, plan.by_trials, compared="compared" in precision))
+    blinding = own_blinding if own_blinding and protocol.display != "open" else BLINDING[protocol.display]
+    return Document([*found, Section("Blinding", [Paragraph(blinding)])])
+
+
+def warnings_section(title: str, warnings: Iterable[str]) -> Section:
+    return Section(title, paragraphs((f"WARNING: {warning}" for warning in warnings), "bad"))
+
+
+def _budget(protocol: Protocol, plan: StudyPlan) -> Section:
+    size = protocol.block_size(len(protocol.policies))
+    policies = f"{count(size, 'policy', 'policies')} x " if size == len(protocol.policies) else ""
+    trials = (
+        f"{policies}{count(protocol.scenario_count, 'scenario')} x "
+        f"{count(protocol.trials_per_task_per_condition, 'trial')}: "
+        f"at most {count(plan.max_trials, 'trial')}."
     )
-    most = MAX_TRIALS // len(protocol.policies)
-    return plan_comparison(rates, design, step=protocol.scenario_count, most=most, fixed=fixed)
-
-
-def _acceptance(protocol: Protocol, rule: PassRule, declared: Rates | None) -> AcceptancePlan:
-    trials, scenarios = protocol.trials_per_task_per_condition, protocol.scenario_count
-    needed = successes_needed(trials, rule.threshold, rule.confidence, rule.sided)
-    if needed is None:
-        return AcceptancePlan(None, [], None)
-    above = (round(rule.threshold + (1 - rule.threshold) * part, 9) for part in (0, 0.25, 0.5, 0.75, 0.95))
-    chances = {rate: at_least(needed, trials, rate) for rate in sorted({*above, *(declared or ())})}
-    return AcceptancePlan(
-        needed,
-        [Chance(rate, chance, chance**scenarios) for rate, chance in chances.items()],
-        rate_for(needed, trials, WANTED_POWER ** (1 / scenarios)),
+    time = (
+        f"At most {floor_time(plan.floor_hours * 60)} on the floor at {plan.minutes_per_trial:.3g} min a "
+        "trial, before voids and changeovers."
     )
+    if not protocol.planning.minutes_per_trial:
+        time += " That is the time limit and a minute to reset: set minutes_per_trial under planning."
+    return Section("Budget", paragraphs([trials, time]))
 
 
-def _screen(screen: Elimination, trials: int) -> ScreenPlan:
-    survives = bisect_left(
-        range(trials + 1),
-        screen.floor,
-        key=lambda successes: wilson(successes, trials, screen.confidence).high,
-    )
-    if not survives:
-        return ScreenPlan(None, [])
-    rates = [round(screen.floor * part, 9) for part in (0.25, 0.5, 0.75, 1)]
-    return ScreenPlan(survives - 1, [(rate, 1 - at_least(survives, trials, rate)) for rate in rates])
-
-
-def _grading(protocol: Protocol) -> GradingPlan | None:
-    limit, fraction = protocol.scoring.max_grader_discrepancy, protocol.scoring.qa_rescore_fraction
-    if limit is None:
-        return None
-    clips = ceil(round(fraction * protocol.max_trials / protocol.scenario_count, 9))
-    chances = {rate: exceeds_limit(clips, limit, rate) for rate in DISAGREEMENTS}
-    return GradingPlan(
-        clips,
-        [
-            Chance(rate, chance, 1 - (1 - chance) ** protocol.scenario_count)
-            for rate, chance in chances.items()
-        ],
-    )
+def _questions(plan: StudyPlan) -> Section:
+    rows = [
+        (outlook.question, outlook.assuming, chance(outlook.chance), floor_time(outlook.hours * 60))
+        for outlook in plan.questions
+    ]
+    note = "The baseline comes first. Set your own rates and seconds under planning."
+    if len(rows) > 1:
+        note += " The session lasts until every question is answered."
+    table = figure_table(("Question", "If truly", "Chance to pass", "Expected time"), rows)
+    return Section("Questions", [table, Paragraph(note)])

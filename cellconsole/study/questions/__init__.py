@@ -1,10 +1,13 @@
-"""One module for each kind of question that a protocol can ask. `base.py` has what they all are."""
+"""Each kind of question that a protocol can ask, with its rule, wording and forecast.
 
-from cellconsole.study.questions.acceptance import AcceptanceQuestion
+`base.py` is the interface.
+"""
+
+from cellconsole.study.questions.acceptance.question import AcceptanceQuestion
 from cellconsole.study.questions.base import Question
-from cellconsole.study.questions.canary import CanaryQuestion
-from cellconsole.study.questions.comparison import ComparisonQuestion
-from cellconsole.study.questions.no_worse import NoWorseQuestion
+from cellconsole.study.questions.canary.question import CanaryQuestion
+from cellconsole.study.questions.comparison.question import ComparisonQuestion
+from cellconsole.study.questions.no_worse.question import NoWorseQuestion
 from cellconsole.study.questions.screen import ScreenQuestion
 
 # In the order of their verdicts.

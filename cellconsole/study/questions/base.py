@@ -1,18 +1,31 @@
-"""What every kind of question is. The study, the status, the results and the gate know no more of one."""
+"""What every kind of question is. The study, status, results, gate, plan and report know no more of one."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from cellconsole import RULE_VERSION
+from cellconsole.session.events import Verdict
 from cellconsole.session.schedule import Schedule
-from cellconsole.session.status import Gauge
+from cellconsole.session.status import CanaryState, Gauge, Pair
 from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.terms import SafetyKind
+from cellconsole.study.doubts import Doubt
 from cellconsole.study.outcomes import Block
+from cellconsole.study.planning.outlook import Forecast
 from cellconsole.study.shapes import Finding, Qualification, Results
 from cellconsole.study.tally import Tally
+from cellconsole.util.document import Part, Section, Statement
+
+
+@dataclass(frozen=True)
+class Departure:
+    """Why a policy left a study."""
+
+    kind: str  # As `left` gives it in the JSON.
+    why: str  # It completes "It left, because ...".
 
 
 @dataclass
@@ -24,10 +37,12 @@ class Counts:
     rule_version: int = RULE_VERSION
     blocks_done: int = 0
     blocks_in: Counter[int] = field(default_factory=Counter)  # By scenario.
-    departures: dict[int, str] = field(default_factory=dict)  # Why each policy left.
+    departures: dict[int, Departure] = field(default_factory=dict)  # By policy.
     halted: bool = False  # For safety.
-    totals: list[Tally] = field(init=False)
-    by_scenario: list[list[Tally]] = field(init=False)
+    # Those of every attempt and between episodes, complete blocks or not. They say nothing of who ran.
+    safety_events: Counter[SafetyKind] = field(default_factory=Counter)
+    totals: list[Tally] = field(init=False)  # By policy.
+    by_scenario: list[list[Tally]] = field(init=False)  # By policy, and then by scenario.
 
     def __post_init__(self) -> None:
         self.policies = range(len(self.protocol.policies))
@@ -37,30 +52,56 @@ class Counts:
 
     @property
     def present(self) -> list[int]:
+        """The policies that have not left."""
         return [policy for policy in self.policies if policy not in self.departures]
 
     @property
     def unfinished(self) -> list[int]:
         """The scenarios whose budget is not spent."""
-        return [each for each in self.schedule.kept if self.blocks_in[each] < self.schedule.depth]
+        return [at for at in self.schedule.kept if self.blocks_in[at] < self.schedule.depth]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The policies as the console shows them."""
+
+    labels: Mapping[int, str]  # By policy, best first: a rank such as "leading", or the name if `named`.
+    named: bool
+    unanswered: bool  # Whether a row shows a question that ended with no answer.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outlook:
-    """How a question is likely to come out, before the first trial."""
+class PanelPart:
+    """What a question adds to the console's figures. Unless they are named, it must point out no policy."""
 
-    question: str
-    assuming: str
-    chance: float  # That it comes out for the candidate.
-    mean_blocks: float
-    hours: float = 0.0
-    warning: str | None = None
+    gauges: list[Gauge] = field(default_factory=list)
+    pair: Pair | None = None
+    comparisons_open: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Announcement:
+    """What a question says at the top of the console. None leaves the usual words."""
+
+    headline: str | None = None
+    explanation: str | None = None
+    addition: str = ""  # A sentence after the explanation, whichever question gave that.
+    canary: CanaryState | None = None
 
 
 class Question(ABC):
-    """One kind of question, for all the policies of whom a protocol asks it."""
+    """One kind of question, for all the policies of whom a protocol asks it.
+
+    A new kind needs the abstract methods. The others have defaults that suit most.
+    """
 
     kind: ClassVar[str]
+    # Whether it can show that a candidate is good. A screen and a canary can only find harm.
+    can_pass: ClassVar[bool]
+    # Whether it holds candidates against the first policy. Otherwise it holds each against a fixed bar.
+    has_baseline: ClassVar[bool]
+    # Whether any figure by policy would tell the operator who has just run.
+    hides_policies: ClassVar[bool] = False
 
     def __init__(self, counts: Counts) -> None:
         self.counts, self.protocol, self.schedule = counts, counts.protocol, counts.schedule
@@ -68,6 +109,8 @@ class Question(ABC):
     @staticmethod
     @abstractmethod
     def is_asked(protocol: Protocol) -> bool: ...
+
+    # Running the study.
 
     @abstractmethod
     def add(self, block: Block) -> None:
@@ -77,36 +120,86 @@ class Question(ABC):
     def needed(self) -> list[int]:
         """The scenarios of which it still needs blocks."""
 
+    def dismissed(self) -> Mapping[int, Departure]:
+        """The policies that it has done with. Each leaves for good, unless some question `needs_policy`."""
+        return {}
+
+    def needs_policy(self, policy: int) -> bool:
+        """Whether a policy that has been dismissed must stay all the same."""
+        return False
+
+    def resting(self) -> Collection[int]:
+        """The policies that are to sit out the next block, without leaving the study."""
+        return ()
+
     def settle(self) -> None:
         """Close whatever can get no more blocks, since a policy has left or the budget is spent."""
         return
 
-    def needs_policy(self, policy: int) -> bool:
-        """Whether a policy that has been beaten must stay all the same."""
+    def decision(self) -> Verdict | None:
+        """The study's decision once no blocks are needed. With None from every question, it is `complete`."""
+        return None
+
+    def has_failed_the_candidate(self) -> bool:
+        """Whether the gate has its answer already, although blocks are still to be run."""
         return False
 
+    # The masked view. Nothing here may tell the operator which policy is which.
+
+    def merit(self, policy: int) -> float | None:
+        """What ranks a policy on the console, where that is not its rate."""
+        return None
+
     def standings(self, policy: int) -> Counter[str]:
-        """For a policy's row on the console. They must not tell which policy the row is."""
+        """For a policy's row: how many of its scenarios have each standing."""
         return Counter()
 
-    def gauges(self, labels: Mapping[int, str], *, named: bool) -> list[Gauge]:
-        """How near each open part is to its answer. Unless `named`, they must not tell the policies apart."""
+    def panel(self, ranking: Ranking) -> PanelPart:
+        return PanelPart()
+
+    def announcement(self, decision: Verdict, ranking: Ranking | None) -> Announcement:
+        """`ranking` is None where the display hides the policies. The words must then depend on no order."""
+        return Announcement()
+
+    # The results, once unblinded.
+
+    def fill(self, results: Results) -> Results:
+        """The results with its own figures, for the JSON."""
+        return results
+
+    def qualifications(self, results: Results, with_voids_as_failures: Self) -> Iterator[Qualification]:
+        """Where voids or later trials contradict its answer.
+
+        It is given its twin, which saw voids as failures.
+        """
+        return iter(())
+
+    @abstractmethod
+    def verdict(self, results: Results) -> Iterator[Statement]:
+        """Its answer in words."""
+
+    @abstractmethod
+    def findings(self, results: Results, candidate: str) -> Iterator[Finding]:
+        """How it came out for one candidate. The gate needs every one of them passed."""
+
+    def doubts(self, results: Results) -> Iterator[Doubt]:
+        """Reasons of its own not to rely on a finding that passed."""
+        return iter(())
+
+    def sections(self, results: Results) -> list[Section]:
+        """Its figures and charts, for the results and the report."""
+        return []
+
+    def summary_to_sign(self, results: Results, candidate: str) -> list[Part]:
+        """Its part of a report's first page. Where no question has one, there is no such page."""
         return []
 
     @abstractmethod
-    def fill(self, results: Results) -> Results:
-        """The results with its own part."""
+    def method(self) -> tuple[str, str]:
+        """The name of its rule and how that works, for the report's record."""
+
+    # The plan, before the first trial.
 
     @abstractmethod
-    def qualifications(self, results: Results, harsh: Self) -> Iterator[Qualification]:
-        """`harsh` has been given the same blocks with voids counted as failures."""
-
-    @abstractmethod
-    def verdict(self, results: Results) -> Iterator[str]: ...
-
-    @abstractmethod
-    def findings(self, results: Results, candidate: str) -> Iterator[Finding]: ...
-
-    @abstractmethod
-    def outlooks(self) -> Iterator[Outlook]:
-        """From the protocol's `planning`."""
+    def forecast(self, minutes_per_trial: float) -> Forecast:
+        """What it can show at the rates under the protocol's `planning`."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from cellconsole.stats import Interval
 from cellconsole.study.shapes import PolicyResult, Rate
+from cellconsole.util.document import IntervalRow
 from cellconsole.util.text import decimals, percent
 
 
@@ -62,9 +63,36 @@ def pace(policy: PolicyResult) -> str:
 def identity(policy: PolicyResult) -> str:
     """Which weights ran, as far as the protocol says. Empty if it says nothing."""
     how = "hashed here" if policy.sha256_checked else "declared, not checked"
+    if policy.rerouted:
+        how = "as first frozen; the policy was later reached in another way, so other weights may have run"
     parts = {
         "checkpoint": policy.checkpoint,
         "settings": policy.settings,
         "SHA-256": policy.sha256 and f"{policy.sha256} ({how})",
     }
     return "; ".join(f"{key} {value}" for key, value in parts.items() if value)
+
+
+RATE_COLUMNS = ("Successes", "Rate", "95% interval")
+
+
+def rate_row(label: str, rate: Rate, series: int = 0) -> IntervalRow:
+    """A success rate as a row of an interval chart, with the figures that RATE_COLUMNS name."""
+    if not rate.trials:
+        return IntervalRow(label, None, rate.wilson, ("no trials", "", ""), series)
+    seen = rate.successes / rate.trials
+    figures = f"{rate.successes:,} of {rate.trials:,}", percent(seen), span(rate.wilson)
+    return IntervalRow(label, seen, rate.wilson, figures, series)
+
+
+def setting(share: float) -> str:
+    """A threshold or a confidence level, with the digits that the protocol gave it."""
+    return f"{share * 100:g}%"
+
+
+def against(bound: float, threshold: float) -> str:
+    """A bound as a percentage, with as many decimals as show which side of the threshold it is on."""
+    for digits in range(decimals(min(bound, 1 - bound)), 10):
+        if (round(bound * 100, digits) >= round(threshold * 100, 12)) == (bound >= threshold):
+            break
+    return percent(bound, digits)

@@ -1,0 +1,81 @@
+"""What one cell's log adds to a study's results, beside its blocks. A fleet's database stores it as JSON."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from cellconsole.results.deviations import attempt_accounts, cell_deviations
+from cellconsole.session.records import Run
+from cellconsole.session.store import Session
+from cellconsole.spec.terms import SafetyKind
+from cellconsole.study.grading import grading
+from cellconsole.study.outcomes import order_of, policy_of
+from cellconsole.study.shapes import Deviation, Grading
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellRecord:
+    """One cell's part of the results. The fields with defaults are those that release 0.2.0 did not store."""
+
+    attempts: dict[str, int]
+    deviations: list[Deviation]
+    grading: Grading | None
+    by_policy: list[Counter[SafetyKind]]  # Interventions.
+    other_interventions: Counter[SafetyKind]
+    operator_ended: int
+    # The check of the blind. For each pair: whether the guess was right, if one was made, and whether it
+    # tied.
+    guesses: list[tuple[bool | None, bool]] = field(default_factory=list)
+    crews: dict[int, tuple[int, str | None]] = field(default_factory=dict)  # Each block's shift and operator.
+    scenarios_tried: list[int] = field(default_factory=list)  # Those in which a trial was scored.
+    load_times_showed: bool = False
+    sends_instruction: bool = (
+        True  # Whether the cell gives a task's instruction to the policy, as its prompt.
+    )
+
+
+def cell_record(session: Session) -> CellRecord:
+    state, (by_policy, others) = session.state, _interventions_by_policy(session)
+    scored = (
+        attempt for attempt in state.attempts.values() if attempt.run and attempt.score and not attempt.void
+    )
+    return CellRecord(
+        attempts=attempt_accounts(session),
+        deviations=cell_deviations(session),
+        grading=grading(session),
+        by_policy=by_policy,
+        other_interventions=others,
+        operator_ended=sum(
+            trial.stop_reason == "finished" for run in state.completed for trial in run.trials
+        ),
+        guesses=[_guess(session, run) for run in state.completed if "guess" in run.answers],
+        crews={run.opened.block: (run.trials[-1].shift, run.trials[-1].operator) for run in state.completed},
+        scenarios_tried=sorted({attempt.scenario for attempt in scored}),
+        load_times_showed=state.load_times_showed,
+        sends_instruction=sends_instruction(session),
+    )
+
+
+def sends_instruction(session: Session) -> bool:
+    paths = (session.folder.frozen / name for name in session.state.cell_files)
+    return any(b"{instruction}" in path.read_bytes() for path in paths if path.is_file())
+
+
+def _guess(session: Session, run: Run) -> tuple[bool | None, bool]:
+    guess = run.answers["guess"]
+    right = None if guess is None else order_of(run, session.allocation)[guess] == 0
+    return right, run.trials[0].success == run.trials[1].success
+
+
+def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]], Counter[SafetyKind]]:
+    """The interventions of each policy, and those of no trial.
+
+    A halt can fall inside a block, which is in no pair but still happened.
+    """
+    counts: list[Counter[SafetyKind]] = [Counter() for _ in session.protocol.policies]
+    others = Counter(session.state.totals.between_episodes)
+    for attempt in session.state.attempts.values():
+        if attempt.safety:
+            (counts[policy_of(attempt, session.allocation)] if attempt.run else others).update(
+                attempt.interventions
+            )
+    return counts, others

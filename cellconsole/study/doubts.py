@@ -1,0 +1,124 @@
+"""Doubts: whatever in a record bears on whether its answer can be relied on, and what each does to
+the gate.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, assert_never, get_args
+
+from cellconsole.util.jsonable import NOT_IN_JSON
+
+DoubtKind = Literal[
+    "halted",
+    "does_not_verify",
+    "nothing_to_pass",
+    "left_the_study",
+    "same_policy",
+    "weak_baseline",
+    "simulated",
+    "riskier",
+    "succeeds_less",
+    "events_lost",
+    "changed_after_unblinding",
+    "task_dropped",
+    "reach_changed",
+    "not_graded",
+    "voids",
+    "later_trials_disagree",
+    "cells_disagree",
+    "earlier_tries",
+    "not_blind",
+    "not_checked",
+    "amended",
+    "corrected",
+    "safety_events",
+    "grading",
+    "interruptions",
+    "footage",
+    "cell_changed",
+]
+# `fails` can never be accepted. `blocks` withholds a pass until a named person accepts it.
+Effect = Literal["fails", "blocks", "caution"]
+
+
+def effect(kind: DoubtKind) -> Effect:
+    """What a kind of doubt does to the gate. There is no default, so a new kind fails the type check."""
+    match kind:
+        case (
+            "halted"
+            | "does_not_verify"
+            | "nothing_to_pass"
+            | "left_the_study"
+            | "same_policy"
+            | "weak_baseline"
+            | "simulated"
+        ):
+            return "fails"
+        case (
+            "riskier"
+            | "succeeds_less"
+            | "events_lost"
+            | "changed_after_unblinding"
+            | "task_dropped"
+            | "reach_changed"
+            | "not_graded"
+            | "voids"
+            | "later_trials_disagree"
+            | "cells_disagree"
+        ):
+            return "blocks"
+        case (
+            "earlier_tries"
+            | "not_blind"
+            | "not_checked"
+            | "amended"
+            | "corrected"
+            | "safety_events"
+            | "grading"
+            | "interruptions"
+            | "footage"
+            | "cell_changed"
+        ):
+            return "caution"
+        case _:
+            assert_never(kind)
+
+
+DOUBT_KINDS: tuple[DoubtKind, ...] = get_args(DoubtKind)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    """Something in the record that bears on an answer. `blocks` stays true once it is accepted."""
+
+    kind: DoubtKind
+    blocks: bool
+    accepted: bool = False
+    text: str
+    policies: list[str]  # The candidates that it bears on. Empty if it bears on all.
+    # A digest of the facts behind it. An acceptance names this, and so lapses when the facts change.
+    fingerprint: str = field(metadata=NOT_IN_JSON)
+
+    def bears_on(self, candidate: str) -> bool:
+        return not self.policies or candidate in self.policies
+
+    @property
+    def withholds_a_pass(self) -> bool:
+        return self.blocks and not self.accepted
+
+
+def doubt(kind: DoubtKind, text: str, *facts: object, policies: Sequence[str] = ()) -> Doubt:
+    """`facts` are the counts and log lines behind it, as JSON values.
+
+    They hold no wording, which may change.
+    """
+    fingerprint = hashlib.sha256(json.dumps([kind, list(policies), *facts]).encode()).hexdigest()[:32]
+    return Doubt(
+        kind=kind,
+        blocks=effect(kind) != "caution",
+        text=text,
+        policies=list(policies),
+        fingerprint=fingerprint,
+    )

@@ -1,0 +1,1 @@
+"""Whether each policy clears a bar in each scenario."""

@@ -1,0 +1,194 @@
+"""The question of acceptance: a pass rule for every policy and scenario."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+from cellconsole.session.status import Gauge
+from cellconsole.spec.protocol import Protocol
+from cellconsole.study.doubts import Doubt, doubt
+from cellconsole.study.outcomes import Block
+from cellconsole.study.planning.outlook import Forecast
+from cellconsole.study.questions.acceptance.forecast import forecast_acceptance
+from cellconsole.study.questions.acceptance.rule import (
+    AcceptanceRule,
+    AcceptanceStanding,
+    EarlyAcceptanceRule,
+)
+from cellconsole.study.questions.acceptance.wording import (
+    acceptance_claim,
+    acceptance_section,
+    fell_after_passing,
+    scenarios_by_standing,
+    standing_entry,
+)
+from cellconsole.study.questions.base import Counts, PanelPart, Question, Ranking
+from cellconsole.study.shapes import Acceptance, Finding, Qualification, Results
+from cellconsole.study.wording import figures
+from cellconsole.util.document import Paragraph, Part, Section, Statement, Table
+
+
+class AcceptanceQuestion(Question):
+    kind = "acceptance"
+    can_pass = True
+    has_baseline = False
+
+    def __init__(self, counts: Counts) -> None:
+        super().__init__(counts)
+        assert self.protocol.pass_rule
+        common = self._common = self.protocol.pass_rule
+        kind = EarlyAcceptanceRule if common.early else AcceptanceRule
+        own = [
+            common.model_copy(update={"threshold": each.task.threshold or common.threshold})
+            for each in self.schedule.scenarios
+        ]
+        self.rules = [[kind(rule, self.schedule.depth) for rule in own] for _ in counts.policies]
+        self._standings: list[list[AcceptanceStanding]] = [["open" for _ in own] for _ in counts.policies]
+
+    @staticmethod
+    def is_asked(protocol: Protocol) -> bool:
+        return protocol.pass_rule is not None
+
+    def add(self, block: Block) -> None:
+        for policy, trial in block.trials.items():
+            rule = self.rules[policy][block.scenario]
+            rule.add(trial)
+            self._standings[policy][block.scenario] = rule.standing(
+                self.counts.by_scenario[policy][block.scenario]
+            )
+
+    def needed(self) -> list[int]:
+        present = self.counts.present
+        return [
+            each
+            for each in self.counts.unfinished
+            if any(self._standings[p][each] == "open" for p in present)
+        ]
+
+    def needs_policy(self, policy: int) -> bool:
+        return bool(self.standings(policy)["open"])
+
+    def standing(self, policy: int, scenario: int) -> AcceptanceStanding:
+        standing, left = self._standings[policy][scenario], self.counts.departures.get(policy)
+        if standing in ("pass", "conditional") and ((left and left.kind == "unsafe") or self.counts.halted):
+            return "withheld"
+        ended = (
+            left
+            or self.counts.blocks_in[scenario] == self.schedule.depth
+            or scenario not in self.schedule.kept
+        )
+        return "incomplete" if standing == "open" and ended else standing
+
+    def standings(self, policy: int) -> Counter[str]:
+        return Counter(self.standing(policy, each) for each in self.schedule.kept)
+
+    def panel(self, ranking: Ranking) -> PanelPart:
+        gauges = []
+        for policy, label in ranking.labels.items():
+            tallies, standings = self.counts.by_scenario[policy], self.standings(policy)
+            owed = [each for each in self.schedule.kept if self.standing(policy, each) == "open"]
+            if owed and not (standings["fail"] or standings["cannot_pass"]):
+                away = sum(self.rules[policy][each].away(tallies[each]) for each in owed)
+                done = self.counts.totals[policy].trials
+                gauges.append(Gauge(label=f"Pass, {label}", done=done, away=away, unit="trial"))
+        if not ranking.named:
+            gauges.sort(key=lambda gauge: (gauge["label"], gauge["away"]))
+        return PanelPart(gauges=gauges)
+
+    def fill(self, results: Results) -> Results:
+        lines = [self._line(policy, each) for policy in self.counts.policies for each in self.schedule.kept]
+        return replace(results, acceptance=lines)
+
+    def _line(self, policy: int, scenario: int) -> Acceptance:
+        rule, tally = self.rules[policy][scenario], self.counts.by_scenario[policy][scenario]
+        return Acceptance(
+            policy=self.counts.names[policy],
+            scenario=self.schedule.scenarios[scenario].label,
+            successes=tally.successes,
+            trials=tally.trials,
+            voids=tally.voids,
+            planned=rule.trials,
+            needed=rule.needed,
+            lower_bound=rule.lower_bound(tally.successes, tally.trials),
+            threshold=rule.rule.threshold,
+            confidence=rule.rule.confidence,
+            standing=self.standing(policy, scenario),
+            early=rule.rule.early,
+            passed_at=rule.passed_at,
+        )
+
+    def qualifications(self, results: Results, with_voids_as_failures: Self) -> Iterator[Qualification]:
+        for line in results.acceptance:
+            qualification = Qualification(
+                question=self.kind,
+                reason="voids_change_verdict",
+                policies=[line.policy],
+                scenario=line.scenario,
+                voids=[line.voids],
+                otherwise=f"With them counted as failures, it would not pass {line.scenario}",
+            )
+            if line.standing == "conditional":
+                yield qualification
+            if fell_after_passing(line):
+                yield replace(qualification, reason="lead_not_held")
+
+    def verdict(self, results: Results) -> Iterator[Statement]:
+        for name in self.counts.names:
+            yield acceptance_claim(name, [line for line in results.acceptance if line.policy == name])
+
+    def findings(self, results: Results, candidate: str) -> Iterator[Finding]:
+        for line in (line for line in results.acceptance if line.policy == candidate):
+            yield Finding(
+                question=self.kind,
+                subject=line.scenario,
+                standing=line.standing,
+                passed=line.standing == "pass",
+                reason=f"{line.scenario}: {acceptance_claim(candidate, [line])}",
+                against=line.standing in ("fail", "cannot_pass", "withheld"),
+            )
+
+    def doubts(self, results: Results) -> Iterator[Doubt]:
+        for line in filter(fell_after_passing, results.acceptance):
+            text = (
+                f"After it had passed {line.scenario}, {line.policy} fell under the threshold: "
+                f"{line.successes:,} of {line.trials:,} in all."
+            )
+            facts = line.scenario, line.successes, line.trials
+            yield doubt("later_trials_disagree", text, *facts, policies=[line.policy])
+
+    def sections(self, results: Results) -> list[Section]:
+        return [acceptance_section(results, self._common)]
+
+    def summary_to_sign(self, results: Results, candidate: str) -> list[Part]:
+        lines = [line for line in results.acceptance if line.policy == candidate]
+        rows = [
+            (
+                line.scenario,
+                f"{line.successes:,} of {line.trials:,}",
+                f"bar {figures.setting(line.threshold)}",
+                standing_entry(line.standing),
+            )
+            for line in lines
+        ]
+        confidence = figures.setting(self._common.confidence)
+        tally = f"Each bar must be cleared with {confidence} confidence: {scenarios_by_standing(lines)}."
+        return [Paragraph(tally), Table((), "lrrl", rows)]
+
+    def method(self) -> tuple[str, str]:
+        rule = self._common
+        test = (
+            "exact sequential test for a success rate above"
+            if rule.early
+            else "Wilson lower bound of at least"
+        )
+        own = (
+            " that has no threshold of its own" if any(task.threshold for task in self.protocol.tasks) else ""
+        )
+        return "Pass rule", (
+            f"A {rule.sided}-sided {figures.setting(rule.confidence)} {test} "
+            f"{figures.setting(rule.threshold)} in every scenario{own}."
+        )
+
+    def forecast(self, minutes_per_trial: float) -> Forecast:
+        return forecast_acceptance(self.protocol, [scenario.rule for scenario in self.rules[0]])

@@ -1,0 +1,74 @@
+"""The two rules by which one policy passes one scenario."""
+
+from typing import Literal
+
+from cellconsole.spec.protocol import PassRule
+from cellconsole.stats import AcceptanceDecision, SequentialAcceptance, successes_needed, wilson
+from cellconsole.study.outcomes import Trial
+from cellconsole.study.tally import Tally
+
+# `conditional` passes only if its voids are not counted as failures. `incomplete` ended short of the count.
+# `withheld` has the successes, under a safety limit that was reached.
+AcceptanceStanding = Literal["open", "pass", "conditional", "withheld", "fail", "cannot_pass", "incomplete"]
+
+
+class AcceptanceRule:
+    """A Wilson bound at the full count. Only "can no longer pass" may come early."""
+
+    def __init__(self, rule: PassRule, trials: int) -> None:
+        self.rule, self.trials = rule, trials
+        self.needed = successes_needed(trials, rule.threshold, rule.confidence, rule.sided)
+        self.passed_at: int | None = None
+
+    def add(self, trial: Trial) -> None:
+        """It goes by the tally alone."""
+
+    def lower_bound(self, successes: int, trials: int) -> float:
+        return wilson(successes, trials, self.rule.confidence, self.rule.sided).low
+
+    def away(self, tally: Tally) -> int:
+        """The fewest further trials that could give a pass."""
+        return self.trials - tally.trials
+
+    def standing(self, tally: Tally) -> AcceptanceStanding:
+        if tally.trials == 0:
+            return "open"
+        remaining = self.trials - tally.trials
+        if self.needed is None or tally.successes + remaining < self.needed:
+            return "cannot_pass" if remaining else "fail"
+        if remaining:
+            return "open"
+        robust = self.lower_bound(tally.successes, tally.trials + tally.voids) >= self.rule.threshold
+        return "pass" if robust else "conditional"
+
+
+class EarlyAcceptanceRule(AcceptanceRule):
+    """The exact sequential test.
+
+    After a void, it goes on until the test that counts voids has decided too.
+    """
+
+    def __init__(self, rule: PassRule, trials: int) -> None:
+        super().__init__(rule, trials)
+        design = trials, rule.threshold, rule.confidence, rule.sided
+        self._test, self._with_voids_as_failures = (
+            SequentialAcceptance(*design),
+            SequentialAcceptance(*design),
+        )
+        self.needed = trials + 1 - len(self._test.passes_at) if self._test.passes_at else None
+
+    def add(self, trial: Trial) -> None:
+        self._test.update(trial.success)
+        for success in (*[False] * trial.voids, trial.success):
+            self._with_voids_as_failures.update(success)
+        self.passed_at = self._test.stopped_at
+
+    def away(self, tally: Tally) -> int:
+        return max(self._test.successes_needed or 0, self._with_voids_as_failures.successes_needed or 0)
+
+    def standing(self, tally: Tally) -> AcceptanceStanding:
+        if self._test.decision is AcceptanceDecision.FAIL and tally.trials:
+            return "cannot_pass" if tally.trials < self.trials else "fail"
+        if self.passed_at is None or self._with_voids_as_failures.decision is AcceptanceDecision.CONTINUE:
+            return "open"
+        return "pass" if self._with_voids_as_failures.decision is AcceptanceDecision.PASS else "conditional"

@@ -1,0 +1,1 @@
+"""Which of two policies is better, on success, milestones, preference or time."""

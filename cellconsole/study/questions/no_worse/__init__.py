@@ -1,0 +1,1 @@
+"""Whether each candidate is no worse than the baseline, by a margin."""
