@@ -9,6 +9,7 @@ from cellconsole.api.arguments import AnyPath
 from cellconsole.api.copying import copied_files
 from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
 from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.redacted import shared_policy
 from cellconsole.spec.yamlfile import Source, load
 from cellconsole.util.errors import InputError
 from cellconsole.util.files import write_durably
@@ -104,7 +105,7 @@ def new(
         raise InputError(f"--from copies a whole study. Leave out --{flags[0]}, and edit the copy.")
     else:
         made = copied_files(Path(source), name, baseline, promote=promote or baseline is not None)
-    _write(home, made)
+    _write(home, made, copied=source is not None)
     return [home / file for file in made]
 
 
@@ -116,13 +117,21 @@ def _as_typed(flag: str, value: object) -> str | None:
     return ",".join(map(str, value))
 
 
-def _write(folder: Path, made: dict[str, bytes]) -> None:
+def _write(folder: Path, made: dict[str, bytes], *, copied: bool) -> None:
+    """What a session kept for its owner alone stays so in a copy."""
+    policies = (
+        load(Source(folder / "protocol.yaml", made["protocol.yaml"]), Protocol).policies if copied else ()
+    )
+    secret = {
+        "protocol.yaml": any(policy != shared_policy(policy) for policy in policies),
+        "cell.yaml": b"@" in made["cell.yaml"] or (copied and b"command" in made["cell.yaml"]),
+    }
     for name in made:
         check_output(folder / name)
     try:
         for name, content in (made | schema_files()).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            write_durably(folder / name, content, 0o600 if name == "cell.yaml" and b"@" in content else 0o644)
+            write_durably(folder / name, content, 0o600 if secret.get(name) else 0o644)
     except OSError as error:
         raise InputError(f"{folder} cannot be written ({error.strerror}). Name another.") from error
 

@@ -185,3 +185,9 @@ def test_an_api_key_is_only_ever_named(tmp_path):
     with pytest.raises(InputError, match="environment variable") as raised:
         planned(tmp_path, PROTOCOL.replace("name: a", f"name: a\n    api_key: {PLANTED}"))
     assert PLANTED not in str(raised.value)
+
+
+def test_a_copy_of_a_study_has_its_commands_for_the_owner_alone(tmp_path):
+    session = locked(tmp_path)
+    copy = api.new(tmp_path / "next", source=session.folder.path)[0]
+    assert commands(load_plan(copy)) == commands(session) and open_to_others(holders(copy.parent)) == []
