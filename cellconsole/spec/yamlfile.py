@@ -1,8 +1,9 @@
 """Reading a YAML file into a model, with errors that give the file, the line and the remedy."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,6 +24,7 @@ _WHOLE = re.compile(r"\s*[+-]?[0-9]{1,18}\s*")
 # In an indent, or after an entry's dash or a key's colon. Text that is pasted from a document often has one.
 _NO_BREAK_SPACE = re.compile(r"^ *+(- ++)*+(-|[\w-]++:|[^{\n]*+\{[^}\n]*:)?[\xa0\u202f]", re.MULTILINE)
 
+Entries = dict[str, tuple[Node, Node]]  # A mapping's keys and values, by the keys' plain forms.
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -96,40 +98,23 @@ class Document:
         Where it wants text, a value such as 4.10 or true is the text that was typed. Where it wants a whole
         number, "20" in quotes is one.
         """
-        retyped: set[int] = set()
+        retyped: set[int] = set()  # Each value changes once at most.
         while True:
             try:
                 return model.model_validate(_below(_values(self.root), self.below))
             except ValidationError as failure:
                 errors = failure.errors()
-            before = len(retyped)
+            before, entries = len(retyped), cache(_entries)
             for error in errors:
-                self._retype(error, retyped)
+                node = self.root
+                for step in (*self.below, *error["loc"]):
+                    node = entry[1] if (entry := _child(node, step, entries)) else node
+                if isinstance(node, ScalarNode) and id(node) not in retyped and _retype(node, error):
+                    retyped.add(id(node))
             if len(retyped) == before:
                 # Some are described alike, so more are taken than are shown.
                 problems = dict.fromkeys(map(self._describe, _causes(errors)[: 3 * _MOST_ERRORS]))
                 raise InputError("\n".join(list(problems)[:_MOST_ERRORS]))
-
-    def _retype(self, error: ErrorDetails, retyped: set[int]) -> None:
-        """Give the value the type that this error asks for. `retyped` has those that had their one change."""
-        if error["type"] not in ("string_type", "model_type", "int_type") or "[key]" in error["loc"]:
-            return
-        node = self.root
-        for step in (*self.below, *error["loc"]):
-            node = entry[1] if (entry := _child(node, step)) else node
-        if not isinstance(node, ScalarNode) or id(node) in retyped:
-            return
-        is_text = node.tag == f"{TAG}str"
-        # Of the words for nothing, only an entry of a list is text, as in [--device, null].
-        is_nothing = node.tag == f"{TAG}null" and not (
-            node.value and error["type"] == "string_type" and isinstance(error["loc"][-1], int)
-        )
-        if error["type"] == "int_type" and is_text and _WHOLE.fullmatch(node.value):
-            node.tag, node.value = f"{TAG}int", node.value.strip()
-            retyped.add(id(node))
-        elif error["type"] != "int_type" and not (is_text or is_nothing):
-            node.tag = f"{TAG}str"
-            retyped.add(id(node))
 
     def part(self, model: type[M], *path: str) -> M:
         """Validate the mapping under these keys, which may be left out."""
@@ -188,14 +173,39 @@ def _causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
     return sorted(causes, key=lambda error: not isinstance(error["input"], StrayKey))
 
 
-def _child(node: Node, step: str | int) -> tuple[Node, Node] | None:
+def _retype(node: ScalarNode, error: ErrorDetails) -> bool:
+    """Give the value the type that this error asks for, if it can have it."""
+    kind, is_text = error["type"], node.tag == f"{TAG}str"
+    if "[key]" in error["loc"]:
+        return False
+    if kind == "int_type" and is_text and _WHOLE.fullmatch(node.value):
+        node.tag, node.value = f"{TAG}int", node.value.strip()
+        return True
+    if kind not in ("string_type", "model_type") or is_text:
+        return False
+    # A word for nothing is text only in a list of texts, such as [--device, null].
+    in_list = kind == "string_type" and isinstance(error["loc"][-1], int)
+    if node.tag == f"{TAG}null" and not (node.value and in_list):
+        return False
+    node.tag = f"{TAG}str"
+    return True
+
+
+def _entries(node: MappingNode) -> Entries:
+    return {plain_key(key.value): (key, value) for key, value in node.value}
+
+
+def _child(
+    node: Node, step: str | int, entries_of: Callable[[MappingNode], Entries] = _entries
+) -> tuple[Node, Node] | None:
     if isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
         return node.value[step], node.value[step]
     if not isinstance(node, MappingNode):
         return None
-    entries = {plain_key(key.value): (key, value) for key, value in node.value}
+    entries = entries_of(node)
     if plain_key(step) not in entries and "acceptance" in entries:
-        return _child(entries["acceptance"][1], step)  # A protocol's pasted clause holds top-level keys.
+        # A protocol's pasted clause holds top-level keys.
+        return _child(entries["acceptance"][1], step, entries_of)
     return entries.get(plain_key(step))
 
 

@@ -163,3 +163,9 @@ def test_a_no_break_space_is_named_with_its_line(tmp_path, line):
 def test_a_no_break_space_inside_text_is_kept(tmp_path):
     plan = planned(tmp_path, tasks="\n- name: lid\n  instruction: Lift it by 5\xa0mm:\xa0gently")
     assert plan.protocol.tasks[0].instruction == "Lift it by 5\xa0mm:\xa0gently"
+
+
+def test_thousands_of_values_are_retyped_together(tmp_path):
+    env = ", ".join(f"A{at}: true" for at in range(3000))
+    plan = planned(tmp_path, f"[{{name: a, command: [run], env: {{{env}}}}}]")
+    assert list(plan.protocol.policies[0].env.values()) == ["true"] * 3000

@@ -61,6 +61,8 @@ class Trials:
     @cached_property
     def pairs(self) -> int:
         """The pairs and larger blocks: trials of several policies that began alike."""
+        if len(self.readings) == 1 and self.readings[0].shape in ("wide", "duels"):
+            return int((np.bincount(self.pair.codes) > 1).sum())  # By row, which needs far less memory.
         paired = ~self.pair.blank()
         if not paired.any():
             return 0

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 from statistics import median_low
@@ -97,20 +98,13 @@ def below_header(
         raise InputError(f"{path} has no header. Add a row that names each column.")
     start, header = sample[at]
     sections = {start: _title(sample[at - 1]) if at else ""}
-    table: Table = Table(
-        path,
-        form,
-        header,
-        lambda: _data(table, header, filled(), start, ragged),
-        last - start,
-        sections=sections,
-    )
-    return table
+    table = Table(path, form, header, filled, last - start, sections=sections)
+    return replace(table, rows=lambda: _data(table, filled(), start, ragged))
 
 
-def _data(table: Table, header: list[str], rows: Iterator[Row], start: int, ragged: bool) -> Iterator[Row]:
+def _data(table: Table, rows: Iterator[Row], start: int, ragged: bool) -> Iterator[Row]:
     """The rows below the header in row `start`. The table is told of the others."""
-    width = len(header)
+    header, width = table.header, len(table.header)
     lone: Row | None = None  # A row of one cell is held back, since a header after it makes it a title.
     title = ""
     for row in rows:
