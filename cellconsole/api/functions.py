@@ -17,6 +17,7 @@ from cellconsole.external.screening.results import Screened
 from cellconsole.pages.report.page import write_results_report
 from cellconsole.session.folder import Folder, given_path
 from cellconsole.util.errors import InputError
+from cellconsole.util.tables.table import Table
 
 Names = str | Sequence[str]
 
@@ -86,8 +87,9 @@ def analyze(
     are_paths = bool(given) and all(isinstance(each, str | os.PathLike) for each in given)
     paths = list(map(Path, given)) if are_paths else []
     if not any(path.is_dir() and Folder(path).holds_session for path in paths):
-        recorded = read_trials(paths or [memory_table(given)], columns, only=choices.only, unpaired=unpaired)
-        return replace(analyse(recorded, choices), how_read=recorded.how_read)
+        sources: Sequence[Path | Table] = paths or [memory_table(given)]
+        # No name holds the trials here, so `analyse` can free those that it replaces.
+        return analyse(read_trials(sources, columns, only=choices.only, unpaired=unpaired), choices)
     if others := [path for path in paths if not path.is_dir()]:
         raise InputError(f"{others[0]} is no folder. Give either result files or session folders.")
     if len(paths) == 1:

@@ -76,7 +76,8 @@ def test_counts_give_what_their_trials_would(tmp_path):
         )
         for head, rows in ((("trials", "successes"), cells), (("success",), trials))
     )
-    assert counted | {"files": None} == single | {"files": None}
+    shape = {"files": None, "how_read": None}
+    assert counted | shape == single | shape
     assert any("different mixes" in sentence for sentence in counted["verdict"])
 
 

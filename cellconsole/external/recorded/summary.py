@@ -59,6 +59,7 @@ class Choices:
 
 def analyse(trials: Trials, choices: Choices, share: float = 1) -> RecordedResults:
     """`share` is the part of the chosen alpha that this analysis may spend."""
+    how_read = trials.how_read
     trials = chosen(trials, choices.only)
     found = len(trials.policy.names)
     trials = shortlist(trials, choices.baseline)
@@ -81,6 +82,7 @@ def analyse(trials: Trials, choices: Choices, share: float = 1) -> RecordedResul
         exploratory=Exploratory(
             breakdowns=breakdowns(trials), drift=None, running_first=None, voids_as_failures=None
         ),
+        how_read=how_read,
         files=trials.readings,
         policies_found=found,
     )
