@@ -6,4 +6,5 @@ The public surface is the commands, the files and `cellconsole.stats`. Every oth
 __version__ = "0.3.0.dev0"
 
 # Raised with any change that could move a decision, so that a record says which rule it replays under.
-RULE_VERSION = 1
+# Under 2, the task guard may ask for further blocks.
+RULE_VERSION = 2

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+from cellconsole import RULE_VERSION
 from cellconsole.api.attachments import attachments
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
@@ -48,12 +49,18 @@ def write_protocol(folder, rubric=None, **keys):
     return folder / "protocol.yaml"
 
 
-def new_session(folder, secret=b"secret", **keys):
+def new_session(folder, secret=b"secret", rule_version=RULE_VERSION, **keys):
     """A locked session in `folder / "session"`."""
     plan = load_plan(write_protocol(folder, **keys))
     beside = attachments(plan, lambda done, total: None)
     return create_session(
-        Folder(folder / "session"), plan, {}, simulated=True, secret=secret, attachments=beside
+        Folder(folder / "session"),
+        plan,
+        {},
+        simulated=True,
+        secret=secret,
+        attachments=beside,
+        rule_version=rule_version,
     )
 
 

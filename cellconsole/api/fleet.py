@@ -80,8 +80,8 @@ class Joining:
         store = open_store(url, name)
         charter = store.read()[0].charter
         store.database.close()
-        if charter.rule_version != RULE_VERSION:
-            raise InputError(f"{charter.name} was created by another release of cellconsole. Use that one.")
+        if charter.rule_version > RULE_VERSION:
+            raise InputError(f"{charter.name} was created by a later release of cellconsole. Upgrade it.")
         found = changes(charter.versions[-1], without_passwords(plan)) if plan else []
         if differing := [each for each in found if not (any_reach and each.kind == "reach")]:
             remedy = "Leave the protocol out. A cell's own slots go under `fleet.policies` in its cell file."
@@ -114,7 +114,11 @@ class Joining:
     def event(self, cell: str) -> JoinedFleet:
         charter = self.charter
         return JoinedFleet(
-            study=charter.name, study_id=charter.id, cell=cell, lease_seconds=charter.lease_seconds
+            study=charter.name,
+            study_id=charter.id,
+            cell=cell,
+            lease_seconds=charter.lease_seconds,
+            rule_version=charter.rule_version,
         )
 
     def enter(self, session: Session) -> None:

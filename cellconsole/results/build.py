@@ -52,7 +52,7 @@ def session_results(live: LiveStudy) -> StudyResults:
 def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
     running, version = record.running, record.versions[-1]
     study, seen = running.study, running.overview()
-    voided = any(trial.voids for block in study.counted for trial in block.trials.values())
+    voided = any(trial.voids for block in study.in_kept_tasks for trial in block.trials.values())
     twin = study.again(block.with_voids_as_failures() for block in study.blocks) if voided else study
     counted = summarise(study, twin, version.plan)
     others = sum((cell.record.other_interventions for cell in cells), Counter())

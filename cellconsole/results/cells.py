@@ -53,7 +53,9 @@ def attempts(cells: Sequence[CellPart], study: Study) -> dict[str, int]:
     """A cell counts its own complete blocks. The study may count another's run, or not have come to it."""
     accounts = sum((Counter(cell.record.attempts) for cell in cells), Counter())
     counted = sum(len(block.trials) for block in study.counted)
-    accounts["replaced_or_not_yet_reached"] = accounts["counted"] - counted
+    kept = sum(len(block.trials) for block in study.blocks if block.number in study.owners)
+    accounts["for_one_question"] = kept
+    accounts["replaced_or_not_yet_reached"] = accounts["counted"] - counted - kept
     return {"total": 0, **+accounts, "counted": counted}
 
 

@@ -22,6 +22,7 @@ _ATTEMPTS = {
     "void_after_start": "Void after the robot had moved",
     "in_a_block_that_was_rerun": "In a block that was run again whole",
     "in_an_unfinished_block": "In a block that is not complete",
+    "for_one_question": "Run for one question, and in no pooled figure",
     "replaced_or_not_yet_reached": "Run again by another cell, or beyond the rules' last block",
 }
 

@@ -22,7 +22,8 @@ def summarise(study: Study, with_voids_as_failures: Study, plan: Plan) -> Result
     twins = zip(study.questions, with_voids_as_failures.questions, strict=True)
     qualified = [found for question, twin in twins for found in question.qualifications(results, twin)]
     results = replace(results, qualifications=qualified)
-    return _with_dropped_tasks(results, study, plan) if len(study.blocks) > study.blocks_done else results
+    dropped = len(study.blocks) > len(study.in_kept_tasks)
+    return _with_dropped_tasks(results, study, plan) if dropped else results
 
 
 def answered(study: Study, plan: Plan) -> Results:
@@ -66,10 +67,12 @@ def _overturned(study: Study, results: Results, whole: Study, kept: Results) -> 
 
 def _policy(study: Study, plan: Plan, policy: int) -> PolicyResult:
     trials = [block.trials[policy] for block in study.counted if policy in block.trials]
+    # Harm and voids count in every block, whichever question it was run for.
+    every_trial = [block.trials[policy] for block in study.in_kept_tasks if policy in block.trials]
     declared, tally = study.protocol.policies[policy], study.totals[policy]
     rubrics = [plan.rubric_of(task.name).asks for task in study.protocol.tasks]
     modes = Counter(trial.failure_mode for trial in trials if trial.failure_mode and not trial.success)
-    severities = Counter(trial.severity for trial in trials)
+    severities = Counter(trial.severity for trial in every_trial)
     progress = [trial.progress for trial in trials if trial.progress is not None]
     answers = {
         question: [trial.answers[question] for trial in trials if question in trial.answers]
@@ -87,7 +90,7 @@ def _policy(study: Study, plan: Plan, policy: int) -> PolicyResult:
         if any(r.failure_modes for r in rubrics)
         else {},
         answers={question: share(sum(given), len(given)) for question, given in answers.items() if given},
-        voids=tally.voids,
+        voids=sum(trial.voids for trial in every_trial),
         mean_progress=sum(progress) / len(progress) if progress else None,
         progress_interval=anytime_mean(progress) if progress else None,
         checkpoint=declared.checkpoint,

@@ -79,7 +79,7 @@ class Mask:
     def _trials_owed(self, seen: Overview) -> int:
         study = self._live.study
         needed = study.needed
-        blocks = sum(study.schedule.depth - study.blocks_in[scenario] for scenario in needed)
+        blocks = sum(study.schedule.depth - study.spent[scenario] for scenario in needed)
         begun = sum(seen.begun.get(scenario, 0) for scenario in needed)
         return max(blocks * study.block_size - begun, 0)
 

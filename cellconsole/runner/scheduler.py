@@ -63,7 +63,7 @@ class TrialScheduler:
         needed = study.needed
         now = {each for each in needed if not schedule.scenarios[each].task.deferred}
         begun = [run for run in self._session.state.unfinished.values() if run.opened.scenario in needed]
-        opened = {each: study.blocks_in[each] + sum(r.opened.scenario == each for r in begun) for each in now}
+        opened = {each: study.spent[each] + sum(r.opened.scenario == each for r in begun) for each in now}
         # A block that is half done is finished, even if its task has been deferred since.
         begun = [
             run for run in begun if run.opened.scenario in now or (run.trials and not self._spoiled(run))
@@ -91,6 +91,7 @@ class TrialScheduler:
 
     def _opening(self, number: int, scenario: int, index: int) -> NextTrial:
         scene, start_state = self._session.schedule.start_state(scenario, index)
+        owner = self.live.study.next_owner
         block = BlockOpened(
             block=number,
             run=0,
@@ -99,6 +100,7 @@ class TrialScheduler:
             scene=scene,
             start_state=start_state,
             questions=self._questions(number),
+            owner=owner.kind if owner else None,
         )
         return NextTrial(block, True, 0)
 

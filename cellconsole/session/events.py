@@ -164,6 +164,7 @@ class BlockOpened(Event):
     start_state: dict[str, Scalar]
     questions: tuple[BlockQuestion, ...] = ()
     lease: int | None = None  # In a fleet, the number of the lease under which it runs.
+    owner: str | None = None  # The kind of question for which alone it is run. None if it is for them all.
 
 
 @_record
@@ -383,6 +384,7 @@ class JoinedFleet(Event):
     study_id: str
     cell: str
     lease_seconds: float
+    rule_version: int = 1  # The study's.
 
 
 @_record

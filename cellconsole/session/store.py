@@ -230,9 +230,13 @@ def create_session(
     secret: bytes | None = None,
     attachments: dict[str, bytes] | None = None,
     joins: ev.JoinedFleet | None = None,
+    rule_version: int = RULE_VERSION,
     clock: Clock = utc_now,
 ) -> Session:
-    """The log appears last and whole, so a crash leaves either a session or none."""
+    """The log appears last and whole, so a crash leaves either a session or none.
+
+    A cell of a fleet runs under the rule version of the study that it `joins`.
+    """
     prepare_folder(folder)
     secret = secret or secrets.token_bytes(32)
     with _writing(folder):
@@ -244,7 +248,7 @@ def create_session(
     first = ev.SessionStarted(
         format=ev.FORMAT,
         software=__version__,
-        rule_version=RULE_VERSION,
+        rule_version=joins.rule_version if joins else rule_version,
         session=secrets.token_hex(8),
         commitment=Allocation(secret, len(plan.protocol.policies)).commitment,
         frozen=_freeze(folder, shared | (attachments or {}) | _as_cell(cell_files, 1)),

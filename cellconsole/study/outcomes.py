@@ -37,6 +37,7 @@ class Block:
     trials: dict[int, Trial]
     preferred: int | None = None
     everyone_present: bool = True
+    owner: str | None = None  # The kind of question for which alone it was opened.
 
     def with_voids_as_failures(self) -> "Block":
         """As if every trial that had a void after its start had failed there."""
@@ -101,4 +102,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
         )
     preferred = run.answers.get("preference")
     favourite = None if preferred is None else order[preferred]
-    return Block(run.opened.block, run.opened.scenario, trials, favourite, everyone_present=not run.absent)
+    opened = run.opened
+    return Block(
+        opened.block, opened.scenario, trials, favourite, everyone_present=not run.absent, owner=opened.owner
+    )

@@ -37,7 +37,8 @@ class Study(Counts):
         self.questions = [kind(self) for kind in KINDS if kind.is_asked(protocol)]
         self.withdrawn = dict(withdrawn or {})
         self.left_after: dict[int, int] = {}  # Blocks, by policy.
-        self.blocks: list[Block] = []  # Those of dropped tasks too.
+        self.blocks: list[Block] = []  # Those of dropped tasks too, and those that a question has kept.
+        self.owners: dict[int, Question] = {}  # By block number: the question that has kept it to itself.
         self._interventions = [Counter[SafetyKind]() for _ in self.policies]  # In those too.
         self._depart()
 
@@ -54,6 +55,12 @@ class Study(Counts):
 
     @property
     def counted(self) -> list[Block]:
+        """The blocks behind the pooled figures."""
+        return [block for block in self.in_kept_tasks if block.number not in self.owners]
+
+    @property
+    def in_kept_tasks(self) -> list[Block]:
+        """Those, and the blocks that a question has kept to itself."""
         kept = set(self.schedule.kept)
         return [block for block in self.blocks if block.scenario in kept]
 
@@ -63,14 +70,35 @@ class Study(Counts):
         for policy, trial in block.trials.items():
             self._interventions[policy].update(trial.interventions)
         if block.scenario in self.schedule.kept:
-            self.blocks_done += 1
-            self.blocks_in[block.scenario] += 1
-            for policy, trial in block.trials.items():
-                self.totals[policy].add(trial)
-                self.by_scenario[policy][block.scenario].add(trial)
-            for question in self.questions:
-                question.add(block)
+            owner = next((question for question in self.questions if question.keeps(block)), None)
+            self.spent[block.scenario] += 1
+            if owner:
+                self._give(block, owner)
+            else:
+                self._pool(block)
         self._depart()
+
+    def _give(self, block: Block, owner: Question) -> None:
+        self.owners[block.number] = owner
+        for question in self.questions:
+            if question is owner:
+                question.add(block)
+            else:
+                question.add_harms(block)
+
+    def _pool(self, block: Block) -> None:
+        self.blocks_done += 1
+        self.blocks_in[block.scenario] += 1
+        for policy, trial in block.trials.items():
+            self.totals[policy].add(trial)
+            self.by_scenario[policy][block.scenario].add(trial)
+        for question in self.questions:
+            question.add(block)
+
+    @property
+    def next_owner(self) -> Question | None:
+        """The question for which alone the next block is opened. None if it is for them all."""
+        return next((question for question in self.questions if question.needed_for_itself()), None)
 
     @property
     def block_size(self) -> int:
@@ -81,6 +109,8 @@ class Study(Counts):
         """The scenarios that still need blocks."""
         if not self.questions:
             return self.unfinished if self.present else []
+        if owner := self.next_owner:
+            return owner.needed_for_itself()
         return sorted({scenario for question in self.questions for scenario in question.needed()})
 
     @property
@@ -122,7 +152,7 @@ class Study(Counts):
         }
         for policy in sorted(dismissed) if dismissed and self.needed else ():
             self._leave(policy, dismissed[policy])
-        if self.blocks_done == self.schedule.depth * len(self.schedule.kept):
+        if self.spent.total() == self.schedule.depth * len(self.schedule.kept):
             self._settle()
 
     def _leave(self, policy: int, reason: Departure) -> None:

@@ -35,8 +35,13 @@ class Counts:
     protocol: Protocol
     schedule: Schedule
     rule_version: int = RULE_VERSION
+    questions: list["Question"] = field(default_factory=list)
+    # These two and the tallies leave out the blocks that a question has kept to itself.
     blocks_done: int = 0
     blocks_in: Counter[int] = field(default_factory=Counter)  # By scenario.
+    spent: Counter[int] = field(
+        default_factory=Counter
+    )  # By scenario: the blocks of its budget that have run.
     departures: dict[int, Departure] = field(default_factory=dict)  # By policy.
     halted: bool = False  # For safety.
     # Those of every attempt and between episodes, complete blocks or not. They say nothing of who ran.
@@ -58,7 +63,7 @@ class Counts:
     @property
     def unfinished(self) -> list[int]:
         """The scenarios whose budget is not spent."""
-        return [at for at in self.schedule.kept if self.blocks_in[at] < self.schedule.depth]
+        return [at for at in self.schedule.kept if self.spent[at] < self.schedule.depth]
 
 
 @dataclass(frozen=True)
@@ -114,11 +119,26 @@ class Question(ABC):
 
     @abstractmethod
     def add(self, block: Block) -> None:
-        """Take in a complete block. The counts have it already."""
+        """Take in a complete block. The counts have it already, unless this question keeps it."""
 
     @abstractmethod
     def needed(self) -> list[int]:
-        """The scenarios of which it still needs blocks."""
+        """The scenarios of which it still needs blocks, which every question shares."""
+
+    def needed_for_itself(self) -> list[int]:
+        """The scenarios of which it now needs blocks of its own. Until it has them, no others are run.
+
+        Such a block is logged with this question's kind as its `owner`, and spends its scenario's budget.
+        """
+        return []
+
+    def keeps(self, block: Block) -> bool:
+        """Whether it keeps a complete block to itself, out of all pooled figures and other questions."""
+        return block.owner == self.kind
+
+    def add_harms(self, block: Block) -> None:
+        """Take in the safety events and voids of a block that another question has kept, and nothing else."""
+        return
 
     def dismissed(self) -> Mapping[int, Departure]:
         """The policies that it has done with. Each leaves for good, unless some question `needs_policy`."""

@@ -63,6 +63,11 @@ class Pairing(ABC):
             self._interval, shown = self._anytime()
             self.extended_at = self.table.pairs if shown else None
 
+    def add_harms(self, block: Block) -> None:
+        """Count the harms and voids of a pair that is in no table."""
+        if self.a in block.trials and self.b in block.trials:
+            self.harms.add(block.trials[self.a], block.trials[self.b])
+
     def settle(self) -> None:
         """Close it if no more pairs can come."""
         if {self.a, self.b} & self._counts.departures.keys():

@@ -49,6 +49,10 @@ class ComparisonQuestion(Question):
         for each in self.pairings:
             each.add(block)
 
+    def add_harms(self, block: Block) -> None:
+        for pairing in self.pairings:
+            pairing.add_harms(block)
+
     def settle(self) -> None:
         for each in self.pairings:
             each.settle()

@@ -16,7 +16,7 @@ from cellconsole.study.questions.base import Counts
 from cellconsole.study.questions.pairing import Closure, Pairing
 from cellconsole.study.shapes import Comparison, LaterPairs, against_the_stop
 
-_RULES = {1: SequentialMcNemar}  # By a session's `rule_version`.
+_RULES = {1: SequentialMcNemar, 2: SequentialMcNemar}  # By a session's `rule_version`.
 
 
 class PairedComparison(Pairing):

@@ -51,6 +51,10 @@ class NoWorseQuestion(Question):
         for each in self._all:
             each.add(block)
 
+    def add_harms(self, block: Block) -> None:
+        for pairing in self.tests:
+            pairing.add_harms(block)
+
     def settle(self) -> None:
         for each in self._all:
             each.settle()

@@ -9,7 +9,7 @@ from cellconsole.study.questions.pairing import Pairing
 from cellconsole.study.shapes import BEYOND_CHANCE, NoWorseResult, rate
 from cellconsole.study.tally import PairTable
 
-_RULES = {1: SequentialNoWorse}  # By a session's `rule_version`.
+_RULES = {1: SequentialNoWorse, 2: SequentialNoWorse}  # By a session's `rule_version`.
 
 
 class MarginTest(Pairing):
