@@ -8,6 +8,8 @@ from cellconsole.pages import chart
 from cellconsole.util.document import Document
 from cellconsole.util.text import inert
 
+_LONGEST_WORD = 16
+
 
 def as_html(document: Document) -> str:
     return _templates().get_template("document.html").render(document=document)
@@ -24,7 +26,16 @@ def _templates() -> Environment:
     )
     templates.globals["chart"] = chart
     templates.filters["kind"] = lambda part: type(part).__name__
+    templates.filters["breaking"] = _breaking
     return templates
+
+
+def _breaking(text: str) -> str:
+    """The class of a table's entry that has a word too long to keep whole.
+
+    Other entries break only at spaces.
+    """
+    return " long" if any(len(word) > _LONGEST_WORD for word in text.split()) else ""
 
 
 def _shown(value: object) -> object:

@@ -57,7 +57,7 @@ def gate_sections(results: StudyResults) -> list[Section]:
     if points := [*(doubt_points(general) if several else ()), *acceptance_points(results.acceptances)]:
         shared.append(Points(points))
     if results.simulated and any(judged.result == "pass" for judged in results.gate):
-        shared.append(Paragraph("`gate` passes a simulated study only with --allow-simulated.", "soft"))
+        shared.append(Paragraph("The gate passes a simulated study only with --allow-simulated.", "soft"))
     if several:
         return [*found, *sections(Section("For every candidate", shared))]
     return [replace(found[0], parts=[*found[0].parts, *shared])]

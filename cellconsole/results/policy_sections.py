@@ -66,11 +66,13 @@ def policy_detail_sections(results: Results) -> list[Section]:
 
 
 def counts_table(what: str, rows: Sequence[tuple[str, Mapping[str, int]]]) -> Table:
-    """Counts by kind, with a row for each kind that occurred. `rows` pairs each label with its counts."""
+    """Counts with a column for each kind that occurred. `rows` pairs each label with its counts by kind."""
     kinds = dict.fromkeys(kind for _, counted in rows for kind, number in counted.items() if number)
-    body = [[spoken(kind), *(f"{counted.get(kind, 0):,}" for _, counted in rows)] for kind in kinds]
-    totals = ["In all", *(f"{sum(counted.values()):,}" for _, counted in rows)]
-    return Table((what, *(label for label, _ in rows)), "l" + "r" * len(rows), [*body, totals])
+    body = [
+        [label, *(f"{counted.get(kind, 0):,}" for kind in kinds), f"{sum(counted.values()):,}"]
+        for label, counted in rows
+    ]
+    return Table((what, *map(spoken, kinds), "In all"), "l" + "r" * (len(kinds) + 1), body)
 
 
 def _safety(results: Results) -> Iterator[Part]:

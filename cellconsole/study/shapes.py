@@ -420,6 +420,10 @@ class Results(Jsonable):
         doubted = (doubt.text for doubt in self.doubts)
         return replace(self, statements=said, verdict=list(dict.fromkeys([*map(str, said), *doubted])))
 
+    def in_doubt(self, policy: str) -> bool:
+        """Whether a doubt withholds its pass, however the questions came out."""
+        return any(doubt.withholds_a_pass and doubt.bears_on(policy) for doubt in self.doubts)
+
     def policy(self, name: str) -> PolicyResult:
         return next(policy for policy in self.policies if policy.name == name)
 

@@ -252,8 +252,9 @@ def test_a_record_that_does_not_verify_fails_in_the_results_and_the_report_too(t
     assert "FAIL: candidate" in (tmp_path / "report.html").read_text()
 
 
-def test_the_report_shows_nothing_green_beside_a_fail(tmp_path):
-    gated(session := ran(tmp_path, harmed("emergency_stop", 1), **NO_WORSE))
+@pytest.mark.parametrize("keys", [NO_WORSE, ACCEPTANCE])
+def test_the_report_shows_nothing_green_beside_a_fail(tmp_path, keys):
+    gated(session := ran(tmp_path, harmed("emergency_stop", 1), **keys))
     opened(session).report(tmp_path / "report.html")
     body = (tmp_path / "report.html").read_text().partition("<body>")[2]
     assert body.index("FAIL: candidate") < body.index("Verdict on") and "good" not in body

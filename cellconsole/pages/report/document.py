@@ -137,20 +137,20 @@ def _named(report: Report, results: StudyResults, review: str | None) -> list[Se
     policies, *rest = figure_sections(results)
     return sections(
         replace(verdict, parts=[*verdict.parts, *link, Paragraph(accounts, "soft")]),
-        Section("Results by policy and scenario", list(_lines(report))),
+        Section("Results by policy and scenario", list(_lines(report, results))),
         policies,
         *rest,
         Section("Earlier tries", list(_earlier_tries(report))),
     )
 
 
-def _lines(report: Report) -> Iterator[Part]:
+def _lines(report: Report, results: StudyResults) -> Iterator[Part]:
     """The auditor's table, with a line for each policy and scenario, and its intervals drawn."""
     lines, rows = report.lines, list[Sequence[str | Entry] | Group]()
     has_bar = any(line.threshold for line in lines)
-    early = bool(report.results and any(line.early for line in report.results.acceptance))
+    early = any(line.early for line in results.acceptance)
     for condition, own in groupby(lines, lambda line: line.condition):
-        rows += [*([Group(condition)] if condition else []), *(_row(line, has_bar, early) for line in own)]
+        rows += [*([Group(condition)] if condition else []), *(_row(line, results, early) for line in own)]
     bound = "Passed at trial" if early else f"{figures.setting(lines[0].confidence)} lower bound"
     head = ["Task", "Policy", "Successes", bound, "Scored under", "Scored twice", "Discrepancy on success"]
     yield Table(
@@ -169,7 +169,7 @@ def _lines(report: Report) -> Iterator[Part]:
         yield from _intervals(lines, has_bar)
 
 
-def _row(line: Line, has_bar: bool, early: bool) -> list[str | Entry]:
+def _row(line: Line, results: StudyResults, early: bool) -> list[str | Entry]:
     twice, discrepancy = (
         line.scored_twice,
         share_entry(line.discrepancy) if line.discrepancy else Entry("not measured"),
@@ -185,9 +185,9 @@ def _row(line: Line, has_bar: bool, early: bool) -> list[str | Entry]:
         if line.over_limit
         else discrepancy,
     ]
-    return (
-        [*row, figures.setting(line.threshold or 0), standing_entry(str(line.standing))] if has_bar else row
-    )
+    if line.threshold and line.standing:
+        row += [figures.setting(line.threshold), standing_entry(line.standing, line.policy, results)]
+    return row
 
 
 def _intervals(lines: list[Line], has_bar: bool) -> Iterator[Part]:

@@ -167,7 +167,7 @@ class AcceptanceQuestion(Question):
                 line.scenario,
                 f"{line.successes:,} of {line.trials:,}",
                 f"bar {figures.setting(line.threshold)}",
-                standing_entry(line.standing),
+                standing_entry(line.standing, candidate, results),
             )
             for line in lines
         ]

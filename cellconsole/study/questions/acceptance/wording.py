@@ -54,10 +54,11 @@ def fell_after_passing(line: Acceptance) -> bool:
     return line.passed_at is not None and line.successes < line.threshold * line.trials
 
 
-def standing_entry(standing: str) -> Entry:
-    return Entry(
-        STANDINGS[standing], tone="good" if standing == "pass" else "plain" if standing == "open" else "bad"
-    )
+def standing_entry(standing: str, policy: str, results: Results) -> Entry:
+    """A pass is never green beside a gate that a doubt blocks."""
+    if standing == "pass" and not results.in_doubt(policy):
+        return Entry(STANDINGS[standing], tone="good")
+    return Entry(STANDINGS[standing], tone="plain" if standing in ("pass", "open") else "bad")
 
 
 def acceptance_section(results: Results, rule: PassRule) -> Section:
@@ -76,18 +77,18 @@ def acceptance_section(results: Results, rule: PassRule) -> Section:
     for policy, own in groupby(lines, lambda line: line.policy):
         if len(results.policies) > 1:
             rows.append(Group(policy))
-        rows += map(_row, own)
+        rows += (_row(line, results) for line in own)
     decides = "Passed at trial" if rule.early else "Lower bound"
     head = ("Scenario", "Successes", "Needs", "Bar", decides, "Result")
     return Section("Acceptance", [Paragraph(how), Table(head, "lrrrrl", rows, "acceptance")])
 
 
-def _row(line: Acceptance) -> tuple[str | Entry, ...]:
+def _row(line: Acceptance, results: Results) -> tuple[str | Entry, ...]:
     return (
         line.scenario,
         f"{line.successes:,} of {line.trials:,}",
         f"{line.needed:,} of {line.planned:,}" if line.needed else "no count passes",
         figures.setting(line.threshold),
         str(line.passed_at or "–") if line.early else figures.against(line.lower_bound, line.threshold),
-        standing_entry(line.standing),
+        standing_entry(line.standing, line.policy, results),
     )

@@ -124,6 +124,6 @@ def _standing(test: NoWorseResult, results: Results) -> Entry:
     """It is never green beside a gate that a doubt blocks."""
     if not test.shown:
         return Entry(spoken(test.standing), tone="plain" if test.standing == "open" else "bad")
-    if any(doubt.withholds_a_pass and doubt.bears_on(test.candidate) for doubt in results.doubts):
+    if results.in_doubt(test.candidate):
         return Entry("in doubt", tone="bad")
     return Entry("no worse", tone="good")
