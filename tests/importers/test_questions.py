@@ -308,6 +308,25 @@ def test_a_folder_is_a_policy(tmp_path):
         api.analyze([tmp_path / "red", tmp_path / "blue"])
 
 
+def test_shards_may_differ_in_optional_keys_but_are_not_counted_beside_their_merger(tmp_path):
+    def save(name, *episodes):
+        task = {"task": "lid", "episodes": episodes, "success_rate": 0.5, "avg_steps": 80}
+        saved(tmp_path, json.dumps({"benchmark": "b", "tasks": [task], "config": {}}), f"{name}.json")
+
+    won, lost = (
+        {"episode_id": 0, "success": True},
+        {"episode_id": 1, "success": False, "failure_reason": "jam"},
+    )
+    save("red/shard0of2", won), save("red/shard1of2", lost, won), save("blue/all", won, won)
+    folders = [tmp_path / "red", tmp_path / "blue"]
+    assert tallies(api.analyze(folders)) == {"red": (2, 3), "blue": (2, 2)}
+    save("red/merged", won, lost, won)
+    with pytest.raises(InputError, match=r"merged\.json has the same counts as the other files"):
+        api.analyze(folders)
+    assert tallies(api.analyze(folders, drop_sums=True)) == {"red": (2, 3), "blue": (2, 2)}
+    assert tallies(api.analyze(folders, keep_sums=True))["red"] == (4, 6)
+
+
 def test_pairs_span_the_shards_of_two_folders(tmp_path):
     for name, seed, won in (("red", 1, 0), ("red", 2, 0), ("blue", 1, 1), ("blue", 2, 0)):
         saved(tmp_path, f"seed,success\n{seed},{won}\n", f"{name}/part{seed}.csv")

@@ -36,7 +36,7 @@ class Trials:
     file: Codes  # Its place in `readings`.
     row: Codes
     readings: list[ReadingAccount]  # Each has `lines()`, which say how its file was read.
-    passed_over: Sequence[str] = ()  # The files below a folder that hold no results.
+    passed_over: Sequence[str] = ()  # The files below a folder that were left out, each with the reason.
 
     def __len__(self) -> int:
         return len(self.score)
@@ -98,7 +98,7 @@ class Trials:
             for rows in reading.left_out:
                 reasons[rows.why] += rows.count
         left = [f"{count(number, 'row')} ({why})" for why, number in reasons.items()]
-        left += [f"{file} (no results)" for file in self.passed_over]
+        left += self.passed_over
         left += [f"part of {reading.file} (past a limit)" for reading in self.readings if reading.unread]
         shapes = " and ".join(dict.fromkeys(SHAPES[reading.shape] for reading in self.readings))
         return [

@@ -16,7 +16,7 @@ from cellconsole.util.tables.tablefile import find_tables, with_rows
 from cellconsole.util.text import some
 
 MOST_FILES = 2_000
-_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
 _MOST_LISTS = 50  # Looked into, in one JSON file.
 
 

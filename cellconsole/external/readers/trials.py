@@ -117,6 +117,11 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
         *(_read(table, layout, names.get(source.path, ""), flags) for source, table, layout in tables),
         strict=True,
     )
+    if mergers := _mergers([source for source, *_ in tables], parts, flags):
+        rest = _read_all([source for source in sources if source.path not in mergers], flags, only, unpaired)
+        return replace(
+            rest, passed_over=[*rest.passed_over, *(f"{path} (a sum of files)" for path in mergers)]
+        )
     if flags.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
     trials = fairness.settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
@@ -129,6 +134,28 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
             values = end_to_end([columns[heading] for columns in settings], fold)
             fairness.refuse_uneven(trials, rows, heading, values, flags)
     return fairness.settle_scenarios(trials, rows, flags)
+
+
+def _mergers(sources: Sequence[Source], parts: Sequence[Trials], flags: Columns) -> list[Path]:
+    """The files to leave out. Shards often lie beside the file into which they were merged."""
+    folders: dict[Path, dict[Path, tuple[float, float]]] = {}
+    for source, part in zip(sources, parts, strict=True):
+        if source.path != source.given and not flags.keep_sums:
+            counts = part.repeats[part.score == 1].sum(), part.repeats.sum()
+            folders.setdefault(source.given, {})[source.path] = counts
+    found = []
+    for files in folders.values():
+        half = tuple(np.sum(list(files.values()), axis=0) / 2)
+        found += [path for path, counts in files.items() if counts == half and len(files) > 2]
+    if found and not flags.drop_sums:
+        raise Question(
+            f"{found[0]} has the same counts as the other files of its folder together.",
+            [
+                Reading("Every file has trials of its own.", {"keep_sums": True}),
+                Reading("A file that equals the others together is left out.", {"drop_sums": True}),
+            ],
+        )
+    return found
 
 
 def _joined(parts: Sequence[Trials]) -> Trials:
@@ -153,18 +180,20 @@ def _tables(
     sources: list[Source], flags: Columns, passed_over: list[str]
 ) -> Iterator[tuple[Source, Table, Layout]]:
     """The limit on all of them together is checked before any is read through."""
-    room, firsts = 0, dict[Path, Table]()
+    room, firsts = 0, dict[Path, tuple[Path, object]]()
     for source in sources:
         table = results_table(source.content, flags) if isinstance(source.content, Path) else source.content
         if source.path != source.given and not has_results(table, flags):
-            passed_over.append(str(table.path))
+            passed_over.append(f"{table.path} (no results)")
             continue
-        if set((first := firsts.setdefault(source.given, table)).header) != set(table.header):
+        layout = find_layout(table, flags)
+        read_as = layout.shape, {table.header[at] for at in layout.used}
+        first, first_as = firsts.setdefault(source.given, (table.path, read_as))
+        if read_as != first_as:
             raise InputError(
-                f"{first.path} and {table.path} have different columns, so one may sum up the other. "
+                f"{first} and {table.path} have different columns, so one may sum up the other. "
                 "Name the files to read, with --path-part 2 if their folder is the policy."
             )
-        layout = find_layout(table, flags)
         most, found = (MAX_TRIALS - room) // max(table.size, 1), len(layout.names)
         if table.sparse and layout.shape == "wide" and 0 < most < found:
             note = f"There was room for only the first {most:,} of {found:,} policies."

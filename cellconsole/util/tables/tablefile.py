@@ -1,4 +1,4 @@
-"""A table from CSV, TSV, Markdown, xlsx, JSON or JSON Lines, as people and spreadsheets save them.
+"""A table from CSV, TSV, Markdown, xlsx, Parquet, JSON or JSON Lines, as people and spreadsheets save them.
 
     table = read_table(path)
     at = table.find("success", "outcome")
@@ -21,6 +21,7 @@ from cellconsole.util.errors import InputError
 from cellconsole.util.tables import delimited, grid, markdown
 from cellconsole.util.tables.grid import Row, too_large
 from cellconsole.util.tables.header import below_header
+from cellconsole.util.tables.parquet import parquet_table
 from cellconsole.util.tables.records import document_tables, lines_table
 from cellconsole.util.tables.table import Table
 from cellconsole.util.tables.workbook import workbook_sheets
@@ -63,6 +64,8 @@ def find_tables(
     if content.startswith(b"PK\3\4"):
         sheets = workbook_sheets(path, sheet, most_rows)
         tables: Tables = {name: partial(_from_sheet, path, name, *found) for name, found in sheets.items()}
+    elif content.startswith(b"PAR1") and b"\0" in content:
+        tables = {"": partial(parquet_table, path, content)}
     else:
         tables = _from_text(path, decode(path, content, encoding).encode(errors="replace"))
     if not tables:
