@@ -11,7 +11,7 @@ from cellconsole.results.cell_record import CellRecord
 from cellconsole.session.events import FleetAct
 from cellconsole.session.status import CellState
 from cellconsole.session.versions import Version, first_version, next_version, versioned
-from cellconsole.spec.plan import PROTOCOL_FILE, Plan, plan_from
+from cellconsole.spec.plan import PROTOCOL_FILE, VERSIONED_FILES, Plan, plan_from
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.spec.yamlfile import Source
 from cellconsole.study.outcomes import Block
@@ -34,9 +34,10 @@ class Charter:
 
     def plan(self, version: int) -> Plan:
         def read(name: str, _: Path | None = None) -> Source:
+            name = versioned(name, version) if name in VERSIONED_FILES else name
             return Source(Path(name), self.file(name))
 
-        return plan_from(read(versioned(PROTOCOL_FILE, version)), read).as_read_by(self.software)
+        return plan_from(read(PROTOCOL_FILE), read).as_read_by(self.software)
 
     def attachments(self, version: int) -> dict[str, bytes]:
         """The files beside that version's protocol and rubrics, by their plain names."""

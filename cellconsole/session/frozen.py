@@ -15,7 +15,14 @@ from pathlib import Path, PurePosixPath
 from cellconsole.session.folder import Folder
 from cellconsole.session.state import State
 from cellconsole.session.versions import versioned
-from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, Plan, plan_from, without_passwords
+from cellconsole.spec.plan import (
+    PROTOCOL_FILE,
+    RUBRIC_FILE,
+    VERSIONED_FILES,
+    Plan,
+    plan_from,
+    without_passwords,
+)
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.redacted import has_fingerprint, lacks_arguments, shared_policy
 from cellconsole.spec.wiring import CELL_FILE
@@ -121,17 +128,18 @@ def frozen_plan(folder: Folder, state: State, version: int = 0, earlier: Sequenc
     copies = redacted_copies(folder, state)
 
     def read(name: str, _: Path | None = None) -> Source:
+        name = versioned(name, version) if name in VERSIONED_FILES else name
         if name in copies:
             return Source.read(folder.frozen / redacted_name(name))
         if not ((path := folder.frozen / name).is_file() and file_hash(path) == state.frozen.get(name)):
             raise CheckError(f"{path} is not the file that was frozen. Restore it from a copy.")
         return Source.read(path)
 
-    name = versioned(PROTOCOL_FILE, version)
-    stored = plan_from(read(name), read)
+    stored = plan_from(read(PROTOCOL_FILE), read)
+    as_written = folder.sealed / versioned(PROTOCOL_FILE, version)
     sealed: Sequence[Policy] = ()
     with suppress(InputError):  # There is none, or it is not for this account.
-        sealed = plan_from(Source.read(folder.sealed / name), read).protocol.policies
+        sealed = plan_from(Source.read(as_written), read).protocol.policies
     return with_passwords(without_passwords(stored), [*sealed, *stored.protocol.policies, *earlier])
 
 

@@ -28,10 +28,10 @@ from cellconsole.session.signs import Inventory, ahead_of_log
 from cellconsole.session.state import State
 from cellconsole.session.versions import Version, first_version, latest, next_version, versioned
 from cellconsole.session.weights import WEIGHTS_FILE, Weights, parse_weights
-from cellconsole.spec.plan import PROTOCOL_FILE, Plan, without_passwords
+from cellconsole.spec.plan import PROTOCOL_FILE, VERSIONED_FILES, Plan, without_passwords
 from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.redacted import shared_policy
-from cellconsole.spec.yamlfile import Source, load
+from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import write_durably
 from cellconsole.util.outputs import refuse_inside_record
@@ -116,7 +116,7 @@ class Session:
         with self.log.locked(), _writing(self.folder):
             version = len(self.versions)
             shared = _shared_files(plan, in_fleet=self.state.fleet is not None)
-            files = {PROTOCOL_FILE: shared[PROTOCOL_FILE]} | attachments
+            files = {name: shared[name] for name in VERSIONED_FILES if name in shared} | attachments
             with ahead_of_log(self.folder, f"amendment-{version}"):
                 (self.folder.sealed / versioned(PROTOCOL_FILE, version)).unlink(missing_ok=True)
                 keep_passwords(self.folder, plan, version)
@@ -164,15 +164,16 @@ class Session:
     def require_plan(self, plan: Plan) -> None:
         """A session goes on only under the plan that is in force. Its passwords may be new."""
         public, version = without_passwords(plan), self.versions[-1]
-        same = public.protocol == load(
-            Source(Path(PROTOCOL_FILE), version.written.files[PROTOCOL_FILE]), Protocol
-        )
+        frozen = Source(Path(PROTOCOL_FILE), version.written.files[PROTOCOL_FILE])
+        same = public.protocol == version.written.with_protocol_file(frozen).protocol
         if not same or (public.rubric, public.task_rubrics) != (
             version.written.rubric,
             version.written.task_rubrics,
         ):
+            only_sheet = public.files[PROTOCOL_FILE] == frozen.content
+            differing = "rubric" if same else "sheet of start states" if only_sheet else "protocol"
             raise InputError(
-                f"The {'rubric' if same else 'protocol'} differs from the one frozen in "
+                f"The {differing} differs from the one frozen in "
                 f"{self.folder.frozen}. "
                 f"Resume with `cellconsole run --session {self.folder.quoted}`, or change the study with "
                 f"`cellconsole amend {self.folder.quoted} PROTOCOL --by NAME --reason TEXT`."

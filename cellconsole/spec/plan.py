@@ -1,12 +1,13 @@
-"""A protocol together with the rubrics that it names."""
+"""A protocol together with the rubrics and the sheets of start states that it names."""
 
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cellconsole.spec.layouts import LAYOUTS_FILE, frozen_layouts, with_layouts
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
-from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.protocol import Protocol, UnreadSheet
 from cellconsole.spec.redacted import redacted, without_arguments
 from cellconsole.spec.rubric import Rubric, read_rubric
 from cellconsole.spec.typed import plain
@@ -16,6 +17,7 @@ from cellconsole.util.passwords import redacting_errors
 
 PROTOCOL_FILE = "protocol.yaml"
 RUBRIC_FILE = "rubric.md"
+VERSIONED_FILES = (PROTOCOL_FILE, LAYOUTS_FILE)  # Each amendment freezes these anew.
 _FORGOT_TYPING = ("0.1.0", "0.2.0")
 
 
@@ -28,6 +30,14 @@ class Plan:
     files: dict[str, bytes]  # The bytes that were read, by their names under `frozen/`.
     task_rubrics: dict[str, Rubric] = field(default_factory=dict)
     folder: Path = field(default=Path(), compare=False)  # Where the protocol lay.
+
+    @property
+    def versioned_files(self) -> dict[str, bytes]:
+        return {name: content for name, content in self.files.items() if name in VERSIONED_FILES}
+
+    def with_protocol_file(self, source: Source) -> "Plan":
+        """The plan that this file gives, with the rubrics and start states that were read for this one."""
+        return plan_from(source, lambda name, _: Source(Path(name), self.files[name]))
 
     def as_read_by(self, software: str) -> "Plan":
         """The first releases read a condition of 0.50 as 0.5. Their studies keep those labels."""
@@ -54,7 +64,7 @@ def load_plan(path: Path) -> Plan:
     refuse_folder(path, "protocol")
     source = Source.read(path)
     source.refuse_no_break_space()  # With one, `- start_state: perturbed` would be a valid name.
-    return plan_from(source, lambda name, written: Source.read(written))
+    return plan_from(source, lambda name, written: Source.read(written), read_sheets=True)
 
 
 def without_passwords(plan: Plan) -> Plan:
@@ -68,16 +78,24 @@ def without_passwords(plan: Plan) -> Plan:
 
 
 @redacting_errors()
-def plan_from(source: Source, rubric_at: Callable[[str, Path], Source]) -> Plan:
-    """`rubric_at` is given a rubric's name under `frozen/`, and the path that the protocol names."""
+def plan_from(source: Source, file_at: Callable[[str, Path], Source], *, read_sheets: bool = False) -> Plan:
+    """`file_at` is given a file's name under `frozen/`, and the path that the protocol names.
+
+    With `read_sheets`, start states come from the spreadsheets, and otherwise from their frozen rows.
+    """
     document = Document.parse(source)
     refuse_other_kind(document, "protocol")
     protocol = document.validate(Protocol)
     files = {PROTOCOL_FILE: source.content}
+    if any(isinstance(task.start_states, UnreadSheet) for task in protocol.tasks):
+        files[LAYOUTS_FILE] = (
+            frozen_layouts(document, protocol) if read_sheets else file_at(LAYOUTS_FILE, source.path).content
+        )
+        protocol = with_layouts(document, protocol, files[LAYOUTS_FILE])
 
     def read(name: str, written: str, *key: str | int) -> Rubric:
         try:
-            rubric_source = rubric_at(name, source.path.parent / written)
+            rubric_source = file_at(name, source.path.parent / written)
         except InputError as error:
             raise document.error(f"{error} It is relative to the protocol.", *key, "rubric") from error
         files[name] = rubric_source.content
@@ -91,7 +109,7 @@ def plan_from(source: Source, rubric_at: Callable[[str, Path], Source]) -> Plan:
         if task.rubric is not None
     }
     plan = Plan(protocol, rubric, files, own, source.path.parent)
-    if protocol.endpoint == "milestones" and not all(
+    if protocol.endpoint == "milestones" and not any(
         plan.rubric_of(t.name).asks.milestones for t in protocol.tasks
     ):
         raise document.error("needs a rubric whose front matter lists milestones. Add one.", "endpoint")

@@ -52,11 +52,27 @@ def _start_state(written: Any) -> Values:
     }
 
 
+class UnreadSheet(tuple[Values, ...]):
+    """Stands for a spreadsheet's start states, until `spec.plan` has put its rows in this place."""
+
+    path: str
+
+    @classmethod
+    def at(cls, path: str) -> Self:
+        sheet = cls([{"name": path}])
+        sheet.path = path
+        return sheet
+
+
 def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
+    if isinstance(written, str) and written.lower().endswith((".csv", ".tsv", ".xlsx")):
+        return UnreadSheet.at(written)
     if isinstance(written, list):
         return tuple(map(_start_state, written))
     if not isinstance(written, dict):
-        raise ValueError("expected a list of start states, or ranges such as {x_mm: [-40, 40]}.")
+        raise ValueError(
+            "expected a list of start states, a .csv or .xlsx file, or ranges such as {x_mm: [-40, 40]}."
+        )
     for key, ends in written.items():
         numbers = isinstance(ends, list) and all(type(plain(end)) in (int, float) for end in ends)
         if not (numbers and len(ends) == 2 and -1e300 < ends[0] < ends[1] < 1e300):
@@ -97,8 +113,8 @@ class Policy(Named):
         return [str(each) for each in (self.name, self.slot, self.url, self.checkpoint) if each]
 
 
-def _photo_key(name: object) -> str:
-    """Under `photos`, YAML reads 007 as the number 7."""
+def state_key(name: object) -> str:
+    """What is equal in two spellings of a start state's name. Under `photos`, YAML reads 007 as 7."""
     return text.lstrip("0") if (text := str(name)).isdecimal() else text
 
 
@@ -109,26 +125,40 @@ class Task(Named):
     min_seconds: Annotated[float, Field(ge=0, le=86_400)] | None = None
     max_seconds: Annotated[float, Field(gt=0, le=86_400)] | None = None  # A slower success is a failure.
     start_states: Annotated[tuple[Values, ...] | Ranges, PlainValidator(_start_states)] = ()
+    order: Literal["shuffled", "listed"] = "shuffled"  # Of each pass through listed start states.
+    props: Annotated[tuple[Name, ...], Field(max_length=30)] = ()  # What the operator fetches for it.
     threshold: Proportion | None = None  # In place of the pass rule's.
     rubric: str | None = None  # In place of the one under `scoring`.
     photo: str | None = None  # How the scene should look.
     photos: dict[str | int, str] = Field(default_factory=dict)  # By a start state's name or number.
     deferred: bool = False  # Its blocks wait until an amendment takes it up again.
 
+    @property
+    def listed_states(self) -> tuple[Values, ...]:
+        """Its start states, unless they are ranges."""
+        return () if isinstance(self.start_states, dict) else self.start_states
+
     def photo_of(self, scene: int, start_state: Values) -> str | None:
-        keys = (_photo_key(start_state.get("name")), str(scene))
-        return next((path for key, path in self.photos.items() if _photo_key(key) in keys), self.photo)
+        """A key under `photos` is a start state's name if any has that name, and otherwise its number."""
+        photos = {state_key(key): path for key, path in self.photos.items()}
+        names = {state_key(state.get("name")) for state in self.listed_states}
+        numbered = None if str(scene) in names else photos.get(str(scene))
+        return photos.get(state_key(start_state.get("name"))) or numbered or self.photo
+
+    def require_known_photos(self) -> None:
+        states = enumerate(self.listed_states, 1)
+        known = {state_key(key) for at, state in states for key in (at, state.get("name", at))}
+        for key in (str(key) for key in self.photos if state_key(key) not in known):
+            raise KeyProblem("no listed start state has this name or number.", "photos", key)
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if (self.min_seconds or 0) >= min(self.time_limit, self.max_seconds or self.time_limit):
             raise KeyProblem("no success could be that slow. Lower it.", "min_seconds")
-        states = () if isinstance(self.start_states, dict) else self.start_states
-        known = {
-            _photo_key(each) for at, state in enumerate(states, 1) for each in (at, state.get("name", at))
-        }
-        for key in (str(key) for key in self.photos if _photo_key(key) not in known):
-            raise KeyProblem("no listed start state has this name or number.", "photos", key)
+        if self.order == "listed" and not self.listed_states:
+            raise KeyProblem("applies only to a list or a sheet of start_states. Remove it.", "order")
+        if not isinstance(self.start_states, UnreadSheet):
+            self.require_known_photos()
         return self
 
 

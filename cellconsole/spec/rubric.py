@@ -11,6 +11,8 @@ from cellconsole.spec.typed import Typed
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError
 
+MAX_MILESTONES = 30
+
 Severity = Literal["minor", "major", "critical"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
@@ -22,10 +24,10 @@ class FailureMode(Named):
 
 
 class Questions(Model):
-    """Each list is short enough for one digit key per entry."""
+    """What a rubric asks of a trial. Failure modes and questions are few enough for one digit key each."""
 
     version: str | StrictInt | None = None
-    milestones: Annotated[tuple[Name, ...], Field(max_length=9)] = ()
+    milestones: Annotated[tuple[Name, ...], Field(max_length=MAX_MILESTONES)] = ()
     failure_modes: Annotated[tuple[FailureMode, ...], Field(max_length=9)] = ()
     questions: Annotated[tuple[Name, ...], Field(max_length=9)] = ()
 

@@ -34,7 +34,7 @@ EFFECTS: dict[ChangeKind, str] = {
     "refused": "That needs a new study.",
 }
 _WORDING = {"name", "planning", "artifacts", "customer", "site", "cell_serial", "contract_clause", "warm_up"}
-_TASK_WORDING = {"instruction", "photo", "photos"}
+_TASK_WORDING = {"instruction", "photo", "photos", "props"}
 _REACH = {"slot", "command", "env", "folder", "url", "api_key", "weights"}
 
 

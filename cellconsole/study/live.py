@@ -1,6 +1,7 @@
 """A session's study, kept in step with its log."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import islice, pairwise
 from statistics import median_high
 
@@ -41,7 +42,13 @@ class LiveStudy:
         return self._study
 
     def block_of(self, run: Run) -> Block:
-        return open_block(run, self.session.allocation, self.session.plan.rubric_in(run.opened.scenario).asks)
+        asks = self.session.plan.rubric_in(run.opened.scenario).asks
+        block = open_block(run, self.session.allocation, asks)
+        if asks.milestones or self.session.protocol.endpoint != "milestones":
+            return block
+        # A task that lists no milestones is pass or fail: all of the way, or none of it.
+        trials = {at: replace(trial, progress=float(trial.success)) for at, trial in block.trials.items()}
+        return replace(block, trials=trials)
 
     @property
     def halted_by(self) -> str | None:

@@ -52,7 +52,9 @@ Task:
   time_limit: Seconds after which the episode is stopped.
   min_seconds: Unattended, a success that the cell signals sooner than this waits for a person. Left out, it is 1 second; 0 trusts every signal.
   max_seconds: A success that takes longer is a failure.
-  start_states: "A list that is gone through in turn, or ranges such as `{x_mm: [-40, 40]}`."
+  start_states: "A list, a `.csv` or `.xlsx` file with a row for each, or ranges such as `{x_mm: [-40, 40]}`."
+  order: "How a list of start states is gone through: in shuffled passes, or as `listed`, where the rule looks only at the end of a pass."
+  props: What the task needs at hand, up to 30. The changeover shows them.
   threshold: This task's own bar, in place of the pass rule's.
   rubric: This task's own rubric.
   photo: A picture of how the scene should look, for the operator's card.

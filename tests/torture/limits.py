@@ -151,7 +151,8 @@ def large_protocols(home):
     yield "1 MB, and 10 void reasons", plan(f"void_reasons: {list('abcdefghij')}"), "at most 9"
     for key in ("milestones", "failure_modes", "questions"):
         rubric = f"---\n{key}: [{'a,' * (MAX_VALUES - 9)}]\n---\n{'x' * 900_000}"
-        yield f"a rubric's {key}", ["plan", write_protocol(home / key, rubric)], "at most 9"
+        most = 30 if key == "milestones" else 9
+        yield f"a rubric's {key}", ["plan", write_protocol(home / key, rubric)], f"at most {most}"
 
 
 def wiring(home):

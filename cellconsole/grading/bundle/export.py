@@ -17,7 +17,7 @@ from cellconsole.grading.prescore.stored import disputed, read_prescores
 from cellconsole.session.events import BundleExported, GradingStage, StoredClip
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
-from cellconsole.spec.plan import PROTOCOL_FILE, rubric_file
+from cellconsole.spec.plan import VERSIONED_FILES, rubric_file
 from cellconsole.study.grading import replaces_scores
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import file_hash
@@ -150,7 +150,7 @@ def _index(session: Session, items: list[Item]) -> BundleIndex:
 
 
 def _rubrics(session: Session) -> dict[str, bytes]:
-    return {name: content for name, content in session.plan.files.items() if name != PROTOCOL_FILE}
+    return {name: content for name, content in session.plan.files.items() if name not in VERSIONED_FILES}
 
 
 def _write_papers(session: Session, draft: Draft, index: BundleIndex) -> None:
