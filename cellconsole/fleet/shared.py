@@ -50,7 +50,7 @@ class Charter:
 
     @cached_property
     def versions(self) -> list[Version]:
-        found = [first_version(self.plan(0))]
+        found = [first_version(self.plan(0), self.rule_version, self.id)]
         for act in self.done("amend"):
             found.append(next_version(found[-1], self.plan(len(found)), act.blocks))
         return found

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import Doubt
 from cellconsole.study.shapes import Finding, Grading, Rate, Results
 from cellconsole.util.document import Part, Section
@@ -71,6 +72,7 @@ class StudyResults(Results):
     gate: list[Judgement] = field(default_factory=list)  # One for each candidate.
     acceptances: list[AcceptedDoubts] = field(default_factory=list)
     earlier_tries: list[EarlierTry] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)  # Of each task's listed start states.
     load_times_showed: bool = False
     cells: list[CellFigures] = field(default_factory=list)
     disagreements: list[Disagreement] = field(default_factory=list)

@@ -17,6 +17,7 @@ from cellconsole.results.gate import judge
 from cellconsole.results.record import CellPart, StudyRecord, session_record
 from cellconsole.results.verdict import verdict
 from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.study.coverage import coverage
 from cellconsole.study.grading import combined_grading
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.shapes import PolicyResult
@@ -77,6 +78,7 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
         grading=combined_grading([cell.record.grading for cell in cells if cell.record.grading]),
         deviations=of_cells.all_deviations(record, cells),
         earlier_tries=record.earlier_tries,
+        coverage=coverage(study.schedule, study.counted),
         cells=[of_cells.cell_figures(cell, study) for cell in cells],
         disagreements=list(of_cells.disagreements(cells, study)),
         head=seen.head,

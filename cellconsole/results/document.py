@@ -7,6 +7,7 @@ from cellconsole.results.exploratory_sections import by_scenario_sections, explo
 from cellconsole.results.gate_document import gate_sections
 from cellconsole.results.grading_text import grading_section
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
+from cellconsole.study.coverage import coverage_section
 from cellconsole.study.shapes import AmendmentRecord, Deviation, Results
 from cellconsole.study.wording.figures import counted_rate
 from cellconsole.util.document import Document, Group, Paragraph, Part, Section, Table, paragraphs, sections
@@ -40,6 +41,7 @@ def figure_sections(results: StudyResults) -> list[Section]:
     return sections(
         policies_section(results),
         *results.sections,
+        coverage_section(results.coverage),
         *by_scenario_sections(results),
         *policy_detail_sections(results),
         grading_section(results.grading),

@@ -10,6 +10,7 @@ from cellconsole.results.answer import AcceptedDoubts, StudyResults
 from cellconsole.results.deviation_doubts import deviation_doubts
 from cellconsole.results.record import CellPart, StudyRecord
 from cellconsole.spec.redacted import same_policies
+from cellconsole.study.coverage import coverage_doubts
 from cellconsole.study.doubts import Doubt, Effect, doubt, effect
 from cellconsole.study.risks import grave_harms
 from cellconsole.study.shapes import BEYOND_CHANCE, Results
@@ -33,6 +34,7 @@ def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[Ce
         *_amendments(results, record, cells),
         *deviation_doubts(results.deviations),
         *_disagreeing_cells(results),
+        *(coverage_doubts(results.coverage) if record.running.decision != "continue" else ()),
         *_cautions(results),
     ]
     return sorted(found, key=lambda found: get_args(Effect).index(effect(found.kind)))

@@ -46,7 +46,8 @@ def answered(study: Study, plan: Plan) -> Results:
 
 def _with_dropped_tasks(results: Results, study: Study, plan: Plan) -> Results:
     """As the rules stood on every pair, with no task dropped."""
-    whole = study.again(study.blocks, Schedule(study.protocol, [study.schedule.planned_depth]))
+    schedule = Schedule(study.protocol, [study.schedule.planned_depth], shuffle=study.schedule.shuffle)
+    whole = study.again(study.blocks, schedule)
     kept = answered(whole, plan)
     findings = [str(sentence) for question in whole.questions for sentence in question.verdict(kept)]
     doubts = [*results.qualifications, *_overturned(study, results, whole, kept)]

@@ -1,10 +1,13 @@
 """The public part of the plan: scenarios, rounds and start states. No secret enters it."""
 
+import hashlib
 import math
 import zlib
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from itertools import count
 
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.protocol import START_AXIS, Protocol, Ranges, Task, Values
@@ -29,20 +32,57 @@ class Schedule:
 
     Tasks change before conditions do, and every other round runs backwards. That keeps changeovers of
     lighting and parts few, and evens out a steady drift between the scenarios.
+
+    Listed start states are gone through in passes, each state once before any comes again. Each pass is
+    shuffled, so any stop has seen a random sample. Where a task keeps its listed order, only the end of a
+    pass is a fair sample, and the rules look only there.
     """
 
     def __init__(
-        self, protocol: Protocol, budgets: Sequence[int] = (), dropped: Collection[str] = ()
+        self,
+        protocol: Protocol,
+        budgets: Sequence[int] = (),
+        dropped: Collection[str] = (),
+        shuffle: str | None = "",
     ) -> None:
-        """`budgets` are the earlier ones, in trials per scenario. `dropped` tasks keep their numbers."""
+        """`budgets` are the earlier ones, in trials per scenario. `dropped` tasks keep their numbers.
+
+        `shuffle` is the study's public seed for its passes. None keeps every list in its order.
+        """
+        self.shuffle = shuffle
         self.scenarios = [Scenario(task, each) for each in protocol.conditions for task in protocol.tasks]
         self.kept = [at for at, each in enumerate(self.scenarios) if each.task.name not in dropped]
         self.depth = protocol.trials_per_task_per_condition
         self._budgets = sorted({*budgets, self.depth})
         self.planned_depth = self._budgets[0]  # The rules are those of the first budget.
         self.planned_blocks = self.planned_depth * len(self.kept)
-        self.visit = min(protocol.blocks_per_visit, self.planned_depth) if len(self.scenarios) > 1 else 1
+        # The blocks of each scenario after which every list under `order: listed` is at the end of a pass.
+        self.pass_length = self._pass_length(self.kept)
+        # It goes by dropped tasks too, so that no block's number changes.
+        visit = _fitted(
+            protocol.blocks_per_visit, self._pass_length(range(len(self.scenarios))), self.planned_depth
+        )
+        self.visit = visit if len(self.scenarios) > 1 else 1
+        self.look_step = math.lcm(self.visit, self.pass_length)  # In blocks of each scenario.
         self._samples: dict[str, list[Values]] = {}
+
+    def _pass_length(self, scenarios: Sequence[int]) -> int:
+        in_order = (at for at in scenarios if self.scenarios[at].task.order == "listed")
+        return math.lcm(*(len(self.states_in_a_pass(at)) for at in in_order))
+
+    def keeps_listed_order(self, task: Task) -> bool:
+        return task.order == "listed" or self.shuffle is None
+
+    def states_in_a_pass(self, scenario: int) -> range:
+        """The numbers, from 1, of the listed start states that a scenario goes through."""
+        listed = len(self.scenarios[scenario].task.listed_states)
+        variant = plain_key(self.scenarios[scenario].condition.get(START_AXIS, ""))
+        first = 2 if variant == "perturbed" and listed > 1 else 1
+        return range(first, (min(listed, 1) if variant == "nominal" else listed) + 1)
+
+    def index_of(self, scenario: int, number: int) -> int:
+        """The place, from 0, of the block with that number among its scenario's. It undoes `number`."""
+        return bisect_left(range(self.depth), number, key=partial(self.number, scenario))
 
     def number(self, scenario: int, index: int) -> int:
         """The place, from 1, of a scenario's block `index` in the whole plan.
@@ -58,11 +98,12 @@ class Schedule:
 
     def ends_round(self, blocks: int, most_in_one_scenario: int) -> bool:
         balanced = blocks == most_in_one_scenario * len(self.kept)
-        return balanced and (most_in_one_scenario % self.visit == 0 or most_in_one_scenario in self._budgets)
+        due = most_in_one_scenario % self.look_step == 0 or most_in_one_scenario in self._budgets
+        return balanced and due
 
     def round_ends(self, after: int) -> list[int]:
         """The counts of blocks, beyond `after`, at which the stop rule looks."""
-        step, last = self.visit * len(self.kept), self.planned_blocks
+        step, last = self.look_step * len(self.kept), self.planned_blocks
         return [*range((after // step + 1) * step, last, step), last] if after < last else []
 
     def start_state(self, scenario: int, index: int) -> tuple[int, Values]:
@@ -75,11 +116,11 @@ class Schedule:
             if variant == "nominal":
                 return 1, {name: _between(ends, 0.5) for name, ends in states.items()}
             return index + 2, self._sampled(task.name, states)[index]
-        if variant == "nominal":
-            return 1, states[0]
-        first = 1 if variant == "perturbed" and len(states) > 1 else 0
-        chosen = first + index % (len(states) - first)
-        return chosen + 1, states[chosen]
+        order: Sequence[int] = self.states_in_a_pass(scenario)
+        passes, within = divmod(index, len(order))
+        if not self.keeps_listed_order(task):
+            order = _shuffled(order, f"{self.shuffle}/{task.name}/{passes}")
+        return order[within], states[order[within] - 1]
 
     def _sampled(self, task: str, ranges: Ranges) -> list[Values]:
         """Sobol points cover the ranges evenly at any length, so an early stop has seen all of them."""
@@ -96,6 +137,19 @@ class Schedule:
                 for point in points.tolist()
             ]
         return self._samples[task]
+
+
+def _fitted(visit: int, pass_length: int, most: int) -> int:
+    """The shortest visit from that length up whose rounds meet the end of every pass, within the budget."""
+    return next(
+        n for n in count(min(visit, most)) if pass_length % n == 0 or n % pass_length == 0 or n == most
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shuffled(states: range, seed: str) -> tuple[int, ...]:
+    """By a hash, which gives the same order on every PC and in every version of Python."""
+    return tuple(sorted(states, key=lambda state: hashlib.sha256(f"{seed}/{state}".encode()).digest()))
 
 
 def _between(ends: tuple[float, float], share: float) -> float:

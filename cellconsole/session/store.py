@@ -57,7 +57,9 @@ class Session:
         self.started = self.state.started
         if self.started.rule_version > RULE_VERSION:
             raise CheckError(f"{folder.path} uses a stop rule from a later cellconsole. Upgrade it.")
-        self._versions = [first_version(frozen_plan(folder, self.state).as_read_by(self.started.software))]
+        plan = frozen_plan(folder, self.state).as_read_by(self.started.software)
+        seed = self.state.fleet.study_id if self.state.fleet else self.started.commitment
+        self._versions = [first_version(plan, self.started.rule_version, seed)]
         self._require_planned_blocks()
         self.signs = inventory.signs(self.log, self.state)
         if self.signs.found and not as_found:

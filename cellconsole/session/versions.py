@@ -23,9 +23,11 @@ class Version:
     withdrawn: dict[int, int]  # By policy: how many blocks were complete when it was withdrawn.
 
 
-def first_version(plan: Plan) -> Version:
+def first_version(plan: Plan, rule_version: int, seed: str) -> Version:
+    """`seed` is public and is the study's own. Under rule version 1, no list of start states was shuffled."""
+    schedule = Schedule(plan.protocol, shuffle=seed if rule_version > 1 else None)
     budgets = (plan.protocol.trials_per_task_per_condition,)
-    return Version(plan, plan, Schedule(plan.protocol), budgets, frozenset(), {})
+    return Version(plan, plan, schedule, budgets, frozenset(), {})
 
 
 def next_version(before: Version, written: Plan, blocks_done: int) -> Version:
@@ -41,9 +43,8 @@ def next_version(before: Version, written: Plan, blocks_done: int) -> Version:
     dropped = frozenset(each.name for each in old.tasks if each.name not in tasks)
     left = {at: blocks_done for at, each in enumerate(old.policies) if each.name not in policies}
     budgets = (*before.budgets, new.trials_per_task_per_condition)
-    return Version(
-        written, plan, Schedule(protocol, budgets, dropped), budgets, dropped, left | before.withdrawn
-    )
+    schedule = Schedule(protocol, budgets, dropped, before.schedule.shuffle)
+    return Version(written, plan, schedule, budgets, dropped, left | before.withdrawn)
 
 
 def versioned(name: str, version: int) -> str:

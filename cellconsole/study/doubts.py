@@ -28,6 +28,8 @@ DoubtKind = Literal[
     "voids",
     "later_trials_disagree",
     "cells_disagree",
+    "stopped_mid_list",
+    "start_states_left",
     "earlier_tries",
     "not_blind",
     "not_checked",
@@ -67,10 +69,12 @@ def effect(kind: DoubtKind) -> Effect:
             | "voids"
             | "later_trials_disagree"
             | "cells_disagree"
+            | "stopped_mid_list"
         ):
             return "blocks"
         case (
             "earlier_tries"
+            | "start_states_left"
             | "not_blind"
             | "not_checked"
             | "amended"

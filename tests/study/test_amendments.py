@@ -188,7 +188,7 @@ def test_someone_who_amends_whenever_it_suits_stays_within_the_stated_bound():
         keys = {"name": "s", "policies": TWO, "blocks_per_visit": 1, "alpha": 0.1}
         return Plan(Protocol(**keys, tasks=tasks, trials_per_task_per_condition=depth), Rubric(), {})
 
-    first = first_version(planned(["a", "b"], 12))
+    first = first_version(planned(["a", "b"], 12), 2, "seed")
     choices = [
         next_version(first, planned(tasks, depth), 0)
         for tasks in (["a", "b"], ["a"], ["b"])

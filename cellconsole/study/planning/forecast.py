@@ -6,6 +6,7 @@ from statistics import fmean
 
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.redacted import same_policies
+from cellconsole.study.coverage import Coverage, coverage_forecast
 from cellconsole.study.planning.figures import chance, figure_table, floor_time
 from cellconsole.study.planning.grading import GradingPlan, grading_forecast
 from cellconsole.study.planning.outlook import DEFAULT_RATES, Forecast, Outlook, Rates
@@ -48,6 +49,7 @@ class StudyPlan(Jsonable):
     screen: ScreenPlan | None = None
     canary: list[Regression] | None = None
     grading: GradingPlan | None = None
+    coverage: list[Coverage] = field(default_factory=list)  # Of listed start states, by the whole budget.
     by_trials: list[ByTrials] = field(default_factory=list)
     questions: list[Outlook]
     warnings: list[str]
@@ -65,6 +67,7 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
     )
     study, comparisons = Study(protocol), len(protocol.compared_pairs)
     forecasts = [*(question.forecast(minutes) for question in study.questions), grading_forecast(protocol)]
+    forecasts.append(coverage_forecast(study.schedule))
     hours_per_block = protocol.block_size(len(protocol.policies)) * minutes / 60
     outlooks = [found.outlook for found in forecasts if found.outlook]
     worse, better = sorted(declared or DEFAULT_RATES)

@@ -93,7 +93,8 @@ class Pairing(ABC):
         """None where every pair is one."""
         if self._protocol.stopping_rule == "fixed":
             return []
-        return self._schedule.round_ends(self.table.pairs) if len(self._schedule.scenarios) > 1 else None
+        every_pair = len(self._schedule.scenarios) == 1 == self._schedule.look_step
+        return None if every_pair else self._schedule.round_ends(self.table.pairs)
 
     @abstractmethod
     def _take(self, block: Block, look: bool) -> None:

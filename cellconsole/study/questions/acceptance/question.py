@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from cellconsole.session.status import Gauge
-from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.protocol import PassRule, Protocol
 from cellconsole.study.doubts import Doubt, doubt
 from cellconsole.study.outcomes import Block
 from cellconsole.study.planning.outlook import Forecast
@@ -38,13 +38,19 @@ class AcceptanceQuestion(Question):
         super().__init__(counts)
         assert self.protocol.pass_rule
         common = self._common = self.protocol.pass_rule
-        kind = EarlyAcceptanceRule if common.early else AcceptanceRule
         own = [
             common.model_copy(update={"threshold": each.task.threshold or common.threshold})
             for each in self.schedule.scenarios
         ]
-        self.rules = [[kind(rule, self.schedule.depth) for rule in own] for _ in counts.policies]
+        self.rules = [[self._rule(rule, at) for at, rule in enumerate(own)] for _ in counts.policies]
         self._standings: list[list[AcceptanceStanding]] = [["open" for _ in own] for _ in counts.policies]
+
+    def _rule(self, rule: PassRule, scenario: int) -> AcceptanceRule:
+        if not rule.early:
+            return AcceptanceRule(rule, self.schedule.depth)
+        in_order = self.schedule.scenarios[scenario].task.order == "listed"
+        pass_length = len(self.schedule.states_in_a_pass(scenario)) if in_order else 1
+        return EarlyAcceptanceRule(rule, self.schedule.depth, pass_length)
 
     @staticmethod
     def is_asked(protocol: Protocol) -> bool:

@@ -45,11 +45,13 @@ class AcceptanceRule:
 class EarlyAcceptanceRule(AcceptanceRule):
     """The exact sequential test.
 
-    After a void, it goes on until the test that counts voids has decided too.
+    After a void, it goes on until the test that counts voids has decided too. With a `pass_length`, it
+    passes only where a pass through the start states ends: until then, successes are held back from it.
     """
 
-    def __init__(self, rule: PassRule, trials: int) -> None:
+    def __init__(self, rule: PassRule, trials: int, pass_length: int = 1) -> None:
         super().__init__(rule, trials)
+        self._pass_length, self._seen, self._held = pass_length, 0, 0
         design = trials, rule.threshold, rule.confidence, rule.sided
         self._test, self._with_voids_as_failures = (
             SequentialAcceptance(*design),
@@ -58,13 +60,23 @@ class EarlyAcceptanceRule(AcceptanceRule):
         self.needed = trials + 1 - len(self._test.passes_at) if self._test.passes_at else None
 
     def add(self, trial: Trial) -> None:
-        self._test.update(trial.success)
-        for success in (*[False] * trial.voids, trial.success):
+        self._seen, self._held = self._seen + 1, self._held + trial.success
+        outcomes = [] if trial.success else [False]
+        if self._seen % self._pass_length == 0 or self._seen == self.trials:
+            outcomes, self._held = outcomes + [True] * self._held, 0
+        for success in outcomes:
+            self._test.update(success)
+        for success in (*[False] * trial.voids, *outcomes):
             self._with_voids_as_failures.update(success)
-        self.passed_at = self._test.stopped_at
+        if self.passed_at is None and self._test.stopped_at:
+            self.passed_at = self._seen
 
     def away(self, tally: Tally) -> int:
-        return max(self._test.successes_needed or 0, self._with_voids_as_failures.successes_needed or 0)
+        needed = max(self._test.successes_needed or 0, self._with_voids_as_failures.successes_needed or 0)
+        if not needed or self._pass_length == 1:
+            return needed
+        soonest = self._seen + max(needed - self._held, 1)
+        return min(soonest + -soonest % self._pass_length, self.trials) - self._seen
 
     def standing(self, tally: Tally) -> AcceptanceStanding:
         if self._test.decision is AcceptanceDecision.FAIL and tally.trials:

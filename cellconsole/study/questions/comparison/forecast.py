@@ -22,7 +22,9 @@ def comparison_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecas
     warnings = list(comparison_warnings(plan, TRIALS_KEY, protocol.scenario_count))
     one_round = plan.sequential.look_every >= protocol.max_blocks > protocol.scenario_count
     if one_round and protocol.stopping_rule == "sequential":
-        warnings.append("The session is a single round, so it cannot stop early. Lower blocks_per_visit.")
+        in_order = Schedule(protocol).pass_length > 1
+        remedy = "Remove `order: listed`." if in_order else "Lower blocks_per_visit."
+        warnings.append(f"The session is a single round, so it cannot stop early. {remedy}")
     return Forecast(
         outlook=outlook,
         figures={"comparison": plan},
