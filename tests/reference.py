@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 MEANINGS = YAML(typ="safe").load(ROOT / "docs" / "reference" / "meanings.yaml")
 NOTE = "<!-- Written by `make reference`. -->\n"
 # What may be written in place of a whole mapping.
-SHORTHANDS = {"Policy": "string", "Task": "string", "Notify": "array"}
+SHORTHANDS = {"Policy": "string", "Task": "string", "Measurement": "string", "Notify": "array"}
 
 
 def meaning(model, key):

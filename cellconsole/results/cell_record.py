@@ -74,7 +74,7 @@ def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]
     counts: list[Counter[SafetyKind]] = [Counter() for _ in session.protocol.policies]
     others = Counter(session.state.totals.between_episodes)
     for attempt in session.state.attempts.values():
-        if attempt.safety:
+        if attempt.had_safety_event:
             (counts[policy_of(attempt, session.allocation)] if attempt.run else others).update(
                 attempt.interventions
             )

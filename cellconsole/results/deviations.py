@@ -329,6 +329,7 @@ def _of_itself(event: ev.AnyEvent) -> Deviation | None:
             | ev.MotionRequested()
             | ev.ResetEnded()
             | ev.StopRequested()
+            | ev.Measured()
         ):
             return None
         case _:

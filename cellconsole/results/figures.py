@@ -9,7 +9,6 @@ from statistics import median
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.rubric import SEVERITIES
-from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import anytime_mean, median_interval, successes_per_hour, wilson
 from cellconsole.study.outcomes import Trial
 from cellconsole.study.shapes import PolicyResult, Qualification, Results, share
@@ -31,7 +30,7 @@ def answered(study: Study, plan: Plan) -> Results:
     results = Results(
         name=protocol.name,
         decision=study.decision,
-        endpoint=protocol.endpoint,
+        endpoint=protocol.endpoint_name,
         stopping_rule=protocol.stopping_rule,
         alpha=protocol.alpha,
         max_pairs=study.schedule.planned_blocks,
@@ -85,7 +84,7 @@ def _policy(study: Study, plan: Plan, policy: int) -> PolicyResult:
         successes=tally.successes,
         trials=tally.trials,
         wilson=wilson(tally.successes, tally.trials),
-        interventions={kind: tally.interventions[kind] for kind in SAFETY_KINDS},
+        interventions={kind: tally.interventions[kind] for kind in study.protocol.safety_kinds},
         failure_modes=dict(modes.most_common()),
         severities={each: severities[each] for each in SEVERITIES}
         if any(r.failure_modes for r in rubrics)

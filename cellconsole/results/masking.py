@@ -7,7 +7,6 @@ from copy import deepcopy
 
 from cellconsole.session.events import Verdict
 from cellconsole.session.status import FORMAT, Panel, PanelRow, Standing
-from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.stats import wilson
 from cellconsole.study.live import CLOSED
 from cellconsole.study.overview import Overview, RunningStudy
@@ -57,7 +56,8 @@ class Mask:
                 "wilson": wilson(totals.successes, totals.trials),
             },
             safety={
-                kind: totals.interventions[kind] + totals.between_episodes[kind] for kind in SAFETY_KINDS
+                kind: totals.interventions[kind] + totals.between_episodes[kind]
+                for kind in protocol.safety_kinds
             },
             safety_sampled=seen.sampled,
             results=panel,
@@ -97,7 +97,7 @@ class Mask:
         if self._shown is None or self._shown[0] != moment:
             panel = Panel(
                 display=protocol.display,
-                endpoint=protocol.endpoint,
+                endpoint=protocol.endpoint_name,
                 stopping_rule=protocol.stopping_rule,
                 concordant=seen.totals.concordant,
                 discordant=seen.totals.discordant,

@@ -33,6 +33,7 @@ class CellMonitor:
         self._unlogged: list[ev.Event] = []
         self._troubles: set[str] = set()
         self._moved: set[str] = set()
+        self._past_limits = len(session.state.past_limits)  # How many the operator has been told of.
         # Counting goes on from where the last console left off, so that nothing between the two is missed.
         self._counters: Mapping[SafetyKind, int] | None = copy(session.state.counters)
         self._epoch = session.state.epoch
@@ -71,6 +72,9 @@ class CellMonitor:
         for name in sorted(moved - self._moved):
             self.raise_alert(f"The camera {name} has moved or been swapped.", ev.CameraMoved(camera=name))
         self._moved = moved
+        for ticket, name in self._session.state.past_limits[self._past_limits :]:
+            self.show(f"{name} was past its limit in {ticket}.")
+            self._past_limits, self.disturbances = self._past_limits + 1, self.disturbances + 1
 
     def count(self, ticket: str | None, seconds: float | None) -> None:
         """Note what the controller has counted since the last call."""

@@ -1,7 +1,10 @@
 """Which scores an attempt may be given."""
 
+from dataclasses import replace
+
 from cellconsole.runner.commands import Refused
 from cellconsole.session.events import INTERRUPTED, NOT_STARTED, Score
+from cellconsole.session.measured import declared_values, operator_values, past_limits
 from cellconsole.session.records import Attempt
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import Outcome
@@ -31,7 +34,17 @@ def _may_not_have_moved(attempt: Attempt) -> bool:
 
 
 def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
-    """The score as it will be logged. Raises Refused if the frozen plan does not allow it."""
+    """The score as it will be logged. Raises Refused if the frozen plan does not allow it.
+
+    One that gives no measurements keeps those that the attempt has.
+    """
+    asked = [measurement for measurement in plan.protocol.measurements if measurement.ask]
+    values = declared_values(asked, operator_values(attempt) if score.measured is None else score.measured)
+    judged = _judged(score, attempt, plan)
+    return replace(judged, measured=values or None, past_limit=past_limits(asked, values) or None)
+
+
+def _judged(score: Score, attempt: Attempt, plan: Plan) -> Score:
     allowed, rubric = allowed_outcomes(attempt, plan), plan.rubric_in(attempt.scenario).asks
     outcome = score.outcome
     if outcome in ("failure", "timeout"):

@@ -16,6 +16,7 @@ BlockQuestion = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
 ActKind = Literal["amend", "close", "unblind", "accept"]
+MeasuredSource = Literal["episode", "trace"]
 GradingStage = Literal["first", "second", "rescore", "adjudication", "check"]
 
 # The void reasons that the console gives by itself.
@@ -38,6 +39,8 @@ class Score:
     milestones: int | None = None  # How many were reached. A success reached them all.
     failure_mode: str | None = None
     note: str | None = None
+    measured: dict[str, float] | None = None  # The measurements that the operator is asked for.
+    past_limit: tuple[str, ...] | None = None  # The names of those that are past their limits.
 
 
 @_record
@@ -251,6 +254,17 @@ class SafetyLogged(Event):
 
 
 @_record
+class Measured(Event):
+    """An attempt's values from one source were sealed. See `measured.py`."""
+
+    type: Literal["measured"] = "measured"
+    ticket: str
+    source: MeasuredSource
+    sha256: str | None = None  # Of their file. None if it could not be written, so that they are missing.
+    past_limit: tuple[str, ...] = ()  # Each is a safety event of the attempt.
+
+
+@_record
 class Scored(Event):
     type: Literal["scored"] = "scored"
     ticket: str
@@ -427,6 +441,7 @@ AnyEvent = Annotated[
     | BlockPutOff
     | ClipsStored
     | SafetyLogged
+    | Measured
     | Scored
     | Corrected
     | Answered

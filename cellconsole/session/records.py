@@ -16,6 +16,8 @@ from cellconsole.session.events import (
     Grade,
     Graded,
     GradingStage,
+    Measured,
+    MeasuredSource,
     Recovered,
     SafetyLogged,
     Score,
@@ -53,6 +55,7 @@ class Attempt:
     episode: EpisodeEnded | None = None
     footage: ClipsStored | None = None
     safety: tuple[SafetyLogged, ...] = ()
+    measured: dict[MeasuredSource, Measured] = field(default_factory=dict)
     score: Score | None = None
     corrected: bool = False
     grades: dict[GradingStage, Marking] = field(default_factory=dict)
@@ -129,9 +132,25 @@ class Attempt:
         return +counts
 
     @property
+    def past_limit(self) -> tuple[str, ...]:
+        """The names of its measurements that were past their limits."""
+        typed = (self.score and self.score.past_limit) or ()
+        if not self.measured:
+            return typed
+        sealed = (name for event in self.measured.values() for name in event.past_limit)
+        return tuple(dict.fromkeys((*sealed, *typed)))
+
+    @property
+    def had_safety_event(self) -> bool:
+        return bool(self.safety or self.past_limit)
+
+    @property
     def interventions(self) -> Counter[SafetyKind]:
-        """Per kind, the larger of the two sources' counts: a stop that both report happened once."""
-        return self.logged_by("controller") | self.logged_by("operator") if self.safety else Counter()
+        """Its safety events by kind. Of two sources' counts the larger stands: both saw the same stop."""
+        counts = self.logged_by("controller") | self.logged_by("operator") if self.safety else Counter()
+        if past := self.past_limit:
+            counts["measurement_limit"] = len(past)
+        return counts
 
 
 @dataclass(slots=True, eq=False)
@@ -226,6 +245,6 @@ class Totals:
     def add_attempt(self, attempt: Attempt, sign: int) -> None:
         if attempt.void and attempt.moved and attempt.run:
             self.voids += sign
-        if attempt.safety:
+        if attempt.had_safety_event:
             for kind, count in attempt.interventions.items():
                 self.interventions[kind] += sign * count

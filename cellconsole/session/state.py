@@ -66,6 +66,9 @@ class State:
     epoch: int = 0
     corrections: list[Correction] = field(default_factory=list)
     keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
+    past_limits: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # Each ticket and measurement, as logged.
     unblindings: list[Unblinding] = field(default_factory=list)
     acceptances: list[ev.DoubtsAccepted] = field(default_factory=list)
     scorings: list[int] = field(
@@ -235,6 +238,11 @@ class State:
         with self._changing(attempt.run, attempt):
             attempt.safety += (event,)
 
+    def _measured(self, event: ev.Measured) -> None:
+        attempt = self.attempts[event.ticket]
+        with self._changing(attempt.run, attempt):
+            attempt.measured[event.source] = event
+
     def _scored(self, event: ev.Scored) -> None:
         attempt = self.attempts[event.ticket]
         if attempt.started_at:
@@ -343,9 +351,14 @@ class State:
         """Keep the totals and the lists of blocks true across a change to a run or one of its attempts."""
         live = self.runs[run.opened.block] if run else None
         was_complete = live is not None and live.opened.block not in self.unfinished
+        was_past = attempt.past_limit if attempt else ()
         self._count(live, attempt, -1)
         yield
         self._count(live, attempt, +1)
+        if attempt:
+            self.past_limits += [
+                (attempt.ticket, name) for name in attempt.past_limit if name not in was_past
+            ]
         if live is None:
             return
         if was_complete:
@@ -381,6 +394,7 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.EpisodeEnded: State._episode_ended,
     ev.ClipsStored: State._clips_stored,
     ev.SafetyLogged: State._safety_logged,
+    ev.Measured: State._measured,
     ev.Scored: State._scored,
     ev.Corrected: State._corrected,
     ev.Answered: State._answered,

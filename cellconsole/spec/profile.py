@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, nearest, plain_key
-from cellconsole.spec.terms import SafetyKind
+from cellconsole.spec.terms import ReportedKind
 from cellconsole.spec.yamlfile import Document, Source
 
 ModbusTable = Literal["coil", "discrete", "input", "holding"]
@@ -124,10 +124,10 @@ class ControllerProfile(Described):
     word_order: Literal["high_first", "low_first"]
     identify: Annotated[Signature | Literal["handshake"] | None, PlainValidator(_signature)]
     base: Address | None = None
-    intervention_kind: SafetyKind = "shield_veto"
+    intervention_kind: ReportedKind = "shield_veto"
     signals: Signals | None = None
-    stop_inputs: dict[Annotated[SafetyKind, AnyCase], Inputs] = Field(default_factory=dict)
-    counters: dict[Annotated[SafetyKind, AnyCase], Point] = Field(default_factory=dict)
+    stop_inputs: dict[Annotated[ReportedKind, AnyCase], Inputs] = Field(default_factory=dict)
+    counters: dict[Annotated[ReportedKind, AnyCase], Point] = Field(default_factory=dict)
 
     def wire(self, address: int, table: ModbusTable, width: int = 1) -> int:
         """The 0-based address that goes on the wire."""

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
-from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, plain_key
-from cellconsole.spec.terms import Display, Endpoint, HarmKind, SafetyKind, Scalar
+from cellconsole.spec.measurements import MAX_MEASUREMENTS, MeasuredEndpoint, Measurement
+from cellconsole.spec.model import AnyCase, KeyProblem, Model, Name, Named, nearest, plain_key
+from cellconsole.spec.terms import SAFETY_KINDS, Display, Endpoint, HarmKind, SafetyKind, Scalar
 from cellconsole.spec.typed import Typed, plain
 from cellconsole.util.passwords import names_variable
 
@@ -78,6 +79,16 @@ def _start_states(written: Any) -> tuple[Values, ...] | Ranges:
         if not (numbers and len(ends) == 2 and -1e300 < ends[0] < ends[1] < 1e300):
             raise KeyProblem("expected a range as [lowest, highest], such as [-40, 40].", str(key))
     return {str(key): (float(low), float(high)) for key, (low, high) in written.items()}
+
+
+def _endpoint(written: Any) -> Any:
+    """Told apart here, since a union would add one message for each of its members."""
+    if isinstance(written, dict | MeasuredEndpoint):
+        return MeasuredEndpoint.model_validate(written)
+    if plain_key(written) not in get_args(Endpoint):
+        hint = nearest(plain_key(written), get_args(Endpoint))
+        raise ValueError(f"unknown endpoint. {hint} For a measurement, write {{measurement: NAME}}.")
+    return plain_key(written)
 
 
 def _variable(written: str) -> str:
@@ -231,7 +242,8 @@ class Protocol(Model):
     ] = ({},)
     trials_per_task_per_condition: WholeCount
     blocks_per_visit: WholeCount = 5
-    endpoint: Endpoint = "success"
+    measurements: Annotated[tuple[Measurement, ...], Field(max_length=MAX_MEASUREMENTS)] = ()
+    endpoint: Annotated[Endpoint | MeasuredEndpoint, BeforeValidator(_endpoint)] = "success"
     time_tolerance: Annotated[float, Field(ge=0, le=86_400)] = 0  # Seconds within which two successes tie.
     comparisons: Literal["all_pairs", "against_baseline", "none"] = "all_pairs"
     stopping_rule: Literal["sequential", "fixed"] = "sequential"
@@ -278,6 +290,21 @@ class Protocol(Model):
                 raise KeyProblem("also given outside the clause. Keep one.", "acceptance", str(key))
             return lifted | clause
         return written
+
+    @property
+    def endpoint_name(self) -> str:
+        """That of the endpoint, or of the measurement that is one."""
+        return self.endpoint if isinstance(self.endpoint, str) else self.endpoint.measurement
+
+    @property
+    def deciding_measurement(self) -> Measurement | None:
+        return next((found for found in self.measurements if found.name == self.endpoint_name), None)
+
+    @property
+    def safety_kinds(self) -> tuple[SafetyKind, ...]:
+        """The kinds of safety event that its attempts can have."""
+        limited = any(measurement.has_limit for measurement in self.measurements)
+        return (*SAFETY_KINDS, "measurement_limit") if limited else SAFETY_KINDS
 
     @property
     def scenario_count(self) -> int:
@@ -373,6 +400,22 @@ class Protocol(Model):
                 raise KeyProblem(
                     "needs a pass_rule, whose threshold it replaces.", "tasks", index, "threshold"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _measurements_fit(self) -> Self:
+        names = [measurement.name for measurement in self.measurements]
+        _refuse_repeats("measurements", "name", map(str.lower, names))
+        if isinstance(self.endpoint, str):
+            return self
+        if (deciding := self.deciding_measurement) is None:
+            hint = nearest(self.endpoint_name, names) if names else "Add it."
+            raise KeyProblem(f"is not under `measurements`. {hint}", "endpoint", "measurement")
+        if deciding.direction is None:
+            message = "it decides pairs, so add `better: higher` or `better: lower`."
+            raise KeyProblem(message, "measurements", names.index(deciding.name))
+        if not (self.compared_pairs or self.canary):
+            raise KeyProblem("it decides a comparison, and this protocol has none. Use success.", "endpoint")
         return self
 
     @model_validator(mode="after")

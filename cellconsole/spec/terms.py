@@ -2,8 +2,11 @@
 
 from typing import Literal, get_args
 
-SafetyKind = Literal["shield_veto", "protective_stop", "force_limit", "emergency_stop", "human_help"]
-SAFETY_KINDS: tuple[SafetyKind, ...] = get_args(SafetyKind)
+# The safety events that a controller or an operator reports.
+ReportedKind = Literal["shield_veto", "protective_stop", "force_limit", "emergency_stop", "human_help"]
+# The console finds one more itself: a measurement that is past its limit.
+SafetyKind = Literal[ReportedKind, "measurement_limit"]
+SAFETY_KINDS: tuple[SafetyKind, ...] = get_args(ReportedKind)
 
 # The kinds that stop the robot. After one, nothing moves until the operator confirms.
 STOP_KINDS: frozenset[SafetyKind] = frozenset({"protective_stop", "emergency_stop"})

@@ -78,7 +78,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
         for attempt in each.attempts:
             # A failure that a rerun set aside must weigh as much as one that was voided.
             set_aside = (attempt.void and attempt.moved) or (each is not run and _failed(attempt))
-            if attempt.safety or set_aside:
+            if attempt.had_safety_event or set_aside:
                 policy = policy_of(attempt, allocation)
                 interventions.setdefault(policy, Counter()).update(attempt.interventions)
                 voids[policy] = voids.get(policy, 0) + set_aside

@@ -7,7 +7,8 @@ Protocol:
   conditions: "Every task runs under each. A condition is a name, or values such as `{lighting: dim}`."
   trials_per_task_per_condition: The budget. Each policy runs at most this many trials in each scenario.
   blocks_per_visit: Blocks in one scenario before the changeover. Fewer let the rule stop sooner.
-  endpoint: What wins a pair. `time` means that a success beats a failure, and the faster of two successes wins.
+  measurements: Numbers to record for each attempt, such as its peak force.
+  endpoint: "What wins a pair. With `time`, a success beats a failure, and the faster of two successes wins. `{measurement: NAME}` names a measurement."
   time_tolerance: Two successes within this many seconds tie.
   comparisons: Which policies are asked "is it better?".
   stopping_rule: "`sequential` stops as soon as it can. `fixed` decides once, at the end."
@@ -78,6 +79,21 @@ Safety:
   allow: "How many more events of a kind than the baseline a candidate may have, or how many in all in an acceptance, before the gate calls it riskier. For example `{protective_stop: 2, critical_failure: 1}`."
   halt_on: "Counts that end the study, such as `{emergency_stop: 2}` or `{any: 5}`."
   drop_policy_on: Counts at which one of three or more policies leaves.
+Measurement:
+  name: Letters, digits and underscores. It is the name in a `MEASURE` line or a profile, and that of its column.
+  unit: Printed beside its values.
+  min: A lower value is a grave safety event.
+  max: A higher value is a grave safety event.
+  better: Which way is better. Left out, it is away from the only limit.
+  ask: The operator types it in with each score.
+  trace: Take it from a trace among the attempt's attachments.
+TraceSource:
+  column: The trace's column.
+  take: Which of the column's values.
+  file: The trace's file, where several have that column.
+MeasuredEndpoint:
+  measurement: A success beats a failure. Between two successes or two failures, the better value of this wins.
+  tolerance: Two values that differ by at most this much tie.
 Scoring:
   rubric: A Markdown file that says what a success is, relative to the protocol.
   grader: Whose scores count.

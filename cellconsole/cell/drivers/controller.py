@@ -185,13 +185,15 @@ class ModbusController(ReportsSafety):
         values = self._points.read(
             [*(point for each in inputs.values() for point in each), *counters.values()]
         )
-        active = {kind for kind, points in inputs.items() if any(is_on(p, values[p]) for p in points)}
+        active: set[SafetyKind] = {
+            kind for kind, points in inputs.items() if any(is_on(p, values[p]) for p in points)
+        }
         # An emergency stop can raise a controller's general stop signal too. That is one event, not two.
         self._edges.update(
             active - self._active - ({"protective_stop"} if "emergency_stop" in active else set())
         )
         self._active = active
-        counts = {kind: self._edges[kind] % 65536 for kind in inputs}
+        counts: dict[SafetyKind, int] = {kind: self._edges[kind] % 65536 for kind in inputs}
         counts |= {k: int(values[p]) % 65536 if math.isfinite(values[p]) else 0 for k, p in counters.items()}
         self.values |= {f"{kind}_input": kind in active for kind in inputs}
         self.values |= {f"{kind}_count": values[point] for kind, point in counters.items()}

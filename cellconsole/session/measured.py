@@ -1,0 +1,126 @@
+"""The measured values of an attempt: sealing them, committing to them in the log, and reading them back.
+
+A number can give its policy away, so it is kept in `sealed/measurements/`. The log has the SHA-256 of that
+file, whose random salt keeps anyone from testing a guess, and the names of the values that were past a limit.
+The operator's own values are no secret, and are logged with the score.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from cellconsole.session import events as ev
+from cellconsole.session.records import Attempt
+from cellconsole.session.store import Session
+from cellconsole.spec.measurements import Measurement, as_value
+from cellconsole.spec.protocol import MAX_TRIALS
+from cellconsole.util.files import replacing
+from cellconsole.util.system import sync_folder
+
+
+def record_measurements(
+    session: Session, ticket: str, source: ev.MeasuredSource, given: Mapping[str, object]
+) -> None:
+    """Seal what one source gave for an attempt, hold it to its limits, and log that. Safe to repeat.
+
+    Call it with no values too: an event that only some attempts had would tell their policies apart.
+    """
+    declared = [
+        measurement
+        for measurement in session.protocol.measurements
+        if (measurement.trace if source == "trace" else not measurement.ask)
+    ]
+    if not declared or source in session.state.attempts[ticket].measured:
+        return
+    path, digest = session.folder.path / _place(ticket, source), None
+    values = declared_values(declared, _left_by_a_crash(path)) | declared_values(declared, given)
+    sealed = {"ticket": ticket, "salt": secrets.token_hex(16), "values": values}
+    content = json.dumps(sealed).encode() + b"\n"
+    with suppress(OSError):  # A full disk costs the values, and neither the trial nor the safety event.
+        if not path.parent.is_dir():
+            path.parent.mkdir(mode=0o700)
+            sync_folder(session.folder.sealed)
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+        digest = hashlib.sha256(content).hexdigest()
+    past = past_limits(declared, values)
+    session.record(ev.Measured(ticket=ticket, source=source, sha256=digest, past_limit=past))
+
+
+def declared_values(declared: Iterable[Measurement], given: Mapping[str, object]) -> dict[str, float]:
+    """Those of the given values that are declared and finite, whatever the letter case of their names."""
+    found = {name.lower(): as_value(value) for name, value in given.items()}
+    return {
+        measurement.name: value
+        for measurement in declared
+        if (value := found.get(measurement.name.lower())) is not None
+    }
+
+
+def past_limits(declared: Iterable[Measurement], values: Mapping[str, float]) -> tuple[str, ...]:
+    return tuple(
+        measurement.name
+        for measurement in declared
+        if measurement.name in values and measurement.is_past_limit(values[measurement.name])
+    )
+
+
+def values_of(session: Session, attempt: Attempt) -> dict[str, float]:
+    """By name. A missing value is left out, as are those of a file that is lost or changed."""
+    values: dict[str, float] = {}
+    for place, digest in _files(attempt):
+        with suppress(OSError, ValueError):
+            values |= _read(session.folder.path / place, digest)
+    return values | operator_values(attempt)
+
+
+def operator_values(attempt: Attempt) -> dict[str, float]:
+    return (attempt.score and attempt.score.measured) or {}
+
+
+def sealed_files(session: Session) -> dict[str, str]:
+    """The SHA-256 that the log has for each file of values, by its path in the session's folder."""
+    return {place: digest for attempt in session.state.attempts.values() for place, digest in _files(attempt)}
+
+
+def damaged_files(session: Session) -> int:
+    """How many files of values are lost or changed."""
+    damaged = 0
+    for place, digest in sealed_files(session).items():
+        try:
+            _read(session.folder.path / place, digest)
+        except (OSError, ValueError):
+            damaged += 1
+    return damaged
+
+
+def _place(ticket: str, source: ev.MeasuredSource) -> str:
+    return f"sealed/measurements/{ticket}.{source}.json"
+
+
+def _files(attempt: Attempt) -> Iterator[tuple[str, str]]:
+    """The episode's comes first, so that a trace's value takes the place of one that the cell reported."""
+    for source, event in sorted(attempt.measured.items()):
+        if event.sha256:
+            yield _place(attempt.ticket, source), event.sha256
+
+
+@lru_cache(2 * MAX_TRIALS)  # Every replay of the rule reads them all.
+def _read(path: Path, digest: str) -> dict[str, float]:
+    """Raises OSError if the file is lost, and ValueError if it is not the one that was logged."""
+    content = path.read_bytes()
+    if hashlib.sha256(content).hexdigest() != digest:
+        raise ValueError(f"{path} has been changed.")
+    values: dict[str, float] = json.loads(content)["values"]
+    return values
+
+
+def _left_by_a_crash(path: Path) -> dict[str, object]:
+    """The values of a file that was written, and whose event was not."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return dict(json.loads(path.read_bytes())["values"])
+    return {}
