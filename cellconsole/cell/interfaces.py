@@ -6,9 +6,11 @@ depend on the policy. A device's own words go to the sealed log.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+from cellconsole.cell.milestone_notes import write_note
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
 from cellconsole.util.errors import Problem
@@ -48,6 +50,17 @@ class Order:
     policy: Policy = field(repr=False)
     load_time: float = 0  # Selecting the policy is padded to this. If 0, the console measures what to pad to.
     policies: tuple[Policy, ...] = field(default=(), repr=False)  # All that are in the study now.
+    # A folder for the attempt's traces and other files. None where an order is no attempt of a session.
+    attachments: Path | None = field(default=None, kw_only=True)
+    _milestone_notes: Path | None = field(default=None, repr=False, kw_only=True)
+
+    def reached(self, milestone: str | int | None = None) -> None:
+        """Tick a milestone of the rubric during `run`, by its name or its number from 1, or else the next.
+
+        The operator sees it, so tick for every policy alike.
+        """
+        if self._milestone_notes:
+            write_note(self._milestone_notes, "" if milestone is None else str(milestone))
 
 
 @dataclass(frozen=True)

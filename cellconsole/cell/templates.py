@@ -19,6 +19,7 @@ def values_of(order: Order) -> dict[str, object]:
         **order.condition,
         **order.start_state,
         "ticket": order.ticket,
+        **({"attachments": order.attachments} if order.attachments else {}),
         "scene": order.scene,
         "time_limit": order.time_limit,
     }
@@ -50,6 +51,13 @@ def says(line: str, pattern: str) -> bool:
     starts = (end.end() for end in _BAR_END.finditer(line)) if bar else ()
     after_bar = (line[start:] for start in starts if bar and start >= bar.end())
     return matches(line, pattern) or any(matches(rest, pattern) for rest in after_bar)
+
+
+def starred_part(line: str, pattern: str) -> str:
+    """What the pattern's * stands for, in a line that says it. Empty if it has none."""
+    before, star, after = pattern.partition("*")
+    start = line.find(before) + len(before)
+    return line[start:].removesuffix(after).strip() if star else ""
 
 
 def _written(value: object) -> str:

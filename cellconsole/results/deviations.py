@@ -329,6 +329,9 @@ def _of_itself(event: ev.AnyEvent) -> Deviation | None:
             | ev.MotionRequested()
             | ev.ResetEnded()
             | ev.StopRequested()
+            | ev.AttachmentsSealed()
+            | ev.MilestoneTicked()
+            | ev.MilestoneTakenBack()
             | ev.Measured()
         ):
             return None

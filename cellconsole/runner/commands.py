@@ -31,6 +31,14 @@ class ScoreTrial:
 
 
 @dataclass(frozen=True)
+class TickMilestone:
+    """Tick the next milestone of the episode under way or, with `back`, take the last one back."""
+
+    back: bool = False
+    at: float = field(default_factory=time.monotonic)
+
+
+@dataclass(frozen=True)
 class Correct:
     ticket: str
     score: Score
@@ -85,4 +93,4 @@ class ShowResults:
 
 
 RecordCommand = Correct | LogSafety | TakeBack | Answer | SignIn | LogMaintenance | Unblind | ShowResults
-OperatorCommand = Press | ScoreTrial | RecordCommand
+OperatorCommand = Press | ScoreTrial | TickMilestone | RecordCommand

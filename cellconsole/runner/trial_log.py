@@ -92,6 +92,8 @@ class TrialLog:
             policy=policies[policy_of(attempt, self.session.allocation)],
             policies=tuple(policies[index] for index in self.session.allocation.present(self.state.absent)),
             load_time=self.state.load_times.get(load_time, load_time) if load_time else 0,
+            attachments=self.session.folder.incoming.absolute() / attempt.ticket,
+            _milestone_notes=self.session.folder.milestone_notes(attempt.ticket).absolute(),
         )
 
     def store_clips(self, ticket: str, clips: list[Clip], cameras: list[str]) -> None:
@@ -112,6 +114,8 @@ class TrialLog:
         self.session.record(ev.ClipsStored(ticket=ticket, clips=stored, missing=missing))
 
     def score(self, attempt: Attempt, score: ev.Score, *, by_signal: bool) -> None:
+        if score.milestones is None and attempt.ticks:
+            score = replace(score, milestones=attempt.milestones_reached)
         score = checked(score, attempt, self.session.plan)
         self.session.record(
             ev.Scored(ticket=attempt.ticket, score=score, by="signal" if by_signal else "operator")

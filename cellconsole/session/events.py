@@ -16,7 +16,9 @@ BlockQuestion = Literal["preference", "guess"]
 RerunReason = Literal["gap", "void_after_results", "policies_changed", "put_off"]
 StopReason = Literal["abort", "timeout", "finished", "interrupted"]
 ActKind = Literal["amend", "close", "unblind", "accept"]
-MeasuredSource = Literal["episode", "trace"]
+# A trace with a limit is read at once, as "trace". Every trace is read once its copy has been kept.
+MeasuredSource = Literal["episode", "trace", "trace_kept"]
+Ticker = Literal["operator", "cell"]
 GradingStage = Literal["first", "second", "rescore", "adjudication", "check"]
 
 # The void reasons that the console gives by itself.
@@ -243,6 +245,32 @@ class ClipsStored(Event):
 
 
 @_record
+class AttachmentsSealed(Event):
+    """An attempt's attachments were kept. It is logged alike for one that has none. See `attachments.py`."""
+
+    type: Literal["attachments_sealed"] = "attachments_sealed"
+    ticket: str
+    seal: str  # Commits to their list; only the secret opens it.
+
+
+@_record
+class MilestoneTicked(Event):
+    type: Literal["milestone_ticked"] = "milestone_ticked"
+    ticket: str
+    milestone: int  # Its place in the rubric, from 1.
+    by: Ticker
+    seconds: float  # From the start command, as a safety event's.
+    after_start: float  # From when the robot began, as the episode's length.
+
+
+@_record
+class MilestoneTakenBack(Event):
+    type: Literal["milestone_taken_back"] = "milestone_taken_back"
+    ticket: str
+    milestone: int
+
+
+@_record
 class SafetyLogged(Event):
     type: Literal["safety"] = "safety"
     ticket: str | None = None  # None between episodes.
@@ -440,6 +468,9 @@ AnyEvent = Annotated[
     | LoadOverran
     | BlockPutOff
     | ClipsStored
+    | AttachmentsSealed
+    | MilestoneTicked
+    | MilestoneTakenBack
     | SafetyLogged
     | Measured
     | Scored
@@ -461,6 +492,7 @@ AnyEvent = Annotated[
 
 # What a fleet's cell may still log after the study has given its answer.
 WINDING_UP = (
+    AttachmentsSealed,
     ConsoleOpened,
     ConsoleClosed,
     Decided,

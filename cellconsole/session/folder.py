@@ -21,9 +21,14 @@ class Folder:
         self.sealed = path / "sealed"
         self.secret = self.sealed / "secret"
         self.damaged = self.sealed / "damaged"
+        self.incoming = self.sealed / "incoming"  # Each attempt's attachments, as they are written.
+        self.attachments = self.sealed / "attachments"  # The copies that the log commits to.
         # Locks lie where only the owner can open them, since whoever can open a lock can hold it.
         self.append_lock = self.sealed / "append.lock"
         self.console_lock = self.sealed / "console.lock"
+
+    def milestone_notes(self, ticket: str) -> Path:
+        return self.incoming / f"{ticket}.milestones"
 
     @property
     def quoted(self) -> str:

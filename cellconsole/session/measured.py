@@ -32,7 +32,7 @@ def record_measurements(
     declared = [
         measurement
         for measurement in session.protocol.measurements
-        if (measurement.trace if source == "trace" else not measurement.ask)
+        if (measurement.trace if source != "episode" else not measurement.ask)
     ]
     if not declared or source in session.state.attempts[ticket].measured:
         return

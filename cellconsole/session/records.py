@@ -18,6 +18,7 @@ from cellconsole.session.events import (
     GradingStage,
     Measured,
     MeasuredSource,
+    MilestoneTicked,
     Recovered,
     SafetyLogged,
     Score,
@@ -54,6 +55,8 @@ class Attempt:
     stop_reason: StopReason | None = None
     episode: EpisodeEnded | None = None
     footage: ClipsStored | None = None
+    attachments_seal: str | None = None
+    ticks: tuple[MilestoneTicked, ...] = ()  # One for each milestone that was ticked during the episode.
     safety: tuple[SafetyLogged, ...] = ()
     measured: dict[MeasuredSource, Measured] = field(default_factory=dict)
     score: Score | None = None
@@ -74,6 +77,11 @@ class Attempt:
     @property
     def void(self) -> bool:
         return self.score is not None and self.score.outcome == "void"
+
+    @property
+    def milestones_reached(self) -> int:
+        """As ticked during the episode. The score has the last word."""
+        return max((tick.milestone for tick in self.ticks), default=0)
 
     @property
     def crashed(self) -> bool:

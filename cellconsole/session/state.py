@@ -215,6 +215,16 @@ class State:
     def _clips_stored(self, event: ev.ClipsStored) -> None:
         self.attempts[event.ticket].footage = event
 
+    def _attachments_sealed(self, event: ev.AttachmentsSealed) -> None:
+        self.attempts[event.ticket].attachments_seal = event.seal
+
+    def _milestone_ticked(self, event: ev.MilestoneTicked) -> None:
+        self.attempts[event.ticket].ticks += (event,)
+
+    def _milestone_taken_back(self, event: ev.MilestoneTakenBack) -> None:
+        attempt = self.attempts[event.ticket]
+        attempt.ticks = tuple(tick for tick in attempt.ticks if tick.milestone != event.milestone)
+
     def _safety_logged(self, event: ev.SafetyLogged) -> None:
         if event.source == "operator" and event.count > 0:
             self.keyed.append(event)
@@ -393,6 +403,9 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.StopRequested: State._stop_requested,
     ev.EpisodeEnded: State._episode_ended,
     ev.ClipsStored: State._clips_stored,
+    ev.AttachmentsSealed: State._attachments_sealed,
+    ev.MilestoneTicked: State._milestone_ticked,
+    ev.MilestoneTakenBack: State._milestone_taken_back,
     ev.SafetyLogged: State._safety_logged,
     ev.Measured: State._measured,
     ev.Scored: State._scored,

@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import stat
 import struct
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from io import TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import BinaryIO
@@ -88,6 +89,16 @@ def allow_background_reads() -> None:
     """Reading a terminal from the background would stop the whole process."""
     if POSIX:
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+
+
+def open_plain_file(path: Path) -> BufferedReader:
+    """Open a file that another program controls. A link or a pipe raises OSError, and never blocks."""
+    guards = os.O_NOFOLLOW | os.O_NONBLOCK if POSIX else 0
+    file = open(path, "rb", opener=lambda name, flags: os.open(name, flags | guards))  # noqa: SIM115
+    if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        file.close()
+        raise OSError("it is no plain file")
+    return file
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,0 +1,155 @@
+"""Collecting each attempt's attachments on a thread of its own, so that no start waits for them.
+
+They are copied a fixed time after the episode, and logged at a fixed time after that. Were they logged as
+soon as they were ready, the event's time would tell how large they are, and so perhaps whose.
+"""
+
+import logging
+import math
+import os
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+from cellconsole.session import attachments
+from cellconsole.session import events as ev
+from cellconsole.session.measured import record_measurements
+from cellconsole.session.records import Attempt
+from cellconsole.session.store import Session
+from cellconsole.session.trace_values import trace_values
+from cellconsole.spec.measurements import Measurement
+
+GRACE = 20.0  # Seconds after an episode in which the robot's side may finish its files.
+ROUND = 30.0  # They are logged this long after it or, if they are not ready, at the next multiple.
+_LAST_GRACE = 2.0  # The least, once the study has stopped or the console is closing.
+_LIMIT_QUIET, _LIMIT_GRACE = 0.25, 2.0  # Likewise, for a trace that the next start must wait for.
+_ORIGINALS_STAY = 600.0  # A program that still has one open would write into a deleted file.
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Job:
+    attempt: Attempt
+    ended: float
+    result: Future[tuple[dict[str, float], float]]  # Its traces' values, and when they were ready.
+
+
+class Collector:
+    """Used on the runner's thread, but for `urgent_values`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._folder = session, session.folder
+        self._thread, self._hurry = ThreadPoolExecutor(1, "attachments"), Event()
+        self._jobs: deque[_Job] = deque()
+        self._logged: deque[tuple[float, str]] = deque()  # When, and whose originals are still there.
+        self._in_use = self._folder.attachments.is_dir()  # This cell has been seen to attach files.
+        # The attempts that have a folder and no job yet. A crash may have left some.
+        self._open = {
+            ticket: attempt
+            for ticket, attempt in session.state.attempts.items()
+            if attempt.attachments_seal is None and (self._folder.incoming / ticket).is_dir()
+        }
+
+    def prepare(self, attempt: Attempt) -> None:
+        """Make the attempt's folder."""
+        self._open[attempt.ticket] = attempt
+        with suppress(OSError):
+            (self._folder.incoming / attempt.ticket).mkdir(parents=True, exist_ok=True)
+
+    def urgent_values(self, ticket: str, ended: float) -> dict[str, float] | None:
+        """The traces' values, if one has a limit or decides pairs, and so cannot wait. It blocks."""
+        protocol = self._session.protocol
+        traced = [measurement for measurement in protocol.measurements if measurement.trace]
+        if not any(one.has_limit or one == protocol.deciding_measurement for one in traced):
+            return None
+        root = self._folder.incoming / ticket
+        time.sleep(max(ended + _LIMIT_QUIET - time.monotonic(), 0))
+        while True:
+            names = [name for name in attachments.survey(root) if attachments.is_table(name)]
+            growing = _growing(root, _LIMIT_QUIET).intersection(names)
+            if not growing or time.monotonic() >= ended + _LIMIT_GRACE:
+                return _guarded_values(traced, root, names, growing)
+            time.sleep(0.05)
+
+    def record_urgent(self, ticket: str, values: dict[str, float] | None) -> None:
+        if values is not None and self._session.state.attempts[ticket].moved:
+            record_measurements(self._session, ticket, "trace", values)
+
+    def tick(self, *, stopped: bool) -> None:
+        """Begin on the attempts that have ended, and log what is due. `stopped` drops the fixed times."""
+        (self._hurry.set if stopped else self._hurry.clear)()
+        now, measurements = time.monotonic(), self._session.protocol.measurements
+        for attempt in [one for one in self._open.values() if one.score or (one.episode and one.footage)]:
+            result = self._thread.submit(self._collect, attempt.ticket, now, measurements)
+            self._jobs.append(_Job(self._open.pop(attempt.ticket), now, result))
+        while self._jobs and (job := self._jobs[0]).result.done():
+            values, ready = job.result.result()
+            if not stopped and now < job.ended + ROUND * math.ceil((ready - job.ended) / ROUND):
+                break
+            self._record(job.attempt, values)
+            self._logged.append((now, self._jobs.popleft().attempt.ticket))
+        while self._logged and now > self._logged[0][0] + _ORIGINALS_STAY:
+            self._thread.submit(attachments.delete_originals, self._folder, self._logged.popleft()[1])
+
+    def close(self) -> None:
+        """Finish and log all that has ended. Call it once the cell's programs have."""
+        try:
+            self.tick(stopped=True)
+        finally:
+            self._thread.shutdown()
+        self.tick(stopped=True)
+        for _, ticket in self._logged:
+            attachments.delete_originals(self._folder, ticket)
+        # Not sooner, since a program that is kept loaded would fail if its folder went.
+        still_open = {self._folder.incoming / ticket for ticket in self._open}
+        for place, _, _ in os.walk(self._folder.incoming, topdown=False):
+            if Path(place) not in still_open:
+                with suppress(OSError):
+                    Path(place).rmdir()
+
+    def _collect(
+        self, ticket: str, ended: float, measurements: tuple[Measurement, ...]
+    ) -> tuple[dict[str, float], float]:
+        root, folder = self._folder.incoming / ticket, self._folder
+        self._hurry.wait(ended + GRACE - time.monotonic())
+        self._in_use = self._in_use or bool(attachments.survey(root))
+        while self._in_use and (waited := time.monotonic() - ended) < GRACE:
+            if waited >= _LAST_GRACE and not _growing(root, attachments.QUIET):
+                break
+            time.sleep(0.05)
+        files = []
+        try:
+            attachments.keep(folder, ticket)
+            files = attachments.parse(attachments.stored_manifest(folder, ticket)).files
+        except Exception:  # The originals stay, and the trial must not pay.
+            _log.debug("The attachments of %s were not kept.", ticket, exc_info=True)
+        names, unfinished = [file.name for file in files], {file.name for file in files if file.unfinished}
+        return _guarded_values(measurements, folder.attachments / ticket, names, unfinished), time.monotonic()
+
+    def _record(self, attempt: Attempt, values: dict[str, float]) -> None:
+        session, ticket = self._session, attempt.ticket
+        if attempt.moved:
+            record_measurements(session, ticket, "trace_kept", values)
+        seal = attachments.seal(session.allocation, ticket, attachments.stored_manifest(self._folder, ticket))
+        session.record(ev.AttachmentsSealed(ticket=ticket, seal=seal))
+
+
+def _growing(root: Path, quiet: float) -> set[str]:
+    return {
+        name for name, seen in attachments.survey(root).items() if attachments.written_within(seen, quiet)
+    }
+
+
+def _guarded_values(
+    measurements: Sequence[Measurement], root: Path, names: list[str], unfinished: set[str]
+) -> dict[str, float]:
+    try:
+        return trace_values(measurements, root, names, unfinished)
+    except Exception:  # Whatever a file holds, it costs only its own values.
+        _log.debug("The traces in %s were not read.", root, exc_info=True)
+        return {}
