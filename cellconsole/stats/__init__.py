@@ -16,6 +16,7 @@ from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unp
 from cellconsole.stats._letters import compact_letters
 from cellconsole.stats._no_worse import NoWorseDecision, SequentialNoWorse
 from cellconsole.stats._no_worse_forecast import no_worse_budget, no_worse_forecast
+from cellconsole.stats._race import Race, SimulatedRaces, simulate_races
 from cellconsole.stats._sequential import Decision, SequentialMcNemar
 from cellconsole.stats._times import median_interval, successes_per_hour, time_chances
 
@@ -28,10 +29,12 @@ __all__ = [
     "Interval",
     "NoWorseDecision",
     "PassForecast",
+    "Race",
     "SequentialAcceptance",
     "SequentialCanary",
     "SequentialMcNemar",
     "SequentialNoWorse",
+    "SimulatedRaces",
     "acceptance_forecast",
     "anytime_mean",
     "canary_forecast",
@@ -46,6 +49,7 @@ __all__ = [
     "newcombe_unpaired",
     "no_worse_budget",
     "no_worse_forecast",
+    "simulate_races",
     "successes_needed",
     "successes_per_hour",
     "time_chances",
