@@ -12,7 +12,8 @@ from cellconsole.results.earlier_tries import EARLIER_FILE
 from cellconsole.results.retests import earlier_tries
 from cellconsole.session.versions import photo_file, picture_key
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, weights_file
-from cellconsole.spec.plan import Plan
+from cellconsole.spec.layouts import LAYOUTS_FILE
+from cellconsole.spec.plan import Plan, without_passwords
 from cellconsole.util.errors import InputError
 
 
@@ -27,8 +28,9 @@ def attachments(plan: Plan, progress: Progress) -> dict[str, bytes]:
 
 
 def photos(plan: Plan) -> dict[str, bytes]:
+    """The photos, with the frozen rows of any sheets, which say what each shows. An amendment renews both."""
     written = {each for task in plan.protocol.tasks for each in (task.photo, *task.photos.values()) if each}
-    files = {}
+    files = {LAYOUTS_FILE: without_passwords(plan).files[LAYOUTS_FILE]} if LAYOUTS_FILE in plan.files else {}
     for each in sorted(written):
         if (photo := _photo(plan.folder / each)) is None:
             raise InputError(

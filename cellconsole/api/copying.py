@@ -7,18 +7,19 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from cellconsole.api.copied_sheets import copied_sheets
 from cellconsole.api.starter import Answers, starter_files
 from cellconsole.results.gate import candidate_of
 from cellconsole.session.folder import find_session
 from cellconsole.session.frozen import protocol_folder
 from cellconsole.session.store import Session
 from cellconsole.session.versions import photo_file, versioned
+from cellconsole.spec.layouts import LAYOUTS_FILE
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, rubric_file
-from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.redacted import with_commands
 from cellconsole.spec.wiring import CELL_FILE
-from cellconsole.spec.yamlfile import Source, load
+from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import InputError
 
 
@@ -27,6 +28,9 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
     session = Session(find_session(source))
     written = session.versions[-1].written
     made, document = dict(written.files), _load(_with_secrets(session))
+    made.pop(LAYOUTS_FILE, None)
+    sheet_of, sheets = copied_sheets(session)
+    made |= sheets
     top = [document, *filter(None, [_get(document, "acceptance")])]
     protocol = next(each for each in top if _key(each, "policies"))
     for each in top:
@@ -35,6 +39,7 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
         _set(_get(each, "scoring"), "rubric", RUBRIC_FILE)
         for task, entry in zip(written.protocol.tasks, _get(each, "tasks") or (), strict=False):
             made |= _task_files(session, task.name, entry)
+            _set(entry, "start_states", sheet_of.get(task.name))
     policies = _get(protocol, "policies")
     for policy, entry in zip(written.protocol.policies, policies, strict=True):
         _set(entry, "weights", session.weights[policy.name].path if policy.weights else None)
@@ -55,7 +60,7 @@ def _with_secrets(session: Session) -> bytes:
     name = versioned(PROTOCOL_FILE, len(session.versions) - 1)
     for path in (session.folder.sealed / name, session.folder.frozen / name):
         with suppress(InputError):
-            if load(source := Source.read(path), Protocol) == written.protocol:
+            if written.with_protocol_file(source := Source.read(path)).protocol == written.protocol:
                 return source.content
     # Its commands are those of an earlier version, which the amendment did not repeat.
     return with_commands(Source(Path(name), written.files[PROTOCOL_FILE]), written.protocol.policies).content

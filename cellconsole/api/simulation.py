@@ -8,7 +8,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,6 +29,7 @@ from cellconsole.session.store import Session
 from cellconsole.session.weights import Progress
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.operator import SimOperator
+from cellconsole.sim.rates_for import rates_by_scenario
 from cellconsole.sim.robot import Pace, SimPolicy
 from cellconsole.spec.cellfile import FleetCell, OwnReach
 from cellconsole.spec.plan import Plan
@@ -52,6 +53,8 @@ class SimulatedRates:
     interventions: list[float]
     seed: int
     seconds: list[float] | None = None  # Their typical times, which are not waited out.
+    # Rates in place of `rates`, by the name of a task or a condition.
+    rates_for: dict[str, list[float]] = field(default_factory=dict)
 
     def retime(self, order: Order, episode: Episode) -> Episode:
         if not self.seconds or episode.ending != "finished":
@@ -111,6 +114,14 @@ def simulated_run(
                 raise InputError(f"{folder.path} holds a real session. Simulate into another folder.")
             if rates != SimulatedRates.stored(folder):
                 rates.store(folder)
+            own = rates_by_scenario(rates.rates_for, session.schedule.scenarios)
+
+            def policy_in(slot: int) -> SimPolicy:
+                attempt = session.state.current
+                here = own.get(attempt.scenario, rates.rates) if attempt else rates.rates
+                return replace(truths[slot], success=here[slot - 1])
+
+            cell.robot.policy_in = policy_in
             slots = {policy.name: slot for slot, policy in enumerate(session.protocol.policies, 1)}
             reach = FleetCell(policies={name: OwnReach(slot=slot) for name, slot in slots.items()}).reached
             operator = SimOperator(session.plan, pace.operator)

@@ -157,6 +157,7 @@ def protocol_text(answers: Answers) -> str:
         "    time_limit: 120          # Seconds.\n"
         "    # min_seconds: 5         # The cell's success signal is not trusted before this.\n"
         "    # start_states: [left, centre, right]        # A list, or\n"
+        "    # start_states: layouts.csv                  # a sheet with a row for each, or\n"
         "    # start_states: {x_mm: [-40, 40], yaw_deg: [-30, 30]}   # ranges to cover evenly.\n"
         for each in tasks
     )

@@ -7,6 +7,7 @@ import typer
 
 from cellconsole.cli.common import AsJson, FleetUrl, StudyName, hashing, print_json, print_lines, read_numbers
 from cellconsole.session.folder import Folder
+from cellconsole.util.errors import InputError
 
 NewSession = Annotated[
     Path | None, typer.Option("--session", metavar="DIR", help="Default: a new folder among your sessions.")
@@ -18,6 +19,13 @@ Interventions = Annotated[
 ]
 
 
+def _named_rates(written: str) -> tuple[str, list[float]]:
+    name, _, numbers = written.rpartition("=")
+    if not name:
+        raise InputError(f"Cannot use --rates-for {written[:40]!r}. Write it as cable=0.9,0.1.")
+    return name, read_numbers("--rates-for", numbers) or []
+
+
 def simulate(
     protocol: Annotated[Path, typer.Argument(metavar="PROTOCOL", help="A protocol file.")],
     session: NewSession = None,
@@ -25,6 +33,14 @@ def simulate(
         str | None,
         typer.Option(
             metavar="A,B", help="True success rates, in the protocol's order. Default: 0.5 up to 0.8."
+        ),
+    ] = None,
+    rates_for: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B",
+            help="Rates for one task or condition, such as cable=0.9,0.1. Repeat it for others; "
+            "where two overlap, the last holds.",
         ),
     ] = None,
     interventions: Interventions = None,
@@ -45,6 +61,7 @@ def simulate(
         protocol,
         session=session,
         rates=read_numbers("--rates", rates),
+        rates_for=dict(map(_named_rates, rates_for or ())),
         interventions=read_numbers("--interventions", interventions),
         seconds=read_numbers("--seconds", seconds),
         seed=seed,

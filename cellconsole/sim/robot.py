@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,6 +72,8 @@ class Robot:
 
     def __init__(self, policies: Mapping[int, SimPolicy], seed: int, pace: Pace, stage: Stage) -> None:
         self.policies, self.pace = policies, pace
+        # The policy in a slot as it does now, which may depend on the task that the cell is set up for.
+        self.policy_in: Callable[[int], SimPolicy] = lambda slot: self.policies[slot]
         self.motions: list[Moved] = []
         self.counts: Counter[SafetyKind] = Counter()
         self.next_fault: PolicyFault | None = None
@@ -95,7 +97,7 @@ class Robot:
             self._ends, self._due, self._natural = now + self.pace.reset, None, Done.FINISHED
             return
         drawn, fault, self.next_fault = (
-            fate(self.policies[slot], self._seed, trial, scene, slot),
+            fate(self.policy_in(slot), self._seed, trial, scene, slot),
             self.next_fault,
             None,
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice, pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from cellconsole.spec.protocol import Values, state_key
 from cellconsole.spec.terms import Scalar
@@ -26,6 +27,7 @@ _SUMMARIES = ("total", "totals", "grand_total", "sum", "mean", "average")
 _NUMBER = re.compile(r"[-+−]?((0|[1-9]\d*)([.,]\d+)?|[.,]\d+)([eE][-+]\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'’\s]\d{3})+([.,]\d+)?")
+_NO_PLAIN_NUMBER = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _FORMULA_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|(REF|VALUE|NUM|NULL)!)")
 
 
@@ -67,13 +69,15 @@ class LayoutSheet:
 
 def read_sheet(path: Path, tasks: Sequence[str]) -> LayoutSheet:
     """`tasks` are the protocol's. The sheet may have rows for others too."""
-    header, rows = _grid(path)
-    marks = _decimal_marks(header, rows)
+    header, rows = _grid(table := _table(path))
+    # Where cells are parted by semicolons, a comma is the usual decimal mark.
+    marks = _decimal_marks(header, rows) or ({","} if table.form.endswith("semicolons") else set())
     layouts = [_layout(path, header, row, marks) for row in rows]
-    _refuse_merged_tasks(path, layouts)
     meant = _tasks_meant(path, layouts, tasks)
+    layouts = [replace(layout, task=meant[layout.task]) for layout in layouts]
+    _refuse_merged_tasks(path, layouts)
     columns = [column for column in header if column not in ("", "task", "photo")]
-    return LayoutSheet(path, columns, [replace(layout, task=meant[layout.task]) for layout in layouts])
+    return LayoutSheet(path, columns, layouts)
 
 
 def _at(path: Path, row: int, problem: str) -> InputError:
@@ -96,9 +100,9 @@ def _table(path: Path) -> Table:
     return with_rows(tables[names[0]]())
 
 
-def _grid(path: Path) -> tuple[list[str], list[Row]]:
+def _grid(table: Table) -> tuple[list[str], list[Row]]:
     """The columns' names, of which an empty one heads remarks, and the rows that hold anything else."""
-    table = _table(path)
+    path = table.path
     header, rows = table.header, list(islice(table, MAX_LAYOUTS + 1))
     if len(rows) > MAX_LAYOUTS:
         raise too_large(path, f"{MAX_LAYOUTS:,} layouts", "Use fewer, or ranges.")
@@ -107,17 +111,31 @@ def _grid(path: Path) -> tuple[list[str], list[Row]]:
             raise _at(
                 path, line, f"a second table begins, under {title!r}. Make them one, with a task column."
             )
-    # Above a single column, a title looks just like a header.
-    if not {key(column) for column in header} & {*_ROLES}:
-        for at, row in enumerate(rows[:-1][:5]):
-            if "name" in map(key, row.cells):
-                header, rows = row.cells, rows[at + 1 :]
-                break
+    if not _has_role(header):
+        header, rows = _header_by_roles(table, rows)
     header = [key(column) if key(column) in _ROLES else " ".join(column.split()) for column in header]
     for column, times in Counter(filter(None, header)).items():
         if times > 1:
             raise InputError(f"{path} has {times} columns called {column!r}. Rename all but one.")
     return header, [row for row in rows if any(map(all, zip(header, row.cells, strict=True)))]
+
+
+def _has_role(cells: list[str]) -> bool:
+    return any(key(cell) in _ROLES for cell in cells)
+
+
+def _header_by_roles(table: Table, rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """Where the header was found by its shape alone, a neighbour that says `name` or `task` is the true one.
+
+    A first row of words above numbers looks like a header, and so does a title above a single column.
+    """
+    line, title = next(iter(table.sections.items()), (0, ""))
+    if _has_role(above := title.split(", ")) and len(above) == len(table.header):
+        return above, [Row(line, table.header), *rows]
+    for at, row in enumerate(rows[:-1][:5]):
+        if "name" in map(key, row.cells):
+            return row.cells, rows[at + 1 :]
+    return table.header, rows
 
 
 def _decimal_marks(header: list[str], rows: list[Row]) -> set[str]:
@@ -152,10 +170,13 @@ def _layout(path: Path, header: list[str], row: Row, marks: set[str]) -> Layout:
 
 def _setting(text: str, marks: set[str]) -> Scalar:
     """A number if the cell is one, and otherwise its text. A fixture may move by it: no guessing."""
+    written, text = text, normalize("NFKC", text)
     if not _NUMBER.fullmatch(text) or (value := number(text)) is None:
+        if _NO_PLAIN_NUMBER.fullmatch(text):
+            raise ValueError("is no plain number. Write one such as -12.5, or leave the cell empty.")
         if _GROUPED.fullmatch(text):
             raise ValueError("has marks of thousands. Write it without them.")
-        return text
+        return written
     if _MAY_BE_THOUSANDS.fullmatch(text) and (marks != {","} if "," in text else "," in marks):
         whole = re.sub("[.,]", "", text)
         raise ValueError(f"could be {whole} or {value:g}. Write {whole}, or {text}0 for the smaller.")
@@ -165,12 +186,18 @@ def _setting(text: str, marks: set[str]) -> Scalar:
 
 
 def _refuse_remarks(path: Path, rows: list[Layout]) -> None:
-    """A line of text under a table of numbers would be run as a layout."""
-    bare = [row for row in rows if all(isinstance(value, str) for value in row.values.values())]
-    for layout in bare if 2 * len(bare) < len(rows) else ():
-        if len(layout.values) == 1 and not layout.photo:
-            problem = "it has no settings, unlike the others. Fill them in, or begin a remark with #."
-            raise _at(path, layout.row, problem)
+    """A line of text under the table would be run as a layout."""
+    full = sum(
+        len(row.values) > 2 or not all(isinstance(value, str) for value in row.values.values())
+        for row in rows
+    )
+    for row in rows if 2 * full > len(rows) else ():
+        if [type(value) for value in row.values.values()] == [str] and not row.photo:
+            raise _at(
+                path,
+                row.row,
+                "it has no settings, unlike the others. Fill them in, or begin a remark with #.",
+            )
 
 
 def _refuse_merged_tasks(path: Path, layouts: list[Layout]) -> None:

@@ -31,10 +31,6 @@ class Plan:
     task_rubrics: dict[str, Rubric] = field(default_factory=dict)
     folder: Path = field(default=Path(), compare=False)  # Where the protocol lay.
 
-    @property
-    def versioned_files(self) -> dict[str, bytes]:
-        return {name: content for name, content in self.files.items() if name in VERSIONED_FILES}
-
     def with_protocol_file(self, source: Source) -> "Plan":
         """The plan that this file gives, with the rubrics and start states that were read for this one."""
         return plan_from(source, lambda name, _: Source(Path(name), self.files[name]))

@@ -248,3 +248,16 @@ def test_peoples_words_stay_text_and_a_lost_clip_is_named(grader, tmp_path):
         0,
         2,
     )
+
+
+def test_thirty_milestones_take_two_digits(grader, tmp_path):
+    rubric = f"---\nmilestones: {[f'step {n}' for n in range(1, 31)]}\nfailure_modes: [slip]\n---\nAll done."
+    page = grader.open(export(filmed_session(tmp_path, rubric=rubric, trials_per_task_per_condition=1)))
+    pressed = page.locator("[aria-pressed=true]")
+    grader.press("f", "7", "3", "5", "1", "Backspace", "2")  # 7 and 35 are no milestones.
+    expect(pressed).to_have_text(["F Failure"])
+    grader.press("7", "1")
+    expect(pressed).to_have_text(["F Failure", "27 step 27", "1 slip (minor)"])
+    grader.press("Enter", "f", "0", "0", "0")
+    saved = json.loads(grader.save(tmp_path / "grades.json").read_text("utf-8"))
+    assert [grade["milestones"] for grade in saved["grades"]] == [27, 0]

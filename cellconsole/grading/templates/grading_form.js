@@ -13,9 +13,11 @@ const rubricOf = ({ task }) => (Object.hasOwn(bundle.task_rubrics, task) ? task 
 function questionsFor(task) {
   const { milestones, failure_modes, questions } = task ? bundle.task_rubrics[task] : bundle;
   const modes = failure_modes.map((name, at) => [String(at + 1), name, name, bundle.severities[task][at]]);
-  const reached = milestones.map((name, at) => [String(at + 1), name, at + 1]);
+  // With more than nine milestones each takes two digits, since most letters have other jobs.
+  const digits = String(milestones.length).length;
+  const reached = ["none", ...milestones].map((name, at) => [String(at).padStart(digits, "0"), name, at]);
   const ofFailure = [
-    { id: "milestones", text: "Last milestone reached", choices: [["0", "none", 0], ...reached] },
+    { id: "milestones", text: "Last milestone reached", choices: reached },
     { id: "failure_mode", text: "Failure mode", choices: [...modes, ["0", "none of these", null]] },
   ];
   const yesNo = [["y", "Yes", true], ["n", "No", false]];
@@ -48,6 +50,7 @@ function putDraft(item, draft) {
 
 let at = 0;
 let correcting = null; // The id of a question that the arrow keys have marked.
+let firstDigit = ""; // Of a choice whose key is two digits.
 const marked = () => asked(clips[at]).find(({ id }) => id === correcting) ?? unanswered(clips[at]);
 const squares = clips.map((_, place) => make("button", { tabIndex: -1, onclick: () => go(place) }, place + 1));
 const say = (text, className = "") => Object.assign($("hint"), { textContent: text, className });
@@ -89,6 +92,7 @@ function fieldset(question, draft) {
 }
 
 function show() {
+  firstDigit = "";
   const draft = draftOf(clips[at]);
   const focused = document.activeElement.id;
   $("questions").replaceChildren(...asked(clips[at]).map((question) => fieldset(question, draft)));
@@ -156,6 +160,13 @@ const KEYS = {
   "?": () => $("help").showModal(),
 };
 
+// A digit that completes no choice: either it begins one, or the two are dropped.
+function typeDigit(key) {
+  const [typed, keys] = [firstDigit + key, marked().choices.map(([own]) => own)];
+  firstDigit = keys.some((own) => own.startsWith(typed)) ? typed : "";
+  say(firstDigit ? `${typed}… Type the second digit.` : `Type two digits, from 00 to ${keys.at(-1)}.`);
+}
+
 function actionFor(event, key) {
   if (!work.grader || document.querySelector("dialog[open]")) return null;
   if (isChord(event, key)) return key === "s" && !event.altKey ? save : null;
@@ -164,9 +175,11 @@ function actionFor(event, key) {
   }
   if (event.target.matches("button") && ["enter", " "].includes(key)) return null;
   for (const question of [OUTCOME, marked() ?? OUTCOME]) {
-    const choice = question.choices.find(([own]) => own === key);
+    const choice = question.choices.find(([own]) => own === (question === OUTCOME ? key : firstDigit + key));
     if (choice) return thenRevealMark(() => answer(question.id, choice[2]));
   }
+  if (/^\d$/.test(key) && marked()?.choices[0][0].length === 2) return () => typeDigit(key);
+  if (firstDigit && ["backspace", "escape"].includes(key)) return show;
   return KEYS[key];
 }
 
