@@ -1,7 +1,7 @@
 # A generalist: one policy for many tasks. Is the new checkpoint better overall, and has it lost any task?
 #
 # Rehearse a candidate that is better on all but one:
-#   cellconsole simulate generalist.yaml --rates 0.5,0.95 --rates-for cable=0.9,0.1
+#   cellconsole simulate generalist.yaml --rates 0.1,0.95 --rates-for cable=0.9,0.1
 name: generalist
 policies:
   - {name: incumbent, slot: 1}

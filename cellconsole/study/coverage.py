@@ -117,5 +117,5 @@ def coverage_forecast(schedule: Schedule) -> Forecast:
             f"would block the gate. Make {TRIALS_KEY} a multiple of {schedule.pass_length:,}, "
             "or remove `order: listed`."
         )
-    section = Section("Start states", [_table("With the whole budget", tasks), Paragraph(" ".join(notes))])
+    section = Section("Start states", [_table("At most", tasks), Paragraph(" ".join(notes))])
     return Forecast(figures={"coverage": tasks}, sections=[section], warnings=warnings)

@@ -1,0 +1,35 @@
+"""How often a candidate wins that can do only the top of a list of 20 start states, in each order.
+
+The baseline can do just the others. `python -m tests.benchmarks.bench_start_states --runs 200` is quicker.
+"""
+
+import argparse
+
+from tests.study.test_start_states import opposites, protocol, task
+
+
+def main(runs=2000, seed=1):
+    print(
+        "| The candidate can do | Budget | Fixed order, looking at every pair | Shuffled | `order: listed` |"
+    )
+    for top in (7, 10):
+        for budget in (20, 100):
+            shuffled, listed = (
+                protocol(task(order=order), trials=budget) for order in ("shuffled", "listed")
+            )
+            shares = (
+                sum(opposites(plan, shuffle, range(1, top + 1)).winner == 1 for shuffle in seeds) / len(seeds)
+                for plan, seeds in (
+                    (shuffled, [None]),
+                    (shuffled, [f"{seed}/{run}" for run in range(runs)]),
+                    (listed, [""]),
+                )
+            )
+            print(f"| The first {top} | {budget} | {' | '.join(f'{share:.1%}' for share in shares)} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    main(**vars(parser.parse_args()))
