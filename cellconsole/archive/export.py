@@ -21,6 +21,7 @@ from cellconsole.archive.verify.session import check_session
 from cellconsole.pages.report.content import Report, session_report
 from cellconsole.pages.report.page import write_report
 from cellconsole.results.unblinded import is_unblinded
+from cellconsole.session.attachments import attachment_hashes
 from cellconsole.session.frozen import is_private, may_be_redacted, redacted_name
 from cellconsole.session.store import Session
 from cellconsole.session.versions import versioned
@@ -48,10 +49,12 @@ def write_archive(session: Session, out: Path, progress: Callable[[int, int], No
             "Open it first with `cellconsole unblind DIR --by NAME --reason TEXT`."
         )
 
-    # The bag checks each clip against the log as it copies it, so none is read twice.
-    logged = {session.folder.path / name: digest for name, digest in logged_files(session).items()}
-    clips = {path: digest for path, digest in logged.items() if path.parent == session.folder.clips}
-    check_session(found := Findings(), session.folder, None, lambda path: clips.get(path) or file_hash(path))
+    # The bag checks each clip and attachment against the log as it copies it, so none is read twice.
+    clips = {name: digest for name, digest in logged_files(session).items() if name.startswith("clips/")}
+    large = {
+        session.folder.path / name: digest for name, digest in (clips | attachment_hashes(session)).items()
+    }
+    check_session(found := Findings(), session.folder, None, lambda path: large.get(path) or file_hash(path))
     if found.problems:
         refusal = (
             "The session does not verify, so no archive was written. Restore it from a copy, "
@@ -118,7 +121,7 @@ def _logged(session: Session, copy: Path) -> dict[str, str]:
     home, copies = session.folder.path, _redacted_files(session)
     left_out = {f"frozen/{name}" for name in (*copies, *_private_files(session))}
     logged = {name: digest for name, digest in logged_files(session).items() if name not in left_out}
-    logged |= bundle_keys(session)
+    logged |= bundle_keys(session) | attachment_hashes(session)
     for name in logged:
         if ".." in Path(name).parts or not (home / name).is_file():
             raise CheckError(f"{home / name} is missing. Restore it from a copy, then archive again.")
@@ -190,5 +193,7 @@ def _in_folder(root: Path, name: str) -> IO[bytes]:
 def _in_zip(packed: zipfile.ZipFile, top: str, name: str) -> IO[bytes]:
     entry = zipfile.ZipInfo(f"{top}/{name}", time.localtime()[:6])
     entry.external_attr = 0o100644 << 16
-    entry.compress_type = zipfile.ZIP_STORED if "/clips/" in name else zipfile.ZIP_DEFLATED
+    # Clips do not shrink. An attachment may shrink so far that `verify` would take the zip for a bomb.
+    stored = "/clips/" in name or "/sealed/attachments/" in name
+    entry.compress_type = zipfile.ZIP_STORED if stored else zipfile.ZIP_DEFLATED
     return packed.open(entry, "w", force_zip64=True)

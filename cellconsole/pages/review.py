@@ -1,4 +1,4 @@
-"""An offline page for looking through an unblinded session's footage."""
+"""An offline page for looking through an unblinded session's footage and traces."""
 
 import os
 import shutil
@@ -12,8 +12,10 @@ from jinja2 import Environment, StrictUndefined
 from cellconsole.grading.bundle.page import script_hash, template
 from cellconsole.pages.report.content import session_report
 from cellconsole.pages.report.page import write_report
+from cellconsole.pages.review_attachments import ReviewAttachments
 from cellconsole.results.trials import TrialRow, trial_rows
 from cellconsole.results.unblinded import require_unblinded
+from cellconsole.session.measured import values_of
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.store import Session
@@ -21,7 +23,7 @@ from cellconsole.util.errors import InputError
 from cellconsole.util.outputs import appearing_whole
 
 PAGE = "index.html"
-_SCRIPTS = ("review_figures.js", "review_block.js", "review.js")
+_SCRIPTS = ("review_figures.js", "review_block.js", "review_traces.js", "review.js")
 
 
 def write_review(
@@ -45,9 +47,10 @@ def write_review(
     with appearing_whole(out) as draft:
         (draft / "clips").mkdir(parents=True)
         trials: list[dict[str, object]] = []
+        attachments = ReviewAttachments(session, draft)
         for attempt, row in ran:
             progress(len(trials), len(ran))
-            trials.append(_trial(session, attempt, row, draft))
+            trials.append(_trial(session, attempt, row, draft) | {"attachments": attachments.write(attempt)})
         data = {"policies": names, "columns": list(next(iter(rows), {})), "trials": trials}
         (draft / PAGE).write_text(_page(session, data), "utf-8", newline="")
         write_report(session_report(session, problems), draft / "report.html", review=PAGE)
@@ -61,18 +64,35 @@ def link_to(review: Path, report: Path) -> str:
 
 
 def _trial(session: Session, attempt: Attempt, row: TrialRow, draft: Path) -> dict[str, object]:
-    run = attempt.run
+    run, milestones = attempt.run, session.plan.rubric_in(attempt.scenario).asks.milestones
     notes = [attempt.score and attempt.score.note, *(given.grade.note for given in attempt.grades.values())]
     return {
-        "row": row | {"clips": None},  # The page fills in where its own copies are, when it saves a table.
+        # The page fills in where its own copies are, when it saves a table.
+        "row": row | {"clips": None, "attachments": None},
         "group": run.opened.n if run else attempt.ticket,
         "label": f"Block {run.opened.block}" if run else str(row["kind"]).replace("_", "-").capitalize(),
         "condition": describe(session.schedule.scenarios[attempt.scenario].condition),
         "start": list(run.opened.start_state.items()) if run else [],  # Pairs, which keep their order.
         "notes": list(filter(None, notes)),
         "safety": _safety_events(attempt),
+        "measured": _measured(session, attempt),
+        "milestones": [
+            {"name": milestones[tick.milestone - 1], "seconds": tick.seconds}
+            for tick in attempt.ticks
+            if tick.milestone <= len(milestones)
+        ],
         "clips": _copy_clips(session, attempt, draft),
     }
+
+
+def _measured(session: Session, attempt: Attempt) -> list[str]:
+    """Each measurement in words, such as "peak_force 44.5 N, past its limit"."""
+    values, said = values_of(session, attempt), []
+    for measurement in session.protocol.measurements:
+        name = measurement.name
+        text = f"{name} {values[name]:.10g} {measurement.unit}".strip() if name in values else f"no {name}"
+        said.append(f"{text}, past its limit" if name in attempt.past_limit else text)
+    return said
 
 
 def _safety_events(attempt: Attempt) -> list[dict[str, object]]:
@@ -80,7 +100,8 @@ def _safety_events(attempt: Attempt) -> list[dict[str, object]]:
     events: list[dict[str, object]] = []
     for kind, number in attempt.interventions.items():
         logs = (_times(attempt, kind, source) for source in ("controller", "operator"))
-        times = min((log for log in logs if len(log) == number), key=lambda log: log.count(None))
+        whole = (log for log in logs if len(log) == number)
+        times = min(whole, key=lambda log: log.count(None), default=[None] * number)
         events += [{"kind": kind, "seconds": seconds} for seconds in times]
     return events
 

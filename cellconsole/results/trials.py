@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from cellconsole.results.unblinded import is_unblinded
+from cellconsole.session.attachments import manifest_of
 from cellconsole.session.recordings import recorded_episodes
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.store import Session
@@ -26,6 +27,7 @@ def trial_rows(session: Session, counts: Callable[[Run], bool] = lambda run: Tru
         for trial in run.trials
     }
     rows, settings, recorded = [], [], recorded_episodes(session.folder)
+    folders = _attachment_folders(session) if is_unblinded(session) else {}
     for attempt in session.state.attempts.values():
         row: TrialRow = {"attempt": attempt.number, "ticket": attempt.ticket}
         if is_unblinded(session):
@@ -39,12 +41,20 @@ def trial_rows(session: Session, counts: Callable[[Run], bool] = lambda run: Tru
             if recorded:
                 row["dataset"], row["dataset_episode"] = recorded.get(attempt.ticket, (None, None))
         rows.append(row | _row(session, attempt, attempt in counted))
+        if folders:
+            rows[-1]["attachments"] = folders.get(attempt.ticket)
         condition = session.schedule.scenarios[attempt.scenario].condition
         start_state = attempt.run.opened.start_state if attempt.run else {}
         own = dict(_columns(condition, "condition", rows[-1]))
         settings.append(own | dict(_columns(start_state, "start", rows[-1] | own)))
     blank = dict.fromkeys(name for each in settings for name in each)
     return [row | blank | own for row, own in zip(rows, settings, strict=True)]
+
+
+def _attachment_folders(session: Session) -> dict[str, str]:
+    """By ticket, for the attempts that have any files."""
+    home, attempts = session.folder.attachments.absolute(), session.state.attempts.items()
+    return {ticket: str(home / ticket) for ticket, attempt in attempts if manifest_of(session, attempt).files}
 
 
 def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str, object]]:

@@ -32,6 +32,7 @@ MAX_FILES = 1000  # For one attempt, as is the next.
 MAX_BYTES = 4_000_000_000
 MAX_NAME = 120  # Bytes of a file's path within the folder.
 QUIET = 1.0  # Seconds without a write, after which a file is taken to be finished.
+MAX_DEPTH = 8  # Parts of that path. An archive with longer or deeper names would not be unpacked.
 _MOST_LOOKED_AT = 5 * MAX_FILES
 _ROOM_FOR_TRIALS = 500_000_000  # No copy may leave less of the disk free.
 _CHUNK = 1 << 22
@@ -93,14 +94,15 @@ def keep(folder: Folder, ticket: str) -> None:
         return
     shutil.rmtree(target, ignore_errors=True)  # What a crash left half copied.
     target.mkdir(parents=True)
-    manifest, room = Manifest(), MAX_BYTES
+    manifest, room, taken = Manifest(), MAX_BYTES, set[str]()
     # Traces first and then the smallest, so that a limit costs the fewest files.
     for name in sorted(found, key=lambda name: (not is_table(name), found[name].st_size, name)):
         seen = found[name]
-        if not (why := _objection(name, seen, len(manifest.files), room, target)):
+        if not (why := _objection(name, seen, taken, room, target)):
             try:
                 manifest.files.append(_copy(source, target, name, seen))
                 room -= seen.st_size
+                taken.add(name.lower())
                 continue
             except OSError as error:
                 why = f"it could not be copied ({error.strerror or error})"
@@ -118,12 +120,16 @@ def is_table(name: str) -> bool:
     return name.lower().endswith((".csv", ".tsv"))
 
 
-def _objection(name: str, seen: os.stat_result, kept: int, room: int, target: Path) -> str | None:
+def _objection(name: str, seen: os.stat_result, taken: set[str], room: int, target: Path) -> str | None:
     if not stat.S_ISREG(seen.st_mode):
         return "it is a link, a pipe or a device"
     if name != _printable(name).strip() or len(name.encode()) > MAX_NAME:
         return f"its name is not up to {MAX_NAME} bytes of plain text"
-    if kept >= MAX_FILES:
+    if name.count("/") >= MAX_DEPTH:
+        return f"it lies more than {MAX_DEPTH - 1} folders deep"
+    if name.lower() in taken:
+        return "its name differs from another's only in letter case"
+    if len(taken) >= MAX_FILES:
         return f"an attempt may have {MAX_FILES:,} files"
     if seen.st_size > room:
         return f"an attempt's files may take {MAX_BYTES / 1e9:g} GB"
@@ -194,11 +200,6 @@ def manifest_of(session: Session, attempt: Attempt) -> Manifest:
     with suppress(ValueError):
         return parse(_logged_manifest(session, attempt) or b"")
     return Manifest()
-
-
-def paths_of(session: Session, attempt: Attempt) -> list[Path]:
-    home = session.folder.attachments.absolute() / attempt.ticket
-    return [home / file.name for file in manifest_of(session, attempt).files]
 
 
 def spoiled_manifests(session: Session) -> list[str]:

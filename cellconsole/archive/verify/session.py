@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cellconsole.archive.hashes import bundle_keys, logged_files, mismatches
+from cellconsole.archive.verify.attachments import check_attachments
 from cellconsole.archive.verify.figures import figure_differences
 from cellconsole.archive.verify.findings import Findings, recomputing
 from cellconsole.results.masking import Mask
@@ -73,7 +74,10 @@ def check_session(
         found.not_checked.append("the allocation: this account cannot read sealed/")
         return None
     found.check(f"the secret, and the order of {count(len(state.attempts), 'attempt')}", problems)
-    return None if problems else session
+    if problems:
+        return None
+    check_attachments(found, session, hash_of)
+    return session
 
 
 def _withheld(session: Session, archived: bool) -> dict[str, str]:

@@ -109,9 +109,10 @@ function save() {
   // Text that a spreadsheet would run as a formula gets an apostrophe first.
   const text = (value) => `"${value.replace(/^\s*[=+\-@]/, "'$&").replace(/[\x00-\x08\x0b-\x1f]/g, " ").replaceAll('"', '""')}"`;
   const cell = (value) => (value === null ? "" : typeof value === "string" ? text(value) : Number(value));
-  const line = ({ row, clips }) => {
+  const line = ({ row, clips, attachments }) => {
     const paths = clips.filter(({ file }) => file).map(pathOf).join(";") || null;
-    return session.columns.map((name) => (name === "clips" ? paths : row[name]));
+    const located = { ...row, clips: paths, attachments: attachments && pathOf({ file: attachments.folder }) };
+    return session.columns.map((name) => located[name]);
   };
   const rows = [session.columns, ...selection.map(line)];
   const csv = new Blob(["\ufeff", rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("")], { type: "text/csv" });
@@ -123,6 +124,7 @@ const KEYS = {
   j: () => step(1),
   k: () => step(-1),
   c: nextCamera,
+  t: toggleTraces,
   d: () => {
     $("discordant").setAttribute("aria-pressed", !onlyDiscordant());
     filter();
@@ -155,7 +157,7 @@ $("filters").onreset = () => {
   $("discordant").setAttribute("aria-pressed", false);
   setTimeout(filter);
 };
-for (const [id, key] of Object.entries({ discordant: "d", previous: "k", next: "j", camera: "c" })) $(id).onclick = KEYS[key];
+for (const [id, key] of Object.entries({ discordant: "d", previous: "k", next: "j", camera: "c", "show-traces": "t" })) $(id).onclick = KEYS[key];
 $("save").onclick = save;
 if (history.state) restore(history.state);
 else filter();

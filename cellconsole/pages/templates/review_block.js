@@ -1,4 +1,4 @@
-// The block on show: its trials' clips side by side, their safety events, and their details.
+// The block on show: its trials' clips side by side, their safety events and milestones, and their details.
 const camerasOf = (block) => distinct(block.flatMap(({ clips }) => clips.map(({ camera }) => camera)));
 const lostCameras = ({ clips }) => clips.filter(({ file }) => !file).map(({ camera }) => camera);
 const lacksFootage = (trial) => !trial.clips.length || lostCameras(trial).length > 0;
@@ -19,6 +19,7 @@ function showBlock(shownTrials) {
   $("details").replaceChildren(...block.map(detail));
   $("camera").hidden = camerasOf(block).length < 2;
   showClips();
+  loadAttachments();
 }
 
 // Every trial has a tile, with or without a clip. Its number is also on its details and its safety marks.
@@ -43,20 +44,25 @@ function nextCamera() {
 }
 
 function detail(trial) {
-  const { row, safety, notes } = trial;
+  const { row, safety, measured, milestones, notes } = trial;
+  const reached = milestones.map(({ name, seconds }) => `◆ ${name} at ${seconds.toFixed(1)} s`);
   const events = safety.map(({ kind, seconds }) => `⚠ ${spoken(kind)}${seconds === null ? "" : ` at ${seconds.toFixed(1)} s`}`);
   const lost = lostCameras(trial).map((camera) => `no clip from ${camera}`);
-  const parts = [row.outcome ?? "not scored", row.failure_mode, row.void_reason, row.seconds && `${row.seconds.toFixed(1)} s`, !row.counted && "not counted", ...events, ...lost, ...notes];
+  const parts = [row.outcome ?? "not scored", row.failure_mode, row.void_reason, row.seconds && `${row.seconds.toFixed(1)} s`, !row.counted && "not counted", ...events, ...measured, ...reached, ...lost, ...notes];
   return make("li", {}, make("b", {}, `${row.policy} (${row.ticket}): `), parts.filter(Boolean).join(" · "));
 }
 
 // Only for clips that play: on another trial's timeline, a mark would point at nothing.
-function markSafety() {
-  const marks = block.flatMap(({ row, safety }, at) => {
-    const timed = player.ready.includes(player.views[at]) ? safety.filter(({ seconds }) => seconds !== null) : [];
-    return timed.map(({ kind, seconds }) => {
-      const title = `${row.policy}: ${spoken(kind)} at ${seconds.toFixed(1)} s`;
-      const mark = make("button", { title, onclick: () => player.pause(seconds) }, "▼", make("small", {}, at + 1));
+function markTimeline() {
+  const marks = block.flatMap(({ row, safety, milestones }, at) => {
+    const moments = [
+      ...milestones.map(({ name, seconds }) => ({ name, seconds, sign: "◆", className: "milestone" })),
+      ...safety.map(({ kind, seconds }) => ({ name: spoken(kind), seconds, sign: "▼", className: "safety" })),
+    ];
+    const timed = player.ready.includes(player.views[at]) ? moments.filter(({ seconds }) => seconds !== null) : [];
+    return timed.map(({ name, seconds, sign, className }) => {
+      const title = `${row.policy}: ${name} at ${seconds.toFixed(1)} s`;
+      const mark = make("button", { title, className, onclick: () => player.pause(seconds) }, sign, make("small", {}, at + 1));
       Object.assign(mark.style, { left: `${Math.min((100 * seconds) / player.length, 100)}%`, top: `${(100 * at) / block.length}%` });
       return mark;
     });
@@ -64,5 +70,8 @@ function markSafety() {
   $("marks").replaceChildren(...marks);
 }
 
-player.onsettled = markSafety;
+player.onsettled = () => {
+  markTimeline();
+  drawTraces(); // Now as long as the clips.
+};
 player.fewestColumns = 2; // A pair is compared side by side.
