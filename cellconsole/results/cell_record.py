@@ -48,7 +48,11 @@ def cell_record(session: Session) -> CellRecord:
             trial.stop_reason == "finished" for run in state.completed for trial in run.trials
         ),
         guesses=[_guess(session, run) for run in state.completed if "guess" in run.answers],
-        crews={run.opened.block: (run.trials[-1].shift, run.trials[-1].operator) for run in state.completed},
+        crews={
+            run.opened.block: (last.shift, last.operator)
+            for run in state.completed
+            if (last := run.latest[-1])
+        },
         scenarios_tried=sorted({attempt.scenario for attempt in scored}),
         load_times_showed=state.load_times_showed,
         sends_instruction=sends_instruction(session),

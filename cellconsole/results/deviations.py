@@ -262,7 +262,7 @@ def _remarks(state: State) -> Iterator[Deviation]:
         elif isinstance(event, ev.Decided) and event.decision == "continue" and event.n - 1 not in amended:
             yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
         elif isinstance(event, ev.RosterChanged):
-            if absent - set(event.absent):
+            if absent - set(event.absent) and event.n not in state.joinings:
                 text = "A policy came back: the replay did not confirm its leaving."
                 yield Deviation("policy_returned", text, event.n)
             absent = set(event.absent)

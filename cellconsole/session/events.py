@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeVar, dataclass_transform
 
 from pydantic import AwareDatetime, Field
 
-from cellconsole.spec.protocol import MAX_POLICIES
+from cellconsole.spec.protocol import MAX_RACED
 from cellconsole.spec.terms import Ending, Motion, Outcome, SafetyKind, Scalar
 
 FORMAT = 1
@@ -164,12 +164,14 @@ class BlockOpened(Event):
     run: int  # From 0. A later run replaces the earlier one whole.
     rerun: RerunReason | None = None
     scenario: int
-    size: Annotated[int, Field(ge=1, le=MAX_POLICIES)]
+    size: Annotated[int, Field(ge=1, le=MAX_RACED)]
     scene: int
     start_state: dict[str, Scalar]
     questions: tuple[BlockQuestion, ...] = ()
     lease: int | None = None  # In a fleet, the number of the lease under which it runs.
     owner: str | None = None  # The kind of question for which alone it is run. None if it is for them all.
+    # Whether it is acted on as first scored. Once complete, it then stays so, whatever is corrected.
+    stands: bool = False
 
 
 @_record
@@ -234,6 +236,7 @@ class BlockPutOff(Event):
 
     type: Literal["block_put_off"] = "block_put_off"
     block: int
+    ticket: str | None = None  # The attempt whose policy it was.
 
 
 @_record

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from cellconsole.session.events import (
@@ -176,6 +176,8 @@ class Run:
     shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
     abandoned: bool = False  # It was put off, so the block must be run again.
     put_off: bool = False  # It waits for the other blocks, or for the next console.
+    would_not_start: Attempt | None = None  # The attempt for which it was put off.
+    as_first_scored: Run | None = None  # Of a block that `stands`: a copy from when it became complete.
 
     @property
     def trials(self) -> list[Attempt]:
@@ -196,7 +198,14 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        return self.owed_position is None and self.owed_question is None
+        return self.as_first_scored is not None or (self.owed_position is None and self.owed_question is None)
+
+    def copy(self) -> Run:
+        """One that no later correction or grade changes."""
+        copies = {attempt: replace(attempt, grades=dict(attempt.grades)) for attempt in self.attempts}
+        latest = [attempt and copies[attempt] for attempt in self.latest]
+        earlier = self.earlier and self.earlier.copy()
+        return replace(self, earlier=earlier, latest=latest, attempts=list(copies.values()))
 
     @property
     def with_earlier(self) -> list[Run]:
@@ -245,7 +254,7 @@ class Totals:
         successes = sum(trial.success for trial in trials)
         self.trials += sign * len(trials)
         self.successes += sign * successes
-        if len(trials) == len(run.latest) and run.complete:
+        if len(trials) == len(run.latest) and run.complete and not run.opened.stands:
             differing = successes * (len(trials) - successes)
             self.discordant += sign * differing
             self.concordant += sign * (len(trials) * (len(trials) - 1) // 2 - differing)

@@ -12,6 +12,8 @@ from itertools import count
 from cellconsole.spec.model import plain_key
 from cellconsole.spec.protocol import START_AXIS, Protocol, Ranges, Task, Values
 
+Place = tuple[int, int, int]  # A block's number, its scenario, and its index in that scenario.
+
 
 def describe(values: Values) -> str:
     return ", ".join(str(value) if key == "name" else f"{key} {value}" for key, value in values.items())
@@ -53,6 +55,8 @@ class Schedule:
         self.scenarios = [Scenario(task, each) for each in protocol.conditions for task in protocol.tasks]
         self.kept = [at for at, each in enumerate(self.scenarios) if each.task.name not in dropped]
         self.depth = protocol.trials_per_task_per_condition
+        # The numbers that are kept for the blocks of a race, which come first. It seldom uses them all.
+        self.reserved = protocol.race.trials // 2 if protocol.race else 0
         self._budgets = sorted({*budgets, self.depth})
         self.planned_depth = self._budgets[0]  # The rules are those of the first budget.
         self.planned_blocks = self.planned_depth * len(self.kept)
@@ -94,7 +98,8 @@ class Schedule:
         round_, within = divmod(index - begins, self.visit)
         length = min(self.visit, ends - begins - round_ * self.visit)
         stop = scenario if round_ % 2 == 0 else len(self.scenarios) - 1 - scenario
-        return (begins + round_ * self.visit) * len(self.scenarios) + stop * length + within + 1
+        earlier = self.reserved + (begins + round_ * self.visit) * len(self.scenarios)
+        return earlier + stop * length + within + 1
 
     def ends_round(self, blocks: int, most_in_one_scenario: int) -> bool:
         balanced = blocks == most_in_one_scenario * len(self.kept)
@@ -128,7 +133,8 @@ class Schedule:
             from scipy.stats import qmc
 
             sequence = qmc.Sobol(len(ranges), rng=zlib.crc32(task.encode()))
-            points = sequence.random_base2(math.ceil(math.log2(self.depth)))[: self.depth]
+            size = self.depth + self.reserved
+            points = sequence.random_base2(math.ceil(math.log2(size)))[:size]
             self._samples[task] = [
                 {
                     name: _between(ends, share)

@@ -53,6 +53,9 @@ class State:
     unfinished: dict[int, Run] = field(default_factory=dict)
     revision: int = 0  # Rises when a complete block changes, so that results must be replayed.
     absent: tuple[str, ...] = ()
+    # Those of them that have been out from the start, as a baseline is during a race.
+    yet_to_run: frozenset[str] = frozenset()
+    joinings: list[int] = field(default_factory=list)  # The lines at which such a policy came in.
     totals: Totals = field(default_factory=Totals)
 
     decision: ev.Verdict = "continue"
@@ -169,6 +172,7 @@ class State:
     def _block_put_off(self, event: ev.BlockPutOff) -> None:
         run = self.unfinished[event.block]
         run.abandoned = run.put_off = True
+        run.would_not_start = self.attempts[event.ticket] if event.ticket else None
         self._remark(event)
 
     def _load_overran(self, event: ev.LoadOverran) -> None:
@@ -279,6 +283,11 @@ class State:
             run.answers[event.question] = event.position
 
     def _roster_changed(self, event: ev.RosterChanged) -> None:
+        if not self.yet_to_run.issubset(event.absent):
+            self.joinings.append(event.n)
+            self.warm_ups, self.warm_up_round = [], self.warm_up_round + 1
+        still_out = frozenset(event.absent)
+        self.yet_to_run = self.yet_to_run & still_out if self.attempts else still_out
         self.absent = event.absent
         self._decision_moved(event)
 
@@ -378,6 +387,7 @@ class State:
                 self.unfinished[live.opened.block] = live
         elif live.complete:
             live.shown = True
+            live.as_first_scored = live.copy() if live.opened.stands else None
             self.completed.append(self.unfinished.pop(live.opened.block))
 
     def _count(self, run: Run | None, attempt: Attempt | None, sign: int) -> None:

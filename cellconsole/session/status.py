@@ -89,6 +89,15 @@ class CanaryState(TypedDict):
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
 
 
+class Stage(TypedDict):
+    """How far a study with a race has come."""
+
+    name: str  # "race" or "confirmation".
+    still_in: Whole
+    candidates: Whole
+    trials_left: Whole  # At most, in this stage.
+
+
 class Device(TypedDict):
     name: str
     ok: bool
@@ -124,6 +133,7 @@ class Standing(TypedDict):
     operator: str | None
     seconds_left: Finite | None
     head: str
+    stage: NotRequired[Stage]
     cells: NotRequired[list[CellState]]  # Of a study that several run.
 
 

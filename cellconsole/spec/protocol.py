@@ -14,6 +14,7 @@ from cellconsole.spec.typed import Typed, plain
 from cellconsole.util.passwords import names_variable
 
 MAX_POLICIES = 8
+MAX_RACED = 32  # The candidates of a race, which its baseline may join.
 MAX_SCENARIOS = 500
 MAX_TRIALS = 20_000
 
@@ -207,6 +208,17 @@ class Canary(Model):
     rollback_on: EventLimits = Field(default_factory=dict)
 
 
+class RaceSettings(Model):
+    """The candidates race for one place. The protocol's questions are then asked of the pick."""
+
+    trials: WholeCount  # For all the candidates together.
+    baseline: bool = True  # Whether the first policy sits the race out, and then meets the pick.
+
+    @property
+    def finalists(self) -> int:
+        return 2 if self.baseline else 1
+
+
 class Scoring(Model):
     rubric: str | None = None
     grader: Literal["operator", "independent"] = "operator"
@@ -226,7 +238,7 @@ class Safety(Model):
 class Planning(Model):
     """What `plan` assumes. None of it affects a result."""
 
-    rates: tuple[Proportion, Proportion] | None = None
+    rates: tuple[Proportion, ...] | None = None  # Two, or with a race, one for each policy.
     seconds: tuple[Positive, Positive] | None = None  # Typical times to success: baseline, candidate.
     correlation: Annotated[float, Field(ge=0, lt=1)] = 0
     minutes_per_trial: Annotated[float, Field(gt=0, le=1440)] | None = None
@@ -235,7 +247,7 @@ class Planning(Model):
 class Protocol(Model):
     format: Literal[1] = 1
     name: Name
-    policies: Annotated[tuple[Policy, ...], Field(min_length=1, max_length=MAX_POLICIES)]
+    policies: Annotated[tuple[Policy, ...], Field(min_length=1)]
     tasks: Annotated[tuple[Task, ...], Field(min_length=1, max_length=MAX_SCENARIOS)]
     conditions: Annotated[
         tuple[Annotated[Values, PlainValidator(_values)], ...], Field(min_length=1, max_length=MAX_SCENARIOS)
@@ -255,6 +267,7 @@ class Protocol(Model):
     no_worse: NoWorse | None = None
     screen: Elimination | None = None
     canary: Canary | None = None
+    race: RaceSettings | None = None
     safety: Safety = Field(default_factory=Safety)
     scoring: Scoring = Field(default_factory=Scoring)
     artifacts: tuple[Annotated[Artifact, AnyCase], ...] = ()
@@ -316,7 +329,18 @@ class Protocol(Model):
 
     @property
     def max_trials(self) -> int:
+        if self.race:
+            return self.race.trials + self.confirming_blocks * self.race.finalists
         return self.max_blocks * self.block_size(len(self.policies))
+
+    @property
+    def confirming_blocks(self) -> int:
+        """The most blocks that follow a race. A study that only picks has none."""
+        return self.max_blocks if self.compared_pairs or self.no_worse or self.pass_rule else 0
+
+    def narrowed(self, places: Iterable[int]) -> Self:
+        """The study that follows a race: the same questions, asked of these policies alone."""
+        return self.model_copy(update={"policies": tuple(self.policies[at] for at in places), "race": None})
 
     def block_size(self, present: int) -> int:
         """A canary's block is one job."""
@@ -324,10 +348,13 @@ class Protocol(Model):
 
     @property
     def compared_pairs(self) -> list[tuple[int, int]]:
-        """The declared comparisons, as indices of policies. Screens and canaries have none."""
+        """The declared comparisons, as indices of policies. Screens and canaries have none.
+
+        With a race, they are those of the study that follows it.
+        """
         if self.screen or self.canary or self.comparisons == "none":
             return []
-        pairs = combinations(range(len(self.policies)), 2)
+        pairs = combinations(range(self.race.finalists if self.race else len(self.policies)), 2)
         return [pair for pair in pairs if self.comparisons == "all_pairs" or pair[0] == 0]
 
     @property
@@ -336,7 +363,41 @@ class Protocol(Model):
         return self.alpha / max(len(self.compared_pairs), 1)
 
     @model_validator(mode="after")
+    def _race_fits(self) -> Self:
+        if (rates := self.planning.rates) and len(rates) != (len(self.policies) if self.race else 2):
+            wanted = f"a rate for each of the {len(self.policies)} policies" if self.race else "two rates"
+            raise KeyProblem(f"needs {wanted}, the baseline's first.", "planning", "rates")
+        if self.race is None:
+            return self
+        candidates = len(self.policies) - self.race.baseline
+        if candidates < 2:
+            remedy = "List more, or race the first policy too with `baseline: false`."
+            raise KeyProblem(f"needs two candidates or more. {remedy}", "race")
+        if candidates > MAX_RACED:
+            raise KeyProblem(f"{candidates:,} candidates is over a race's limit of {MAX_RACED}.", "policies")
+        if not 2 * candidates <= self.race.trials <= MAX_TRIALS:
+            need = f"two blocks of {candidates} candidates take {2 * candidates} trials"
+            raise KeyProblem(f"{need}. Give from that up to {MAX_TRIALS:,}.", "race", "trials")
+        clashes = {
+            "canary": self.canary and "a canary watches one candidate at work. Pick it in a study of its own",
+            "endpoint": self.endpoint == "preference" and "a preference is between two. Use success",
+            "screen": self.screen and "the race itself lets the weak go. Remove it",
+            "drop_beaten": self.drop_beaten and "the race itself lets the beaten go. Remove it",
+            "blind_check_fraction": self.blind_check_fraction and "a guess is between two. Remove it",
+            "no_worse": self.no_worse and not self.race.baseline and "this one has no baseline. Remove it",
+        }
+        for key in filter(clashes.get, clashes):
+            raise KeyProblem(f"does not go with a race: {clashes[key]}.", key)
+        return self
+
+    @model_validator(mode="after")
     def _within_limits(self) -> Self:
+        if len(self.policies) > MAX_POLICIES and not self.race:
+            raise KeyProblem(
+                f"a study compares at most {MAX_POLICIES} policies, and this has {len(self.policies):,}. "
+                f"To pick the best of up to {MAX_RACED}, add `race: {{trials: 150}}`.",
+                "policies",
+            )
         if self.scenario_count > MAX_SCENARIOS:
             raise KeyProblem(
                 f"{self.scenario_count:,} scenarios is over the limit of {MAX_SCENARIOS}. Split the study.",

@@ -1,6 +1,7 @@
 """Joining what was scored with who ran it."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cellconsole.session.allocation import Allocation
@@ -38,6 +39,12 @@ class Block:
     preferred: int | None = None
     everyone_present: bool = True
     owner: str | None = None  # The kind of question for which alone it was opened.
+    first_trials: dict[int, Trial] | None = None  # Of a block that stands: as they were first scored.
+
+    def among(self, places: Sequence[int]) -> "Block":
+        """With only these policies' trials, numbered by their order in `places`."""
+        trials = {at: self.trials[policy] for at, policy in enumerate(places) if policy in self.trials}
+        return replace(self, trials=trials, everyone_present=len(trials) == len(places), first_trials=None)
 
     def with_voids_as_failures(self) -> "Block":
         """As if every trial that had a void after its start had failed there."""

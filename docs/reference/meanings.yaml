@@ -2,7 +2,7 @@
 Protocol:
   format: The version of this file's format.
   name: The study's name. The operator sees it, so keep policies' names out of it.
-  policies: The policies. The first is the baseline.
+  policies: The policies, 8 at most, or with a race 32 candidates and a baseline. The first is the baseline.
   tasks: What the robot is to do.
   conditions: "Every task runs under each. A condition is a name, or values such as `{lighting: dim}`."
   trials_per_task_per_condition: The budget. Each policy runs at most this many trials in each scenario.
@@ -19,6 +19,7 @@ Protocol:
   pass_rule: Asks whether each policy clears a success rate in every scenario.
   no_worse: Asks whether each candidate is no worse than the baseline.
   screen: Rejects policies that are clearly too poor. It compares nothing.
+  race: Picks one of many candidates. The other questions are then asked of the pick and the baseline.
   canary: Gives the second policy a random share of real jobs.
   safety: Limits on safety interventions.
   scoring: Who scores, and by which rubric.
@@ -72,6 +73,9 @@ NoWorse:
 Elimination:
   floor: A policy is rejected if its upper bound is under this rate.
   confidence: That of the upper bound.
+RaceSettings:
+  trials: The most that the race may take, for all the candidates together. At least two for each.
+  baseline: Whether the first policy is a baseline, which sits the race out. If not, it races too.
 Canary:
   fraction: The candidate's share of the jobs.
   rollback_on: "Counts of safety events that roll it back at once, such as `{emergency_stop: 1}`."
@@ -100,7 +104,7 @@ Scoring:
   qa_rescore_fraction: The share of clips that a second person scores.
   max_grader_discrepancy: If they disagree more often than this, the scenario is scored again.
 Planning:
-  rates: The true success rates to plan for, the baseline's first.
+  rates: The true success rates to plan for, the baseline's first. Two, or with a race, one for each policy.
   seconds: Their typical times to success.
   correlation: Between the two outcomes of a pair. Leave it at 0 unless you have measured it.
   minutes_per_trial: With the reset. Otherwise the mean time limit plus a minute.

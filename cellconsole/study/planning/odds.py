@@ -56,7 +56,7 @@ def exceeds_limit(clips: int, limit: float, disagreement: float) -> float:
 
 
 def budget_for_power(
-    rates: tuple[float, float],
+    rates: tuple[float, ...],
     alpha: float,
     *,
     futility: bool,
@@ -70,7 +70,7 @@ def budget_for_power(
     `rates` are the worse, then the better. Each try takes a forecast, so this homes in from the textbook
     size instead of searching for the very smallest.
     """
-    fixed = fixed_trials_per_policy(*rates, alpha, WANTED_POWER)
+    fixed = fixed_trials_per_policy(rates[0], rates[1], alpha, WANTED_POWER)
     if fixed is None:
         return None
     most = most // step * step
@@ -78,7 +78,7 @@ def budget_for_power(
     powers: dict[int, float] = {}
     while (pairs := min(ceil(guess / step) * step, most)) not in powers:
         power = powers[pairs] = forecast(
-            *rates, pairs, alpha, futility, correlation=correlation, look_every=look_every
+            rates[0], rates[1], pairs, alpha, futility, correlation=correlation, look_every=look_every
         ).second_better
         if 0 <= power - WANTED_POWER <= 0.02 or (len(powers) >= 5 and max(powers.values()) >= WANTED_POWER):
             break

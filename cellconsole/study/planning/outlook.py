@@ -7,7 +7,7 @@ from cellconsole.util.document import Section
 
 TRIALS_KEY = "trials_per_task_per_condition"
 DEFAULT_RATES = (0.5, 0.7)
-Rates = tuple[float, float]
+Rates = tuple[float, ...]  # Two, the baseline's first. A race has one for each policy.
 
 
 @dataclass(frozen=True, kw_only=True)

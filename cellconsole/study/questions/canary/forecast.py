@@ -26,7 +26,7 @@ class Regression:
     candidate_jobs: float  # On average.
 
 
-def plan_canary(protocol: Protocol, canary: Canary, rates: tuple[float, float]) -> list[Regression]:
+def plan_canary(protocol: Protocol, canary: Canary, rates: tuple[float, ...]) -> list[Regression]:
     """An equal candidate, one halfway, and one at the lower of the two rates."""
     low, high = sorted(rates)
     return [

@@ -14,7 +14,7 @@ from cellconsole.util.text import count, percent
 
 
 def comparison_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecast:
-    outlook = _outlook(protocol)
+    outlook = comparison_outlook(protocol, either_order=True)
     # The table of power is for pairs that success decides, and for a study that stops when they do.
     if protocol.endpoint == "time" or protocol.no_worse:
         return Forecast(outlook=outlook)
@@ -34,7 +34,8 @@ def comparison_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecas
     )
 
 
-def _outlook(protocol: Protocol) -> Outlook:
+def comparison_outlook(protocol: Protocol, *, either_order: bool) -> Outlook:
+    """With `either_order`, the candidate is taken to have the higher of the two rates."""
     planning = protocol.planning
     timed = protocol.endpoint == "time"
     rates = planning.rates or ((0.9, 0.9) if timed or protocol.no_worse else DEFAULT_RATES)
@@ -43,7 +44,9 @@ def _outlook(protocol: Protocol) -> Outlook:
         typical = min(task.time_limit for task in protocol.tasks) / 2
         seconds = planning.seconds or (typical, typical * 0.85)
         assuming += f", {seconds[0]:g} s and {seconds[1]:g} s"
-        rates = time_chances(*rates, *seconds, tolerance=protocol.time_tolerance, correlation=correlation)
+        rates = time_chances(
+            rates[0], rates[1], *seconds, tolerance=protocol.time_tolerance, correlation=correlation
+        )
         correlation = -1
     fixed = protocol.stopping_rule == "fixed"
     look_every = protocol.max_blocks if fixed else Schedule(protocol).round_ends(0)[0]
@@ -52,8 +55,8 @@ def _outlook(protocol: Protocol) -> Outlook:
     name, chance = "faster" if timed else "better", found.second_better
     if protocol.no_worse and protocol.endpoint == "success":
         name, chance = "not beaten", 1 - found.first_better
-    elif not timed and rates[0] > rates[1]:
-        chance = found.first_better  # The two rates may be given in either order.
+    elif either_order and not timed and rates[0] > rates[1]:
+        chance = found.first_better
     warning = None
     if timed and chance < 0.8:
         warning = (

@@ -104,7 +104,7 @@ def _neighbours(rate: float) -> list[Rates]:
 
 
 def _prospect(rates: Rates, design: Design) -> Prospect:
-    expected = forecast(*rates, **vars(design))
+    expected = forecast(rates[0], rates[1], **vars(design))
     power = expected.second_better + (expected.first_better if rates[0] == rates[1] else 0)
     return Prospect(rates, power, expected.mean_pairs, 2 * expected.mean_pairs)
 

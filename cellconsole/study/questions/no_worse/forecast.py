@@ -17,7 +17,7 @@ def no_worse_outlook(protocol: Protocol, margin: float, alpha: float) -> Outlook
     found = no_worse_forecast(rates[0], rates[1], *design, correlation=correlation, look_every=look_every)
     assuming, warning = f"{rates[0]:.0%} and {rates[1]:.0%}", None
     if found.passes < 0.8:
-        budget = no_worse_budget(*rates, margin, alpha, correlation=correlation, fixed=fixed)
+        budget = no_worse_budget(rates[0], rates[1], margin, alpha, correlation=correlation, fixed=fixed)
         remedy = "No budget can show it, since the candidate is assumed to be worse by the margin."
         if budget:
             each = max(-(-budget // protocol.scenario_count), protocol.trials_per_task_per_condition + 1)
