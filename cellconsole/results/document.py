@@ -7,6 +7,7 @@ from cellconsole.results.exploratory_sections import by_scenario_sections, explo
 from cellconsole.results.gate_document import gate_sections
 from cellconsole.results.grading_text import grading_section
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
+from cellconsole.results.weak_spots import weak_spot_sections
 from cellconsole.study.coverage import coverage_section
 from cellconsole.study.shapes import AmendmentRecord, Deviation, Results
 from cellconsole.study.wording.figures import counted_rate
@@ -43,6 +44,7 @@ def figure_sections(results: StudyResults) -> list[Section]:
         *results.sections,
         coverage_section(results.coverage),
         *by_scenario_sections(results),
+        *weak_spot_sections(results.exploratory.weak_spots if results.exploratory else []),
         *policy_detail_sections(results),
         grading_section(results.grading),
         _blind_check(results),

@@ -1,8 +1,11 @@
 """Views of the results that were not declared in advance. They suggest; they decide nothing."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import combinations
 
+from cellconsole.results.weak_spots import weak_spots
 from cellconsole.stats import fisher_exact, mcnemar_exact
 from cellconsole.study.outcomes import Block
 from cellconsole.study.shapes import (
@@ -19,6 +22,7 @@ from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 
 _PARTS_IN_TIME = 4
+_UNEVEN = 0.1  # The share of a quarter's blocks that would have to move to another scenario.
 Cut = tuple[str, Callable[[Block], str]]  # A breakdown's name, and each block's slice in it.
 
 
@@ -45,12 +49,33 @@ def explore(
         *more,
     ]
     breakdowns = [_breakdown(study, blocks, by, label) for by, label in cuts]
+    uneven = quarters_differ([block.scenario for block in blocks])
     return Exploratory(
-        breakdowns=[each for each in breakdowns if len(each.slices) > 1],
+        breakdowns=[
+            replace(cut, mixes_differ=uneven and cut.by == "time")
+            for cut in breakdowns
+            if len(cut.slices) > 1
+        ],
         drift=_drift(blocks),
         running_first=_running_first(blocks),
         voids_as_failures=_voids_as_failures(with_voids_as_failures) if with_voids_as_failures else None,
+        weak_spots=weak_spots(study),
     )
+
+
+def quarters_differ(scenarios: Sequence[int]) -> bool:
+    """Whether the quarters of a session ran such different scenarios that comparing them misleads.
+
+    It is given each block's scenario, earliest first.
+    """
+    overall, quarters = Counter(scenarios), [Counter[int]() for _ in range(_PARTS_IN_TIME)]
+    for place, scenario in enumerate(scenarios):
+        quarters[place * _PARTS_IN_TIME // len(scenarios)][scenario] += 1
+    for own in filter(None, quarters):
+        size = own.total()
+        if sum(max(own[at] / size - overall[at] / len(scenarios), 0) for at in own) > _UNEVEN:
+            return True
+    return False
 
 
 def _breakdown(study: Study, blocks: Sequence[Block], by: str, label: Callable[[Block], str]) -> Breakdown:

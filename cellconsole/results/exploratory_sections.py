@@ -20,9 +20,9 @@ _MOST_SIDE_BY_SIDE = 3
 
 
 def by_scenario_sections(results: Results) -> list[Section]:
-    """Success on each task, side by side, for the short form."""
+    """Success on each task, side by side, for the short form. The task guard has its own table."""
     breakdowns = results.exploratory.breakdowns if results.exploratory else []
-    if len(results.policies) > _MOST_SIDE_BY_SIDE or results.acceptance:
+    if len(results.policies) > _MOST_SIDE_BY_SIDE or results.acceptance or results.task_guard:
         return []
     head = ("Task", *(policy.name for policy in results.policies))
     return [
@@ -44,7 +44,7 @@ def exploratory_section(found: Exploratory | None) -> Section:
 
 
 def _parts(found: Exploratory) -> Iterator[Part]:
-    for cut in found.breakdowns:
+    for cut in (cut for cut in found.breakdowns if not cut.mixes_differ):
         yield slices_chart(f"By {spoken(cut.by)}", cut.slices)
         for part in cut.slices:
             yield from paragraphs(verdicts.reversals(cut.by, part.beyond_chance()))

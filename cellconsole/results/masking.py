@@ -134,7 +134,9 @@ class Mask:
         parts = [question.panel(ranking) for question in study.questions]
         running = self._live.decision == "continue"
         panel["comparisons_open"] = sum(part.comparisons_open for part in parts)
-        panel["gauges"] = [gauge for part in parts for gauge in part.gauges if running]
+        # The other questions' gauges stand still while one question has the blocks to itself.
+        moving = [owner.panel(ranking)] if (owner := study.next_owner) else parts
+        panel["gauges"] = [gauge for part in moving for gauge in part.gauges if running]
         panel["pair"] = next((part.pair for part in parts if part.pair), None)
         return ranking
 

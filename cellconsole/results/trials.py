@@ -1,6 +1,7 @@
 """One tidy row for each attempt."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.attachments import manifest_of
@@ -9,17 +10,20 @@ from cellconsole.session.records import Attempt, Run
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Values
 from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
 
 TrialRow = dict[str, object]
 
 
-def trial_rows(session: Session, counts: Callable[[Run], bool] = lambda run: True) -> list[TrialRow]:
+def trial_rows(session: Session, counts: Callable[[Run], bool] | None = None) -> list[TrialRow]:
     """Every row has the same keys. `success` is given only for the trials that count.
 
     In a fleet, `counts` says whether a cell's complete block is the one that the study took.
     """
     kept, policies = set(session.schedule.kept), session.identified_policies
+    counts = counts or _is_pooled(session)
+    has_owners = any(run.opened.owner for run in session.state.runs.values())
     counted = {
         trial
         for run in session.state.completed
@@ -40,6 +44,8 @@ def trial_rows(session: Session, counts: Callable[[Run], bool] = lambda run: Tru
             }
             if recorded:
                 row["dataset"], row["dataset_episode"] = recorded.get(attempt.ticket, (None, None))
+        if has_owners:
+            row["run_for"] = attempt.run.opened.owner if attempt.run else None
         rows.append(row | _row(session, attempt, attempt in counted))
         if folders:
             rows[-1]["attachments"] = folders.get(attempt.ticket)
@@ -55,6 +61,17 @@ def _attachment_folders(session: Session) -> dict[str, str]:
     """By ticket, for the attempts that have any files."""
     home, attempts = session.folder.attachments.absolute(), session.state.attempts.items()
     return {ticket: str(home / ticket) for ticket, attempt in attempts if manifest_of(session, attempt).files}
+
+
+def _is_pooled(session: Session) -> Callable[[Run], bool]:
+    """A block that was run for one question is in no pooled figure, unless a correction gave it back.
+
+    Only the study can tell that, and it needs the secret.
+    """
+    if session.state.fleet or not is_unblinded(session):
+        return lambda run: run.opened.owner is None
+    study = cache(lambda: LiveStudy(session).study)
+    return lambda run: run.opened.owner is None or run.opened.block not in study().owners
 
 
 def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str, object]]:

@@ -18,6 +18,7 @@ from cellconsole.stats._no_worse import NoWorseDecision, SequentialNoWorse
 from cellconsole.stats._no_worse_forecast import no_worse_budget, no_worse_forecast
 from cellconsole.stats._race import Race, SimulatedRaces, simulate_races
 from cellconsole.stats._sequential import Decision, SequentialMcNemar
+from cellconsole.stats._task_guard import GuardForecast, SequentialGuard, guard_forecast
 from cellconsole.stats._times import median_interval, successes_per_hour, time_chances
 
 __all__ = [
@@ -26,12 +27,14 @@ __all__ = [
     "CanaryForecast",
     "Decision",
     "Forecast",
+    "GuardForecast",
     "Interval",
     "NoWorseDecision",
     "PassForecast",
     "Race",
     "SequentialAcceptance",
     "SequentialCanary",
+    "SequentialGuard",
     "SequentialMcNemar",
     "SequentialNoWorse",
     "SimulatedRaces",
@@ -43,6 +46,7 @@ __all__ = [
     "fisher_exact",
     "fixed_trials_per_policy",
     "forecast",
+    "guard_forecast",
     "mcnemar_exact",
     "median_interval",
     "newcombe_paired",

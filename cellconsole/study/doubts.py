@@ -18,6 +18,7 @@ DoubtKind = Literal[
     "same_policy",
     "weak_baseline",
     "simulated",
+    "task_worse",
     "riskier",
     "succeeds_less",
     "events_lost",
@@ -30,6 +31,7 @@ DoubtKind = Literal[
     "cells_disagree",
     "stopped_mid_list",
     "start_states_left",
+    "task_in_doubt",
     "earlier_tries",
     "not_blind",
     "not_checked",
@@ -59,7 +61,8 @@ def effect(kind: DoubtKind) -> Effect:
         ):
             return "fails"
         case (
-            "riskier"
+            "task_worse"
+            | "riskier"
             | "succeeds_less"
             | "events_lost"
             | "changed_after_unblinding"
@@ -73,7 +76,8 @@ def effect(kind: DoubtKind) -> Effect:
         ):
             return "blocks"
         case (
-            "earlier_tries"
+            "task_in_doubt"
+            | "earlier_tries"
             | "start_states_left"
             | "not_blind"
             | "not_checked"

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
 from cellconsole.study.doubts import Doubt
+from cellconsole.study.slice_shapes import GuardResult, WeakSpot
 from cellconsole.util.document import Statement
 from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
 
@@ -246,6 +247,7 @@ class Slice:
 class Breakdown:
     by: str
     slices: list[Slice]
+    mixes_differ: bool = False  # Of time: its parts ran different tasks, so documents leave it out.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -281,6 +283,7 @@ class Exploratory:
     drift: Contrast | None
     running_first: Contrast | None
     voids_as_failures: VoidsAsFailures | None
+    weak_spots: list[WeakSpot] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -398,6 +401,7 @@ class Results(Jsonable):
     no_worse: list[NoWorseResult] = field(default_factory=list)
     acceptance: list[Acceptance] = field(default_factory=list)
     canary: CanaryResult | None = None
+    task_guard: list[GuardResult] = field(default_factory=list)
     attempts: dict[str, int] = field(default_factory=dict)  # How attempts became trials.
     other_interventions: dict[str, int] = field(default_factory=dict)  # In practice, or between episodes.
     blind_check: BlindCheck | None = None

@@ -38,7 +38,6 @@ class Study(Counts):
         self.withdrawn = dict(withdrawn or {})
         self.left_after: dict[int, int] = {}  # Blocks, by policy.
         self.blocks: list[Block] = []  # Those of dropped tasks too, and those that a question has kept.
-        self.owners: dict[int, Question] = {}  # By block number: the question that has kept it to itself.
         self._interventions = [Counter[SafetyKind]() for _ in self.policies]  # In those too.
         self._depart()
 

@@ -11,6 +11,7 @@ from cellconsole.results.gate_document import doubt_points
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
 from cellconsole.study.questions.comparison.sections import comparison_parts, harm_parts
 from cellconsole.study.questions.no_worse.wording import no_worse_sections
+from cellconsole.study.questions.task_guard.wording import guard_sections
 from cellconsole.study.shapes import Results
 from cellconsole.study.wording import figures
 from cellconsole.util.document import (
@@ -45,6 +46,7 @@ def analysis_document(results: RecordedResults | PooledResults) -> Document:
             policies_section(results),
             Section("Comparisons", list(_comparisons(results))),
             *no_worse_sections(results),
+            *guard_sections(results.task_guard),
         ]
         opening, end = [Section("What was read", paragraphs(results.how_read))], [readings_section(results)]
     return Document(

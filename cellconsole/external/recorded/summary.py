@@ -8,6 +8,7 @@ import numpy as np
 
 from cellconsole.external.readers.labels import Codes
 from cellconsole.external.readers.trials import Trials
+from cellconsole.external.recorded.guard import guard_either, guard_pairs
 from cellconsole.external.recorded.pairs import Places, compare, find_blocks, replay, shared, within_margin
 from cellconsole.external.recorded.results import Paired, PreferenceCounts, Ranked, RecordedResults, Unpaired
 from cellconsole.external.recorded.shortlist import chosen, contests, shortlist
@@ -16,7 +17,9 @@ from cellconsole.external.recorded.wording import Circumstances, verdict
 from cellconsole.stats import anytime_mean, fisher_exact, newcombe_unpaired, wilson
 from cellconsole.study.questions.comparison.doubts import comparison_doubts
 from cellconsole.study.questions.no_worse.wording import no_worse_doubts
+from cellconsole.study.questions.task_guard.wording import guard_doubts
 from cellconsole.study.shapes import Exploratory, NoWorseResult, PolicyResult
+from cellconsole.study.slice_shapes import GuardResult
 from cellconsole.util.errors import InputError
 
 MAX_REPLAYED_PAIRS = 20_000  # In each comparison.
@@ -107,7 +110,17 @@ def analyse(trials: Trials, choices: Choices, share: float = 1) -> RecordedResul
         scenarios=len(trials.task.names) > 1 or len(trials.condition.names) > 1,
         too_many_slices=max(len(trials.task.names), len(trials.condition.names)) > MAX_SLICES,
     )
-    results = replace(results, doubts=[*no_worse_doubts(results, {}), *comparison_doubts(results, {})])
+    # Where no baseline is named, that the loser is worse on some task casts no doubt on anything.
+    winners = {comparison.winner for comparison in results.comparisons}
+    guarded = [guard for guard in results.task_guard if choices.baseline or guard.baseline not in winners]
+    results = replace(
+        results,
+        doubts=[
+            *no_worse_doubts(results, {}),
+            *comparison_doubts(results, {}),
+            *guard_doubts(guarded),
+        ],
+    )
     return results.with_verdict(verdict(results, circumstances))
 
 
@@ -138,6 +151,7 @@ def _compared(
     paired: list[Paired] = []
     unpaired: list[Unpaired] = []
     margins: list[NoWorseResult] = []
+    guards: list[GuardResult] = []
     needed = np.zeros(len(places), np.intp)  # The last block that the stop rule asked of each policy.
     for first, second in wanted.pairs:
         a, b = (places[first][:0],) * 2 if blocks is None else shared(blocks, places[first], places[second])
@@ -159,6 +173,10 @@ def _compared(
             each = replay(each, trials, a, b, most, choices.futility)
             np.maximum.at(needed, [first, second], blocks[a[(each.closed_at or each.pairs) - 1]])
         paired.append(each)
+        if choices.baseline is not None:
+            guards += guard_pairs(trials, a, b, alpha)
+        elif len(places) == 2:
+            guards += guard_either(trials, a, b, each, alpha)
     saved = None
     # Nobody could have known in advance which comparisons the results would choose.
     if choices.sequential and blocks is not None and wanted.shares == len(wanted.pairs):
@@ -169,6 +187,7 @@ def _compared(
         max_pairs=max((each.max_pairs for each in paired), default=0),
         comparisons=list(paired),
         no_worse=margins,
+        task_guard=guards,
         unpaired=unpaired,
         trials_saved=saved,
         leader=wanted.leader,

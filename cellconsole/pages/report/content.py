@@ -11,6 +11,7 @@ from cellconsole.results.answer import StudyResults
 from cellconsole.results.build import build_results
 from cellconsole.results.deviations import attempt_accounts, deviations
 from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.results.exploratory import quarters_differ
 from cellconsole.results.masking import Mask
 from cellconsole.results.record import StudyRecord, session_record
 from cellconsole.results.trials import trial_rows
@@ -108,6 +109,7 @@ class Report:
     # What the page needs beside those. The protocol's policies must not be shown while it is masked.
     protocol: Protocol | None = field(default=None, metadata=NOT_IN_JSON)
     methods: list[tuple[str, str]] = field(default_factory=list, metadata=NOT_IN_JSON)
+    drift_mixes_differ: bool = field(default=False, metadata=NOT_IN_JSON)  # It shows only which task ran.
     # For results with no study behind them: the whole of what is said of them.
     document: Document | None = field(default=None, metadata=NOT_IN_JSON)
 
@@ -219,6 +221,7 @@ def _masked(live: LiveStudy, record: StudyRecord) -> Report:
         decision=standing["decision"],
         verdict=verdict,
         drift=_pooled_drift(session.state),
+        drift_mixes_differ=quarters_differ([run.opened.scenario for run in session.state.completed]),
         status={key: value for key, value in standing.items() if key in _FROM_STATUS},
         grading=graded,
         attempts=attempt_accounts(session),

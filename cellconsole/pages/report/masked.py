@@ -27,7 +27,9 @@ def what_is_shown(report: Report) -> str:
 def masked_sections(report: Report) -> list[Section]:
     status = cast(Standing, report.status)
     drift: list[Part] = (
-        [Paragraph(verdicts.EXPLORATORY), slices_chart("By time", report.drift)] if report.drift else []
+        [Paragraph(verdicts.EXPLORATORY), slices_chart("By time", report.drift)]
+        if report.drift and not report.drift_mixes_differ
+        else []
     )
     return sections(
         Section(f"Verdict: {status['headline']}", paragraphs(report.verdict), style="boxed"),

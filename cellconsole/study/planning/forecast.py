@@ -15,6 +15,7 @@ from cellconsole.study.questions.acceptance.forecast import AcceptancePlan
 from cellconsole.study.questions.canary.forecast import Regression
 from cellconsole.study.questions.comparison.power import ComparisonPlan
 from cellconsole.study.questions.screen import ScreenPlan
+from cellconsole.study.questions.task_guard.forecast import GuardPlan
 from cellconsole.study.study import Study
 from cellconsole.study.wording.verdicts import same_policy
 from cellconsole.util.document import Document, Paragraph, Section, paragraphs
@@ -48,6 +49,7 @@ class StudyPlan(Jsonable):
     acceptance: AcceptancePlan | None = None
     screen: ScreenPlan | None = None
     canary: list[Regression] | None = None
+    task_guard: list[GuardPlan] = field(default_factory=list)
     grading: GradingPlan | None = None
     coverage: list[Coverage] = field(default_factory=list)  # Of listed start states, by the whole budget.
     by_trials: list[ByTrials] = field(default_factory=list)

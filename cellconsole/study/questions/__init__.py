@@ -9,6 +9,7 @@ from cellconsole.study.questions.canary.question import CanaryQuestion
 from cellconsole.study.questions.comparison.question import ComparisonQuestion
 from cellconsole.study.questions.no_worse.question import NoWorseQuestion
 from cellconsole.study.questions.screen import ScreenQuestion
+from cellconsole.study.questions.task_guard.question import TaskGuard
 
 # In the order of their verdicts.
 KINDS: tuple[type[Question], ...] = (
@@ -17,4 +18,5 @@ KINDS: tuple[type[Question], ...] = (
     ComparisonQuestion,
     AcceptanceQuestion,
     ScreenQuestion,
+    TaskGuard,
 )

@@ -36,6 +36,7 @@ class Counts:
     schedule: Schedule
     rule_version: int = RULE_VERSION
     questions: list["Question"] = field(default_factory=list)
+    owners: dict[int, "Question"] = field(default_factory=dict)  # By block number: who kept it to itself.
     # These two and the tallies leave out the blocks that a question has kept to itself.
     blocks_done: int = 0
     blocks_in: Counter[int] = field(default_factory=Counter)  # By scenario.
@@ -159,6 +160,10 @@ class Question(ABC):
     def decision(self) -> Verdict | None:
         """The study's decision once no blocks are needed. With None from every question, it is `complete`."""
         return None
+
+    def favours(self, policy: int) -> bool:
+        """Whether its `findings` would pass that candidate. It is asked once it needs no more blocks."""
+        return True
 
     def has_failed_the_candidate(self) -> bool:
         """Whether the gate has its answer already, although blocks are still to be run."""

@@ -89,6 +89,9 @@ class AcceptanceQuestion(Question):
     def standings(self, policy: int) -> Counter[str]:
         return Counter(self.standing(policy, each) for each in self.schedule.kept)
 
+    def favours(self, policy: int) -> bool:
+        return self.standings(policy).keys() == {"pass"}
+
     def panel(self, ranking: Ranking) -> PanelPart:
         gauges = []
         for policy, label in ranking.labels.items():

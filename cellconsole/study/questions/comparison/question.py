@@ -72,6 +72,15 @@ class ComparisonQuestion(Question):
     def decision(self) -> Verdict:
         return "difference" if any(pairing.shown_at for pairing in self.pairings) else "no_difference_shown"
 
+    def favours(self, policy: int) -> bool:
+        winners = (pairing.any_winner for pairing in self.pairings if policy in (pairing.a, pairing.b))
+        return all(winner == policy or (winner is None and not self._must_win) for winner in winners)
+
+    @property
+    def _must_win(self) -> bool:
+        """Beside `no_worse`, a comparison on success only must not be lost."""
+        return not (self.protocol.no_worse and self.protocol.endpoint == "success")
+
     def merit(self, policy: int) -> float | None:
         """Of two policies, the one that has won more pairs leads."""
         if len(self.counts.policies) != 2:
@@ -119,8 +128,6 @@ class ComparisonQuestion(Question):
         return wording.comparisons_verdict(results)
 
     def findings(self, results: Results, candidate: str) -> Iterator[Finding]:
-        """Beside `no_worse`, a comparison on success only must not be lost."""
-        must_win = not (self.protocol.no_worse and self.protocol.endpoint == "success")
         for comparison in (found for found in results.comparisons if candidate in (found.a, found.b)):
             winner, reason = comparison.any_winner, str(wording.comparison_claim(comparison, results))
             standing = "won" if winner == candidate else "lost" if winner else "no_difference_shown"
@@ -131,7 +138,7 @@ class ComparisonQuestion(Question):
                     f"{comparison.a if comparison.b == candidate else comparison.b}"
                 ),
                 standing=standing,
-                passed=standing == "won" or not (winner or must_win),
+                passed=standing == "won" or not (winner or self._must_win),
                 reason=reason if winner == comparison.winner else f"{winner} won in the extension. {reason}",
                 against=standing == "lost",
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cellconsole.stats import Interval
+from cellconsole.study.questions.task_guard.wording import lost_slices
 from cellconsole.study.shapes import Comparison, Gap, Results
 from cellconsole.study.wording import verdicts, voids
 from cellconsole.study.wording.figures import p_value, points, points_span
@@ -161,7 +162,7 @@ def _objections(comparison: Comparison, results: Results) -> list[str]:
         objections.append("the later pairs cut that lead to one that could be chance, so do not rely on it")
     if comparison.different_risk:
         objections.append("with a different risk profile")
-    return objections
+    return [*objections, *lost_slices(results.task_guard, _loser(comparison), comparison.winner)]
 
 
 def fewer_successes(comparison: Comparison) -> tuple[int, int] | None:

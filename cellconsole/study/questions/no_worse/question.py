@@ -65,6 +65,9 @@ class NoWorseQuestion(Question):
     def needs_policy(self, policy: int) -> bool:
         return any(each.wants_pairs and policy in (each.a, each.b) for each in self.tests)
 
+    def favours(self, policy: int) -> bool:
+        return all(test.shown_at for test in self.tests if test.b == policy)
+
     def panel(self, ranking: Ranking) -> PanelPart:
         if ranking.named:
             away = {

@@ -1,0 +1,56 @@
+"""The shape of what results say of single tasks and conditions, as `results --json` prints it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cellconsole.stats import Interval
+
+SliceKind = Literal["task", "condition"]
+WeakSpotKind = Literal["task", "condition", "start_state", "failure_mode"]
+# `open` is a slice that is still getting blocks. `not_flagged` never means no worse.
+SliceStanding = Literal["flagged", "in_doubt", "open", "not_flagged"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardedSlice:
+    """A candidate against the baseline, on one task or under one condition."""
+
+    by: SliceKind
+    label: str
+    standing: SliceStanding
+    flagged_at: int | None  # The pair.
+    pairs: int
+    extra_pairs: int = 0  # Those of them that the guard asked for. They are in no pooled figure.
+    baseline_successes: int
+    candidate_successes: int
+    difference: float  # The candidate's rate less the baseline's.
+    difference_interval: Interval
+    flagged_with_voids: bool = False  # Only with voids counted as failures.
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardResult:
+    """The task guard's verdict on one candidate."""
+
+    baseline: str
+    candidate: str
+    alpha: float  # Of each slice, one-sided.
+    slices: list[GuardedSlice]
+    # The least fall from 90% on one slice that would be flagged four times in five. None if none would.
+    finds_fall_to: dict[SliceKind, float | None]
+
+    def standing_as(self, standing: SliceStanding) -> list[GuardedSlice]:
+        return [part for part in self.slices if part.standing == standing]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeakSpot:
+    """Somewhere, or some way, that a candidate failed often. It was picked for that, after the fact."""
+
+    policy: str
+    by: WeakSpotKind
+    label: str
+    failures: int
+    trials: int
+    wilson: Interval  # Of the share that failed.
+    stands_out: bool  # Beyond chance, given how many of its kind there were to pick from.
