@@ -2,7 +2,7 @@
 
 import random
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import MISSING, fields, replace
 from pathlib import Path
 
 from cellconsole.pages.text import as_text
@@ -15,12 +15,15 @@ from cellconsole.session.events import Score
 from cellconsole.study.planning.forecast import plan_study
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
+from cellconsole.tui.pictures import Preview
 from cellconsole.tui.start import StartApp
 from cellconsole.tui.watch import WatchApp
+from cellconsole.video.picture import preview, to_jpeg
 from tests.screen import eventually, running
 from tests.sessions import new_session, play
+from tests.video.mjpeg import scene
 
-SIZES = {"80x24": (80, 24), "160x48": (160, 48)}
+SIZES = {"80x24": (80, 24), "160x45": (160, 45)}
 TASK = {
     "name": "tray_load",
     "instruction": "Put the yellow part in the blue tray.",
@@ -34,7 +37,17 @@ failure_modes: [slip, {name: collision, severity: critical}]
 The part lies **flat** in the tray, and the gripper has let go.
 """
 EIGHT = [{"name": f"checkpoint-{slot}", "slot": slot} for slot in range(1, 9)]
+LAYOUT = {"name": "layout 7", "mug_x_cm": 13, "mug_y_cm": -4.5, "mug_yaw_deg": 90, "rack_x_cm": 31}
+LAYOUT |= {"rack_y_cm": 12, "handle": "towards the window", "lid_on": True}
+FULL_TASK = {
+    "name": "hang_mug",
+    "instruction": "Hang the red mug on the second hook from the left by its handle, without touching the "
+    "blue mug or the rack's upright, then let go and draw the arm back behind the yellow line.",
+    "start_states": [LAYOUT, LAYOUT | {"name": "layout 8", "mug_x_cm": 10}],
+    "props": ["red mug", "blue mug", "rack"],
+}
 STUDIES = {
+    "full": (52, {"tasks": [FULL_TASK]}),
     "pair": (52, {}),
     "new": (0, {}),
     "finished": (None, {}),
@@ -84,7 +97,7 @@ class Still:
             {"name": "front", "ok": True, "detail": "30 fps"},
         ]
         status = presenter.publish(step, card) | {"seconds_left": 7200, "devices": devices, "alert": None}
-        empty = dict.fromkeys(View.__dataclass_fields__)
+        empty = {field.name: None for field in fields(View) if field.default is MISSING}
         self.view = View(
             **empty
             | {
@@ -103,9 +116,18 @@ class Still:
         self.named, self.history, self.sent = trial_log.unblinded_lines, presenter.history, []
         self.send = self.sent.append
 
-    def change(self, **fields):
-        self.view = replace(self.view, **fields)
+    def change(self, **changes):
+        self.view = replace(self.view, **changes)
         return self
+
+
+def with_pictures(still, folder):
+    """Give its card a photo, and its cell a second camera. Returns the first one's frames."""
+    picture, view = scene(1, 640, 480), still.view
+    (photo := folder / "photo.jpg").write_bytes(to_jpeg(picture))
+    devices = [*view.status["devices"], {"name": "wrist", "ok": True, "detail": "30 fps"}]
+    still.change(card=replace(view.card, photo=photo), status=view.status | {"devices": devices})
+    return lambda width, height, overlay: preview(picture, width, height, None)
 
 
 SCORING = {"step": Step.SCORE, "outcomes": ("success", "failure", "void"), "seconds": 12.5}
@@ -116,7 +138,7 @@ CONSOLE = {
     "ready": ("pair", {"step": Step.START}, "", "will move"),
     "running": (
         "pair",
-        {"step": Step.RUNNING, "seconds": 7, "interventions": {"force_limit": 1}},
+        {"step": Step.RUNNING, "phase": Phase.RUNNING, "seconds": 7, "interventions": {"force_limit": 1}},
         "",
         "Watch",
     ),
@@ -134,6 +156,10 @@ CONSOLE = {
         "",
         "for a block",
     ),
+    "full-ready": ("full", {"step": Step.START, "reset_by_hand": True}, "", "Set the scene"),
+    "full-running": ("full", {"step": Step.RUNNING, "phase": Phase.RUNNING, "seconds": 7}, "", "Watch"),
+    "full-score": ("full", SCORING | {"interventions": {"force_limit": 1}}, "", "Score it"),
+    "intervention": ("pair", {}, "i", "Log which"),
     "first": ("new", {}, "", "begin when"),
     "milestone": ("pair", SCORING, "f", "last milestone"),
     "void": ("pair", SCORING, "v", "Why is it void"),
@@ -172,7 +198,8 @@ async def showing(name, folder, size, still=None):
     still = still or Still(folder, *STUDIES[study])
     if name in CONSOLE:
         _, changes, strokes, words = CONSOLE[name]
-        app = ConsoleApp(still, still.session.plan, Keymap(), quiet_gap=0)
+        frames = with_pictures(still, folder) if study == "full" else None
+        app = ConsoleApp(still, still.session.plan, Keymap(), frames=frames, quiet_gap=0)
     elif name in WATCH:
         # A heartbeat in the future has no age, however slow the test.
         status = still.view.status | {"console": WATCH[name], "heartbeat": 1e12}
@@ -197,5 +224,7 @@ async def showing(name, folder, size, still=None):
             await keys.press(stroke)
             await keys.rest()
         await keys.see(words)
+        for camera in app.query(Preview):
+            camera.fetch()
         await keys.rest()
         yield keys

@@ -110,6 +110,7 @@ class Traits:
     blind: bool = True  # False where the operator has to load the policy.
     can_stop: bool = True  # False where abort cannot stop the robot.
     ends_itself: bool = True  # False where only the operator can tell that an episode is over.
+    reset_by_hand: bool = False  # A person sets the scene, and nothing moves before the start.
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
     success_signal: bool = False
     exact_signal: bool = False  # It is a simulator's, so an early success needs no second look.

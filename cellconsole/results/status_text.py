@@ -66,8 +66,20 @@ def console_line(status: Status) -> str:
     return f"Console running{operator} (step: {spoken(status['phase'])}). Data is {since} old."
 
 
-def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bool = False) -> list[str]:
-    """`compact` gives up the paired table's frame where there are many policies to fit in."""
+def panel_lines(
+    status: Standing,
+    width: int,
+    *,
+    compact: bool = False,
+    airy: bool = False,
+    distance: bool = True,
+    most_rows: int | None = None,
+) -> list[str]:
+    """The figures under the decision.
+
+    `compact` gives up the paired table, and `most_rows` all but the first policies. Without `distance`
+    nothing says how near the decision is, which would tell a scorer that this score decides.
+    """
     panel = status["results"]
     rows = panel["rows"]
     label = min(max([_LABEL, *(len(row["label"]) for row in rows)]), _LONGEST_LABEL)
@@ -92,11 +104,13 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
         return f"{fit(name, label)} {counts} {drawn} {ends} {remark}".rstrip()
 
     lines = [line(row["label"], row, remark) for row, remark in zip(rows, notes, strict=True)]
+    if most_rows is not None and most_rows < len(rows):
+        lines[most_rows:] = [f"… and {len(rows) - most_rows} more, under the evidence key"]
     if len(rows) != 1:
         lines.append(line("pooled", status["pooled"], method))
     lines += [""] * airy
     if panel["pair"]:
-        lines += _pair_lines(panel, panel["pair"], compact)
+        lines += _pair_lines(panel, panel["pair"], compact=compact, distance=distance)
     elif canary := status["canary"]:
         share = f"{canary['fraction'] * 100:g}% of jobs"
         gets = (
@@ -111,9 +125,23 @@ def panel_lines(status: Standing, width: int, *, compact: bool = False, airy: bo
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")
         lines.append("Sealed: nothing is shown per policy until unblinding.")
-    lines += map(gauge_line, panel.get("gauges", [])[: 1 if compact else 4])
+    if distance:
+        lines += map(gauge_line, panel.get("gauges", [])[: 1 if compact else 4])
     lines += [cells_line(status["cells"])] if status.get("cells") else []
     return [*lines, *[""] * (airy and bool(lines[-1])), safety_line(status)]
+
+
+def brief_figures(status: Standing) -> tuple[str, str]:
+    """The Wilson intervals on one line, and the paired test on another, which is empty if there is none."""
+    panel = status["results"]
+    rates: list[tuple[str, ShownRate]] = [(fit(row["label"], 12).strip(), row) for row in panel["rows"]]
+    said = [
+        f"{label} {rate['successes']}/{rate['trials']}"
+        + (f" {rate['wilson'][0] * 100:.0f}–{percent(rate['wilson'][1], 0)}" if rate["trials"] else "")
+        for label, rate in rates or [("pooled", status["pooled"])]
+    ]
+    pair = panel["pair"]
+    return f"95% Wilson: {' · '.join(said)}", _test(panel, pair) if pair and _pairs(pair) else ""
 
 
 def cells_line(cells: list[CellState]) -> str:
@@ -183,38 +211,53 @@ def _note(row: PanelRow, *, brief: bool) -> str:
     return " ".join(part for part in [*parts, "left" if row["left"] else ""] if part)
 
 
-def _pair_lines(panel: Panel, pair: Pair, compact: bool) -> list[str]:
-    if not pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"]:
-        return ["The paired figures begin when a block is complete.", _distance(panel, pair)]
-    low, high = (f"{end * 100 + 0.0:+.0f}" for end in pair["interval"])
+def _pairs(pair: Pair) -> int:
+    return pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"]
+
+
+def _points(share: float) -> str:
+    """In whole points. One that rounds to nothing has no sign."""
+    return f"{round(share * 100):+d}" if round(share * 100) else "0"
+
+
+def _test(panel: Panel, pair: Pair) -> str:
     p = "< 0.001" if pair["mcnemar_p"] < 0.001 else f"= {pair['mcnemar_p']:.3f}"
     test = (
         "Exact McNemar" if panel["endpoint"] == "success" else f"Won {pair['wins_a']}:{pair['wins_b']}, exact"
     )
-    figures = [
-        f"{test} p {p} (descriptive)",
-        f"Difference {pair['difference'] * 100 + 0.0:+.0f} pts, 95% CI {low} to {high}",
-        _distance(panel, pair),
-    ]
+    return f"{test} p {p} (descriptive)"
+
+
+def _pair_lines(panel: Panel, pair: Pair, *, compact: bool, distance: bool) -> list[str]:
+    standing = _standing(panel, pair, distance=distance)
+    if not _pairs(pair):
+        return ["The paired figures begin when a block is complete.", *filter(None, [standing])]
+    low, high = map(_points, pair["interval"])
+    difference = f"Difference {_points(pair['difference'])} pts, 95% CI {low} to {high}"
+    figures = [_test(panel, pair), difference, standing]
     names = ("one", "other") if pair["a"] == pair["b"] else (pair["a"], pair["b"])
     a, b = fit(names[0], 8), fit(names[1], 8).strip()
     if compact and len(panel["rows"]) > 2:
         cells = f"{pair['only_a']} to {pair['only_b']}, {pair['both'] + pair['neither']} alike"
-        return [f"{a.strip()} v {b}: {cells}. {figures[0]}", f"{figures[1]}. {figures[2]}"]
+        return [f"{a.strip()} v {b}: {cells}. {figures[0]}", ". ".join(filter(None, figures[1:]))]
+    if compact:
+        return [" · ".join(figures[:2]), *filter(None, [standing])]
     table = [
         f"{'pairs':<10} {b + ' ✓':>10} {b + ' ✗':>10}",
         f"{a} ✓ {pair['both']:>10} {pair['only_a']:>10}",
         f"{a} ✗ {pair['only_b']:>10} {pair['neither']:>10}",
     ]
-    return [f"{cells} │ {figure}" for cells, figure in zip(table, figures, strict=True)]
+    return [f"{cells} │ {figure}".rstrip() for cells, figure in zip(table, figures, strict=True)]
 
 
-def _distance(panel: Panel, pair: Pair) -> str:
+def _standing(panel: Panel, pair: Pair, *, distance: bool) -> str:
     many = f"{panel['comparisons_open']}/{panel['comparisons']} open; " if panel["comparisons"] > 1 else ""
     if not pair["open"]:
         return "Every comparison is closed" if many else "The comparison is closed"
     if panel["stopping_rule"] == "fixed":
         return f"{many}Decided once, at pair {pair['max_pairs']}"
+    if not distance:
+        return f"{panel['comparisons_open']} of {panel['comparisons']} comparisons open" if many else ""
     boundary = f"{many}this boundary" if many else "Boundary"
     if pair["wins_needed"] is None:
         return f"{boundary}: out of reach"

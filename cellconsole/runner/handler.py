@@ -5,7 +5,15 @@ import time
 from collections.abc import Callable
 
 from cellconsole.cell.interfaces import Cell
-from cellconsole.runner.commands import Answer, LogSafety, OperatorCommand, Press, Refused, ScoreTrial
+from cellconsole.runner.commands import (
+    Answer,
+    LogSafety,
+    OperatorCommand,
+    Press,
+    Refused,
+    ScoreTrial,
+    TakeBack,
+)
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
@@ -63,6 +71,7 @@ class CommandHandler:
             None  # One that also ended its episode, and waits for the clip.
         )
         self._reset_follows = self._took_intervention = False
+        self._load_aborted = False  # So the next load waits for the reset key, even where nothing moves.
         self._stalls = stall_detector()
 
     def handle(self, command: OperatorCommand) -> None:
@@ -74,6 +83,8 @@ class CommandHandler:
             self._score(command)
         elif isinstance(command, LogSafety) and command.ticket is None:
             self._intervention(command)
+        elif isinstance(command, TakeBack) and self._machine.phase in MOVING:
+            self.notice = self._trial_log.file(command)
         elif self._machine.phase in MOVING:
             raise Refused("Not while the robot may be moving.")
         else:
@@ -96,6 +107,9 @@ class CommandHandler:
         if follows and undisturbed and self._cell.traits.automatic_reset and self.step() is Step.RESET:
             self._disturbances_at_start = None
             self._machine.reset(practice=False)
+        keyless = self._cell.traits.reset_by_hand and not (self._load_aborted or self._machine.closing)
+        if keyless and not self._machine.unread_stops and self.step() is Step.RESET:
+            self._machine.reset(practice=False)  # It moves nothing.
 
     def automatic_command(self, view: View) -> OperatorCommand | None:
         """What the automatic operator does next, if it has the keys."""
@@ -175,6 +189,7 @@ class CommandHandler:
             unseen=attempt is not None and attempt.unseen,
             can_stop=self._cell.traits.can_stop,
             automatic_reset=self._cell.traits.automatic_reset,
+            reset_by_hand=self._cell.traits.reset_by_hand,
             timing_loads=self._machine.timing_loads,
             autoplay=None if self._auto_operator is None else self._disturbances_at_handover is not None,
             needs_person=awaited is not None,
@@ -232,6 +247,7 @@ class CommandHandler:
         if press.action in STOPS:
             self._machine.unread_stops.discard(press)
             self._disturbances_at_handover = self._disturbances_at_start = None
+            self._load_aborted |= self._machine.phase is Phase.LOADING
             self._machine.closing |= press.action is Action.CLOSE
             if press.action is Action.ABORT:
                 self.notice = "Abort sent." if self._cell.traits.can_stop else "Stop the robot yourself."
@@ -274,7 +290,10 @@ class CommandHandler:
             self.notice = "The block is put off. It will be run again, whole."
         elif action is Action.PAUSE:
             self._session.record(ev.Paused(paused=not self._state.paused))
+        elif action is Action.PRACTICE and self._step is Step.START and not self._cell.traits.reset_by_hand:
+            raise Refused("Not now. That key was dropped.")
         elif action is not Action.CONFIRM:
+            self._load_aborted = False
             self._machine.reset(practice=action is Action.PRACTICE)
         elif self._step is Step.MANUAL:
             self._cell.acknowledge()

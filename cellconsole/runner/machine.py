@@ -122,7 +122,10 @@ class Machine:
         preload = self._cell.traits.loads_during_reset and self._weights.untouched(weights)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
-        self._job(lambda: self._cell.reset(order, receipt, halt, preload=preload), self._reset_done)
+        if self._cell.traits.reset_by_hand:  # The scene is set while the policy loads, and at READY.
+            self._reset_done(None)
+        else:
+            self._job(lambda: self._cell.reset(order, receipt, halt, preload=preload), self._reset_done)
 
     def start(self) -> None:
         halt = self._arm()

@@ -4,10 +4,12 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
 from cellconsole.results.deviations import was_blind
 from cellconsole.results.masking import Mask
 from cellconsole.runner.monitor import CellMonitor
+from cellconsole.runner.scene import Scene, scene_of
 from cellconsole.runner.scoring import allowed_outcomes, void_reasons
 from cellconsole.runner.steps import Step
 from cellconsole.runner.trial_log import TrialLog
@@ -82,6 +84,8 @@ class Presenter:
     def recent(self) -> tuple[HistoryEntry, ...]:
         """Only a correction changes an attempt once it is scored, so the entries are kept until one comes."""
         kept = self._recent if self._corrections == len(self._state.corrections) else {}
+        if self._session.protocol.endpoint == "preference":  # Its answer comes after the scores.
+            kept = {ticket: entry for ticket, entry in kept.items() if entry.preferred is not None}
         scored = (
             attempt for attempt in reversed(self._state.attempts.values()) if attempt.score and attempt.moved
         )
@@ -118,12 +122,14 @@ class Presenter:
         )
         filmed = (earlier.footage for earlier in attempts if earlier.footage and not earlier.void)
         still = next((footage.clips[0].still for footage in filmed if footage.clips), None)
+        layouts = scenario.task.start_states
+        one_layout = not layouts or (isinstance(layouts, tuple) and len(layouts) == 1)
         return Card(
             ticket=ticket,
             task=scenario.task.name,
             instruction=scenario.task.instruction,
             condition=describe(scenario.condition),
-            start_state=describe(block.start_state) if block else "",
+            scene=scene_of(block, self._last_set(attempt), session.schedule) if block else Scene(),
             time_limit=scenario.task.time_limit,
             block=None if practice or block is None else block.block,
             position=position,
@@ -134,7 +140,20 @@ class Presenter:
             else None,
             match=session.folder.clips / still if still else None,
             photo=session.attachment(photo_file(photo)) if photo else None,
+            photo_is_exact=photo != scenario.task.photo or one_layout,
+            props=scenario.task.props,
+            clips=self._clips(attempt) if attempt else (),
         )
+
+    def _last_set(self, current: Attempt | None) -> BlockOpened | None:
+        """The block whose scene the last episode ran in. The log does not tell that of a practice trial."""
+        newest = reversed(self._state.attempts.values())
+        last = next((attempt for attempt in newest if attempt.moved and attempt is not current), None)
+        return last.run.opened if last and last.run else None
+
+    def _clips(self, attempt: Attempt) -> tuple[Path, ...]:
+        clips = attempt.footage.clips if attempt.footage else ()
+        return tuple(self._session.folder.clips / clip.file for clip in clips)
 
     def _entry(self, attempt: Attempt) -> HistoryEntry:
         assert attempt.score
@@ -144,7 +163,6 @@ class Presenter:
             self._session.plan.rubric_in(attempt.scenario).asks.milestones,
         )
         scenario = self._session.schedule.scenarios[attempt.scenario]
-        clips = attempt.footage.clips if attempt.footage else ()
         return HistoryEntry(
             ticket=attempt.ticket,
             block=block.block if block else None,
@@ -159,5 +177,13 @@ class Presenter:
             void_reasons=void_reasons(attempt, self._session.plan),
             corrected=attempt.corrected,
             outcomes=allowed_outcomes(attempt, self._session.plan),
-            clips=tuple(self._session.folder.clips / clip.file for clip in clips),
+            clips=self._clips(attempt),
+            preferred=_preferred(attempt),
         )
+
+
+def _preferred(attempt: Attempt) -> int | None:
+    if attempt.run is None or "preference" not in attempt.run.answers:
+        return None
+    position = attempt.run.answers["preference"]
+    return 2 if position is None else position

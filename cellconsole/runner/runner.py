@@ -20,7 +20,7 @@ from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.notifier import Notifier
 from cellconsole.runner.presenter import Presenter
-from cellconsole.runner.steps import STOPS, Action, Phase
+from cellconsole.runner.steps import STOPS, Action, Phase, Step
 from cellconsole.runner.trial_log import Reach, TrialLog
 from cellconsole.runner.view import AutoOperator, HistoryEntry, View
 from cellconsole.runner.worker import Callback, Worker
@@ -135,7 +135,10 @@ class Runner:
         while True:
             self._guarded(self._session.log.catch_up)
             if self._member:
-                self._guarded(partial(self._member.tick, self._handler.step()))
+                step = self._handler.step()
+                # Where the scene is set by hand, a console rests at START, so it must hear of a halt there.
+                rests = step is Step.START and self._cell.traits.reset_by_hand
+                self._guarded(partial(self._member.tick, Step.RESET if rests else step))
             self._guarded(self._machine.tick)
             self._guarded(self._handler.follow_up)
             self._publish()

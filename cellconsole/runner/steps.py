@@ -29,7 +29,7 @@ MOVING = frozenset({Phase.RESETTING, Phase.RUNNING})
 
 # Any phase may come to rest or close. These are the only other transitions.
 ADVANCES = {
-    Phase.IDLE: {Phase.RESETTING},  # The reset key.
+    Phase.IDLE: {Phase.RESETTING},  # The reset key, or no key where the reset moves nothing.
     Phase.RESETTING: {Phase.LOADING},
     Phase.LOADING: {Phase.READY},
     Phase.READY: {Phase.RUNNING, Phase.RESETTING},  # The start key, or the reset key again.
@@ -58,6 +58,11 @@ class Step(StrEnum):
     CLOSED = auto()
 
 
+SETTING_SCENE = frozenset(
+    {Step.CHANGEOVER, Step.RESET, Step.RESETTING, Step.MANUAL, Step.LOADING, Step.START}
+)
+
+
 class Action(StrEnum):
     RESET = auto()
     PRACTICE = auto()  # A reset that opens an attempt which never counts.
@@ -77,7 +82,7 @@ STOPS = frozenset({Action.ABORT, Action.CLOSE})
 # Any other action outside its steps is dropped, never queued.
 ALLOWED = {
     Action.RESET: {Step.RESET, Step.START},
-    Action.PRACTICE: {Step.RESET},
+    Action.PRACTICE: {Step.RESET, Step.START},
     Action.START: {Step.START},
     Action.FINISH: {Step.RUNNING},
     Action.CONFIRM: {Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL},

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cellconsole.runner.commands import OperatorCommand
-from cellconsole.runner.steps import MOVING, Phase, Step
+from cellconsole.runner.scene import Scene
+from cellconsole.runner.steps import MOVING, SETTING_SCENE, Phase, Step
 from cellconsole.session.events import BlockQuestion, SafetyLogged, Score
 from cellconsole.session.status import Status
 from cellconsole.spec.terms import Ending, Outcome, SafetyKind
@@ -19,7 +20,7 @@ class Card:
     task: str
     instruction: str
     condition: str
-    start_state: str
+    scene: Scene
     time_limit: float
     block: int | None  # None in practice.
     position: int
@@ -28,7 +29,10 @@ class Card:
     policy: str | None  # Only where the display is open.
     match: Path | None  # The first frame of this block's first attempt, to set the scene by.
     photo: Path | None = None  # The protocol's picture of the task or the start state.
+    photo_is_exact: bool = False  # It shows this very start state, so the scene can be set by it.
     warm_up: bool = False
+    props: tuple[str, ...] = ()  # What to fetch for the task.
+    clips: tuple[Path, ...] = ()  # Of its episode, once they are saved.
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class HistoryEntry:
     corrected: bool
     outcomes: tuple[Outcome, ...]  # What it may be corrected to.
     clips: tuple[Path, ...]
+    preferred: int | None = None  # In its pair: 0 for the first trial, 1 for the second, 2 for neither.
 
 
 @dataclass(frozen=True)
@@ -92,10 +97,21 @@ class View:
     mid_block: bool
     handover: str | None
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
+    reset_by_hand: bool = False  # Nothing moves before the start, so each trial is loaded without a key.
 
     @property
     def moving(self) -> bool:
         return self.phase in MOVING
+
+    @property
+    def setting_scene(self) -> bool:
+        return self.step in SETTING_SCENE and self.phase is not Phase.RUNNING
+
+    @property
+    def digits_log(self) -> bool:
+        """Whether one key logs an intervention: while the robot moves, or its attempt waits for a score."""
+        by_hand = self.step is Step.MANUAL and self.phase is not Phase.RUNNING
+        return (self.moving and not by_hand) or self.step in (Step.SAVING, Step.SCORE)
 
 
 class Console(typing.Protocol):

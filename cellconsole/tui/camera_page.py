@@ -1,13 +1,17 @@
-"""A page on loopback with the cameras at full size, the start state to match, and the last clip."""
+"""A page on loopback with the cameras at full size, the start state to match, and the episode's clips."""
 
 import json
 import secrets
 from contextlib import suppress
+from dataclasses import asdict
 from importlib.resources import files
+from pathlib import Path
 from socketserver import TCPServer
 from threading import Thread
+from urllib.parse import unquote
 
-from cellconsole.runner.view import Console
+from cellconsole.runner.steps import Phase, Step
+from cellconsole.runner.view import Console, View
 from cellconsole.video.interfaces import Recorder
 
 
@@ -56,8 +60,9 @@ class CameraPage:
             self._server.server_close()
 
     def _content(self, name: str) -> tuple[str, bytes] | None:
-        view, cameras = self._runner.view, [each.name for each in self._recorder.health()]
-        card, last = (view.card, next(iter(view.recent), None)) if view else (None, None)
+        view, cameras = self._runner.view, [camera.name for camera in self._recorder.health()]
+        card = view.card if view else None
+        overlay, (replayed, clips) = _overlay(view), _replay(view)
         if name == "":
             return "text/html; charset=utf-8", (files("cellconsole.tui") / "camera_page.html").read_bytes()
         if name == "state":
@@ -65,21 +70,40 @@ class CameraPage:
                 "simulated": bool(view and view.status["simulated"]),
                 "cameras": cameras,
                 "ticket": card and card.ticket,
-                "card": card
-                and " · ".join(
-                    filter(None, (card.instruction or card.task, card.start_state, card.condition))
-                ),
-                "match": card and card.match and card.match.name,
+                "task": card and " · ".join(filter(None, (card.instruction or card.task, card.condition))),
+                "change": card and card.scene.change,
+                "values": [asdict(value) for value in card.scene.values] if card else [],
+                "match": overlay and overlay.name,
+                "matched": "This block's first frame" if card and card.match else "The layout's photo",
                 "photo": card and card.photo and card.photo.name,
-                "last": last.ticket if last and last.clips else None,
+                "replayed": replayed,
+                "clips": [clip.name for clip in clips],
             }
             return "application/json", json.dumps(state).encode()
-        if name == "match" and card and card.match:
-            return "image/jpeg", card.match.read_bytes()
+        if name == "match" and overlay:
+            return "image/jpeg", overlay.read_bytes()
         if name == "photo" and card and card.photo:
             return "image/jpeg", card.photo.read_bytes()
-        if name == "last" and last and last.clips:
-            return "video/mp4", last.clips[0].read_bytes()
+        # By its name, so that a request which comes late cannot be given another episode's.
+        if clip := next((clip for clip in clips if unquote(name) == f"clip/{clip.name}"), None):
+            return "video/mp4", clip.read_bytes()
         live = {f"live/{index}": camera for index, camera in enumerate(cameras)}
         frame = self._recorder.jpeg(live[name]) if name in live else None
         return ("image/jpeg", frame) if frame else None
+
+
+def _overlay(view: View | None) -> Path | None:
+    """What the scene is set by: the block's first frame, or before there is one, the layout's photo."""
+    if view is None or view.card is None or not view.setting_scene:
+        return None
+    return view.card.match or (view.card.photo if view.card.photo_is_exact else None)
+
+
+def _replay(view: View | None) -> tuple[str, tuple[Path, ...]]:
+    """A caption and its clips. From an episode's start until its score, no other episode is shown."""
+    if view is None or view.phase in (Phase.RUNNING, Phase.SAVING):
+        return "", ()
+    if view.step is Step.SCORE and view.card:
+        return f"To be scored: {view.card.ticket}", view.card.clips
+    last = next(iter(view.recent), None)
+    return (f"Last trial: {last.ticket}, {last.score.outcome}", last.clips) if last else ("", ())

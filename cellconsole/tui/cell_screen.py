@@ -1,4 +1,4 @@
-"""The one screen that an operator works at."""
+"""The one screen that an operator works at. The card takes the rows it needs, and the results the rest."""
 
 import time
 
@@ -13,18 +13,22 @@ from cellconsole.runner.steps import Step
 from cellconsole.runner.view import View
 from cellconsole.tui import prompts
 from cellconsole.tui.base import is_large
-from cellconsole.tui.card import PlacementCard
-from cellconsole.tui.chart import EvidenceChart
+from cellconsole.tui.card import CardRows, card_rows
 from cellconsole.tui.dialogs import Form, Picker
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
-from cellconsole.tui.photo import Photo
-from cellconsole.tui.preview import Frames, Preview
+from cellconsole.tui.pictures import Frames, Photo, Preview
 from cellconsole.util.text import inert
 
 _WORD = 23  # Columns, in the small letters.
-_SETTING_UP = (Step.CHANGEOVER, Step.RESET, Step.RESETTING, Step.MANUAL, Step.LOADING, Step.START)
+_NARROWEST_PICTURE = 10
+# In rows.
+_FRAME = 4  # The title, the devices and the keys.
+_LEAST_RESULTS = 2  # The decision with McNemar, and Wilson with the safety count.
+_RESULTS_WITH_BARS = 6
+_LEAST_STAGE = 6  # So that the band stays in one place from one short card to the next.
+_PICTURE = 8
 
 
 class CellScreen(Screen[None]):
@@ -40,41 +44,36 @@ class CellScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield TitleBar()
-        with Horizontal(id="stage"):
-            with Vertical(id="attempt"):
-                with Horizontal(id="large"):
-                    yield Static(id="ticket")
-                    yield Static(id="timer")
-                yield PlacementCard()
-            yield Static(id="photo")
-            if self._frames:
-                yield Preview(self._frames)
+        with Vertical(id="stage"):
+            yield Static(id="job")
+            with Horizontal(id="scene"):
+                yield Static(id="values")
+                yield Photo()
+                if self._frames:
+                    yield Preview(self._frames)
         with Horizontal(id="banner", classes="wait"):
             word = Static(letters("WAIT"), id="word")
             word.styles.width = _WORD
             yield word
             yield Static("Opening the session.", id="prompt")
         with Horizontal(id="evidence"):
-            with Vertical(id="figures"):
-                yield ResultsPanel()
-                yield Static(id="trials")
-            yield EvidenceChart()
+            yield ResultsPanel(distance=False)
+            yield Static(id="trials")
         yield Static(id="devices")
         yield Static(id="keys")
 
     def on_mount(self) -> None:
-        self.set_interval(0.2, self._show_timer)
+        self.set_interval(0.2, self._show_clock)
         self.query(Preview).set(display=self._preview)
 
     def on_resize(self) -> None:
         self.set_class(is_large(self.app.size), "large")
-        self.set_class(self.app.size.height >= 30 and not is_large(self.app.size), "tall")
         if self._view:
             self.show(self._view, self._notice)
 
     def toggle_preview(self) -> None:
         self._preview = not self._preview
-        self.query(Preview).set(display=self._preview)
+        self.on_resize()
 
     def give_way(self) -> None:
         for preview in self.query(Preview):
@@ -86,12 +85,8 @@ class CellScreen(Screen[None]):
             return
         self.query_one(TitleBar).show(view.status)
         self.query_one(ResultsPanel).show(view.status)
-        if self.has_class("large"):
-            self.call_later(self.query_one(EvidenceChart).show, view.status)
-        for preview in self.query(Preview):
-            preview.overlay = view.card.match if view.card and view.step is Step.START else None
-        self._show_attempt(view)
-        self._show_prompt(view, notice)
+        band = self._show_prompt(view, notice)
+        self._show_stage(view, self.app.size.height - _FRAME - band)
         self._show_trials(view)
         self._show_keys(view)
 
@@ -123,35 +118,68 @@ class CellScreen(Screen[None]):
             self._drawn[name] = content
             self.query_one(f"#{name}", Static).update(content, layout=False)
 
-    def _show_attempt(self, view: View) -> None:
-        card = view.card
-        words = card.ticket if card else prompts.LARGE_DECISIONS[view.status["decision"]]
-        large = self.has_class("large") and (card is not None or self.app.size.width >= 144)
-        self._put("ticket", Text(letters(words, large=large)))
-        self.query_one("#timer").display = card is not None
-        self._show_timer()
-        photo = card.photo if card and view.step in _SETTING_UP else None
-        if self._drawn.get("photo", "") != photo:
-            self._drawn["photo"] = photo
-            self.query_one("#photo", Static).update(Photo(photo) if photo else "")
-            self.query_one("#photo").display = photo is not None
-        self.query_one(PlacementCard).show(prompts.card_lines(view))
+    def _show_stage(self, view: View, room: int) -> None:
+        """`room` is the rows that the card and the results share."""
+        large, card = self.has_class("large"), view.card
+        margin = 2 if large else 0  # Rows above and below, and columns beyond the usual one on each side.
+        width = self.app.size.width - 2 - margin
+        filmed = self._preview and self._frames is not None
+        pictured = filmed or bool(card and card.photo)
+        # The line of devices gives way to the card, unless one of them is in trouble.
+        spare = int(all(device["ok"] for device in view.status["devices"]))
+        most = room + spare - margin - _LEAST_RESULTS - large
+        rest = f"… {self._keys.label('rubric')} shows it all"
+        rows = card_rows(view, self.app.console, width, most, pictures=pictured, rest=rest)
+        if card is None:
+            verdict = letters(prompts.LARGE_DECISIONS[view.status["decision"]], large=large)
+            rows = CardRows([*Text(verdict).split(), Text(), *rows.job], [])
+        needed = rows.height + margin
+        self.query_one("#devices").display = not (spare and room - needed <= _LEAST_RESULTS)
 
-    def _show_timer(self) -> None:
-        if (view := self._view) is None or not self.app.is_running:
-            return
-        seconds = int(time.monotonic() - view.running_since if view.running_since else view.seconds or 0)
-        clock = f"{seconds // 60}:{seconds % 60:02d}"
-        self._put("timer", Text(letters(clock, large=self.has_class("large") and self.app.size.width >= 156)))
+        results = self.query_one(ResultsPanel).rows_wanted(width, airy=large) + large
+        if pictured:
+            beside_bars = min(len(rows.job) + _PICTURE + margin, room - _RESULTS_WITH_BARS)
+            wanted = max(room - results, beside_bars)
+        else:
+            wanted = min(max(needed + 1, _LEAST_STAGE + margin), max(room - results, _LEAST_STAGE))
+        self.query_one("#stage").styles.height = max(needed, wanted)
+        self._show_card(view, rows, width, filmed=filmed)
 
-    def _show_prompt(self, view: View, notice: str | None) -> None:
+    def _show_card(self, view: View, rows: CardRows, width: int, *, filmed: bool) -> None:
+        self._put("job", Text("\n").join(rows.job))
+        self._put("values", Text("\n").join(rows.values))
+        used = max((row.cell_len for row in rows.values), default=0)
+        self.query_one("#job").styles.height = len(rows.job)
+        self.query_one("#values").styles.width = used
+        places = (width - used) // _NARROWEST_PICTURE
+        card = view.card if view.setting_scene else None
+        self.query_one(Photo).show(card.photo if card and places > filmed else None)
+        for preview in self.query(Preview):
+            preview.display = filmed and places > 0
+            preview.overlay, preview.robot_moves = card.match if card else None, view.moving
+
+    def _show_clock(self) -> None:
+        if self._view and self._view.step is Step.RUNNING and self.app.is_running:
+            self._show_word(self._view, prompts.prompt(self._view, self._keys).word)
+
+    def _show_word(self, view: View, word: str) -> int:
+        """Draw the band's large word, with the clock during an episode. Gives its width."""
+        large = self.has_class("large")
+        if view.step is Step.RUNNING:
+            seconds = int(time.monotonic() - view.running_since if view.running_since else view.seconds or 0)
+            word = f"{word} {seconds // 60}:{seconds % 60:02d}"
+        drawn = letters(word, large=large)
+        self._put("word", Text(drawn))
+        # One width for nearly every word, since a change lays out and draws the whole screen twice.
+        width = max(drawn.index("\n"), _WORD * (1 + large))
+        self.query_one("#word").styles.width = width
+        return width
+
+    def _show_prompt(self, view: View, notice: str | None) -> int:
+        """Draw the band, and give its height."""
         prompt = prompts.prompt(view, self._keys)
         self.query_one("#banner").set_classes(prompt.tone)
-        word = letters(prompt.word, large=self.has_class("large"))
-        self._put("word", Text(word))
-        # One width for nearly every word, since a change lays out and draws the whole screen twice.
-        width = max(word.index("\n"), _WORD * (1 + self.has_class("large")))
-        self.query_one("#word").styles.width = width
+        width = self._show_word(view, prompt.word)
         playing = "The console is running by itself." if view.autoplay else None
         if view.needs_person:
             playing = "Unattended running waits for you, and goes on afterwards."
@@ -160,14 +188,16 @@ class CellScreen(Screen[None]):
         self._put("prompt", said)
         # A long message takes rows from the results, and is not cut short.
         rows = len(said.wrap(self.app.console, max(self.app.size.width - width - 4, 10)))
-        self.query_one("#banner").styles.height = 7 if self.has_class("large") else min(max(rows, 3), 6) + 1
+        height = 7 if self.has_class("large") else min(max(rows, 3), 6) + 1
+        self.query_one("#banner").styles.height = height
+        return height
 
     def _show_trials(self, view: View) -> None:
         """A device's trouble comes first on its line, and pushes the recent trials off it."""
         marks = "  ".join(map(prompts.mark, view.recent[:12]))
         recent = [("  Recent ", "dim"), (marks, "")] if marks and not self.has_class("large") else []
         self._put("devices", Text.assemble(inert(device_line(view.status)), *recent))
-        listed = [Text(inert(f"{prompts.mark(each):<11}{prompts.outcome(each)}")) for each in view.recent]
+        listed = [Text(inert(f"{prompts.mark(entry):<11}{prompts.outcome(entry)}")) for entry in view.recent]
         self._put("trials", Text("\n").join([Text("Recent trials", style="bold"), *listed]))
 
 

@@ -8,22 +8,23 @@ from functools import partial
 from threading import Event
 from typing import Any
 
-from rich.console import Group
 from textual import events
 from textual.app import SystemCommand
+from textual.containers import VerticalGroup
 from textual.message import Message
 from textual.screen import Screen
+from textual.widgets import Static
 
-from cellconsole.runner.commands import LogSafety, OperatorCommand, Press, ScoreTrial, ShowResults
+from cellconsole.runner.commands import Answer, LogSafety, OperatorCommand, Press, ScoreTrial, ShowResults
 from cellconsole.runner.keyguard import HELD, QUIET_GAP
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
 from cellconsole.session.events import Score
 from cellconsole.spec.plan import Plan
-from cellconsole.spec.terms import SAFETY_KINDS, Outcome
+from cellconsole.spec.terms import SAFETY_KINDS, Outcome, SafetyKind
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.camera_page import CameraPage
-from cellconsole.tui.card import card_table
+from cellconsole.tui.card import WholeCard
 from cellconsole.tui.cell_screen import CellScreen
 from cellconsole.tui.dialogs import Pager, Picker, report
 from cellconsole.tui.exchanges import Cancelled, Exchanges
@@ -31,18 +32,18 @@ from cellconsole.tui.help import console_help
 from cellconsole.tui.keyboard import intercepting, key_name
 from cellconsole.tui.keyfilter import KeyFilter
 from cellconsole.tui.keys import ACTIONS, MOVES, Keymap, is_function_key
+from cellconsole.tui.notes import MOST_MARKS, PendingNote
 from cellconsole.tui.panel import Evidence
-from cellconsole.tui.photo import Photo
-from cellconsole.tui.preview import Frames
-from cellconsole.tui.prompts import card_lines, is_named
+from cellconsole.tui.pictures import Frames, Photo
+from cellconsole.tui.prompts import is_named
 from cellconsole.util.stalls import stall_detector
 from cellconsole.util.text import inert, spoken
 
 Dialogue = Callable[[], Awaitable[OperatorCommand | None]]
 
 _OUTCOMES: dict[str, Outcome] = {"success": "success", "failure": "failure", "void": "void"}
-_ASKING = ("void", "correct", "history", "note", "sign_in", "maintenance", "take_back", "unblind")
 _PEDAL_MOVES = {"success": -1, "failure": 1}
+_ENDED = "The session has ended. Add it to its trial, in the history."
 _STALLED = "The console stood still. What was pressed meanwhile was dropped."
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
 _BY_KEY_ONLY = (*MOVES, *SAFETY_KINDS)
@@ -72,10 +73,10 @@ class ConsoleApp(BaseApp[None]):
         super().__init__()
         self._runner, self._plan, self._keys, self._page = runner, plan, keys, page
         self._cell = CellScreen(keys, frames, preview=preview)
-        self._ask = Exchanges(self, plan, keys.pedal_hint())
+        self._ask = Exchanges(self, plan, keys)
         self._filter, self._stalls = KeyFilter(quiet_gap), stall_detector()
         self._notice = notice  # The screen's own, until the next key.
-        self._notes: dict[str, str] = {}  # By ticket, until the attempt is scored.
+        self._note = PendingNote("")
         self._ask_name = ask_name
         self.shown: View | None = None
         self.drawn = Event()
@@ -117,7 +118,8 @@ class ConsoleApp(BaseApp[None]):
             )
         if stepped and view.asked and view.step is Step.ASK and not view.autoplay:
             self._converse(partial(self._ask.answer, view.asked))
-        if self._ask_name and view.step in (Step.RESET, Step.CHANGEOVER):
+        self._ask_about_marks()
+        if self._ask_name and view.step in (Step.RESET, Step.START, Step.CHANGEOVER):
             self._ask_name = False
             if view.status["operator"] is None:
                 self._converse(partial(self._ask.sign_in, None))
@@ -165,7 +167,7 @@ class ConsoleApp(BaseApp[None]):
         """Act on a key or drop it, whichever screen is on top. False leaves it to that screen."""
         key, in_dialog = key_name(event), len(self.screen_stack) > 1
         action = self._keys.action(key)
-        ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety())
+        ours = not in_dialog or (action in SAFETY_KINDS and self._logs_safety(key))
         picker = self.screen if not ours and isinstance(self.screen, Picker) else None
         pedal = bool(picker and self._keys.keys["next"] and key not in picker.choices)
         picks = picker is not None and (event.is_printable or pedal or key == "enter")
@@ -204,18 +206,18 @@ class ConsoleApp(BaseApp[None]):
 
     def _act(self, action: str, at: float, objection: str | None) -> None:
         if objection and action != "abort":
-            if action in _ASKING or (action == "failure" and self._ask.needs_more("failure", self.shown)):
+            if action != "failure" or self._ask.needs_more("failure", self.shown):
                 self._filter.refuse(action)
             return self._say(objection)
         self._filter.guard.acted(at)
         return self.perform(action, at)
 
-    def _logs_safety(self) -> bool:
+    def _logs_safety(self, key: str) -> bool:
         """Whether the safety keys work behind this dialog. Nobody should have to close the rubric first."""
-        view = self._runner.view
-        return isinstance(self.screen, Pager) or bool(
-            view and view.moving and isinstance(self.screen, Picker)
-        )
+        view, screen = self._runner.view, self.screen
+        if isinstance(screen, Picker):
+            return bool(view and view.moving) and key not in screen.choices
+        return isinstance(screen, Pager) and bool(view and view.digits_log)
 
     def perform(self, action: str, at: float | None = None) -> None:
         """Keys are judged against what was on the screen, and again by the runner."""
@@ -235,9 +237,19 @@ class ConsoleApp(BaseApp[None]):
             self._cell.give_way()
             self._runner.send(Press(Action(action), at))
         elif kind := next((kind for kind in SAFETY_KINDS if kind == action), None):
-            self._runner.send(LogSafety(kind))
+            self._log_intervention(kind, view)
         elif not self._look(action, view):
-            self._edit_record(action, view)
+            self._edit_record(action, view, at)
+
+    def _log_intervention(self, kind: SafetyKind, view: View) -> None:
+        if self._cell.asking and len(self.screen_stack) == 1:
+            self._say("A question is about to open, so that key was dropped.")
+        elif view.digits_log:
+            self._runner.send(LogSafety(kind))
+        elif view.step is Step.STOP:
+            self._say(_ENDED)
+        else:
+            self._say(f"Nothing was logged. Between episodes, {self._keys.label('intervention')} logs one.")
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for action, (_, job) in ACTIONS.items():
@@ -271,22 +283,28 @@ class ConsoleApp(BaseApp[None]):
             )
         if not view.outcomes or view.card is None:
             return self._say("There is no episode to score.")
-        ticket, task = view.card.ticket, view.card.task
-        if not (allowed and self._ask.needs_more(outcome, view)):
-            return self._runner.send(
-                ScoreTrial(ticket, Score(outcome=outcome, note=self._notes.get(ticket)), at)
-            )
+        ticket, task, note = view.card.ticket, view.card.task, self._note_on(view.card.ticket)
+        asks = allowed and self._ask.needs_more(outcome, view)
+        if not (asks or (note.marks and not note.asked)):
+            return self._send(ScoreTrial(ticket, Score(outcome=outcome, note=note.text), at))
 
-        async def in_detail() -> OperatorCommand:
+        async def in_detail() -> OperatorCommand | None:
             if view.step is Step.RUNNING:  # The robot does not wait for the questions.
                 self._runner.send(Press(Action.FINISH, at))
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
-            return ScoreTrial(
-                ticket, await self._ask.score(outcome, self._notes.get(ticket), view.void_reasons, task)
-            )
+            if note.marks and not note.asked:
+                await self._keep_note(note)
+                if self._may_move_robot(outcome) and not asks:
+                    return None  # The Enter that ends a form must not set off the reset.
+            return ScoreTrial(ticket, await self._ask.score(outcome, note.text, view.void_reasons, task))
 
         return self._converse(in_detail)
+
+    def _send(self, command: OperatorCommand) -> None:
+        if isinstance(command, ScoreTrial | Answer):
+            self._filter.scored()
+        self._runner.send(command)
 
     def _look(self, action: str, view: View) -> bool:
         """The keys that only show something."""
@@ -297,7 +315,8 @@ class ConsoleApp(BaseApp[None]):
             text = written or "No rubric was written. The only question is success."
             rubric = Markdown("\n".join(map(inert, text.splitlines())), hyperlinks=False)
             photo = [Photo(view.card.photo)] if view.card and view.card.photo else []
-            self._read("The card and the rubric", Group(card_table(card_lines(view)), *photo, "", rubric))
+            page = VerticalGroup(Static(WholeCard(view), classes="detail"), Static(rubric), *photo)
+            self._read("The card and the rubric", page)
         elif action == "chart":
             self._read("Evidence", Evidence(view.status))
         elif action == "preview":
@@ -312,16 +331,22 @@ class ConsoleApp(BaseApp[None]):
             return False
         return True
 
-    def _edit_record(self, action: str, view: View) -> None:
+    def _edit_record(self, action: str, view: View, at: float) -> None:
         operator, last = view.status["operator"], next(iter(view.recent), None)
-        if view.moving or view.autoplay:
-            self._refuse(action, "Not while the robot may be moving.")
-        elif action == "note" and view.step is Step.SCORE and view.card:
-            self._converse(partial(self._keep_note, view.card.ticket))
-        elif action == "take_back" and view.keyed:
+        if action == "take_back" and view.keyed:
             self._converse(partial(self._ask.take_back, view.keyed))
         elif action == "take_back":
             self._refuse(action, "No intervention has been keyed.")
+        elif action == "intervention" and view.step is Step.STOP:
+            self._refuse(action, _ENDED)
+        elif action == "intervention":
+            self._converse(partial(self._ask.intervention, view))
+        elif action == "note" and view.step is Step.RUNNING and view.card and not view.autoplay:
+            self._mark(self._note_on(view.card.ticket), at - (view.running_since or at))
+        elif view.moving or view.autoplay:
+            self._refuse(action, "Not while the robot may be moving.")
+        elif action == "note" and view.step in (Step.SAVING, Step.SCORE) and view.card:
+            self._converse(partial(self._keep_note, self._note_on(view.card.ticket)))
         elif action in ("correct", "note", "history") and last is None:
             # In a dialog, which swallows a note that is typed regardless.
             self.push_screen(Picker("No trial has been scored yet.", {}))
@@ -338,8 +363,27 @@ class ConsoleApp(BaseApp[None]):
             }
             self._converse(exchanges[action])
 
-    async def _keep_note(self, ticket: str) -> None:
-        self._notes = {ticket: await self._ask.note(ticket, self._notes.get(ticket))}
+    def _note_on(self, ticket: str) -> PendingNote:
+        if self._note.ticket != ticket:
+            self._note = PendingNote(ticket)
+        return self._note
+
+    def _mark(self, note: PendingNote, seconds: float) -> None:
+        self._filter.marked()
+        if note.mark(max(seconds, 0)):
+            self._say(f"Marked at {max(seconds, 0):.1f} s. The note comes afterwards.")
+        else:
+            self._say(f"No more than {MOST_MARKS} moments can be marked.")
+
+    def _ask_about_marks(self) -> None:
+        view, note = self.shown, self._note
+        scoring = view and view.step is Step.SCORE and view.card and view.card.ticket == note.ticket
+        if scoring and note.marks and not note.asked:
+            self._converse(partial(self._keep_note, note))
+
+    async def _keep_note(self, note: PendingNote) -> None:
+        note.asked = True
+        await self._ask.keep_note(note)
         self._say("The note is saved with the score.")
 
     async def _review(self) -> OperatorCommand | None:
@@ -353,10 +397,11 @@ class ConsoleApp(BaseApp[None]):
             try:
                 with suppress(Cancelled):
                     if command := await exchange():
-                        self._runner.send(command)
+                        self._send(command)
             finally:
                 self._cell.asking = False
                 self._cell.clear_stand_ins()
+            self._ask_about_marks()
 
         if not self._cell.asking:
             self._cell.asking = True

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -16,31 +16,40 @@ from textual.widgets import Input, Static
 from cellconsole.util.text import inert
 
 _LONGEST_ENTRY = 500
+_ONE_COLUMN = 12  # A list of more choices than this stands in two.
 
 
 class Picker(ModalScreen[str | None]):
     """A question with one key for each choice. Gives the key, or None if cancelled.
 
-    None is preselected. The arrows and Enter choose too, and so do the mouse and a pedal, whose keys
-    the app passes to `move` and `choose`.
+    None is preselected, but for the `present` answer of a question that is asked again. The arrows and Enter
+    choose too, and so do the mouse and a pedal, whose keys the app passes to `move` and `choose`.
     """
 
     hint = ""
 
-    def __init__(self, title: str, choices: Mapping[str, str], detail: Sequence[str] = ()) -> None:
+    def __init__(
+        self, title: str, choices: Mapping[str, str], detail: Sequence[str] = (), present: str | None = None
+    ) -> None:
         super().__init__()
         self._title, self.choices, self._detail = title, choices, detail
-        self._marked: int | None = None
+        self._marked = list(choices).index(present) if present and present in choices else None
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog"):
+        rows = []
+        for place, (key, label) in enumerate(self.choices.items()):
+            now = place == self._marked
+            text = Text.assemble((f" {key.upper()} ", "bold reverse"), " now: " if now else " ", inert(label))
+            rows.append(Static(text, name=key, classes="choice marked" if now else "choice"))
+        half = len(rows) if len(rows) <= _ONE_COLUMN else (len(rows) + 1) // 2
+        with Vertical(classes="dialog wide" if rows[half:] else "dialog"):
             yield Static(Text(inert(self._title)), classes="title")
             for line in self._detail:
                 yield Static(Text(inert(line)), classes="detail")
-            for key, label in self.choices.items():
-                row = Text.assemble((f" {key.upper()} ", "bold reverse"), " ", inert(label))
-                yield Static(row, name=key, classes="choice")
-            yield Static(Text(f"Esc goes back{self.hint}"), classes="choice hint")
+            columns = (Vertical(*column) for column in (rows[:half], rows[half:]) if column)
+            yield Horizontal(*columns, classes="choices")
+            keeps = "" if self._marked is None else "Enter keeps it · "
+            yield Static(Text(f"{keeps}Esc goes back{self.hint}"), classes="choice hint")
 
     def move(self, rows: int) -> None:
         choices = list(self.query(".choice"))
@@ -72,9 +81,12 @@ class Form(ModalScreen[list[str] | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, title: str, fields: Mapping[str, str], detail: str = "") -> None:
+    def __init__(
+        self, title: str, fields: Mapping[str, str], detail: str = "", *, adds: bool = False
+    ) -> None:
+        """Typing replaces what a field holds, unless it `adds` to that."""
         super().__init__()
-        self._title, self._fields, self._detail = title, fields, detail
+        self._title, self._fields, self._detail, self._adds = title, fields, detail, adds
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
@@ -83,12 +95,16 @@ class Form(ModalScreen[list[str] | None]):
                 yield Static(Text(inert(self._detail)), classes="detail")
             for label, value in self._fields.items():
                 yield Static(Text(label))
-                yield Input(inert(value), max_length=_LONGEST_ENTRY, compact=True)
+                yield Input(
+                    inert(value), max_length=_LONGEST_ENTRY, compact=True, select_on_focus=not self._adds
+                )
             yield Static("Enter goes on · Esc goes back", classes="hint")
 
     def on_mount(self) -> None:
         for field in self.query(Input):
             field.cursor_blink = False
+            if self._adds:
+                field.action_end()
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()

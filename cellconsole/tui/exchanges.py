@@ -27,6 +27,8 @@ from cellconsole.spec.plan import Plan
 from cellconsole.spec.terms import SAFETY_KINDS, Outcome
 from cellconsole.tui import prompts
 from cellconsole.tui.dialogs import Form, Picker
+from cellconsole.tui.keys import Keymap
+from cellconsole.tui.notes import PendingNote
 from cellconsole.util.text import spoken
 
 _REASONS = (MISKEYED, "Looked again at the cell or the clip")
@@ -39,34 +41,50 @@ class Cancelled(Exception):
 
 
 class Exchanges:
-    def __init__(self, app: App[Any], plan: Plan, pedal_hint: str) -> None:
-        self._app, self._plan, self._pedal_hint = app, plan, pedal_hint
+    def __init__(self, app: App[Any], plan: Plan, keys: Keymap) -> None:
+        self._app, self._plan, self._keys = app, plan, keys
 
     def needs_more(self, outcome: Outcome, view: View | None) -> bool:
         rubric = self._plan.rubric_of(view.card.task if view and view.card else "").asks
         return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
 
     async def score(
-        self, outcome: Outcome, note: str | None, void_reasons: Sequence[str], task: str
+        self,
+        outcome: Outcome,
+        note: str | None,
+        void_reasons: Sequence[str],
+        task: str,
+        present: Score | None = None,
     ) -> Score:
+        """Ask what goes with this outcome. A correction opens each question at the `present` answer."""
         rubric = self._plan.rubric_of(task).asks
         if outcome == "void":
-            rows = [_UNSEEN.get(each, (str(key), spoken(each))) for key, each in enumerate(void_reasons, 1)]
-            key = await self._choose(Picker("Why is it void? Never for the policy's own fault.", dict(rows)))
-            return Score(outcome=outcome, void_reason=void_reasons[list(dict(rows)).index(key)], note=note)
+            numbers = self._keys.choice_keys(len(void_reasons), 1)
+            rows = {
+                reason: _UNSEEN.get(reason, (key, spoken(reason)))
+                for key, reason in zip(numbers, void_reasons, strict=True)
+            }
+            now = rows[present.void_reason][0] if present and present.void_reason in rows else None
+            title = "Why is it void? Never for the policy's own fault."
+            key = await self._choose(Picker(title, dict(rows.values()), present=now))
+            reason = next(reason for reason, row in rows.items() if row[0] == key)
+            return Score(outcome=outcome, void_reason=reason, note=note)
+        failed = present if present and present.outcome in ("failure", "timeout") else None
         reached = mode = None
         if outcome != "success" and rubric.milestones:
-            reached = await self._pick("The last milestone reached", ["none", *rubric.milestones], first=0)
+            labels = ["none", *rubric.milestones]
+            reached = await self._pick(
+                "The last milestone reached", labels, 0, failed.milestones if failed else None
+            )
         if outcome != "success" and rubric.failure_modes:
-            modes = [f"{each.name} ({each.severity})" for each in rubric.failure_modes]
-            chosen = await self._pick("How did it fail?", ["none of these", *modes], first=0)
-            mode = rubric.failure_modes[chosen - 1].name if chosen else None
+            names = [None, *(kind.name for kind in rubric.failure_modes)]
+            labels = ["none of these", *(f"{kind.name} ({kind.severity})" for kind in rubric.failure_modes)]
+            place = names.index(failed.failure_mode) if failed and failed.failure_mode in names else None
+            mode = names[await self._pick("How did it fail?", labels, 0, place)]
         return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
 
     async def correct(self, entry: HistoryEntry) -> OperatorCommand:
-        outcomes: dict[str, Outcome] = {
-            "f" if each == "timeout" else each[0]: each for each in entry.outcomes
-        }
+        outcomes = {_outcome_key(outcome): outcome for outcome in entry.outcomes}
         choices = {
             key: f"It was a {each}" if each != "void" else "It was void" for key, each in outcomes.items()
         }
@@ -76,26 +94,44 @@ class Exchanges:
         if self._plan.protocol.endpoint == "preference" and entry.block is not None:
             choices["p"] = "Change the preference in its pair"
         title = f"Correct {entry.ticket}, now: {prompts.outcome(entry)}"
-        key = await self._choose(Picker(title, choices, ["The first entry stays in the log."]))
+        detail = ["The first entry stays in the log."]
+        key = await self._choose(Picker(title, choices, detail, _outcome_key(entry.score.outcome)))
         if key == "n":
             return await self.annotate(entry)
         if key == "p" and entry.block is not None:
-            position = await self._pick(
-                "Which was better?", ["the first trial", "the second trial", "neither"]
-            )
+            labels = ["the first trial", "the second trial", "neither"]
+            position = await self._pick("Which was better?", labels, present=entry.preferred)
             return Answer(entry.block, "preference", position if position < 2 else None, await self._reason())
         if key in "it":
             kind = SAFETY_KINDS[await self._pick("Which kind?", SAFETY_KINDS)]
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
-        score = await self.score(outcomes[key], entry.score.note, entry.void_reasons, entry.task)
-        return Correct(entry.ticket, score, await self._reason())
+        score = await self.score(outcomes[key], entry.score.note, entry.void_reasons, entry.task, entry.score)
+        # The runner refuses a score that is unchanged, and says so. That needs no reason.
+        return Correct(entry.ticket, score, MISKEYED if score == entry.score else await self._reason())
 
     async def annotate(self, entry: HistoryEntry) -> OperatorCommand:
         note = await self.note(entry.ticket, entry.score.note)
         return Correct(entry.ticket, replace(entry.score, note=note), "Note")
 
     async def note(self, ticket: str, before: str | None) -> str:
-        return (await self._fill(Form(f"Note on {ticket}", {"Note": before or ""})))[0]
+        return (await self._fill(Form(f"Note on {ticket}", {"Note": before or ""}, adds=True)))[0]
+
+    async def keep_note(self, note: PendingNote) -> None:
+        """Ask for the words of each marked moment, or else for the note itself."""
+        if note.marks:
+            form = Form(
+                f"What happened in {note.ticket}?", dict.fromkeys(note.moments, ""), "The score comes next."
+            )
+            note.describe_marks(await self._fill(form))
+        else:
+            note.written = await self.note(note.ticket, note.written)
+
+    async def intervention(self, view: View) -> OperatorCommand:
+        between = f"It is logged between episodes. To add one to a trial, use {self._keys.label('history')}."
+        detail = [] if view.digits_log else [between]
+        return LogSafety(
+            SAFETY_KINDS[await self._pick("Log which intervention?", SAFETY_KINDS, detail=detail)]
+        )
 
     async def answer(self, asked: Asked) -> OperatorCommand:
         preference = asked.question == "preference"
@@ -150,12 +186,22 @@ class Exchanges:
             else (await self._fill(Form("Why?", {"Reason": ""})))[0]
         )
 
-    async def _pick(self, title: str, labels: Sequence[str], first: int = 1) -> int:
-        choices = {str(key): spoken(label) for key, label in enumerate(labels, first)}
-        return int(await self._choose(Picker(title, choices))) - first
+    async def _pick(
+        self,
+        title: str,
+        labels: Sequence[str],
+        first: int = 1,
+        present: int | None = None,
+        detail: Sequence[str] = (),
+    ) -> int:
+        """The place in `labels` of the one that is chosen. Their keys count from `first`."""
+        keys = self._keys.choice_keys(len(labels), first)
+        choices = dict(zip(keys, map(spoken, labels), strict=True))
+        now = None if present is None else keys[present]
+        return keys.index(await self._choose(Picker(title, choices, detail, now)))
 
     async def _choose(self, picker: Picker) -> str:
-        picker.hint = self._pedal_hint
+        picker.hint = self._keys.pedal_hint()
         if (key := await self._app.push_screen_wait(picker)) is None:
             raise Cancelled
         return key
@@ -164,3 +210,7 @@ class Exchanges:
         if (values := await self._app.push_screen_wait(form)) is None:
             raise Cancelled
         return values
+
+
+def _outcome_key(outcome: Outcome) -> str:
+    return "f" if outcome == "timeout" else outcome[0]

@@ -26,8 +26,13 @@ def console_help(keys: Keymap) -> RenderableType:
         Text(
             f"A trial takes three keys: {keys.label('reset')} resets, {keys.label('start')} starts, "
             f"{keys.label('success')} or {keys.label('failure')} scores.\n"
+            f"Where a person sets the scene and nothing else moves, there is no {keys.label('reset')}.\n"
             "This console is no safety device. In danger, use the cell's emergency stop.\n"
         ),
         key_table(bound),
+        Text(
+            "\nOne key logs an intervention only while the robot moves or its attempt waits for a score. "
+            f"At other times, press {keys.label('intervention')}."
+        ),
         Text("\nIn Recent: ✓ success, ✗ failure, ∅ void, ! intervention, * corrected, ᵖ practice."),
     )

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
+from string import ascii_lowercase, digits
 
 import platformdirs
 from textual.keys import Keys, format_key
@@ -28,10 +29,11 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
     "force_limit": (("3",), "Log a force limit."),
     "emergency_stop": (("4",), "Log that the emergency stop was pressed. This key stops nothing."),
     "human_help": (("5",), "Log human help."),
+    "intervention": (("i",), "Log an intervention between episodes. It asks which kind."),
     "take_back": (("z",), "Take back the last intervention that was keyed."),
     "correct": (("c",), "Correct the last score."),
     "history": (("h",), "Review and correct any trial."),
-    "note": (("n",), "Write a note on this trial, or on the last one."),
+    "note": (("n",), "Write a note on this trial, or the last. During a run, mark the moment for one."),
     "rubric": (("b",), "Read the rubric, and the whole card."),
     "chart": (("g",), "See the evidence against the stop boundaries."),
     "put_off": (("d",), "Put off a block whose policy would not start, and go on with the next."),
@@ -46,6 +48,7 @@ ACTIONS: dict[str, tuple[tuple[str, ...], str]] = {
 }
 # The actions that can set the robot moving, and their keys under `motion_keys = "function"`.
 MOVES = {"reset": "f5", "start": "f6", "confirm": "f7", "practice": "f8", "autoplay": "f9", "next": None}
+LOOKS = ("rubric", "chart", "preview", "page")  # The actions that only show something.
 _SETTING = "motion_keys"
 _BY_NEXT = ("reset", "start", "confirm")
 _RESERVED = ("escape", "f1", "f2", "ctrl+p", "ctrl+q", "ctrl+c")
@@ -92,6 +95,12 @@ class Keymap:
         """The key to name on screen."""
         keys = self.keys[action] or (self.keys["next"] if action in _BY_NEXT else ())
         return key_label(keys[0]) if keys else "no key" if action in ("practice", "autoplay") else "Ctrl+P"
+
+    def choice_keys(self, number: int, first: int) -> list[str]:
+        """The keys of a numbered list: digits from `first`, then letters that are no abort or pedal."""
+        busy = ("abort", "next", "success", "failure") if self.keys["next"] else ("abort",)
+        letters = (key for key in ascii_lowercase + ",;=[]#" if self._actions.get(key) not in busy)
+        return [*digits[first:], *letters][:number]
 
     def pedal_hint(self) -> str:
         """How a pedal answers a question, if there is one."""

@@ -59,22 +59,14 @@ def prompt(view: View, keys: Keymap) -> Prompt:
             setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
             return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
         case Step.RESET:
-            again = (
-                "This block runs again, in a new order." if card and card.rerun and not card.position else ""
-            )
-            return Prompt(
-                "RESET", "act", f"Stand clear, then press {key('reset')} to reset.", again or put_off
-            )
-        case Step.LOADING if view.timing_loads:
-            why = "This is done once, so that later waits do not tell the policies apart."
-            return Prompt("WAIT", "wait", "Timing how long each policy takes to load. Nothing moves.", why)
+            reset = f"Stand clear, then press {key('reset')} to reset."
+            if view.reset_by_hand:
+                reset = f"Press {key('reset')} to load this trial. Nothing moves."
+            return Prompt("RESET", "act", reset, _again(view) or put_off)
+        case Step.LOADING:
+            return _loading(view)
         case Step.START:
-            return Prompt(
-                "READY",
-                "go",
-                f"Check the start state, then press {key('start')}.",
-                f"The robot will move. If the scene is wrong, {key('reset')} resets again.",
-            )
+            return _ready(view, keys)
         case Step.RUNNING:
             ends = f"{key('success')} or {key('failure')} ends and scores it." if view.outcomes else ""
             return Prompt("RUN", "moving", f"Watch the episode. {abort}", view.alert or ends)
@@ -101,12 +93,34 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         Step.WAIT: Prompt("WAIT", "wait", "Nothing moves. It goes on by itself.", view.waiting or ""),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
         Step.RESETTING: Prompt("WAIT", "moving", f"The cell is resetting. {abort}"),
-        Step.LOADING: Prompt("WAIT", "wait", "Loading this trial's policy. Nothing moves."),
         Step.MANUAL: Prompt("DO", "act", f"By hand, then press {key('confirm')}:", view.manual or ""),
         Step.SAVING: Prompt("WAIT", "wait", "Saving the clip."),
         Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),
         Step.CLOSED: Prompt("END", "wait", "The console has closed."),
     }[view.step]
+
+
+def _loading(view: View) -> Prompt:
+    if view.timing_loads:
+        why = "This is done once, so that later waits do not tell the policies apart."
+        return Prompt("WAIT", "wait", "Timing how long each policy takes to load. Nothing moves.", why)
+    if view.reset_by_hand:
+        return Prompt("SCENE", "act", "Set the scene by the card.", "The policy is loading. Nothing moves.")
+    return Prompt("WAIT", "wait", "Loading this trial's policy. Nothing moves.")
+
+
+def _ready(view: View, keys: Keymap) -> Prompt:
+    start = keys.label("start")
+    if view.reset_by_hand:
+        detail = f"The robot will move. {_again(view)}".strip()
+        return Prompt("READY", "go", f"Set the scene. Stand clear, then press {start}.", detail)
+    detail = f"The robot will move. If the scene is wrong, {keys.label('reset')} resets again."
+    return Prompt("READY", "go", f"Check the start state, then press {start}.", detail)
+
+
+def _again(view: View) -> str:
+    card = view.card
+    return "This block runs again, in a new order." if card and card.rerun and not card.position else ""
 
 
 def is_named(view: View) -> bool:
@@ -118,21 +132,26 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
     by_step = {
         Step.RESET: ["reset", "correct", "history", "pause", "practice"],
         Step.START: ["start", "reset", "correct", "rubric", "pause"],
+        Step.RUNNING: [*map(_scoring_action, view.outcomes[:2]), "note", "rubric"],
         Step.SCORE: [*map(_scoring_action, view.outcomes), "note", "rubric"],
         Step.PAUSED: ["pause", "correct", "history", "sign_in"],
         Step.STOP: ["unblind", "correct", "history", "chart"],
     }
     plain = ["confirm"] if view.step in (Step.CONFIRM, Step.CHANGEOVER, Step.MANUAL, Step.ASK) else []
     now = ["abort", *by_step.get(view.step, [*plain, "rubric"])]
-    if view.step is Step.RESET and not view.status["operator"]:
+    if view.step is Step.START and view.reset_by_hand:  # It stands in for RESET.
+        now = ["abort", "start", *by_step[Step.RESET][1:]]
+    if "practice" in now and not view.status["operator"]:
         now[-1] = "sign_in"
-    if view.took_intervention and not view.moving:
-        now.insert(1, "take_back")
+    this_attempts = view.keyed and view.card and view.keyed.ticket == view.card.ticket
+    if view.took_intervention or this_attempts:
+        now = [*now[:1], "take_back", *now[1:5]]
     if view.may_put_off:
         now.insert(2, "put_off")
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], "autoplay"]
     jobs = {"autoplay": "take over"} if view.autoplay else {}
+    jobs |= {"note": "mark"} if view.step is Step.RUNNING else {}
     kinds = {
         "shield_veto": "veto",
         "protective_stop": "prot. stop",
@@ -140,34 +159,15 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
         "emergency_stop": "e-stop",
         "human_help": "helped",
     }
-    safety = [Hint(keys.label(kind), short, kind) for kind, short in kinds.items()]
+    safety = [Hint("", "Log:", None), *(Hint(keys.label(kind), short, kind) for kind, short in kinds.items())]
+    if not view.digits_log:
+        between = {"intervention": "log an intervention", "note": "note", "chart": "evidence"}
+        offered = [action for action in between if action not in now and view.step is not Step.STOP]
+        safety = [Hint(keys.label(action), between[action], action) for action in offered]
     return [
         [Hint(keys.label(action), jobs.get(action, spoken(action)), action) for action in now],
-        [Hint("", "Log:", None), *safety, Hint("F1", "help", "help"), Hint("^Q", "quit", "quit")],
+        [*safety, Hint("F1", "help", "help"), Hint("^Q", "quit", "quit")],
     ]
-
-
-def card_lines(view: View) -> list[tuple[str, str]]:
-    if (card := view.card) is None:
-        return [("", view.status["explanation"])]
-    between = view.step in (Step.CONFIRM, Step.RESET, Step.PAUSED)
-    place = (
-        f"{'WARM-UP' if card.warm_up else 'PRACTICE'}: it never counts"
-        if card.block is None
-        else f"block {card.block}, trial {card.position + 1} of {card.size}"
-    )
-    if card.block is not None and card.size == 1:
-        place = f"{'job' if view.status['canary'] else 'trial'} {card.block}"
-    lines = [
-        ("Ticket", f"{card.ticket} · {place}"),
-        ("Policy", card.policy or ""),
-        ("Task", card.instruction or card.task),
-        ("Start", card.start_state),
-        ("Setup", card.condition),
-        ("Logged", ", ".join(f"{spoken(kind)} {number}" for kind, number in view.interventions.items())),
-        ("Note", view.handover if between and view.handover else ""),
-    ]
-    return [line for line in lines if line[1]]
 
 
 def mark(entry: HistoryEntry) -> str:

@@ -75,10 +75,6 @@ def test_the_template_loads_before_the_start_key_or_the_record_says_that_it_did_
         def at(step):
             return until(lambda: runner.view and runner.view.step is step)
 
-        at(Step.RESET)
-        runner.send(Press(Action.RESET))
-        at(Step.MANUAL)
-        runner.send(Press(Action.CONFIRM))
         at(Step.START)
         assert (tmp_path / "study" / "loaded").exists() == waits
         runner.send(Press(Action.START))

@@ -35,8 +35,9 @@ def test_each_trial_runs_its_allocated_policy_from_its_pairs_start_state(tmp_pat
     allocated = [policy_of(each, rig.session.allocation) + 1 for each in rig.state.attempts.values()]
     assert [each.slot for each in rig.episodes] == allocated
     assert all(sorted(allocated[first : first + 2]) == [1, 2] for first in (0, 2, 4))
-    assert [each.scene for each in rig.episodes] == [1, 1, 2, 2, 3, 3]
-    assert list(rig.sim.fixture.resets) == list("112233")
+    scenes = [each.scene for each in rig.episodes]
+    assert scenes[::2] == scenes[1::2] and sorted(scenes[::2]) == [1, 2, 3]
+    assert list(rig.sim.fixture.resets) == list(map(str, scenes))
 
 
 def test_a_key_before_its_time_is_dropped_and_never_queued(tmp_path):
@@ -260,8 +261,8 @@ def test_the_results_wait_for_the_guess(tmp_path):
 
 def test_a_cell_with_no_wiring_prompts_for_each_step_and_is_not_blind(tmp_path):
     with Rig(tmp_path, cell={"drivers": BY_HAND, "fixtures": []}) as rig:
-        rig.press(Action.RESET, Step.RESET)
-        for words in ("start state", "Load the policy", None, "Start the policy"):
+        rig.wait(Step.MANUAL)
+        for words in ("Load the policy", None, "Start the policy"):
             if words is None:
                 rig.press(Action.START, Step.START)
                 continue

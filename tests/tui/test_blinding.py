@@ -40,7 +40,7 @@ def secrets(policies, same, differ):
 @pytest.fixture(autouse=True)
 def tickets_and_clocks_aside(monkeypatch):
     draw = cell_screen.letters
-    monkeypatch.setattr(cell_screen, "letters", lambda words, **_: draw(re.sub(r".*[-:].*", "-", words)))
+    monkeypatch.setattr(cell_screen, "letters", lambda words, **_: draw(re.sub(r".*:.*", "-", words)))
     monkeypatch.setattr(panel, "progress", lambda status: f"{status['trials_done']}/{status['trials_max']}")
 
 
@@ -126,11 +126,13 @@ async def leaks(folder, capfd):
             rig.sim.plc.faults.extend(["wrong_function", "exception", "dropped_link"])
             await keys.episode()
             places["a refusal"] = await keys.see("did not accept")
-            for key in ("h", "g", "b", "f1", "c"):
+            # A dialog is on the stack before it is drawn, so wait for the words that it draws last.
+            dialogs = {"h": "Clips:", "g": "McNemar", "b": "No rubric", "f1": "three keys", "c": "stays in"}
+            for key, words in dialogs.items():
                 await keys.press(key)
-                await eventually(lambda: len(keys.app.screen_stack) == 2)
-                places[key] = text(keys.app)
+                places[key] = await keys.see(words, "Esc goes back")
                 await keys.press("escape")
+                await eventually(lambda: len(keys.app.screen_stack) == 1)
     places["output"] = "".join(capfd.readouterr())
     for path in (rig.folder.events, rig.folder.status, *rig.folder.clips.iterdir()):
         places[path.name] = path.name + path.read_bytes().decode("latin-1")

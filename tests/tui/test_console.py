@@ -246,13 +246,13 @@ async def test_a_mis_keyed_intervention_is_taken_back_and_so_is_the_halt_that_it
     with Rig(tmp_path, safety={"halt_on": {"force_limit": 1}}) as rig:
         async with console(rig) as keys:
             await keys.at(Step.RESET)
-            await keys.press("1")
+            await keys.press("i", "1")
             await keys.see("take back")
             await keys.episode()
             await keys.at(Step.SCORE)
             await keys.score("3", "s")
             await keys.see("HALTED FOR SAFETY")
-            await keys.press("2")
+            await keys.press("i")
             await keys.see("The session has ended")
             for kind in ("force limit", "shield veto"):
                 await keys.press("z")
@@ -319,13 +319,13 @@ async def test_a_dialog_neither_hides_a_fault_nor_offers_the_safety_keys(tmp_pat
         async with console(rig) as keys:
             await keys.trial("s")
             await keys.press("c")
-            assert "prot. stop" not in await keys.see("The first entry stays", "back to the cell")
+            assert "log an intervention" not in await keys.see("The first entry stays", "back to the cell")
             rig.inject("protective_stop", 60)
             await keys.see("Esc shows the cell")
             await keys.press("i")
             await keys.see("human help", "Esc shows the cell")
             await keys.press("escape")
-            await keys.see("Put this right", "prot. stop")
+            await keys.see("Put this right", "log an intervention")
             await eventually(lambda: "Esc shows the cell" not in text(keys.app))
 
 

@@ -6,7 +6,6 @@ import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from cellconsole.results.status_text import panel_lines
-from cellconsole.runner.steps import Step
 from tests.gallery import SCREENS, SIZES, TASK, Still, showing
 from tests.screen import strips, text
 
@@ -73,12 +72,6 @@ async def test_f2_changes_between_dark_and_light(tmp_path):
         await keys.press("f2")
         await keys.rest()
         assert dark < 0.2 < 0.8 < keys.app.screen.styles.background.brightness
-
-
-async def test_a_long_instruction_never_pushes_the_start_state_off_the_card(tmp_path):
-    async with showing("changeover", tmp_path, (80, 24)) as keys:
-        assert keys.app.shown.step is Step.CHANGEOVER
-        assert re.search(r"…\n Start +x_mm .*\n Setup +lighting bright", text(keys.app))
 
 
 async def test_a_narrow_panel_gives_the_worst_standing_whole(tmp_path):

@@ -1,0 +1,217 @@
+"""Fewer keys, and no wrong ones: what each key does at each step, against the simulated cell."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from cellconsole.archive.verify.session import verify_session
+from cellconsole.runner.keyguard import FOLLOWED_UP
+from cellconsole.runner.steps import Step
+from cellconsole.session.events import Score
+from cellconsole.sim.robot import INSTANT
+from cellconsole.tui.keyfilter import KeyFilter
+from cellconsole.tui.keys import Keymap
+from tests.rig import ENDLESS, Rig
+from tests.screen import console, eventually
+
+pytestmark = pytest.mark.slow
+
+RUBRIC = "---\nmilestones: [reached, grasped, lifted]\nfailure_modes: [slip, collision]\n---\n"
+BY_HAND = {"drivers": {"reset": "manual"}, "fixtures": []}
+GUARDED = {"automatic_reset": "guarded"}
+
+
+def logged(rig):
+    return {kind: number for kind, number in rig.view.status["safety"].items() if number}
+
+
+def scores(rig):
+    return [attempt.score for attempt in rig.state.attempts.values() if attempt.moved]
+
+
+async def test_where_a_person_resets_a_trial_takes_space_and_its_score(tmp_path):
+    with Rig(tmp_path, cell=BY_HAND) as rig:
+        async with console(rig) as keys:
+            for done, score in enumerate("sfs"):
+                await keys.see("Set the scene. Stand clear, then press SPACE.")
+                assert len(rig.robot.motions) == done
+                await keys.press("space")
+                await keys.score(score)
+    assert [score.outcome for score in scores(rig)] == ["success", "failure", "success"]
+    assert [motion.motion for motion in rig.robot.motions] == ["episode"] * 3
+    assert verify_session(rig.folder).ok
+
+
+async def test_practice_and_a_correction_cost_no_trial_where_a_person_resets(tmp_path):
+    with Rig(tmp_path, cell=BY_HAND) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.START)
+            await keys.press("t")
+            await keys.see("PRACTICE", "press SPACE")
+            await keys.press("space")
+            await keys.score("s")
+            await keys.see("block 1, trial 1", "press SPACE")
+            await keys.press("space")
+            await keys.score("s")
+            await keys.press("c", "f", "1")
+            await keys.see("is now: failure", "block 1, trial 2", "press SPACE")
+        assert (rig.view.status["trials_done"], rig.view.status["voids"]) == (1, 0)
+
+
+async def test_an_aborted_load_waits_for_a_key_and_nobody_is_told_to_stand_clear_for_it(tmp_path):
+    with Rig(tmp_path, cell=BY_HAND | {"load_time": 600}) as rig:
+        async with console(rig) as keys:
+            assert "Stand clear" not in await keys.see("The policy is loading")
+            await keys.press("x")
+            assert "Stand clear" not in await keys.see("Press R to load")
+            await keys.press("r")
+            await keys.at(Step.LOADING)
+    assert rig.robot.motions == []
+
+
+async def test_a_fixture_that_moves_still_waits_for_the_reset_key(tmp_path):
+    with Rig(tmp_path, cell={"drivers": {"reset": "manual"}}) as rig:
+        async with console(rig) as keys:
+            await keys.see("Stand clear, then press R")
+            await keys.rest()
+            assert rig.state.attempts == {}
+
+
+async def test_between_episodes_a_digit_logs_nothing_and_the_named_key_asks(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await keys.trial("s")
+            await keys.press("2", "2")
+            assert "prot. stop" not in await keys.see("Nothing was logged")
+            await keys.press("r")
+            await keys.at(Step.START)
+            await keys.press("b", "2", "escape", "2", "i")
+            await keys.see("Log which intervention?")
+            await keys.press("3")
+            await eventually(lambda: logged(rig))
+        assert logged(rig) == {"force_limit": 1}
+
+
+async def test_a_digit_too_many_is_not_logged_against_the_reset_that_follows_the_score(tmp_path, monkeypatch):
+    monkeypatch.setattr("cellconsole.tui.keyfilter._SLIP_WITHIN", 3600)
+    with Rig(tmp_path, cell=GUARDED, rubric=RUBRIC) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            rig.robot.pace = replace(INSTANT, reset=3600)
+            await keys.press("f", "1", "1")
+            await keys.at(Step.RESETTING)
+            await keys.press("2")
+            await keys.see("part of the score")
+            await keys.press("3")
+            await eventually(lambda: logged(rig))
+        assert logged(rig) == {"force_limit": 1}
+
+
+async def test_a_mis_keyed_event_is_taken_back_during_the_run(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS, operator_ends_episode=True) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: rig.view.running_since)
+            await keys.press("5")
+            await keys.see("Z  take back", "human help 1")
+            await keys.press("z")
+            await keys.see("Take back the human help")
+            await keys.press("y")
+            await keys.see("Taken back")
+            assert rig.robot.moving == "episode"
+            await keys.press("s")
+            await eventually(lambda: rig.view.recent)
+    assert (scores(rig), logged(rig)) == ([Score(outcome="success")], {})
+    assert verify_session(rig.folder).ok
+
+
+@pytest.mark.parametrize(("after", "note"), [([*"slip", "enter"], " s: slip"), (["escape"], " s")])
+async def test_n_marks_the_moment_and_the_note_is_asked_for_afterwards(tmp_path, after, note):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: keys.app.shown.running_since)
+            await asyncio.sleep(0.3)
+            await keys.press("n")
+            await keys.see("Marked at")
+            await keys.press("b")
+            await keys.see("The card and the rubric")
+            await keys.press("escape", "x")
+            await keys.see("What happened in")
+            await keys.press(*after)
+            await keys.score("f")
+    (attempt,) = rig.state.attempts.values()
+    assert attempt.score.note.endswith(note)
+    assert 0.3 <= float(attempt.score.note.split()[1]) <= attempt.episode.seconds + 0.05
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+async def test_a_score_key_that_ends_the_episode_asks_for_the_note_and_its_enter_moves_nothing(
+    tmp_path, guarded
+):
+    with Rig(tmp_path, pace=ENDLESS, operator_ends_episode=True, cell=GUARDED if guarded else {}) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await eventually(lambda: keys.app.shown.running_since)
+            await keys.press("n", "k", "s")
+            await keys.see("What happened in")
+            await keys.press(*"ok", "enter")
+            if guarded:
+                await keys.see("Score it", "The note is saved")
+                assert (scores(rig), len(rig.robot.motions)) == ([None], 2)
+                await keys.press("s")
+            await eventually(lambda: rig.view.recent)
+    assert scores(rig)[0].note.endswith(" s: ok")
+
+
+async def test_a_correction_opens_with_the_present_answers(tmp_path):
+    with Rig(tmp_path, rubric=RUBRIC) as rig:
+        async with console(rig) as keys:
+            await keys.trial("f", "2", "1")
+            await keys.press("c")
+            for present, key in (("It was a failure", "enter"), ("grasped", "enter"), ("slip", "2")):
+                await keys.see(f"now: {present}")
+                await keys.press(key)
+            await keys.press("1")
+            await keys.see("is now: failure")
+    assert scores(rig) == [Score(outcome="failure", milestones=2, failure_mode="collision")]
+
+
+async def test_thirty_milestones_fit_and_none_takes_the_abort_key_or_the_pedal(tmp_path):
+    names = [f"stage {stage:02} done" for stage in range(1, 31)]
+    with Rig(tmp_path, rubric=f"---\nmilestones: [{', '.join(names)}]\n---\n") as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            await keys.press("f")
+            await keys.see(*names, "U  stage 30", "Esc goes back")
+            await keys.score("t")
+    assert scores(rig)[0].milestones == 29
+    pedal = Keymap({"next": ("a",), "success": ("b", "s"), "failure": ("c", "f")})
+    assert len(offered := set(pedal.choice_keys(31, 0))) == 31 and not offered & set("abcsfx")
+
+
+@pytest.mark.parametrize(
+    ("refused", "key", "dropped"),
+    [
+        ("note", "b", False),
+        ("note", "g", False),
+        ("note", "s", True),
+        ("note", "r", True),
+        ("take_back", "n", True),
+        ("take_back", "r", False),
+        ("void", "2", True),
+        ("void", "r", False),
+        ("correct", "f", True),
+        ("correct", "space", False),
+        ("history", "enter", True),
+        ("history", "s", False),
+        ("pause", "s", False),
+    ],
+)
+def test_a_refused_key_drops_the_next_only_if_that_could_be_its_answer(refused, key, dropped):
+    keys = KeyFilter(0)
+    keys.refuse(refused)
+    assert keys.objection(key, Keymap().action(key), 1.0) == (FOLLOWED_UP if dropped else None)
