@@ -33,10 +33,11 @@ from cellconsole.util.document import (
     paragraphs,
 )
 from cellconsole.util.errors import ConsoleError, InputError
-from cellconsole.util.jsonable import Jsonable
+from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
 from cellconsole.util.outputs import write_output
-from cellconsole.util.text import count, spoken
+from cellconsole.util.text import count, some, spoken
 
+_ROLES = ("candidate", "next")  # The names that `new` gives to one policy after another.
 CAUTION = (
     "Figures from different days are not a comparison: "
     "they also measure the day's light, parts and operator. "
@@ -58,24 +59,31 @@ class Measurement:
     settings: str | None
     sha256: str | None
     baseline: bool
-    conditions: list[str]
+    conditions: list[str]  # The scenarios' labels.
     successes: int
     trials: int
     wilson: Interval
-    verdict: str
+    verdict: str  # Its standing on this task. A pooled answer says nothing of one task among several.
+    study_verdict: str  # Its standing in the whole study.
     moved: bool = False  # The same baseline differs beyond chance from its earlier sessions.
     moved_p: float | None = None
+    not_compared: str | None = None  # Why a baseline could not be held against earlier sessions.
+    # The task's conditions, in a form that does not depend on the order in which they were written.
+    setting: frozenset[frozenset[tuple[str, str]]] = field(default=frozenset(), metadata=NOT_IN_JSON)
+
+    @property
+    def identity(self) -> str:
+        """What says which policy this is. Where nothing better was given, that is its name."""
+        return self.sha256 or self.checkpoint or self.policy
+
+    @property
+    def known_by_name_alone(self) -> bool:
+        return not (self.sha256 or self.checkpoint)
 
     @property
     def gauge(self) -> tuple[object, ...]:
         """Equal where the same thing was measured the same way."""
-        return (
-            self.task,
-            self.sha256 or self.checkpoint or self.policy,
-            self.settings,
-            self.simulated,
-            *self.conditions,
-        )
+        return self.task, self.identity, self.settings, self.simulated, self.setting
 
 
 @dataclass(frozen=True)
@@ -141,9 +149,11 @@ def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurem
 
     A session's tasks share the chance of a false flag.
     """
-    earlier = [each for each in before if each.gauge == row.gauge]
-    if not (row.baseline and earlier):
+    if not row.baseline:
         return row
+    if why := _why_not_compared(row, before):
+        return replace(row, not_compared=why)
+    earlier = [each for each in before if each.gauge == row.gauge]
     steady = [each for each in earlier if not each.moved]
     p = fisher_exact(
         row.successes, row.trials, sum(e.successes for e in steady), sum(e.trials for e in steady)
@@ -151,8 +161,35 @@ def _gauged(row: Measurement, before: list[Measurement], tasks: int) -> Measurem
     return replace(row, moved=p <= BEYOND_CHANCE / tasks, moved_p=p)
 
 
+def _why_not_compared(row: Measurement, before: list[Measurement]) -> str | None:
+    same_policy = [earlier for earlier in before if earlier.identity == row.identity]
+    was_a_candidate = row.policy.casefold() in _ROLES or not all(earlier.baseline for earlier in same_policy)
+    if row.known_by_name_alone and was_a_candidate:
+        return "its name may stand for several policies, and it has no `checkpoint` or `weights`"
+    if any(earlier.gauge == row.gauge for earlier in same_policy):
+        return None
+    if any(earlier.task == row.task and earlier.simulated == row.simulated for earlier in same_policy):
+        return "its earlier sessions had other conditions or settings"
+    return "no earlier session measured it there"
+
+
+def _task_standing(results: StudyResults, policy: str, task: str, labels: list[str]) -> str:
+    """What the guard and a pass rule found on this task alone."""
+    guarded = (
+        "worse" if part.standing == "flagged" else part.standing
+        for guard in results.task_guard
+        for part in guard.slices
+        if (guard.candidate, part.by, part.label) == (policy, "task", task) and part.standing != "open"
+    )
+    accepted = (
+        line.standing for line in results.acceptance if line.policy == policy and line.scenario in labels
+    )
+    return ", ".join(map(spoken, dict.fromkeys([*accepted, *guarded])))
+
+
 def _measured(session: Session, results: StudyResults, study: Study) -> Iterator[Measurement]:
     scenarios = study.schedule.scenarios
+    tasks = dict.fromkeys(scenarios[at].task.name for at in study.schedule.kept)
     for at, policy in enumerate(results.policies):
         findings = [each for question in study.questions for each in question.findings(results, policy.name)]
         verdict = ", ".join(dict.fromkeys(spoken(each.standing) for each in findings))
@@ -164,13 +201,15 @@ def _measured(session: Session, results: StudyResults, study: Study) -> Iterator
                 doubt.blocks and doubt.kind != "halted" for doubt in results.judgement(policy.name).doubts
             ),
         }
-        said = ", ".join(
-            filter(None, [verdict * (results.decision != "continue"), *filter(caveats.get, caveats)])
-        )
-        for task in dict.fromkeys(scenarios[each].task.name for each in study.schedule.kept):
+        ended, noted = results.decision != "continue", list(filter(caveats.get, caveats))
+        in_the_study = ", ".join([verdict, *noted] if ended and verdict else noted)
+        for task in tasks:
             own = [each for each in study.schedule.kept if scenarios[each].task.name == task]
             tallies = [study.by_scenario[at][each] for each in own]
             successes, trials = sum(each.successes for each in tallies), sum(each.trials for each in tallies)
+            labels = [scenarios[each].label for each in own]
+            standing = _task_standing(results, policy.name, task, labels)
+            on_the_task = ", ".join([standing, *noted] if ended and standing else noted)
             if trials:
                 yield Measurement(
                     task=task,
@@ -183,11 +222,16 @@ def _measured(session: Session, results: StudyResults, study: Study) -> Iterator
                     settings=policy.settings,
                     sha256=policy.sha256,
                     baseline=at == 0,
-                    conditions=[scenarios[each].label for each in own],
+                    conditions=labels,
+                    setting=frozenset(
+                        frozenset((key, str(value)) for key, value in scenarios[each].condition.items())
+                        for each in own
+                    ),
                     successes=successes,
                     trials=trials,
                     wilson=wilson(successes, trials),
-                    verdict=said,
+                    verdict=on_the_task if len(tasks) > 1 else in_the_study,
+                    study_verdict=in_the_study,
                 )
 
 
@@ -195,9 +239,22 @@ def history_document(found: History) -> Document:
     notes = [f"Not read: {problem}" for problem in found.unreadable]
     if found.blind:
         notes.insert(0, f"{count(found.blind, 'blind session')}: nothing is shown.")
+    notes += _not_compared(found.rows)
+    if any("not flagged" in row.verdict for row in found.rows):
+        notes.append('A standing is that task\'s own. "Not flagged" does not mean no worse.')
     notes.append(CAUTION if found.rows else "No session is unblinded.")
     by_task = [Section(task, list(_task_parts(rows))) for task, rows in found.tasks]
     return Document([*by_task, Section("Notes", paragraphs(notes))], title="History")
+
+
+def _not_compared(rows: list[Measurement]) -> Iterator[str]:
+    """A note for each session and reason."""
+    tasks: defaultdict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+    for row in rows:
+        if row.not_compared:
+            tasks[row.date, row.session, row.policy, row.not_compared].append(row.task)
+    for (date, session, policy, why), names in sorted(tasks.items()):
+        yield f"{date}, {session}: the baseline {policy} could not be compared on {some(names)}: {why}."
 
 
 def _task_parts(rows: list[Measurement]) -> Iterator[Part]:
@@ -211,15 +268,20 @@ def _task_parts(rows: list[Measurement]) -> Iterator[Part]:
             )
         )
         for row in measured:
-            weights = row.checkpoint or (row.sha256 or "")[:12]
+            weights = ", ".join(filter(None, [row.checkpoint, (row.sha256 or "")[:12]]))
             label = f"{row.policy} ({weights})" if weights else row.policy
             seen = figures.rate_row(label, rate(label, row.successes, row.trials), series.index(row.gauge))
             drawn.append(replace(seen, figures=(seen.figures[0], seen.figures[2], row.verdict)))
     yield IntervalChart(("Policy", "Successes", "95% interval", "Standing"), drawn)
     for row in (row for row in rows if row.moved):
         chance = figures.p_value(row.moved_p or 0)
+        check = (
+            "Check the cell, and that this name is still the same policy."
+            if row.known_by_name_alone
+            else "Check the cell."
+        )
         yield Paragraph(
-            f"{row.date}, {row.session}: this baseline moved beyond chance ({chance}). Check the cell.", "bad"
+            f"{row.date}, {row.session}: this baseline moved beyond chance ({chance}). {check}", "bad"
         )
 
 
