@@ -34,7 +34,8 @@ def photos(plan: Plan) -> dict[str, bytes]:
     for each in sorted(written):
         if (photo := _photo(plan.folder / each)) is None:
             raise InputError(
-                f"{plan.folder / each} is missing, or is no JPEG or PNG. A photo is relative to the protocol."
+                f"{plan.folder / each} is missing, or is no JPEG or PNG. "
+                "A photo is relative to the protocol or the sheet that names it."
             )
         files[photo_file(each)] = photo
     return files
