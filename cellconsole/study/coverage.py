@@ -90,7 +90,15 @@ def coverage_section(tasks: Sequence[Coverage]) -> Section:
 
 
 def _table(heading: str, tasks: Sequence[Coverage]) -> Table:
-    return Table(("Task", heading, "Order"), "lrl", [(task.task, str(task), task.order) for task in tasks])
+    """Tasks with the same figures share a row."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for task in tasks:
+        alike.setdefault((str(task), task.order), []).append(task.task)
+    rows = [
+        (f"Each of {len(names):,} tasks" if len(names) == len(tasks) > 1 else ", ".join(names), *figures)
+        for figures, names in alike.items()
+    ]
+    return Table(("Task", heading, "Order"), "lrl", rows)
 
 
 def coverage_forecast(schedule: Schedule) -> Forecast:
