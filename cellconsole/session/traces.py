@@ -72,7 +72,7 @@ class Trace:
     def since_start(self, started: datetime, seconds: float) -> Values:
         """The times from an episode's start. On a clock of the robot's own, its first row is the start."""
         first, last = self.times[0], self.times[-1]
-        zero = started.timestamp() if first > _YEAR_2001 else 0.0
+        zero = started.timestamp() if np.median(self.times) > _YEAR_2001 else 0.0
         overlaps = first - zero <= seconds + 1 and last - zero >= -_CLOCKS_AGREE
         times: Values = self.times - (zero if overlaps else first)
         return times
@@ -204,8 +204,9 @@ def _unix_time(cell: str) -> float:
 
 def _in_seconds(times: Values, unit: float) -> Values:
     """Unix time shows its unit by its size, whatever the column is called."""
+    usual = np.median(times)  # The first message of a ROS topic is often stamped 0.
     for dated in (1.0, *_UNITS.values()):
-        if _YEAR_2001 < times[0] * dated < 5 * _YEAR_2001 and unit in (1, dated):
+        if _YEAR_2001 < usual * dated < 5 * _YEAR_2001 and unit in (1, dated):
             return times * dated
     return times * unit
 

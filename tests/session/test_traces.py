@@ -49,6 +49,11 @@ def test_on_a_clock_of_its_own_the_first_row_is_the_start(read, first):
     assert read(f"time,force\n{first},1\n{first + 2},1\n").since_start(START, 5).tolist() == [0, 2]
 
 
+def test_one_stray_time_does_not_shift_the_rest(read):
+    trace = read("stamp,force\n0,1\n1800000001000,2\n1800000002000,3\n")
+    assert trace.since_start(START, 5)[1:].tolist() == [1, 2]
+
+
 @pytest.mark.parametrize("content", ["", "part,force\n1,2\n", "time\n1\n", bytes(range(256)) * 9])
 def test_a_table_without_a_time_is_no_trace(read, content):
     assert read(content) is None

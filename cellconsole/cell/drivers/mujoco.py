@@ -23,6 +23,8 @@ if sys.platform == "linux":
 with needs_extra("mujoco"):
     import gymnasium
 
+    from cellconsole.cell.drivers.physics_trace import tracing
+
 _NO_RENDERER = "On Debian or Ubuntu, install libosmesa6. The details are in sealed/driver-mujoco.log."
 _FPS = 15
 
@@ -81,9 +83,14 @@ class PhysicsCell(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsSce
     def run(
         self, order: drivers.Order, receipt: drivers.Receipt, halt: Event, started: drivers.Started
     ) -> drivers.Episode:
-        self._halt, env = halt, self._env
+        self._halt = halt
+        with tracing(self._env.unwrapped, order.attachments) as trace:
+            started()
+            return self._episode(order, halt, trace)
+
+    def _episode(self, order: drivers.Order, halt: Event, trace: Callable[[float], None]) -> drivers.Episode:
+        env = self._env
         tick = getattr(env.unwrapped, "dt", None) or 1 / env.metadata["render_fps"]
-        started()
         began = filmed = time.monotonic()
         seconds = 0.0
         while not halt.wait(max(began + seconds / self.settings.speed - time.monotonic(), 0)):
@@ -94,6 +101,7 @@ class PhysicsCell(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsSce
                 return drivers.Episode("policy_error", seconds=seconds)
             self._seen, _, terminated, truncated, info = env.step(action)
             seconds += tick
+            trace(time.monotonic() - began)  # By the clip's clock, which is not the simulation's.
             success = bool(info.get("success") or info.get("is_success"))
             over = success or terminated or truncated or seconds >= order.time_limit
             if over or time.monotonic() - filmed >= 1 / _FPS:

@@ -5,6 +5,7 @@ const sized = (bytes) => {
   const power = Math.min(Math.floor(Math.log10(bytes || 1) / 3), 3);
   return `${Number((bytes / 1000 ** power).toPrecision(3))} ${["bytes", "kB", "MB", "GB"][power]}`;
 };
+const OVERHANG = 20; // Seconds before and after the episode. Any sample beyond them is drawn at the edge.
 let span = { from: 0, to: 1 }; // The seconds that the plots cover.
 
 // A page that is opened from a folder may not fetch a file, but it may run a script.
@@ -48,7 +49,8 @@ function curvesOf({ row }, at) {
 function drawTraces() {
   const curves = block.flatMap(curvesOf);
   const ends = curves.flatMap(({ points }) => [points[0][0], points.at(-1)[0]]);
-  span = { from: Math.min(0, ...ends), to: Math.max(player.length, 0.001, ...ends) };
+  const filmed = Math.max(player.length, ...block.map(({ row }) => row.seconds ?? 0));
+  span = { from: Math.max(Math.min(0, ...ends), -OVERHANG), to: Math.min(Math.max(player.length, 0.001, ...ends), filmed ? filmed + OVERHANG : Infinity) };
   const channels = [...grouped(curves, ({ label }) => label)].sort(([, [a]], [, [b]]) => b.measured - a.measured);
   // While the next block's scripts load, the room stays, and so does the place that was scrolled to.
   if (block.some(({ attachments, row }) => attachments && !attached.has(row.ticket))) return $("traces").classList.add("loading");
@@ -63,7 +65,7 @@ function drawChannel(label, curves) {
   const [{ limits, unit }] = curves;
   const extremes = [...limits, ...curves.flatMap(({ lowest, highest }) => [lowest[1], highest[1]])];
   const [low, high] = [Math.min(...extremes), Math.max(...extremes)];
-  const xAt = (time) => ((1000 * (time - span.from)) / (span.to - span.from)).toFixed(1);
+  const xAt = (time) => (1000 * Math.min(Math.max((time - span.from) / (span.to - span.from), 0), 1)).toFixed(1);
   const yAt = (value) => (high > low ? 94 - (88 * (value - low)) / (high - low) : 50).toFixed(1);
   const lines = [
     ...limits.map((limit) => drawn("path", { d: `M0 ${yAt(limit)}H1000`, class: "limit" })),
