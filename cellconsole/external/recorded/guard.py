@@ -49,8 +49,10 @@ def guard_either(trials: Trials, a: Places, b: Places, compared: Paired, alpha: 
     """
     both = [*guard_pairs(trials, a, b, alpha / 2), *guard_pairs(trials, b, a, alpha / 2)]
 
-    def weight(guard: GuardResult) -> tuple[bool, bool]:
-        return bool(guard.standing_as("flagged")), guard.candidate == compared.winner
+    def weight(guard: GuardResult) -> tuple[bool, ...]:
+        won, is_flagged = guard.candidate == compared.winner, bool(guard.standing_as("flagged"))
+        in_doubt = bool(guard.standing_as("in_doubt"))
+        return won and (is_flagged or in_doubt), is_flagged, won, in_doubt
 
     flagged = [guard for guard in both if guard.standing_as("flagged")]
     return flagged if len(flagged) > 1 and not compared.winner else sorted(both, key=weight, reverse=True)[:1]
