@@ -59,7 +59,8 @@ class Collector:
         """Make the attempt's folder."""
         self._open[attempt.ticket] = attempt
         with suppress(OSError):
-            (self._folder.incoming / attempt.ticket).mkdir(parents=True, exist_ok=True)
+            self._folder.incoming.mkdir(exist_ok=True)
+            (self._folder.incoming / attempt.ticket).mkdir(exist_ok=True)
 
     def urgent_values(self, ticket: str, ended: float) -> dict[str, float] | None:
         """The traces' values, if one has a limit or decides pairs, and so cannot wait. It blocks."""

@@ -13,6 +13,7 @@ from cellconsole.runner.commands import (
     Refused,
     ScoreTrial,
     TakeBack,
+    TickMilestone,
 )
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
@@ -81,6 +82,8 @@ class CommandHandler:
             self._press(command)
         elif isinstance(command, ScoreTrial):
             self._score(command)
+        elif isinstance(command, TickMilestone):
+            self.notice = self._machine.tick_milestone(command)
         elif isinstance(command, LogSafety) and command.ticket is None:
             self._intervention(command)
         elif isinstance(command, TakeBack) and self._machine.phase in MOVING:

@@ -14,7 +14,9 @@ from typing import Any
 from cellconsole import __version__
 from cellconsole.cell.episode_clock import EpisodeClock
 from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Overrun, PolicyNotLoaded
-from cellconsole.runner.commands import Press, Refused
+from cellconsole.runner.collector import Collector
+from cellconsole.runner.commands import Press, Refused, TickMilestone
+from cellconsole.runner.milestones import MilestoneTicker
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.trial_log import TrialLog
@@ -64,6 +66,8 @@ class Machine:
         self.unread_stops: set[Press] = set()  # Abort and close keys that are still in the runner's queue.
         self._trial_log, self._monitor, self._cell, self._recorder = trial_log, monitor, cell, recorder
         self._session, self._state, self._worker = trial_log.session, trial_log.state, worker
+        self.collector = Collector(self._session)
+        self._ticker: MilestoneTicker | None = None  # That of the episode under way.
         self._halt = Event()
         self._order: Order | None = None
         self._clock: EpisodeClock | None = None  # That of the episode under way.
@@ -106,6 +110,10 @@ class Machine:
         elif self.running_since:
             monitor.count(motion.ticket, self.clip_time)
         monitor.flush()
+        if self._ticker:
+            self._ticker.log_notes(self.running_since)
+        if self.phase not in (Phase.READY, Phase.RUNNING):  # No start or deadline may wait for the log.
+            self.collector.tick(stopped=self.phase is Phase.STOPPED)
         if self.phase is Phase.READY and (monitor.reading.problems or self.closing):
             self._enter(Phase.IDLE)  # The policy may no longer be loaded.
         if self.phase is Phase.READY:
@@ -117,6 +125,7 @@ class Machine:
         halt = self._arm()
         attempt, place = self._trial_log.owed_attempt(practice=practice)
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
+        self.collector.prepare(attempt)
         self._unloaded, self.timing_loads = None, self._cell.will_time_loads(order)
         weights = self._session.weights_in_use
         preload = self._cell.traits.loads_during_reset and self._weights.untouched(weights)
@@ -139,12 +148,18 @@ class Machine:
         receipt = self._request(attempt, "episode")
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
         self._unconfirmed, self._clock = attempt.ticket, EpisodeClock()
+        self._ticker = MilestoneTicker(self._session, attempt)
         self._enter(Phase.RUNNING)
         self._job(
             lambda: (self._cell.run(order, receipt, halt, self._accepted), time.monotonic()),
             self._episode_done,
         )
         self._recorder.begin(attempt.ticket)  # The wire first. The pre-roll has the frames since.
+
+    def tick_milestone(self, command: TickMilestone) -> str:
+        if self._ticker is None or self.phase is not Phase.RUNNING:
+            raise Refused("Milestones are ticked while the episode runs.")
+        return self._ticker.take_back() if command.back else self._ticker.tick(command.at, self.running_since)
 
     def put_off(self) -> None:
         if (run := self.would_not_start) is None:
@@ -299,7 +314,7 @@ class Machine:
             self._monitor.checked = True
 
     def _device_failed(self, error: DeviceError) -> None:
-        problem, self._clock = error.problem, None
+        problem, self._clock, self._ticker = error.problem, None, None
         self._unloaded = self._state.current if isinstance(error, PolicyNotLoaded) else None
         self._monitor.raise_alert(f"{problem.device}: {problem.message}")
         if self.phase is Phase.RECOVERING:
@@ -335,6 +350,9 @@ class Machine:
     def _episode_done(self, result: tuple[Episode, float]) -> None:
         assert self._clock
         (episode, at), since, self._clock = result, self._clock.zero, None
+        if ticker := self._ticker:
+            self._ticker = None
+            ticker.finish(since)
         if stalled := self._stalls.casts_doubt(at):
             # Its program was stopped for want of the console, or failed for want of its answers.
             episode = Episode("interrupted") if episode.ending == "policy_error" else episode
@@ -399,9 +417,17 @@ class Machine:
         cameras = [camera.name for camera in self._monitor.cameras]
         self._enter(Phase.SAVING)
 
-        def saved(clips: list[Clip]) -> None:
+        ended = time.monotonic()
+
+        def save() -> tuple[list[Clip], dict[str, float] | None]:
+            clips = self._recorder.finish() if live else self._recorder.recover(ticket)
+            return clips, self.collector.urgent_values(ticket, ended)
+
+        def saved(result: tuple[list[Clip], dict[str, float] | None]) -> None:
+            clips, values = result
+            self.collector.record_urgent(ticket, values)
             if live:
                 self._monitor.check_clips(clips)
             self._trial_log.store_clips(ticket, clips, cameras)
 
-        self._job(self._recorder.finish if live else lambda: self._recorder.recover(ticket), saved)
+        self._job(save, saved)

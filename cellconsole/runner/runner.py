@@ -124,7 +124,8 @@ class Runner:
             self._machine.interrupt()
             self._failure = error if isinstance(error, ConsoleError) else self.sealed_report(error)
         finally:
-            for step in (self._cell.close, self._recorder.close, self._worker.close, self._sign_off):
+            parts = (self._cell, self._recorder, self._worker, self._machine.collector)
+            for step in (*(part.close for part in parts), self._sign_off):
                 with suppress(Exception):
                     step()
             self.finished = True
