@@ -16,6 +16,8 @@ from cellconsole.study.tally import Tally
 from cellconsole.study.wording import verdicts
 from cellconsole.study.wording.grading import NOT_CONFIRMED, PROVISIONAL
 
+_MOST_COURSES = 4
+
 
 class Mask:
     """The masked status of a running study. It keeps its figures until a block changes."""
@@ -137,6 +139,8 @@ class Mask:
         # The other questions' gauges stand still while one question has the blocks to itself.
         moving = [owner.panel(ranking)] if (owner := study.next_owner) else parts
         panel["gauges"] = [gauge for part in moving for gauge in part.gauges if running]
+        if courses := [course for part in parts for course in part.courses]:
+            panel["courses"] = courses[:_MOST_COURSES]
         panel["pair"] = next((part.pair for part in parts if part.pair), None)
         return ranking
 

@@ -207,14 +207,13 @@ class LeaseScheduler(TrialScheduler):
         self.member = member
 
     def waits_for(self) -> str | None:
-        return None
+        """A folder whose copy has taken its place never goes on by itself, so that is a fault."""
+        return self.member.trouble if self.member.is_copy else None
 
     def waits_on_others(self) -> str | None:
         member = self.member
-        if member.decision != "continue" or self.next() is not None:
+        if member.decision != "continue" or member.is_copy or self.next() is not None:
             return None
-        if member.is_copy:
-            return member.trouble
         if member.trouble:
             return f"Waiting for the study's database. Every trial is saved here. {member.trouble}"
         if member.shared and not member.wanted:

@@ -124,6 +124,7 @@ class Presenter:
         still = next((footage.clips[0].still for footage in filmed if footage.clips), None)
         layouts = scenario.task.start_states
         one_layout = not layouts or (isinstance(layouts, tuple) and len(layouts) == 1)
+        reached = attempt.milestones_reached if attempt else 0
         return Card(
             ticket=ticket,
             task=scenario.task.name,
@@ -141,6 +142,10 @@ class Presenter:
             match=session.folder.clips / still if still else None,
             photo=session.attachment(photo_file(photo)) if photo else None,
             photo_is_exact=photo != scenario.task.photo or one_layout,
+            milestones_reached=reached,
+            next_milestone=next(
+                iter(session.plan.rubric_of(scenario.task.name).asks.milestones[reached:]), None
+            ),
             props=scenario.task.props,
             clips=self._clips(attempt) if attempt else (),
         )

@@ -32,6 +32,8 @@ class Card:
     photo_is_exact: bool = False  # It shows this very start state, so the scene can be set by it.
     warm_up: bool = False
     props: tuple[str, ...] = ()  # What to fetch for the task.
+    milestones_reached: int = 0  # As ticked during its episode.
+    next_milestone: str | None = None
     clips: tuple[Path, ...] = ()  # Of its episode, once they are saved.
 
 

@@ -70,6 +70,16 @@ class Gauge(TypedDict):
     unit: str
 
 
+class Course(TypedDict):
+    """A chart of how a question has gone so far. Each point is a count of trials or pairs, and a value."""
+
+    caption: str
+    budget: Whole
+    path: list[Range]
+    limits: list[list[Range]]  # Lines that the path is held against.
+    target: Range | None  # The nearest point at which the question could be answered.
+
+
 class Panel(TypedDict):
     display: str
     endpoint: str
@@ -81,6 +91,7 @@ class Panel(TypedDict):
     comparisons: Whole
     comparisons_open: Whole | None
     gauges: NotRequired[list[Gauge]]
+    courses: NotRequired[list[Course]]
 
 
 class CanaryState(TypedDict):

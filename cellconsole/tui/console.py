@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any
@@ -15,7 +16,15 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cellconsole.runner.commands import Answer, LogSafety, OperatorCommand, Press, ScoreTrial, ShowResults
+from cellconsole.runner.commands import (
+    Answer,
+    LogSafety,
+    OperatorCommand,
+    Press,
+    ScoreTrial,
+    ShowResults,
+    TickMilestone,
+)
 from cellconsole.runner.keyguard import HELD, QUIET_GAP
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import Console, View
@@ -183,8 +192,8 @@ class ConsoleApp(BaseApp[None]):
             return True
         if action and ours:
             self._act(action, event.time, objection)
-        elif picker and picks and objection and objection != HELD:
-            if pedal or key in picker.choices:  # The dialog covers the band.
+        elif picker and picks and objection and (objection != HELD or (moves and key == "enter")):
+            if pedal or key in (*picker.choices, "enter"):  # The dialog covers the band.
                 self.notify(objection, timeout=_NOTICE_SECONDS)
         elif picker and pedal and action == "next":
             picker.choose()
@@ -206,7 +215,7 @@ class ConsoleApp(BaseApp[None]):
 
     def _act(self, action: str, at: float, objection: str | None) -> None:
         if objection and action != "abort":
-            if action != "failure" or self._ask.needs_more("failure", self.shown):
+            if action not in _OUTCOMES or self._ask.needs_more(_OUTCOMES[action], self.shown):
                 self._filter.refuse(action)
             return self._say(objection)
         self._filter.guard.acted(at)
@@ -233,6 +242,8 @@ class ConsoleApp(BaseApp[None]):
             self._converse(partial(self._ask.answer, view.asked))
         elif action == "confirm" and view.step is Step.FAULT:
             self._read("Faults", report([f"  {fault}" for fault in view.blockers]))
+        elif action == "milestone":
+            self._runner.send(TickMilestone(at=at))
         elif action in tuple(Action):
             self._cell.give_way()
             self._runner.send(Press(Action(action), at))
@@ -293,11 +304,16 @@ class ConsoleApp(BaseApp[None]):
                 self._runner.send(Press(Action.FINISH, at))
                 while self.shown and self.shown.step in (Step.RUNNING, Step.SAVING):
                     await asyncio.sleep(0.02)
-            if note.marks and not note.asked:
+            noted = bool(note.marks and not note.asked)
+            if noted:
                 await self._keep_note(note)
-                if self._may_move_robot(outcome) and not asks:
-                    return None  # The Enter that ends a form must not set off the reset.
-            return ScoreTrial(ticket, await self._ask.score(outcome, note.text, view.void_reasons, task))
+            measured = await self._ask.measure(ticket) if asks and outcome != "void" else None
+            picks = self._ask.has_choices(outcome, view)
+            if (noted or measured is not None) and not picks and self._may_move_robot(outcome):
+                await self._ask.stand_clear()
+            ticked = self.shown.card.milestones_reached if self.shown and self.shown.card else 0
+            score = await self._ask.score(outcome, note.text, view.void_reasons, task, ticked=ticked)
+            return ScoreTrial(ticket, replace(score, measured=measured))
 
         return self._converse(in_detail)
 
@@ -333,10 +349,8 @@ class ConsoleApp(BaseApp[None]):
 
     def _edit_record(self, action: str, view: View, at: float) -> None:
         operator, last = view.status["operator"], next(iter(view.recent), None)
-        if action == "take_back" and view.keyed:
-            self._converse(partial(self._ask.take_back, view.keyed))
-        elif action == "take_back":
-            self._refuse(action, "No intervention has been keyed.")
+        if action == "take_back":
+            self._take_back(view)
         elif action == "intervention" and view.step is Step.STOP:
             self._refuse(action, _ENDED)
         elif action == "intervention":
@@ -362,6 +376,16 @@ class ConsoleApp(BaseApp[None]):
                 "unblind": partial(self._ask.unblind, view.status),
             }
             self._converse(exchanges[action])
+
+    def _take_back(self, view: View) -> None:
+        card, keyed, milestone = view.card, view.keyed, None
+        if card and card.milestones_reached and view.step is Step.RUNNING:
+            milestone = self._plan.rubric_of(card.task).asks.milestones[card.milestones_reached - 1]
+            keyed = keyed if keyed and keyed.ticket == card.ticket else None
+        if keyed or milestone:
+            self._converse(partial(self._ask.take_back, keyed, milestone))
+        else:
+            self._refuse("take_back", "No intervention has been keyed.")
 
     def _note_on(self, ticket: str) -> PendingNote:
         if self._note.ticket != ticket:

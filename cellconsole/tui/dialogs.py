@@ -1,6 +1,6 @@
 """Small modal screens. Whatever text they are given stays text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from rich.console import RenderableType
@@ -82,19 +82,26 @@ class Form(ModalScreen[list[str] | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
     def __init__(
-        self, title: str, fields: Mapping[str, str], detail: str = "", *, adds: bool = False
+        self,
+        title: str,
+        fields: Mapping[str, str],
+        detail: str = "",
+        *,
+        adds: bool = False,
+        check: Callable[[int, str], object] = lambda place, text: None,
     ) -> None:
-        """Typing replaces what a field holds, unless it `adds` to that."""
+        """Typing replaces what a field holds, unless it `adds` to that. `check` raises ValueError."""
         super().__init__()
         self._title, self._fields, self._detail, self._adds = title, fields, detail, adds
+        self._check = check
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog"):
+        with VerticalScroll(classes="dialog", can_focus=False):
             yield Static(Text(inert(self._title)), classes="title")
             if self._detail:
                 yield Static(Text(inert(self._detail)), classes="detail")
             for label, value in self._fields.items():
-                yield Static(Text(label))
+                yield Static(Text(inert(label)))
                 yield Input(
                     inert(value), max_length=_LONGEST_ENTRY, compact=True, select_on_focus=not self._adds
                 )
@@ -114,6 +121,14 @@ class Form(ModalScreen[list[str] | None]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         fields = list(self.query(Input))
+        for place, field in enumerate(fields):
+            try:
+                if event.input in (field, fields[-1]):
+                    self._check(place, field.value)
+            except ValueError as error:
+                self.query_one(".hint", Static).update(Text(inert(str(error)), "bold reverse"))
+                field.focus()
+                return
         if event.input is not fields[-1]:
             self.focus_next()
         elif self.is_active:

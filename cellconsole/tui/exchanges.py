@@ -1,6 +1,6 @@
 """The exchanges that take more than one key. Each asks its questions and gives a command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from cellconsole.runner.commands import (
     Press,
     SignIn,
     TakeBack,
+    TickMilestone,
     Unblind,
 )
 from cellconsole.runner.steps import Action, Step
@@ -43,8 +44,13 @@ class Cancelled(Exception):
 class Exchanges:
     def __init__(self, app: App[Any], plan: Plan, keys: Keymap) -> None:
         self._app, self._plan, self._keys = app, plan, keys
+        self._measurements = [measurement for measurement in plan.protocol.measurements if measurement.ask]
 
     def needs_more(self, outcome: Outcome, view: View | None) -> bool:
+        return self.has_choices(outcome, view) or bool(self._measurements)
+
+    def has_choices(self, outcome: Outcome, view: View | None) -> bool:
+        """Whether `score` asks anything."""
         rubric = self._plan.rubric_of(view.card.task if view and view.card else "").asks
         return outcome == "void" or (outcome != "success" and bool(rubric.milestones or rubric.failure_modes))
 
@@ -55,8 +61,9 @@ class Exchanges:
         void_reasons: Sequence[str],
         task: str,
         present: Score | None = None,
+        ticked: int = 0,
     ) -> Score:
-        """Ask what goes with this outcome. A correction opens each question at the `present` answer."""
+        """Ask what goes with this outcome. Each question opens at the `present` answer, if there is one."""
         rubric = self._plan.rubric_of(task).asks
         if outcome == "void":
             numbers = self._keys.choice_keys(len(void_reasons), 1)
@@ -74,7 +81,7 @@ class Exchanges:
         if outcome != "success" and rubric.milestones:
             labels = ["none", *rubric.milestones]
             reached = await self._pick(
-                "The last milestone reached", labels, 0, failed.milestones if failed else None
+                "The last milestone reached", labels, 0, failed.milestones if failed else ticked or None
             )
         if outcome != "success" and rubric.failure_modes:
             names = [None, *(kind.name for kind in rubric.failure_modes)]
@@ -83,12 +90,37 @@ class Exchanges:
             mode = names[await self._pick("How did it fail?", labels, 0, place)]
         return Score(outcome=outcome, milestones=reached, failure_mode=mode, note=note)
 
+    async def measure(
+        self, ticket: str, present: Mapping[str, float] | None = None
+    ) -> dict[str, float] | None:
+        """The measurements that the protocol asks of the operator. None if it asks for none."""
+        if not (asked := self._measurements):
+            return None
+        known = {name: str(value).removesuffix(".0") for name, value in (present or {}).items()}
+        fields = {measurement.label: known.get(measurement.name, "") for measurement in asked}
+        hint = "Leave one empty if it could not be measured."
+        typed = await self._fill(
+            Form(f"Measure {ticket}", fields, hint, check=lambda at, text: asked[at].read(text))
+        )
+        values = {
+            measurement.name: measurement.read(text) for measurement, text in zip(asked, typed, strict=True)
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    async def stand_clear(self) -> None:
+        """Follows a form where the score sets off a reset, since a scanner ends its text with Enter."""
+        await self._choose(
+            Picker("Stand clear. The robot resets once this is saved.", {"1": "Save the score"})
+        )
+
     async def correct(self, entry: HistoryEntry) -> OperatorCommand:
         outcomes = {_outcome_key(outcome): outcome for outcome in entry.outcomes}
         choices = {
             key: f"It was a {each}" if each != "void" else "It was void" for key, each in outcomes.items()
         }
         choices |= {"n": "Change its note", "i": "Add a safety intervention"}
+        if self._measurements:
+            choices["m"] = "Change its measurements"
         if entry.interventions:
             choices["t"] = "Take off a mis-keyed intervention"
         if self._plan.protocol.endpoint == "preference" and entry.block is not None:
@@ -98,6 +130,9 @@ class Exchanges:
         key = await self._choose(Picker(title, choices, detail, _outcome_key(entry.score.outcome)))
         if key == "n":
             return await self.annotate(entry)
+        if key == "m":
+            score = replace(entry.score, measured=await self.measure(entry.ticket, entry.score.measured))
+            return Correct(entry.ticket, score, await self._reason())
         if key == "p" and entry.block is not None:
             labels = ["the first trial", "the second trial", "neither"]
             position = await self._pick("Which was better?", labels, present=entry.preferred)
@@ -107,7 +142,13 @@ class Exchanges:
             return LogSafety(kind, entry.ticket, 1 if key == "i" else -1, await self._reason())
         score = await self.score(outcomes[key], entry.score.note, entry.void_reasons, entry.task, entry.score)
         # The runner refuses a score that is unchanged, and says so. That needs no reason.
-        return Correct(entry.ticket, score, MISKEYED if score == entry.score else await self._reason())
+        return Correct(
+            entry.ticket,
+            score,
+            MISKEYED
+            if score == replace(entry.score, measured=None, past_limit=None)
+            else await self._reason(),
+        )
 
     async def annotate(self, entry: HistoryEntry) -> OperatorCommand:
         note = await self.note(entry.ticket, entry.score.note)
@@ -153,11 +194,20 @@ class Exchanges:
     async def maintenance(self) -> OperatorCommand:
         return LogMaintenance((await self._fill(Form("Log maintenance", {"What was done": ""})))[0])
 
-    async def take_back(self, keyed: SafetyLogged) -> OperatorCommand | None:
-        where = f"in {keyed.ticket}" if keyed.ticket else "between episodes"
-        title = f"Take back the {spoken(keyed.kind)} that was keyed {where}?"
-        chosen = await self._choose(Picker(title, {"y": "It was the wrong key", "n": "Keep it"}))
-        return TakeBack(keyed.n) if chosen == "y" else None
+    async def take_back(self, keyed: SafetyLogged | None, milestone: str | None) -> OperatorCommand | None:
+        """The last intervention that was keyed, or the last milestone that was ticked in this run."""
+        titles, choices = [], {}
+        if keyed:
+            where = f"in {keyed.ticket}" if keyed.ticket else "between episodes"
+            titles.append(f"the {spoken(keyed.kind)} that was keyed {where}")
+            choices["y"] = f"The {spoken(keyed.kind)} was the wrong key"
+        if milestone:
+            titles.append("the last milestone")
+            choices["l" if keyed else "y"] = f"It has not reached: {spoken(milestone)}"
+        chosen = await self._choose(Picker(f"Take back {', or '.join(titles)}?", choices | {"n": "Keep it"}))
+        if chosen == "n":
+            return None
+        return TakeBack(keyed.n) if keyed and chosen == "y" else TickMilestone(back=True)
 
     async def unblind(self, status: Status) -> OperatorCommand | None:
         if warning := unblinding_warning(status["decision"], status["grades_owed"]):

@@ -34,10 +34,11 @@ def _text(key: str, action: str) -> bool:
 _DIGITS = tuple("0123456789")
 # The actions that ask a question, and the keys that answer it.
 ANSWERS: dict[str, CouldAnswer] = {
+    "success": _choice(*_DIGITS, ".", "-", "enter"),  # Where a measurement is asked for.
     "failure": _choice(*_DIGITS),
     "void": _choice(*_DIGITS, "n", "m"),
     "intervention": _choice(*_DIGITS),
-    "take_back": _choice("y", "n"),
+    "take_back": _choice("y", "n", "l"),
     "correct": _choice(*"sfvnitpm", "enter"),
     "history": _choice("enter", "/"),
     "note": _text,

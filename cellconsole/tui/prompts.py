@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import HistoryEntry, View
 from cellconsole.tui.keys import Keymap
-from cellconsole.util.text import spoken
+from cellconsole.util.text import fit, spoken
 
 Tone = Literal["wait", "act", "go", "moving", "trouble", "stop"]
 
@@ -129,10 +129,13 @@ def is_named(view: View) -> bool:
 
 def hints(view: View, keys: Keymap) -> list[list[Hint]]:
     """Two rows of keys: those of the moment, then the safety keys."""
+    card = view.card
+    milestone = card.next_milestone if card and view.step is Step.RUNNING else None
+    ticks = ["milestone"] if milestone else []
     by_step = {
         Step.RESET: ["reset", "correct", "history", "pause", "practice"],
         Step.START: ["start", "reset", "correct", "rubric", "pause"],
-        Step.RUNNING: [*map(_scoring_action, view.outcomes[:2]), "note", "rubric"],
+        Step.RUNNING: [*map(_scoring_action, view.outcomes[:2]), *ticks, "note", "rubric"],
         Step.SCORE: [*map(_scoring_action, view.outcomes), "note", "rubric"],
         Step.PAUSED: ["pause", "correct", "history", "sign_in"],
         Step.STOP: ["unblind", "correct", "history", "chart"],
@@ -143,15 +146,19 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
         now = ["abort", "start", *by_step[Step.RESET][1:]]
     if "practice" in now and not view.status["operator"]:
         now[-1] = "sign_in"
-    this_attempts = view.keyed and view.card and view.keyed.ticket == view.card.ticket
-    if view.took_intervention or this_attempts:
+    ticked = card and card.milestones_reached and view.step is Step.RUNNING
+    if view.took_intervention or ticked or (view.keyed and card and view.keyed.ticket == card.ticket):
         now = [*now[:1], "take_back", *now[1:5]]
     if view.may_put_off:
         now.insert(2, "put_off")
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], "autoplay"]
     jobs = {"autoplay": "take over"} if view.autoplay else {}
-    jobs |= {"note": "mark"} if view.step is Step.RUNNING else {}
+    jobs |= (
+        {"note": "mark", "milestone": fit(spoken(milestone or ""), 12).strip()}
+        if view.step is Step.RUNNING
+        else {}
+    )
     kinds = {
         "shield_veto": "veto",
         "protective_stop": "prot. stop",

@@ -46,7 +46,8 @@ def test_a_longer_log_from_a_copy_cannot_take_a_reported_failure_away(tmp_path, 
     study.expire(twin)
     cell.run(lambda order: False)
     twin.run(lambda order: True, trials=2, talks=False)
-    assert twin.talk() is None and "--session NEW_FOLDER" in twin.scheduler.waits_on_others()
+    assert twin.talk() is None and "--session NEW_FOLDER" in twin.scheduler.waits_for()
+    assert twin.scheduler.waits_on_others() is None
     with pytest.raises(CopiedCell):
         fleet.sync([twin.session], url)
     assert pooled(study) == (0, 1) and cell.run(trials=3) == 3

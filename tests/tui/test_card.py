@@ -10,6 +10,7 @@ from cellconsole.runner.steps import Step
 from cellconsole.session.events import BlockOpened
 from cellconsole.session.schedule import Schedule
 from cellconsole.spec.plan import load_plan
+from cellconsole.stats import successes_needed
 from cellconsole.tui.pictures import Picture
 from tests.gallery import FULL_TASK, LAYOUT, SIZES, Still, showing
 from tests.rig import Rig
@@ -150,3 +151,28 @@ def test_no_figure_is_a_negative_zero_and_many_policies_give_way(tmp_path):
     assert "Difference 0 pts, 95% CI 0 to +30" in "\n".join(panel_lines(status, 78))
     status["results"]["rows"] *= 16
     assert "… and 29 more" in panel_lines(status, 78, most_rows=3)[3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("question", "caption"),
+    [
+        ({"no_worse": {"margin": 0.2}, "comparisons": "none"}, "worse by the margin"),
+        ({"pass_rule": {"threshold": 0.3}, "comparisons": "none"}, "Failures of leading"),
+    ],
+)
+async def test_no_worse_and_acceptance_have_a_chart(tmp_path, question, caption):
+    async with showing("chart", tmp_path, (80, 24), Still(tmp_path, 30, question)) as keys:
+        assert re.search("[\u2801-\u28ff]", await keys.see(caption, "•", "×"))
+
+
+def test_the_charts_end_at_the_counts_and_the_acceptance_limit_is_the_rules(tmp_path):
+    question = {"no_worse": {"margin": 0.2}, "pass_rule": {"threshold": 0.3}, "display": "open"}
+    panel = Still(tmp_path, 30, question).view.status["results"]
+    (baseline, candidate), courses = panel["rows"], {c["caption"].split(".")[0]: c for c in panel["courses"]}
+    lead = courses["Lead of candidate"]
+    assert lead["path"][-1] == (15, candidate["successes"] - baseline["successes"])
+    assert lead["limits"] == [[(0, 0), (60, -12)]]
+    failures, too_many = courses["Failures of candidate"], 60 - successes_needed(60, 0.3) + 1
+    assert failures["path"][-1] == (15, 15 - candidate["successes"])
+    assert failures["limits"][0] == [(0, too_many), (60, too_many)]

@@ -159,9 +159,9 @@ async def test_a_score_key_that_ends_the_episode_asks_for_the_note_and_its_enter
             await keys.see("What happened in")
             await keys.press(*"ok", "enter")
             if guarded:
-                await keys.see("Score it", "The note is saved")
+                await keys.see("Stand clear. The robot resets")
                 assert (scores(rig), len(rig.robot.motions)) == ([None], 2)
-                await keys.press("s")
+                await keys.press("enter", "1")
             await eventually(lambda: rig.view.recent)
     assert scores(rig)[0].note.endswith(" s: ok")
 
@@ -215,3 +215,43 @@ def test_a_refused_key_drops_the_next_only_if_that_could_be_its_answer(refused, 
     keys = KeyFilter(0)
     keys.refuse(refused)
     assert keys.objection(key, Keymap().action(key), 1.0) == (FOLLOWED_UP if dropped else None)
+
+
+async def test_a_measurement_is_asked_for_checked_and_corrected(tmp_path):
+    with Rig(tmp_path, cell=GUARDED, measurements=[{"name": "gap", "unit": "mm", "ask": True}]) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            await keys.at(Step.SCORE)
+            await keys.press("s")
+            await keys.see("gap (mm)")
+            await keys.press(*"2.5q", "enter")
+            await keys.see("as a number")
+            await keys.press("backspace", "enter")
+            await keys.see("Stand clear")
+            assert len(rig.robot.motions) == 2
+            await keys.score("1")
+            assert scores(rig)[0].measured == {"gap": 2.5}
+            await keys.at(Step.START)
+            await keys.press("c", "m")
+            await keys.see("gap (mm)", "2.5")
+            await keys.press("3", "enter", "1")
+            await keys.see("is now: success")
+    assert scores(rig)[0].measured == {"gap": 3}
+
+
+async def test_one_key_ticks_the_next_milestone_and_the_score_opens_at_it(tmp_path):
+    with Rig(tmp_path, rubric=RUBRIC, pace=ENDLESS) as rig:
+        async with console(rig) as keys:
+            await keys.episode()
+            for name in ("reached", "grasped", "lifted"):
+                await keys.see(f"L  {name}")
+                await keys.press("l")
+            await keys.see("Milestone 3 of 3", "Z  take back")
+            await keys.press("z", "y")
+            await keys.see("Taken back: lifted")
+            await keys.press("x")
+            await keys.at(Step.SCORE)
+            await keys.press("f")
+            await keys.see("now: grasped")
+            await keys.score("enter", "0")
+    assert scores(rig)[0].milestones == 2

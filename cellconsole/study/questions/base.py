@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 from cellconsole import RULE_VERSION
 from cellconsole.session.events import Verdict
 from cellconsole.session.schedule import Schedule
-from cellconsole.session.status import CanaryState, Gauge, Pair
+from cellconsole.session.status import CanaryState, Course, Gauge, Pair
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.doubts import Doubt
@@ -81,6 +81,7 @@ class PanelPart:
     """What a question adds to the console's figures. Unless they are named, it must point out no policy."""
 
     gauges: list[Gauge] = field(default_factory=list)
+    courses: list[Course] = field(default_factory=list)
     pair: Pair | None = None
     comparisons_open: int = 0
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Self
 
-from cellconsole.session.status import Gauge
+from cellconsole.session.status import Course, Gauge
 from cellconsole.spec.protocol import PassRule, Protocol
 from cellconsole.study.doubts import Doubt, doubt
 from cellconsole.study.outcomes import Block
@@ -24,6 +24,7 @@ from cellconsole.study.questions.acceptance.wording import (
     standing_entry,
 )
 from cellconsole.study.questions.base import Counts, PanelPart, Question, Ranking
+from cellconsole.study.questions.course import sampled
 from cellconsole.study.shapes import Acceptance, Finding, Qualification, Results
 from cellconsole.study.wording import figures
 from cellconsole.util.document import Paragraph, Part, Section, Statement, Table
@@ -44,6 +45,7 @@ class AcceptanceQuestion(Question):
         ]
         self.rules = [[self._rule(rule, at) for at, rule in enumerate(own)] for _ in counts.policies]
         self._standings: list[list[AcceptanceStanding]] = [["open" for _ in own] for _ in counts.policies]
+        self._failures = [[[0] for _ in own] for _ in counts.policies]  # Their number after each trial.
 
     def _rule(self, rule: PassRule, scenario: int) -> AcceptanceRule:
         if not rule.early:
@@ -60,6 +62,8 @@ class AcceptanceQuestion(Question):
         for policy, trial in block.trials.items():
             rule = self.rules[policy][block.scenario]
             rule.add(trial)
+            failures = self._failures[policy][block.scenario]
+            failures.append(failures[-1] + (not trial.success))
             self._standings[policy][block.scenario] = rule.standing(
                 self.counts.by_scenario[policy][block.scenario]
             )
@@ -101,9 +105,37 @@ class AcceptanceQuestion(Question):
                 away = sum(self.rules[policy][each].away(tallies[each]) for each in owed)
                 done = self.counts.totals[policy].trials
                 gauges.append(Gauge(label=f"Pass, {label}", done=done, away=away, unit="trial"))
+        courses = [
+            course for policy, label in ranking.labels.items() if (course := self._course(policy, label))
+        ]
         if not ranking.named:
             gauges.sort(key=lambda gauge: (gauge["label"], gauge["away"]))
-        return PanelPart(gauges=gauges)
+            courses.sort(key=lambda course: (course["path"][-1][1], str(course)))
+        return PanelPart(gauges=gauges, courses=courses)
+
+    def _course(self, policy: int, label: str) -> Course | None:
+        """Its failures, trial by trial, in the scenario where it has the fewest to spare."""
+        rules, failures = self.rules[policy], self._failures[policy]
+        begun = [scenario for scenario in self.schedule.kept if len(failures[scenario]) > 1]
+        if not begun:
+            return None
+        worst = min(begun, key=lambda scenario: len(rules[scenario].passes_at) - failures[scenario][-1])
+        rule, passes_at, trials = rules[worst], rules[worst].passes_at, len(failures[worst]) - 1
+        is_open = self.standing(policy, worst) == "open"
+        away = rule.away(self.counts.by_scenario[policy][worst]) if is_open else 0
+        where = f" in {self.schedule.scenarios[worst].label}" if len(self.schedule.kept) > 1 else ""
+        passes = (
+            [(float(passes_at[int(n)]), n) for n, _ in sampled(len(passes_at) - 1, float)]
+            if passes_at
+            else []
+        )
+        return Course(
+            caption=f"Failures of {label}{where}. It fails at the top line, and passes at the right.",
+            budget=rule.trials,
+            path=sampled(trials, failures[worst].__getitem__),
+            limits=[[(0, len(passes_at)), (rule.trials, len(passes_at))], passes],
+            target=(trials + away, failures[worst][-1]) if away else None,
+        )
 
     def fill(self, results: Results) -> Results:
         lines = [self._line(policy, each) for policy in self.counts.policies for each in self.schedule.kept]

@@ -23,6 +23,11 @@ class AcceptanceRule:
     def add(self, trial: Trial) -> None:
         """It goes by the tally alone."""
 
+    @property
+    def passes_at(self) -> tuple[int, ...]:
+        """The first trial at which it can pass with 0, 1, ... failures. One more failure cannot pass."""
+        return () if self.needed is None else (self.trials,) * (self.trials - self.needed + 1)
+
     def lower_bound(self, successes: int, trials: int) -> float:
         return wilson(successes, trials, self.rule.confidence, self.rule.sided).low
 
@@ -70,6 +75,11 @@ class EarlyAcceptanceRule(AcceptanceRule):
             self._with_voids_as_failures.update(success)
         if self.passed_at is None and self._test.stopped_at:
             self.passed_at = self._seen
+
+    @property
+    def passes_at(self) -> tuple[int, ...]:
+        length = self._pass_length
+        return tuple(min(trial + -trial % length, self.trials) for trial in self._test.passes_at)
 
     def away(self, tally: Tally) -> int:
         needed = max(self._test.successes_needed or 0, self._with_voids_as_failures.successes_needed or 0)

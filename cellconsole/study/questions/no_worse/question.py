@@ -73,15 +73,22 @@ class NoWorseQuestion(Question):
             away = {
                 f"{ranking.labels[test.b]} no worse": test.pairs_needed() for test in self.tests if test.open
             }
+            courses = [test.course(f"Lead of {ranking.labels[test.b]}") for test in self.tests]
         else:
             away = {"No worse, for the last row": max(test.pairs_needed() for test in self._either_way)}
+            # Chosen by its figures alone, as the gauge is.
+            slowest = max(
+                self._either_way, key=lambda test: (test.pairs_needed(), [-n for n in test.leads[::-1]])
+            )
+            courses = [slowest.course("Lead of the last row")]
         done = self.counts.blocks_done
         return PanelPart(
+            courses=courses if done else [],
             gauges=[
                 Gauge(label=label, done=done, away=pairs, unit="pair")
                 for label, pairs in away.items()
                 if pairs
-            ]
+            ],
         )
 
     def announcement(self, decision: Verdict, ranking: Ranking | None) -> Announcement:

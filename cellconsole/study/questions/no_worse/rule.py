@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from cellconsole.session.status import Course
 from cellconsole.stats import Interval, NoWorseDecision, SequentialNoWorse, anytime_mean, newcombe_paired
 from cellconsole.study.outcomes import Block
 from cellconsole.study.questions.base import Counts
+from cellconsole.study.questions.course import sampled
 from cellconsole.study.questions.pairing import Pairing
 from cellconsole.study.shapes import BEYOND_CHANCE, NoWorseResult, rate
 from cellconsole.study.tally import PairTable
@@ -18,10 +20,12 @@ class MarginTest(Pairing):
     def __init__(self, a: int, b: int, counts: Counts, margin: float, alpha: float, futility: bool) -> None:
         super().__init__(a, b, counts)
         self.margin, self.alpha = margin, alpha
+        self.leads = [0]  # Of b over a, after each pair.
         design = self._schedule.planned_blocks, margin, alpha, futility
         self.rule = _RULES[counts.rule_version](*design)
 
     def _take(self, block: Block, look: bool) -> None:
+        self.leads.append(self.table.only_b - self.table.only_a)
         if not self.open:
             return
         look = look and self._protocol.stopping_rule == "sequential"
@@ -40,6 +44,18 @@ class MarginTest(Pairing):
         """To pass, if they all tie from here. Where that would not do, all that are left."""
         left = self._schedule.planned_blocks - self.table.pairs
         return (self.rule.pairs_needed(self.next_looks(), tied=True) or left) if self.open else 0
+
+    def course(self, whose: str) -> Course:
+        """The lead of b, pair by pair, beside that of a policy which is worse by just the margin."""
+        pairs, away = self.table.pairs, self.pairs_needed()
+        budget = max(self._schedule.planned_blocks, pairs)
+        return Course(
+            caption=f"{whose}. Line: worse by the margin.{' ×: soonest pass, on ties.' if away else ''}",
+            budget=budget,
+            path=sampled(pairs, self.leads.__getitem__),
+            limits=[[(0, 0), (budget, -self.margin * budget)]],
+            target=(pairs + away, self.leads[-1]) if away else None,
+        )
 
     def result(self) -> NoWorseResult:
         names, gaps = self._counts.names, self.harms.gaps()
