@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 
 from cellconsole.api.copied_sheets import copied_sheets
 from cellconsole.api.starter import Answers, starter_files
+from cellconsole.results.build import session_results
 from cellconsole.results.gate import candidate_of
 from cellconsole.session.folder import find_session
 from cellconsole.session.frozen import protocol_folder
@@ -20,6 +21,7 @@ from cellconsole.spec.plan import PROTOCOL_FILE, RUBRIC_FILE, rubric_file
 from cellconsole.spec.redacted import with_commands
 from cellconsole.spec.wiring import CELL_FILE
 from cellconsole.spec.yamlfile import Source
+from cellconsole.study.live import LiveStudy
 from cellconsole.util.errors import InputError
 
 
@@ -48,10 +50,29 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
             entry[_key(entry, "folder") or "folder"] = str(runs_in.absolute())
     if promote:
         names = [policy.name for policy in written.protocol.policies]
+        if written.protocol.race:
+            baseline = baseline or _pick(session)
+            for each in top:  # Next week has one candidate.
+                each.pop(_key(each, "race"), None)
+                (planning := _get(each, "planning") or {}).pop(_key(planning, "rates"), None)
+                safety = _get(each, "safety") or {}
+                if limits := safety.pop(_key(safety, "drop_policy_on"), None):  # Of two, none can leave.
+                    safety[_key(safety, "halt_on") or "halt_on"] = {
+                        **limits,
+                        **(_get(safety, "halt_on") or {}),
+                    }
         chosen = candidate_of(names, names, baseline, "--baseline")
         fresh = {"name": next(each for each in ("candidate", "next") if each != chosen.casefold())}
         protocol[_key(protocol, "policies")] = [policies[names.index(chosen)], fresh]
     return made | {PROTOCOL_FILE: _dump(document)} | _cell_files(session)
+
+
+def _pick(session: Session) -> str:
+    """Raises StillBlindError until the study is unblinded."""
+    race = session_results(LiveStudy(session)).race
+    if not (race and race.pick):
+        raise InputError("The race made no pick. Name next week's baseline with --baseline.")
+    return race.pick
 
 
 def _with_secrets(session: Session) -> bytes:

@@ -10,9 +10,14 @@ from cellconsole.study.planning.two_rates import RatesPlan, plan_two_rates
 
 
 def plan(protocol: AnyPath, *, rates: Sequence[float] | None = None) -> StudyPlan:
-    """What a study costs and can show. `rates` are two true success rates, the baseline's first."""
-    planned, given = load_plan(Path(protocol)).protocol, checked_numbers("rates", rates, 2, 1)
-    return plan_study(planned, (given[0], given[1]) if given else None)
+    """What a study costs and can show. `rates` are true success rates, the baseline's first.
+
+    There are two, or with a race, one for each policy. A single one stands for them all.
+    """
+    planned = load_plan(Path(protocol)).protocol
+    size = len(planned.policies) if planned.race else 2
+    given = checked_numbers("rates", list(rates) * size if rates and len(rates) == 1 else rates, size, 1)
+    return plan_study(planned, tuple(given) if given else None)
 
 
 def plan_rates(

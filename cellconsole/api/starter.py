@@ -1,14 +1,16 @@
 """The commented files that a new study starts from."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from importlib.resources import files
+from pathlib import Path
 
 from cellconsole.util.errors import InputError
 
 SCHEMAS = ".schemas"
 _PROFILE, _ROLLOUT = "profile.yaml", "rollout.py"
+_RACE_TRIALS_EACH = 15
 
 
 class Kind(StrEnum):
@@ -38,8 +40,10 @@ class Answers:
     grader: str = "operator"
     cell: str = "plc"
     goal: str = "better"
-    margin: str = "0.10"
+    margin: str = "0.10"  # Empty for a race whose pick must be better.
     threshold: str = "0.80"
+    has_baseline: bool = True  # Only a race may have none.
+    weights: dict[str, Path] = field(default_factory=dict)  # By policy, where they are known.
 
 
 def starter_files(answers: Answers) -> dict[str, bytes]:
@@ -71,7 +75,20 @@ def _schema_line(name: str) -> str:
     return f"# yaml-language-server: $schema={SCHEMAS}/{name}.json\n"
 
 
+def _race(answers: Answers) -> str:
+    trials = _RACE_TRIALS_EACH * (len(listed(answers.policies)) - answers.has_baseline)
+    if not answers.has_baseline:
+        return (
+            f"race: {{trials: {trials}, baseline: false}}   # All the policies share these.\n"
+            "# pass_rule: {threshold: 0.80, early: true}   # Without this, the gate has nothing to pass.\n"
+        )
+    race = f"race: {{trials: {trials}}}".ljust(29)
+    return f"{race}# All but the first share these. The pick then meets the first afresh.\n"
+
+
 def _question(answers: Answers) -> str:
+    if answers.goal == "best":
+        return _race(answers) + (_question(replace(answers, goal="no-worse")) if answers.margin else "")
     return {
         "better": "",
         "no-worse": (
@@ -103,12 +120,13 @@ def _quoted(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _reach(kind: Kind, name: str, number: int) -> dict[str, object]:
+def _reach(kind: Kind, name: str, number: int, weights: Path | None) -> dict[str, object]:
+    path = str(weights or f"checkpoints/{name}")
     rollout = [
         "lerobot-rollout",
         "--strategy.type=base",
         "--interactive=true",
-        f"--policy.path=checkpoints/{name}",
+        f"--policy.path={path}",
         "--return_to_initial_position=false",
         "--robot.type=so101_follower",
         "--robot.port=/dev/ttyACM0",
@@ -117,14 +135,22 @@ def _reach(kind: Kind, name: str, number: int) -> dict[str, object]:
         "--robot.cameras={front: {type: opencv, index_or_path: 0, width: 640, height: 480, fps: 30}}",
     ]
     ways: dict[Kind, dict[str, object]] = {
-        Kind.COMMANDS: {"command": ["python3", _ROLLOUT, f"checkpoints/{name}"]},
+        Kind.COMMANDS: {"command": ["python3", _ROLLOUT, path]},
         Kind.LEROBOT: {"command": [*rollout, "--task={instruction}", "--duration=30"]},
         Kind.OPENPI: {"url": f"ws://127.0.0.1:{8000 + number}"},
         Kind.MUJOCO: {"settings": f"noise_mm={8 if number > 1 else 25}"},
         Kind.ROS2: {"checkpoint": name},
         Kind.MANUAL: {},
     }
-    return ways.get(kind, {"slot": number})
+    return ways.get(kind, {"slot": number}) | ({"checkpoint": path, "weights": path} if weights else {})
+
+
+def _policy(answers: Answers, name: str, number: int) -> str:
+    keys = _reach(Kind(answers.cell), name, number, answers.weights.get(name))
+    lines = [f"  - name: {_quoted(name)}", *(f"    {key}: {_quoted(value)}" for key, value in keys.items())]
+    if "weights" not in keys:
+        lines.append(f"    # weights: {_quoted(f'checkpoints/{name}')}   # Hashed, to record what ran.")
+    return "\n".join([*lines, ""])
 
 
 def _conditions(typed: str) -> str:
@@ -144,13 +170,8 @@ def _conditions(typed: str) -> str:
 
 
 def protocol_text(answers: Answers) -> str:
-    policies, tasks, kind = listed(answers.policies), listed(answers.tasks), Kind(answers.cell)
-    entries = "".join(
-        f"  - name: {_quoted(each)}\n"
-        + "".join(f"    {key}: {_quoted(value)}\n" for key, value in _reach(kind, each, number).items())
-        + f"    # weights: {_quoted(f'checkpoints/{each}')}   # Hashed, to record what ran.\n"
-        for number, each in enumerate(policies, 1)
-    )
+    policies, tasks = listed(answers.policies), listed(answers.tasks)
+    entries = "".join(_policy(answers, name, number) for number, name in enumerate(policies, 1))
     described = "".join(
         f"  - name: {_quoted(each)}\n"
         '    instruction: ""          # What the operator and the grader are told.\n'
@@ -166,7 +187,7 @@ def protocol_text(answers: Answers) -> str:
 # Paths are relative to this file's folder, and the policies' commands run there.
 format: 1
 name: {_quoted(answers.name)}
-policies:                    # The first is the baseline.
+policies:                    # {"The first is the baseline." if answers.has_baseline else "All of them race."}
 {entries}tasks:
 {described}{_conditions(answers.conditions)}\
 trials_per_task_per_condition: {answers.trials}   # Per policy: the most that will be run.

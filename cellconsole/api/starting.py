@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from cellconsole.api.arguments import AnyPath
+from cellconsole.api.checkpoints import LEROBOT_WEIGHTS, find_checkpoints
 from cellconsole.api.copying import copied_files
 from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
 from cellconsole.spec.protocol import Protocol
@@ -33,9 +35,16 @@ _GOALS = {
     "no-worse": "Can it replace the baseline without succeeding much less often?",
     "faster": "Is it faster, and no worse?",
     "accept": "Does it clear a success rate that a customer asks for?",
+    "best": "Which of many checkpoints should replace the baseline?",
 }
-_ONLY_FOR = {"margin": ("no-worse", "faster"), "threshold": ("accept",)}
-_BY_GOAL = {("accept", "policies"): "candidate", ("no-worse", "trials"): "200", ("faster", "trials"): "200"}
+_ONLY_FOR = {"margin": ("no-worse", "faster", "best"), "threshold": ("accept",)}
+_BY_GOAL = {
+    ("accept", "policies"): "candidate",
+    ("no-worse", "trials"): "200",
+    ("faster", "trials"): "200",
+    ("best", "policies"): "incumbent,step-10k,step-20k,step-30k",
+    ("best", "trials"): "100",
+}
 _GRADERS = {
     "operator": "the operator's scores count",
     "independent": "someone else scores the clips later; it takes a camera",
@@ -72,6 +81,7 @@ def new(
     source: AnyPath | None = None,
     promote: bool = False,
     baseline: str | None = None,
+    checkpoints: AnyPath | None = None,
     ask: Asker | None = None,
 ) -> list[Path]:
     """Write a commented protocol, rubric and cell file, and give their paths, the protocol's first.
@@ -97,16 +107,42 @@ def new(
         "cell": cell,
     }
     given = {flag: _as_typed(flag, value) for flag, value in values.items()}
-    if source is None and (promote or baseline):
-        raise InputError("--promote and --baseline change a study that is copied. Give --from SESSION.")
+    if source is None and (promote or (baseline and checkpoints is None)):
+        raise InputError(
+            "--promote and --baseline change a study that is copied. Give --from SESSION. "
+            "For a race, --baseline goes with --checkpoints."
+        )
     if source is None:
-        made = starter_files(_answered(given, home.resolve().name or "study", ask))
+        known = Answers()
+        if checkpoints is not None:
+            known, given = _racing(str(checkpoints), baseline, given)
+        made = starter_files(_answered(known, given, home.resolve().name or "study", ask))
+    elif checkpoints is not None:
+        raise InputError("--from copies a whole study. Leave out --checkpoints, and edit the copy.")
     elif flags := [flag for flag, value in given.items() if value is not None and flag != "name"]:
         raise InputError(f"--from copies a whole study. Leave out --{flags[0]}, and edit the copy.")
     else:
         made = copied_files(Path(source), name, baseline, promote=promote or baseline is not None)
     _write(home, made, copied=source is not None)
     return [home / file for file in made]
+
+
+def _racing(
+    pattern: str, baseline: str | None, given: dict[str, str | None]
+) -> tuple[Answers, dict[str, str | None]]:
+    """What --checkpoints settles, and the flags with it. A baseline may be one of the matches."""
+    if given["policies"] or (given["goal"] or "best").strip().lower() != "best":
+        raise InputError("--checkpoints lists the policies of --goal best. Give no other policies or goal.")
+    if given["margin"] and not baseline:
+        raise InputError("--margin is held against a baseline. Give --baseline NAME.")
+    if baseline and "," in baseline:
+        raise InputError("--baseline names one policy, with no comma in its name.")
+    weights = find_checkpoints(pattern)
+    names = dict.fromkeys([baseline.strip(), *weights] if baseline else weights)
+    is_lerobot = all(path.name == LEROBOT_WEIGHTS for path in weights.values())
+    kind = Kind.LEROBOT if is_lerobot else Kind.COMMANDS
+    known = Answers(has_baseline=bool(baseline), weights=weights, cell=kind)
+    return known, given | {"goal": "best", "policies": ",".join(names)}
 
 
 def _as_typed(flag: str, value: object) -> str | None:
@@ -136,7 +172,7 @@ def _write(folder: Path, made: dict[str, bytes], *, copied: bool) -> None:
         raise InputError(f"{folder} cannot be written ({error.strerror}). Name another.") from error
 
 
-def _answered(given: dict[str, str | None], name: str, ask: Asker | None) -> Answers:
+def _answered(answers: Answers, given: dict[str, str | None], name: str, ask: Asker | None) -> Answers:
     questions = {
         "goal": ("What do you want to know", "better"),
         "margin": ("How much less often may it succeed? 0.10 is 10 points", "0.10"),
@@ -147,18 +183,20 @@ def _answered(given: dict[str, str | None], name: str, ask: Asker | None) -> Ans
         "conditions": ("Conditions, such as lighting=bright,lighting=dim", "none"),
         "trials": ("Most trials per policy, task and condition", "50"),
         "grader": ("Grader", "operator"),
-        "cell": ("Kind of cell", "plc"),
+        "cell": ("Kind of cell", answers.cell),
     }
-    answers = Answers()
     # The flags come first, so that a bad one wastes no answers.
     for flag in sorted(questions, key=lambda each: given[each] is None):
         question, default = questions[flag]
-        default = _BY_GOAL.get((answers.goal, flag), default)
+        goal = "no-worse" if flag == "trials" and given["margin"] else answers.goal
+        default = _BY_GOAL.get((goal, flag), default)
         if answers.goal not in _ONLY_FOR.get(flag, _GOALS):
             if given[flag] is not None:
                 raise InputError(
                     f"Cannot use --{flag} with this goal. Give --goal {' or '.join(_ONLY_FOR[flag])}."
                 )
+        elif (answers.goal, flag, given[flag]) == ("best", "margin", None):
+            continue  # With none, the pick must be better.
         elif given[flag] is None and ask:
             answers = _asked(answers, flag, Question(question, default, CHOICES.get(flag, {})), ask)
         else:
@@ -190,7 +228,11 @@ def _with(answers: Answers, flag: str, typed: str) -> Answers:
         raise InputError("give a whole number from 1, such as 50.")
     if flag in ("margin", "threshold") and not re.fullmatch(r"0?\.[0-9]{1,6}", typed):
         raise InputError("give a rate between 0 and 1, such as 0.10.")
-    answers = replace(answers, **{flag: typed})
+    changed: dict[str, Any] = {flag: typed}
+    if (flag, typed) == ("goal", "best"):
+        few = answers.policies == Answers.policies
+        changed |= {"margin": "", "policies": _BY_GOAL["best", "policies"] if few else answers.policies}
+    answers = replace(answers, **changed)
     try:
         load(Source(Path("new"), protocol_text(answers).encode()), Protocol)
     except InputError as error:

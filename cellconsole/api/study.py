@@ -17,8 +17,8 @@ from cellconsole.results.build import build_results
 from cellconsole.results.gate import (
     STILL_BLIND,
     GateResult,
-    candidate_of,
     doubts_to_accept,
+    gate_candidate,
     gate_of,
     unverifiable,
 )
@@ -146,7 +146,7 @@ class OpenStudy(ABC):
             self._require_named()
         record = self._read()
         study, seen = record.running.study, record.running.overview()
-        candidate = candidate_of(study.names, study.candidates, candidate)
+        given, candidate = candidate, gate_candidate(study, candidate, unblinded=record.is_unblinded)
         gate = GateResult(
             name=record.name,
             candidate=candidate,
@@ -163,7 +163,7 @@ class OpenStudy(ABC):
             if unblind_by is None:
                 return replace(gate, reasons=[STILL_BLIND])
             self.unblind(by=unblind_by, reason="The gate opened the finished study")
-            return self.gate(candidate, allow_simulated=allow_simulated)
+            return self.gate(given, allow_simulated=allow_simulated)
         return gate_of(build_results(record), candidate, allow_simulated=allow_simulated)
 
     def accept(

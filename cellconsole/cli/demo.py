@@ -31,6 +31,9 @@ def demo(
         typer.Option(metavar="KIND", help="mujoco: a simulated arm with physics. It needs an extra."),
     ] = None,
     cells: Annotated[int, typer.Option(min=1, max=8, metavar="N", help="So many cells share the study.")] = 1,
+    goal: Annotated[
+        str, typer.Option(metavar="QUESTION", help="better, or best: pick one of four, and confirm it.")
+    ] = "better",
 ) -> None:
     """Open the console on the simulated cell. Without a terminal, play a session and print the result."""
     from cellconsole import api
@@ -40,10 +43,15 @@ def demo(
 
     if cell not in (None, "mujoco") or (cell and (cells > 1 or seed is not None)):
         raise InputError("--cell takes only mujoco, and goes with neither --cells nor --seed.")
-    plan = load_plan(Path(str(files("cellconsole.protocols") / f"demo{'-physics' if cell else ''}.yaml")))
+    if goal not in ("better", "best") or (cell and goal == "best"):
+        raise InputError("--goal takes better or best, and best does not go with --cell.")
+    name = "demo-best" if goal == "best" else "demo-physics" if cell else "demo"
+    plan = load_plan(Path(str(files("cellconsole.protocols") / f"{name}.yaml")))
+    truth = list(plan.protocol.planning.rates or ()) if plan.protocol.race else [0.35, 0.9]
+    interventions = [0.0] * len(truth) if plan.protocol.race else [0.12, 0.04]
     folder, pace = Folder(session) if session else new_folder("demo"), LIVE if at_terminal() else INSTANT
     rates = SimulatedRates.stored(folder) or SimulatedRates(
-        [0.35, 0.9], [0.12, 0.04], secrets.randbelow(2**31) if seed is None else seed
+        truth, interventions, secrets.randbelow(2**31) if seed is None else seed
     )
     if cells > 1:
         return _fleet(folder.path, plan, rates, cells)

@@ -24,7 +24,8 @@ def new(
         ),
     ] = None,
     margin: Annotated[
-        str | None, typer.Option(metavar="RATE", help="For no-worse and faster. Default: 0.10.")
+        str | None,
+        typer.Option(metavar="RATE", help="For no-worse and faster, where it is 0.10, or for best."),
     ] = None,
     threshold: Annotated[str | None, typer.Option(metavar="RATE", help="For accept. Default: 0.80.")] = None,
     source: Annotated[
@@ -34,7 +35,11 @@ def new(
         bool, typer.Option("--promote", help="With --from: its candidate becomes the baseline.")
     ] = False,
     baseline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="With --from: this policy becomes the baseline.")
+        str | None, typer.Option(metavar="NAME", help="The baseline, with --from or --checkpoints.")
+    ] = None,
+    checkpoints: Annotated[
+        str | None,
+        typer.Option(metavar="'PATTERN'", help="For best: each file or folder that matches races."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="The baseline first.")] = None,
@@ -74,6 +79,7 @@ def new(
         source=source,
         promote=promote,
         baseline=baseline,
+        checkpoints=checkpoints,
         ask=_ask if at_terminal() else None,
     )
     protocol, cell_file = (shell_word(folder / each) for each in ("protocol.yaml", "cell.yaml"))

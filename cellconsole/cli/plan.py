@@ -12,7 +12,10 @@ from cellconsole.util.errors import InputError
 def plan(
     protocol: Annotated[Path | None, typer.Argument(metavar="PROTOCOL", help="A protocol file.")] = None,
     rates: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Two true success rates to tell apart, such as 0.6,0.7.")
+        str | None,
+        typer.Option(
+            metavar="A,B", help="Two true success rates, such as 0.6,0.7. For a race, one a policy."
+        ),
     ] = None,
     max_pairs: Annotated[
         int | None, typer.Option(help="Without a protocol: the budget. Default: enough for 80% power.")
@@ -27,9 +30,7 @@ def plan(
     from cellconsole import api
 
     figures: api.StudyPlan | api.RatesPlan
-    one = protocol is not None and "," not in (rates or "")  # For an acceptance.
-    given = None if rates is None else read_rates("--rates", rates, 1 if one else 2)
-    true_rates = (given[0], given[-1]) if given else None
+    true_rates = None if rates is None else read_rates("--rates", rates, None if protocol else 2)
     if protocol is not None:
         if (max_pairs, alpha, correlation) != (None, None, None):
             raise InputError(

@@ -36,6 +36,8 @@ from cellconsole.util.errors import InputError
 def pool(paths: Sequence[Path]) -> PooledResults:
     """Each cell is named after its session's folder."""
     sessions = [Session(find_session(path)) for path in paths]
+    for session in (session for session in sessions if session.protocol.race):
+        raise InputError(f"{session.folder.path} is a race, and each has its own pick. Share one in a fleet.")
     _require_alike(sessions)
     cells = [
         CellResults(name=name, folder=str(path), results=session_results(LiveStudy(session)))

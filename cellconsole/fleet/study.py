@@ -9,7 +9,7 @@ from math import inf
 from cellconsole.fleet.shared import Lease, Snapshot
 from cellconsole.session.events import Verdict
 from cellconsole.session.records import Totals
-from cellconsole.session.schedule import Schedule
+from cellconsole.session.schedule import Place, Schedule
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.live import CLOSED
 from cellconsole.study.outcomes import Block
@@ -17,7 +17,8 @@ from cellconsole.study.overview import Overview
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
 
-Place = tuple[int, int, int]  # A block's number, its scenario, and its index in that scenario.
+__all__ = ["Place", "SharedStudy"]
+_RESERVED = -1  # As the scenario of a place that is kept for a race, which chooses the scenario itself.
 
 
 class SharedStudy:
@@ -48,7 +49,9 @@ class SharedStudy:
         for number, scenario, _ in self._places[len(self._passed) :]:
             if block := done.get(number):
                 self.study.add(block)
-            elif scenario in self.study.needed and scenario not in deferred:
+            elif (self.study.next_place and (scenario != _RESERVED or number > max(done, default=0))) or (
+                scenario in self.study.needed and scenario not in deferred
+            ):
                 break
             self._passed[number] = block
         self._done = done
@@ -90,11 +93,13 @@ class SharedStudy:
         """
         schedule, needed = self.study.schedule, self.study.needed if not self.halted_by else []
         now = {each for each in needed if each in runnable and not schedule.scenarios[each].task.deferred}
+        if place := self.study.next_place:
+            return [place] if place[1] in now else []
         mine = Counter(
             each.run.scenario for each in self.snapshot.counting.values() if each.cell == cell and each.run
         )
         # Until the rules have caught up with a policy's leaving, nobody knows what else is needed.
-        last = max(self._done) if self.unsafe - self.study.departures.keys() else inf
+        last = max(self._done) if self.unsafe - self.study.gone else inf
         return sorted(
             (p for p in self._places if p[1] in now and p[0] not in self._done and p[0] < last),
             key=lambda p: (p[2] // schedule.visit, mine[p[1]] // schedule.visit, p[1] != present, p[0]),
@@ -108,7 +113,7 @@ class SharedStudy:
         for run in runs:
             size, successes = len(run.trials), sum(trial.success for trial in run.trials.values())
             totals.trials, totals.successes = totals.trials + size, totals.successes + successes
-            if run.number in self._done:
+            if run.number in self._done and not run.first_trials:
                 totals.discordant += successes * (size - successes)
                 totals.concordant += size * (size - 1) // 2 - successes * (size - successes)
         for run in waiting:
@@ -140,7 +145,8 @@ class SharedStudy:
 
 def _places(schedule: Schedule) -> list[Place]:
     scenarios = range(len(schedule.scenarios))
-    return sorted((schedule.number(s, index), s, index) for s in scenarios for index in range(schedule.depth))
+    planned = ((schedule.number(s, index), s, index) for s in scenarios for index in range(schedule.depth))
+    return [*((number + 1, _RESERVED, 0) for number in range(schedule.reserved)), *sorted(planned)]
 
 
 def _done(snapshot: Snapshot) -> Iterator[tuple[int, Block]]:

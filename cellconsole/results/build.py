@@ -57,6 +57,8 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
     twin = study.again(block.with_voids_as_failures() for block in study.blocks) if voided else study
     counted = summarise(study, twin, version.plan)
     others = sum((cell.record.other_interventions for cell in cells), Counter())
+    for place in set(range(len(study.as_written.policies))).difference(study.places):
+        others = sum((cell.record.by_policy[place] for cell in cells), others)
     load_times_showed = any(cell.record.load_times_showed for cell in cells)
     with_voids_as_failures = answered(twin, version.plan) if voided else None
     return replace(
@@ -93,7 +95,7 @@ def _policies(
     """
     amendments = (made for made in amendments_in_force(record.versions, record.acts) if made.act.trials)
     rerouted = {change.rerouted for made in amendments for change in made.changes}
-    for place, policy in enumerate(policies):
+    for place, policy in zip(record.running.study.places, policies, strict=True):
         seen = sum((cell.record.by_policy[place] for cell in cells), Counter())
         if hashed := record.weights.get(policy.name):
             policy = replace(policy, sha256=hashed.sha256, sha256_checked=True)

@@ -84,6 +84,7 @@ def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
         [
             policy.model_copy(update={"sha256": hashes[policy.name]})
             for policy in version.plan.protocol.policies
+            if policy.name in hashes
         ]
         for version in record.versions[unused:]
     )
@@ -133,7 +134,11 @@ def _amendments(results: StudyResults, record: StudyRecord, cells: Sequence[Cell
 
 
 def _dropped(task: str, results: Results, study: Study) -> Doubt:
-    blocks = [block for block in study.blocks if study.schedule.scenarios[block.scenario].task.name == task]
+    blocks = [
+        study.as_asked(block)
+        for block in study.blocks
+        if study.schedule.scenarios[block.scenario].task.name == task
+    ]
     tallies = [
         Tally.of(block.trials[policy] for block in blocks if policy in block.trials)
         for policy in study.policies

@@ -50,6 +50,8 @@ class GateResult(Judgement, Jsonable):
     acceptances: list[AcceptedDoubts] = field(default_factory=list)
     earlier_tries: list[EarlierTry] = field(default_factory=list)
     policies: list[Checkpoint] = field(default_factory=list)
+    checkpoint: str | None = None  # These two are the candidate's, for a pipeline to ship.
+    sha256: str | None = None
     verdict: list[str] = field(default_factory=list)
     head: str | None = None
     statements: list[Statement] = field(default_factory=list, repr=False, metadata=NOT_IN_JSON)
@@ -77,6 +79,8 @@ def judge(results: Results, study: Study, candidate: str, waiting: str | None) -
     ):
         asked = " and a ".join(question.kind for question in study.questions if not question.can_pass)
         why = f"A {asked} can only find harm" if asked else "The protocol asks no question of it"
+        if study.selection:
+            why = "A pick passes only against a baseline or a pass_rule"
         doubts.insert(
             0,
             doubt(
@@ -123,6 +127,8 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
         acceptances=results.acceptances,
         earlier_tries=results.earlier_tries,
         policies=list(map(_checkpoint, results.policies)),
+        checkpoint=results.policy(candidate).checkpoint,
+        sha256=results.policy(candidate).sha256,
         verdict=results.verdict,
         statements=results.statements,
         head=results.head,
@@ -143,6 +149,19 @@ def _checkpoint(policy: PolicyResult) -> Checkpoint:
         policy.sha256_checked and not policy.rerouted,
     )
     return Checkpoint(policy.name, *identity, policy.successes, policy.trials, figures.identity(policy))
+
+
+def gate_candidate(study: Study, given: str | None, *, unblinded: bool) -> str:
+    """The candidate that the gate is asked about. Neither it nor an error tells a pick that is blind."""
+    if study.selection is None:
+        return candidate_of(study.names, study.candidates, given)
+    names, (pick,) = [policy.name for policy in study.as_written.policies], study.candidates
+    named = None if given is None else candidate_of(names, names, given)
+    if not unblinded:
+        return named or "the pick"
+    if named not in (None, pick):
+        raise InputError(f"{named} is not the pick, so nothing was asked of it. The candidate is {pick}.")
+    return pick
 
 
 def candidate_of(

@@ -69,6 +69,9 @@ class Mask:
             seconds_left=None if pace is None else round(pace * owed),
             head=seen.head,
         )
+        if decision == "continue" and (selection := live.study.selection):
+            standing["stage"] = stage = selection.stage(owed)
+            standing["explanation"] = f"{verdicts.stage(stage)} {explanation}"
         if seen.cells:
             standing["cells"] = seen.cells
         return standing
@@ -81,6 +84,8 @@ class Mask:
     def _trials_owed(self, seen: Overview) -> int:
         study = self._live.study
         needed = study.needed
+        if study.selection and study.is_selecting:
+            return max(study.selection.trials_owed() - sum(seen.begun.values()), 0)
         blocks = sum(study.schedule.depth - study.spent[scenario] for scenario in needed)
         begun = sum(seen.begun.get(scenario, 0) for scenario in needed)
         return max(blocks * study.block_size - begun, 0)
@@ -110,7 +115,7 @@ class Mask:
             )
             # Anyone can read who was withdrawn, and that policy's row would stand still.
             study = self._live.study
-            telling = study.withdrawn or any(question.hides_policies for question in study.questions)
+            telling = study.withdrawn or study.is_selecting or any(q.hides_policies for q in study.questions)
             hidden = protocol.display == "sealed" or (telling and protocol.display == "masked")
             self._shown = moment, panel, None if hidden else self._fill(panel, seen)
         return self._shown[1:]

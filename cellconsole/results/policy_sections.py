@@ -78,7 +78,8 @@ def counts_table(what: str, rows: Sequence[tuple[str, Mapping[str, int]]]) -> Ta
 def _safety(results: Results) -> Iterator[Part]:
     counted = [(policy.name, policy.interventions) for policy in results.policies if policy.interventions]
     if results.other_interventions:
-        counted.append(("practice, or between episodes", results.other_interventions))
+        elsewhere = f"{'other candidates, ' if results.race else ''}practice, or between episodes"
+        counted.append((elsewhere, results.other_interventions))
     if counted:
         yield Paragraph("Interventions in every attempt, void ones included.")
         yield counts_table("Interventions", counted)

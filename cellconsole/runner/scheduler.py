@@ -60,9 +60,12 @@ class TrialScheduler:
 
     def _next_counted(self) -> NextTrial | None:
         study, schedule = self.live.study, self._session.schedule
+        if place := study.next_place:
+            return self._in_its_place(*place)
         needed = study.needed
         now = {each for each in needed if not schedule.scenarios[each].task.deferred}
-        begun = [run for run in self._session.state.unfinished.values() if run.opened.scenario in needed]
+        unfinished = self._session.state.unfinished.values()
+        begun = [run for run in unfinished if run.opened.scenario in needed and not run.opened.stands]
         opened = {each: study.spent[each] + sum(r.opened.scenario == each for r in begun) for each in now}
         # A block that is half done is finished, even if its task has been deferred since.
         begun = [
@@ -76,6 +79,20 @@ class TrialScheduler:
             number, scenario = min(fresh)
             return self._opening(number, scenario, opened[scenario])
         return self._going_on(min(begun, key=lambda each: each.opened.n)) if begun else None
+
+    def _in_its_place(self, number: int, scenario: int, index: int) -> NextTrial | None:
+        """The one block that the study can use now. An amendment may have moved it to another scenario."""
+        run, schedule = self._session.state.unfinished.get(number), self._session.schedule
+        if run and run.trials and run.opened.scenario in schedule.kept and not self._spoiled(run):
+            return self._going_on(run)
+        if schedule.scenarios[scenario].task.deferred:
+            return None
+        if run and run.opened.scenario == scenario:
+            return self._going_on(run)
+        fresh = self._opening(number, scenario, index)
+        if run is None:
+            return fresh
+        return replace(fresh, block=replace(fresh.block, run=run.opened.run + 1, rerun="put_off"))
 
     @property
     def _block_size(self) -> int:
@@ -101,6 +118,7 @@ class TrialScheduler:
             start_state=start_state,
             questions=self._questions(number),
             owner=owner.kind if owner else None,
+            stands=self.live.study.next_place is not None,
         )
         return NextTrial(block, True, 0)
 

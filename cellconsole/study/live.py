@@ -10,7 +10,7 @@ from cellconsole.session.records import Run
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
 from cellconsole.study.grading import grades_owed
-from cellconsole.study.outcomes import Block, open_block
+from cellconsole.study.outcomes import Block, open_block, policy_of
 from cellconsole.study.overview import Overview
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
@@ -42,6 +42,10 @@ class LiveStudy:
         return self._study
 
     def block_of(self, run: Run) -> Block:
+        block, first = self._as_scored(run), run.as_first_scored
+        return replace(block, first_trials=self._as_scored(first).trials) if first else block
+
+    def _as_scored(self, run: Run) -> Block:
         asks = self.session.plan.rubric_in(run.opened.scenario).asks
         block = open_block(run, self.session.allocation, asks)
         if asks.milestones or self.session.protocol.endpoint != "milestones":
@@ -100,8 +104,17 @@ class LiveStudy:
         return events
 
     def _out(self) -> set[int]:
-        """The policies that are to run no more."""
-        return self.study.absent
+        """The policies that are not in the next block.
+
+        A block that stands is run again without a policy that would not start in it, unless none is left.
+        """
+        study = self.study
+        out, place = study.absent, study.next_place
+        owed = self.session.state.unfinished.get(place[0]) if place else None
+        for run in owed.with_earlier if owed else ():
+            if run.would_not_start and len(out) + 1 < len(self.session.protocol.policies):
+                out.add(policy_of(run.would_not_start, self.session.allocation))
+        return out
 
     def _anew(self) -> tuple[Study, int]:
         session = self.session

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from cellconsole.stats import Interval, fisher_exact, mcnemar_exact, wilson
 from cellconsole.study.doubts import Doubt
+from cellconsole.study.race_shapes import RaceResult
 from cellconsole.study.slice_shapes import GuardResult, WeakSpot
 from cellconsole.util.document import Statement
 from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
@@ -401,9 +402,11 @@ class Results(Jsonable):
     no_worse: list[NoWorseResult] = field(default_factory=list)
     acceptance: list[Acceptance] = field(default_factory=list)
     canary: CanaryResult | None = None
+    race: RaceResult | None = None  # With its pick, `policies` and all else are of the confirmation.
     task_guard: list[GuardResult] = field(default_factory=list)
     attempts: dict[str, int] = field(default_factory=dict)  # How attempts became trials.
-    other_interventions: dict[str, int] = field(default_factory=dict)  # In practice, or between episodes.
+    # In practice, between episodes, or of the candidates that a race did not pick.
+    other_interventions: dict[str, int] = field(default_factory=dict)
     blind_check: BlindCheck | None = None
     exploratory: Exploratory | None = None
     grading: Grading | None = None  # None where the protocol asks for no grades and none were given.

@@ -9,12 +9,13 @@ from typing import TypeVar
 
 from cellconsole import RULE_VERSION
 from cellconsole.session.events import Verdict
-from cellconsole.session.schedule import Schedule
+from cellconsole.session.schedule import Place, Schedule
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.outcomes import Block
 from cellconsole.study.questions import KINDS
 from cellconsole.study.questions.base import Counts, Departure, Question
+from cellconsole.study.questions.selection import Selection
 from cellconsole.study.tally import limit_reached
 
 _Kind = TypeVar("_Kind", bound=Question)
@@ -23,7 +24,11 @@ _WITHDRAWN = Departure("withdrawn", "an amendment withdrew it")
 
 
 class Study(Counts):
-    """A protocol's questions, the blocks that they have been given, and the policies that have left."""
+    """A protocol's questions, the blocks that they have been given, and the policies that have left.
+
+    Where a `Selection` chooses some of the policies, the study becomes one of those alone: its `protocol`,
+    names and figures know no others. `places`, `blocks`, `absent` and `gone` keep to the protocol as written.
+    """
 
     def __init__(
         self,
@@ -34,16 +39,49 @@ class Study(Counts):
     ) -> None:
         """`withdrawn` gives the count of blocks after which each such policy left."""
         super().__init__(protocol, schedule or Schedule(protocol), rule_version)
-        self.questions = [kind(self) for kind in KINDS if kind.is_asked(protocol)]
-        self.withdrawn = dict(withdrawn or {})
-        self.left_after: dict[int, int] = {}  # Blocks, by policy.
+        self.as_written, self._withdrawn = protocol, dict(withdrawn or {})
+        selecting = (kind for kind in KINDS if issubclass(kind, Selection) and kind.is_asked(protocol))
+        self.selection = next((kind(self) for kind in selecting), None)
         self.blocks: list[Block] = []  # Those of dropped tasks too, and those that a question has kept.
         self._interventions = [Counter[SafetyKind]() for _ in self.policies]  # In those too.
+        self._begin_with(None)
         self._depart()
+
+    def _begin_with(self, chosen: list[int] | None) -> None:
+        """Count from nothing, for the policies that the selection has chosen, or else for them all."""
+        self._chosen = chosen
+        self.protocol = self.as_written.narrowed(chosen) if chosen else self.as_written
+        self.places = chosen or list(range(len(self.protocol.policies)))  # Of its policies, as written.
+        self.__post_init__()
+        self.departures = {}
+        self.left_after: dict[int, int] = {}  # Blocks, by policy.
+        self.withdrawn = {at: self._withdrawn[p] for at, p in enumerate(self.places) if p in self._withdrawn}
+        self.questions = [self.selection] if self.selection else []
+        if not self.is_selecting:
+            self.questions += [kind(self) for kind in KINDS if kind.is_asked(self.protocol)]
+
+    @property
+    def is_selecting(self) -> bool:
+        """Whether it has a selection that has chosen nobody, so that no other question is asked."""
+        return self.selection is not None and self._chosen is None
+
+    @property
+    def next_place(self) -> Place | None:
+        """The block that the selection needs now. Until it has ended, the schedule's blocks wait."""
+        return self.selection.next_place() if self.selection else None
+
+    def _take_choice(self) -> None:
+        if self.selection and (chosen := self.selection.chosen()) != self._chosen:
+            self._begin_with(chosen)
+            self._depart()
+
+    def as_asked(self, block: Block) -> Block:
+        """The block with the trials of the study's present policies, by their present numbers."""
+        return block.among(self._chosen) if self._chosen else block
 
     def again(self, blocks: Iterable[Block], schedule: Schedule | None = None) -> "Study":
         """The same study on other blocks."""
-        study = Study(self.protocol, schedule or self.schedule, self.withdrawn, self.rule_version)
+        study = Study(self.as_written, schedule or self.schedule, self._withdrawn, self.rule_version)
         study.halted, study.safety_events = self.halted, self.safety_events
         for block in blocks:
             study.add(block)
@@ -61,14 +99,24 @@ class Study(Counts):
     def in_kept_tasks(self) -> list[Block]:
         """Those, and the blocks that a question has kept to itself."""
         kept = set(self.schedule.kept)
-        return [block for block in self.blocks if block.scenario in kept]
+        return [self.as_asked(block) for block in self.blocks if block.scenario in kept]
 
     def add(self, block: Block) -> None:
         """Blocks come in their turns, which no outcome affects."""
+        if self.selection and not self.spent:
+            self.selection.follow(block)
+            self._take_choice()
         self.blocks.append(block)
         for policy, trial in block.trials.items():
             self._interventions[policy].update(trial.interventions)
-        if block.scenario in self.schedule.kept:
+        if self.selection and self.selection.keeps(block):
+            self.owners[block.number] = self.selection
+            self.selection.add(block)
+            for policy, trial in self.as_asked(block).trials.items() if self.is_selecting else ():
+                self.totals[policy].add(trial)  # For an open display, and a study that ends here.
+            self._take_choice()
+        elif block.scenario in self.schedule.kept:
+            block = self.as_asked(block)
             owner = next((question for question in self.questions if question.keeps(block)), None)
             self.spent[block.scenario] += 1
             if owner:
@@ -101,7 +149,7 @@ class Study(Counts):
 
     @property
     def block_size(self) -> int:
-        return self.protocol.block_size(len(self.policies) - len(self.absent))
+        return self.protocol.block_size(len(self.as_written.policies) - len(self.absent))
 
     @property
     def needed(self) -> list[int]:
@@ -122,11 +170,18 @@ class Study(Counts):
     def absent(self) -> set[int]:
         """The policies that are not in the next block."""
         resting = (policy for question in self.questions for policy in question.resting())
-        return {*self.departures, *self.withdrawn, *resting}
+        return self.gone | {self.places[policy] for policy in (*self.withdrawn, *resting)}
+
+    @property
+    def gone(self) -> set[int]:
+        """The policies that have left, or were not chosen."""
+        return set(range(len(self.as_written.policies))) - {self.places[policy] for policy in self.present}
 
     @property
     def candidates(self) -> list[str]:
         """The policies that the gate can be asked about: all but a baseline."""
+        if self.selection:
+            return [self.selection.favourite()]
         has_baseline = len(self.names) > 1 and any(question.has_baseline for question in self.questions)
         return self.names[1:] if has_baseline else self.names
 
@@ -135,9 +190,9 @@ class Study(Counts):
 
     def _depart(self) -> None:
         """Let those policies leave that are unsafe, withdrawn or dismissed by a question."""
-        limits = self.protocol.safety.drop_policy_on
+        limits = {} if self.is_selecting else self.protocol.safety.drop_policy_on  # A selection sees to them.
         for policy in self.present:
-            if limit_reached(limits, self._interventions[policy]):
+            if limit_reached(limits, self._interventions[self.places[policy]]):
                 self._leave(policy, _UNSAFE)
             elif policy in self.withdrawn and len(self.blocks) >= self.withdrawn[policy]:
                 self._leave(policy, _WITHDRAWN)
@@ -153,6 +208,7 @@ class Study(Counts):
             self._leave(policy, dismissed[policy])
         if self.spent.total() == self.schedule.depth * len(self.schedule.kept):
             self._settle()
+        self._take_choice()
 
     def _leave(self, policy: int, reason: Departure) -> None:
         self.departures[policy], self.left_after[policy] = reason, self.blocks_done

@@ -4,11 +4,16 @@
 """
 
 import math
+import random
 import sys
 
 import numpy as np
 
+from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import simulate_races
+from cellconsole.study.outcomes import Block, Trial
+from cellconsole.study.study import Study
+from tests.sessions import pairings
 
 # The first are the rates of Dream Machines' published sweep of serving settings.
 SWEEP = (0.758, 0.925, 0.875, 0.85, 0.80, 0.725, 0.55, 0.525, 0.50)
@@ -44,6 +49,39 @@ def figures(rates, picks, trials):
     return f"{(lost == 0).mean():.2f} / {100 * lost.mean():.1f} / {np.mean(trials):.0f}"
 
 
+def false_winners(candidates, studies, seed, alpha=0.05, pairs=40):
+    """The share of whole studies in which the pick beats a baseline that every candidate only equals.
+
+    One task is easy and one hard, and the cell drifts down by up to 30 points, trial by trial.
+    """
+    protocol = Protocol.model_validate(
+        {
+            "name": "null",
+            "policies": [f"p{number}" for number in range(candidates + 1)],
+            "tasks": ["easy", "hard"],
+            "race": {"trials": 8 * candidates},
+            "trials_per_task_per_condition": pairs // 2,
+            "blocks_per_visit": 1,
+            "alpha": alpha,
+        }
+    )
+    draw, won = random.Random(seed), 0
+    for _ in range(studies):
+        study, done = Study(protocol), 0
+        while needed := study.needed:
+            in_turn = ((study.schedule.number(at, study.spent[at]), at) for at in needed)
+            number, scenario, *_ = study.next_place or min(in_turn)
+            order = sorted(set(range(candidates + 1)) - study.absent)
+            draw.shuffle(order)
+            trials = {}
+            for position, policy in enumerate(order):
+                rate, done = (0.9, 0.5)[scenario] - 0.3 * done / protocol.max_trials, done + 1
+                trials[policy] = Trial(draw.random() < rate, position=position)
+            study.add(Block(number, scenario, trials, owner=study.next_owner and study.next_owner.kind))
+        won += pairings(study)[0].winner == 1
+    return won / studies
+
+
 def main(runs=20_000, studies=1_000, seed=1):
     draw = np.random.default_rng(seed)
     cases = [(name, np.tile(rates, (runs, 1)), budget) for name, rates, budget in CASES]
@@ -60,6 +98,9 @@ def main(runs=20_000, studies=1_000, seed=1):
             equal_shares(rates, round(2 * race.trials.mean()), draw),
         ]
         print(f"| {name} | {budget} | {' | '.join(figures(rates, *method) for method in found)} |")
+    for size in (4, 12, 32) if studies else ():
+        rate = false_winners(size, studies, seed)
+        print(f"{size} equal candidates: the pick beats the baseline in {rate:.3f} of {studies:,} studies")
 
 
 if __name__ == "__main__":

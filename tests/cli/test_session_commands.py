@@ -32,6 +32,7 @@ SAMPLE = Path(__file__).parents[1] / "samples/1/session"
 ENDINGS = {
     "ab": ("0,1", "difference", "candidate succeeds in more pairs than incumbent"),
     "acceptance": ("0", "complete", "vendor-release does not pass acceptance"),
+    "best-checkpoint": ("0,0,0,1,0,0", "difference", "The race picked step-30k"),
     "canary": ("1,0", "complete", "candidate was rolled back"),
     "demo": ("1,1", "no_difference_shown", "That does not show that they are equal"),
     "milestones": ("0,1", "difference", "fine-tuned gets further in more pairs"),

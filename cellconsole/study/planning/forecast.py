@@ -14,6 +14,7 @@ from cellconsole.study.planning.precision import ByTrials, by_trials, precision_
 from cellconsole.study.questions.acceptance.forecast import AcceptancePlan
 from cellconsole.study.questions.canary.forecast import Regression
 from cellconsole.study.questions.comparison.power import ComparisonPlan
+from cellconsole.study.questions.race.forecast import RacePlan
 from cellconsole.study.questions.screen import ScreenPlan
 from cellconsole.study.questions.task_guard.forecast import GuardPlan
 from cellconsole.study.study import Study
@@ -48,6 +49,7 @@ class StudyPlan(Jsonable):
     comparison: ComparisonPlan | None = None
     acceptance: AcceptancePlan | None = None
     screen: ScreenPlan | None = None
+    race: RacePlan | None = None
     canary: list[Regression] | None = None
     task_guard: list[GuardPlan] = field(default_factory=list)
     grading: GradingPlan | None = None
@@ -72,7 +74,7 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
     forecasts.append(coverage_forecast(study.schedule))
     hours_per_block = protocol.block_size(len(protocol.policies)) * minutes / 60
     outlooks = [found.outlook for found in forecasts if found.outlook]
-    worse, better = sorted(declared or DEFAULT_RATES)
+    worse, *_, better = sorted(declared or DEFAULT_RATES)
     plan = StudyPlan(
         name=protocol.name,
         max_trials=protocol.max_trials,
@@ -117,13 +119,16 @@ def warnings_section(title: str, warnings: Iterable[str]) -> Section:
 
 
 def _budget(protocol: Protocol, plan: StudyPlan) -> Section:
-    size = protocol.block_size(len(protocol.policies))
-    policies = f"{count(size, 'policy', 'policies')} x " if size == len(protocol.policies) else ""
+    size = protocol.race.finalists if protocol.race else protocol.block_size(len(protocol.policies))
+    policies = "" if protocol.canary else f"{count(size, 'policy', 'policies')} x "
     trials = (
         f"{policies}{count(protocol.scenario_count, 'scenario')} x "
         f"{count(protocol.trials_per_task_per_condition, 'trial')}: "
         f"at most {count(plan.max_trials, 'trial')}."
     )
+    if protocol.race:
+        then = f", and then {trials}" if protocol.confirming_blocks else "."
+        trials = f"A race of at most {count(protocol.race.trials, 'trial')}{then}"
     time = (
         f"At most {floor_time(plan.floor_hours * 60)} on the floor at {plan.minutes_per_trial:.3g} min a "
         "trial, before voids and changeovers."

@@ -8,11 +8,13 @@ from cellconsole.study.questions.base import Question
 from cellconsole.study.questions.canary.question import CanaryQuestion
 from cellconsole.study.questions.comparison.question import ComparisonQuestion
 from cellconsole.study.questions.no_worse.question import NoWorseQuestion
+from cellconsole.study.questions.race.question import RaceQuestion
 from cellconsole.study.questions.screen import ScreenQuestion
 from cellconsole.study.questions.task_guard.question import TaskGuard
 
 # In the order of their verdicts.
 KINDS: tuple[type[Question], ...] = (
+    RaceQuestion,
     CanaryQuestion,
     NoWorseQuestion,
     ComparisonQuestion,

@@ -14,7 +14,7 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.terms import SafetyKind
 from cellconsole.study.doubts import Doubt
 from cellconsole.study.outcomes import Block
-from cellconsole.study.planning.outlook import Forecast
+from cellconsole.study.planning.outlook import Forecast, Outlook
 from cellconsole.study.shapes import Finding, Qualification, Results
 from cellconsole.study.tally import Tally
 from cellconsole.util.document import Part, Section, Statement
@@ -229,3 +229,7 @@ class Question(ABC):
     @abstractmethod
     def forecast(self, minutes_per_trial: float) -> Forecast:
         """What it can show at the rates under the protocol's `planning`."""
+
+    def outlook(self) -> Outlook | None:
+        """The outlook of its forecast alone, with the baseline's rate first. It may be asked many times."""
+        return self.forecast(1).outlook

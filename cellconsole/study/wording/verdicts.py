@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cellconsole.session.status import Stage
 from cellconsole.study.shapes import (
     Extension,
     Results,
@@ -32,6 +33,14 @@ SIMULATED = "SIMULATED: these figures come from a simulated cell and say nothing
 NO_MORE_TRIALS = "No question needs more trials."
 DESCRIPTIVE = "Only the declared rule decides. Intervals and p-values describe."
 EXPLORATORY = "Exploratory: not declared in advance, not corrected for the number of looks."
+
+
+def stage(now: Stage) -> str:
+    """One short sentence, for the console."""
+    left = f"at most {count(now['trials_left'], 'trial')} left"
+    if now["name"] == "race":
+        return f"Race: {now['still_in']} of {now['candidates']} still in, {left}."
+    return f"Confirming the pick: {left}."
 
 
 def halt(kind: str) -> str:

@@ -12,11 +12,11 @@ from cellconsole.stats import (
 )
 from cellconsole.study.doubts import Doubt
 from cellconsole.study.outcomes import Block
-from cellconsole.study.planning.outlook import Forecast
+from cellconsole.study.planning.outlook import Forecast, Outlook
 from cellconsole.study.questions.base import Announcement, Counts, Departure, PanelPart, Question, Ranking
 from cellconsole.study.questions.comparison import wording
 from cellconsole.study.questions.comparison.doubts import comparison_doubts, qualified
-from cellconsole.study.questions.comparison.forecast import comparison_forecast
+from cellconsole.study.questions.comparison.forecast import comparison_forecast, comparison_outlook
 from cellconsole.study.questions.comparison.masked import announced, shown_pair
 from cellconsole.study.questions.comparison.rule import PairedComparison
 from cellconsole.study.questions.comparison.sections import comparison_sections
@@ -162,3 +162,6 @@ class ComparisonQuestion(Question):
 
     def forecast(self, minutes_per_trial: float) -> Forecast:
         return comparison_forecast(self.protocol, minutes_per_trial)
+
+    def outlook(self) -> Outlook:
+        return comparison_outlook(self.protocol, either_order=False)

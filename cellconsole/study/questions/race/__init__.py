@@ -1,0 +1,1 @@
+"""The race: which of many candidates is to meet the baseline."""

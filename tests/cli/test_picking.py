@@ -1,0 +1,82 @@
+"""Starting a race from a training run's checkpoints, and taking its pick into the next week."""
+
+import json
+
+import pytest
+
+from cellconsole import api
+from cellconsole.external.pooling import pool
+from cellconsole.spec.plan import load_plan
+from cellconsole.util.errors import InputError
+from tests.sessions import cli, new_session, play
+
+pytestmark = pytest.mark.usefixtures("unsynced")
+
+
+def written(folder, **flags):
+    return load_plan(api.new(folder, **flags)[0]).protocol
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A LeRobot training run."""
+    for step in ("900", "10000", "2000"):
+        (weights := tmp_path / "run" / step / "pretrained_model").mkdir(parents=True)
+        (weights / "model.safetensors").write_text(step)
+    (tmp_path / "run" / "last").symlink_to("10000")
+    return tmp_path / "run"
+
+
+def test_each_match_becomes_a_policy_in_natural_order(tmp_path, run):
+    protocol = written(tmp_path / "a", goal="best", baseline="prod", checkpoints=run / "*")
+    assert [policy.name for policy in protocol.policies] == ["prod", "900", "2000", "10000"]
+    weights = str(run / "900" / "pretrained_model")
+    assert protocol.policies[1].weights == weights
+    assert f"--policy.path={weights}" in protocol.policies[1].command
+    assert (protocol.race.trials, protocol.compared_pairs, protocol.no_worse) == (45, [(0, 1)], None)
+    alone = written(tmp_path / "b", checkpoints=run / "*" / "*" / "*.safetensors")
+    assert ([policy.name for policy in alone.policies], alone.max_trials) == (["900", "2000", "10000"], 45)
+    among = written(tmp_path / "c", baseline="2000", checkpoints=run / "*", margin=0.1)
+    assert [policy.name for policy in among.policies if policy.weights] == ["2000", "900", "10000"]
+    assert (among.no_worse.margin, among.compared_pairs) == (0.1, [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"checkpoints": "nowhere/*"}, "matches nothing"),
+        ({"checkpoints": "*", "policies": "a,b"}, "no other policies"),
+        ({"checkpoints": "*", "margin": 0.1}, "Give --baseline"),
+        ({"goal": "best", "policies": "a,b"}, "needs two candidates"),
+    ],
+)
+def test_what_cannot_race_is_refused_and_nothing_is_written(tmp_path, flags, message):
+    with pytest.raises(InputError, match=message):
+        api.new(tmp_path / "study", **flags)
+    assert not (tmp_path / "study").exists()
+
+
+def test_the_gate_gives_the_pick_s_hash_and_it_becomes_the_baseline(tmp_path, run):
+    raced = [{"name": step, "weights": str(run / step)} for step in ("900", "2000", "10000")]
+    keys = {"safety": {"drop_policy_on": {"any": 3}}, "planning": {"rates": [0.5] * 4}}
+    session = new_session(tmp_path / "a", policies=["prod", *raced], race={"trials": 30}, **keys)
+    play(session, lambda order: order.policy.name == "2000")
+    gate = api.open_session(session.folder.path).gate(allow_simulated=True, unblind_by="ci").to_dict()
+    assert (gate["result"], gate["candidate"]) == ("pass", "2000")
+    assert gate["sha256"] == session.weights["2000"].sha256 != session.weights["900"].sha256
+    following = written(tmp_path / "b", source=session.folder.path, promote=True)
+    assert [policy.name for policy in following.policies] == ["2000", "candidate"]
+    assert (following.race, following.safety.halt_on) == (None, {"any": 3})
+    with pytest.raises(InputError, match="race"):
+        pool([session.folder.path, new_session(tmp_path / "c").folder.path])
+
+
+@pytest.mark.slow
+def test_the_demo_picks_and_confirms(tmp_path):
+    done = cli("demo", "--goal", "best", "--seed", "1", "--session", tmp_path / "demo")
+    assert "The race picked step-30k" in done.stdout, done.stderr
+    assert (
+        json.loads(cli("results", tmp_path / "demo", "--json").stdout)["race"]["ranking"][0]["step"] == 30_000
+    )
+    cli("report", tmp_path / "demo", "--out", tmp_path / "report.html", check=True)
+    assert "training step" in (tmp_path / "report.html").read_text("utf-8")
