@@ -13,6 +13,7 @@ nav:
   - operator.md
   - How to:
       - how-to/ship-a-checkpoint.md
+      - how-to/pick-a-checkpoint.md
       - how-to/evaluate-a-generalist.md
       - how-to/when-the-gate-blocks.md
       - how-to/pass-an-acceptance.md

@@ -29,8 +29,12 @@ PAGES = [DOCS.parent / "README.md", *DOCS.rglob("*.md")]
         ("how-to/watch-over-ssh.md", ['"trials_done"']),
         ("tutorial.md", [" ".join(each.split()) for each in blocks("tutorial.md", "text")]),
         ("how-to/ship-a-checkpoint.md", ["PASS: v42"]),
+        ("how-to/pick-a-checkpoint.md", ["Picks one within 5 points", "PASS: ck20"]),
         ("how-to/when-the-gate-blocks.md", ["riskier: ", "with 1 doubt accepted"]),
-        ("how-to/evaluate-a-generalist.md", ["4 of 4 start states", "worse than incumbent on the task cable"]),
+        (
+            "how-to/evaluate-a-generalist.md",
+            ["4 of 4 start states", "worse than incumbent on the task cable"],
+        ),
         ("how-to/pass-an-acceptance.md", ["PASS: release-7"]),
         ("how-to/change-a-running-study.md", ["Amendment 1 is logged", "Closed, and logged"]),
         ("how-to/script-it.md", ["difference", "failures"]),
