@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.results.milestones import MilestoneFigures
 from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import Doubt
 from cellconsole.study.shapes import Finding, Grading, Rate, Results
@@ -74,6 +75,7 @@ class StudyResults(Results):
     earlier_tries: list[EarlierTry] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)  # Of each task's listed start states.
     load_times_showed: bool = False
+    milestones: list[MilestoneFigures] = field(default_factory=list)
     cells: list[CellFigures] = field(default_factory=list)
     disagreements: list[Disagreement] = field(default_factory=list)
     # What its questions add to a document: their sections, and by candidate their part of the page to sign.

@@ -6,6 +6,7 @@ from cellconsole.results.answer import StudyResults
 from cellconsole.results.exploratory_sections import by_scenario_sections, exploratory_section
 from cellconsole.results.gate_document import gate_sections
 from cellconsole.results.grading_text import grading_section
+from cellconsole.results.milestones import milestones_section
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
 from cellconsole.results.weak_spots import weak_spot_sections
 from cellconsole.study.coverage import coverage_section
@@ -46,6 +47,7 @@ def figure_sections(results: StudyResults) -> list[Section]:
         *by_scenario_sections(results),
         *weak_spot_sections(results.exploratory.weak_spots if results.exploratory else []),
         *policy_detail_sections(results),
+        milestones_section(results.milestones, [policy.name for policy in results.policies]),
         grading_section(results.grading),
         _blind_check(results),
         _cells(results),

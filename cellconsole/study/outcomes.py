@@ -20,6 +20,7 @@ class Trial:
     severity: Severity | None = None
     progress: float | None = None  # The share of the milestones, where its rubric has any.
     seconds: float | None = None
+    ticks: tuple[tuple[int, float], ...] = ()  # Each milestone that was ticked, and its seconds.
     position: int = 0
     answers: dict[str, bool] = field(
         default_factory=dict
@@ -102,6 +103,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             severity=None if success else rubric.severity(score.failure_mode),
             failure_mode=score.failure_mode,
             seconds=attempt.episode.seconds if attempt.episode else None,
+            ticks=tuple((tick.milestone, tick.after_start) for tick in attempt.ticks),
             position=attempt.position,
             answers=dict(zip(rubric.questions, _answers(attempt), strict=False)) if attempt.grades else {},
             interventions=interventions.get(policy) or _NONE,
