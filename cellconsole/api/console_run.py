@@ -115,6 +115,15 @@ def locked_session(
     elif plan and not folder.holds_session:
         from cellconsole.api.attachments import attachments
 
+        if overridden := wiring.cell.fleet.policies.keys() & {
+            policy.name for policy in plan.protocol.policies
+        }:
+            raise InputError(
+                f"The cell file's `fleet.policies` would run something else as {min(overridden)} than the "
+                "protocol "
+                "says. That is only for a fleet's cell. Put it in the protocol, "
+                "or remove it from the cell file."
+            )
         frozen_beside = attachments(plan, progress)
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))

@@ -47,6 +47,7 @@ class GradeStatus(Jsonable):
     simulated: bool
     decision: Verdict
     grading: Grading | None  # None where the operator's scores count, and nothing was graded.
+    in_fleet: bool
     disputed: int | None  # How many scores a model disputes. None until one has looked.
     head: str
 
@@ -173,6 +174,7 @@ def _status(session: Session) -> GradeStatus:
     return GradeStatus(
         session=session.folder.path,
         name=session.protocol.name,
+        in_fleet=session.state.fleet is not None,
         unblinded=is_unblinded(session),
         simulated=session.state.simulated,
         decision=session.state.decision,

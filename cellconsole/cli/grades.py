@@ -175,6 +175,8 @@ def _next_steps(status: "GradeStatus") -> list[str]:
     steps = [f"export {home} --stage {stage} --out {_unused_zip(stage)}" for stage in owed]
     if status.decision == "continue":
         steps.append(f"run --session {home}")
+    if not steps and status.in_fleet:
+        steps.append("fleet gate --db URL")
     if not steps:
         steps.append(f"report {home}" if status.unblinded else f"unblind {home} --by NAME --reason TEXT")
     heading = "Next, unless a grader has the bundle already:" if owed else "Next:"

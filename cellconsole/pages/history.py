@@ -117,7 +117,13 @@ def history(folders: Iterable[Folder]) -> History:
             own, fleet = (session := Session(folder)).started.session, session.state.fleet
             copies = studies[fleet.study_id if fleet else own]
             # Of two copies of one session, the one that got further is the record.
-            copies[own] = max(copies.get(own, session), session, key=lambda copy: copy.log.length)
+            behind, copies[own] = sorted(
+                (copies.get(own, session), session), key=lambda copy: copy.log.length
+            )
+            if not copies[own].log.line_with(behind.log.head):
+                unreadable.append(
+                    f"{behind.folder.path}: it is a copy of {copies[own].folder.path} that went another way."
+                )
     began = attrgetter("started.at", "started.session")
     for cells in sorted(
         (sorted(each.values(), key=began) for each in studies.values()), key=lambda it: began(it[0])
@@ -193,13 +199,14 @@ def _measured(session: Session, results: StudyResults, study: Study) -> Iterator
     for at, policy in enumerate(results.policies):
         findings = [each for question in study.questions for each in question.findings(results, policy.name)]
         verdict = ", ".join(dict.fromkeys(spoken(each.standing) for each in findings))
+        judged = next((found for found in results.gate if found.candidate == policy.name), None)
+        doubts = judged.doubts if judged else []
         caveats = {
             "not ended": results.decision == "continue",
             "halted": results.halted_by,
-            "qualified": policy.name in study.candidates
-            and any(
-                doubt.blocks and doubt.kind != "halted" for doubt in results.judgement(policy.name).doubts
-            ),
+            "no answer yet": judged and judged.result == "no_answer" and results.decision != "continue",
+            "the gate blocks it": any(doubt.withholds_a_pass and doubt.kind != "halted" for doubt in doubts),
+            "doubts accepted": any(doubt.accepted for doubt in doubts),
         }
         ended, noted = results.decision != "continue", list(filter(caveats.get, caveats))
         in_the_study = ", ".join([verdict, *noted] if ended and verdict else noted)

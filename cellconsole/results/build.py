@@ -90,11 +90,11 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
 def _policies(
     policies: list[PolicyResult], record: StudyRecord, cells: list[CellPart]
 ) -> Iterator[PolicyResult]:
-    """Each with the hash of its weights, and with its interventions in every attempt and not only
-    in pairs.
-    """
+    """Each with the hash of its weights, and with the harm in all its attempts and not only in the pairs."""
     amendments = (made for made in amendments_in_force(record.versions, record.acts) if made.act.trials)
     rerouted = {change.rerouted for made in amendments for change in made.changes}
+    if any(deviation.kind == "cell_rerouted" for cell in cells for deviation in cell.record.deviations):
+        rerouted |= {policy.name for policy in policies}
     for place, policy in zip(record.running.study.places, policies, strict=True):
         seen = sum((cell.record.by_policy[place] for cell in cells), Counter())
         if hashed := record.weights.get(policy.name):
@@ -102,5 +102,6 @@ def _policies(
         yield replace(
             policy,
             interventions={kind: seen[kind] for kind in SAFETY_KINDS},
+            critical_failures=sum(cell.record.critical_failures.get(place, 0) for cell in cells),
             rerouted=policy.name in rerouted,
         )

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from cellconsole.results.deviations import attempt_accounts, cell_deviations
+from cellconsole.session.events import Corrected
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import SafetyKind
@@ -27,6 +28,7 @@ class CellRecord:
     guesses: list[tuple[bool | None, bool]] = field(default_factory=list)
     crews: dict[int, tuple[int, str | None]] = field(default_factory=dict)  # Each block's shift and operator.
     scenarios_tried: list[int] = field(default_factory=list)  # Those in which a trial was scored.
+    critical_failures: dict[int, int] = field(default_factory=dict)  # By policy, in every attempt.
     load_times_showed: bool = False
     sends_instruction: bool = (
         True  # Whether the cell gives a task's instruction to the policy, as its prompt.
@@ -54,6 +56,7 @@ def cell_record(session: Session) -> CellRecord:
             if (last := run.latest[-1])
         },
         scenarios_tried=sorted({attempt.scenario for attempt in scored}),
+        critical_failures=_critical_failures(session),
         load_times_showed=state.load_times_showed,
         sends_instruction=sends_instruction(session),
     )
@@ -83,3 +86,21 @@ def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]
                 attempt.interventions
             )
     return counts, others
+
+
+def _critical_failures(session: Session) -> dict[int, int]:
+    """Running a block again does not undo a collision, and nor does voiding its attempt afterwards."""
+    before_void = {
+        correction.event.ticket: correction.before
+        for correction in session.state.corrections
+        if isinstance(correction.event, Corrected)
+        and correction.before
+        and correction.before.outcome != "void"
+    }
+    counts = Counter[int]()
+    for attempt in session.state.attempts.values():
+        score = before_void.get(attempt.ticket) if attempt.void else attempt.counted
+        if attempt.run and score and score.failure_mode and score.outcome != "success":
+            severity = session.plan.rubric_in(attempt.scenario).asks.severity(score.failure_mode)
+            counts[policy_of(attempt, session.allocation)] += severity == "critical"
+    return dict(+counts)

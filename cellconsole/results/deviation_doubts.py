@@ -28,6 +28,10 @@ def _weight(kind: DeviationKind, found: list[Deviation]) -> tuple[DoubtKind, str
             return None  # `record_doubts` weighs each change of an amendment, and every halt.
         case "corrected_after_unblinding" | "scored_after_unblinding" | "graded_after_unblinding":
             return "changed_after_unblinding", _told(kind, found)
+        case "cell_rerouted":
+            return "reach_changed", _told(kind, found)
+        case "halt_withdrawn":
+            return "halt_withdrawn", _told(kind, found)
         case "events_lost":
             return "events_lost", _told(kind, found)
         case "missing_grade" | "grader_operated":

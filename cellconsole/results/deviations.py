@@ -253,9 +253,14 @@ def _overruled_harm(session: Session) -> Iterator[Deviation]:
 
 def _remarks(state: State) -> Iterator[Deviation]:
     absent: set[str] = set()
+    halted = False
     amended = {amendment.event.n for amendment in state.amendments}
     for event in state.remarks:
-        if isinstance(event, ev.Decided) and event.n in state.overturned:
+        was_halted, halted = halted, event.decision == "halted" if isinstance(event, ev.Decided) else halted
+        if was_halted and not halted:
+            text = "The study had halted for safety, and went on when a safety event was taken back."
+            yield Deviation("halt_withdrawn", text, event.n)
+        elif isinstance(event, ev.Decided) and event.n in state.overturned:
             change = f"from {spoken(state.overturned[event.n])} to {spoken(event.decision)}"
             text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
             yield Deviation("stop_withdrawn", text, event.n)
@@ -276,6 +281,9 @@ def _of_itself(event: ev.AnyEvent) -> Deviation | None:
     Every type of event is listed, with no default, so a new one fails the type check until it is placed.
     """
     match event:
+        case ev.CellChanged(reach=True):
+            text = "The cell file changed how a policy is reached, after trials had begun."
+            return Deviation("cell_rerouted", text, event.n)
         case ev.CellChanged():
             return Deviation("cell_changed", f"The cell file changed: {', '.join(event.frozen)}.", event.n)
         case ev.CameraMoved():

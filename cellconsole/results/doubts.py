@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from typing import get_args
 
 from cellconsole.results.acts import Act, amendments_in_force
@@ -73,7 +74,10 @@ def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
     """Whatever leaves a pass nothing to mean."""
     study = record.running.study
     if results.halted_by:
-        yield doubt("halted", verdicts.halted(results.halted_by))
+        closings = (
+            f" It was closed by {act.by} ({act.reason})." for act in record.acts if act.kind == "close"
+        )
+        yield doubt("halted", verdicts.halted(results.halted_by) + next(closings, ""))
     for place, departure in study.departures.items():
         name = study.names[place]
         yield doubt("left_the_study", f"{name} left the study: {departure.why}.", policies=[name])
@@ -170,6 +174,13 @@ def _cautions(results: StudyResults) -> Iterator[Doubt]:
         told = (f"Try {number}, {tried.began}: {tried.summary()}" for number, tried in enumerate(tries, 1))
         opening = f"This is try {len(tries) + 1}: a retest. Each try is a further chance to pass by luck."
         yield doubt("earlier_tries", " ".join([opening, *told]))
+    for first, second in combinations(results.policies, 2):
+        if first.sha256 and (first.sha256, first.settings) == (second.sha256, second.settings):
+            text = (
+                f"{first.name} and {second.name} have the same weights. Check that the new checkpoint was "
+                "copied, or say under `settings` how they differ."
+            )
+            yield doubt("same_weights", text, policies=[first.name, second.name])
     stayed = [policy for policy in results.policies if policy.left != "withdrawn"]
     if len(stayed) == 1 and any(policy.trials < stayed[0].trials for policy in results.policies):
         yield doubt(

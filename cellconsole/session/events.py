@@ -93,6 +93,7 @@ class CellChanged(Event):
 
     type: Literal["cell_changed"] = "cell_changed"
     frozen: dict[str, str]
+    reach: bool = False  # It changes what runs under a policy's name, and a trial had begun.
 
 
 @_record

@@ -60,6 +60,6 @@ def _consequences(session: Session) -> Iterator[ev.Event]:
         # The controller is not asked, as it is after a crash: its answer may be about a later episode.
         yield ev.EpisodeEnded(ticket=attempt.ticket, ending="interrupted")
     if signs.halted:
-        yield ev.StudyClosed(by="someone", reason="the log lost a halt, and status.json showed it")
+        yield ev.StudyClosed(by="the recovery", reason="status.json showed a halt that the log had lost")
     if signs.unblinded:
         yield ev.Unblinded(by="someone", reason="the log lost the event, and status.json showed it")

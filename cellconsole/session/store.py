@@ -31,6 +31,7 @@ from cellconsole.session.weights import WEIGHTS_FILE, Weights, parse_weights
 from cellconsole.spec.plan import PROTOCOL_FILE, VERSIONED_FILES, Plan, without_passwords
 from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.redacted import shared_policy
+from cellconsole.spec.wiring import CELL_FILE, policy_reach
 from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import write_durably
@@ -204,7 +205,18 @@ class Session:
             taken = {name.removeprefix("frozen/").partition("/")[0] for name in names}
             version = next(each for each in count(1) if f"cell-{each}" not in taken)
             with _writing(self.folder), ahead_of_log(self.folder, f"cell-{version}"):
-                self.record(ev.CellChanged(frozen=_freeze(self.folder, _as_cell(files, version))))
+                reach = bool(self.state.scorings) and self._reach_in_force() != policy_reach(
+                    files.get(CELL_FILE)
+                )
+                self.record(
+                    ev.CellChanged(frozen=_freeze(self.folder, _as_cell(files, version)), reach=reach)
+                )
+
+    def _reach_in_force(self) -> object:
+        paths = (
+            self.folder.frozen / name for name in self.state.cell_files if name.endswith(f"/{CELL_FILE}")
+        )
+        return policy_reach(next((path.read_bytes() for path in paths if path.is_file()), None))
 
 
 def prepare_folder(folder: Folder) -> None:

@@ -221,3 +221,9 @@ def _unsendable(protocol: Protocol, name: str) -> str | None:
                 if not SENDABLE.fullmatch(str(values[name])):
                     return f"{values[name]!r} has signs that it could take for a command. Use plain words."
     return None
+
+
+def policy_reach(cell_file: bytes | None) -> object:
+    """The parts of a cell file that decide what runs under a policy's name, for comparing two versions."""
+    cell = Document.parse(Source(Path(CELL_FILE), cell_file)).validate(CellFile) if cell_file else CellFile()
+    return cell.fleet.policies, cell.commands.episode, cell.commands.env

@@ -22,6 +22,7 @@ DoubtKind = Literal[
     "riskier",
     "succeeds_less",
     "events_lost",
+    "halt_withdrawn",
     "changed_after_unblinding",
     "task_dropped",
     "reach_changed",
@@ -35,6 +36,7 @@ DoubtKind = Literal[
     "earlier_tries",
     "not_blind",
     "not_checked",
+    "same_weights",
     "amended",
     "corrected",
     "safety_events",
@@ -65,6 +67,7 @@ def effect(kind: DoubtKind) -> Effect:
             | "riskier"
             | "succeeds_less"
             | "events_lost"
+            | "halt_withdrawn"
             | "changed_after_unblinding"
             | "task_dropped"
             | "reach_changed"
@@ -81,6 +84,7 @@ def effect(kind: DoubtKind) -> Effect:
             | "start_states_left"
             | "not_blind"
             | "not_checked"
+            | "same_weights"
             | "amended"
             | "corrected"
             | "safety_events"

@@ -20,7 +20,9 @@ Allowance = Mapping[HarmKind, int]  # The protocol's `safety.allow`.
 
 def harm_counts(policy: PolicyResult) -> Counter[str]:
     """Its interventions in every attempt, void ones too, and its critical failures."""
-    return Counter({**policy.interventions, "critical_failure": policy.severities.get("critical", 0)})
+    # A cell of release 0.2.0 reported critical failures only with its trials.
+    critical = max(policy.critical_failures, policy.severities.get("critical", 0))
+    return Counter({**policy.interventions, "critical_failure": critical})
 
 
 def grave_harms(

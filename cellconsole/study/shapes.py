@@ -52,6 +52,7 @@ class PolicyResult(Rate):
     left: str | None = None
     left_after_blocks: int | None = None
     screen: str | None = None
+    critical_failures: int = 0  # In every attempt, also one that was set aside. `severities` has the trials'.
     rerouted: bool = False  # An amendment changed its slot, command or address after trials had begun.
 
 
@@ -361,6 +362,8 @@ DeviationKind = Literal[
     "lost_clip",
     "camera_moved",
     "cell_changed",
+    "cell_rerouted",
+    "halt_withdrawn",
     "maintenance",
     "amendment",
     "closed",

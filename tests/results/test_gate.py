@@ -2,15 +2,20 @@
 
 import json
 import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from cellconsole import api
+from cellconsole.api.console_run import locked_session
 from cellconsole.fleet.reporting import cell_report
 from cellconsole.session import events as ev
+from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
+from cellconsole.spec.plan import load_plan
 from cellconsole.spec.terms import STOP_KINDS
+from cellconsole.spec.wiring import load_wiring
 from cellconsole.util.errors import InputError
 from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.fleet.cells import Fleet, second_wins
@@ -418,3 +423,69 @@ def test_a_fleet_refuses_to_change_an_instruction_that_a_cell_sends_as_the_promp
     cell.run()
     with pytest.raises(InputError, match="the policies' prompt"):
         study.opened().amend(edited, **SIGNED)
+
+
+@pytest.mark.parametrize("voided", ["candidate", "incumbent"])
+def test_a_critical_failure_is_not_undone_by_running_its_block_again(tmp_path, voided):
+    crash = iter([ev.Score(outcome="failure", failure_mode="collision")])
+    session = ran(tmp_path, lambda order: second_wins(order) and next(crash, True), 2, rubric=CRITICAL)
+    (trial,) = (
+        trial for trial in trials_of(session) if bool(trial.score.failure_mode) == (voided == "candidate")
+    )
+    session.record(
+        ev.Corrected(
+            ticket=trial.ticket, score=ev.Score(outcome="void", void_reason="fixture_fault"), reason="loose"
+        )
+    )
+    play(session, second_wins)
+    gate = gated(session)
+    assert "riskier" in blocking(gate) and "candidate had 1 critical failure" in " ".join(gate.reasons)
+
+
+def test_a_halt_that_is_taken_back(tmp_path):
+    session = ran(tmp_path, always, 2, safety={"halt_on": {"emergency_stop": 1}}, **ACCEPTANCE)
+    stop = ev.SafetyLogged(ticket=trials_of(session)[0].ticket, kind="emergency_stop", source="operator")
+    for event in (stop, replace(stop, count=-1, reason="wrong key")):
+        session.record(event)
+        play(session, always)
+    assert "halted for safety" in only_blocked_by("halt_withdrawn", session)
+
+
+@pytest.mark.parametrize(
+    ("key", "blocked"), [("fleet: {policies: {candidate: {slot: 9}}}", True), ("load_time: 3", False)]
+)
+def test_a_cell_file_that_points_a_policy_elsewhere_midway(tmp_path, key, blocked):
+    study = Fleet(tmp_path, str(tmp_path / "fleet.db"))
+    (cell := study.join("east")).run(trials=2)
+    cell.session.adopt_cell({"cell.yaml": key.encode()})
+    study.finish()
+    gate = study.opened().gate(allow_simulated=True, unblind_by="qa")
+    assert blocking(gate) == ({"reach_changed"} if blocked else set())
+
+
+def test_only_a_fleets_cell_may_reach_a_policy_in_its_own_way(tmp_path):
+    (tmp_path / "cell.yaml").write_text("fleet: {policies: {candidate: {slot: 9}}}")
+    plan, wiring = load_plan(write_protocol(tmp_path)), load_wiring(tmp_path / "cell.yaml")
+    with (
+        pytest.raises(InputError, match="only for a fleet"),
+        locked_session(Folder(tmp_path / "s"), plan, wiring),
+    ):
+        pass
+
+
+def test_the_same_weights_under_two_commands_are_a_caution(tmp_path):
+    for name in ("old", "new"):
+        (tmp_path / name).write_bytes(b"the same")
+    policies = [
+        {"name": policy["name"], "command": ["run", path], "weights": path}
+        for policy, path in zip(TWO, ("old", "new"), strict=True)
+    ]
+    gate = gated(ran(tmp_path, always, policies=policies, **NO_WORSE))
+    assert gate.passed and [doubt.kind for doubt in gate.doubts] == ["same_weights"]
+
+
+def test_the_history_names_a_copy_that_went_another_way(tmp_path):
+    session = ran(tmp_path)
+    api.open_session(shutil.copytree(session.folder.path, tmp_path / "copy")).unblind(**SIGNED)
+    gated(session)
+    assert "went another way" in "".join(api.history(tmp_path).unreadable)

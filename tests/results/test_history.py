@@ -76,8 +76,8 @@ def test_a_lost_task_does_not_borrow_the_pooled_pass(tmp_path):
         **keys,
     )
     rows = {row.task: row for row in api.history(tmp_path).rows if not row.baseline}
-    assert (rows["cable"].successes, rows["cable"].verdict) == (0, "worse, qualified")
+    assert (rows["cable"].successes, rows["cable"].verdict) == (0, "worse, the gate blocks it")
     assert (
-        rows["tray"].verdict == "not flagged, qualified"
-        and rows["tray"].study_verdict == "no worse, qualified"
+        rows["tray"].verdict == "not flagged, the gate blocks it"
+        and rows["tray"].study_verdict == "no worse, the gate blocks it"
     )

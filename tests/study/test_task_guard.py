@@ -208,7 +208,9 @@ def test_analyze_guards_a_paired_file():
     better = [row | {"success": (row["policy"] == "old") == (row["task"] == "cable")} for row in rows]
     assert "new succeeds in more pairs than old, but it is worse on cable." in api.analyze(better).verdict[0]
     few = [row for row in better if row["task"] != "cable" or row["pair"] < 2]
-    assert [doubt.text[:40] for doubt in api.analyze(few).doubts] == ["new trails old on the task cable (0 of 2"]
+    assert [doubt.text[:40] for doubt in api.analyze(few).doubts] == [
+        "new trails old on the task cable (0 of 2"
+    ]
     assert api.analyze(rows, unpaired=True).task_guard == []
 
 

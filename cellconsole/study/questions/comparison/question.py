@@ -139,7 +139,9 @@ class ComparisonQuestion(Question):
                 ),
                 standing=standing,
                 passed=standing == "won" or not (winner or self._must_win),
-                reason=reason if winner == comparison.winner else f"{winner} won in the extension. {reason}",
+                reason=reason
+                if winner == comparison.winner
+                else f"{winner} won in the extension. Within the planned budget: {reason}",
                 against=standing == "lost",
             )
 

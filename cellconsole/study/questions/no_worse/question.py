@@ -144,7 +144,9 @@ class NoWorseQuestion(Question):
                 subject=f"within {test.margin * 100:g} points of {test.baseline}",
                 standing="no_worse" if test.shown else test.standing,
                 passed=test.shown,
-                reason=f"It was shown in the extension. {reason}" if extended else reason,
+                reason=f"It was shown in the extension. Within the planned budget: {reason}"
+                if extended
+                else reason,
                 against=test.standing == "not_shown" and not test.shown,
             )
 
