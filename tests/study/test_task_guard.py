@@ -62,6 +62,8 @@ def test_a_lost_task_gets_more_blocks_and_blocks_the_gate_by_name_until_it_is_ac
     assert "but it is worse on cable." in found.verdict[1]
     accept = ("--accept", "task_worse", "--by", "lead", "--reason", "no cables here", "--allow-simulated")
     assert cli("gate", study.path, *accept).returncode == 0 and api.verify(study.path).ok
+    study.archive(tmp_path / "archive.zip")
+    assert api.verify(tmp_path / "archive.zip").ok
 
 
 def test_the_guard_s_trials_are_listed_and_do_not_count(tmp_path):
@@ -190,6 +192,8 @@ def test_a_fleet_guards_its_tasks(tmp_path):
     assert (
         found.gate[0].result == "fail" and found.attempts["for_one_question"] == 2 * cable(found).extra_pairs
     )
+    fleet.opened(verified=True).archive(tmp_path / "archive.zip")
+    assert api.verify(tmp_path / "archive.zip").ok
 
 
 def test_analyze_guards_a_paired_file():
