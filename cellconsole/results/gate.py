@@ -7,6 +7,7 @@ from cellconsole.results.answer import AcceptedDoubts, GateOutcome, Judgement, S
 from cellconsole.results.doubts import unverified
 from cellconsole.results.earlier_tries import EarlierTry
 from cellconsole.spec.model import nearest
+from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import DOUBT_KINDS, Doubt, doubt, effect
 from cellconsole.study.shapes import Finding, PolicyResult, Results
 from cellconsole.study.study import Study
@@ -49,6 +50,7 @@ class GateResult(Judgement, Jsonable):
     cautions: list[str] = field(default_factory=list)  # The text of each doubt that withholds no pass.
     acceptances: list[AcceptedDoubts] = field(default_factory=list)
     earlier_tries: list[EarlierTry] = field(default_factory=list)
+    coverage: list[Coverage] = field(default_factory=list)  # Of each task's listed start states.
     policies: list[Checkpoint] = field(default_factory=list)
     checkpoint: str | None = None  # These two are the candidate's, for a pipeline to ship.
     sha256: str | None = None
@@ -126,6 +128,7 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
         cautions=[doubt.text for doubt in judged.doubts if not doubt.withholds_a_pass],
         acceptances=results.acceptances,
         earlier_tries=results.earlier_tries,
+        coverage=results.coverage,
         policies=list(map(_checkpoint, results.policies)),
         checkpoint=results.policy(candidate).checkpoint,
         sha256=results.policy(candidate).sha256,

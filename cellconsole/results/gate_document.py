@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cellconsole.results.answer import AcceptedDoubts, GateOutcome, Judgement, StudyResults
 from cellconsole.results.gate import GateResult, failed_questions
+from cellconsole.study.coverage import coverage_text
 from cellconsole.study.doubts import Doubt, effect
 from cellconsole.util.document import (
     Document,
@@ -27,8 +28,11 @@ def gate_document(gate: GateResult) -> Document:
     """Its short form is what the command prints."""
     answers = [Point(finding.reason, "passed" if finding.passed else "failed") for finding in gate.questions]
     weights = [f"{policy.name}: {policy.described}" for policy in gate.policies if policy.described]
+    # Where a list was not covered, or not evenly, a doubt says so.
+    covered = [task for task in gate.coverage if task.used == task.listed and not task.is_biased]
+    notes = [f"Covered: {coverage_text(covered)}.", *weights] if covered else weights
     points = [*_reasons(gate), *answers, *doubt_points(gate.doubts), *acceptance_points(gate.acceptances)]
-    parts: list[Part] = [Points(points), *paragraphs(_how_to_accept(gate)), *paragraphs(weights, "soft")]
+    parts: list[Part] = [Points(points), *paragraphs(_how_to_accept(gate)), *paragraphs(notes, "soft")]
     counts = [(policy.name, f"{policy.successes:,} of {policy.trials:,}") for policy in gate.policies]
     detail: list[Part] = [Table(("Policy", "Successes"), "lr", counts), *gate.statements] if counts else []
     head = [Facts([("Log head", gate.head)])] if gate.head else []

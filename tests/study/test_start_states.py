@@ -162,6 +162,9 @@ def test_in_listed_order_only_a_budget_that_ends_mid_list_blocks(tmp_path, trial
     play(session, candidate_wins)
     answer = gate(session)
     assert [doubt.kind for doubt in answer.doubts] == doubts and answer.passed == (not doubts)
+    assert answer.to_dict()["coverage"][0]["used"] == min(trials, 20)
+    printed = cli("gate", session.folder.path, "--allow-simulated").stdout
+    assert ("Covered: 20 of 20 start states of tray." in printed) == (not doubts)
     warnings = api.plan(tmp_path / "protocol.yaml").warnings
     assert any("a multiple of 20" in warning for warning in warnings) == bool(doubts)
 
