@@ -13,8 +13,9 @@ import typing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from threading import Event
 from typing import Any, Literal
 from unittest import SkipTest
@@ -76,14 +77,15 @@ def _until(condition: Callable[[], object], what: str, patience: float = _PATIEN
 class _Console:
     """As much of a console as drives a cell."""
 
-    def __init__(self, cell: WiredCell, bench: Bench, pool: ThreadPoolExecutor) -> None:
-        self.cell, self._bench, self._pool = cell, bench, pool
+    def __init__(self, cell: WiredCell, bench: Bench, pool: ThreadPoolExecutor, sealed: Path) -> None:
+        self.cell, self._bench, self._pool, self._sealed = cell, bench, pool, sealed
         self.halt, self.starts = Event(), list[float | None]()
         self.receipt: Receipt = {}
 
     def order(self, policy: int = 0, time_limit: float = _PATIENCE) -> Order:
         chosen = self._bench.policies[policy]
-        return Order("K7Q-2M", 5, 3, "tray", "load the tray", {}, {"x_mm": 12.5}, time_limit, chosen)
+        order = Order("K7Q-2M", 5, 3, "tray", "load the tray", {}, {"x_mm": 12.5}, time_limit, chosen)
+        return replace(order, attachments=Path(mkdtemp(dir=self._sealed)))
 
     def begin(self, motion: Motion, order: Order | None = None, *, halted: bool = False) -> Future[Any]:
         order, self.halt, self.starts = order or self.order(), Event(), []
@@ -121,7 +123,7 @@ def _assembled(bench: Bench) -> Iterator[_Console]:
     with TemporaryDirectory() as sealed, ThreadPoolExecutor() as pool:
         cell = assemble(load_wiring(bench.cell_file), bench.policies, Path(sealed), print)
         with closing(cell):
-            yield _Console(cell, bench, pool)
+            yield _Console(cell, bench, pool, Path(sealed))
 
 
 @contextmanager

@@ -16,10 +16,10 @@ def values_of(order: Order) -> dict[str, object]:
     return {
         "task": order.task,
         "instruction": order.instruction or order.task,
+        **({"attachments": order.attachments} if order.attachments else {}),
         **order.condition,
         **order.start_state,
         "ticket": order.ticket,
-        **({"attachments": order.attachments} if order.attachments else {}),
         "scene": order.scene,
         "time_limit": order.time_limit,
     }

@@ -67,8 +67,7 @@ def _trial(session: Session, attempt: Attempt, row: TrialRow, draft: Path) -> di
     run, milestones = attempt.run, session.plan.rubric_in(attempt.scenario).asks.milestones
     notes = [attempt.score and attempt.score.note, *(given.grade.note for given in attempt.grades.values())]
     return {
-        # The page fills in where its own copies are, when it saves a table.
-        "row": row | {"clips": None, "attachments": None},
+        "row": row | {"clips": None},  # The page fills in where its own copies are, when it saves a table.
         "group": run.opened.n if run else attempt.ticket,
         "label": f"Block {run.opened.block}" if run else str(row["kind"]).replace("_", "-").capitalize(),
         "condition": describe(session.schedule.scenarios[attempt.scenario].condition),

@@ -40,7 +40,7 @@ class ReviewAttachments:
         content = json.dumps({"ticket": ticket, "files": files, "traces": traces}, separators=(",", ":"))
         (self._draft / "traces").mkdir(exist_ok=True)
         (self._draft / "traces" / f"{ticket}.js").write_text(f"receiveAttachments({content});\n", "ascii")
-        return {"script": f"traces/{ticket}.js", "folder": folder}
+        return {"script": f"traces/{ticket}.js", "folder": folder if manifest.files else ""}
 
     def _contents(
         self, attempt: Attempt, manifest: Manifest, home: Path, folder: str

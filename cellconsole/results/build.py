@@ -14,6 +14,7 @@ from cellconsole.results.doubts import record_doubts, with_acceptances
 from cellconsole.results.exploratory import explore
 from cellconsole.results.figures import answered, summarise
 from cellconsole.results.gate import judge
+from cellconsole.results.milestones import milestone_figures
 from cellconsole.results.record import CellPart, StudyRecord, session_record
 from cellconsole.results.verdict import verdict
 from cellconsole.spec.terms import SAFETY_KINDS
@@ -81,6 +82,7 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
         deviations=of_cells.all_deviations(record, cells),
         earlier_tries=record.earlier_tries,
         coverage=coverage(study.schedule, study.counted),
+        milestones=milestone_figures(study, version.plan),
         cells=[of_cells.cell_figures(cell, study) for cell in cells],
         disagreements=list(of_cells.disagreements(cells, study)),
         head=seen.head,

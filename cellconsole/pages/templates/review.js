@@ -111,7 +111,7 @@ function save() {
   const cell = (value) => (value === null ? "" : typeof value === "string" ? text(value) : Number(value));
   const line = ({ row, clips, attachments }) => {
     const paths = clips.filter(({ file }) => file).map(pathOf).join(";") || null;
-    const located = { ...row, clips: paths, attachments: attachments && pathOf({ file: attachments.folder }) };
+    const located = { ...row, clips: paths, ...(attachments?.folder && { attachments: pathOf({ file: attachments.folder }) }) };
     return session.columns.map((name) => located[name]);
   };
   const rows = [session.columns, ...selection.map(line)];
