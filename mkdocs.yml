@@ -19,6 +19,7 @@ nav:
       - how-to/pass-an-acceptance.md
       - how-to/change-a-running-study.md
       - how-to/grade-the-clips.md
+      - how-to/run-overnight.md
       - how-to/run-several-cells.md
       - how-to/watch-over-ssh.md
       - how-to/script-it.md

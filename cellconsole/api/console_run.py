@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from cellconsole.cell.interfaces import Episode, Order
+from cellconsole.cell.interfaces import Episode, Order, Traits
 from cellconsole.cell.rawlog import RawFile
 from cellconsole.runner.commands import Press
 from cellconsole.runner.steps import Action
-from cellconsole.runner.unattended import Unattended, may_run_unattended
+from cellconsole.runner.unattended import Unattended, why_not_unattended
 from cellconsole.runner.view import AutoOperator, Console
 from cellconsole.session.folder import Folder, refuse_if_moved, remember
 from cellconsole.session.frozen import protocol_folder
@@ -24,7 +24,7 @@ from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.session.weights import Progress
 from cellconsole.spec.cellfile import BUILT_IN, JOBS, CellFile
 from cellconsole.spec.plan import Plan
-from cellconsole.spec.protocol import Policy
+from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.wiring import Wiring
 from cellconsole.util.errors import InputError
 from cellconsole.util.system import CLOSING_SIGNALS
@@ -41,6 +41,7 @@ class ConsoleRun:
     For a simulated cell, `reach` replaces how the policies are reached, and `retime` how long an episode
     took.
     `database` is the address of a fleet's, where that is not the one which the folder remembers.
+    With `unattended`, the console asks for the one key that lets the cell run by itself.
     """
 
     def __init__(
@@ -52,7 +53,9 @@ class ConsoleRun:
         reach: Callable[[Sequence[Policy]], Sequence[Policy]] | None = None,
         database: str | None = None,
         retime: Callable[[Order, Episode], Episode] | None = None,
+        unattended: bool = False,
     ) -> None:
+        self._unattended = unattended
         self.session, self._wiring, self._auto_operator = session, wiring, auto_operator
         self._reach, self._retime, self._database = reach or wiring.cell.fleet.reached, retime, database
         self._raw_log = RawFile(session.folder.sealed / "devices.log")
@@ -75,8 +78,13 @@ class ConsoleRun:
         )
         cell.retime = self._retime or cell.retime
         cell.padding.needed &= session.protocol.display != "open"
-        if auto_operator is None and may_run_unattended(session.protocol, wiring.cell, cell.traits):
-            auto_operator = Unattended()
+        if self._unattended:
+            with ExitStack() as refused:
+                refused.callback(cell.close)
+                require_unattended(session.protocol, wiring.cell, cell.traits)
+                refused.pop_all()
+        if auto_operator is None and not why_not_unattended(session.protocol, wiring.cell, cell.traits):
+            auto_operator = Unattended(session.state, wiring.cell.halt_after_policy_faults)
         checkup = partial(check_before_trials, cell, self.recorder, wiring.cell.cameras, session.folder.path)
         fleet = None
         if session.state.fleet:
@@ -92,7 +100,13 @@ class ConsoleRun:
             fleet=fleet,
             checkup=checkup,
             notify=wiring.cell.notify,
+            invited=self._unattended,
         )
+
+
+def require_unattended(protocol: Protocol, cell: CellFile, traits: Traits | None = None) -> None:
+    if obstacle := why_not_unattended(protocol, cell, traits):
+        raise InputError(f"This study cannot run unattended: {obstacle}. Change that, or omit --unattended.")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cellconsole.cell.building import build_driver
+from cellconsole.cell.changeover import ChangeoverProgram
 from cellconsole.cell.driver import Driver, RawLog, ResetsScene, Setup
 from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
@@ -39,7 +40,12 @@ def assemble(
     fixtures = dict(_fixtures(wiring, raw_log))
     # The robot clears the scene before a fixture moves in it, and no fixture moves after a hand is in it.
     movers = sorted([*filter(None, [drivers.get(reset)]), *fixtures.values()], key=lambda each: each.by_hand)
+    changeover = cell.commands.changeover
+    program = ChangeoverProgram(setup, changeover) if isinstance(changeover, tuple) else None
+    if program:
+        drivers["changeover program"] = program
     traits = Traits(
+        changeover="program" if program else "none" if changeover else "person",
         blind=drivers[select].blind,
         can_stop=drivers[start].can_stop,
         exact_signal=drivers[start].exact_signal,
@@ -51,7 +57,7 @@ def assemble(
         loads_during_reset=cell.load_during_reset,
         loads_after_start=drivers[start].loads_after_start,
     )
-    roles = Roles(drivers[select], drivers[start], movers, drivers[safety])
+    roles = Roles(drivers[select], drivers[start], movers, drivers[safety], program)
     return WiredCell(drivers | fixtures, roles, traits, raw_log, simulated=cell.simulated)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Protocol
+from typing import Literal, Protocol
 
 from cellconsole.cell.milestone_notes import write_note
 from cellconsole.spec.protocol import Policy
@@ -112,6 +112,7 @@ class Traits:
     ends_itself: bool = True  # False where only the operator can tell that an episode is over.
     reset_by_hand: bool = False  # A person sets the scene, and nothing moves before the start.
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
+    changeover: Literal["person", "program", "none"] = "person"  # With none, the reset does it all.
     success_signal: bool = False
     exact_signal: bool = False  # It is a simulator's, so an early success needs no second look.
     load_time: float = 0  # As the cell file declares it.
@@ -135,7 +136,7 @@ class Cell(Protocol):
     def reading(self) -> Reading:
         """Lost links are reconnected in the background, so problems can clear by themselves."""
 
-    def reserve(self, motion: Motion) -> Receipt:
+    def reserve(self, motion: Motion | Literal["changeover"]) -> Receipt:
         """Name the next motion command, sending nothing. Raises DeviceError if none can be sent."""
 
     def reset(self, order: Order, receipt: Receipt, halt: Event, *, preload: bool = True) -> None:
@@ -143,6 +144,9 @@ class Cell(Protocol):
 
         Where the cell file allows it, the policy loads meanwhile, unless `preload` is false.
         """
+
+    def change_over(self, values: Mapping[str, object], halt: Event) -> None:
+        """Run the changeover program, with these values in its arguments. It ends as `reset` does."""
 
     def unload(self) -> None:
         """Let go of every policy that is loaded, so that `select` reads its files again. Moves nothing."""

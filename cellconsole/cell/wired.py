@@ -1,12 +1,14 @@
 """A cell made of the drivers that its cell file chooses."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from threading import Event, Lock, Thread
+from typing import Literal
 
+from cellconsole.cell.changeover import ChangeoverProgram
 from cellconsole.cell.driver import (
     Driver,
     Moves,
@@ -35,6 +37,7 @@ from cellconsole.util.stalls import stall_detector
 _LOOK = 0.005
 _GRACE = 1.0  # Past the time limit, before the drivers stop an episode without being told.
 _CUT_SHORT = Problem("cell", "A stop or a fault ended the reset.", "Check the scene, then reset again.")
+_CHANGEOVER_CUT = Problem("cell", "A stop or a fault ended the changeover.", "Finish it by hand.")
 _RESTARTED = Problem("controller", "It restarted.", "Check the robot and the scene.")
 _LATE = Problem("console", "It was held up, and nothing may move that late.", "Check the scene.")
 _LATEST = 2.0  # Seconds from a key to its motion, as a controller allows its commands.
@@ -51,6 +54,7 @@ class Roles:
     start: RunsEpisodes
     reset: Sequence[ResetsScene]  # In the order that they move.
     safety: ReportsSafety
+    changeover: ChangeoverProgram | None = None
 
 
 class WiredCell:
@@ -94,12 +98,13 @@ class WiredCell:
             prompt=next((reading.prompt for reading in readings if reading.prompt), None),
         )
 
-    def reserve(self, motion: Motion) -> Receipt:
+    def reserve(self, motion: Motion | Literal["changeover"]) -> Receipt:
         if problems := self.reading().problems:
             raise DeviceError(problems[0])
         self._reserved, self._unsent = self._roles.safety.reading(), False
         self._reserved_at = time.monotonic()
-        return {key: value for mover in self._movers(motion) for key, value in mover.reserve().items()}
+        movers = () if motion == "changeover" else self._movers(motion)
+        return {key: value for mover in movers for key, value in mover.reserve().items()}
 
     def reset(self, order: Order, receipt: Receipt, halt: Event, *, preload: bool = True) -> None:
         self._halt = halt
@@ -117,6 +122,16 @@ class WiredCell:
                 mover.reset(order, receipt, halt)
             if causes:
                 raise DeviceError(causes[0].problem or _CUT_SHORT)
+
+    def change_over(self, values: Mapping[str, object], halt: Event) -> None:
+        self._halt, program = halt, self._roles.changeover
+        assert program
+        if self._held_up(first=True):
+            raise DeviceError(_LATE)
+        with self._motion, self._guarded(program, halt, None) as causes:
+            program.run(values, halt)
+        if causes:
+            raise DeviceError(causes[0].problem or _CHANGEOVER_CUT)
 
     def will_time_loads(self, order: Order) -> bool:
         return self.padding.must_measure(order)

@@ -6,12 +6,13 @@ from pathlib import PurePosixPath
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
-from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_session
+from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_session, require_unattended
 from cellconsole.api.pending_runner import PendingRunner
 from cellconsole.cell.disk import disk_problem, usual_rate
 from cellconsole.cli.common import hashing, print_lines
 from cellconsole.results.status_text import next_command
 from cellconsole.runner.commands import SignIn
+from cellconsole.runner.unattended import foreseen_waits
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import Plan
@@ -19,7 +20,7 @@ from cellconsole.spec.wiring import CELL_FILE, Wiring, load_wiring
 from cellconsole.tui.camera_page import CameraPage
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
-from cellconsole.util.errors import CheckError
+from cellconsole.util.errors import CheckError, InputError
 from cellconsole.util.files import file_hash
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 _SCREEN_PATIENCE = 3.0
 _NOTHING_TO_GRADE = "There is no camera, so no grader will see these trials."
+_NOBODY_IS_TOLD = "The cell file has no `notify`, so nobody will be told of a halt."
 
 
 def open_console(
@@ -36,6 +38,8 @@ def open_console(
     operator: str | None,
     joining: "Joining | None" = None,
     database: str | None = None,
+    *,
+    unattended: bool = False,
 ) -> None:
     stored = None
     if wiring is None:
@@ -44,6 +48,8 @@ def open_console(
 
         stored = Session(folder)
         if rates := SimulatedRates.stored(folder):
+            if unattended:
+                raise InputError("A simulated session has its own operator. Omit --unattended, and press A.")
             with simulated_run(folder, plan, rates, LIVE, stored, hashing, joining, database) as console_run:
                 return operate(console_run, operator)
         wiring = _frozen_wiring(stored)
@@ -54,7 +60,12 @@ def open_console(
         short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
         unfilmed = session.protocol.scoring.grader == "independent" and not wiring.cell.cameras
         notice = f"Disk: {short.message}" if short else _NOTHING_TO_GRADE if unfilmed else None
-        return operate(ConsoleRun(session, wiring, database=database), operator, notice=notice)
+        if unattended:
+            require_unattended(session.protocol, wiring.cell)
+            untold = None if wiring.cell.notify else _NOBODY_IS_TOLD
+            notice = " ".join(filter(None, [notice, foreseen_waits(session, wiring.cell), untold])) or None
+        console_run = ConsoleRun(session, wiring, database=database, unattended=unattended)
+        return operate(console_run, operator, notice=notice)
 
 
 def operate(console_run: ConsoleRun, operator: str | None = None, *, notice: str | None = None) -> None:

@@ -25,8 +25,13 @@ def run(
     operator: Annotated[str | None, typer.Option(metavar="NAME", help="Sign in under this name.")] = None,
     fleet: FleetUrl = None,
     study: StudyName = None,
+    unattended: Annotated[
+        bool,
+        typer.Option("--unattended", help="In a guarded cell: ask once, at the console, and then run alone."),
+    ] = False,
 ) -> None:
     """Open the operator's console. It begins a new session, or resumes one."""
+    from cellconsole.api.console_run import require_unattended
     from cellconsole.cli.console import open_console
     from cellconsole.session.store import Session
     from cellconsole.spec.plan import load_plan
@@ -40,6 +45,8 @@ def run(
     wiring = load_wiring(cell) if cell else None
     if plan and wiring:
         wiring.check_protocol(plan.protocol)
+        if unattended:
+            require_unattended(plan.protocol, wiring.cell)
     joining = None
     if study and not fleet:
         raise InputError("--study names a study in a database. Give --fleet URL too.")
@@ -62,7 +69,7 @@ def run(
         if folder.holds_session:
             Session(folder)  # What is wrong with the session matters more.
         raise InputError("The console needs a terminal. Use `ssh -t` or tmux; `simulate` needs none.")
-    open_console(folder, plan, wiring, operator, joining, fleet)
+    open_console(folder, plan, wiring, operator, joining, fleet, unattended=unattended)
 
 
 def loader(session: SessionDir = None) -> None:

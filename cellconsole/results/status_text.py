@@ -1,5 +1,6 @@
 """The status as plain lines, for the console, `watch` and `status` alike. It imports nothing heavy."""
 
+from cellconsole.results.night_text import night_lines
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import (
     UNCHECKED,
@@ -184,6 +185,7 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
     return [
         f"{status['name']}{marks}  {progress(status)}",
         console_line(status),
+        *night_lines(status),
         *([f"Waiting for the operator: {status['alert']}"] if status["alert"] else []),
         "",
         status["headline"],

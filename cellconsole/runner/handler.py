@@ -15,6 +15,7 @@ from cellconsole.runner.commands import (
     TakeBack,
     TickMilestone,
 )
+from cellconsole.runner.handover import Handover
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
@@ -22,7 +23,7 @@ from cellconsole.runner.scoring import allowed_outcomes, void_reasons
 from cellconsole.runner.steps import ALLOWED, MOVING, STOPS, Action, Phase, Step, step_of
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.unattended import why_a_person_scores
-from cellconsole.runner.view import AutoOperator, View
+from cellconsole.runner.view import View
 from cellconsole.session import events as ev
 from cellconsole.util.stalls import STALL, stall_detector
 from cellconsole.util.text import spoken
@@ -36,7 +37,9 @@ _WAITS_FOR_A_KEY = {
     Step.MANUAL: "a step by hand.",
     Step.ASK: "an answer.",
 }
-_HALTED = "Unattended running has halted. Only a key moves the robot now."
+_READY_TO_HAND_OVER = (Step.RESET, Step.START, Step.WAIT)
+# Where the console offers unattended running, its key also does these steps, so that one key goes on.
+_DONE_BY_HANDING_OVER = (Step.CONFIRM, Step.CHANGEOVER, Step.SCORE)
 
 
 class CommandHandler:
@@ -52,7 +55,7 @@ class CommandHandler:
         machine: Machine,
         presenter: Presenter,
         cell: Cell,
-        auto_operator: AutoOperator | None,
+        handover: Handover,
         awaits_amendment: Callable[[], bool],
     ) -> None:
         self.notice: str | None = None
@@ -60,14 +63,11 @@ class CommandHandler:
         self._trial_log, self._monitor, self._machine = trial_log, monitor, machine
         self._session, self._state = trial_log.session, trial_log.state
         self._presenter, self._cell = presenter, cell
-        self._auto_operator, self._awaits_amendment = auto_operator, awaits_amendment
+        self._handover, self._awaits_amendment = handover, awaits_amendment
         self._step, self._step_since = Step.CONNECTING, 0.0
-        # How many safety events, alerts and stalls had been counted when the automatic operator was given
-        # the keys. None while a person has them.
-        self._disturbances_at_handover: int | None = None
-        # The same count when the episode began. If it has risen, or this is None, no automatic reset follows.
+        # How many safety events, alerts and stalls had been counted when a person began the episode.
+        # If the count has risen, or this is None, no automatic reset follows.
         self._disturbances_at_start: int | None = None
-        self._key_owed = False  # The console has waited for a person, and no key has ended that wait.
         self._early_score: ScoreTrial | None = (
             None  # One that also ended its episode, and waits for the clip.
         )
@@ -94,7 +94,7 @@ class CommandHandler:
             self.notice = self._trial_log.file(command)
             self._reset_follows = isinstance(command, Answer) and command.reason is None
             if self._reset_follows:
-                self._key_owed = False
+                self._handover.key_owed = False
             else:
                 self._disturbances_at_start = None  # Someone is busy at the cell.
             self._machine.review()
@@ -109,23 +109,19 @@ class CommandHandler:
         undisturbed = self._disturbances_at_start == self._monitor.disturbances and not self._machine.closing
         if follows and undisturbed and self._cell.traits.automatic_reset and self.step() is Step.RESET:
             self._disturbances_at_start = None
-            self._machine.reset(practice=False)
+            self._reset(practice=False)
         keyless = self._cell.traits.reset_by_hand and not (self._load_aborted or self._machine.closing)
-        if keyless and not self._machine.unread_stops and self.step() is Step.RESET:
-            self._machine.reset(practice=False)  # It moves nothing.
+        keyless = keyless and not self._machine.unread_stops and self.step() is Step.RESET
+        if keyless and not self._program_changes_over(Step.RESET):
+            self._reset(practice=False)  # It moves nothing.
 
     def automatic_command(self, view: View) -> OperatorCommand | None:
         """What the automatic operator does next, if it has the keys."""
-        if self._auto_operator is None or self._disturbances_at_handover is None or self._machine.closing:
+        handover = self._handover
+        handover.review(view)
+        if handover.operator is None or not handover.automatic or self._machine.closing:
             return None
-        disturbed = self._disturbances_at_handover != self._monitor.disturbances
-        # Once the console has waited for a person, only a key moves the robot. An amendment does not.
-        unanswered = self._key_owed and not view.needs_person
-        if view.step is Step.STOP or (self._unattended and (disturbed or unanswered)):
-            self._disturbances_at_handover = None
-            self.notice = None if view.step is Step.STOP else _HALTED
-            return None
-        return self._auto_operator.act(view, time.monotonic() - self._step_since)
+        return handover.operator.act(view, time.monotonic() - self._step_since)
 
     def step(self) -> Step:
         phase = self._machine.phase
@@ -134,14 +130,14 @@ class CommandHandler:
             blocked=bool(self._blockers()),
             alert=self._monitor.alert is not None,
             paused=self._state.paused,
-            changeover=phase is Phase.IDLE and self._changeover() is not None,
+            changeover=phase is Phase.IDLE and self._person_changes_over and self._changeover() is not None,
             manual=self._monitor.reading.prompt is not None,
             waiting=self._waits_on_others() is not None,
         )
         if step is not self._step:
             self._step, self._step_since = step, time.monotonic()
-            self._key_owed |= step in _HALTS_UNATTENDED or self._key_awaited(step) is not None
-        self._key_owed |= step is Step.WAIT and self._awaits_amendment()
+            self._handover.key_owed |= step in _HALTS_UNATTENDED or self._key_awaited(step) is not None
+        self._handover.key_owed |= step is Step.WAIT and self._awaits_amendment()
         return step
 
     def moment(self) -> object:
@@ -158,7 +154,7 @@ class CommandHandler:
             self.step(),
             self._session.log.length,
             self.notice,
-            self._disturbances_at_handover,
+            self._handover.automatic,
             machine.running_since,
             seen,
         )
@@ -167,7 +163,7 @@ class CommandHandler:
         attempt, step, card = self._state.current, self.step(), self._presenter.card()
         episode = attempt.episode if attempt else None
         scorable = step is Step.SCORE or (step is Step.RUNNING and self._operator_ends)
-        awaited = self._key_awaited(step) if self._unattended else None
+        awaited = self._key_awaited(step) if self._handover.unattended else None
         doubt = self._why_a_person_scores() if step is Step.SCORE else None
         return View(
             phase=self._machine.phase,
@@ -194,7 +190,7 @@ class CommandHandler:
             automatic_reset=self._cell.traits.automatic_reset,
             reset_by_hand=self._cell.traits.reset_by_hand,
             timing_loads=self._machine.timing_loads,
-            autoplay=None if self._auto_operator is None else self._disturbances_at_handover is not None,
+            autoplay=None if self._handover.operator is None else self._handover.automatic,
             needs_person=awaited is not None,
             may_put_off=step in ALLOWED[Action.PUT_OFF] and self._machine.would_not_start is not None,
             void_reasons=void_reasons(attempt, self._session.plan) if attempt else (),
@@ -203,6 +199,9 @@ class CommandHandler:
             mid_block=any(run.trials for run in self._state.unfinished.values()) and step is not Step.STOP,
             handover=self._state.handover,
             named=self._trial_log.unblinded_lines,
+            halt=self._handover.halt,
+            offers_unattended=self._handover.offered and self._may_hand_over(step),
+            changes_over=self._program_changes_over(step),
         )
 
     def _waits_on_others(self) -> str | None:
@@ -213,12 +212,6 @@ class CommandHandler:
         need = awaited and f"Unattended running needs {awaited} {doubt or ''}".strip()
         return next(iter(self._blockers()), need)
 
-    @property
-    def _unattended(self) -> bool:
-        """Whether a real cell is running by itself. A simulated operator stands in for the person too."""
-        operator = self._auto_operator
-        return operator is not None and not operator.confirms and self._disturbances_at_handover is not None
-
     def _key_awaited(self, step: Step) -> str | None:
         """What unattended running needs of a person at this step, if anything."""
         if step is Step.SCORE:
@@ -228,10 +221,9 @@ class CommandHandler:
     def _why_a_person_scores(self) -> str | None:
         """Only when unattended, since it tells the signal, which an operator who scores must not see."""
         attempt = self._state.current
-        if not (self._unattended and attempt and attempt.episode):
+        if not (self._handover.unattended and attempt):
             return None
-        task = self._session.schedule.scenarios[attempt.scenario].task
-        return why_a_person_scores(attempt.episode, task.min_seconds, self._cell.traits)
+        return why_a_person_scores(attempt, self._session, self._cell.traits)
 
     @property
     def _operator_ends(self) -> bool:
@@ -243,13 +235,40 @@ class CommandHandler:
 
     def _changeover(self) -> int | None:
         """The scenario that the cell must be changed over to, if any."""
-        place = self._trial_log.scheduler.next() if len(self._session.schedule.scenarios) > 1 else None
-        return place.block.scenario if place and place.block.scenario != self._state.scenario else None
+        matters = len(self._session.schedule.scenarios) > 1 or self._cell.traits.changeover == "program"
+        if not matters or (place := self._trial_log.scheduler.next()) is None:
+            return None
+        due = place.block.scenario != self._state.scenario or self._state.changeover_unfinished
+        return place.block.scenario if due else None
+
+    @property
+    def _person_changes_over(self) -> bool:
+        """A program that was cut off is never run again on what it left."""
+        return self._cell.traits.changeover == "person" or self._state.changeover_unfinished
+
+    def _program_changes_over(self, step: Step) -> bool:
+        if step is Step.RESETTING:
+            return self._state.changeover_unfinished
+        by_program = self._cell.traits.changeover == "program"
+        return by_program and step is Step.RESET and self._changeover() is not None
+
+    def _reset(self, *, practice: bool) -> None:
+        """Reset the scene. Where a changeover program is due, it runs in the reset's place."""
+        scenario, changeover = self._changeover(), self._cell.traits.changeover
+        if scenario is not None and changeover == "program":
+            self._machine.change_over(scenario)
+        else:
+            if scenario is not None and changeover == "none":
+                self._session.record(ev.ChangedOver(scenario=scenario))
+            self._machine.reset(practice=practice)
+        self._handover.withdraw_offer()
 
     def _press(self, press: Press) -> None:
         if press.action in STOPS:
             self._machine.unread_stops.discard(press)
-            self._disturbances_at_handover = self._disturbances_at_start = None
+            self._disturbances_at_start = None
+            aborted = press.action is Action.ABORT
+            self._handover.end("The abort key was pressed." if aborted else "The console was closed.")
             self._load_aborted |= self._machine.phase is Phase.LOADING
             self._machine.closing |= press.action is Action.CLOSE
             if press.action is Action.ABORT:
@@ -257,35 +276,50 @@ class CommandHandler:
                 self._machine.stop("abort")
             elif self._machine.phase in (*MOVING, Phase.LOADING):
                 self._machine.stop("interrupted")
-        elif press.action is Action.AUTOPLAY and self._disturbances_at_handover is not None:
-            self._disturbances_at_handover = None
+        elif press.action is Action.AUTOPLAY and self._handover.automatic:
+            self._handover.end()
         elif self._too_late(press) or self._machine.closing:
             raise Refused("That key came too late, and was dropped.")
         elif press.action is Action.AUTOPLAY:
-            self._hand_over()
+            self._hand_over(press)
         else:
             self._machine.tick()  # Decide on this instant's reading.
             if self.step() not in ALLOWED[press.action] or press.at < self._step_since:
                 raise Refused("Not now. That key was dropped.")
             self._act(press.action)
             if press.action in (Action.CONFIRM, Action.PAUSE):
-                self._key_owed = False
+                self._handover.key_owed = False
 
     def _too_late(self, press: Press) -> bool:
         late = time.monotonic() - press.at > STALL or self._stalls.casts_doubt(press.at)
         return late or press.at <= self.aborted_at
 
-    def _hand_over(self) -> None:
-        if self._auto_operator is None:
+    def _may_hand_over(self, step: Step) -> bool:
+        if self._handover.offered and step in _DONE_BY_HANDING_OVER:
+            return not self._blockers()
+        return step in _READY_TO_HAND_OVER
+
+    def _hand_over(self, press: Press) -> None:
+        if (operator := self._handover.operator) is None:
             raise Refused("This session cannot run by itself.")
-        if not self._auto_operator.confirms and self.step() not in (Step.RESET, Step.START, Step.WAIT):
-            raise Refused("Unattended running begins between trials, with the cell ready.")
-        self._disturbances_at_handover, self._key_owed = self._monitor.disturbances, False
+        if not operator.confirms:
+            self._machine.tick()  # Decide on this instant's reading.
+            if not self._may_hand_over(step := self.step()):
+                raise Refused("Unattended running begins between trials, with the cell ready.")
+            early = step in _DONE_BY_HANDING_OVER and press.at < self._step_since
+            if early or press.at < self._monitor.disturbed_at:  # The key vouches only for what was shown.
+                raise Refused("Something happened at the cell. That key was dropped.")
+            if self._monitor.alert:
+                self._monitor.confirm()
+            elif step is Step.CHANGEOVER:
+                self._act(Action.CONFIRM)
+        self._handover.begin()
 
     def _act(self, action: Action) -> None:
         if action is Action.START:
-            self._disturbances_at_start = self._monitor.disturbances
+            self._disturbances_at_start = None if self._handover.unattended else self._monitor.disturbances
             self._machine.start()
+            self._handover.withdraw_offer()
         elif action is Action.FINISH:
             self._machine.stop("finished" if self._operator_ends else "abort")
         elif action is Action.PUT_OFF:
@@ -297,7 +331,7 @@ class CommandHandler:
             raise Refused("Not now. That key was dropped.")
         elif action is not Action.CONFIRM:
             self._load_aborted = False
-            self._machine.reset(practice=action is Action.PRACTICE)
+            self._reset(practice=action is Action.PRACTICE)
         elif self._step is Step.MANUAL:
             self._cell.acknowledge()
         elif self._step is Step.CONFIRM:
@@ -320,7 +354,7 @@ class CommandHandler:
         if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != scoring.ticket:
             raise Refused("There is no episode to score.")
         self._trial_log.score(attempt, scoring.score, by_signal=scoring.by_signal)
-        self._key_owed = False
+        self._handover.key_owed = False
         self._reset_follows = attempt.run is not None and not attempt.void
 
     def _intervention(self, command: LogSafety) -> None:

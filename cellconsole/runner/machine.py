@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import Any, Literal
 
 from cellconsole import __version__
 from cellconsole.cell.episode_clock import EpisodeClock
@@ -24,6 +24,7 @@ from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
 from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt, Run
+from cellconsole.session.schedule import describe
 from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
 from cellconsole.util.errors import Problem
@@ -58,8 +59,10 @@ class Machine:
         recorder: Recorder,
         worker: Worker,
         checkup: Callable[[], list[Problem]],
+        unattended: Callable[[], bool],
     ) -> None:
         self._checkup = checkup
+        self._unattended = unattended  # While it is true, a policy's own fault raises no alert.
         self.phase = Phase.OPENING
         self.timing_loads = False  # This load begins by timing the load of every policy.
         self.closing = False
@@ -135,6 +138,26 @@ class Machine:
             self._reset_done(None)
         else:
             self._job(lambda: self._cell.reset(order, receipt, halt, preload=preload), self._reset_done)
+
+    def change_over(self, scenario: int) -> None:
+        """Run the site's changeover program. If it does not end well, a person finishes the changeover."""
+        halt, target = self._arm(), self._session.schedule.scenarios[scenario]
+        values = {
+            "task": target.task.name,
+            "instruction": target.task.instruction or target.task.name,
+            "condition": describe(target.condition),
+            **target.condition,
+        }
+
+        def done(_: None) -> None:
+            if not halt.is_set():
+                self._session.record(ev.ChangedOver(scenario=scenario))
+            self._enter(Phase.IDLE)
+
+        self._reserve("changeover")
+        self._session.record(ev.ChangeoverRequested(scenario=scenario))
+        self._enter(Phase.RESETTING)
+        self._job(lambda: self._cell.change_over(values, halt), done)
 
     def start(self) -> None:
         halt = self._arm()
@@ -222,7 +245,7 @@ class Machine:
     def _job(self, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
         self._worker.run(work, done, self._device_failed)
 
-    def _request(self, attempt: Attempt, motion: Motion) -> dict[str, int]:
+    def _reserve(self, motion: Motion | Literal["changeover"]) -> dict[str, int]:
         try:
             receipt = dict(self._cell.reserve(motion))
         except DeviceError as error:
@@ -233,6 +256,10 @@ class Machine:
         self._monitor.flush()
         if self._monitor.alert:
             raise Refused("Something happened at the cell. That key was dropped.")
+        return receipt
+
+    def _request(self, attempt: Attempt, motion: Motion) -> dict[str, int]:
+        receipt = self._reserve(motion)
         reading = self._monitor.reading
         counters = None if reading.counters is None else dict(reading.counters)
         self._session.record(
@@ -316,12 +343,15 @@ class Machine:
     def _device_failed(self, error: DeviceError) -> None:
         problem, self._clock, self._ticker = error.problem, None, None
         self._unloaded = self._state.current if isinstance(error, PolicyNotLoaded) else None
+        if self._unloaded and self._unattended():
+            self._monitor.note(ev.LoadFailed(ticket=self._unloaded.ticket))
+            return self._enter(Phase.RECOVERING)
         self._monitor.raise_alert(f"{problem.device}: {problem.message}")
         if self.phase is Phase.RECOVERING:
             self._monitor.failures, self._retry_at = [problem], time.monotonic() + _RETRY
         else:
             self._monitor.show(str(problem))
-        self._enter(Phase.RECOVERING)
+        return self._enter(Phase.RECOVERING)
 
     def _reset_done(self, _: None) -> None:
         order, halt = self._order, self._halt
@@ -407,6 +437,8 @@ class Machine:
         self._monitor.look(recording=False)
         seen_at = None if seconds is None else self.clip_time
         self._monitor.count(None if ending == "never_started" else attempt.ticket, seen_at)
+        if ending == "policy_error" and self._unattended():
+            return
         if ending == "policy_error" and attempt.warm_up is not None:
             self._monitor.raise_alert(_WARM_UP_CRASHED)
         elif ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):

@@ -30,6 +30,7 @@ class CellMonitor:
         self._alerts = [RESUMED] if session.state.attempts else []
         self._stalls, self._woke = stall_detector(), time.monotonic()
         self.disturbances = 0  # Rises with every safety event, alert and stall.
+        self.last_disturbance, self.disturbed_at = "", 0.0  # In words, and on the monotonic clock.
         self._unlogged: list[ev.Event] = []
         self._troubles: set[str] = set()
         self._moved: set[str] = set()
@@ -57,7 +58,8 @@ class CellMonitor:
         """Take a reading, and raise an alert for each trouble that is new."""
         self.reading, self.cameras = self._cell.reading(), self._recorder.health()
         if self._stalls.woke() > self._woke:  # Someone may have gone in to a console that looked dead.
-            self._woke, self.disturbances = self._stalls.woke(), self.disturbances + 1
+            self._woke = self._stalls.woke()
+            self._disturb("The console froze for over a second.")
         troubles = {f"{spoken(kind).capitalize()}." for kind in self.reading.stops}
         if self.checked:
             troubles |= {f"{problem.device}: {problem.message}" for problem in self.reading.problems}
@@ -96,7 +98,7 @@ class CellMonitor:
 
     def intervened(self, event: ev.SafetyLogged) -> None:
         self._unlogged.append(event)
-        self.disturbances += 1
+        self._disturb(f"{spoken(event.kind).capitalize()}.")
         if event.kind in STOP_KINDS:
             self.show(f"{spoken(event.kind).capitalize()}.")
 
@@ -104,7 +106,15 @@ class CellMonitor:
         if event or not any(alert.startswith(message) for alert in self._alerts):
             self._unlogged.append(event or ev.Fault(message=message))
         self.show(message)
+        self._disturb(message)
+
+    def note(self, event: ev.Event) -> None:
+        """Have an event logged with the next flush, which outlasts a full disk."""
+        self._unlogged.append(event)
+
+    def _disturb(self, cause: str) -> None:
         self.disturbances += 1
+        self.last_disturbance, self.disturbed_at = cause, time.monotonic()
 
     def show(self, message: str) -> None:
         """A message with its remedy takes the place of the same one without."""

@@ -13,14 +13,20 @@ from cellconsole.runner.view import View
 from cellconsole.spec.cellfile import Notify
 from cellconsole.util import system
 
+_IDLE = "Nothing has happened at the cell for a while."
+
 
 class Notifier:
-    """The command gets the masked status on its input, with `event`: decision, fault, person or idle."""
+    """The command gets the masked status on its input, with two more keys.
+
+    `event` is decision, fault, person or idle. `cause` says why, in a sentence that names no policy.
+    """
 
     def __init__(self, notify: Notify, log: Path, decision: str) -> None:
         self.failures: SimpleQueue[str] = SimpleQueue()
         self._notify, self._log = notify, log
-        self._told: object = None
+        self._told: str | None = None
+        self._halt: str | None = None
         self._decision = (decision, False)
         self._head, self._active_at = "", time.monotonic()
         self._threads: list[Thread] = []
@@ -31,10 +37,14 @@ class Notifier:
             self._head, self._active_at = status["head"], time.monotonic()
         decision = status["decision"], bool(status["canary"] and status["canary"]["rollback"])
         if decision != self._decision and decision != ("continue", False):
-            self._send("decision", view)
-        self._decision, need = decision, self._need(view)
+            self._send("decision", status["headline"], view)
+        if view.halt and view.halt != self._halt:
+            event = "person" if view.step is Step.CHANGEOVER else "fault"
+            self._send(event, f"Unattended running has halted. {view.halt}", view)
+        self._decision, self._halt, need = decision, view.halt, self._need(view)
         if need and need != self._told:
-            self._send(need, view)
+            waits = _IDLE if need == "idle" else f"The console waits at its step {view.step.upper()}."
+            self._send(need, status["alert"] or view.halt or view.waiting or waits, view)
         self._told = need
 
     def close(self) -> None:
@@ -48,13 +58,15 @@ class Notifier:
             return None
         if minutes and time.monotonic() - self._active_at > 60 * minutes:
             return "idle"
+        if view.halt or (view.autoplay and not view.needs_person):
+            return None  # Whatever stops an unattended cell is told once, as its halt.
         if view.step is Step.FAULT:
             return "fault"
         asked = view.step is Step.CHANGEOVER or (view.step is Step.CONFIRM and view.alert != RESUMED)
         return "person" if asked or view.needs_person else None
 
-    def _send(self, event: str, view: View) -> None:
-        message = json.dumps({**view.status, "event": event}).encode()
+    def _send(self, event: str, cause: str, view: View) -> None:
+        message = json.dumps({**view.status, "event": event, "cause": cause}).encode()
         self._threads = [
             *filter(Thread.is_alive, self._threads),
             Thread(target=self._run, args=(message,), daemon=True),

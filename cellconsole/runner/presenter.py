@@ -47,6 +47,8 @@ class Presenter:
             alert=alert if card or step is Step.FAULT else None,
             devices=self.devices(),
         )
+        if self._state.night:
+            status["unattended"] = self._state.night.account()
         with suppress(OSError):  # It is derived, and the next heartbeat tries again.
             write_status(self._session.folder, status)
         return status

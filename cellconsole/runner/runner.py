@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 from cellconsole.cell.interfaces import Cell
 from cellconsole.runner.commands import OperatorCommand, Press, Refused
 from cellconsole.runner.handler import CommandHandler
+from cellconsole.runner.handover import Handover
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.notifier import Notifier
@@ -53,6 +54,7 @@ class Runner:
         fleet: "LeaseScheduler | None" = None,
         checkup: Callable[[], list[Problem]] | None = None,
         notify: Notify | None = None,
+        invited: bool = False,
     ) -> None:
         self.view: View | None = None
         self.finished = False
@@ -63,8 +65,15 @@ class Runner:
         trial_log = TrialLog(session, reach, fleet)
         self._member = fleet.member if fleet else None
         self._monitor = CellMonitor(session, cell, recorder)
+        self._handover = Handover(session, self._monitor, auto_operator, invited=invited)
         self._machine = Machine(
-            trial_log, self._monitor, cell, recorder, self._worker, checkup or cell.connect
+            trial_log,
+            self._monitor,
+            cell,
+            recorder,
+            self._worker,
+            checkup or cell.connect,
+            lambda: self._handover.unattended,
         )
         self._presenter = Presenter(trial_log, self._monitor)
         self._handler = CommandHandler(
@@ -73,7 +82,7 @@ class Runner:
             self._machine,
             self._presenter,
             cell,
-            auto_operator,
+            self._handover,
             self._awaits_amendment,
         )
         self._notifier = notify and Notifier(
@@ -147,10 +156,12 @@ class Runner:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
+            logged = self._session.log.length
             # Never queued, since a person's key that is waiting may end the automatic operator's turn.
             if self.view and self._inbox.empty() and (command := self._handler.automatic_command(self.view)):
                 self._guarded(partial(self._handler.handle, command))
-                continue
+                if self._session.log.length > logged:  # One that was refused waits a tick.
+                    continue
             with suppress(Empty):
                 self._guarded(self._inbox.get(timeout=_TICK))
 
@@ -178,14 +189,18 @@ class Runner:
                 self._notifier.see(self.view)
 
     def _sign_off(self) -> None:
+        self._handover.end("The console met an error, and closed.")  # Any other close has ended it already.
         if self._monitor.checked:
-            with suppress(StorageError):
+            with suppress(ConsoleError):
+                self._monitor.flush()
                 self._session.record(ConsoleClosed())
         self._machine.phase = Phase.CLOSED
         if self._member:
             with suppress(StorageError):
                 self._member.close()
         self.view = self._handler.view()
+        if self._notifier:
+            self._notifier.see(self.view)
 
     def sealed_report(self, error: Exception) -> ConsoleError:
         """An error's own text can name a policy, so it goes where only the owner reads."""

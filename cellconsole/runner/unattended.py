@@ -5,24 +5,70 @@ from cellconsole.runner.commands import OperatorCommand, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.events import EpisodeEnded, Score
+from cellconsole.session.night import Night
+from cellconsole.session.records import Attempt
+from cellconsole.session.state import State
+from cellconsole.session.store import Session
 from cellconsole.spec.cellfile import CellFile
 from cellconsole.spec.protocol import Protocol
+from cellconsole.util.text import count
 
 _USUAL_MIN_SECONDS = 1.0  # Where a task gives no `min_seconds`.
+_LOAD_TRIES = 2
+_SEE_OUTPUT = "Call an engineer, who can read the output in sealed/."
 
 
-def may_run_unattended(protocol: Protocol, cell: CellFile, traits: Traits) -> bool:
-    """Whether the cell can reset, load, stop and score with nobody there, and the protocol lets it."""
-    self_sufficient = traits.automatic_reset and traits.success_signal and traits.can_stop
-    needs_judgement = protocol.endpoint != "success" or protocol.blind_check_fraction > 0
-    return self_sufficient and cell.driver("select") != "second_person" and not needs_judgement
+def why_not_unattended(protocol: Protocol, cell: CellFile, traits: Traits | None = None) -> str | None:
+    """What keeps the cell from resetting, loading, stopping and scoring with nobody there, if anything.
 
-
-def why_a_person_scores(episode: EpisodeEnded, min_seconds: float | None, traits: Traits) -> str | None:
-    """A sentence that says why the cell's signal cannot score this episode, or None if it can.
-
-    A success that comes sooner than the task can be done is a stuck sensor, or a part left over.
+    Without `traits`, it judges by the two files alone.
     """
+    judged = protocol.endpoint != "success" and protocol.deciding_measurement is None
+    obstacles = {
+        "the cell file lacks `automatic_reset: guarded`": cell.automatic_reset != "guarded",
+        "a second person loads the policies": cell.driver("select") == "second_person",
+        f"a person must judge its endpoint, {protocol.endpoint_name}": judged,
+        "a person must enter a measurement": any(measurement.ask for measurement in protocol.measurements),
+        "a person must answer its blind check": protocol.blind_check_fraction > 0,
+        "the cell gives no success signal": traits and not traits.success_signal,
+        "the console cannot stop this robot": traits and not traits.can_stop,
+    }
+    return next((obstacle for obstacle, holds in obstacles.items() if holds), None)
+
+
+def foreseen_waits(session: Session, cell: CellFile) -> str | None:
+    """Where this study is bound to wait for a person, to be said before that person goes home."""
+    rubrics = (session.plan.rubric_of(task.name) for task in session.protocol.tasks)
+    waits = {
+        "at each changeover (see `commands.changeover`)": len(session.schedule.kept) > 1
+        and cell.commands.changeover is None,
+        "at each failure for which the cell ticks no milestone": any(
+            rubric.asks.milestones for rubric in rubrics
+        ),
+        "at each load, which is done by hand": cell.driver("select") == "manual",
+    }
+    certain = [where for where, holds in waits.items() if holds]
+    return f"It will wait for a person {', and '.join(certain)}." if certain else None
+
+
+def why_a_person_scores(attempt: Attempt, session: Session, traits: Traits) -> str | None:
+    """A sentence that says why the cell's signal cannot score this attempt, or None if it can."""
+    if (episode := attempt.episode) is None:
+        return None
+    excused = session.protocol.operator_judges
+    if attempt.crashed and "policy_error" in excused:
+        return "The policy crashed, and the protocol leaves that to the operator's judgement."
+    task = session.schedule.scenarios[attempt.scenario].task
+    if doubt := _doubt_of_signal(episode, task.min_seconds, traits):
+        return doubt
+    failed = not episode.signal or attempt.barred(excused)
+    if failed and not attempt.ticks and session.plan.rubric_in(attempt.scenario).asks.milestones:
+        return "It failed, and the rubric asks how far it got."
+    return None
+
+
+def _doubt_of_signal(episode: EpisodeEnded, min_seconds: float | None, traits: Traits) -> str | None:
+    """A success that comes sooner than the task can be done is a stuck sensor, or a part left over."""
     if episode.ending != "finished":
         return None
     if episode.signal is None:
@@ -42,13 +88,22 @@ def why_a_person_scores(episode: EpisodeEnded, min_seconds: float | None, traits
 
 
 class Unattended:
-    """The automatic operator of a real cell. It resets, starts and scores, and never confirms anything."""
+    """The automatic operator of a real cell. It resets, starts and scores, and never confirms anything.
+
+    It bears a policy's faults until `halt_after` have come in a row. They are counted over all policies
+    together, so that a halt tells nothing of which one ran.
+    """
 
     confirms = False
 
+    def __init__(self, state: State, halt_after: int) -> None:
+        self._state, self._halt_after = state, halt_after
+
     def act(self, view: View, waited: float) -> OperatorCommand | None:
         if view.step is Step.RESET:
-            return Press(Action.RESET)
+            night = self._state.night
+            given_up = view.may_put_off and night and self._will_not_load(night)
+            return Press(Action.PUT_OFF if given_up else Action.RESET)
         if view.step is Step.START:
             return Press(Action.START)
         if view.step is Step.SCORE and view.card and not view.needs_person:
@@ -57,3 +112,20 @@ class Unattended:
                 view.card.ticket, Score(outcome="success" if succeeded else "failure"), by_signal=True
             )
         return None
+
+    def too_many_faults(self) -> str | None:
+        """Why no further trial should begin until a person has looked, if the policies' faults say so."""
+        night, attempt = self._state.night, self._state.current
+        if night is None:
+            return None
+        if (crashes := night.crashes_in_a_row) >= self._halt_after:
+            return f"A policy crashed in {count(crashes, 'episode')} in a row. {_SEE_OUTPUT}"
+        if (blocks := night.put_off_in_a_row) >= self._halt_after:
+            return f"A policy would not load in {count(blocks, 'block')} in a row. {_SEE_OUTPUT}"
+        if attempt and attempt.run is None and self._will_not_load(night):  # There is no block to put off.
+            return f"A policy would not load for its warm-up or practice. {_SEE_OUTPUT}"
+        return None
+
+    def _will_not_load(self, night: Night) -> bool:
+        attempt = self._state.current
+        return attempt is not None and night.unloaded.count(attempt.ticket) >= _LOAD_TRIES

@@ -100,6 +100,9 @@ class View:
     handover: str | None
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
     reset_by_hand: bool = False  # Nothing moves before the start, so each trial is loaded without a key.
+    halt: str | None = None  # Why unattended running halted, until someone moves the robot.
+    offers_unattended: bool = False  # Its key alone now does this step, and lets the cell run by itself.
+    changes_over: bool = False  # The reset key runs the site's changeover program, or that is running.
 
     @property
     def moving(self) -> bool:

@@ -153,6 +153,35 @@ class Confirmed(Event):
 
 
 @_record
+class UnattendedBegan(Event):
+    """A key at the console let a real cell run by itself."""
+
+    type: Literal["unattended_began"] = "unattended_began"
+
+
+@_record
+class UnattendedEnded(Event):
+    type: Literal["unattended_ended"] = "unattended_ended"
+    cause: str | None = None  # What halted it. None where a person took over, or the decision fell.
+
+
+@_record
+class LoadFailed(Event):
+    """While the cell ran unattended, a policy did not load. With an operator there, that is a fault."""
+
+    type: Literal["load_failed"] = "load_failed"
+    ticket: str
+
+
+@_record
+class ChangeoverRequested(Event):
+    """Durable before the site's changeover program is launched."""
+
+    type: Literal["changeover_requested"] = "changeover_requested"
+    scenario: int
+
+
+@_record
 class ChangedOver(Event):
     type: Literal["changed_over"] = "changed_over"
     scenario: int
@@ -462,6 +491,10 @@ AnyEvent = Annotated[
     | Fault
     | CameraMoved
     | Confirmed
+    | UnattendedBegan
+    | UnattendedEnded
+    | LoadFailed
+    | ChangeoverRequested
     | ChangedOver
     | BlockOpened
     | AttemptOpened
@@ -499,6 +532,7 @@ WINDING_UP = (
     AttachmentsSealed,
     ConsoleOpened,
     ConsoleClosed,
+    UnattendedEnded,
     Decided,
     RosterChanged,
     FleetAct,

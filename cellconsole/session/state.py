@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
+from cellconsole.session.night import Night
 from cellconsole.session.records import Amendment, Attempt, Marking, Recovery, Run, Totals
 from cellconsole.spec.terms import SafetyKind
 
@@ -43,6 +44,8 @@ class State:
     shifts: list[ev.SignedIn] = field(default_factory=list)
     paused: bool = False
     scenario: int | None = None  # The one that the cell was last changed over to.
+    changeover_unfinished: bool = False  # Its program was launched, and did not end well.
+    night: Night | None = None
     load_times: dict[float, float] = field(default_factory=dict)  # What each declared one was raised to.
 
     attempts: dict[str, Attempt] = field(default_factory=dict)  # By ticket, oldest first.
@@ -126,6 +129,8 @@ class State:
         if (self.started is None) != isinstance(event, ev.SessionStarted):
             raise LookupError("a session starts once, with its first event")
         _FOLD.get(type(event), State._remark)(self, event)
+        if self.night:
+            self.night.follow(event, self.attempts)
 
     def _remark(self, event: ev.AnyEvent) -> None:
         self.remarks.append(event)
@@ -152,8 +157,14 @@ class State:
     def _paused(self, event: ev.Paused) -> None:
         self.paused = event.paused
 
+    def _unattended_began(self, event: ev.UnattendedBegan) -> None:
+        self.night = self.night or Night(event.at, event.at)
+
+    def _changeover_requested(self, event: ev.ChangeoverRequested) -> None:
+        self.changeover_unfinished = True
+
     def _changed_over(self, event: ev.ChangedOver) -> None:
-        self.scenario = event.scenario
+        self.scenario, self.changeover_unfinished = event.scenario, False
 
     def _block_opened(self, event: ev.BlockOpened) -> None:
         earlier = self.runs.get(event.block)
@@ -197,6 +208,8 @@ class State:
         self.counters = None if event.counters is None else dict(event.counters)
         if event.motion == "episode":
             self._starts.append(event.n)
+            if self.night and not self.night.running:
+                self.night = None
             attempt = self.attempts[event.ticket]
             attempt.started_at, attempt.operator, attempt.shift = event.at, self.operator, len(self.shifts)
             if attempt.run:
@@ -403,6 +416,8 @@ _FOLD: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.ConsoleOpened: State._console_opened,
     ev.SignedIn: State._signed_in,
     ev.Paused: State._paused,
+    ev.UnattendedBegan: State._unattended_began,
+    ev.ChangeoverRequested: State._changeover_requested,
     ev.ChangedOver: State._changed_over,
     ev.BlockOpened: State._block_opened,
     ev.BlockPutOff: State._block_put_off,

@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_confi
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic cannot read typing's.
 
 from cellconsole.session.folder import Folder
+from cellconsole.session.night_account import NightAccount
 from cellconsole.util.errors import InputError
 
 FORMAT = 1
@@ -146,6 +147,7 @@ class Standing(TypedDict):
     head: str
     stage: NotRequired[Stage]
     cells: NotRequired[list[CellState]]  # Of a study that several run.
+    unattended: NotRequired[NightAccount]
 
 
 @with_config(ConfigDict(strict=True, extra="allow"))

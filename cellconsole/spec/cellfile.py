@@ -129,11 +129,20 @@ class Drivers(Model):
     safety: DriverName | None = None
 
 
+def _changeover(written: Any) -> Any:
+    if isinstance(written, str) and written.strip().lower() == "none":
+        return "none"
+    if written is not None and not (isinstance(written, list | tuple) and written):
+        raise ValueError("give a program and its arguments as a list, or none if the reset does it all.")
+    return written
+
+
 class CommandLines(Model):
     """How programs on this PC are driven. In a line that is waited for, * stands for any text."""
 
     episode: Arguments | None = None  # Where the policy is not itself a command.
     reset: Arguments | None = None
+    changeover: Annotated[Arguments | Literal["none"] | None, BeforeValidator(_changeover)] = None
     env: Environment = Field(default_factory=dict)  # Added to the environment of every program.
     keep_loaded: bool = False
     ready: str | None = None
@@ -147,7 +156,7 @@ class CommandLines(Model):
     stop_line: Lines = ()  # Ends a program that is at rest, so that it can close its files. Never an abort.
     requires: Lines = ()  # Arguments that every policy's command must have.
     dataset_flag: str | None = None  # The argument that names a LeRobot dataset, such as --dataset.root.
-    timeout: Seconds = 900  # For loading, and for a reset.
+    timeout: Seconds = 900  # For loading, a reset, and a changeover.
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
@@ -227,6 +236,7 @@ class CellFile(Model):
     load_time: Annotated[float, Field(ge=0, le=3600)] = 0  # Every selection is padded to this.
     load_during_reset: bool = False  # Declares that selecting a policy moves nothing.
     automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"
+    halt_after_policy_faults: Annotated[int, Field(ge=1, le=1000)] = 3  # In a row, while unattended.
     notify: Notify | None = None
     fleet: FleetCell = Field(default_factory=FleetCell)
     simulated: bool = False
@@ -298,4 +308,7 @@ class CellFile(Model):
             )
         if self.automatic_reset == "guarded" and self.driver("reset") == "manual":
             raise KeyProblem("a reset by hand cannot be automatic. Remove this.", "automatic_reset")
+        if isinstance(commands.changeover, tuple) and self.driver("reset") == "manual":
+            message = "a person resets this cell, and could be in it when the program moves. Remove this."
+            raise KeyProblem(message, "commands", "changeover")
         return self

@@ -1,8 +1,9 @@
 """What the console tells the operator to do in each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from cellconsole.results.night_text import night_lines
 from cellconsole.runner.steps import Step
 from cellconsole.runner.view import HistoryEntry, View
 from cellconsole.tui.keys import Keymap
@@ -17,6 +18,11 @@ _ENDINGS = {
     "policy_error": "The policy did not run to its end.",
 }
 _UNSEEN = "It ended while the console was cut off, so its clip may be short. Void it if nobody saw. "
+_BEFORE_UNATTENDED = {
+    Step.CONFIRM: "Check that the cell is safe and empty",
+    Step.SCORE: "Check that the cell is safe and empty",
+    Step.CHANGEOVER: "Change over and leave the cell",
+}
 LARGE_DECISIONS = {
     "difference": "DIFFERENCE",
     "no_difference_shown": "NO WINNER",
@@ -42,8 +48,26 @@ class Prompt:
 
 
 def prompt(view: View, keys: Keymap) -> Prompt:
+    """The step's prompt, with what unattended running did and the one key that goes on with it."""
+    plain = _step_prompt(view, keys)
+    action, said = plain.action, [plain.detail]
+    if view.offers_unattended:
+        first = _BEFORE_UNATTENDED.get(view.step, "Check that nobody is in the cell")
+        action = f"{first}, then press {keys.label('autoplay')} to run unattended."
+        action += f" {plain.action}" if view.step is Step.SCORE else ""
+        if view.alert and view.alert not in plain.detail:  # That key confirms it.
+            said.append(view.alert)
+    if view.autoplay is False and not view.moving and (account := night_lines(view.status, most_halts=1)):
+        shown = " ".join(said)
+        # The halt comes first, in case the band is cut short. A cause that it gives already is not repeated.
+        said += [line.replace(f": {shown}", ".") if shown else line for line in reversed(account)]
+    return replace(plain, action=action, detail=" ".join(filter(None, said)))
+
+
+def _step_prompt(view: View, keys: Keymap) -> Prompt:
     key, card = keys.label, view.card
     abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
+    moving = "changing over" if view.changes_over else "resetting"
     put_off = f"{key('put_off')} puts this block off." if view.may_put_off else ""
     match view.step:
         case Step.FAULT:
@@ -58,6 +82,8 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         case Step.CHANGEOVER:
             setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
             return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
+        case Step.RESET if view.changes_over:
+            return Prompt("SET UP", "act", f"Stand clear, then press {key('reset')}. The cell changes over.")
         case Step.RESET:
             reset = f"Stand clear, then press {key('reset')} to reset."
             if view.reset_by_hand:
@@ -92,7 +118,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
         Step.CONNECTING: Prompt("WAIT", "wait", "Checking the cell. Nothing moves."),
         Step.WAIT: Prompt("WAIT", "wait", "Nothing moves. It goes on by itself.", view.waiting or ""),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
-        Step.RESETTING: Prompt("WAIT", "moving", f"The cell is resetting. {abort}"),
+        Step.RESETTING: Prompt("WAIT", "moving", f"The cell is {moving}. {abort}"),
         Step.MANUAL: Prompt("DO", "act", f"By hand, then press {key('confirm')}:", view.manual or ""),
         Step.SAVING: Prompt("WAIT", "wait", "Saving the clip."),
         Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),

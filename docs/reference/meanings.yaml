@@ -120,6 +120,7 @@ CellFile:
   load_time: Every load is padded to this many seconds, so that the wait does not give the policy away. Left out or 0, the console measures it each time it opens.
   load_during_reset: Load the policy while the scene is reset. Set it only if loading moves nothing.
   automatic_reset: "`guarded` lets the reset follow the score. Set it only if nobody can reach into the cell."
+  halt_after_policy_faults: Unattended running halts after this many crashes in a row, or this many blocks in a row that were put off for a failed load.
   notify: A command that tells people.
   fleet: This cell's part in a study that several cells run.
   simulated: Marks every screen and report SIMULATED.
@@ -171,6 +172,7 @@ Drivers:
 CommandLines:
   episode: The program that runs an episode, where the policy is not itself a command.
   reset: The program that resets the scene.
+  changeover: The program that sets the cell up for another task or condition, or `none` if the reset does it all. Left out, a person does it.
   env: Variables that are added to every program's environment. In a value, `${NAME}` is filled in from the console's.
   keep_loaded: Load every policy once, and keep them all.
   ready: The line that says a program has loaded. It is then launched before the start key.
@@ -184,7 +186,7 @@ CommandLines:
   stop_line: Ends a program that is at rest, so that it can close its files. It must cause no motion.
   requires: Arguments that every policy's command must have.
   dataset_flag: The argument that names a LeRobot dataset.
-  timeout: Seconds allowed for loading, and for a reset.
+  timeout: Seconds allowed for loading, for a reset, and for a changeover.
 Router:
   host: The address on which the router listens.
   port: Its port.

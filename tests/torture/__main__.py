@@ -10,7 +10,19 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("soak", "kills", "disk", "losses", "freezes", "fleet", "adversary", "fuzz", "limits", "long")
+PARTS = (
+    "soak",
+    "kills",
+    "disk",
+    "losses",
+    "freezes",
+    "fleet",
+    "night",
+    "adversary",
+    "fuzz",
+    "limits",
+    "long",
+)
 
 
 def main():

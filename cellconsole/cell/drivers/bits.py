@@ -218,7 +218,7 @@ class BitsController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsScene)
         if self._reading.stops or self._stops_counted() > move.stops:
             return Episode("safety_stop")
         if on["fault"]:
-            return Episode("policy_error")
+            return Episode("policy_error", problem=_FAULT)  # Even one that is gone by the next reading.
         if move.cancelled:
             return Episode("abort")
         if not on["done"]:

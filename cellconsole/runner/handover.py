@@ -1,0 +1,79 @@
+"""Who has the keys, a person or the automatic operator, and what takes them from the latter."""
+
+from cellconsole.runner.monitor import CellMonitor
+from cellconsole.runner.steps import Step
+from cellconsole.runner.unattended import Unattended
+from cellconsole.runner.view import AutoOperator, View
+from cellconsole.session import events as ev
+from cellconsole.session.store import Session
+
+
+class Handover:
+    """A simulated operator stands in for the person too, so only a real cell's running halts or is logged.
+
+    `invited` makes the console offer unattended running as soon as the cell is ready.
+    """
+
+    def __init__(
+        self, session: Session, monitor: CellMonitor, operator: AutoOperator | None, *, invited: bool
+    ) -> None:
+        self.operator = operator
+        self.halt: str | None = None  # Why unattended running halted, until someone moves the robot.
+        self.invited = invited
+        self.key_owed = False  # The console has waited for a person, and no key has ended that wait.
+        self._session, self._monitor = session, monitor
+        # How many safety events, alerts and stalls had been counted when the automatic operator was given
+        # the keys. None while a person has them.
+        self._disturbances: int | None = None
+
+    @property
+    def automatic(self) -> bool:
+        return self._disturbances is not None
+
+    @property
+    def unattended(self) -> bool:
+        """Whether a real cell is running by itself."""
+        return self.automatic and isinstance(self.operator, Unattended)
+
+    @property
+    def offered(self) -> bool:
+        """Whether the console is asking for the key that begins unattended running, or goes on with it."""
+        return self.invited or self.halt is not None
+
+    def begin(self) -> None:
+        if isinstance(self.operator, Unattended):
+            self._monitor.flush()  # The end of the last stretch comes first.
+            self._session.record(ev.UnattendedBegan())
+        self._disturbances, self.key_owed = self._monitor.disturbances, False
+        self.withdraw_offer()
+
+    def end(self, cause: str | None = None) -> None:
+        """With a cause, it is a halt. Without, a person took over or the decision fell."""
+        if self.unattended:
+            self.halt = cause
+            self._monitor.note(ev.UnattendedEnded(cause=cause))
+        self._disturbances = None
+
+    def withdraw_offer(self) -> None:
+        self.halt, self.invited = None, False
+
+    def review(self, view: View) -> None:
+        """Take the keys from the automatic operator, if it may not go on from this view."""
+        if self.unattended and (cause := self._cause_to_halt(view)):
+            self.end(cause)
+        elif view.step is Step.STOP:
+            self.end()
+
+    def _cause_to_halt(self, view: View) -> str | None:
+        assert isinstance(self.operator, Unattended)
+        if view.step is Step.RESET and (faults := self.operator.too_many_faults()):
+            self._monitor.raise_alert(faults)
+        if self._disturbances != self._monitor.disturbances:
+            return self._monitor.alert or self._monitor.last_disturbance
+        # Once the console has waited for a person, only a key moves the robot. An amendment does not.
+        if not self.key_owed or view.needs_person or view.step is Step.STOP:
+            return None
+        if view.step is Step.CHANGEOVER and view.card:
+            setting = ", ".join(filter(None, [view.card.task, view.card.condition]))
+            return f"The cell must be changed over to {setting}."
+        return next(iter(view.blockers), view.waiting or "It waited for a person, and no key was pressed.")
