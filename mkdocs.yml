@@ -16,6 +16,7 @@ nav:
       - how-to/pick-a-checkpoint.md
       - how-to/evaluate-a-generalist.md
       - how-to/when-the-gate-blocks.md
+      - how-to/record-forces.md
       - how-to/pass-an-acceptance.md
       - how-to/change-a-running-study.md
       - how-to/grade-the-clips.md

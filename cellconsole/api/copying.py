@@ -24,6 +24,8 @@ from cellconsole.spec.yamlfile import Source
 from cellconsole.study.live import LiveStudy
 from cellconsole.util.errors import InputError
 
+_FEWEST_TIMED_TRIALS = 6
+
 
 def copied_files(source: Path, name: str | None, baseline: str | None, *, promote: bool) -> dict[str, bytes]:
     """By their names. Every path in them is one of these, or absolute."""
@@ -48,6 +50,10 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
         if policy.command:
             runs_in = protocol_folder(session.folder) / Path(policy.folder or "").expanduser()
             entry[_key(entry, "folder") or "folder"] = str(runs_in.absolute())
+    if minutes := _minutes_per_trial(session):
+        holder = next((each for each in top if _key(each, "planning")), protocol)
+        planning = holder.setdefault(_key(holder, "planning") or "planning", {})
+        planning[_key(planning, "minutes_per_trial") or "minutes_per_trial"] = minutes
     if promote:
         names = [policy.name for policy in written.protocol.policies]
         if written.protocol.race:
@@ -73,6 +79,14 @@ def _pick(session: Session) -> str:
     if not (race and race.pick):
         raise InputError("The race made no pick. Name next week's baseline with --baseline.")
     return race.pick
+
+
+def _minutes_per_trial(session: Session) -> float | None:
+    """As measured on the floor. A simulation, or a handful of trials, says nothing of next week's pace."""
+    state = session.state
+    if state.simulated or state.totals.trials < _FEWEST_TIMED_TRIALS:
+        return None
+    return min(round(sum(state.floor.seconds.values()) / 60 / state.totals.trials, 2), 1440)
 
 
 def _with_secrets(session: Session) -> bytes:

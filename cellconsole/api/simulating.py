@@ -23,6 +23,7 @@ def simulate(
     rates_for: Mapping[str, Sequence[float]] | None = None,
     interventions: Sequence[float] | None = None,
     seconds: Sequence[float] | None = None,
+    measure: Mapping[str, Sequence[float]] | None = None,
     seed: int | None = None,
     fleet: str | None = None,
     study: str | None = None,
@@ -32,10 +33,12 @@ def simulate(
 
     `rates_for` gives a task or a condition rates of its own, as in `{"cable": [0.9, 0.1]}`. Where several
     cover a scenario, the last holds.
+    `measure` gives the typical values of measurements, by their names.
     With the address of a database in `fleet`, the session is one cell of the study there.
     """
     from cellconsole.api.simulation import SimulatedRates, play, simulated_run
     from cellconsole.runner.scheduler import TrialScheduler
+    from cellconsole.sim.measuring import checked_typical
     from cellconsole.sim.rates_for import rates_by_scenario
     from cellconsole.sim.robot import INSTANT
 
@@ -54,6 +57,7 @@ def simulate(
         before.seed if seed is None else seed,
         checked_numbers("seconds", seconds, size, 86_400) or before.seconds,
         own or before.rates_for,
+        before.measurements | checked_typical((opened or planned).protocol, measure or {}),
     )
     joining = None
     if study and not fleet:

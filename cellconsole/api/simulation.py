@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +29,7 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.session.weights import Progress
 from cellconsole.sim.cell import SimulatedCell
+from cellconsole.sim.measuring import drawn_values
 from cellconsole.sim.operator import SimOperator
 from cellconsole.sim.rates_for import rates_by_scenario
 from cellconsole.sim.robot import Pace, SimPolicy
@@ -35,6 +37,7 @@ from cellconsole.spec.cellfile import FleetCell, OwnReach
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import load_wiring
+from cellconsole.study.outcomes import policy_of
 from cellconsole.util.errors import CheckError, InputError, needs_extra
 from cellconsole.util.files import write_durably
 
@@ -55,6 +58,17 @@ class SimulatedRates:
     seconds: list[float] | None = None  # Their typical times, which are not waited out.
     # Rates in place of `rates`, by the name of a task or a condition.
     rates_for: dict[str, list[float]] = field(default_factory=dict)
+    measurements: dict[str, list[float]] = field(default_factory=dict)  # Their typical values, by name.
+
+    def values(self, session: Session, ticket: str) -> dict[str, float]:
+        """What that attempt's measurements come to."""
+        attempt = session.state.attempts[ticket]
+        policy, label = policy_of(attempt, session.allocation), f"{self.seed}/{attempt.number}"
+        return drawn_values(session.protocol.measurements, self.measurements, policy, label)
+
+    def retell(self, session: Session, order: Order, episode: Episode) -> Episode:
+        """The episode, with the time and the values of the policy that ran it."""
+        return replace(self.retime(order, episode), measurements=self.values(session, order.ticket))
 
     def retime(self, order: Order, episode: Episode) -> Episode:
         if not self.seconds or episode.ending != "finished":
@@ -124,9 +138,14 @@ def simulated_run(
             cell.robot.policy_in = policy_in
             slots = {policy.name: slot for slot, policy in enumerate(session.protocol.policies, 1)}
             reach = FleetCell(policies={name: OwnReach(slot=slot) for name, slot in slots.items()}).reached
-            operator = SimOperator(session.plan, pace.operator)
+            operator = SimOperator(session.plan, pace.operator, partial(rates.values, session))
             yield ConsoleRun(
-                session, wiring, auto_operator=operator, reach=reach, database=database, retime=rates.retime
+                session,
+                wiring,
+                auto_operator=operator,
+                reach=reach,
+                database=database,
+                retime=partial(rates.retell, session),
             )
 
 

@@ -32,6 +32,9 @@ def write_artifacts(session: Session, report: Report, folder: Path) -> None:
         columns = written.split()
         if name == "rubric_scores":
             columns += [f"question_{number}" for number in range(1, len(questions) + 1)]
+        if name == "per_rollout_log":
+            columns += [kind for kind in session.protocol.safety_kinds if kind not in columns]
+            columns += [measurement.name for measurement in session.protocol.measurements]
         cells = ([*map(row.get, columns), source] for row in rows(session, report))
         write_csv(folder / f"{name}.csv", [*columns, "source"], cells)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cellconsole.grading.bundle.key import key_path
+from cellconsole.session.measured import sealed_files
 from cellconsole.session.store import Session
 from cellconsole.util.files import file_hash
 
@@ -16,7 +17,7 @@ def logged_files(session: Session) -> dict[str, str]:
             files[f"clips/{clip.file}"] = clip.sha256
             if clip.still:
                 files[f"clips/{clip.still}"] = clip.still_sha256 or ""
-    return files
+    return files | sealed_files(session)
 
 
 def bundle_keys(session: Session) -> dict[str, str]:

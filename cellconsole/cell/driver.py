@@ -1,11 +1,11 @@
 """The roles that a driver can take: select a policy, run an episode, reset the scene, report safety.
 
-`connect`, `select`, `unload`, `run`, `reset`, `settle` and `close` are called one at a time, and may block.
-The other methods are called from any thread, and return at once.
+`connect`, `select`, `unload`, `run`, `measurements`, `reset`, `settle` and `close` are called one at a time,
+and may block. The other methods are called from any thread, and return at once.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -66,6 +66,10 @@ class Driver:
     def reading(self) -> Reading:
         """The device at its latest poll. While it has a problem, nothing is started."""
         return Reading()
+
+    def measurements(self) -> Mapping[str, float]:
+        """Values for the episode that has just ended, whichever driver ran it. It has 5 seconds."""
+        return {}
 
     def acknowledge(self) -> None:
         """The operator has done the step in `Reading.prompt`."""

@@ -29,7 +29,7 @@ from cellconsole.util.text import mentions
 
 HANGS_AFTER = 5.0  # Seconds in which a call must return once it has been told to stop.
 _PATIENCE = {"connect": 120.0, "settle": 30.0, "findings": 30.0, "warnings": 30.0, "reserve": 2.0}
-_PATIENCE |= {"unload": 120.0, "unserved": 2.0}
+_PATIENCE |= {"unload": 120.0, "unserved": 2.0, "measurements": 5.0}
 _log = logging.getLogger(__name__)
 
 
@@ -99,6 +99,12 @@ class HostedDriver(SelectsPolicy, RunsEpisodes, ResetsScene, ReportsSafety):
             if problem := self._call("unserved"):
                 return self._safe(problem)
         return None
+
+    def measurements(self) -> dict[str, float]:
+        with suppress(DeviceError):
+            if not self.reading().problems:  # A host that is being replaced would keep the trial waiting.
+                return dict(self._call("measurements"))
+        return {}
 
     def serve(self, running: bool) -> None:
         self._pipe.send("serve", running)

@@ -74,6 +74,8 @@ class Episode:
     seconds: float | None = field(default=None, compare=False, kw_only=True)
     # The dataset that the robot's own software recorded it in, and its number there.
     dataset: tuple[str, int] | None = field(default=None, compare=False, kw_only=True)
+    # Its values, by their names under the protocol's `measurements`.
+    measurements: Mapping[str, float] = field(default_factory=dict, compare=False, kw_only=True, repr=False)
     # The cell stopped it for want of the console, so no stop that the console sent is the cause.
     cut_off: bool = False
     # False where the link was down at the end, so that its length is unknown.
@@ -123,8 +125,8 @@ class Traits:
 class Cell(Protocol):
     """A wired cell, without its cameras.
 
-    `reset`, `select`, `run` and `settle` block, and are called one at a time on one thread. The other
-    methods are called from any thread and, but for `connect` and `close`, return at once.
+    `reset`, `select`, `run`, `measurements` and `settle` block, and are called one at a time on one thread.
+    The others are called from any thread and, but for `connect` and `close`, return at once.
     """
 
     @property
@@ -163,6 +165,9 @@ class Cell(Protocol):
         Setting `halt` ends it as `abort`. Device faults are endings too, never exceptions. On return,
         `reading` includes the episode's safety counts.
         """
+
+    def measurements(self) -> Mapping[str, float]:
+        """The values that its drivers have for the episode that has just ended. They can name the policy."""
 
     def abort(self) -> None:
         """Put a stop on the wire now, ahead of whatever else is waiting. It causes no motion."""

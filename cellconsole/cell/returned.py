@@ -4,11 +4,14 @@ Drivers compute with numpy and with their SDKs' own types. A value that means wh
 `np.True_`, is coerced. Any other raises ValidationError, which the host reports as that driver's fault.
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
 from cellconsole.cell.interfaces import DeviceError, Episode, Reading
+from cellconsole.spec.measurements import as_value
 from cellconsole.util.errors import Problem
 
 # By the driver's method. What any other method returns is dropped.
@@ -33,7 +36,17 @@ _ADAPTERS: dict[str, TypeAdapter[list[object]]] = {
 
 def coerced(method: str, value: object) -> object:
     """What that method of a driver returned, in plain types. Raises ValidationError."""
+    if method == "measurements":
+        return _numbers(value)
+    if isinstance(value, Episode):
+        value = replace(value, measurements=_numbers(value.measurements))
     return _ADAPTERS[method].validate_python([value])[0] if method in _ADAPTERS else None
+
+
+def _numbers(given: object) -> dict[str, float]:
+    """A measurement that is no number is missing. It is no fault, since that would cost the trial."""
+    values = {str(name): as_value(given[name]) for name in given} if isinstance(given, Mapping) else {}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def plain_problem(error: DeviceError) -> Problem | None:

@@ -75,6 +75,7 @@ class WiredCell:
         self._reserved, self._reserved_at = Reading(), 0.0
         self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
+        self._reported: Mapping[str, float] = {}  # The measurements that came with the last episode.
         self._halt = Event()  # That of the latest call that blocks.
         self._motion = Lock()  # Held for a reset or an episode.
         self.retime: Callable[[Order, Episode], Episode] = lambda order, episode: episode  # For simulation.
@@ -156,7 +157,7 @@ class WiredCell:
         self._roles.select.unload()
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
-        clock = EpisodeClock()
+        clock, self._reported = EpisodeClock(), {}
 
         def overdue() -> bool:
             if self._roles.start.reading().prompt:
@@ -177,6 +178,7 @@ class WiredCell:
                     episode = self._roles.start.run(order, receipt, halt, begun)
             finally:
                 select.serve(False)
+        self._reported = episode.measurements
         if all(end.ending in _CHARGED for end in (episode, *causes)) and (problem := select.unserved()):
             episode = Episode("never_started", problem=problem)
         self._unsent = episode.ending == "never_started"
@@ -186,9 +188,15 @@ class WiredCell:
         if causes and episode.ending in ("abort", "policy_error"):
             return causes[0]
         # A controller can finish its program in good order although the policy behind it has died.
-        return (
-            _CRASHED if _CRASHED in causes and episode.ending == "finished" else self.retime(order, episode)
-        )
+        if _CRASHED in causes and episode.ending == "finished":
+            return _CRASHED
+        episode = self.retime(order, episode)
+        self._reported = episode.measurements
+        return episode
+
+    def measurements(self) -> Mapping[str, float]:
+        found = [*(driver.measurements() for driver in self.drivers.values()), self._reported]
+        return {name: value for values in found for name, value in values.items()}
 
     def abort(self) -> None:
         self._halt.set()

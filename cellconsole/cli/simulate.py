@@ -47,6 +47,12 @@ def simulate(
     seconds: Annotated[
         str | None, typer.Option(metavar="A,B", help="Each policy's typical time. It is not waited out.")
     ] = None,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B", help="Each policy's typical value of a measurement. Repeat it for others."
+        ),
+    ] = None,
     seed: Seed = None,
     fleet: FleetUrl = None,
     study: StudyName = None,
@@ -57,6 +63,7 @@ def simulate(
     from cellconsole.results.status_text import next_command, status_lines
     from cellconsole.session.status import read_status
 
+    typical = (given.partition("=") for given in measure or ())
     done = api.simulate(
         protocol,
         session=session,
@@ -64,6 +71,7 @@ def simulate(
         rates_for=dict(map(_named_rates, rates_for or ())),
         interventions=read_numbers("--interventions", interventions),
         seconds=read_numbers("--seconds", seconds),
+        measure={name: read_numbers(f"--measure {name[:40]}=", values) or [] for name, _, values in typical},
         seed=seed,
         fleet=fleet,
         study=study,

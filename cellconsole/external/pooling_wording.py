@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from cellconsole.external.recorded.results import Pooled, PooledResults
 from cellconsole.study.questions.comparison.wording import (
     NOT_EQUAL,
-    WINS,
     caveat_once,
     pairs_won,
     qualified_win,
+    wins_more,
 )
 from cellconsole.study.questions.no_worse.wording import qualified_pass
 from cellconsole.study.shapes import NoWorseResult
@@ -84,7 +84,7 @@ def _pooled(each: Pooled, results: PooledResults) -> Claim:
         claim = f"{scope} no difference was shown between {first} and {second} ({tally})"
         voided = voids.doubt_on(results, "comparison", each.a, each.b)
         return weighed(claim, voided.objections, voided.grounds, basis, caveat=NOT_EQUAL)
-    claim = f"{scope} {first} {WINS[results.endpoint]} {second} ({tally})"
+    claim = f"{scope} {first} {wins_more(results.endpoint)} {second} ({tally})"
     return qualified_win(claim, each, results, basis)
 
 

@@ -28,6 +28,8 @@ class Plot:
 
 
 def plotted(chart: LineChart) -> Plot:
+    if chart.scale == "tail":
+        return _tail_plot(chart)
     points = [point for curve in chart.curves for point in curve.points]
     furthest = max(math.ceil(max(x for x, _ in points)), 1)
     step = _step(furthest, 8)
@@ -55,6 +57,40 @@ def plotted(chart: LineChart) -> Plot:
         across=[Tick(placed(at, 0)[0], f"{at:,}") for at in range(0, end + 1, step)],
         up=[Tick(placed(0, value)[1], label) for value, label in up],
     )
+
+
+def _tail_plot(chart: LineChart) -> Plot:
+    """Each power of ten has the same height, so that one trial in a thousand still shows."""
+    points = [point for curve in chart.curves for point in curve.points]
+    limits = [] if chart.limit is None else [chart.limit]
+    ticks = _round_values([*(value for value, _ in points), *limits])
+    decades = math.floor(-math.log10(min(share for _, share in points))) + 1
+
+    def placed(value: float, share: float) -> tuple[float, float]:
+        across = 100 * (value - ticks[0]) / (ticks[-1] - ticks[0])
+        return round(across, 2), round(TOP - (BOTTOM - TOP) * math.log10(share) / decades, 1)
+
+    def drawn(curve: Curve) -> Curve:
+        # One point to each pixel of height, which thins the bulk and keeps the tail.
+        kept = {round(y): (x, y) for x, y in (placed(*point) for point in curve.points)}.values()
+        falls = [corner for (x, _), (later, y) in pairwise(kept) for corner in ((x, y), (later, y))]
+        return replace(curve, points=[*list(kept)[:1], *falls])
+
+    uprights = [Curve([placed(limit, 1), placed(limit, 10**-decades)], "boundary") for limit in limits]
+    return Plot(
+        curves=[*map(drawn, chart.curves), *uprights],
+        across=[Tick(placed(value, 1)[0], f"{value:,.12g}") for value in ticks],
+        up=[Tick(placed(ticks[0], 10**-power)[1], f"{100 / 10**power:g}%") for power in range(decades + 1)],
+    )
+
+
+def _round_values(values: Sequence[float]) -> list[float]:
+    """Evenly spaced round numbers, from below the least of the values to above the greatest."""
+    least, greatest = min(values), max(values)
+    span = max(greatest - least, abs(greatest) * 1e-6, 1e-100) if greatest > least else max(abs(least), 1)
+    power = 10.0 ** math.floor(math.log10(span / 6))
+    step = next(times * power for times in (1, 2, 5, 10, 20) if times * power * 6 >= span)
+    return [steps * step for steps in range(math.ceil(least / step) - 1, math.floor(greatest / step) + 2)]
 
 
 def _step(span: int, most_ticks: int) -> int:

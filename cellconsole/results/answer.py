@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.results.measurements import MeasurementResult
 from cellconsole.results.milestones import MilestoneFigures
+from cellconsole.results.workload import Workload
 from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import Doubt
 from cellconsole.study.shapes import Finding, Grading, Rate, Results
@@ -74,6 +76,8 @@ class StudyResults(Results):
     acceptances: list[AcceptedDoubts] = field(default_factory=list)
     earlier_tries: list[EarlierTry] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)  # Of each task's listed start states.
+    measurements: list[MeasurementResult] = field(default_factory=list)
+    workload: Workload | None = None
     load_times_showed: bool = False
     milestones: list[MilestoneFigures] = field(default_factory=list)
     cells: list[CellFigures] = field(default_factory=list)

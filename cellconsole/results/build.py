@@ -14,10 +14,11 @@ from cellconsole.results.doubts import record_doubts, with_acceptances
 from cellconsole.results.exploratory import explore
 from cellconsole.results.figures import answered, summarise
 from cellconsole.results.gate import judge
+from cellconsole.results.measurements import measurement_results
 from cellconsole.results.milestones import milestone_figures
 from cellconsole.results.record import CellPart, StudyRecord, session_record
 from cellconsole.results.verdict import verdict
-from cellconsole.spec.terms import SAFETY_KINDS
+from cellconsole.results.workload import workload
 from cellconsole.study.coverage import coverage
 from cellconsole.study.grading import combined_grading
 from cellconsole.study.live import LiveStudy
@@ -62,6 +63,7 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
         others = sum((cell.record.by_policy[place] for cell in cells), others)
     load_times_showed = any(cell.record.load_times_showed for cell in cells)
     with_voids_as_failures = answered(twin, version.plan) if voided else None
+    policies = list(_policies(counted.policies, record, cells))
     return replace(
         StudyResults(**vars(counted)),
         simulated=seen.simulated,
@@ -70,8 +72,12 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
         blind=all(cell.blind for cell in cells) and not load_times_showed,
         load_times_showed=load_times_showed,
         safety_sampled=seen.sampled,
-        policies=list(_policies(counted.policies, record, cells)),
-        other_interventions={kind: others[kind] for kind in SAFETY_KINDS if others[kind]},
+        policies=policies,
+        measurements=measurement_results(study, [cell.record.measurements for cell in cells]),
+        workload=workload(
+            [cell.record.time for cell in cells], policies, study, seen.totals.trials, running.decision
+        ),
+        other_interventions={kind: others[kind] for kind in study.protocol.safety_kinds if others[kind]},
         operator_ended=sum(cell.record.operator_ended for cell in cells),
         amendments=amendment_records(record.versions, record.acts, named=True),
         false_winner_bound=false_winner_bound(version),
@@ -103,7 +109,7 @@ def _policies(
             policy = replace(policy, sha256=hashed.sha256, sha256_checked=True)
         yield replace(
             policy,
-            interventions={kind: seen[kind] for kind in SAFETY_KINDS},
             critical_failures=sum(cell.record.critical_failures.get(place, 0) for cell in cells),
+            interventions={kind: seen[kind] for kind in record.running.study.protocol.safety_kinds},
             rerouted=policy.name in rerouted,
         )

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from cellconsole.results.deviations import attempt_accounts, cell_deviations
+from cellconsole.results.measurements import CellMeasurements, cell_measurements
+from cellconsole.results.workload import CellTime, cell_time
 from cellconsole.session.events import Corrected
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
@@ -30,6 +32,8 @@ class CellRecord:
     scenarios_tried: list[int] = field(default_factory=list)  # Those in which a trial was scored.
     critical_failures: dict[int, int] = field(default_factory=dict)  # By policy, in every attempt.
     load_times_showed: bool = False
+    measurements: CellMeasurements = field(default_factory=CellMeasurements)
+    time: CellTime | None = None
     sends_instruction: bool = (
         True  # Whether the cell gives a task's instruction to the policy, as its prompt.
     )
@@ -58,6 +62,8 @@ def cell_record(session: Session) -> CellRecord:
         scenarios_tried=sorted({attempt.scenario for attempt in scored}),
         critical_failures=_critical_failures(session),
         load_times_showed=state.load_times_showed,
+        measurements=cell_measurements(session),
+        time=cell_time(session),
         sends_instruction=sends_instruction(session),
     )
 

@@ -6,9 +6,11 @@ from cellconsole.results.answer import StudyResults
 from cellconsole.results.exploratory_sections import by_scenario_sections, exploratory_section
 from cellconsole.results.gate_document import gate_sections
 from cellconsole.results.grading_text import grading_section
+from cellconsole.results.measurement_sections import measurements_section
 from cellconsole.results.milestones import milestones_section
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
 from cellconsole.results.weak_spots import weak_spot_sections
+from cellconsole.results.workload_sections import workload_sections
 from cellconsole.study.coverage import coverage_section
 from cellconsole.study.shapes import AmendmentRecord, Deviation, Results
 from cellconsole.study.wording.figures import counted_rate
@@ -43,11 +45,13 @@ def figure_sections(results: StudyResults) -> list[Section]:
     return sections(
         policies_section(results),
         *results.sections,
+        measurements_section(results.measurements),
         coverage_section(results.coverage),
         *by_scenario_sections(results),
         *weak_spot_sections(results.exploratory.weak_spots if results.exploratory else []),
         *policy_detail_sections(results),
         milestones_section(results.milestones, [policy.name for policy in results.policies]),
+        *workload_sections(results.workload),
         grading_section(results.grading),
         _blind_check(results),
         _cells(results),

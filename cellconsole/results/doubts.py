@@ -9,6 +9,7 @@ from typing import get_args
 from cellconsole.results.acts import Act, amendments_in_force
 from cellconsole.results.answer import AcceptedDoubts, StudyResults
 from cellconsole.results.deviation_doubts import deviation_doubts
+from cellconsole.results.measurements import measurement_doubts
 from cellconsole.results.record import CellPart, StudyRecord
 from cellconsole.spec.redacted import same_policies
 from cellconsole.study.coverage import coverage_doubts
@@ -30,6 +31,7 @@ def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[Ce
         *unverified(record.problems),
         *_meaningless(results, record),
         *_grave_harms(results, study),
+        *measurement_doubts(results.measurements, study, [cell.record.measurements for cell in cells]),
         *(found for question in study.questions for found in question.doubts(results)),
         *void_doubts(results),
         *_amendments(results, record, cells),

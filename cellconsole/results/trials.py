@@ -5,11 +5,11 @@ from functools import cache
 
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session.attachments import manifest_of
+from cellconsole.session.measured import operator_values, values_of
 from cellconsole.session.recordings import recorded_episodes
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.store import Session
 from cellconsole.spec.protocol import Values
-from cellconsole.spec.terms import SAFETY_KINDS
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
 
@@ -89,6 +89,14 @@ def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str
         yield prefix if key == "name" else f"{prefix}_{key}" if clashes else key, value
 
 
+def _measurements(session: Session, attempt: Attempt) -> TrialRow:
+    """While the session is blind, only those that the operator gives."""
+    unblinded = is_unblinded(session)
+    values = values_of(session, attempt) if unblinded else operator_values(attempt)
+    shown = (found.name for found in session.protocol.measurements if unblinded or found.ask)
+    return {name: values.get(name) for name in shown}
+
+
 def _row(session: Session, attempt: Attempt, counted: bool) -> TrialRow:
     run, score, episode = attempt.run, attempt.counted, attempt.episode
     milestones = len(session.plan.rubric_in(attempt.scenario).asks.milestones)
@@ -114,7 +122,8 @@ def _row(session: Session, attempt: Attempt, counted: bool) -> TrialRow:
         "too_slow": bool(episode and episode.too_slow),
         "started_at": attempt.started_at and attempt.started_at.isoformat(timespec="seconds"),
         "operator": attempt.operator,
-        **{kind: attempt.interventions[kind] for kind in SAFETY_KINDS},
+        **{kind: attempt.interventions[kind] for kind in session.protocol.safety_kinds},
+        **_measurements(session, attempt),
         "corrected": attempt.corrected,
         "note": attempt.score and attempt.score.note,
         "clips": ";".join(str(session.folder.clips.absolute() / clip.file) for clip in clips) or None,

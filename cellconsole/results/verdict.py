@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cellconsole.results.answer import StudyResults
+from cellconsole.results.measurement_sections import how_pairs_are_decided
 from cellconsole.study.shapes import Results
 from cellconsole.study.study import Study
 from cellconsole.study.wording import figures, grading, verdicts, voids
@@ -28,7 +29,13 @@ def verdict(results: StudyResults, study: Study) -> Iterator[Statement]:
             for policy in results.policies
         )
     yield from paragraphs(
-        [*_amended(results), *_departures(study), *_timing(results), verdicts.safety(results)]
+        [
+            *_amended(results),
+            *_departures(study),
+            *_timing(results),
+            *how_pairs_are_decided(results.measurements),
+            verdicts.safety(results),
+        ]
     )
     yield from paragraphs([*voids.counted(results), *_cells(results)])
     if results.grading and results.grading.final:

@@ -6,14 +6,14 @@ the worker, which calls back on that thread.
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from threading import Event
 from typing import Any, Literal
 
 from cellconsole import __version__
 from cellconsole.cell.episode_clock import EpisodeClock
-from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Overrun, PolicyNotLoaded
+from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Overrun, PolicyNotLoaded, Receipt
 from cellconsole.runner.collector import Collector
 from cellconsole.runner.commands import Press, Refused, TickMilestone
 from cellconsole.runner.milestones import MilestoneTicker
@@ -22,6 +22,7 @@ from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
+from cellconsole.session.measured import record_measurements
 from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.schedule import describe
@@ -63,6 +64,7 @@ class Machine:
     ) -> None:
         self._checkup = checkup
         self._unattended = unattended  # While it is true, a policy's own fault raises no alert.
+        self._measures = bool(trial_log.session.protocol.measurements)
         self.phase = Phase.OPENING
         self.timing_loads = False  # This load begins by timing the load of every policy.
         self.closing = False
@@ -79,6 +81,8 @@ class Machine:
         self._stop_reason: ev.StopReason | None = None
         self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
         self._unconfirmed: str | None = None  # The ticket whose start the cell has not been seen to accept.
+        self._measured: Mapping[str, float] = {}  # The cell's values for the last episode.
+        self._ready_at = 0.0
         self._retry_at = 0.0
         self._weights = WeightsCheck()
         self._stalls = stall_detector()
@@ -173,10 +177,7 @@ class Machine:
         self._unconfirmed, self._clock = attempt.ticket, EpisodeClock()
         self._ticker = MilestoneTicker(self._session, attempt)
         self._enter(Phase.RUNNING)
-        self._job(
-            lambda: (self._cell.run(order, receipt, halt, self._accepted), time.monotonic()),
-            self._episode_done,
-        )
+        self._job(partial(self._run, order, receipt, halt), self._episode_done)
         self._recorder.begin(attempt.ticket)  # The wire first. The pre-roll has the frames since.
 
     def tick_milestone(self, command: TickMilestone) -> str:
@@ -264,7 +265,12 @@ class Machine:
         counters = None if reading.counters is None else dict(reading.counters)
         self._session.record(
             ev.MotionRequested(
-                ticket=attempt.ticket, motion=motion, receipt=receipt, counters=counters, epoch=reading.epoch
+                ticket=attempt.ticket,
+                motion=motion,
+                receipt=receipt,
+                counters=counters,
+                epoch=reading.epoch,
+                waited=round(time.monotonic() - self._ready_at, 3) if motion == "episode" else None,
             )
         )
         return receipt
@@ -277,6 +283,9 @@ class Machine:
             self._session.record(self._ended)
             self._ended = None
         attempt, motion = self._state.current, self._state.motion
+        if attempt and attempt.episode and attempt.moved:
+            # After the episode's end is in the log, so that a crash here cannot cost the trial.
+            record_measurements(self._session, attempt.ticket, "episode", self._measured)
         if attempt and attempt.started_at and attempt.footage is None and (self._recording or not motion):
             self._save(attempt.ticket)
         elif motion:
@@ -369,8 +378,18 @@ class Machine:
             self._session.record(
                 ev.LoadOverran(ticket=self._order.ticket, declared=declared, raised=overrun.raised_to)
             )
+        self._ready_at = time.monotonic()
         self._enter(Phase.IDLE if self._halt.is_set() else Phase.READY)
         self.review()
+
+    def _run(self, order: Order, receipt: Receipt, halt: Event) -> tuple[Episode, float]:
+        """Run the episode, on the worker. Gives it, and the time of its end."""
+        self._measured = {}
+        episode, ended = self._cell.run(order, receipt, halt, self._accepted), time.monotonic()
+        # Until the cell has accepted the start, its registers hold the values of the episode before.
+        if self._measures and (self._unconfirmed is None or episode.ending == "finished"):
+            self._measured = self._cell.measurements()
+        return episode, ended
 
     def _accepted(self, at: float | None = None) -> None:
         if self._clock:

@@ -224,6 +224,7 @@ class MotionRequested(Event):
     receipt: dict[str, int]
     counters: dict[SafetyKind, int] | None = None
     epoch: int = 0
+    waited: float | None = None  # Of an episode: for how many seconds the cell had been ready for its key.
 
 
 @_record

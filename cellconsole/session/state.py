@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cellconsole.session import events as ev
+from cellconsole.session.floor_clock import FloorClock
 from cellconsole.session.night import Night
 from cellconsole.session.records import Amendment, Attempt, Marking, Recovery, Run, Totals
 from cellconsole.spec.terms import SafetyKind
@@ -60,6 +61,7 @@ class State:
     yet_to_run: frozenset[str] = frozenset()
     joinings: list[int] = field(default_factory=list)  # The lines at which such a policy came in.
     totals: Totals = field(default_factory=Totals)
+    floor: FloorClock = field(default_factory=FloorClock)
 
     decision: ev.Verdict = "continue"
     closed: ev.StudyClosed | None = None
@@ -131,6 +133,7 @@ class State:
         _FOLD.get(type(event), State._remark)(self, event)
         if self.night:
             self.night.follow(event, self.attempts)
+        self.floor.see(event)
 
     def _remark(self, event: ev.AnyEvent) -> None:
         self.remarks.append(event)

@@ -1,6 +1,8 @@
 """A simulated operator, who scores by the simulated cell's own signal."""
 
 import random
+from collections.abc import Callable
+from dataclasses import replace
 
 from cellconsole.runner.commands import Answer, OperatorCommand, Press, ScoreTrial
 from cellconsole.runner.steps import Action, Step
@@ -21,8 +23,11 @@ _KEYS = {
 class SimOperator:
     confirms = True
 
-    def __init__(self, plan: Plan, delay: float) -> None:
-        self._plan, self._delay = plan, delay
+    def __init__(
+        self, plan: Plan, delay: float, sees: Callable[[str], dict[str, float]] = lambda ticket: {}
+    ) -> None:
+        """`sees` gives the measurements of the attempt with that ticket."""
+        self._plan, self._delay, self._sees = plan, delay, sees
 
     def act(self, view: View, waited: float) -> OperatorCommand | None:
         if waited < self._delay * (5 if view.step in (Step.CONFIRM, Step.CHANGEOVER) else 1):
@@ -30,9 +35,9 @@ class SimOperator:
         if view.step in _KEYS:
             return Press(_KEYS[view.step])
         if view.step is Step.SCORE and view.card:
-            return ScoreTrial(
-                view.card.ticket, self._score(view, random.Random(view.card.ticket)), by_signal=True
-            )
+            ticket = view.card.ticket
+            score = replace(self._score(view, random.Random(ticket)), measured=self._sees(ticket))
+            return ScoreTrial(ticket, score, by_signal=True)
         return self._answer(view, view.asked) if view.step is Step.ASK and view.asked else None
 
     def _score(self, view: View, draw: random.Random) -> Score:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
+from cellconsole.spec.measurements import MAX_MEASUREMENTS, MeasurementName
 from cellconsole.spec.model import AnyCase, KeyProblem, Model, nearest, plain_key
 from cellconsole.spec.terms import ReportedKind
 from cellconsole.spec.yamlfile import Document, Source
@@ -77,6 +78,12 @@ class Signature(Point):
     value: int
 
 
+class MeasuredPoint(Point):
+    """Where a measurement stands at the end of an episode. What is read there is multiplied by `scale`."""
+
+    scale: float = 1
+
+
 class Signals(Model):
     """The plain-bits handshake."""
 
@@ -128,6 +135,9 @@ class ControllerProfile(Described):
     signals: Signals | None = None
     stop_inputs: dict[Annotated[ReportedKind, AnyCase], Inputs] = Field(default_factory=dict)
     counters: dict[Annotated[ReportedKind, AnyCase], Point] = Field(default_factory=dict)
+    measurements: dict[MeasurementName, MeasuredPoint] = Field(
+        default_factory=dict, max_length=MAX_MEASUREMENTS
+    )
 
     def wire(self, address: int, table: ModbusTable, width: int = 1) -> int:
         """The 0-based address that goes on the wire."""
@@ -154,6 +164,7 @@ class ControllerProfile(Described):
         found |= {("signals", name): point for name, point in self.signals or () if point}
         for kind, inputs in self.stop_inputs.items():
             found |= {("stop_inputs", kind, index): point for index, point in enumerate(inputs)}
+        found |= {("measurements", name): point for name, point in self.measurements.items()}
         return found | {("counters", kind): point for kind, point in self.counters.items()}
 
     @model_validator(mode="after")

@@ -16,6 +16,7 @@ from cellconsole.stats._intervals import Interval, newcombe_paired, newcombe_unp
 from cellconsole.stats._letters import compact_letters
 from cellconsole.stats._no_worse import NoWorseDecision, SequentialNoWorse
 from cellconsole.stats._no_worse_forecast import no_worse_budget, no_worse_forecast
+from cellconsole.stats._poisson import poisson_interval
 from cellconsole.stats._race import Race, SimulatedRaces, simulate_races
 from cellconsole.stats._sequential import Decision, SequentialMcNemar
 from cellconsole.stats._task_guard import GuardForecast, SequentialGuard, guard_forecast
@@ -53,6 +54,7 @@ __all__ = [
     "newcombe_unpaired",
     "no_worse_budget",
     "no_worse_forecast",
+    "poisson_interval",
     "simulate_races",
     "successes_needed",
     "successes_per_hour",

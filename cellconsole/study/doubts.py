@@ -20,6 +20,8 @@ DoubtKind = Literal[
     "simulated",
     "task_worse",
     "riskier",
+    "past_limit",
+    "not_measured",
     "succeeds_less",
     "events_lost",
     "halt_withdrawn",
@@ -40,6 +42,7 @@ DoubtKind = Literal[
     "amended",
     "corrected",
     "safety_events",
+    "values_missing",
     "grading",
     "interruptions",
     "footage",
@@ -65,6 +68,8 @@ def effect(kind: DoubtKind) -> Effect:
         case (
             "task_worse"
             | "riskier"
+            | "past_limit"
+            | "not_measured"
             | "succeeds_less"
             | "events_lost"
             | "halt_withdrawn"
@@ -88,6 +93,7 @@ def effect(kind: DoubtKind) -> Effect:
             | "amended"
             | "corrected"
             | "safety_events"
+            | "values_missing"
             | "grading"
             | "interruptions"
             | "footage"

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise
 from statistics import median_high
 
 from cellconsole.session.events import Decided, Event, RosterChanged, Verdict
+from cellconsole.session.measured import values_of
 from cellconsole.session.records import Run
 from cellconsole.session.state import State
 from cellconsole.session.store import Session
@@ -47,7 +49,7 @@ class LiveStudy:
 
     def _as_scored(self, run: Run) -> Block:
         asks = self.session.plan.rubric_in(run.opened.scenario).asks
-        block = open_block(run, self.session.allocation, asks)
+        block = open_block(run, self.session.allocation, asks, partial(values_of, self.session))
         if asks.milestones or self.session.protocol.endpoint != "milestones":
             return block
         # A task that lists no milestones is pass or fail: all of the way, or none of it.

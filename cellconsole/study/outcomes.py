@@ -1,7 +1,7 @@
 """Joining what was scored with who ran it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from cellconsole.session.allocation import Allocation
@@ -25,6 +25,7 @@ class Trial:
     answers: dict[str, bool] = field(
         default_factory=dict
     )  # To the rubric's questions. Only a grader gives them.
+    measured: dict[str, float] = field(default_factory=dict)  # By name. A missing value is left out.
     # These two cover every attempt that the policy made at the block, void or rerun.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)
     voids: int = 0  # Those after the start, and failures in a run that was replaced.
@@ -50,7 +51,10 @@ class Block:
     def with_voids_as_failures(self) -> "Block":
         """As if every trial that had a void after its start had failed there."""
         spoiled = {policy: trial for policy, trial in self.trials.items() if trial.voids}
-        failed = {policy: replace(trial, success=False, milestones=0) for policy, trial in spoiled.items()}
+        failed = {
+            policy: replace(trial, success=False, milestones=0, measured={})
+            for policy, trial in spoiled.items()
+        }
         spared = next((policy for policy in self.trials if policy not in spoiled), None)
         return replace(self, trials=self.trials | failed, preferred=spared if spoiled else self.preferred)
 
@@ -77,7 +81,9 @@ def _failed(attempt: Attempt) -> bool:
     return attempt.score is not None and not attempt.void and not attempt.success
 
 
-def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
+def open_block(
+    run: Run, allocation: Allocation, rubric: Questions, values_of: Callable[[Attempt], dict[str, float]]
+) -> Block:
     """The run's trials by policy. An unfinished run gives those that it has."""
     interventions: dict[int, Counter[SafetyKind]] = {}
     voids: dict[int, int] = {}
@@ -106,6 +112,7 @@ def open_block(run: Run, allocation: Allocation, rubric: Questions) -> Block:
             ticks=tuple((tick.milestone, tick.after_start) for tick in attempt.ticks),
             position=attempt.position,
             answers=dict(zip(rubric.questions, _answers(attempt), strict=False)) if attempt.grades else {},
+            measured=values_of(attempt),
             interventions=interventions.get(policy) or _NONE,
             voids=voids.get(policy, 0),
         )

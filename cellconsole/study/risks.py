@@ -50,7 +50,7 @@ def lesser_harms(
     excess = harm_counts(results.policy(candidate)) - harm_counts(results.policy(other))
     covered: dict[str, int] = {kind: min(excess[kind], most) for kind, most in allowed.items()}
     if other == results.policies[0].name:  # Against the baseline, a grave event has a doubt of its own.
-        covered |= {kind: excess[kind] for kind in GRAVE_KINDS}
+        covered |= {kind: excess[kind] for kind in (*GRAVE_KINDS, "measurement_limit")}
     failures = covered.pop("critical_failure", 0)
     harms = {"safety intervention": sum(covered.values()), "major or critical failure": failures}
     for place, ((harm, allowance), gap) in enumerate(zip(harms.items(), gaps, strict=True)):

@@ -142,19 +142,22 @@ class IntervalChart:
 @dataclass(frozen=True)
 class Curve:
     points: Sequence[tuple[float, float]]
-    style: Literal["lead", "sparse_lead", "boundary", "series"]
+    style: Literal["lead", "sparse_lead", "boundary", "series", "tail"]
     label: str = ""
 
 
 @dataclass(frozen=True)
 class LineChart:
-    """Curves over an axis that starts at 0. Only HTML draws it, so it must add no finding of its own."""
+    """Curves over one axis. Only HTML draws it, so it must add no finding of its own."""
 
     curves: Sequence[Curve]
     across: str
-    scale: Literal["rate", "lead"]  # From 0 to 100%, or a count on either side of 0.
+    # From 0 to 100%, a count on either side of 0, or shares on a logarithmic scale. The first two are drawn
+    # over an axis that starts at 0.
+    scale: Literal["rate", "lead", "tail"]
     caption: str
     sides: tuple[str, str] | None = None  # What lies above 0, and what below.
+    limit: float | None = None  # Where a tail's chart has an upright line.
 
 
 Statement = Claim | Paragraph

@@ -11,6 +11,7 @@ import pytest
 
 from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.steps import Action, Step
+from cellconsole.session.measured import values_of
 from cellconsole.sim.cell import as_yaml
 from tests.rig import Rig
 from tests.sessions import cli, write_protocol
@@ -99,6 +100,15 @@ def contract(folder, *flags, old="", new=""):
     )
     command = [sys.executable, "-m", "pytest", "-q", "-rs", test, *flags]
     return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def test_its_episode_carries_measurements_and_an_odd_one_costs_no_trial(tmp_path):
+    returns = "drivers.Episode('finished', measurements={'force': np.float32(2.5), 'parts': object()})"
+    cell = wired(tmp_path, "careless", returns=returns)
+    with Rig(tmp_path, cell=cell, policies=PLANTED, measurements=["force", "parts"]) as rig:
+        rig.ready()
+        rig.press(Action.START)
+        assert values_of(rig.session, rig.state.attempts[rig.score("success")]) == {"force": 2.5}
 
 
 def test_the_example_keeps_the_contract(tmp_path):

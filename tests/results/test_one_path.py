@@ -17,6 +17,7 @@ from tests.sessions import cli, new_session, play
 pytestmark = pytest.mark.usefixtures("unsynced")
 GRADED = {"scoring": {"grader": "independent"}, "blind_check_fraction": 1, "tasks": ["tray", "lid"]}
 SIGNED = {"by": "qa", "reason": "finished"}
+OF_ONE_LOG = {"head", "event", "minutes", "minutes_in", "minutes_per_trial", "minutes_saved"}
 
 
 def with_a_void_and_a_stop():
@@ -31,9 +32,9 @@ def run_cell(cell, judge):
 
 
 def without_places(value):
-    """Two logs have different hashes and line numbers."""
+    """Two logs have different hashes, line numbers and times of day."""
     if isinstance(value, dict):
-        return {key: without_places(part) for key, part in value.items() if key not in ("head", "event")}
+        return {key: without_places(part) for key, part in value.items() if key not in OF_ONE_LOG}
     return list(map(without_places, value)) if isinstance(value, list) else value
 
 

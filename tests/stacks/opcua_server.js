@@ -49,7 +49,7 @@ function register(space, device, name, address, count) {
   await server.initialize();
   const space = server.engine.addressSpace.getOwnNamespace();
   const device = space.addObject({ organizedBy: server.engine.addressSpace.rootFolder.objects, browseName: "cell" });
-  const nodes = { command: [0, 10], abort: [10, 2], heartbeat: [12, 1], presence: [13, 1], status: [16, 16], uncertain: [16, 16] };
+  const nodes = { command: [0, 10], abort: [10, 2], heartbeat: [12, 1], presence: [13, 1], status: [16, 16], uncertain: [16, 16], force: [60, 1] };
   for (const [name, [address, count]] of Object.entries(nodes)) register(space, device, name, address, count);
   server.on("create_session", () => fs.appendFileSync(`${folder}/sessions`, "opened\n"));
   await server.start();

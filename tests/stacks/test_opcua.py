@@ -90,6 +90,20 @@ def test_another_server_or_a_wrong_password_gives_no_link(rig, keys, server, mon
     assert "No secure link" in rig.open(keys).connect()[0].message
 
 
+def test_measurements_are_read_from_their_nodes(rig, keys):
+    nodes = {"force": "ns=1;s=force", "doubtful": "ns=1;s=uncertain"}
+    keys["settings"]["opcua"]["profile"]["measurements"] = nodes
+    cell = rig.connect(keys)
+    rig.plc.memory.holding[60] = 31
+    rig.do("episode")
+    assert cell.measurements() == {"force": 31}
+
+
+def test_a_measurement_whose_node_is_not_there_is_found_on_connecting(rig, keys):
+    keys["settings"]["opcua"]["profile"]["measurements"] = {"force": "ns=1;s=froce"}
+    assert "measurements cannot be read" in rig.open(keys).connect()[0].message
+
+
 def test_a_plc_that_is_slow_over_the_key_exchange_links(rig, keys):
     rig.relay.when, rig.relay.fault = lambda data, upstream: not upstream and data[:3] == b"OPN", "late"
     rig.connect(keys)

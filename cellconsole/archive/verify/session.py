@@ -9,6 +9,7 @@ from cellconsole.archive.hashes import bundle_keys, logged_files, mismatches
 from cellconsole.archive.verify.attachments import check_attachments
 from cellconsole.archive.verify.figures import figure_differences
 from cellconsole.archive.verify.findings import Findings, recomputing
+from cellconsole.archive.verify.measurements import check_measurements
 from cellconsole.results.masking import Mask
 from cellconsole.session.folder import Folder
 from cellconsole.session.frozen import redacted_copies, redacted_name
@@ -70,6 +71,7 @@ def check_session(
     try:
         problems = _secret(folder) or _allocation(session)
         _keys(found, session, hash_of)
+        check_measurements(found, session, hash_of)
     except PermissionError:
         found.not_checked.append("the allocation: this account cannot read sealed/")
         return None

@@ -19,6 +19,7 @@ from cellconsole.cell.interfaces import (
     Started,
 )
 from cellconsole.cell.launch import Launch
+from cellconsole.cell.measure_lines import printed_values
 from cellconsole.cell.process import Program
 from cellconsole.cell.templates import fill, says, values_of
 from cellconsole.spec.cellfile import CommandLines
@@ -72,6 +73,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._selected: Program | None = None
         self._moving: Program | None = None
         self._time_limit = 0.0  # The selected trial's.
+        self._measured: dict[str, float] = {}  # What has been printed since the episode began.
+        self._complained = False  # The served program printed an error before its episode began.
         self._lock = Lock()
 
     def connect(self) -> list[Problem]:
@@ -179,7 +182,14 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         if not done and not halt.is_set():
             raise DeviceError(_RESET_FAILED)
 
+    def measurements(self) -> dict[str, float]:
+        return self._measured
+
     def serve(self, running: bool) -> None:
+        if self._selected and not self._starts:
+            self._complained = self._complains(self._heard(self._selected)) and running
+        if running:
+            self._measured = {}  # What was printed until now belongs to no episode, or to another policy's.
         if self._starts:
             return
         # Another driver starts the episode. This one only holds the policy ready for it.
@@ -193,7 +203,9 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
 
     def policy_failed(self) -> bool:
         program = None if self._starts else self._selected
-        return program is not None and (program.status is not None or self._complains(program.lines()))
+        if program is None:
+            return False
+        return self._complained or program.status is not None or self._complains(self._heard(program))
 
     def abort(self) -> None:
         with self._lock:
@@ -293,6 +305,12 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             self._selected = None if program is self._selected else self._selected
             program.close()
 
+    def _heard(self, program: Program) -> list[str]:
+        """The program's new lines, once the measurements in them have been noted."""
+        lines = program.lines()
+        self._measured |= printed_values(lines)
+        return lines
+
     def _complains(self, lines: list[str]) -> bool:
         return any(says(line, pattern) for pattern in self._config.errors for line in lines)
 
@@ -303,7 +321,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         since = time.monotonic()
         while timeout is None or time.monotonic() - since < timeout:
             # What it said before a stop still counts: the console may have stood still since.
-            ended, lines = halt.is_set() or program.status is not None, program.lines()
+            ended, lines = halt.is_set() or program.status is not None, self._heard(program)
             if self._complains(lines):
                 program.kill()  # Before it shuts down in order.
                 program.failed = True

@@ -6,7 +6,8 @@ On its own it only watches. The two handshakes build on it.
 import math
 import secrets
 import time
-from collections import Counter
+from collections import Counter, deque
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -38,6 +39,10 @@ _HANDSHAKES = {
 }
 _BRIEF = 0.25  # Seconds. An outage this short hides too little of an episode to matter.
 _SILENT = Problem(NAME, "It does not answer.", "Check its power and its cable.")
+
+_UNMEASURED = Problem(
+    NAME, "Its measurements cannot be read.", "Check their addresses under `measurements` in its profile."
+)
 
 
 class ModbusController(ReportsSafety):
@@ -73,6 +78,8 @@ class ModbusController(ReportsSafety):
         self._edges: Counter[SafetyKind] = Counter()
         self._active: set[SafetyKind] = set()
         self._epoch = secrets.randbelow(2**31)
+        self._measures = bool(profile.measurements)
+        self._measurings = deque[Future[dict[str, float] | None]]()  # Those that wait for the link's thread.
         self.values: dict[str, float] = {}  # The latest poll, by name.
         self.only_watches = False  # It will be given no command, so it has nothing to write.
         self.success_signal = device.success_signal
@@ -86,7 +93,7 @@ class ModbusController(ReportsSafety):
             self._changed.wait_for(lambda: self._good_polls > good + 1 or self._polls > polls + 3, 30)
             if self._good_polls == good:
                 return [self._failure or _SILENT]
-        return list(self.reading().problems)
+        return list(self.reading().problems) or ([_UNMEASURED] if self._measured() is None else [])
 
     def findings(self) -> list[str]:
         reading, trips = self.reading(), self._round_trips[-20:]
@@ -103,6 +110,10 @@ class ModbusController(ReportsSafety):
         lost = self._link_problem()
         return replace(self._reading, problems=(lost,)) if lost else self._reading
 
+    def measurements(self) -> dict[str, float]:
+        """They are read afresh, since the latest poll may be older than the episode's end."""
+        return self._measured() or {}
+
     def close(self) -> None:
         self._closed.set()
         self._wake.set()
@@ -114,6 +125,38 @@ class ModbusController(ReportsSafety):
         if self._failure is STRANGER or time.monotonic() - self._heard > self._device.patience:
             return self._failure or _SILENT
         return None
+
+    def _measured(self) -> dict[str, float] | None:
+        """Have the link's thread read the measurements. None if it cannot, although it tried twice."""
+        if not self._measures:
+            return {}
+        for _ in range(2):
+            if self._link_problem():
+                break
+            self._measurings.append(measuring := Future[dict[str, float] | None]())
+            self._wake.set()
+            with suppress(TimeoutError):
+                if (values := measuring.result(self._device.patience)) is not None:
+                    return values
+        return None
+
+    def _read_measurements(self) -> dict[str, float]:
+        points = self._profile.measurements
+        values = self._points.read(points.values())
+        # Rounded, so that neither a float32 nor the scale puts a value that is at its limit past it.
+        return {
+            name: float(f"{values[point] * point.scale:.{7 if point.type == 'float32' else 12}g}")
+            for name, point in points.items()
+        }
+
+    def _answer_measuring(self) -> None:
+        measuring = self._measurings.popleft()
+        try:
+            measuring.set_result(self._read_measurements())
+        except DeviceError:
+            self._drop_link()
+            self._identified = False
+            measuring.set_result(None)
 
     def _next_poll(self) -> None:
         with self._changed:
@@ -152,6 +195,8 @@ class ModbusController(ReportsSafety):
                 with suppress(DeviceError):
                     self._sign_off()
                 return self._link.close()
+            if self._measurings and self._failure is None:
+                self._answer_measuring()
             down = self._failure is not None and self._link_problem() is not None
             self._wake.wait(self._device.patience / 5 if down else self._device.poll)
 

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import logging
+import math
 import os
 import socket
 from collections.abc import Callable, Sequence
@@ -11,13 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from cellconsole import drivers
 from cellconsole.cell import handshake as hs
 from cellconsole.cell.drivers.controller import NAME
 from cellconsole.cell.drivers.sequence import SequenceController
 from cellconsole.spec.cellfile import Controller
+from cellconsole.spec.measurements import MeasurementName, as_value
 from cellconsole.spec.profile import (
     ControllerProfile,
     ModbusTable,
@@ -44,23 +46,26 @@ _REFUSED = "Check that it trusts this PC's certificate, that its own is the pinn
 _UNREACHABLE = "Check its address, its power and its cable."
 
 
+def _node_id(text: str) -> str:
+    try:
+        ua.NodeId.from_string(text)
+    except ua.UaStringParsingError as error:
+        raise ValueError("write a node id, such as ns=3;s=cell.status or ns=4;i=12.") from error
+    return text
+
+
+NodeId = Annotated[str, AfterValidator(_node_id)]
+
+
 class Nodes(drivers.Settings):
-    """Node ids, such as ns=3;s=cell.status. Each is of the type UInt16, or an array of it."""
+    """Node ids, such as ns=3;s=cell.status. The handshake's are of the type UInt16, or arrays of it."""
 
-    command: str  # 10 words.
-    abort: str  # 2 words.
-    heartbeat: str
-    presence: str
-    status: str  # 16 words.
-
-    @field_validator("*")
-    @classmethod
-    def _is_a_node_id(cls, text: str) -> str:
-        try:
-            ua.NodeId.from_string(text)
-        except ua.UaStringParsingError as error:
-            raise ValueError("write a node id, such as ns=3;s=cell.status or ns=4;i=12.") from error
-        return text
+    command: NodeId  # 10 words.
+    abort: NodeId  # 2 words.
+    heartbeat: NodeId
+    presence: NodeId
+    status: NodeId  # 16 words.
+    measurements: dict[MeasurementName, NodeId] = Field(default_factory=dict)  # Of any numeric type.
 
 
 class OpcUaSettings(drivers.Settings):
@@ -144,6 +149,15 @@ class OpcUaLink:
         command, abort, heartbeat, presence, status = map(self._words, _WORDS, found)
         return [*command, *abort, *heartbeat, *presence, 0, 0, *status][address:][:count]
 
+    def read_measurements(self) -> dict[str, float]:
+        """A value that the PLC does not vouch for is NaN."""
+        nodes = self._settings.profile.measurements
+        found = self._call(
+            lambda: self._client.read_attributes(list(map(self._client.get_node, nodes.values()))),
+            "It does not answer.",
+        )
+        return dict(zip(nodes, map(_measured_value, nodes, found), strict=True))
+
     def write_registers(self, address: int, values: Sequence[int]) -> None:
         name = _WRITTEN[address]
         value = ua.Variant(list(map(int, values)) if len(values) > 1 else values[0], ua.VariantType.UInt16)
@@ -183,6 +197,15 @@ class OpcUaLink:
         return drivers.DeviceError(drivers.Problem(NAME, message, remedy))
 
 
+def _measured_value(name: str, found: Any) -> float:
+    if found.StatusCode.value == ua.StatusCodes.BadNodeIdUnknown:
+        raise _node_problem(name, "does not exist", "and the PLC's program")
+    if not found.StatusCode.is_good() or (value := as_value(found.Value.Value)) is None:
+        return math.nan
+    # A Float of 40.2 would otherwise be past a limit of 40.2.
+    return float(f"{value:.7g}") if found.Value.VariantType == ua.VariantType.Float else value
+
+
 def _node_problem(name: str, fault: str, also: str) -> drivers.DeviceError:
     remedy = f"Check its id under `profile`, {also}."
     return drivers.DeviceError(drivers.Problem(NAME, f"The node `{name}` {fault}.", remedy))
@@ -197,6 +220,7 @@ def _application_uri(path: Path) -> str:
 
 class OpcUaController(SequenceController):
     Settings = OpcUaSettings
+    _link: OpcUaLink
 
     @classmethod
     def create(cls, setup: drivers.Setup) -> drivers.Driver:
@@ -207,10 +231,13 @@ class OpcUaController(SequenceController):
         made = cls(
             Controller.model_construct(profile="generic-plc", port=given.url, **timing), profile, setup.log
         )
-        made._link = OpcUaLink(given, setup.log)
+        made._link, made._measures = OpcUaLink(given, setup.log), bool(given.profile.measurements)
         cell = setup.wiring.cell
         made.only_watches = setup.only_to_check or "opcua" not in (cell.driver("start"), cell.driver("reset"))
         return made
+
+    def _read_measurements(self) -> dict[str, float]:
+        return self._link.read_measurements()
 
     def _drop_link(self) -> None:
         """The link closes itself where it must, and matches each reply to its request."""

@@ -126,7 +126,7 @@ def _section(protocol: Protocol, plan: ComparisonPlan, minutes_per_trial: float)
     if protocol.endpoint != "success":
         before.append(
             "These figures treat each trial as a success or a failure, so with endpoint: "
-            f"{protocol.endpoint} they are only a guide."
+            f"{protocol.endpoint_name} they are only a guide."
         )
     alone = comparisons == 1 and not protocol.pass_rule
     after = [textbook_size(plan.fixed_trials_per_policy)] if plan.fixed_trials_per_policy else []

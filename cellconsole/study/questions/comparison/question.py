@@ -157,7 +157,7 @@ class ComparisonQuestion(Question):
             rule = "Exact sequential McNemar test, with a look after each round"
             rule += " and a stop for futility" if protocol.futility else ""
         return "Stop rule", (
-            f"{rule}. Endpoint: {protocol.endpoint}. "
+            f"{rule}. Endpoint: {protocol.endpoint_name}. "
             f"Two-sided alpha {protocol.alpha:g} over all comparisons. "
             "Each block ran its policies in secret random order."
         )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import ceil
 
+from cellconsole.spec.measurements import MeasuredEndpoint
 from cellconsole.stats import (
     Decision,
     Interval,
@@ -11,7 +12,7 @@ from cellconsole.stats import (
     mcnemar_exact,
     newcombe_paired,
 )
-from cellconsole.study.outcomes import Block
+from cellconsole.study.outcomes import Block, Trial
 from cellconsole.study.questions.base import Counts
 from cellconsole.study.questions.pairing import Closure, Pairing
 from cellconsole.study.shapes import Comparison, LaterPairs, against_the_stop
@@ -113,7 +114,19 @@ class PairedComparison(Pairing):
         ):
             sooner = round(a.seconds - b.seconds, 6)
             lead = sooner if abs(sooner) > self._protocol.time_tolerance else 0
+        elif isinstance(endpoint, MeasuredEndpoint) and a.success == b.success:
+            lead = self._measured_lead(a, b, endpoint)
         return (lead > 0) - (lead < 0)
+
+    def _measured_lead(self, a: Trial, b: Trial, endpoint: MeasuredEndpoint) -> float:
+        """By how much b's value is the better. A pair that lacks a value ties."""
+        name, declared = endpoint.measurement, self._protocol.deciding_measurement
+        if declared is None or name not in a.measured or name not in b.measured:
+            return 0
+        higher = float(f"{b.measured[name] - a.measured[name]:.9g}")  # So 0.4 is within 0.1 of 0.3.
+        if abs(higher) <= endpoint.tolerance:
+            return 0
+        return higher if declared.direction == "higher" else -higher
 
     def _by_mcnemar(self) -> Decision:
         if mcnemar_exact(self.wins_a, self.wins_b) > self._alpha:

@@ -15,7 +15,7 @@ from cellconsole.util.text import count, some
 LETTERS = "Policies that share a letter were not shown to differ."
 
 
-WINS = {
+_WINS = {
     "success": "succeeds in more pairs than",
     "milestones": "gets further in more pairs than",
     "preference": "is preferred in more pairs than",
@@ -31,6 +31,11 @@ _NONE_EQUAL = "Where no difference was shown, that does not show that the polici
 MOST_TOLD_SINGLY = (
     3  # Of more comparisons than this, the verdict groups those with nothing particular to say.
 )
+
+
+def wins_more(endpoint: str) -> str:
+    """What stands between a winner's name and a loser's. `endpoint` may be a measurement's name."""
+    return _WINS.get(endpoint, f"wins more pairs on {endpoint} than")
 
 
 def comparisons_verdict(results: Results) -> Iterator[Statement]:
@@ -70,7 +75,7 @@ def _grouped(comparisons: list[Comparison], results: Results) -> Iterator[Statem
     for comparison in comparisons:
         if comparison.winner:
             beaten.setdefault(comparison.winner, []).append(_loser(comparison))
-    wins = "wins more timed pairs than" if results.endpoint == "time" else WINS[results.endpoint]
+    wins = "wins more timed pairs than" if results.endpoint == "time" else wins_more(results.endpoint)
     for winner, losers in sorted(beaten.items(), key=lambda group: -len(group[1])):
         yield Claim(f"{winner} {wins} {some(losers)}.")
     if undecided := sum(comparison.closed_by is None for comparison in comparisons):
@@ -113,12 +118,17 @@ def comparison_claim(
         if comparison.later_pairs:
             finding += ", though the later pairs show a lead that the rule does not count"
         return weighed(finding, voided.objections, voided.grounds, why, later, caveat=NOT_EQUAL)
-    finding = f"{comparison.winner} {WINS[results.endpoint]} {_loser(comparison)}"
+    finding = f"{comparison.winner} {wins_more(results.endpoint)} {_loser(comparison)}"
     own, other = (comparison.only_a, comparison.only_b)[::side]
     if results.endpoint == "time" and (won - own) <= (lost - other):
         finding = (
             f"{comparison.winner} wins more timed pairs than {_loser(comparison)} by succeeding more, "
             "not by speed"
+        )
+    elif results.endpoint not in _WINS and (won - own) <= (lost - other):
+        finding = (
+            f"{comparison.winner} wins more pairs than {_loser(comparison)} by succeeding more, "
+            f"not by its {results.endpoint}"
         )
     if results.stopping_rule == "fixed":
         chance = p_value(comparison.wins_p, comparison.alpha)

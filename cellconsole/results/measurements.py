@@ -1,0 +1,187 @@
+"""Each policy's measured values, and the doubts that they raise."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
+from typing import Literal
+
+from cellconsole.session.measured import damaged_files, values_of
+from cellconsole.session.store import Session
+from cellconsole.spec.measurements import Measurement
+from cellconsole.study.doubts import Doubt, doubt
+from cellconsole.study.outcomes import policy_of
+from cellconsole.study.study import Study
+from cellconsole.util.jsonable import NOT_IN_JSON
+from cellconsole.util.text import count
+
+MANY_MISSING = 0.1  # Of a policy's trials.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extremes:
+    """One policy's values of one measurement in one cell, over every attempt at a trial."""
+
+    lowest: float | None = None
+    highest: float | None = None
+    past_limit: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class CellMeasurements:
+    """What a cell adds to the values in its blocks: a void attempt's force was applied all the same."""
+
+    by_policy: list[dict[str, Extremes]] = field(default_factory=list)
+    damaged: int = 0  # Sealed files that are lost or changed.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyValues:
+    """The first figures cover the policy's counted trials. From `worst` on, they cover void attempts too."""
+
+    name: str
+    measured: int
+    missing: int
+    median: float | None
+    worst: float | None  # None where neither way is worse.
+    lowest: float | None
+    highest: float | None
+    past_limit: int
+    values: list[float] = field(default_factory=list, repr=False, metadata=NOT_IN_JSON)  # Sorted.
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasurementResult:
+    """One measurement as it was declared, and each policy's values."""
+
+    name: str
+    unit: str
+    min: float | None
+    max: float | None
+    better: Literal["higher", "lower"] | None
+    tolerance: float | None  # Given for the one that decides pairs.
+    policies: list[PolicyValues]
+
+    def with_unit(self, value: float) -> str:
+        """To five digits, or with all of them where a limit would otherwise print the same."""
+        limits = (limit for limit in (self.min, self.max) if limit is not None)
+        exact = abs(value) >= 1e5 or any(f"{value:.5g}" == f"{limit:.5g}" for limit in limits)
+        return f"{value:.{15 if exact else 5}g} {self.unit}".strip()
+
+    @property
+    def limits(self) -> str:
+        """Such as "at most 40 N". Empty if it has none."""
+        ends = (("at least", self.min), ("at most", self.max))
+        return " and ".join(f"{side} {self.with_unit(limit)}" for side, limit in ends if limit is not None)
+
+
+def cell_measurements(session: Session) -> CellMeasurements:
+    if not session.protocol.measurements:
+        return CellMeasurements()
+    by_policy: list[dict[str, Extremes]] = [{} for _ in session.protocol.policies]
+    for attempt in (attempt for attempt in session.state.attempts.values() if attempt.run):
+        own, values = by_policy[policy_of(attempt, session.allocation)], values_of(session, attempt)
+        for name in sorted({*values, *attempt.past_limit}):
+            value, past = values.get(name), name in attempt.past_limit
+            found = Extremes(lowest=value, highest=value, past_limit=past)
+            own[name] = _joined([own.get(name, Extremes()), found])
+    return CellMeasurements(by_policy=by_policy, damaged=damaged_files(session))
+
+
+def measurement_results(study: Study, cells: Sequence[CellMeasurements]) -> list[MeasurementResult]:
+    endpoint, results = study.protocol.endpoint, []
+    for declared in study.protocol.measurements:
+        result = MeasurementResult(
+            name=declared.name,
+            unit=declared.unit,
+            min=declared.min,
+            max=declared.max,
+            better=declared.direction,
+            tolerance=None,
+            policies=[_policy_values(study, declared, policy, cells) for policy in study.policies],
+        )
+        if not isinstance(endpoint, str) and endpoint.measurement == declared.name:
+            result = replace(result, tolerance=endpoint.tolerance)
+        results.append(result)
+    return results
+
+
+def measurement_doubts(
+    measurements: Sequence[MeasurementResult], study: Study, cells: Sequence[CellMeasurements]
+) -> Iterator[Doubt]:
+    """A limit is the protocol's own bar, so what the baseline did excuses no candidate."""
+    if damaged := sum(cell.damaged for cell in cells):
+        text = f"The record does not verify: {count(damaged, 'file')} of measurements, lost or changed."
+        yield doubt("does_not_verify", text)
+    allowed = study.protocol.safety.allow.get("measurement_limit", 0)
+    for found in measurements:
+        for policy in found.policies:
+            is_candidate = policy.name in study.candidates
+            if is_candidate and policy.past_limit > allowed:
+                yield _past_limit(found, policy, allowed)
+            yield from _missing(found, policy, is_candidate=is_candidate)
+
+
+def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) -> Doubt:
+    text = (
+        f"The {found.name} of {policy.name} was past its limit ({found.limits}) in "
+        f"{count(policy.past_limit, 'attempt')}."
+    )
+    text += f" The protocol allows {allowed:,}." if allowed else ""
+    return doubt("past_limit", text, found.name, policy.past_limit, policies=[policy.name])
+
+
+def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bool) -> Iterator[Doubt]:
+    """Many missing values block where a pass rests on them. There, even a few are a caution."""
+    trials = policy.measured + policy.missing
+    many, decides = policy.missing > MANY_MISSING * trials, found.tolerance is not None
+    relied_on = decides or (is_candidate and bool(found.limits))
+    if not (many or (policy.missing and relied_on)):
+        return
+    text = f"The {found.name} of {policy.name} is missing in {policy.missing:,} of {count(trials, 'trial')}."
+    if relied_on:
+        text += " Success alone decided those pairs." if decides else " Those may have been past its limit."
+    kind: Literal["not_measured", "values_missing"] = (
+        "not_measured" if many and relied_on else "values_missing"
+    )
+    bears_on = [policy.name] if is_candidate else []
+    yield doubt(kind, text, found.name, policy.name, policy.missing, policies=bears_on)
+
+
+def _policy_values(
+    study: Study, declared: Measurement, policy: int, cells: Sequence[CellMeasurements]
+) -> PolicyValues:
+    trials = [block.trials[policy] for block in study.counted if policy in block.trials]
+    values = sorted(trial.measured[declared.name] for trial in trials if declared.name in trial.measured)
+    seen = _joined(
+        [cell.by_policy[policy].get(declared.name, Extremes()) for cell in cells if cell.by_policy]
+    )
+    return PolicyValues(
+        name=study.names[policy],
+        measured=len(values),
+        missing=len(trials) - len(values),
+        median=median(values) if values else None,
+        worst=_worst(declared, seen),
+        lowest=seen.lowest,
+        highest=seen.highest,
+        past_limit=seen.past_limit,
+        values=values,
+    )
+
+
+def _worst(declared: Measurement, seen: Extremes) -> float | None:
+    """Between two limits, it is the value that came nearest to one or went furthest past it."""
+    if seen.lowest is None or seen.highest is None:
+        return None
+    if declared.direction:
+        return seen.highest if declared.direction == "lower" else seen.lowest
+    if declared.min is None or declared.max is None:
+        return None
+    return seen.highest if seen.highest - declared.max >= declared.min - seen.lowest else seen.lowest
+
+
+def _joined(parts: Sequence[Extremes]) -> Extremes:
+    return Extremes(
+        lowest=min((part.lowest for part in parts if part.lowest is not None), default=None),
+        highest=max((part.highest for part in parts if part.highest is not None), default=None),
+        past_limit=sum(part.past_limit for part in parts),
+    )
