@@ -66,7 +66,7 @@ $(BIN)/python:
 # It needs micromamba and npm, and takes about 6 GB. LeRobot needs Python 3.12, and pins its own libraries.
 .stacks/installed: pyproject.toml
 	$(PYTHON) -m venv $(STACKS)/venv
-	$(STACKS)/venv/bin/pip install --quiet --no-compile torch==2.13.0 selenium --editable '.[dev,mujoco,opcua,prescore,ros2]'
+	$(STACKS)/venv/bin/pip install --quiet --no-compile torch==2.13.0 selenium mlflow-skinny sqlalchemy alembic --editable '.[dev,mujoco,opcua,prescore,ros2]'
 	$(STACKS)/venv/bin/pip install --quiet --no-deps openpi-client==0.1.2
 	micromamba create -q -y -p $(STACKS)/tools -c conda-forge mediamtx geckodriver
 	micromamba create -q -y -p $(STACKS)/lerobot -c conda-forge python=3.12 pip pytorch-cpu 'torchvision=*=cpu*'
