@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from statistics import median
 from typing import Literal
 
@@ -65,7 +66,8 @@ class MeasurementResult:
         """To five digits, or with all of them where a limit would otherwise print the same."""
         limits = (limit for limit in (self.min, self.max) if limit is not None)
         exact = abs(value) >= 1e5 or any(f"{value:.5g}" == f"{limit:.5g}" for limit in limits)
-        return f"{value:.{15 if exact else 5}g} {self.unit}".strip()
+        rounded = Decimal(f"{value:.{15 if exact else 5}g}")
+        return f"{rounded:{'f' if abs(rounded.adjusted()) < 12 else 'g'}} {self.unit}".strip()
 
     @property
     def limits(self) -> str:

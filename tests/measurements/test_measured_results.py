@@ -137,6 +137,7 @@ def test_a_value_past_its_limit_blocks_although_the_baseline_had_as_many(tmp_pat
     (found,) = blocking(opened := unblinded(session))
     assert found.text == "The peak_force of candidate was past its limit (at most 40 N) in 1 attempt."
     assert not opened.gate(allow_simulated=True)
+    assert "but it went past a measurement's limit." in opened.results().verdict[1]
     assert [row["measurement_limit"] for row in opened.trials()][:3] == [1, 1, 0]
     opened.accept(["past_limit"], by="lead", reason="a wrong gain")
     assert opened.gate(allow_simulated=True)

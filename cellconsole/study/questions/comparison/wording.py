@@ -172,6 +172,8 @@ def _objections(comparison: Comparison, results: Results) -> list[str]:
         objections.append("the later pairs cut that lead to one that could be chance, so do not rely on it")
     if comparison.different_risk:
         objections.append("with a different risk profile")
+    if any(doubt.kind == "past_limit" and doubt.bears_on(comparison.winner) for doubt in results.doubts):
+        objections.append("it went past a measurement's limit")
     return [*objections, *lost_slices(results.task_guard, _loser(comparison), comparison.winner)]
 
 
