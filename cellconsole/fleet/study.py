@@ -17,7 +17,6 @@ from cellconsole.study.overview import Overview
 from cellconsole.study.study import Study
 from cellconsole.study.tally import limit_reached
 
-__all__ = ["Place", "SharedStudy"]
 _RESERVED = -1  # As the scenario of a place that is kept for a race, which chooses the scenario itself.
 
 

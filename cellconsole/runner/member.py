@@ -13,12 +13,13 @@ from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
 from cellconsole.fleet.shared import CellReport, Snapshot
 from cellconsole.fleet.store import ConsoleState, StudyStore
-from cellconsole.fleet.study import Place, SharedStudy
+from cellconsole.fleet.study import SharedStudy
 from cellconsole.results.masking import Mask
 from cellconsole.runner.scheduler import NextTrial, TrialScheduler
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Verdict
 from cellconsole.session.records import Run
+from cellconsole.session.schedule import Place
 from cellconsole.session.status import CellState
 from cellconsole.session.store import Session
 from cellconsole.study.live import LiveStudy
@@ -89,6 +90,7 @@ class Member(LiveStudy):
             run
             for run in self.session.state.unfinished.values()
             if not run.abandoned and run.opened.scenario in self.session.schedule.kept
+            if not (run.opened.stands and self.shared and self.shared.study.next_place is None)
             if (holder := holders.get(run.opened.block)) is None
             or holder.key <= (run.opened.lease or 0, self.cell)
         )

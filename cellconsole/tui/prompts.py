@@ -68,7 +68,9 @@ def _step_prompt(view: View, keys: Keymap) -> Prompt:
     key, card = keys.label, view.card
     abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
     moving = "changing over" if view.changes_over else "resetting"
-    put_off = f"{key('put_off')} puts this block off." if view.may_put_off else ""
+    racing = "stage" in view.status and view.status["stage"]["name"] == "race"
+    effect = "takes that policy out of the race" if racing else "puts this block off"
+    put_off = f"{key('put_off')} {effect}." if view.may_put_off else ""
     match view.step:
         case Step.FAULT:
             more = f"all {len(view.blockers)} faults" if len(view.blockers) > 1 else "it in full"

@@ -35,6 +35,7 @@ ENDINGS = {
     "best-checkpoint": ("0,0,0,1,0,0", "difference", "The race picked step-30k"),
     "canary": ("1,0", "complete", "candidate was rolled back"),
     "demo": ("1,1", "no_difference_shown", "That does not show that they are equal"),
+    "demo-best": ("0,1,0,0,0", "difference", "The race picked step-10k"),
     "milestones": ("0,1", "difference", "fine-tuned gets further in more pairs"),
     "screen": ("0,0,1,1", "complete", "large is not rejected"),
     "three-checkpoints": ("0,0,1", "difference", "step-30k left the session"),

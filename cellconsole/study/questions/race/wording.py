@@ -90,8 +90,8 @@ def _by_step(race: RaceResult) -> Iterator[LineChart]:
     tried.sort(key=lambda pair: pair[0])
     if len(tried) > 1:
         curves = [
-            Curve([(step, entry.successes / entry.trials) for step, entry in tried], "series", "success"),
+            Curve([(step, entry.successes / entry.trials) for step, entry in tried], "sparse_lead"),
             *(Curve([(step, entry.wilson[end]) for step, entry in tried], "boundary") for end in (0, 1)),
         ]
-        caption = "Success in the race against the step in each name. Dashed: its 95% interval."
+        caption = "The black dots are success in the race, and the red ones its 95% interval."
         yield LineChart(curves, "training step", "rate", caption)
