@@ -50,6 +50,8 @@ class Order:
     policy: Policy = field(repr=False)
     load_time: float = 0  # Selecting the policy is padded to this. If 0, the console measures what to pad to.
     policies: tuple[Policy, ...] = field(default=(), repr=False)  # All that are in the study now.
+    # Whether the load goes on where another of those will not load. In a race, each is found in its own turn.
+    others_may_fail: bool = field(default=False, kw_only=True)
     # A folder for the attempt's traces and other files. None where an order is no attempt of a session.
     attachments: Path | None = field(default=None, kw_only=True)
     _milestone_notes: Path | None = field(default=None, repr=False, kw_only=True)

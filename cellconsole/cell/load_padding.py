@@ -6,7 +6,7 @@ from dataclasses import replace
 from threading import Event
 
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.interfaces import Order, Overrun
+from cellconsole.cell.interfaces import Order, Overrun, PolicyNotLoaded
 from cellconsole.spec.protocol import Policy
 
 _HEADROOM = 1.25  # The common time, as a multiple of the slowest load.
@@ -53,11 +53,16 @@ class LoadPadding:
 
         The first round only fills the caches. Its times would make every later trial wait for a cold start.
         """
-        times = [
+        times = []
+        for number, policy in enumerate(order.policies * 2, 1):
             # A ticket of its own, since a program may name its files by the ticket.
-            self._timed_load(replace(order, policy=policy, ticket=f"{order.ticket}-load{number}"), halt)
-            for number, policy in enumerate(order.policies * 2, 1)
-        ]
+            trying = replace(order, policy=policy, ticket=f"{order.ticket}-load{number}")
+            try:
+                times.append(self._timed_load(trying, halt))
+            except PolicyNotLoaded:
+                if not order.others_may_fail:
+                    raise
+                times.append(0.0)
         if not halt.is_set():
             self.seconds = round(max(times[len(order.policies) :]) * _HEADROOM, 3)
             self._measured = order.policies

@@ -66,7 +66,7 @@ class Handover:
 
     def _cause_to_halt(self, view: View) -> str | None:
         assert isinstance(self.operator, Unattended)
-        if view.step is Step.RESET and (faults := self.operator.too_many_faults()):
+        if view.step is Step.RESET and (faults := self.operator.too_many_faults(view)):
             self._monitor.raise_alert(faults)
         if self._disturbances != self._monitor.disturbances:
             return self._monitor.alert or self._monitor.last_disturbance

@@ -24,7 +24,7 @@ from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
 from cellconsole.session.measured import record_measurements
 from cellconsole.session.recordings import note_episode
-from cellconsole.session.records import Attempt, Run
+from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
@@ -89,13 +89,14 @@ class Machine:
         self._unloaded: Attempt | None = None  # The last attempt, if its policy did not load.
 
     @property
-    def would_not_start(self) -> Run | None:
-        """The block whose policy has just failed to load or to start, so that it may be put off."""
+    def would_not_start(self) -> Attempt | None:
+        """The attempt whose policy has just failed to load or to start, if its block may be put off."""
         attempt = next(reversed(self._state.attempts.values()), None)
-        if attempt is None or attempt.run is None or attempt.run.abandoned:
+        if attempt is None:
             return None
         unstarted = attempt.started_at and attempt.score and attempt.score.void_reason == ev.NOT_STARTED
-        return attempt.run if unstarted or attempt is self._unloaded else None
+        failed = unstarted or attempt is self._unloaded
+        return attempt if failed and self._trial_log.may_put_off(attempt) else None
 
     @property
     def running_since(self) -> float | None:
@@ -186,11 +187,9 @@ class Machine:
         return self._ticker.take_back() if command.back else self._ticker.tick(command.at, self.running_since)
 
     def put_off(self) -> None:
-        if (run := self.would_not_start) is None:
+        if (attempt := self.would_not_start) is None:
             raise Refused("A block can be put off only when its policy would not start.")
-        if self._state.current:
-            self._trial_log.void(self._state.current)
-        self._session.record(ev.BlockPutOff(block=run.opened.block))
+        self._trial_log.put_off(attempt)
 
     def interrupt(self) -> None:
         """Stop whatever moves. Safe from any thread, and it waits for nothing."""

@@ -91,6 +91,7 @@ class TrialLog:
             time_limit=scenario.task.time_limit,
             policy=policies[policy_of(attempt, self.session.allocation)],
             policies=tuple(policies[index] for index in self.session.allocation.present(self.state.absent)),
+            others_may_fail=block.stands,
             load_time=self.state.load_times.get(load_time, load_time) if load_time else 0,
             attachments=self.session.folder.incoming.absolute() / attempt.ticket,
             _milestone_notes=self.session.folder.milestone_notes(attempt.ticket).absolute(),
@@ -131,6 +132,23 @@ class TrialLog:
     def void(self, attempt: Attempt) -> None:
         score = ev.Score(outcome="void", void_reason=ev.INTERRUPTED if attempt.moved else ev.NOT_STARTED)
         self.session.record(ev.Scored(ticket=attempt.ticket, score=score, by="console"))
+
+    def may_put_off(self, attempt: Attempt) -> bool:
+        """Whether its block can be put off. In a race that takes its policy out, even in a warm-up."""
+        if attempt.run:
+            return not attempt.run.abandoned
+        still_in = attempt.warm_up is not None and attempt.absent == self.state.absent
+        return still_in and self.live.study.next_place is not None
+
+    def put_off(self, attempt: Attempt) -> None:
+        """Give up the block of an attempt whose policy would not start, or the one that it warmed up for."""
+        if self.state.current:
+            self.void(self.state.current)
+        place = NextTrial(attempt.run.opened, False, 0) if attempt.run else self.scheduler.next()
+        if place is None:
+            raise Refused("No trial is owed.")
+        put_off = ev.BlockPutOff(block=place.block.block, ticket=attempt.ticket)
+        self.session.record(*([place.block] if place.fresh else []), put_off)
 
     def withdraw_if_stale(self) -> bool:
         """Void an attempt that has not started, if a correction or a long wait has changed what is owed."""

@@ -113,7 +113,7 @@ class Unattended:
             )
         return None
 
-    def too_many_faults(self) -> str | None:
+    def too_many_faults(self, view: View) -> str | None:
         """Why no further trial should begin until a person has looked, if the policies' faults say so."""
         night, attempt = self._state.night, self._state.current
         if night is None:
@@ -122,7 +122,7 @@ class Unattended:
             return f"A policy crashed in {count(crashes, 'episode')} in a row. {_SEE_OUTPUT}"
         if (blocks := night.put_off_in_a_row) >= self._halt_after:
             return f"A policy would not load in {count(blocks, 'block')} in a row. {_SEE_OUTPUT}"
-        if attempt and attempt.run is None and self._will_not_load(night):  # There is no block to put off.
+        if attempt and attempt.run is None and not view.may_put_off and self._will_not_load(night):
             return f"A policy would not load for its warm-up or practice. {_SEE_OUTPUT}"
         return None
 

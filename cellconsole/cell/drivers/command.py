@@ -282,6 +282,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             return
         self.unload()
         for command in commands:
+            if order.others_may_fail and command.cannot_start():  # `select` has checked the order's own.
+                continue
             if (
                 self._await(self._launch(command, order), [self._config.ready], halt, self._config.timeout)
                 is None
@@ -289,7 +291,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                 self._unload(command)
                 if halt.is_set():
                     return
-                raise PolicyNotLoaded(_NOT_LOADED)
+                if command == self._command(order) or not order.others_may_fail:
+                    raise PolicyNotLoaded(_NOT_LOADED)
 
     def _let_go(self, command: Launch) -> None:
         """A program that is at rest is first asked to end."""
