@@ -54,10 +54,11 @@ def says(line: str, pattern: str) -> bool:
 
 
 def starred_part(line: str, pattern: str) -> str:
-    """What the pattern's * stands for, in a line that says it. Empty if it has none."""
-    before, star, after = pattern.partition("*")
-    start = line.find(before) + len(before)
-    return line[start:].removesuffix(after).strip() if star else ""
+    """What the pattern's last * stands for, in a line that says it. Empty if it has none."""
+    *before, after = pattern.split("*")
+    for part in filter(None, before):
+        line = line.partition(part)[2]
+    return line.removesuffix(after).strip() if before else ""
 
 
 def _written(value: object) -> str:

@@ -150,6 +150,7 @@ class CommandLines(Model):
     done: str | None = None
     success: str | None = None
     failure: str | None = None
+    milestone: str | None = None  # Its * is the name or the number. The operator sees each tick.
     errors: Lines = ()
     reset_line: Lines = ()
     reset_done: str | None = None

@@ -175,6 +175,7 @@ CommandLines:
   changeover: The program that sets the cell up for another task or condition, or `none` if the reset does it all. Left out, a person does it.
   env: Variables that are added to every program's environment. In a value, `${NAME}` is filled in from the console's.
   keep_loaded: Load every policy once, and keep them all.
+  milestone: The line that ticks a milestone, with * for its name or number. Set it only if every policy prints it.
   ready: The line that says a program has loaded. It is then launched before the start key.
   start_line: The lines that it is sent at the start key.
   done: The line that ends an episode.

@@ -155,3 +155,10 @@ def test_a_command_that_was_withheld_is_never_run(rig):
     cell, withheld = waiting(rig), shared_policy(python("print('ready')"))
     with pytest.raises(DeviceError, match="resume with the amended protocol"):
         cell.select(order_for(withheld, policies=(withheld,)), Event())
+
+
+def test_a_program_that_stays_loaded_may_not_be_launched_with_one_attempts_folder(rig):
+    keys = w.kept_loaded(rig)
+    rig.arguments = [*rig.arguments, "--log={attachments}/arm.csv"]
+    (problem,) = rig.open(keys).connect()
+    assert "first one's folder" in problem.message

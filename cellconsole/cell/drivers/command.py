@@ -21,7 +21,7 @@ from cellconsole.cell.interfaces import (
 from cellconsole.cell.launch import Launch
 from cellconsole.cell.measure_lines import printed_values
 from cellconsole.cell.process import Program
-from cellconsole.cell.templates import fill, says, values_of
+from cellconsole.cell.templates import fill, says, starred_part, values_of
 from cellconsole.spec.cellfile import CommandLines
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.redacted import lacks_arguments
@@ -72,9 +72,10 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._loaded: dict[Launch, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None
-        self._time_limit = 0.0  # The selected trial's.
         self._measured: dict[str, float] = {}  # What has been printed since the episode began.
         self._complained = False  # The served program printed an error before its episode began.
+        self._order: Order | None = None  # The selected trial's.
+        self._ticking: Order | None = None  # That of the episode under way, whose milestones lines can tick.
         self._lock = Lock()
 
     def connect(self) -> list[Problem]:
@@ -88,6 +89,10 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             if any(argument not in command.arguments for command in self._all):
                 message = f"A policy's command lacks {argument}."
                 problems.append(Problem(NAME, message, "Add it to every one."))
+        arguments = (argument for command in self._all for argument in command.arguments)
+        if self._config.keep_loaded and any("{attachments}" in argument for argument in arguments):
+            message = "A program that stays loaded would put every attempt's files in the first one's folder."
+            problems.append(Problem(NAME, message, "Move {attachments} from its command to `start_line`."))
         if self._reset and not self._reset.program_found():
             message = f"{self._reset.arguments[0]} is not found."
             problems.append(Problem("reset", message, "Check its path, from this folder."))
@@ -115,7 +120,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             raise PolicyNotLoaded(_NOT_LOADED)
         if command and not set(self._config.requires) <= set(command.arguments):  # After an amendment.
             raise PolicyNotLoaded(_NOT_LOADED)
-        self._time_limit = order.time_limit
+        self._order = order
         if command and self._config.ready:
             self._load(in_force if self._config.keep_loaded else [command], order, halt)
             self._selected = self._loaded.get(command)
@@ -147,7 +152,9 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         if program is None:
             return Episode("never_started")
         started()
+        self._ticking = order
         line = self._await(program, [config.success, config.failure, config.done], halt, None)
+        self._ticking = None
         clean_exit = program.status == 0 and not (self._stays or program.failed)
         self._moving = self._selected = None
         program.rest()
@@ -188,14 +195,15 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
     def serve(self, running: bool) -> None:
         if self._selected and not self._starts:
             self._complained = self._complains(self._heard(self._selected)) and running
+        self._ticking = self._order if running else None
         if running:
             self._measured = {}  # What was printed until now belongs to no episode, or to another policy's.
         if self._starts:
             return
         # Another driver starts the episode. This one only holds the policy ready for it.
         self._moving = self._selected if running else None
-        if self._moving:
-            self._moving.may_move(self._time_limit + _SERVING_GRACE)
+        if self._moving and self._order:
+            self._moving.may_move(self._order.time_limit + _SERVING_GRACE)
         elif self._selected:
             self._selected.rest()
         if not running and not self._stays:
@@ -309,9 +317,12 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             program.close()
 
     def _heard(self, program: Program) -> list[str]:
-        """The program's new lines, once the measurements in them have been noted."""
+        """The program's new lines, once the measurements and milestones in them have been noted."""
         lines = program.lines()
         self._measured |= printed_values(lines)
+        if (order := self._ticking) and (pattern := self._config.milestone):
+            for line in (line for line in lines if says(line, pattern)):
+                order.reached(starred_part(line, pattern))
         return lines
 
     def _complains(self, lines: list[str]) -> bool:
