@@ -18,7 +18,7 @@ from threading import Event
 
 from cellconsole.session import attachments
 from cellconsole.session import events as ev
-from cellconsole.session.measured import record_measurements
+from cellconsole.session.measured import past_limits, record_measurements
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.session.trace_values import trace_values
@@ -28,6 +28,7 @@ GRACE = 20.0  # Seconds after an episode in which the robot's side may finish it
 ROUND = 30.0  # They are logged this long after it or, if they are not ready, at the next multiple.
 _LAST_GRACE = 2.0  # The least, once the study has stopped or the console is closing.
 _LIMIT_QUIET, _LIMIT_GRACE = 0.25, 2.0  # Likewise, for a trace that the next start must wait for.
+_LIMIT_ROUND = 0.25  # Its reading is padded to a multiple of this, which hides a trace of several megabytes.
 _ORIGINALS_STAY = 600.0  # A program that still has one open would write into a deleted file.
 _log = logging.getLogger(__name__)
 
@@ -74,12 +75,22 @@ class Collector:
             names = [name for name in attachments.survey(root) if attachments.is_table(name)]
             growing = _growing(root, _LIMIT_QUIET).intersection(names)
             if not growing or time.monotonic() >= ended + _LIMIT_GRACE:
-                return _guarded_values(traced, root, names, growing)
+                break
             time.sleep(0.05)
+        began, values = time.monotonic(), _guarded_values(traced, root, names, growing)
+        time.sleep((began - time.monotonic()) % _LIMIT_ROUND)
+        return values
 
     def record_urgent(self, ticket: str, values: dict[str, float] | None) -> None:
         if values is not None and self._session.state.attempts[ticket].moved:
             record_measurements(self._session, ticket, "trace", values)
+
+    def log_late_peaks(self) -> None:
+        """A value past its limit that only the copy had is a safety event, and waits for no fixed time."""
+        for job in (job for job in self._jobs if job.result.done() and job.attempt.moved):
+            values, _ = job.result.result()
+            if set(past_limits(self._session.protocol.measurements, values)) - set(job.attempt.past_limit):
+                record_measurements(self._session, job.attempt.ticket, "trace_kept", values)
 
     def tick(self, *, stopped: bool) -> None:
         """Begin on the attempts that have ended, and log what is due. `stopped` drops the fixed times."""

@@ -111,6 +111,7 @@ class Machine:
         """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
         monitor = self._monitor
         self._keep_time_limit()
+        self.collector.log_late_peaks()
         monitor.look(recording=self.phase is Phase.RUNNING)
         motion = self._state.motion
         if motion is None or motion.motion == "reset":

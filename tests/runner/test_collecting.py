@@ -55,15 +55,22 @@ def test_a_peak_past_its_limit_halts_the_night_before_anything_moves_again(tmp_p
     assert (attempt.interventions["measurement_limit"], values_of(rig.session, attempt)) == (1, {"peak": 50})
 
 
-def test_a_peak_that_arrives_late_still_counts(tmp_path, monkeypatch):
-    monkeypatch.setattr(collector, "_LAST_GRACE", 0)
+def test_a_peak_that_arrives_late_stops_the_next_start_as_soon_as_it_is_known(tmp_path, monkeypatch):
+    written, keep = Event(), attachments.keep
+    monkeypatch.setattr(collector, "GRACE", 0)
+    monkeypatch.setattr(attachments, "keep", lambda *given: written.wait(60) and keep(*given))
     with programs(tmp_path, measurements=[PEAK | {"max": 40}]) as rig:
-        rig.press(Action.RESET, Step.RESET)
-        rig.press(Action.START, Step.START)
-        attempt = rig.state.attempts[rig.wait(Step.SCORE).card.ticket]
-        assert values_of(rig.session, attempt)["peak"] <= 20 and not attempt.past_limit
-        with (rig.folder.incoming / attempt.ticket / "arm.csv").open("a") as trace:
-            trace.write("0.3,77\n")
+        try:
+            rig.press(Action.RESET, Step.RESET)
+            rig.press(Action.START, Step.START)
+            attempt = rig.state.attempts[rig.score("success")]
+            rig.wait(Step.START)
+            assert values_of(rig.session, attempt)["peak"] <= 20 and not attempt.past_limit
+            with (rig.folder.incoming / attempt.ticket / "arm.csv").open("a") as trace:
+                trace.write("0.3,77\n")
+        finally:
+            written.set()
+        assert "peak was past its limit" in rig.wait(Step.CONFIRM).alert
     assert (attempt.past_limit, values_of(rig.session, attempt)) == (("peak",), {"peak": 77})
 
 
