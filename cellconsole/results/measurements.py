@@ -154,9 +154,8 @@ def _policy_values(
 ) -> PolicyValues:
     trials = [block.trials[policy] for block in study.counted if policy in block.trials]
     values = sorted(trial.measured[declared.name] for trial in trials if declared.name in trial.measured)
-    seen = _joined(
-        [cell.by_policy[policy].get(declared.name, Extremes()) for cell in cells if cell.by_policy]
-    )
+    place = study.places[policy]
+    seen = _joined([cell.by_policy[place].get(declared.name, Extremes()) for cell in cells if cell.by_policy])
     return PolicyValues(
         name=study.names[policy],
         measured=len(values),

@@ -77,7 +77,7 @@ def workload(
     cells = [time for time in times if time]
     if not cells or len(cells) < len(times):
         return None
-    hours = [sum(cell.robot[place] for cell in cells) / 3600 for place in range(len(policies))]
+    hours = [sum(cell.robot[place] for cell in cells) / 3600 for place in study.places]
     return Workload(
         floor_time=_floor_time(cells, study, trials, ended_by_rules=decision not in ("continue", "halted")),
         policies=[_help_needed(policy, own) for policy, own in zip(policies, hours, strict=True) if own],
@@ -106,6 +106,8 @@ def _floor_time(cells: Sequence[CellTime], study: Study, trials: int, *, ended_b
     # What an amendment took out of the study, no rule saved.
     stayed = len(study.policies) - len(study.withdrawn)
     budget = study.schedule.depth * len(study.schedule.kept) * study.protocol.block_size(stayed)
+    if study.selection:
+        budget = study.as_written.max_trials
     saved = max(budget - trials, 0) if ended_by_rules else None
     return FloorTime(
         minutes=sum(spent.values()),

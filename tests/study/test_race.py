@@ -18,6 +18,7 @@ from cellconsole.study.questions.race.figures import training_steps
 from cellconsole.util.errors import InputError
 from tests.benchmarks.bench_race import false_winners
 from tests.fleet.cells import Fleet
+from tests.measurements.measured_sessions import FORCE, play_measured
 from tests.sessions import new_session, play, write_protocol
 
 pytestmark = pytest.mark.usefixtures("unsynced")
@@ -126,6 +127,48 @@ def test_corrections_do_not_run_the_race_again(tmp_path, most):
     assert found.comparisons[0].winner == "ck30" and len(session.state.attempts) == 22
     assert any("The pick stands" in sentence for sentence in found.verdict)
     assert not api.verify(session.folder.path).problems
+
+
+def test_grades_do_not_run_the_race_again_and_the_confirmation_decides(tmp_path):
+    session, _ = raced(tmp_path, scoring={"grader": "independent"})
+    grades = tuple(
+        ev.Grade(ticket=attempt.ticket, outcome="failure" if attempt.success else "success")
+        for attempt in session.state.attempts.values()
+    )
+    session.record(
+        ev.BundleExported(bundle=1, stage="first", trials=len(grades), key=""),
+        ev.Graded(bundle=1, grader="model", grades=grades, counts=True),
+    )
+    found = unblinded(session).results()
+    assert (found.race.pick, found.race.would_differ, found.comparisons[0].winner) == ("ck30", True, "prod")
+
+
+def test_the_pick_s_measurements_and_robot_time_are_its_own(tmp_path):
+    def forces(order):
+        return {"peak_force": 50 if order.policy.name == "ck30" and order.attempt <= 4 else order.policy.slot}
+
+    session = new_session(tmp_path, measurements=[FORCE], **RACE)
+    play_measured(session, forces, only("ck30"))
+    opened = unblinded(session)
+    found = opened.results()
+    assert [(own.name, own.worst) for own in found.measurements[0].policies] == [("prod", 1), ("ck30", 50)]
+    assert [round(own.robot_hours * 3600) for own in found.workload.policies] == [14, 18]
+    assert found.workload.floor_time.trials_saved == 80 - 22
+    assert "past_limit" in {doubt.kind for doubt in opened.gate().doubts if doubt.blocks}
+
+
+@pytest.mark.parametrize("dropped", [True, False], ids=["dropped", "deferred"])
+def test_the_race_goes_on_without_a_task_that_is_put_aside_in_its_block(tmp_path, dropped):
+    tasks = ["tray", "lid"]
+    session, _ = raced(tmp_path, most=5, tasks=tasks, blocks_per_visit=1)
+    aside = tasks.pop(session.state.runs[2].opened.scenario)
+    if not dropped:
+        tasks = [{"name": name, "deferred": name == aside} for name in ("tray", "lid")]
+    edited = load_plan(write_protocol(tmp_path, **RACE, tasks=tasks, blocks_per_visit=1))
+    session.amend(edited, {}, "qa", "its fixture broke", reach=False)
+    play(session, only("ck30"), 10)
+    found = unblinded(session).results()
+    assert (found.race.pick, found.race.blocks, session.state.runs[2].opened.run) == ("ck30", 2, dropped)
 
 
 def test_an_unsafe_candidate_leaves_and_the_others_go_on(tmp_path):
