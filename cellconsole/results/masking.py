@@ -18,6 +18,8 @@ from cellconsole.study.wording.grading import NOT_CONFIRMED, PROVISIONAL
 
 _MOST_COURSES = 4
 
+_OWED = "Trials are still owed."
+
 
 class Mask:
     """The masked status of a running study. It keeps its figures until a block changes."""
@@ -71,7 +73,8 @@ class Mask:
         )
         if decision == "continue" and (selection := live.study.selection):
             standing["stage"] = stage = selection.stage(owed)
-            standing["explanation"] = f"{verdicts.stage(stage)} {explanation}"
+            news = "" if explanation == _OWED else explanation
+            standing["explanation"] = f"{verdicts.stage(stage)} {news}".strip()
         if seen.cells:
             standing["cells"] = seen.cells
         return standing
@@ -159,7 +162,7 @@ def _words(
             halted_by
         )
     if decision == "continue":
-        usual = "Trials are still owed."
+        usual = _OWED
     elif ranking is None:
         usual = verdicts.NO_MORE_TRIALS
     elif ranking.unanswered:

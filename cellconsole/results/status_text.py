@@ -122,6 +122,8 @@ def panel_lines(
         until = f", until job {canary['jobs']:,}" if canary["rollback"] else ""
         lines.append(f"Canary: the candidate {gets}, at random{until}.")
         lines += [] if rows else ["Nothing is shown per policy until unblinding."]
+    elif not rows and "stage" in status and status["stage"]["name"] == "race":
+        lines.append("Nothing is shown per policy during the race.")
     elif not rows:
         if panel["comparisons"]:
             lines.append(f"Pairs: {panel['concordant']} concordant, {panel['discordant']} discordant")

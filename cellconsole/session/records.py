@@ -202,7 +202,10 @@ class Run:
 
     def copy(self) -> Run:
         """One that no later correction or grade changes."""
-        copies = {attempt: replace(attempt, grades=dict(attempt.grades)) for attempt in self.attempts}
+        copies = {
+            attempt: replace(attempt, grades=dict(attempt.grades), measured=dict(attempt.measured))
+            for attempt in self.attempts
+        }
         latest = [attempt and copies[attempt] for attempt in self.latest]
         earlier = self.earlier and self.earlier.copy()
         return replace(self, earlier=earlier, latest=latest, attempts=list(copies.values()))

@@ -11,6 +11,7 @@ from cellconsole.pages.text import results_lines
 from cellconsole.runner import commands
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.session import events as ev
+from cellconsole.session.measured import record_measurements
 from cellconsole.session.store import Session
 from cellconsole.spec.plan import load_plan
 from cellconsole.study.outcomes import policy_of
@@ -190,6 +191,16 @@ def test_an_intervention_that_is_logged_late_puts_its_candidate_out_from_then_on
     assert (entry.name, entry.left, entry.left_after_blocks) == (name_of(first, session), "unsafe", 2)
 
 
+def test_a_value_past_its_limit_that_comes_late_does_not_undo_earlier_blocks(tmp_path):
+    keys = {"measurements": [FORCE], "safety": {"drop_policy_on": {"measurement_limit": 1}}}
+    session, _ = raced(tmp_path, only("ck30"), 10, **keys)
+    won = next(attempt for attempt in session.state.attempts.values() if attempt.success)
+    record_measurements(session, won.ticket, "episode", {"peak_force": 50})
+    found = unblinded(session).results()
+    assert (found.race.pick, found.race.ranking[0].trials, found.policies[1].left) == ("ck30", 2, "unsafe")
+    assert found.gate[0].result == "fail"
+
+
 def test_a_race_that_leaves_nobody_fails_the_gate(tmp_path):
     session, _ = raced(tmp_path, lambda order: (True, "shield_veto"), safety={"drop_policy_on": {"any": 1}})
     opened = unblinded(session)
@@ -339,6 +350,7 @@ def test_the_plan_follows_the_rates(tmp_path):
     hopeless = api.plan(protocol, rates=[0.9, 0.5, 0.52, 0.48, 0.5])
     assert hopeless.race.picks_within_5_points == 1 and hopeless.race.chance_to_pass < 0.01
     assert 0.3 < api.plan(protocol).race.picks_best < 0.9
+    assert api.plan(write_protocol(tmp_path, tasks=["tray", "lid"], **RACE)).task_guard
 
 
 @pytest.mark.parametrize(

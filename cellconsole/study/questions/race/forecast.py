@@ -1,5 +1,6 @@
 """What a race is likely to pick, how long it takes, and how the other questions then come out."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -11,7 +12,7 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.stats import simulate_races
 from cellconsole.study.planning.figures import chance, floor_time
 from cellconsole.study.planning.outlook import Forecast, Outlook
-from cellconsole.study.questions.base import Counts
+from cellconsole.study.questions.base import Counts, Question
 from cellconsole.util.document import Facts, Paragraph, Section
 
 _NEAR = 0.05
@@ -59,27 +60,35 @@ def race_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecast:
         )
         for outlook in outlooks
     ]
+    likely = _questions_after(protocol, rates[:first], picked.mean())
+    guards = [question.forecast(minutes_per_trial) for question in likely if not question.can_pass]
     return Forecast(
-        figures={"race": plan, "questions": timed},
-        sections=[_section(plan, first, declared=declared is not None)],
-        warnings=_warnings(plan),
+        figures={"race": plan, "questions": timed} | dict(ChainMap(*(guard.figures for guard in guards))),
+        sections=[
+            _section(plan, first, declared=declared is not None),
+            *(section for guard in guards for section in guard.sections),
+        ],
+        warnings=[*_warnings(plan), *(warning for guard in guards for warning in guard.warnings)],
         blinding="During the race, no result by policy is shown. Nothing names the pick until unblinding.",
     )
 
 
-def _afterwards(protocol: Protocol, baseline: Sequence[float], picks: Sequence[float]) -> list[Outlook]:
-    """Each other question's outlook, as the mean over equally likely true rates of the pick."""
+def _questions_after(protocol: Protocol, baseline: Sequence[float], pick: float) -> list[Question]:
+    """Those of the study that follows the race, planned for a pick of that true rate."""
     from cellconsole.study.questions import KINDS  # It lists this question too.
 
     assert protocol.race
+    planning = protocol.planning.model_copy(update={"rates": (*(baseline or [float(pick)]), float(pick))})
+    after = protocol.narrowed(range(protocol.race.finalists)).model_copy(update={"planning": planning})
+    return [kind(Counts(after, Schedule(after))) for kind in KINDS if kind.is_asked(after)]
+
+
+def _afterwards(protocol: Protocol, baseline: Sequence[float], picks: Sequence[float]) -> list[Outlook]:
+    """The outlook of each question that can pass the pick, as the mean over its equally likely true rates."""
     found = []
     for rate in picks:
-        planning = protocol.planning.model_copy(update={"rates": (*(baseline or [rate]), float(rate))})
-        after = protocol.narrowed(range(protocol.race.finalists)).model_copy(update={"planning": planning})
-        asked = (
-            kind(Counts(after, Schedule(after))) for kind in KINDS if kind.can_pass and kind.is_asked(after)
-        )
-        found.append([outlook for question in asked if (outlook := question.outlook())])
+        deciding = (question for question in _questions_after(protocol, baseline, rate) if question.can_pass)
+        found.append([outlook for question in deciding if (outlook := question.outlook())])
     assuming = " and ".join([*(f"{rate:.0%}" for rate in baseline), f"a pick near {fmean(picks):.0%}"])
     return [
         Outlook(
