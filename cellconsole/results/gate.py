@@ -10,6 +10,7 @@ from cellconsole.spec.model import nearest
 from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import DOUBT_KINDS, Doubt, doubt, effect
 from cellconsole.study.shapes import Finding, PolicyResult, Results
+from cellconsole.study.slice_shapes import GuardResult
 from cellconsole.study.study import Study
 from cellconsole.study.wording import figures
 from cellconsole.util.document import Statement
@@ -51,6 +52,7 @@ class GateResult(Judgement, Jsonable):
     acceptances: list[AcceptedDoubts] = field(default_factory=list)
     earlier_tries: list[EarlierTry] = field(default_factory=list)
     coverage: list[Coverage] = field(default_factory=list)  # Of each task's listed start states.
+    task_guard: list[GuardResult] = field(default_factory=list)  # This candidate's, if it has one.
     policies: list[Checkpoint] = field(default_factory=list)
     checkpoint: str | None = None  # These two are the candidate's, for a pipeline to ship.
     sha256: str | None = None
@@ -129,6 +131,7 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
         acceptances=results.acceptances,
         earlier_tries=results.earlier_tries,
         coverage=results.coverage,
+        task_guard=[guard for guard in results.task_guard if guard.candidate == candidate],
         policies=list(map(_checkpoint, results.policies)),
         checkpoint=results.policy(candidate).checkpoint,
         sha256=results.policy(candidate).sha256,

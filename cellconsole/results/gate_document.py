@@ -7,6 +7,7 @@ from cellconsole.results.answer import AcceptedDoubts, GateOutcome, Judgement, S
 from cellconsole.results.gate import GateResult, failed_questions
 from cellconsole.study.coverage import coverage_text
 from cellconsole.study.doubts import Doubt, effect
+from cellconsole.study.questions.task_guard.wording import guard_sections
 from cellconsole.util.document import (
     Document,
     Facts,
@@ -39,6 +40,7 @@ def gate_document(gate: GateResult) -> Document:
     return Document(
         [
             Section(gate.headline, parts, tone=_TONES[gate.result]),
+            *guard_sections(gate.task_guard),
             *sections(Section("Verdict", [*detail, *head], detail=True)),
         ]
     )

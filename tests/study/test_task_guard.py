@@ -60,6 +60,8 @@ def test_a_lost_task_gets_more_blocks_and_blocks_the_gate_by_name_until_it_is_ac
         "candidate is worse than incumbent on the task cable (0 of 5 against 5 of 5)."
     ]
     assert "but it is worse on cable." in found.verdict[1]
+    printed = " ".join(cli("gate", study.path, "--allow-simulated").stdout.split())
+    assert "By task" in printed and "5 of 5 0 of 5 -100 to -39 flagged" in printed
     accept = ("--accept", "task_worse", "--by", "lead", "--reason", "no cables here", "--allow-simulated")
     assert cli("gate", study.path, *accept).returncode == 0 and api.verify(study.path).ok
     study.archive(tmp_path / "archive.zip")
@@ -181,6 +183,16 @@ def test_the_operator_sees_that_a_task_needs_more_blocks_and_nothing_of_the_orde
             break
     assert seen[0] == seen[1] and seen[0]["results"]["rows"] == before["results"]["rows"]
     assert (seen[0]["explanation"], seen[0]["trials_max"]) == ("More blocks are needed on cable.", 32 + 36)
+
+
+def test_the_pick_of_a_race_is_guarded_on_its_fresh_blocks(tmp_path):
+    def judge(order):
+        return order.policy.name != "third" and loses_cable(order)
+
+    three = [TWO[0], {"name": "third", "slot": 3}, TWO[1]]
+    found = finished(tmp_path, judge, policies=three, race={"trials": 40}, **EIGHT).results()
+    assert [(guard.candidate, guard.alpha) for guard in found.task_guard] == [("candidate", 0.05 / 8)]
+    assert (cable(found).pairs, standings(found), found.gate[0].result) == (5, {"cable": "flagged"}, "fail")
 
 
 def test_a_fleet_guards_its_tasks(tmp_path):
