@@ -100,14 +100,18 @@ def _help_needed(policy: PolicyResult, hours: float) -> HelpNeeded:
     )
 
 
+def _budget(study: Study) -> int:
+    """In trials, less what an amendment took out of the study, which no rule saved."""
+    protocol, blocks = study.as_written, study.schedule.depth * len(study.schedule.kept)
+    if protocol.race:
+        return protocol.race.trials + (blocks * protocol.race.finalists if protocol.confirming_blocks else 0)
+    return blocks * protocol.block_size(len(study.policies) - len(study.withdrawn))
+
+
 def _floor_time(cells: Sequence[CellTime], study: Study, trials: int, *, ended_by_rules: bool) -> FloorTime:
     spent = {activity: sum(cell.floor[activity] for cell in cells) / 60 for activity in ACTIVITIES}
     per_trial = sum(spent.values()) / trials if trials else None
-    # What an amendment took out of the study, no rule saved.
-    stayed = len(study.policies) - len(study.withdrawn)
-    budget = study.schedule.depth * len(study.schedule.kept) * study.protocol.block_size(stayed)
-    if study.selection:
-        budget = study.as_written.max_trials
+    budget = _budget(study)
     saved = max(budget - trials, 0) if ended_by_rules else None
     return FloorTime(
         minutes=sum(spent.values()),

@@ -12,7 +12,16 @@ BREAK = 3600.0  # Seconds. A longer time between two steps is a break, such as a
 
 # The steps of the work. Other events can be logged by commands, while no console is open.
 _STEPS = frozenset(
-    {ev.MotionRequested, ev.ResetEnded, ev.EpisodeEnded, ev.Scored, ev.Answered, ev.ChangedOver, ev.Paused}
+    {
+        ev.MotionRequested,
+        ev.ResetEnded,
+        ev.EpisodeEnded,
+        ev.Scored,
+        ev.Answered,
+        ev.ChangeoverRequested,
+        ev.ChangedOver,
+        ev.Paused,
+    }
 )
 
 

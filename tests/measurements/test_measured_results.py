@@ -318,6 +318,32 @@ def test_the_plot_counts_the_trials_that_went_at_least_that_far(tmp_path):
     assert (chart.curves[1].points, chart.limit) == ([(10, 1), (30, 0.25)], 40)
 
 
+def test_after_a_race_the_figures_are_the_picks_own(tmp_path):
+    policies = [{"name": name, "slot": slot} for slot, name in enumerate(("prod", "other", "candidate"), 1)]
+    session = new_session(tmp_path, policies=policies, race={"trials": 20}, measurements=[FORCE])
+    forces = {"prod": 10, "other": 99, "candidate": 30}
+    play_measured(session, lambda order: {"peak_force": forces[order.policy.name]})
+    results = (opened := unblinded(session)).results()
+    assert [(own.name, own.worst) for own in results.measurements[0].policies] == [
+        ("prod", 10),
+        ("candidate", 30),
+    ]
+    assert not blocking(opened)
+    ran, floor = [row["policy"] for row in opened.trials()], results.workload.floor_time
+    assert results.workload.policies[1].robot_hours * 3600 == pytest.approx(2 * ran.count("candidate"))
+    assert (floor.trials_budgeted, floor.trials_saved) == (60, 60 - len(ran))
+
+
+def test_pooled_sessions_keep_the_endpoint_and_the_doubt(tmp_path):
+    for name in ("east", "west"):
+        session = new_session(tmp_path / name, name.encode(), **ON_PARTS | {"measurements": [PARTS, FORCE]})
+        play_measured(session, lambda o: {"parts_placed": is_candidate(o), "peak_force": 50}, lambda o: True)
+        unblinded(session)
+    pooled = api.analyze([tmp_path / name / "session" for name in ("east", "west")])
+    assert "candidate wins more pairs on parts_placed than incumbent" in " ".join(pooled.verdict)
+    assert [found.kind for found in pooled.doubts].count("past_limit") == 2
+
+
 def test_a_fleet_decides_on_it_and_blocks_on_a_limit(tmp_path):
     fleet = Fleet(tmp_path, str(tmp_path / "fleet.db"), **ON_PARTS | {"measurements": [PARTS, FORCE]})
     east, west = fleet.join("east"), fleet.join("west")
