@@ -68,10 +68,25 @@ class Keys:
         )
 
     async def episode(self, reset="r", start="space"):
-        await self.at(Step.RESET)
-        await self.press(reset)
-        await self.at(Step.START)
-        await self.press(start)
+        await self.leave(Step.RESET, reset)
+        await self.leave(Step.START, start)
+
+    async def leave(self, step, key):
+        """Press the key at its step; again, if a busy machine made the console drop it as late."""
+        before = await self.at(step)
+        while True:
+            await self.press(key)
+            head = before.status["head"]
+            await eventually(
+                lambda head=head: self.app.shown.status["head"] != head or self._late(),
+                lambda: text(self.app),
+            )
+            if self.app.shown.status["head"] != head:
+                return
+            await asyncio.sleep(0.6)
+
+    def _late(self):
+        return "too late" in (self.app.shown.notice or "")
 
     async def score(self, *keys):
         ticket = (await self.at(Step.SCORE)).card.ticket

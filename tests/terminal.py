@@ -25,17 +25,23 @@ CELLCONSOLE = [sys.executable, "-m", "cellconsole"]
 
 
 class Terminal:
-    def __init__(self, command, size=(80, 24), env=None):
+    def __init__(self, command, size=(80, 24), env=None, sixel=False):
+        """With `sixel`, it answers as a terminal that has those graphics."""
         self._fd, theirs = os.openpty()
         self.resize(*size)
         self.output, self.reading, self._closed, self._pressed = bytearray(), Event(), Event(), {}
         self.reading.set()
+        inherited = dict(os.environ)
+        if sixel:
+            os.write(self._fd, b"\x1b[?62;4c")  # Ahead of the question, which waits only 100 ms.
+            for name in ("SSH_CONNECTION", "TMUX", "NO_COLOR"):
+                inherited.pop(name, None)
         self.process = subprocess.Popen(
             ["setsid", "--ctty", *map(str, command)],
             stdin=theirs,
             stdout=theirs,
             stderr=theirs,
-            env=os.environ | {"TERM": "xterm-256color", "COLUMNS": "", "LINES": ""} | (env or {}),
+            env=inherited | {"TERM": "xterm-256color", "COLUMNS": "", "LINES": ""} | (env or {}),
         )
         os.close(theirs)
         self._reader = Thread(target=self._read, daemon=True)

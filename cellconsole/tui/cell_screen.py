@@ -18,7 +18,7 @@ from cellconsole.tui.dialogs import Form, Picker
 from cellconsole.tui.keys import Keymap
 from cellconsole.tui.lettering import letters
 from cellconsole.tui.panel import ResultsPanel, TitleBar
-from cellconsole.tui.pictures import Frames, Photo, Preview
+from cellconsole.tui.pictures import Frames, Graphics, Photo, Preview
 from cellconsole.util.text import inert
 
 _WORD = 23  # Columns, in the small letters.
@@ -37,6 +37,7 @@ class CellScreen(Screen[None]):
     def __init__(self, keys: Keymap, frames: Frames | None, *, preview: bool) -> None:
         super().__init__()
         self._keys, self._frames, self._preview = keys, frames, preview
+        self.graphics: Graphics | None = None  # Set before the screen is mounted.
         self.asking = False  # An exchange is under way, even between two of its dialogs.
         self._view: View | None = None
         self._notice: str | None = None
@@ -48,9 +49,9 @@ class CellScreen(Screen[None]):
             yield Static(id="job")
             with Horizontal(id="scene"):
                 yield Static(id="values")
-                yield Photo()
+                yield Photo(self.graphics)
                 if self._frames:
-                    yield Preview(self._frames)
+                    yield Preview(self.graphics, self._frames)
         with Horizontal(id="banner", classes="wait"):
             word = Static(letters("WAIT"), id="word")
             word.styles.width = _WORD
@@ -156,7 +157,8 @@ class CellScreen(Screen[None]):
         self.query_one(Photo).show(card.photo if card and places > filmed else None)
         for preview in self.query(Preview):
             preview.display = filmed and places > 0
-            preview.overlay, preview.robot_moves = card.match if card else None, view.moving
+            preview.overlay = card.match if card else None
+            preview.keep_coarse(view.moving or bool(view.autoplay))
 
     def _show_clock(self) -> None:
         if self._view and self._view.step is Step.RUNNING and self.app.is_running:

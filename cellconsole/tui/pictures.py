@@ -1,17 +1,24 @@
-"""The live camera and the protocol's photo, drawn in half blocks."""
+"""The live camera and the protocol's photo: real pictures on a Sixel terminal, or else half blocks."""
 
+import logging
+import os
+import shutil
 import time
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
+from textual.app import ComposeResult
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
+
+if TYPE_CHECKING:
+    from textual_image.widget import SixelImage
 
 # Width, height and a still to blend in; gives an RGB array that fits, or None.
 Frames = Callable[[int, int, Path | None], Any]
@@ -19,19 +26,69 @@ Frames = Callable[[int, int, Path | None], Any]
 _FPS = 8
 _GIVES_WAY = 0.05
 _NOISE = 10  # Of 255. A pixel that changes by less is left alone, so a still scene is not redrawn.
+# A real picture is encoded and sent whole, so it is drawn less often, and only if enough of it has changed.
+_REAL_FPS = 3
+_REAL_CHANGE = 0.001  # The share of its pixels.
+_REAL_NOISE = 30
+_CELL_WIDTH = 10  # In pixels. The library scales a picture to the terminal's own.
+
+# A remote link may be slow, and tmux claims Sixel whether or not the terminal outside it has any.
+_HALF_BLOCKS_ONLY = ("SSH_CONNECTION", "TMUX", "NO_COLOR")
+
+Graphics = type["SixelImage"]
+
+
+def terminal_graphics() -> Graphics | None:
+    """The widget that shows real pictures, if this terminal has Sixel graphics.
+
+    The library asks the terminal as it is imported, so call this before the screen takes over the input.
+    Its Kitty graphics are not used. It sends them from the screen's own thread, which then falls seconds
+    behind the robot, and a terminal that lacks their placeholders draws boxes.
+    """
+    if any(map(os.environ.get, _HALF_BLOCKS_ONLY)) or not shutil.get_terminal_size((0, 0)).lines:
+        return None
+    logging.getLogger("textual_image").addHandler(logging.NullHandler())  # It warns of a silent terminal.
+    from textual_image import renderable, widget
+
+    return widget.SixelImage if renderable.Image is renderable.SixelImage else None
 
 
 class Picture(Widget):
-    """An RGB array, two pixels to a character. Only the rows that change are drawn again."""
+    """An RGB array. Without `graphics`, a character is two pixels, and only changed rows are drawn."""
 
-    def __init__(self) -> None:
+    def __init__(self, graphics: Graphics | None) -> None:
         super().__init__()
+        self._real = graphics() if graphics else None
+        self._coarse = False  # Half blocks for now, although the terminal has graphics.
         self._picture: Any = None
         self._rows: list[list[int]] = []
 
+    def compose(self) -> ComposeResult:
+        yield from [self._real] if self._real else []
+
     def draw(self, source: Callable[[int, int], Any]) -> None:
         """`source` is given the room in pixels, and gives a picture that fits it, or None."""
-        frame = source(self.size.width, self.size.height * 2)
+        width, height = self.size.width, self.size.height * 2
+        if self._real and not self._coarse:
+            self._draw_real(self._real, source(width * _CELL_WIDTH, height * _CELL_WIDTH))
+        else:
+            self._draw_blocks(source(width, height))
+
+    def _draw_real(self, widget: "SixelImage", frame: Any) -> None:
+        from PIL import Image
+
+        before = self._picture
+        if frame is None or before is None or frame.shape != before.shape or not widget.children:
+            self._picture = frame
+            if frame is not before:
+                widget.image = None if frame is None else Image.fromarray(frame)
+        elif (abs(frame[::2, ::2].astype("int16") - before[::2, ::2]) > _REAL_NOISE).mean() > _REAL_CHANGE:
+            # Its child draws over the last frame. The widget itself would blank that first, and flicker.
+            drawer: Any = widget.children[0]
+            self._picture, drawer.image = frame, Image.fromarray(frame)
+            drawer.refresh()
+
+    def _draw_blocks(self, frame: Any) -> None:
         if frame is not None and self._picture is not None and frame.shape == self._picture.shape:
             steady = abs(frame.astype(int) - self._picture).max(axis=2) < _NOISE
             frame[steady] = self._picture[steady]
@@ -56,8 +113,8 @@ class Picture(Widget):
 class Photo(Picture):
     """The protocol's picture of the scene. It takes no room while there is none."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        super().__init__()
+    def __init__(self, graphics: Graphics | None, path: Path | None = None) -> None:
+        super().__init__(graphics)
         self._path = path
         self.display = path is not None
 
@@ -74,19 +131,25 @@ class Photo(Picture):
 class Preview(Picture):
     """The live camera, with the still `overlay` blended in."""
 
-    def __init__(self, frames: Frames) -> None:
-        super().__init__()
+    def __init__(self, graphics: Graphics | None, frames: Frames) -> None:
+        super().__init__(graphics)
         self.overlay: Path | None = None
-        self.robot_moves = False
         self._frames = frames
         self._still_until = 0.0
 
     def on_mount(self) -> None:
         self.set_interval(1 / _FPS, self.fetch)
 
+    def keep_coarse(self, coarse: bool) -> None:
+        """While the robot moves, no real picture may hold up the abort key, the clock or the band."""
+        if self._real and coarse != self._coarse:
+            self._coarse, self._real.display = coarse, not coarse
+            self._picture, self._rows, self._still_until = None, [], 0.0
+            self.refresh()
+
     def give_way(self) -> None:
         """Skip a frame that is due now: drawing it would hold up a command on its way to the wire."""
-        self._still_until = time.monotonic() + _GIVES_WAY
+        self._still_until = max(self._still_until, time.monotonic() + _GIVES_WAY)
 
     def fetch(self) -> None:
         if (
@@ -96,6 +159,8 @@ class Preview(Picture):
             and self.screen.is_current
         ):
             self.draw(lambda width, height: self._frames(width, height, self.overlay))
+            if self._real and not self._coarse:
+                self._still_until = time.monotonic() + 1 / _REAL_FPS
 
 
 def _photo(path: Path, width: int, height: int) -> Any:

@@ -63,9 +63,11 @@ def main():
     measure("\x1b[17~", goal=20)
     print(f"The start key is SPACE. As a text key it waits {1000 * MOTION_SILENCE:g} ms, so it has no goal.")
     measure(" ", goal=None)
+    print("The start key is F6, on a large terminal with Sixel pictures of a scene that never rests.")
+    measure("\x1b[17~", goal=20, size=(160, 45), sixel=True)
 
 
-def measure(start_key, goal):
+def measure(start_key, goal, **terminal_options):
     study = {"trials_per_task_per_condition": TRIALS, "stopping_rule": "fixed"}
     with (
         scratch() as home,
@@ -81,7 +83,7 @@ def measure(start_key, goal):
         starts, aborts, syncs, trips = [], [], [], []
         keys_file().parent.mkdir(parents=True)
         keys_file().write_text('start = ["space", "f6"]')
-        with cell.console() as terminal:
+        with cell.console(**terminal_options) as terminal:
             terminal.see("Stand clear")
             for trial in range(TRIALS):
                 cell.step(terminal, "reset", "r")

@@ -120,7 +120,7 @@ async def leaks(folder, capfd):
             rig.inject("policy_crash")
             await keys.trial("f")
             places["a crash"] = await keys.see("The policy failed")
-            await keys.press("enter")
+            await keys.leave(Step.CONFIRM, "enter")
             rig.robot.policies = {}  # The controller now refuses the slot, after replies that do not fit.
             rig.sim.plc.only_on_writes = True
             rig.sim.plc.faults.extend(["wrong_function", "exception", "dropped_link"])

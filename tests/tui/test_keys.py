@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from cellconsole.api.fleet import Joining
 from cellconsole.archive.verify.session import verify_session
+from cellconsole.fleet.copies import CopiedCell
 from cellconsole.runner.keyguard import FOLLOWED_UP
 from cellconsole.runner.steps import Step
 from cellconsole.session.events import Score
@@ -14,6 +16,7 @@ from cellconsole.tui.keyfilter import KeyFilter
 from cellconsole.tui.keys import Keymap
 from tests.rig import ENDLESS, Rig
 from tests.screen import console, eventually
+from tests.sessions import cli, write_protocol
 
 pytestmark = pytest.mark.slow
 
@@ -255,3 +258,31 @@ async def test_one_key_ticks_the_next_milestone_and_the_score_opens_at_it(tmp_pa
             await keys.see("now: grasped")
             await keys.score("enter", "0")
     assert scores(rig)[0].milestones == 2
+
+
+async def test_a_fleets_cell_that_rests_at_ready_hears_that_the_study_is_closed(tmp_path):
+    url = str(tmp_path / "fleet.db")
+    cli("fleet", "create", write_protocol(tmp_path), "--db", url, check=True)
+    with Rig(tmp_path, cell=BY_HAND, joining=Joining.of(url, None, None)) as rig:
+        async with console(rig) as keys:
+            for _ in range(3):
+                await keys.leave(Step.START, "space")
+                await keys.score("s")
+            await keys.at(Step.START)
+            cli("fleet", "close", "--db", url, "--by", "engineer", "--reason", "parts", check=True)
+            await keys.at(Step.STOP)
+    assert len(rig.robot.motions) == 3
+
+
+async def test_a_console_whose_folder_was_displaced_by_a_copy_shows_a_fault(tmp_path):
+    url = str(tmp_path / "fleet.db")
+    cli("fleet", "create", write_protocol(tmp_path), "--db", url, check=True)
+    with Rig(tmp_path, joining=Joining.of(url, None, None)) as rig:
+        async with console(rig) as keys:
+            await keys.at(Step.RESET)
+
+            def refuse(*report):
+                raise CopiedCell.in_use("east")
+
+            rig.runner._member._store.exchange = refuse
+            assert "by itself" not in await keys.see("Put this right", "another copy")

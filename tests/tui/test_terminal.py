@@ -235,3 +235,17 @@ def test_the_answer_to_a_refused_key_is_no_safety_stop(tmp_path):
         terminal.see("The key before was refused")
         cell.step(terminal, "reset", "p")
         assert sum(cell.wait("paused")["safety"].values()) == 0
+
+
+@pytest.mark.parametrize("inside_tmux", [False, True])
+def test_a_sixel_terminal_gets_real_pictures_but_not_while_the_robot_moves(tmp_path, inside_tmux):
+    env, sixels = {"TMUX": "socket,1,0"} if inside_tmux else {}, "\x1bP0;0;0q"
+    with floor(tmp_path, ENDLESS, cameras=1) as cell, cell.console(sixel=True, env=env) as terminal:
+        terminal.see("Stand clear" if inside_tmux else sixels)
+        cell.start(terminal)
+        terminal.see("Watch the episode")
+        time.sleep(0.5)
+        since = len(terminal.output)
+        terminal.see("▀", since)
+        time.sleep(1)
+        assert sixels.encode() not in terminal.output[0 if inside_tmux else since :]
