@@ -121,7 +121,8 @@ class Machine:
         monitor.flush()
         if self._ticker:
             self._ticker.log_notes(self.running_since)
-        if self.phase not in (Phase.READY, Phase.RUNNING):  # No start or deadline may wait for the log.
+        # No start, no deadline and no episode's end may wait behind the attachments' events.
+        if self.phase not in (Phase.READY, Phase.RUNNING) and not self._ended:
             self.collector.tick(stopped=self.phase is Phase.STOPPED)
         if self.phase is Phase.READY and (monitor.reading.problems or self.closing):
             self._enter(Phase.IDLE)  # The policy may no longer be loaded.
