@@ -24,7 +24,7 @@ PAGES = [DOCS.parent / "README.md", *DOCS.rglob("*.md")]
 @pytest.mark.parametrize(
     ("page", "says"),
     [
-        ("../README.md", ["PASS: candidate"]),
+        ("../README.md", ["PASS: ck20"]),
         ("planning.md", ['"fixed_trials_per_policy": 356']),
         ("how-to/watch-over-ssh.md", ['"trials_done"']),
         ("tutorial.md", [" ".join(each.split()) for each in blocks("tutorial.md", "text")]),

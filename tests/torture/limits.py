@@ -20,7 +20,6 @@ from tests.sessions import TWO, new_session, play, write_protocol
 _MEMORY = 10**9
 _SECONDS = 5
 _ROWS = 1_199_990
-_PARSED_FIRST = "too many trials in rows and a workbook"  # The known miss: see docs/benchmarks.md.
 
 
 def run(home, seed):
@@ -39,7 +38,7 @@ def run(home, seed):
         for name, arguments, words in cases(home):
             cpu, wall = refused(arguments, words)
             found[name] = f"{cpu:.2f} CPU s, {wall:.2f} s{', MISSED' * (cpu >= _SECONDS)}"
-            slow += [name] * (cpu >= _SECONDS and name != _PARSED_FIRST)
+            slow += [name] * (cpu >= _SECONDS)
     for name, arguments, words in unlimited(home):
         cpu, wall = answered(arguments, words)
         found[f"a result for {name}"] = f"{cpu:.2f} CPU s, {wall:.2f} s"
@@ -246,7 +245,7 @@ def workbooks(home):
     ones = f"<row>{'<c><v>1</v></c>' * 100}</row>" * 19_000
     book = sharing_workbook(home, text_row(*range(100)), ones, texts=[f"p{at}" for at in range(100)])
     rows = _saved(home, "a,b\n", ("1,0\n", 1_050_001))
-    yield _PARSED_FIRST, ["analyze", book, rows], "4,000,000 trials"
+    yield "too many trials in rows and a workbook", ["analyze", book, rows], "4,000,000 trials"
 
 
 def actions(home):
