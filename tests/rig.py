@@ -1,10 +1,12 @@
 """The real runner and drivers against the simulated cell, with the test as the operator."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 
 from cellconsole.api.console_run import ConsoleRun, locked_session
 from cellconsole.runner.commands import Press, ScoreTrial
+from cellconsole.runner.handover import REACTION_TIME
 from cellconsole.runner.steps import Action, Step
 from cellconsole.session.events import Score
 from cellconsole.session.folder import Folder
@@ -127,6 +129,10 @@ class Rig:
     def trial(self, outcome="success", **details):
         self.start()
         return self.score(outcome, **details)
+
+    def go_on(self):
+        """Press the key that goes on unattended, as by someone who has had time to see the halt."""
+        self.runner.send(Press(Action.AUTOPLAY, time.monotonic() + REACTION_TIME))
 
     def confirm(self):
         self.press(Action.CONFIRM, Step.CONFIRM)

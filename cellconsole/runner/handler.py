@@ -15,7 +15,7 @@ from cellconsole.runner.commands import (
     TakeBack,
     TickMilestone,
 )
-from cellconsole.runner.handover import Handover
+from cellconsole.runner.handover import REACTION_TIME, Handover
 from cellconsole.runner.machine import Machine
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
@@ -118,7 +118,6 @@ class CommandHandler:
     def automatic_command(self, view: View) -> OperatorCommand | None:
         """What the automatic operator does next, if it has the keys."""
         handover = self._handover
-        handover.review(view)
         if handover.operator is None or not handover.automatic or self._machine.closing:
             return None
         return handover.operator.act(view, time.monotonic() - self._step_since)
@@ -309,6 +308,8 @@ class CommandHandler:
             early = step in _DONE_BY_HANDING_OVER and press.at < self._step_since
             if early or press.at < self._monitor.disturbed_at:  # The key vouches only for what was shown.
                 raise Refused("Something happened at the cell. That key was dropped.")
+            if press.at < self._handover.halted_at + REACTION_TIME:
+                raise Refused("It had only just halted, so that key was dropped.")
             if self._monitor.alert:
                 self._monitor.confirm()
             elif step is Step.CHANGEOVER:

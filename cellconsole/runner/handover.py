@@ -1,11 +1,16 @@
 """Who has the keys, a person or the automatic operator, and what takes them from the latter."""
 
+import time
+
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.steps import Step
 from cellconsole.runner.unattended import Unattended
 from cellconsole.runner.view import AutoOperator, View
 from cellconsole.session import events as ev
 from cellconsole.session.store import Session
+
+# Seconds after a halt in which the key does not go on: whoever pressed it then meant to take over.
+REACTION_TIME = 1.0
 
 
 class Handover:
@@ -19,6 +24,7 @@ class Handover:
     ) -> None:
         self.operator = operator
         self.halt: str | None = None  # Why unattended running halted, until someone moves the robot.
+        self.halted_at = float("-inf")  # On the monotonic clock.
         self.invited = invited
         self.key_owed = False  # The console has waited for a person, and no key has ended that wait.
         self._session, self._monitor = session, monitor
@@ -51,6 +57,8 @@ class Handover:
         """With a cause, it is a halt. Without, a person took over or the decision fell."""
         if self.unattended:
             self.halt = cause
+            if cause:
+                self.halted_at = time.monotonic()
             self._monitor.note(ev.UnattendedEnded(cause=cause))
         self._disturbances = None
 

@@ -152,6 +152,8 @@ class Runner:
             self._guarded(self._machine.tick)
             self._guarded(self._handler.follow_up)
             self._publish()
+            if self.view:
+                self._handover.review(self.view)
             if self._machine.closing:
                 deadline = deadline or time.monotonic() + _CLOSE_PATIENCE
                 if not self._worker.busy or time.monotonic() > deadline:

@@ -113,7 +113,8 @@ def test_a_declared_event_halts_unattended_running_first_and_then_rolls_back(tmp
         assert rig.wait(Step.CONFIRM).status["canary"]["rollback"] == "protective_stop"
         before = len(rig.episodes)
         rig.confirm()
-        rig.press(Action.AUTOPLAY, Step.RESET)
+        rig.wait(Step.RESET)
+        rig.go_on()
         until(lambda: len(rig.episodes) >= before + 10)
     assert {each.slot for each in rig.episodes[before:]} == {1}
 

@@ -37,7 +37,7 @@ def halted(rig, *steps):
 
 def press_a(rig):
     began = len(logged(rig, "unattended_began"))
-    rig.press(Action.AUTOPLAY)
+    rig.go_on()
     until(lambda: len(logged(rig, "unattended_began")) > began)
 
 
@@ -214,6 +214,22 @@ def test_a_key_from_before_the_latest_alert_does_not_confirm_it(tmp_path):
         assert "dropped" in rig.send(early)
         rig.send(TakeBack(0))
         assert (rig.view.autoplay, len(rig.robot.motions)) == (False, 2)
+
+
+def test_a_key_that_was_meant_to_take_over_does_not_undo_a_halt(tmp_path):
+    with Site(tmp_path, episodes=["crash"] * 3).rig(tasks=tasks(1)) as rig:
+        rig.press(Action.AUTOPLAY, Step.RESET)
+        halted(rig, Step.CONFIRM)
+        assert "dropped" in rig.send(Press(Action.AUTOPLAY, rig.runner._handover.halted_at + 0.9))
+        assert (rig.view.step, rig.view.autoplay) == (Step.CONFIRM, False)
+
+
+def test_closing_as_the_decision_falls_is_no_halt(tmp_path):
+    with Rig(tmp_path, cell=GUARDED, tasks=tasks(1), **SHORT) as rig:
+        rig.runner.on_change = lambda: rig.view.step is Step.STOP and rig.press(Action.CLOSE)
+        rig.press(Action.AUTOPLAY, Step.RESET)
+        until(lambda: rig.runner.finished)
+    assert read_status(rig.folder)["unattended"]["halts"] == []
 
 
 def test_a_closed_console_is_a_halt_and_the_account_lasts_until_a_person_runs_a_trial(tmp_path):

@@ -35,7 +35,7 @@ def test_an_amendment_from_another_shell_does_not_set_the_robot_moving(tmp_path)
         until(lambda: rig.view.step is not Step.FAULT)
         rig.send(TakeBack(0))  # It is answered only after whatever the amendment led to.
         assert (rig.view.step, rig.view.autoplay, len(rig.robot.motions)) == (Step.RESET, False, motions)
-        rig.press(Action.AUTOPLAY)
+        rig.go_on()
         until(lambda: len(rig.robot.motions) > motions)
 
 

@@ -131,7 +131,7 @@ def planted_stops(home, seed, stops):
             while moved()[1] == before:  # A changeover that a stop cut off takes a key of its own.
                 until(lambda: rig.view.step in (Step.RESET, Step.START) or rig.view.offers_unattended)
                 began = len(logged(rig, "unattended_began"))
-                rig.press(Action.AUTOPLAY)
+                rig.go_on()
                 until(lambda began=began: len(logged(rig, "unattended_began")) > began)
                 until(
                     lambda before=before, began=began: (
