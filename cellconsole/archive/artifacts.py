@@ -63,9 +63,7 @@ def _judgement(score: Score | Grade, milestones: int) -> TableRow:
 
 
 def _rollouts(session: Session, _: Report) -> Iterator[TableRow]:
-    """The table of trials, with a scenario in words, and with the score of an attempt that does not
-    count too.
-    """
+    """The table of trials. It names each scenario in words, and gives uncounted attempts' scores too."""
     for attempt, trial in zip(session.state.attempts.values(), trial_rows(session), strict=True):
         row = {key: int(value) if isinstance(value, bool) else value for key, value in trial.items()}
         row |= dict.fromkeys(("scenario", "task", "condition", "start_state")) | _place(session, attempt)

@@ -1,6 +1,4 @@
-"""Doubts: whatever in a record bears on whether its answer can be relied on, and what each does to
-the gate.
-"""
+"""Doubts: the facts in a record that bear on trusting its answer, and what each does to the gate."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""What each release stored still opens. `tests/samples/1` is from 0.1.0, and `tests/samples/2` from 0.2.0."""
+"""What each release stored still opens. `tests/samples/N` is from release 0.N.0."""
 
 import shutil
 from pathlib import Path
@@ -63,3 +63,25 @@ def test_a_fleet_of_release_2_opens_whole(copied):
     rebuilt = fleet.sync(list(map(Session, folders)), str(home / "new.db"))
     assert rebuilt.standing()["decision"] == store.standing()["decision"] == "difference"
     assert "2 cells shared the study" in " ".join(api.verify(home / "archive.zip").verdict)
+
+
+def test_a_session_of_release_3_opens_whole(copied):
+    home = copied("3")
+    assert import_grades(Session(Folder(home / "session")), home / "grades.json").stored == 4
+    (study := api.open_session(home / "session")).unblind(by="qa", reason="finished")
+    rows = study.trials()
+    assert [row["peak_force"] for row in rows] == [31.25] * 4
+    assert all((home / "session" / row["attachments"] / "arm.csv").is_file() for row in rows)
+    found = study.results()
+    assert list(map(str, found.coverage)) == ["2 of 2 start states"] and found.policies[1].sha256_checked
+    assert [step.timed for step in found.milestones if step.milestone == "grasp"] == [2, 2]
+    assert all(api.verify(home / name).ok for name in ("session", "bundle", "archive.zip"))
+
+
+def test_a_fleet_of_release_3_opens_whole(copied):
+    home = copied("3/fleet")
+    study = api.open_fleet(str(home / "fleet.db"), cells=[home / "east", home / "west"])
+    gate = study.gate(allow_simulated=True)
+    assert gate.passed and gate.candidate == study.results().race.pick == "ck20"
+    assert [doubt.kind for doubt in gate.doubts if doubt.accepted] == ["riskier"]
+    assert study.verify().ok and api.verify(home / "archive.zip").ok
