@@ -1,7 +1,7 @@
-"""Collecting each attempt's attachments on a thread of its own, so that no start waits for them.
+"""Copies each attempt's attachments into the record on a separate thread, so that no start waits for them.
 
-They are copied a fixed time after the episode, and logged at a fixed time after that. Were they logged as
-soon as they were ready, the event's time would tell how large they are, and so perhaps whose.
+They are copied a fixed time after the episode, and logged at a later fixed time. If they were logged as soon
+as they were ready, the event's time would reveal their size, and so perhaps the policy.
 """
 
 import logging
@@ -25,29 +25,40 @@ from cellconsole.session.trace_values import trace_values
 from cellconsole.spec.measurements import Measurement
 
 GRACE = 20.0  # Seconds after an episode in which the robot's side may finish its files.
-ROUND = 30.0  # They are logged this long after it or, if they are not ready, at the next multiple.
-_LAST_GRACE = 2.0  # The least, once the study has stopped or the console is closing.
-_LIMIT_QUIET, _LIMIT_GRACE = 0.25, 2.0  # Likewise, for a trace that the next start must wait for.
+# Seconds after the episode at which they are logged. If they are not ready then, it is the next multiple of
+# this.
+ROUND = 30.0
+_LAST_GRACE = 2.0  # The shorter grace that applies once the study has stopped or the console is closing.
+# For a trace that the next start must wait for: the seconds without a write that mean it is finished, and the
+# longest wait.
+_LIMIT_QUIET, _LIMIT_GRACE = 0.25, 2.0
 _LIMIT_ROUND = 0.25  # Its reading is padded to a multiple of this, which hides a trace of several megabytes.
-_ORIGINALS_STAY = 600.0  # A program that still has one open would write into a deleted file.
+# Seconds before the originals are deleted. A program that still had one open would write into a deleted file.
+_ORIGINALS_STAY = 600.0
 _log = logging.getLogger(__name__)
 
 
 @dataclass
 class _Job:
+    """One attempt whose attachments are being copied, or are waiting to be logged."""
+
     attempt: Attempt
     ended: float
     result: Future[tuple[dict[str, float], float]]  # Its traces' values, and when they were ready.
 
 
 class Collector:
-    """Used on the runner's thread, but for `urgent_values`."""
+    """Copies and logs each attempt's attachments, and reads measurements from its traces.
+
+    Call every method on the runner's thread, except `urgent_values`, which blocks.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session, self._folder = session, session.folder
         self._thread, self._hurry = ThreadPoolExecutor(1, "attachments"), Event()
         self._jobs: deque[_Job] = deque()
-        self._logged: deque[tuple[float, str]] = deque()  # When, and whose originals are still there.
+        # The time and ticket of each logged attempt whose original files are not yet deleted.
+        self._logged: deque[tuple[float, str]] = deque()
         self._in_use = self._folder.attachments.is_dir()  # This cell has been seen to attach files.
         # The attempts that have a folder and no job yet. A crash may have left some.
         self._open = {
@@ -57,14 +68,17 @@ class Collector:
         }
 
     def prepare(self, attempt: Attempt) -> None:
-        """Make the attempt's folder."""
+        """Make the folder into which the robot's software can write this attempt's files."""
         self._open[attempt.ticket] = attempt
         with suppress(OSError):
             self._folder.incoming.mkdir(exist_ok=True)
             (self._folder.incoming / attempt.ticket).mkdir(exist_ok=True)
 
     def urgent_values(self, ticket: str, ended: float) -> dict[str, float] | None:
-        """The traces' values, if one has a limit or decides pairs, and so cannot wait. It blocks."""
+        """Read the traces' measurements at once, if any has a limit or decides pairs. Otherwise return None.
+
+        The next start depends on such a value, so this blocks briefly until the files have stopped growing.
+        """
         protocol = self._session.protocol
         traced = [measurement for measurement in protocol.measurements if measurement.trace]
         if not any(one.has_limit or one == protocol.deciding_measurement for one in traced):
@@ -93,7 +107,10 @@ class Collector:
                 record_measurements(self._session, job.attempt.ticket, "trace_kept", values)
 
     def tick(self, *, stopped: bool) -> None:
-        """Begin on the attempts that have ended, and log what is due. `stopped` drops the fixed times."""
+        """Start copying for attempts that have ended, and log those that are due.
+
+        With `stopped`, no more trials follow, so it does not wait for the fixed times.
+        """
         (self._hurry.set if stopped else self._hurry.clear)()
         now, measurements = time.monotonic(), self._session.protocol.measurements
         for attempt in [one for one in self._open.values() if one.score or (one.episode and one.footage)]:
@@ -109,7 +126,7 @@ class Collector:
             self._thread.submit(attachments.delete_originals, self._folder, self._logged.popleft()[1])
 
     def close(self) -> None:
-        """Finish and log all that has ended. Call it once the cell's programs have."""
+        """Copy and log the files of every attempt that has ended. Call it after the cell's programs exit."""
         try:
             self.tick(stopped=True)
         finally:
@@ -117,7 +134,8 @@ class Collector:
         self.tick(stopped=True)
         for _, ticket in self._logged:
             attachments.delete_originals(self._folder, ticket)
-        # Not sooner, since a program that is kept loaded would fail if its folder went.
+        # Empty folders are removed only at the close, since a program that stays loaded would fail if its
+        # folder disappeared.
         still_open = {self._folder.incoming / ticket for ticket in self._open}
         for place, _, _ in os.walk(self._folder.incoming, topdown=False):
             if Path(place) not in still_open:
@@ -138,7 +156,7 @@ class Collector:
         try:
             attachments.keep(folder, ticket)
             files = attachments.parse(attachments.stored_manifest(folder, ticket)).files
-        except Exception:  # The originals stay, and the trial must not pay.
+        except Exception:  # The originals stay, and a failed copy must not cost the trial.
             _log.debug("The attachments of %s were not kept.", ticket, exc_info=True)
         names, unfinished = [file.name for file in files], {file.name for file in files if file.unfinished}
         return _guarded_values(measurements, folder.attachments / ticket, names, unfinished), time.monotonic()
@@ -162,6 +180,6 @@ def _guarded_values(
 ) -> dict[str, float]:
     try:
         return trace_values(measurements, root, names, unfinished)
-    except Exception:  # Whatever a file holds, it costs only its own values.
+    except Exception:  # A bad file loses its own values, and must not stop the runner.
         _log.debug("The traces in %s were not read.", root, exc_info=True)
         return {}

@@ -1,4 +1,4 @@
-"""What a front end can ask of the runner."""
+"""The commands that a screen or an automatic operator can send to the runner."""
 
 import time
 from dataclasses import dataclass, field
@@ -16,13 +16,15 @@ class Refused(Exception):
 
 @dataclass(frozen=True)
 class Press:
+    """A key for one of the actions in `steps.py`, such as start or abort."""
+
     action: Action
     at: float = field(default_factory=time.monotonic)  # When the key went down.
 
 
 @dataclass(frozen=True)
 class ScoreTrial:
-    """Score the attempt that has just ended. The ticket keeps a late key off the next one."""
+    """Score the attempt that has just ended. The ticket stops a late key from scoring the next attempt."""
 
     ticket: str
     score: Score
@@ -40,6 +42,8 @@ class TickMilestone:
 
 @dataclass(frozen=True)
 class Correct:
+    """Replace the score of an earlier attempt."""
+
     ticket: str
     score: Score
     reason: str
@@ -47,7 +51,10 @@ class Correct:
 
 @dataclass(frozen=True)
 class LogSafety:
-    """With no ticket, it goes to the episode under way or being scored. A count of -1 takes one back."""
+    """Log a safety intervention, or with a count of -1, take one back.
+
+    With no ticket, it belongs to the episode that is running or being scored.
+    """
 
     kind: SafetyKind
     ticket: str | None = None
@@ -57,13 +64,15 @@ class LogSafety:
 
 @dataclass(frozen=True)
 class TakeBack:
-    """Withdraw a mis-keyed intervention, known by its line in the log."""
+    """Withdraw an intervention that was keyed in by mistake. `event` is its line in the log."""
 
     event: int
 
 
 @dataclass(frozen=True)
 class Answer:
+    """Answer a question about a pair: which trial was preferred, or which is guessed to be the baseline's."""
+
     block: int
     question: BlockQuestion
     position: int | None

@@ -1,4 +1,4 @@
-"""Where commands meet the machine: which are taken, which are dropped, and what the operator then sees."""
+"""Decides which of the operator's commands the machine acts on, and builds the view that they then see."""
 
 import logging
 import time
@@ -31,14 +31,16 @@ from cellconsole.util.text import spoken
 _log = logging.getLogger(__name__)
 # Unattended running halts at these steps. Only its own key starts it again.
 _HALTS_UNATTENDED = (Step.FAULT, Step.CONFIRM, Step.CHANGEOVER, Step.STOP)
-# At these it waits for a key at the console, and goes on after that key. So it does for a doubtful score.
+# At these steps, unattended running waits for a person's key and then goes on. It does the same when the
+# cell's signal cannot score an episode.
 _WAITS_FOR_A_KEY = {
     Step.PAUSED: "the end of a pause.",
     Step.MANUAL: "a step by hand.",
     Step.ASK: "an answer.",
 }
 _READY_TO_HAND_OVER = (Step.RESET, Step.START, Step.WAIT)
-# Where the console offers unattended running, its key also does these steps, so that one key goes on.
+# While the console offers unattended running, the key that accepts the offer also completes these steps, so
+# that one key is enough.
 _DONE_BY_HANDING_OVER = (Step.CONFIRM, Step.CHANGEOVER, Step.SCORE)
 
 
@@ -68,14 +70,15 @@ class CommandHandler:
         # How many safety events, alerts and stalls had been counted when a person began the episode.
         # If the count has risen, or this is None, no automatic reset follows.
         self._disturbances_at_start: int | None = None
-        self._early_score: ScoreTrial | None = (
-            None  # One that also ended its episode, and waits for the clip.
-        )
+        # A score whose key also ended the episode. It is logged once the clips are saved.
+        self._early_score: ScoreTrial | None = None
         self._reset_follows = self._took_intervention = False
-        self._load_aborted = False  # So the next load waits for the reset key, even where nothing moves.
+        # After an aborted load, the next load waits for the reset key, even if the reset moves nothing.
+        self._load_aborted = False
         self._stalls = stall_detector()
 
     def handle(self, command: OperatorCommand) -> None:
+        """Carry out one command, or raise Refused."""
         _log.debug("%s", command)
         self.notice, self._took_intervention = None, False
         if isinstance(command, Press):
@@ -100,7 +103,9 @@ class CommandHandler:
             self._machine.review()
 
     def follow_up(self) -> None:
-        """What a command leads to once the machine has come to rest."""
+        """Do what needs no further key: log a score that was waiting, and begin a reset
+        where that is allowed.
+        """
         if self._early_score and self._machine.phase not in (Phase.RUNNING, Phase.SAVING):
             early, self._early_score = self._early_score, None
             self._commit(early)
@@ -116,13 +121,17 @@ class CommandHandler:
             self._reset(practice=False)  # It moves nothing.
 
     def automatic_command(self, view: View) -> OperatorCommand | None:
-        """What the automatic operator does next, if it has the keys."""
+        """The automatic operator's next command. None if it has none, or a person is in control."""
         handover = self._handover
         if handover.operator is None or not handover.automatic or self._machine.closing:
             return None
         return handover.operator.act(view, time.monotonic() - self._step_since)
 
     def step(self) -> Step:
+        """What the operator must do next.
+
+        It also notes when that changes, so that earlier keys are dropped.
+        """
         phase = self._machine.phase
         step = step_of(
             phase,
@@ -140,7 +149,7 @@ class CommandHandler:
         return step
 
     def moment(self) -> object:
-        """A cheap summary of the view, to tell when it must be built again. It ignores frame rates."""
+        """A cheap value that changes whenever the view must be rebuilt. It ignores frame rates."""
         monitor, machine = self._monitor, self._machine
         seen = (
             self._blockers(),
@@ -218,7 +227,10 @@ class CommandHandler:
         return _WAITS_FOR_A_KEY.get(step)
 
     def _why_a_person_scores(self) -> str | None:
-        """Only when unattended, since it tells the signal, which an operator who scores must not see."""
+        """Why the cell's signal cannot score this episode. None unless the cell is running unattended.
+
+        The reason gives the signal away, and an operator who scores every trial must not see that.
+        """
         attempt = self._state.current
         if not (self._handover.unattended and attempt):
             return None
@@ -242,7 +254,10 @@ class CommandHandler:
 
     @property
     def _person_changes_over(self) -> bool:
-        """A program that was cut off is never run again on what it left."""
+        """Whether a person must do the changeover.
+
+        That is also so after a changeover program was cut off, since the cell is then in an unknown state.
+        """
         return self._cell.traits.changeover == "person" or self._state.changeover_unfinished
 
     def _program_changes_over(self, step: Step) -> bool:
@@ -306,7 +321,8 @@ class CommandHandler:
             if not self._may_hand_over(step := self.step()):
                 raise Refused("Unattended running begins between trials, with the cell ready.")
             early = step in _DONE_BY_HANDING_OVER and press.at < self._step_since
-            if early or press.at < self._monitor.disturbed_at:  # The key vouches only for what was shown.
+            # The key confirms only what the operator could have seen before pressing it.
+            if early or press.at < self._monitor.disturbed_at:
                 raise Refused("Something happened at the cell. That key was dropped.")
             if press.at < self._handover.halted_at + REACTION_TIME:
                 raise Refused("It had only just halted, so that key was dropped.")

@@ -1,4 +1,4 @@
-"""Who has the keys, a person or the automatic operator, and what takes them from the latter."""
+"""Passing control between a person and the automatic operator, and deciding when unattended running halts."""
 
 import time
 
@@ -14,9 +14,10 @@ REACTION_TIME = 1.0
 
 
 class Handover:
-    """A simulated operator stands in for the person too, so only a real cell's running halts or is logged.
+    """Tracks whether the automatic operator is in control, and why it last halted.
 
-    `invited` makes the console offer unattended running as soon as the cell is ready.
+    Only a real cell's unattended running is halted and logged. A simulated operator also plays the person, so
+    it needs neither. `invited` makes the console offer unattended running as soon as the cell is ready.
     """
 
     def __init__(
@@ -28,8 +29,8 @@ class Handover:
         self.invited = invited
         self.key_owed = False  # The console has waited for a person, and no key has ended that wait.
         self._session, self._monitor = session, monitor
-        # How many safety events, alerts and stalls had been counted when the automatic operator was given
-        # the keys. None while a person has them.
+        # How many safety events, alerts and stalls had been counted when the automatic operator took control.
+        # None while a person is in control.
         self._disturbances: int | None = None
 
     @property
@@ -47,14 +48,18 @@ class Handover:
         return self.invited or self.halt is not None
 
     def begin(self) -> None:
+        """Put the automatic operator in control."""
         if isinstance(self.operator, Unattended):
-            self._monitor.flush()  # The end of the last stretch comes first.
+            self._monitor.flush()  # The last halt must be in the log before this new start.
             self._session.record(ev.UnattendedBegan())
         self._disturbances, self.key_owed = self._monitor.disturbances, False
         self.withdraw_offer()
 
     def end(self, cause: str | None = None) -> None:
-        """With a cause, it is a halt. Without, a person took over or the decision fell."""
+        """Take control from the automatic operator.
+
+        A `cause` makes this a halt. With none, a person took over or the study reached its decision.
+        """
         if self.unattended:
             self.halt = cause
             if cause:
@@ -66,7 +71,7 @@ class Handover:
         self.halt, self.invited = None, False
 
     def review(self, view: View) -> None:
-        """Take the keys from the automatic operator, if it may not go on from this view."""
+        """Take control from the automatic operator if the study has ended or a person is needed."""
         if self.unattended and (cause := self._cause_to_halt(view)):
             self.end(cause)
         elif view.step is Step.STOP:

@@ -22,9 +22,10 @@ _REMEMBERED = 4096  # Key presses that may be read before the screen has taken u
 
 
 class KeyGuard:
-    """It judges each press by its distance from the others. Times are on the monotonic clock.
+    """Accepts or drops each key press by how much time separates it from the others.
 
-    No silence that it asks for is longer than `gap`, so a gap of 0 lets every key through.
+    Times are on the monotonic clock. It never asks for a silence longer than `gap`, so a gap of 0 lets every
+    key through.
     """
 
     def __init__(self, gap: float = QUIET_GAP) -> None:
@@ -35,22 +36,26 @@ class KeyGuard:
         self._typing_notice = TYPED
 
     def hear(self, at: float) -> None:
-        """Call for every press as it is read, on the thread that reads it, however late the screen is."""
+        """Note the time of a press.
+
+        Call it on the thread that reads the keys, even if the screen is behind.
+        """
         self._heard.append(at)
 
     def wait_after(self, at: float, now: float, *, moves: bool) -> float:
-        """How much longer it takes to tell whether that key began a text. Ask again after waiting.
+        """Seconds still to wait before we can tell whether the key pressed at `at` began a run of typing.
 
-        A key that moves nothing can be corrected, so it hardly waits.
+        Ask again after waiting. A key that moves nothing can be corrected afterwards, so it hardly waits.
         """
         silence = min(self._gap, MOTION_SILENCE if moves else _SILENCE_AFTER / 2)
         return 0.0 if self._followed(at, silence) else max(at + silence - now, 0.0)
 
     def objection(self, key: str, at: float, *, stray: bool = False, moves: bool = False) -> str | None:
-        """Why this press is dropped, if it is. Call for every press, after the wait if it would act.
+        """The message that says why this press is dropped, or None if it may act.
 
-        `stray` is a character with no job, and `moves` a text key that would move the robot.
-        A refused press restarts the gap too, so neither a held key nor a sentence ever gets through.
+        Call it for every press, and for one that would act, only after `wait_after`. `stray` marks a
+        character that is bound to no action, and `moves` a text key that would move the robot. A dropped
+        press restarts the gap too, so no part of a held key or a typed sentence gets through.
         """
         held = at - self._last_press.get(key, _NEVER) < self._gap
         before = _SILENCE_AFTER if held else MOTION_SILENCE if moves else _SILENCE_BEFORE
@@ -73,5 +78,8 @@ class KeyGuard:
         self._acted_at = at
 
     def _followed(self, at: float, within: float) -> bool:
-        """Whether another press was read that soon after this one. A coarse clock gives both one time."""
+        """Whether another press was read that soon after this one.
+
+        On a coarse clock, both may have one time.
+        """
         return sum(at <= heard < at + within for heard in self._heard.copy()) > 1

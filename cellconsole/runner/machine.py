@@ -1,7 +1,7 @@
-"""The attempt state machine: log the intent, move, and log what came of it.
+"""The attempt state machine. It logs each motion command, sends it, and logs what came of it.
 
-Everything here runs on the runner's thread, but for `interrupt`. Device calls that block are handed to
-the worker, which calls back on that thread.
+Everything here runs on the runner's thread, except `interrupt`. Device calls that block go to the worker,
+whose callbacks run on the runner's thread again.
 """
 
 import logging
@@ -79,7 +79,7 @@ class Machine:
         self._recording: str | None = None
         self._requested_at: float | None = None
         self._stop_reason: ev.StopReason | None = None
-        self._ended: ev.EpisodeEnded | None = None  # Known, and not yet in the log.
+        self._ended: ev.EpisodeEnded | None = None  # An episode's end that is known but not yet logged.
         self._unconfirmed: str | None = None  # The ticket whose start the cell has not been seen to accept.
         self._measured: Mapping[str, float] = {}  # The cell's values for the last episode.
         self._ready_at = 0.0
@@ -105,10 +105,11 @@ class Machine:
 
     @property
     def clip_time(self) -> float | None:
+        """Seconds since the start command, which place a safety event in the clip. None between episodes."""
         return None if self._requested_at is None else round(time.monotonic() - self._requested_at, 3)
 
     def tick(self) -> None:
-        """Watch the cell, keep the time limit, and come to rest where there is nothing else to do."""
+        """Read the cell, enforce the time limit and, if nothing is under way, go to the phase that is due."""
         monitor = self._monitor
         self._keep_time_limit()
         self.collector.log_late_peaks()
@@ -132,6 +133,7 @@ class Machine:
             self._rest()
 
     def reset(self, *, practice: bool) -> None:
+        """Open the next attempt, reset the scene, and then load the policy. The robot may move."""
         halt = self._arm()
         attempt, place = self._trial_log.owed_attempt(practice=practice)
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
@@ -167,6 +169,7 @@ class Machine:
         self._job(lambda: self._cell.change_over(values, halt), done)
 
     def start(self) -> None:
+        """Log the start and begin the episode. Raises Refused if the prepared attempt is out of date."""
         halt = self._arm()
         if self.review():
             raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
@@ -181,7 +184,8 @@ class Machine:
         self._ticker = MilestoneTicker(self._session, attempt)
         self._enter(Phase.RUNNING)
         self._job(partial(self._run, order, receipt, halt), self._episode_done)
-        self._recorder.begin(attempt.ticket)  # The wire first. The pre-roll has the frames since.
+        # The command goes out first. The recorder's pre-roll keeps the frames in between.
+        self._recorder.begin(attempt.ticket)
 
     def tick_milestone(self, command: TickMilestone) -> str:
         if self._ticker is None or self.phase is not Phase.RUNNING:
@@ -189,6 +193,7 @@ class Machine:
         return self._ticker.take_back() if command.back else self._ticker.tick(command.at, self.running_since)
 
     def put_off(self) -> None:
+        """Set aside the block whose policy would not start, to be run again later."""
         if (attempt := self.would_not_start) is None:
             raise Refused("A block can be put off only when its policy would not start.")
         self._trial_log.put_off(attempt)
@@ -199,7 +204,10 @@ class Machine:
         self._cell.abort()
 
     def stop(self, reason: ev.StopReason, *, late: bool = False) -> None:
-        """The wire first, then the log. A stop that a stall held up is not charged to the policy."""
+        """Stop the robot, and only then log why.
+
+        If the console had frozen, the reason becomes `interrupted`, so that the policy is not blamed.
+        """
         running = self.phase is Phase.RUNNING and self._stop_reason is None
         if running or reason != "timeout":
             self.interrupt()
@@ -208,7 +216,10 @@ class Machine:
             self._session.record(ev.StopRequested(ticket=self._state.current.ticket, reason=reason))
 
     def review(self) -> bool:
-        """After a change to the record, give up a prepared attempt that is no longer the one owed."""
+        """Void the prepared attempt if a change to the record has made another one due.
+
+        Returns whether it did.
+        """
         self._trial_log.tidy()
         if self.phase is Phase.READY and (self._trial_log.withdraw_if_stale() or not self._state.current):
             self._enter(Phase.IDLE)
@@ -216,7 +227,7 @@ class Machine:
         return False
 
     def lose_storage(self) -> None:
-        """Nothing may move unrecorded. What was under way is settled once the log can be written again."""
+        """Stop any motion because the log cannot be written. The attempt is settled once it can be again."""
         if self.phase in MOVING:
             self._stop_reason = self._stop_reason or "interrupted"
             self.interrupt()
@@ -232,7 +243,11 @@ class Machine:
             self.stop("timeout", late=self._stalls.woke() > due)
 
     def _arm(self) -> Event:
-        """An abort either came before this check, or sets the new event. None can fall between."""
+        """Make the halt event for a new motion. Raises Refused if an abort or a close is still unread.
+
+        The event is made before the check, so an abort at any moment either sets it or is caught by the
+        check.
+        """
         self._halt = Event()
         if self.unread_stops:
             raise Refused("A stop came first. That key was dropped.")
@@ -248,11 +263,15 @@ class Machine:
         self._worker.run(work, done, self._device_failed)
 
     def _reserve(self, motion: Motion | Literal["changeover"]) -> dict[str, int]:
+        """Get the receipt by which the cell will know this motion.
+
+        Raises Refused if a new alert has come up.
+        """
         try:
             receipt = dict(self._cell.reserve(motion))
         except DeviceError as error:
             raise Refused(str(error)) from error
-        # The receipt vouches for every stop up to now, so the operator must have seen them all.
+        # The receipt acknowledges every stop up to this moment, so the operator must have seen them all.
         self._monitor.look(recording=False)
         self._monitor.count(None, None)
         self._monitor.flush()
@@ -261,6 +280,7 @@ class Machine:
         return receipt
 
     def _request(self, attempt: Attempt, motion: Motion) -> dict[str, int]:
+        """Log that a motion is about to be commanded, and return its receipt."""
         receipt = self._reserve(motion)
         reading = self._monitor.reading
         counters = None if reading.counters is None else dict(reading.counters)
@@ -277,7 +297,7 @@ class Machine:
         return receipt
 
     def _rest(self) -> None:
-        """Take up whatever the log says is still to do."""
+        """Work out from the log what is left to do: save clips, settle a motion, or wait for the operator."""
         if self._worker.busy:
             return
         if self._ended:
@@ -323,6 +343,7 @@ class Machine:
         return overrun
 
     def _reach(self, phase: Phase, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
+        """Enter a phase and try a device call, unless the last try failed too recently."""
         self._enter(phase)
         if time.monotonic() >= self._retry_at:
             self._job(work, done)
@@ -393,6 +414,7 @@ class Machine:
         return episode, ended
 
     def _accepted(self, at: float | None = None) -> None:
+        """The driver's callback for when the robot has begun the episode."""
         if self._clock:
             self._clock.begin(at)
         self._unconfirmed = None
@@ -404,7 +426,8 @@ class Machine:
             self._ticker = None
             ticker.finish(since)
         if stalled := self._stalls.casts_doubt(at):
-            # Its program was stopped for want of the console, or failed for want of its answers.
+            # The console froze, which can make a policy's program fail or be stopped. That is not the
+            # policy's fault.
             episode = Episode("interrupted") if episode.ending == "policy_error" else episode
         self._enter(Phase.SAVING)
         if episode.problem:
@@ -416,6 +439,7 @@ class Machine:
             self._conclude(episode, round(took, 3) if seen else None)
 
     def _settle(self, motion: ev.MotionRequested) -> Episode:
+        """Ask the cell what became of a motion whose end was not seen, and make sure that it is over."""
         if not self._monitor.checked:
             self._cell.connect()
         return self._cell.settle(motion.motion, motion.receipt)
@@ -429,14 +453,17 @@ class Machine:
             self._conclude(episode, None)
 
     def _conclude(self, episode: Episode, seconds: float | None) -> None:
+        """Work out how the episode ended, prepare that event for the log, and raise any alert."""
         attempt, ending = self._state.current, episode.ending
         assert attempt
-        # An abort is no failure of a policy that may never have had the robot.
+        # If the cell never confirmed the start, the policy may not have run, so an abort is not counted as
+        # its failure.
         in_doubt = ending == "interrupted" and self._unconfirmed == attempt.ticket
         if ending in ("abort", "interrupted") and not (in_doubt or episode.cut_off):
             # The controller cannot tell the abort key from the time limit, or from a console that is closing.
             stopped_here = ending == "abort" and seconds is not None
-            # With no reason noted, it was the drivers' own time limit, or an abort that outran its command.
+            # If no reason was noted, either the driver's own time limit ended it, or the abort reached the
+            # cell before the runner read the key.
             overran = self._order is not None and (seconds or 0) >= self._order.time_limit
             unexplained: Ending = "timeout" if overran else "abort" if stopped_here else "interrupted"
             ending = attempt.stop_reason or self._stop_reason or unexplained

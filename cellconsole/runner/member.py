@@ -1,7 +1,7 @@
-"""A console as one cell of a fleet.
+"""Running a console as one cell of a fleet.
 
-The database is spoken to on a thread of its own, so no abort, episode or score waits for it.
-Only the opening of the console does, to refuse a copy of the cell's folder.
+The database is used from a separate thread, so no abort, episode or score waits for it. The console waits for
+it only when it opens, to check that this folder is not a copy of the cell's.
 """
 
 import time
@@ -40,12 +40,15 @@ _STATES = {
     Step.CLOSED: "closed",
 }
 _ENDED = (Step.WAIT, Step.STOP, Step.CLOSED)
-# Nothing is reported in these, so that no start or abort waits for a report to be drawn up.
+# No new report is built during these steps, so that no start or abort waits for one.
 _BUSY = (Step.RESETTING, Step.LOADING, Step.START, Step.RUNNING, Step.SAVING, Step.SCORE)
 
 
 class Member(LiveStudy):
-    """The whole study as this cell last heard of it. Until it has heard, it knows only its own part."""
+    """This cell's view of the fleet's study, as of its last exchange with the database.
+
+    Until the first exchange succeeds, it knows only this cell's own blocks.
+    """
 
     def __init__(self, session: Session, store: StudyStore, runnable: Collection[int]) -> None:
         super().__init__(session)
@@ -77,14 +80,17 @@ class Member(LiveStudy):
 
     @property
     def decision(self) -> Verdict:
-        """A block that has begun is ended first, unless the study is halted."""
+        """The study's decision.
+
+        It stays `continue` until this cell ends a block it has begun, unless halted.
+        """
         if self.halted_by or self.shared is None:
             return "halted" if self.halted_by else self.session.state.decision
         return "continue" if (run := self.in_hand) and has_begun(run) else self.shared.decision
 
     @property
     def in_hand(self) -> Run | None:
-        """Its unfinished run, unless another cell has been given that block since."""
+        """This cell's unfinished run of a block, unless that block has since been leased to another cell."""
         holders = self.shared.snapshot.holders if self.shared else {}
         runs = (
             run
@@ -98,6 +104,7 @@ class Member(LiveStudy):
 
     @property
     def trouble(self) -> str | None:
+        """Why the database cannot be used at present, or None."""
         silent = time.monotonic() - self._heard_at > _UNHEARD
         return self._failure or ("The database does not answer." if silent else None)
 
@@ -122,7 +129,7 @@ class Member(LiveStudy):
         Thread(target=self._serve, args=(wake_runner,), name="fleet", daemon=True).start()
 
     def tick(self, step: Step) -> None:
-        """On the runner's thread: take in what was heard, and hand over what is to be said."""
+        """Apply the database's latest answer, and prepare the next report. Call it on the runner's thread."""
         now, log = system.elapsed(), self.session.log
         self._waiting_since = (self._waiting_since or now) if step is Step.WAIT else 0.0
         if log.length != self._length or step is Step.RUNNING or 0 < self._waiting_since < now - _UNHEARD:
@@ -152,7 +159,10 @@ class Member(LiveStudy):
                 self._wake.set()
 
     def close(self) -> None:
-        """Twice, since the status that watchers read follows from the answer to the last report."""
+        """Send the last report, and end the database thread.
+
+        It reports twice, because the status that watchers read is built from the answer to the first report.
+        """
         deadline = time.monotonic() + _LAST_WORDS
         for _ in range(2):
             self.tick(Step.CLOSED)
@@ -162,6 +172,10 @@ class Member(LiveStudy):
         self._wake.set()
 
     def _take_in(self) -> ConsoleState | None:
+        """Update the shared study from the latest snapshot.
+
+        Returns the status to publish, if it has changed.
+        """
         snapshot, shared = self._heard, self.shared
         if snapshot is None or (shared and snapshot is shared.snapshot):
             return None
@@ -181,7 +195,7 @@ class Member(LiveStudy):
         return ConsoleState(state="", idle=False, standing=(snapshot.revision, self._mask.standing()))
 
     def exchange(self) -> None:
-        """Say what `tick` has handed over, and keep the answer for the next. It waits for the database."""
+        """Send the report that `tick` prepared, and keep the answer for the next `tick`. It blocks."""
         if outbox := self._outbox:
             try:
                 self._heard = self._store.exchange(*outbox)
@@ -202,14 +216,14 @@ class Member(LiveStudy):
 
 
 class LeaseScheduler(TrialScheduler):
-    """It runs the blocks that the study has leased to this cell."""
+    """The scheduler of a fleet's cell, which runs only the blocks that are leased to it."""
 
     def __init__(self, member: Member) -> None:
         super().__init__(member)
         self.member = member
 
     def waits_for(self) -> str | None:
-        """A folder whose copy has taken its place never goes on by itself, so that is a fault."""
+        """The fault to show if a copy of this folder has taken over the cell. Waiting would not clear it."""
         return self.member.trouble if self.member.is_copy else None
 
     def waits_on_others(self) -> str | None:

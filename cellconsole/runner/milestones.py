@@ -14,7 +14,7 @@ from cellconsole.util.tables.cells import key
 
 
 class MilestoneTicker:
-    """The ticks of one episode. Make it when the start command is sent."""
+    """Logs the milestones of one episode. Make it when the start command is sent."""
 
     def __init__(self, session: Session, attempt: Attempt) -> None:
         self._session, self._attempt, self._commanded = session, attempt, time.monotonic()
@@ -39,7 +39,7 @@ class MilestoneTicker:
         return f"Taken back: {self._names[number - 1]}."
 
     def log_notes(self, began: float | None) -> None:
-        """Log what drivers have told since the last call. Only a milestone's first tick counts."""
+        """Log the milestones that drivers have reported since the last call. Repeats are ignored."""
         for at, said in self._notes.new_notes() if self._names else ():
             number = milestone_number(said, self._names) if said else self._told + 1
             if number is None or number > len(self._names) or at < self._commanded:
@@ -49,7 +49,10 @@ class MilestoneTicker:
                 self._session.record(self._event(number, at, began, "cell"))
 
     def finish(self, began: float) -> None:
-        """Log the last notes. A full disk costs only them, since the episode's end is still to be logged."""
+        """Log the drivers' last reports.
+
+        A full disk is ignored, so that the episode's end is still handled.
+        """
         with suppress(OSError, StorageError):
             self.log_notes(began)
             self._notes.path.unlink()
@@ -65,7 +68,10 @@ class MilestoneTicker:
 
 
 def milestone_number(said: str, names: Sequence[str]) -> int | None:
-    """From 1. A name may differ in case and punctuation, and comes before a number."""
+    """The number, from 1, of the milestone that a driver named or numbered. None if there is no such one.
+
+    Names match whatever their case and punctuation, and are tried before numbers.
+    """
     if said in names:
         return names.index(said) + 1
     if alike := [number for number, name in enumerate(names, 1) if key(name) == key(said) != ""]:

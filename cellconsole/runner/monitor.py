@@ -20,6 +20,8 @@ RESUMED = "The session was resumed. Nothing has moved."
 
 
 class CellMonitor:
+    """Reads the cell and cameras, logs safety events, and holds alerts until they are confirmed."""
+
     def __init__(self, session: Session, cell: Cell, recorder: Recorder) -> None:
         self._session, self._cell, self._recorder = session, cell, recorder
         self.reading = Reading()
@@ -29,7 +31,8 @@ class CellMonitor:
         self.storage: str | None = None
         self._alerts = [RESUMED] if session.state.attempts else []
         self._stalls, self._woke = stall_detector(), time.monotonic()
-        self.disturbances = 0  # Rises with every safety event, alert and stall.
+        # How many safety events, alerts and stalls there have been. Automatic motion stops when it rises.
+        self.disturbances = 0
         self.last_disturbance, self.disturbed_at = "", 0.0  # In words, and on the monotonic clock.
         self._unlogged: list[ev.Event] = []
         self._troubles: set[str] = set()
@@ -45,6 +48,7 @@ class CellMonitor:
         return " ".join(reversed(self._alerts)) or None
 
     def blockers(self, *, cameras: bool) -> tuple[str, ...]:
+        """The problems that hold at this moment, and forbid any motion until they clear."""
         problems = [*self.failures, *self.reading.problems] if self.checked else self.failures
         if cameras:
             problems = [*problems, *(camera.problem for camera in self.cameras if camera.problem)]
@@ -79,7 +83,7 @@ class CellMonitor:
             self._past_limits, self.disturbances = self._past_limits + 1, self.disturbances + 1
 
     def count(self, ticket: str | None, seconds: float | None) -> None:
-        """Note what the controller has counted since the last call."""
+        """Note a safety event for each rise in the controller's counters since the last call."""
         counters, before = self.reading.counters, self._counters
         if counters is None:
             return
@@ -88,7 +92,7 @@ class CellMonitor:
             assert before is not None
             restarted = self.reading.epoch != self._epoch and counters[kind] < before[kind]
             rise = (counters[kind] - before[kind]) % _COUNTER_RANGE
-            # One that fell was set back by hand, or belongs to a controller that was replaced.
+            # A counter that fell was reset by hand, or its controller was replaced. That is no event.
             news[kind] = counters[kind] if restarted else rise if rise < _COUNTER_RANGE // 2 else 0
         self._counters, self._epoch = dict(counters), self.reading.epoch
         for kind, number in sorted((+news).items()):
@@ -103,13 +107,14 @@ class CellMonitor:
             self.show(f"{spoken(event.kind).capitalize()}.")
 
     def raise_alert(self, message: str, event: ev.Event | None = None) -> None:
+        """Show an alert that the operator must confirm, and queue its event for the log."""
         if event or not any(alert.startswith(message) for alert in self._alerts):
             self._unlogged.append(event or ev.Fault(message=message))
         self.show(message)
         self._disturb(message)
 
     def note(self, event: ev.Event) -> None:
-        """Have an event logged with the next flush, which outlasts a full disk."""
+        """Queue an event for the next `flush`. Unlike a direct write, it is not lost if the disk is full."""
         self._unlogged.append(event)
 
     def _disturb(self, cause: str) -> None:
@@ -117,7 +122,7 @@ class CellMonitor:
         self.last_disturbance, self.disturbed_at = cause, time.monotonic()
 
     def show(self, message: str) -> None:
-        """A message with its remedy takes the place of the same one without."""
+        """Add an alert without logging it. If one message begins with another, only the longer is kept."""
         same = [alert for alert in self._alerts if alert.startswith(message) or message.startswith(alert)]
         self._alerts = [
             *(alert for alert in self._alerts if alert not in same),
@@ -125,7 +130,7 @@ class CellMonitor:
         ]
 
     def check_clips(self, clips: list[Clip]) -> None:
-        """A full disk can spoil a clip while its camera is well and the log still has room."""
+        """Alert if a clip was not saved whole. A nearly full disk can cause that with no other sign."""
         whole = {clip.camera for clip in clips if clip.complete}
         told = {alert.partition(":")[0] for alert in self._alerts}
         if spoiled := [camera.name for camera in self.cameras if camera.name not in whole | told]:
@@ -134,13 +139,17 @@ class CellMonitor:
             )
 
     def lose_storage(self, cause: str) -> None:
-        """The fault is noted even if its alert still stands, since logging it is how room is found again."""
+        """Note that the log cannot be written.
+
+        A fault event is queued even if the alert is already showing, because a successful write of that event
+        is how the console learns that the disk has room again.
+        """
         if self.storage is None:
             self.storage = cause
             self.raise_alert(_UNWRITTEN, ev.Fault(message=_UNWRITTEN))
 
     def flush(self) -> None:
-        """Log what has been noted. On a full disk it is kept for the next try."""
+        """Log the queued events. If the disk is full, they stay queued for the next try."""
         if not self._unlogged:
             return
         self._session.record(*self._unlogged)

@@ -17,9 +17,10 @@ _IDLE = "Nothing has happened at the cell for a while."
 
 
 class Notifier:
-    """The command gets the masked status on its input, with two more keys.
+    """Runs the site's notify command on a decision, a fault, a need for a person, or a long idle time.
 
-    `event` is decision, fault, person or idle. `cause` says why, in a sentence that names no policy.
+    The command gets the masked status as JSON on its input, with two more keys. `event` is decision, fault,
+    person or idle. `cause` says why, in a sentence that names no policy.
     """
 
     def __init__(self, notify: Notify, log: Path, decision: str) -> None:
@@ -32,6 +33,7 @@ class Notifier:
         self._threads: list[Thread] = []
 
     def see(self, view: View) -> None:
+        """Send a notification for whatever is new in this view."""
         status = view.status
         if status["head"] != self._head or view.phase in MOVING:
             self._head, self._active_at = status["head"], time.monotonic()
@@ -48,7 +50,7 @@ class Notifier:
         self._told = need
 
     def close(self) -> None:
-        """A decision is told even if the console closes at once."""
+        """Wait for commands that are still running, so that a decision is sent even if the console closes."""
         for thread in self._threads:
             thread.join()
 

@@ -28,6 +28,8 @@ _HISTORY = 500
 
 
 class Presenter:
+    """Builds the parts of the operator's view, and writes `status.json`."""
+
     def __init__(self, trial_log: TrialLog, monitor: CellMonitor) -> None:
         self._trial_log, self._monitor = trial_log, monitor
         self._session, self._state = trial_log.session, trial_log.state
@@ -84,7 +86,7 @@ class Presenter:
         return Asked(run.opened.block, run.owed_question, tuple(trial.ticket for trial in run.trials))
 
     def recent(self) -> tuple[HistoryEntry, ...]:
-        """Only a correction changes an attempt once it is scored, so the entries are kept until one comes."""
+        """The latest scored attempts, newest first. Entries are cached until a correction is logged."""
         kept = self._recent if self._corrections == len(self._state.corrections) else {}
         if self._session.protocol.endpoint == "preference":  # Its answer comes after the scores.
             kept = {ticket: entry for ticket, entry in kept.items() if entry.preferred is not None}
@@ -99,7 +101,11 @@ class Presenter:
         return tuple(self._recent.values())
 
     def history(self, search: str) -> list[HistoryEntry]:
-        """Called from the front end's thread, hence the copy."""
+        """The scored attempts whose tickets contain `search`, newest first.
+
+        It runs on the screen's thread while the runner adds attempts, so it iterates over a copy of the
+        tickets.
+        """
         wanted, attempts = search.strip().upper(), self._state.attempts
         newest = (attempts[ticket] for ticket in reversed(list(attempts)) if wanted in ticket)
         found = (attempt for attempt in newest if attempt.score and attempt.moved)
@@ -153,7 +159,7 @@ class Presenter:
         )
 
     def _last_set(self, current: Attempt | None) -> BlockOpened | None:
-        """The block whose scene the last episode ran in. The log does not tell that of a practice trial."""
+        """The block whose scene the last episode used. None after a practice, whose scene is not logged."""
         newest = reversed(self._state.attempts.values())
         last = next((attempt for attempt in newest if attempt.moved and attempt is not current), None)
         return last.run.opened if last and last.run else None

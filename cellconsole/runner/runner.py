@@ -41,7 +41,11 @@ _CLOSE_PATIENCE = 10.0
 
 
 class Runner:
-    """Use as a context manager. Leaving it stops any episode, closes the log, and raises what went wrong."""
+    """Runs a session's trials on its own thread. A front end sends it commands, and reads its `view`.
+
+    Use it as a context manager. Leaving it stops any episode, closes the log, and raises any error that it
+    met.
+    """
 
     def __init__(
         self,
@@ -106,6 +110,7 @@ class Runner:
             raise self._failure
 
     def send(self, command: OperatorCommand) -> None:
+        """Queue a command. It is safe from any thread, and an abort also goes to the robot at once."""
         if isinstance(command, Press) and command.action in STOPS:
             self._machine.unread_stops.add(command)
         self._inbox.put(partial(self._handler.handle, command))
@@ -159,7 +164,8 @@ class Runner:
                 if not self._worker.busy or time.monotonic() > deadline:
                     return
             logged = self._session.log.length
-            # Never queued, since a person's key that is waiting may end the automatic operator's turn.
+            # The automatic operator acts only when the inbox is empty, and its command is not queued. A
+            # person's key that is waiting there may take control from it.
             if self.view and self._inbox.empty() and (command := self._handler.automatic_command(self.view)):
                 self._guarded(partial(self._handler.handle, command))
                 if self._session.log.length > logged:  # One that was refused waits a tick.
@@ -168,6 +174,7 @@ class Runner:
                 self._guarded(self._inbox.get(timeout=_TICK))
 
     def _guarded(self, work: Callable[[], object]) -> None:
+        """Do some work, and turn a refusal or a failed write to the log into a notice for the operator."""
         try:
             work()
         except Refused as refusal:
@@ -205,7 +212,9 @@ class Runner:
             self._notifier.see(self.view)
 
     def sealed_report(self, error: Exception) -> ConsoleError:
-        """An error's own text can name a policy, so it goes where only the owner reads."""
+        """Write the traceback to `sealed/`, since it may name a policy, and return an error
+        that is safe to show.
+        """
         path = self._session.folder.sealed / "crash.log"
         with suppress(OSError), path.open("a", encoding="utf-8") as file:
             traceback.print_exception(error, file=file)

@@ -1,4 +1,4 @@
-"""Which trial is owed next."""
+"""Choosing the next trial: the rest of a block, a rerun, a new block or a warm-up."""
 
 from dataclasses import dataclass, replace
 
@@ -15,12 +15,15 @@ ONLY_DEFERRED = (
 
 @dataclass(frozen=True)
 class NextTrial:
+    """The trial that is due: its block, and its position in that block."""
+
     block: BlockOpened  # Not yet in the log if `fresh`.
     fresh: bool
     position: int
-    warm_up: int | None = None  # The place of a warm-up that is owed before it.
+    warm_up: int | None = None  # If a warm-up must run first, its position in the round of warm-ups.
 
     def holds(self, attempt: Attempt) -> bool:
+        """Whether this attempt, which is already open, is an attempt at this trial."""
         run = attempt.run
         return (
             self.warm_up is None
@@ -31,17 +34,22 @@ class NextTrial:
 
 
 class TrialScheduler:
+    """Works out the next trial of a session that one cell runs alone."""
+
     def __init__(self, live: LiveStudy) -> None:
         self.live = live
         self._session = live.session
         self._last_end: tuple[str, float] | None = None
 
     def episode_ended(self, ticket: str) -> None:
-        """Within one sitting the gap is timed on a clock that nobody can set, and that counts a suspend."""
+        """Note when an episode ended, to measure how long its block then lies idle.
+
+        This clock cannot be set, and keeps counting while the PC is suspended.
+        """
         self._last_end = ticket, system.elapsed()
 
     def next(self) -> NextTrial | None:
-        """None once the decision has fallen, and while only deferred tasks are left."""
+        """The trial that is due. None once the study is decided, or while only deferred tasks are left."""
         if self.live.decision != "continue" or (owed := self._next_counted()) is None:
             return None
         state = self._session.state
@@ -51,11 +59,11 @@ class TrialScheduler:
         return replace(owed, warm_up=done) if between_blocks and done < warm_ups else owed
 
     def waits_for(self) -> str | None:
-        """Why no trial is owed although the decision has not fallen."""
+        """Why no trial can run although the study is undecided, if someone must act to change that."""
         return ONLY_DEFERRED if self.live.decision == "continue" and self.next() is None else None
 
     def waits_on_others(self) -> str | None:
-        """Why no trial is owed, where the operator has nothing to put right."""
+        """Why no trial can run, if the cell only has to wait. That happens only in a fleet."""
         return None
 
     def _next_counted(self) -> NextTrial | None:
@@ -81,7 +89,7 @@ class TrialScheduler:
         return self._going_on(min(begun, key=lambda each: each.opened.n)) if begun else None
 
     def _in_its_place(self, number: int, scenario: int, index: int) -> NextTrial | None:
-        """The one block that the study can use now. An amendment may have moved it to another scenario."""
+        """The next trial of the one block that a race needs. An amendment may have changed its scenario."""
         run, schedule = self._session.state.unfinished.get(number), self._session.schedule
         if run and run.trials and run.opened.scenario in schedule.kept and not self._spoiled(run):
             return self._going_on(run)
@@ -96,11 +104,15 @@ class TrialScheduler:
 
     @property
     def _block_size(self) -> int:
-        """By the roster in the log, from which a block's order is drawn."""
+        """The trials in a new block.
+
+        It counts the policies that the log has as present, as the order does.
+        """
         protocol = self._session.protocol
         return protocol.block_size(len(protocol.policies) - len(self._session.state.absent))
 
     def _going_on(self, run: Run) -> NextTrial:
+        """The next trial of an open block, or the first trial of its rerun if this run is spoiled."""
         if reason := self._spoiled(run):
             again = replace(run.opened, run=run.opened.run + 1, rerun=reason, size=self._block_size)
             return NextTrial(again, True, 0)
@@ -131,6 +143,7 @@ class TrialScheduler:
         return tuple(question for question, is_asked in asked.items() if is_asked)
 
     def _spoiled(self, run: Run) -> RerunReason | None:
+        """Why this run of a block cannot be finished and must begin again, or None."""
         protocol = self._session.protocol
         if run.abandoned:
             return "put_off"

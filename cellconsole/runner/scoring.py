@@ -12,6 +12,7 @@ from cellconsole.util.text import spoken
 
 
 def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
+    """The outcomes that the protocol allows for this attempt, given how its episode ended."""
     ending = attempt.episode.ending if attempt.episode else None
     failure: Outcome = "timeout" if ending == "timeout" else "failure"
     if not attempt.moved:
@@ -22,7 +23,11 @@ def allowed_outcomes(attempt: Attempt, plan: Plan) -> tuple[Outcome, ...]:
 
 
 def void_reasons(attempt: Attempt, plan: Plan) -> tuple[str, ...]:
-    """The protocol's, and those for what the console could not see."""
+    """The reasons for which this attempt may be made void.
+
+    They are the protocol's own, and `not_started` or `interrupted` if the console could not see what
+    happened.
+    """
     unmoved = (NOT_STARTED,) if _may_not_have_moved(attempt) else ()
     if attempt.barred(plan.protocol.operator_judges):
         return unmoved
@@ -36,7 +41,7 @@ def _may_not_have_moved(attempt: Attempt) -> bool:
 def checked(score: Score, attempt: Attempt, plan: Plan) -> Score:
     """The score as it will be logged. Raises Refused if the frozen plan does not allow it.
 
-    One that gives no measurements keeps those that the attempt has.
+    If the score has no measurements, it keeps those that the operator gave the attempt before.
     """
     asked = [measurement for measurement in plan.protocol.measurements if measurement.ask]
     values = declared_values(asked, operator_values(attempt) if score.measured is None else score.measured)

@@ -17,17 +17,18 @@ class Phase(StrEnum):
     SAVING = auto()  # Finishing the clips.
     SCORING = auto()
     ASKING = auto()  # A question on a whole pair.
-    STOPPED = auto()  # The decision has fallen.
+    STOPPED = auto()  # The study is decided.
     CLOSED = auto()
 
 
-# Where the runner comes to rest follows from the log alone, so a resume is no special case.
+# The phases that the runner can enter from any other. Which one it enters depends only on the log, so
+# resuming after a crash needs no separate code.
 RESTING = frozenset(
     {Phase.CONNECTING, Phase.RECOVERING, Phase.SAVING, Phase.SCORING, Phase.ASKING, Phase.STOPPED, Phase.IDLE}
 )
 MOVING = frozenset({Phase.RESETTING, Phase.RUNNING})
 
-# Any phase may come to rest or close. These are the only other transitions.
+# The only transitions other than to a resting phase or to CLOSED.
 ADVANCES = {
     Phase.IDLE: {Phase.RESETTING},  # The reset key, or no key where the reset moves nothing.
     Phase.RESETTING: {Phase.LOADING},
@@ -37,7 +38,7 @@ ADVANCES = {
 
 
 class Step(StrEnum):
-    """What the operator is to do: the phase, unless something holds it up."""
+    """What the operator is to do. It follows from the phase, unless a fault, alert or pause comes first."""
 
     CONNECTING = auto()
     FAULT = auto()  # A device or a stop blocks the way.
@@ -64,6 +65,8 @@ SETTING_SCENE = frozenset(
 
 
 class Action(StrEnum):
+    """What a key can ask the runner to do."""
+
     RESET = auto()
     PRACTICE = auto()  # A reset that opens an attempt which never counts.
     START = auto()
@@ -79,7 +82,7 @@ class Action(StrEnum):
 # They stop the robot, and work in every step.
 STOPS = frozenset({Action.ABORT, Action.CLOSE})
 
-# Any other action outside its steps is dropped, never queued.
+# The steps in which each other action is allowed. In any other step it is dropped, never queued.
 ALLOWED = {
     Action.RESET: {Step.RESET, Step.START},
     Action.PRACTICE: {Step.RESET, Step.START},

@@ -26,6 +26,8 @@ Reach = Callable[[Sequence[Policy]], Sequence[Policy]]
 
 
 class TrialLog:
+    """Writes the log's events about attempts, scores and corrections, after checking that each is allowed."""
+
     def __init__(
         self,
         session: Session,
@@ -43,7 +45,10 @@ class TrialLog:
         return self.session.allocation.ticket(len(self.state.attempts) + 1, self.state.attempts)
 
     def owed_attempt(self, *, practice: bool) -> tuple[Attempt, NextTrial]:
-        """The open one, or a new one. Under the lock, since imported grades can change who takes part."""
+        """The attempt to run next: the one that is already open, or else a new one.
+
+        It holds the log's lock, because an import of grades could change which policies take part.
+        """
         with self.session.log.locked():
             self.tidy()
             self.withdraw_if_stale()
@@ -71,9 +76,10 @@ class TrialLog:
         return self.state.attempts[ticket]
 
     def order(self, attempt: Attempt, block: ev.BlockOpened, load_time: float = 0) -> Order:
-        """What the drivers are told of this attempt.
+        """What the drivers are told about this attempt, including its policy.
 
-        `load_time` is the cell file's, if it has one. What an overrun raised it to holds until it is edited.
+        `load_time` is the cell file's, or 0. If a load has overrun it, the longer time from then is used
+        until the cell file gives another value.
         """
         version = self.session.versions[attempt.run.version if attempt.run else -1]
         scenario, policies = (
@@ -123,7 +129,7 @@ class TrialLog:
         )
 
     def tidy(self) -> None:
-        """Log what follows from the record: voids that need no judgement, the roster and the decision."""
+        """Log what needs no person: a forced void, a policy's leaving, and the decision."""
         attempt = None if self.state.motion else self.state.current
         if attempt and attempt.footage and allowed_outcomes(attempt, self.session.plan) == ("void",):
             self.void(attempt)
@@ -151,7 +157,7 @@ class TrialLog:
         self.session.record(*([place.block] if place.fresh else []), put_off)
 
     def withdraw_if_stale(self) -> bool:
-        """Void an attempt that has not started, if a correction or a long wait has changed what is owed."""
+        """Void an attempt that has not started, if a correction or a long wait has made another one due."""
         attempt = self.state.current
         if attempt is None or attempt.started_at or self.state.motion:
             return False
@@ -165,6 +171,7 @@ class TrialLog:
         return True
 
     def asked(self) -> Run | None:
+        """The block that is waiting for the operator's preference or guess, if any."""
         return next((run for run in self.state.unfinished.values() if run.owed_question), None)
 
     def file(self, command: commands.RecordCommand) -> str:
@@ -239,7 +246,7 @@ class TrialLog:
     def _answer(self, command: commands.Answer) -> str:
         run = self.state.runs.get(command.block)
         owed = run is not None and run.owed_question == command.question
-        # A guess cannot be changed: the results that it came before have been shown.
+        # A guess cannot be changed, because the operator has seen the block's results since making it.
         changed = run is not None and command.question == "preference" and "preference" in run.answers
         if not (owed or (changed and command.reason)) or command.position not in (0, 1, None):
             raise Refused("That question is not open.")

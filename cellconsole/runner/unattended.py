@@ -37,7 +37,7 @@ def why_not_unattended(protocol: Protocol, cell: CellFile, traits: Traits | None
 
 
 def foreseen_waits(session: Session, cell: CellFile) -> str | None:
-    """Where this study is bound to wait for a person, to be said before that person goes home."""
+    """A warning that lists where this study is sure to wait for a person, or None. It is shown beforehand."""
     rubrics = (session.plan.rubric_of(task.name) for task in session.protocol.tasks)
     waits = {
         "at each changeover (see `commands.changeover`)": len(session.schedule.kept) > 1
@@ -68,7 +68,10 @@ def why_a_person_scores(attempt: Attempt, session: Session, traits: Traits) -> s
 
 
 def _doubt_of_signal(episode: EpisodeEnded, min_seconds: float | None, traits: Traits) -> str | None:
-    """A success that comes sooner than the task can be done is a stuck sensor, or a part left over."""
+    """Why the cell's success signal cannot be trusted for this episode, or None.
+
+    A success that comes sooner than the task can be done suggests a stuck sensor, or a part left over.
+    """
     if episode.ending != "finished":
         return None
     if episode.signal is None:
@@ -88,10 +91,10 @@ def _doubt_of_signal(episode: EpisodeEnded, min_seconds: float | None, traits: T
 
 
 class Unattended:
-    """The automatic operator of a real cell. It resets, starts and scores, and never confirms anything.
+    """The automatic operator of a real cell. It resets, starts and scores, and never confirms an alert.
 
-    It bears a policy's faults until `halt_after` have come in a row. They are counted over all policies
-    together, so that a halt tells nothing of which one ran.
+    It goes on after a policy crashes or fails to load, until that has happened `halt_after` times in a row.
+    The faults of all policies are counted together, so that a halt does not reveal which one ran.
     """
 
     confirms = False
@@ -114,7 +117,7 @@ class Unattended:
         return None
 
     def too_many_faults(self, view: View) -> str | None:
-        """Why no further trial should begin until a person has looked, if the policies' faults say so."""
+        """The alert to halt with if policies have crashed or not loaded too often in a row, or None."""
         night, attempt = self._state.night, self._state.current
         if night is None:
             return None

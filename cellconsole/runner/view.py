@@ -60,6 +60,8 @@ class HistoryEntry:
 
 @dataclass(frozen=True)
 class Asked:
+    """A question about a pair that the operator must answer: a preference, or a guess at the baseline."""
+
     block: int
     question: BlockQuestion
     tickets: tuple[str, ...]
@@ -67,6 +69,8 @@ class Asked:
 
 @dataclass(frozen=True)
 class View:
+    """Everything that the console shows at one moment."""
+
     phase: Phase
     step: Step
     status: Status
@@ -90,7 +94,7 @@ class View:
     automatic_reset: bool  # The reset follows the score, so a score key moves the robot.
     timing_loads: bool  # This trial's load begins by timing that of every policy.
     autoplay: bool | None  # None where the console cannot run by itself.
-    waiting: str | None  # For what, in a study that several cells run.
+    waiting: str | None  # What this cell of a fleet is waiting for.
     needs_person: bool  # Unattended running waits for a key, and goes on after it.
     may_put_off: bool
     void_reasons: tuple[str, ...]  # For the attempt that is being scored.
@@ -101,7 +105,8 @@ class View:
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
     reset_by_hand: bool = False  # Nothing moves before the start, so each trial is loaded without a key.
     halt: str | None = None  # Why unattended running halted, until someone moves the robot.
-    offers_unattended: bool = False  # Its key alone now does this step, and lets the cell run by itself.
+    # The key for unattended running would complete this step, and let the cell run by itself.
+    offers_unattended: bool = False
     changes_over: bool = False  # The reset key runs the site's changeover program, or that is running.
 
     @property
@@ -114,7 +119,7 @@ class View:
 
     @property
     def digits_log(self) -> bool:
-        """Whether one key logs an intervention: while the robot moves, or its attempt waits for a score."""
+        """Whether a digit key logs an intervention: while the robot moves, and until the score."""
         by_hand = self.step is Step.MANUAL and self.phase is not Phase.RUNNING
         return (self.moving and not by_hand) or self.step in (Step.SAVING, Step.SCORE)
 

@@ -17,7 +17,7 @@ class Worker:
     def __init__(self, post: Callable[[Callback], None]) -> None:
         self.busy = False
         self._post = post
-        # One lasting thread: on Linux a policy process is tied to the thread that started it.
+        # Always the same thread, because on Linux a policy's process dies with the thread that started it.
         self._jobs: SimpleQueue[Callback | None] = SimpleQueue()
         self._thread = Thread(target=self._serve, name="devices", daemon=True)
 

@@ -1,1 +1,1 @@
-"""The record of a session: events, their log, the state that they fold to, and the secret order."""
+"""The record of a session: its events, their log, the state computed from them, and the secret order."""

@@ -1,8 +1,9 @@
-"""Everything that is derived from the session's secret: orders, tickets and seals.
+"""Everything that is derived from the session's secret: the policies' order, tickets and seals.
 
-Each is an HMAC-SHA-256 of the secret over its own label, so knowing any of them tells nothing of another.
-What is first drawn after a recovery has that recovery's salt in its label. The lost events had used the
-plain labels: their tickets are on clips, and their results may have shown the operator their orders.
+Each is an HMAC-SHA-256 of its own label, keyed by the secret, so knowing one reveals nothing of another.
+
+After a recovery, new labels also include that recovery's random salt. Otherwise the draws of the lost events
+would repeat: their tickets are already on clips, and the operator may have worked out their orders.
 """
 
 import hashlib
@@ -20,6 +21,8 @@ TICKET = re.compile(f"[{_ALPHABET}]{{3}}-[{_ALPHABET}]{{2}}")
 
 
 class Allocation:
+    """Draws which policy runs when. The same secret always gives the same draws."""
+
     def __init__(
         self, secret: bytes, policies: int, canary: float | None = None, recoveries: Sequence[Recovery] = ()
     ) -> None:
@@ -31,13 +34,14 @@ class Allocation:
 
     @property
     def commitment(self) -> str:
+        """The secret's hash, which the first event logs to prove that the secret was never changed."""
         return hashlib.sha256(self._secret).hexdigest()
 
     def draw(self, *label: str | int) -> bytes:
         return hmac.digest(self._secret, "/".join(map(str, label)).encode(), "sha256")
 
     def chance(self, *label: str | int) -> float:
-        """Uniform on [0, 1)."""
+        """A number from 0 up to 1, uniformly distributed, that the secret and the label determine."""
         return int.from_bytes(self.draw(*label)[:6]) / 2**48
 
     def order(self, block: int, run: int, absent: Iterable[str] = ()) -> list[int]:
@@ -54,7 +58,7 @@ class Allocation:
         return min(self.present(absent), key=lambda policy: self.draw("practice", attempt, policy))
 
     def warm_up(self, round_: int, position: int, absent: Iterable[str] = ()) -> int:
-        """Each policy in turn, in a new order on each lap."""
+        """The policy of one warm-up. Each policy runs once per lap, and each lap has a new order."""
         present = self.present(absent)
         lap, place = divmod(position, len(present))
         return sorted(present, key=lambda policy: self.draw("warm-up", round_, lap, policy))[place]
@@ -64,7 +68,7 @@ class Allocation:
         return [each for each in range(self._policies) if not tokens or self.token(each) not in tokens]
 
     def token(self, policy: int) -> str:
-        """Stands for a policy in the event that records its leaving."""
+        """A code for a policy that only the secret can decode. The log uses it to say who is absent."""
         return self.draw("policy", policy).hex()[:16]
 
     def ticket(self, attempt: int, taken: Container[str]) -> str:
@@ -75,10 +79,11 @@ class Allocation:
         return next(ticket for ticket in tickets if ticket not in taken and ticket not in lost)
 
     def seal(self, ticket: str, policy: int) -> str:
+        """A code that ties a ticket to its policy. With the secret, `verify` checks it against the order."""
         return self.draw("seal", ticket, policy).hex()[:16]
 
     def _salt(self, block: int, run: int) -> list[str]:
-        """That of the last recovery before this run was opened, if there is one."""
+        """The salt of the last recovery before this run was opened, as a list of one or none."""
         return [each.event.salt for each in self._recoveries if each.runs.get(block, -1) < run][-1:]
 
     def _ticket(self, *label: str | int) -> str:

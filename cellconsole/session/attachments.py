@@ -1,9 +1,9 @@
-"""What the robot's side leaves in an attempt's folder: keeping it, committing to it, and finding it again.
+"""Attachments: the files that the robot's software leaves for an attempt, and how they enter the record.
 
 Files are written in `sealed/incoming/TICKET/`, and copied to `sealed/attachments/TICKET/`, so that a program
-which goes on writing cannot change the record. `sealed/attachments/TICKET.json` lists them with their hashes.
-Names, sizes and even the want of any file can give a policy away. So the log has only an HMAC of that list,
-keyed by the session's secret, for every attempt alike.
+which goes on writing cannot change the record. The manifest, `sealed/attachments/TICKET.json`, lists them
+with their hashes. Names, sizes and even the absence of files can give a policy away. So the log has only an
+HMAC of the manifest, keyed by the session's secret, and has one for every attempt.
 """
 
 import hashlib
@@ -28,11 +28,11 @@ from cellconsole.session.store import Session
 from cellconsole.util.files import replacing
 from cellconsole.util.system import open_plain_file, sync, sync_folder
 
-MAX_FILES = 1000  # For one attempt, as is the next.
+MAX_FILES = 1000  # This limit and MAX_BYTES are for one attempt.
 MAX_BYTES = 4_000_000_000
 MAX_NAME = 120  # Bytes of a file's path within the folder.
 QUIET = 1.0  # Seconds without a write, after which a file is taken to be finished.
-MAX_DEPTH = 8  # Parts of that path. An archive with longer or deeper names would not be unpacked.
+MAX_DEPTH = 8  # Parts in a file's path. An archive with longer or deeper names could not be unpacked.
 _MOST_LOOKED_AT = 5 * MAX_FILES
 _ROOM_FOR_TRIALS = 500_000_000  # No copy may leave less of the disk free.
 _CHUNK = 1 << 22
@@ -65,13 +65,16 @@ _JSON = TypeAdapter(Manifest)
 
 
 def survey(root: Path) -> dict[str, os.stat_result]:
-    """Everything under a folder but folders, by name. No link is followed, and a vast folder is cut short."""
+    """The status of every file under a folder, by its path.
+
+    It follows no link, and stops in a huge folder.
+    """
     entries = islice(_walk(root), _MOST_LOOKED_AT)
     return {name: seen for name, seen in entries if not stat.S_ISDIR(seen.st_mode)}
 
 
 def _walk(root: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Level by level, so that a folder of countless frames cannot hide the trace beside it."""
+    """Every entry under a folder, breadth first, so that a huge subfolder cannot crowd out a trace."""
     prefixes = deque([] if root.is_symlink() else [""])
     while prefixes:
         prefix = prefixes.popleft()
@@ -121,6 +124,7 @@ def is_table(name: str) -> bool:
 
 
 def _objection(name: str, seen: os.stat_result, taken: set[str], room: int, target: Path) -> str | None:
+    """Why this file must be left out of the record, or None."""
     if not stat.S_ISREG(seen.st_mode):
         return "it is a link, a pipe or a device"
     if name != _printable(name).strip() or len(name.encode()) > MAX_NAME:
@@ -143,7 +147,7 @@ def _printable(name: str) -> str:
 
 
 def _copy(source: Path, target: Path, name: str, seen: os.stat_result) -> Attachment:
-    """No more than was seen is copied, however fast the file grows."""
+    """Copy and hash one file, up to the size that it had when surveyed, even if it is still growing."""
     digest, done, unfinished = hashlib.sha256(), 0, written_within(seen, QUIET)
     (target / name).parent.mkdir(parents=True, exist_ok=True)
     with open_plain_file(source / name) as original, (target / name).open("xb") as copy:
@@ -157,7 +161,7 @@ def _copy(source: Path, target: Path, name: str, seen: os.stat_result) -> Attach
 
 
 def delete_originals(folder: Folder, ticket: str) -> None:
-    """Those that are still the same as their copies. Any other may hold what the record lacks, and stays."""
+    """Delete the incoming files that equal their copies. Any other may hold data that the record lacks."""
     source = folder.incoming / ticket
     found = survey(source)
     for file in parse(stored_manifest(folder, ticket)).files:
@@ -188,7 +192,7 @@ def _manifest_path(folder: Folder, ticket: str) -> Path:
 
 
 def _logged_manifest(session: Session, attempt: Attempt) -> bytes | None:
-    """None if it is lost, or is not the one that the log commits to."""
+    """The attempt's manifest as stored. None if it is lost, or does not match the seal in the log."""
     if attempt.attachments_seal is None:
         return b""
     content = stored_manifest(session.folder, attempt.ticket)
@@ -196,7 +200,7 @@ def _logged_manifest(session: Session, attempt: Attempt) -> bytes | None:
 
 
 def manifest_of(session: Session, attempt: Attempt) -> Manifest:
-    """Nothing of it may be shown while the session is blind. One that is lost or changed is empty."""
+    """The list of an attempt's attachments, empty if it is lost or changed. Never show it while blind."""
     with suppress(ValueError):
         return parse(_logged_manifest(session, attempt) or b"")
     return Manifest()

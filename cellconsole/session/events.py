@@ -30,12 +30,14 @@ _Kind = TypeVar("_Kind")
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def _record(kind: type[_Kind]) -> type[_Kind]:
-    """A session keeps its events in memory, and a slotted class is a fraction of a pydantic model's size."""
+    """Make a frozen dataclass with slots. Events stay in memory, and pydantic models would take far more."""
     return dataclass(frozen=True, slots=True, kw_only=True)(kind)
 
 
 @_record
 class Score:
+    """How an attempt came out, as the operator, the cell's signal or the console judged it."""
+
     outcome: Outcome
     void_reason: str | None = None
     milestones: int | None = None  # How many were reached. A success reached them all.
@@ -47,6 +49,8 @@ class Score:
 
 @_record
 class Grade:
+    """How a trial came out, as a grader judged it from the clips."""
+
     ticket: str
     outcome: Literal["success", "failure", "cannot_judge"]
     milestones: int | None = None  # This and the failure mode are given for a failure only.
@@ -69,7 +73,7 @@ class StoredClip:
 
 @_record
 class Event:
-    """The log sets `n`, the line's number, and `at`."""
+    """One line of the log. The log itself sets `n`, the line's number, and `at`, its time."""
 
     n: int = 0
     at: AwareDatetime = datetime.fromtimestamp(0, UTC)
@@ -114,7 +118,7 @@ class ConsoleClosed(Event):
 
 @_record
 class SignedIn(Event):
-    """A shift begins. The note is the handover."""
+    """An operator begins a shift. The note is for passing information between shifts."""
 
     type: Literal["signed_in"] = "signed_in"
     operator: str
@@ -162,7 +166,7 @@ class UnattendedBegan(Event):
 @_record
 class UnattendedEnded(Event):
     type: Literal["unattended_ended"] = "unattended_ended"
-    cause: str | None = None  # What halted it. None where a person took over, or the decision fell.
+    cause: str | None = None  # What halted it. None if a person took over, or the study was decided.
 
 
 @_record
@@ -175,7 +179,7 @@ class LoadFailed(Event):
 
 @_record
 class ChangeoverRequested(Event):
-    """Durable before the site's changeover program is launched."""
+    """The site's changeover program is about to be launched. This reaches the disk first."""
 
     type: Literal["changeover_requested"] = "changeover_requested"
     scenario: int
@@ -189,6 +193,8 @@ class ChangedOver(Event):
 
 @_record
 class BlockOpened(Event):
+    """A block, or a rerun of one, begins. It does not say in which order the policies run."""
+
     type: Literal["block_opened"] = "block_opened"
     block: int
     run: int  # From 0. A later run replaces the earlier one whole.
@@ -199,8 +205,9 @@ class BlockOpened(Event):
     start_state: dict[str, Scalar]
     questions: tuple[BlockQuestion, ...] = ()
     lease: int | None = None  # In a fleet, the number of the lease under which it runs.
-    owner: str | None = None  # The kind of question for which alone it is run. None if it is for them all.
-    # Whether it is acted on as first scored. Once complete, it then stays so, whatever is corrected.
+    # The kind of question that this block is run for, such as the race. None if it counts for all questions.
+    owner: str | None = None
+    # True in a race. The rule then uses the block as it was first scored, and no later correction reopens it.
     stands: bool = False
 
 
@@ -216,7 +223,7 @@ class AttemptOpened(Event):
 
 @_record
 class MotionRequested(Event):
-    """Durable before the command is sent."""
+    """A reset or start command is about to be sent. This reaches the disk first."""
 
     type: Literal["motion_requested"] = "motion_requested"
     ticket: str
@@ -280,11 +287,14 @@ class ClipsStored(Event):
 
 @_record
 class AttachmentsSealed(Event):
-    """An attempt's attachments were kept. It is logged alike for one that has none. See `attachments.py`."""
+    """An attempt's attachments are in the record.
+
+    It is logged even if there were none. See `attachments.py`.
+    """
 
     type: Literal["attachments_sealed"] = "attachments_sealed"
     ticket: str
-    seal: str  # Commits to their list; only the secret opens it.
+    seal: str  # A keyed hash of their manifest, which only the secret can check.
 
 
 @_record
@@ -293,8 +303,8 @@ class MilestoneTicked(Event):
     ticket: str
     milestone: int  # Its place in the rubric, from 1.
     by: Ticker
-    seconds: float  # From the start command, as a safety event's.
-    after_start: float  # From when the robot began, as the episode's length.
+    seconds: float  # From the start command, like a safety event's time.
+    after_start: float  # From when the robot began, like the episode's length.
 
 
 @_record
@@ -317,7 +327,7 @@ class SafetyLogged(Event):
 
 @_record
 class Measured(Event):
-    """An attempt's values from one source were sealed. See `measured.py`."""
+    """An attempt's measurements from one source were stored in `sealed/`. See `measured.py`."""
 
     type: Literal["measured"] = "measured"
     ticket: str
@@ -363,7 +373,7 @@ class RosterChanged(Event):
 
 @_record
 class Decided(Event):
-    """The decision changed. It is a note of what was shown: the verdict is always a fresh replay."""
+    """The study's decision changed. This only records what was shown: results always replay the rules."""
 
     type: Literal["decided"] = "decided"
     decision: Verdict
@@ -378,7 +388,7 @@ class Unblinded(Event):
 
 @_record
 class BundleExported(Event):
-    """Which trials it holds, and under which names, is known only to its key in `sealed/`."""
+    """A bundle of clips was written for a grader. Only its key in `sealed/` says which trials it holds."""
 
     type: Literal["bundle_exported"] = "bundle_exported"
     bundle: int  # From 1.
@@ -393,13 +403,16 @@ class BundleExported(Event):
 
 @_record
 class Graded(Event):
-    """One imported file, in the order of the tickets. One line, so it is stored whole or not at all."""
+    """The grades from one imported file, sorted by ticket.
+
+    One event, so they are stored all or not at all.
+    """
 
     type: Literal["graded"] = "graded"
     bundle: int
     grader: str
     grades: tuple[Grade, ...]
-    # These two repeat the protocol, so that the state stays a fold over the events alone.
+    # `counts` and `excused` repeat the protocol, so that the state can be computed from the events alone.
     counts: bool  # Whether the grades replace the operator's scores.
     excused: tuple[str, ...] = ()  # The protocol's `operator_judges`.
     reason: str | None = None  # Given when it replaces earlier grades.
@@ -407,7 +420,7 @@ class Graded(Event):
 
 @_record
 class Recovered(Event):
-    """Someone chose to go on with a log that was behind its folder, or whose last line was damaged."""
+    """Someone chose to go on with a log that had lost its last events, or whose last line was damaged."""
 
     type: Literal["recovered"] = "recovered"
     by: str
@@ -442,7 +455,7 @@ class StudyClosed(Event):
 
 @_record
 class DoubtsAccepted(Event):
-    """Someone took on doubts that blocked the gate. It covers them only as they then stood."""
+    """Someone accepted doubts that blocked the gate. It lapses if the facts behind them change."""
 
     type: Literal["doubts_accepted"] = "doubts_accepted"
     by: str
@@ -465,7 +478,10 @@ class JoinedFleet(Event):
 
 @_record
 class FleetAct(Event):
-    """Something done to the whole study. `done_at` and the counts are the study's, not this cell's."""
+    """A fleet's study was amended, closed or unblinded, or its doubts were accepted.
+
+    `done_at` and the counts describe the whole study at that time, not this cell.
+    """
 
     type: Literal["fleet_act"] = "fleet_act"
     act: ActKind

@@ -1,4 +1,4 @@
-"""Where sessions live, and what lies in one. Light enough for `status` to import."""
+"""Where sessions are stored, and the paths inside one. It imports little, so that `status` starts quickly."""
 
 import hashlib
 import os
@@ -12,6 +12,8 @@ from cellconsole.util.system import shell_word
 
 
 class Folder:
+    """The paths of everything in one session's folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.events = path / "events.jsonl"
@@ -32,7 +34,7 @@ class Folder:
 
     @property
     def quoted(self) -> str:
-        """For a command that someone may copy."""
+        """The path, quoted for a shell command that someone may copy."""
         return shell_word(self.path)
 
     @property
@@ -55,7 +57,7 @@ def new_folder(name: str) -> Folder:
 
 
 def all_sessions(home: Path | None = None) -> list[Folder]:
-    """Most recently used first. With no `home`: this account's, wherever they were run."""
+    """The sessions under `home`, or with none, all of this account's. The most recently used is first."""
     used: dict[Path, float] = {}
     paths = [*(home or sessions_home()).glob("*"), *([home, *home.glob("*/*")] if home else _elsewhere())]
     for path in paths:
@@ -65,7 +67,7 @@ def all_sessions(home: Path | None = None) -> list[Folder]:
 
 
 def remember(folder: Folder) -> None:
-    """So that a session in a folder of the user's choice is offered again after a crash."""
+    """Add a session outside the usual folder to this account's list, so that it is offered after a crash."""
     path = folder.path.resolve()
     with suppress(OSError):
         if path.parent != sessions_home().resolve() and path not in _elsewhere():
@@ -99,7 +101,7 @@ def find_session(path: Path | None) -> Folder:
 
 
 def named_session(path: Path | None) -> Folder:
-    """The session for an act that is logged, and so cannot be undone. The newest one is never assumed."""
+    """The session at `path`, for an action that cannot be undone. It never falls back on the newest one."""
     if path is None:
         hint = "".join(f" The newest is {folder.quoted}" for folder in all_sessions()[:1])
         raise InputError(f"This cannot be undone, so name the session's folder.{hint}")
@@ -114,7 +116,11 @@ def given_path(path: str | os.PathLike[str]) -> Path:
 
 
 def refuse_if_moved(folder: Folder) -> None:
-    """The command that opened it must not begin a new session in its place, unless in an empty folder."""
+    """Raise if the session at this path was moved away while its console was open.
+
+    Otherwise, repeating the command would begin a new session in its place. An empty folder there allows
+    that.
+    """
     if folder.holds_session or (folder.path.is_dir() and not any(folder.path.iterdir())):
         return
     try:

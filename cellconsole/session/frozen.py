@@ -48,13 +48,19 @@ def freeze(folder: Folder, files: dict[str, bytes]) -> dict[str, str]:
 
 
 def is_private(name: str, content: bytes) -> bool:
-    """A cell file holds the site's addresses, and perhaps passwords. A profile seldom does."""
+    """Whether only the session's owner may read this frozen file.
+
+    That is so for a cell file, which holds the site's addresses, and for a device profile with a password.
+    """
     text = content.decode(errors="replace")
     return "/" in name and (PurePosixPath(name).name == CELL_FILE or redact(text) != text)
 
 
 def close_to_others(folder: Folder, names: Collection[str]) -> None:
-    """Release 0.1.0 left the cell file open to every account, and so may a copy."""
+    """Make the private frozen files readable by the owner alone.
+
+    Release 0.1.0, or a copy, leaves them open.
+    """
     for name in names:
         with suppress(OSError):
             if is_private(name, (folder.frozen / name).read_bytes()):
@@ -62,6 +68,7 @@ def close_to_others(folder: Folder, names: Collection[str]) -> None:
 
 
 def keep_passwords(folder: Folder, plan: Plan, version: int = 0) -> None:
+    """Store the protocol as written in `sealed/`, if its frozen form leaves out passwords or arguments."""
     if without_passwords(plan).files[PROTOCOL_FILE] != plan.files[PROTOCOL_FILE]:
         with replacing(folder.sealed / versioned(PROTOCOL_FILE, version)) as draft:
             write_durably(draft, plan.files[PROTOCOL_FILE], mode=0o600)
@@ -73,9 +80,9 @@ def keep_protocol_folder(folder: Folder, plan: Plan) -> None:
 
 
 def protocol_folder(folder: Folder) -> Path:
-    """Where the protocol lay, which its commands and its weights are relative to.
+    """The folder that the protocol came from, which its commands and weights are relative to.
 
-    A session from before that was kept runs its commands in the current folder, as it always has.
+    For a session that did not store it, this is the current folder.
     """
     try:
         return Path(os.fsdecode((folder.sealed / _PROTOCOL_FOLDER).read_bytes()))
@@ -97,7 +104,7 @@ def may_be_redacted(state: State, name: str) -> bool:
 
 
 def redacted_copies(folder: Folder, state: State) -> list[str]:
-    """The plan's files of which there is only such a copy. No logged hash vouches for it."""
+    """The frozen files that an archive holds only as redacted copies. No hash in the log covers those."""
     if not (state.started and state.unblindings):
         return []
     froze_passwords = state.started.software == _FROZE_PASSWORDS
@@ -121,9 +128,11 @@ def frozen_path(folder: Folder, state: State, name: str) -> Path:
 
 
 def frozen_plan(folder: Folder, state: State, version: int = 0, earlier: Sequence[Policy] = ()) -> Plan:
-    """Its files are in their shared form. For the session's owner, its policies have their secrets.
+    """Load one version of the plan from `frozen/`, checking each file against its hash in the log.
 
-    `earlier` are the policies of the versions before it, whose commands an amendment need not repeat.
+    The plan's files lack passwords and commands' arguments. Its policies get them back from `sealed/`, if
+    this account can read that. `earlier` are the policies of earlier versions, whose commands an amendment
+    need not repeat.
     """
     copies = redacted_copies(folder, state)
 
@@ -144,7 +153,7 @@ def frozen_plan(folder: Folder, state: State, version: int = 0, earlier: Sequenc
 
 
 def with_passwords(public: Plan, written: Sequence[Policy]) -> Plan:
-    """A shared plan with its secrets back, from the first of the `written` policies that has them."""
+    """The plan with its passwords and arguments restored, from the first matching `written` policy."""
 
     def restored(ours: Policy) -> Policy:
         namesakes = [theirs for theirs in written if theirs.name == ours.name]

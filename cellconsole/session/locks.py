@@ -17,7 +17,8 @@ from cellconsole.util.errors import CheckError
 
 
 class Held(CheckError):
-    pass
+    """Another console holds the lock."""
+
 
 
 @contextmanager
@@ -28,7 +29,10 @@ def hold_session(folder: Folder) -> Iterator[None]:
 
 @contextmanager
 def hold_cell(devices: Iterable[str], folder: Folder) -> Iterator[None]:
-    """The locks lie in the machine's temporary folder, so that they also hold against other accounts."""
+    """Lock each of a cell's devices.
+
+    The locks are in the temporary folder, so other accounts see them too.
+    """
     with ExitStack() as stack:
         known = {alias: device for device in devices for alias in names_of(device)}
         for alias, device in sorted(known.items()):

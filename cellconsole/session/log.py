@@ -31,11 +31,12 @@ MAX_LINE = 64_000_000  # Bytes. One import of grades is one line.
 
 
 class StorageError(CheckError):
-    """Nothing of the append was recorded."""
+    """A write failed, and none of its events was recorded."""
 
 
 class BrokenLog(CheckError):
-    pass
+    """The log is missing, damaged or changed, or is from a later release."""
+
 
 
 def utc_now() -> datetime:
@@ -53,7 +54,11 @@ def _link(head: str, body: bytes) -> tuple[str, bytes]:
 
 
 class EventLog:
-    """Hands every event, whichever process wrote it, to `apply`: once, in order, and only once durable."""
+    """Reads and appends a session's events.
+
+    It passes every event to `apply`, whichever process wrote it: once, in order, and only after it is on
+    disk.
+    """
 
     def __init__(
         self, path: Path, lock: Path, apply: Callable[[Event], None], clock: Clock = utc_now
@@ -61,7 +66,7 @@ class EventLog:
         self.path = path
         self.damaged = False  # The last line begins with NUL bytes, as a power cut can leave it.
         self.head, self.length, self._offset = "", 0, 0
-        self.work_head = ""  # The head, but for the last events that only wind a study up.
+        self.work_head = ""  # The head, ignoring any last events of the WINDING_UP kinds.
         self._lock = FileLock(lock, timeout=_LOCK_PATIENCE)
         self._may_write = False
         self._apply = apply

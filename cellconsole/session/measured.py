@@ -1,8 +1,8 @@
-"""The measured values of an attempt: sealing them, committing to them in the log, and reading them back.
+"""Storing an attempt's measured values, and reading them back.
 
-A number can give its policy away, so it is kept in `sealed/measurements/`. The log has the SHA-256 of that
-file, whose random salt keeps anyone from testing a guess, and the names of the values that were past a limit.
-The operator's own values are no secret, and are logged with the score.
+A number can give its policy away, so values are kept in `sealed/measurements/`. The log has the file's
+SHA-256, and the names of any values that were past a limit. The file has a random salt, so nobody can check a
+guess against the hash. Values that the operator types are no secret, and are logged with the score.
 """
 
 import hashlib
@@ -25,9 +25,9 @@ from cellconsole.util.system import sync_folder
 def record_measurements(
     session: Session, ticket: str, source: ev.MeasuredSource, given: Mapping[str, object]
 ) -> None:
-    """Seal what one source gave for an attempt, hold it to its limits, and log that. Safe to repeat.
+    """Store one source's values for an attempt, check their limits, and log that. Safe to repeat.
 
-    Call it with no values too: an event that only some attempts had would tell their policies apart.
+    Call it even when there are no values. An event that only some attempts had would tell the policies apart.
     """
     declared = [
         measurement
@@ -70,7 +70,7 @@ def past_limits(declared: Iterable[Measurement], values: Mapping[str, float]) ->
 
 
 def values_of(session: Session, attempt: Attempt) -> dict[str, float]:
-    """By name. A missing value is left out, as are those of a file that is lost or changed."""
+    """An attempt's values by name. It leaves out missing ones, and those whose file is lost or changed."""
     values: dict[str, float] = {}
     for place, digest in _files(attempt):
         with suppress(OSError, ValueError):
@@ -103,7 +103,10 @@ def _place(ticket: str, source: ev.MeasuredSource) -> str:
 
 
 def _files(attempt: Attempt) -> Iterator[tuple[str, str]]:
-    """The episode's comes first, so that a trace's value takes the place of one that the cell reported."""
+    """The path and hash of each file of values.
+
+    The episode's is first, so that a trace's value overrides it.
+    """
     for source, event in sorted(attempt.measured.items()):
         if event.sha256:
             yield _place(attempt.ticket, source), event.sha256

@@ -11,7 +11,10 @@ from cellconsole.util.errors import CheckError
 
 @contextmanager
 def noticing_a_move(folder: Folder) -> Iterator[None]:
-    """Whatever a console makes of losing its folder, say what happened, and leave a note for the next."""
+    """If the folder moves during this context, raise an error that says so, in place of any other error.
+
+    It also leaves a note of the new place for the next console.
+    """
     note, handle = note_of_move(folder), None
     with suppress(OSError):
         note.unlink(missing_ok=True)

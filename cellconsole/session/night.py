@@ -1,4 +1,4 @@
-"""The tally of unattended running, folded from the log: what ran, and what halted it."""
+"""Counting what ran unattended, and what halted it, from the log's events."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,7 +13,7 @@ _HALTS_SHOWN = 5
 
 @dataclass(slots=True)
 class Night:
-    """Unattended running since a person last started an episode. It goes on across halts and consoles."""
+    """Counts of unattended running since a person last started an episode. Halts and restarts keep them."""
 
     began: datetime
     last_active: datetime
@@ -25,12 +25,11 @@ class Night:
     put_off: int = 0
     changeovers: int = 0
     halts: list[tuple[datetime, str]] = field(default_factory=list)
-    # These three start again from nothing when a person lets it go on.
+    # The next three are cleared whenever a person starts unattended running again.
     crashes_in_a_row: int = 0
     put_off_in_a_row: int = 0  # With no block completed between them.
-    unloaded: list[str] = field(
-        default_factory=list
-    )  # The ticket of each failed load since the last episode.
+    # The ticket of each failed load since the last episode.
+    unloaded: list[str] = field(default_factory=list)
 
     def follow(self, event: ev.Event, attempts: dict[str, Attempt]) -> None:
         """Count an event that the session's state has just taken in."""
@@ -62,7 +61,8 @@ class Night:
             case ev.UnattendedBegan() | ev.MotionRequested():
                 pass
             case _:
-                return  # Another shell may have logged it, long after the console died.
+                # A command may have logged it long after the console died, so it is no sign of activity.
+                return
         self.last_active = event.at
 
     def account(self) -> NightAccount:

@@ -1,4 +1,7 @@
-"""Where the robot's own software recorded each attempt. It is sealed: a dataset may be one policy's."""
+"""Which dataset and episode the robot's own software recorded for each attempt.
+
+The list is in `sealed/`, because a dataset's name may reveal the policy.
+"""
 
 import json
 from contextlib import suppress
@@ -9,7 +12,10 @@ _FILE = "datasets.jsonl"
 
 
 def note_episode(folder: Folder, ticket: str, dataset: str, episode: int) -> None:
-    """A full disk must not cost the trial."""
+    """Add an attempt's dataset and episode to the list.
+
+    A failed write is ignored, so the trial is not lost.
+    """
     with suppress(OSError), (folder.sealed / _FILE).open("a", encoding="utf-8") as file:
         file.write("\n" + json.dumps([ticket, dataset, episode]))
 

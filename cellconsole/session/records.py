@@ -1,4 +1,4 @@
-"""What the events add up to for one attempt and one block."""
+"""The state of one attempt, of one run of a block, and of the session's totals, as built from the events."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _PRECEDENCE: tuple[GradingStage, ...] = ("adjudication", "rescore", "first")
 
 @dataclass(frozen=True, slots=True)
 class Marking:
-    """A grade, and the import that it came in, without that import's list of grades."""
+    """A grade, with the event that imported it. That event's own list of grades is emptied to save memory."""
 
     grade: Grade
     event: Graded
@@ -40,6 +40,8 @@ class Marking:
 
 @dataclass(slots=True, eq=False)
 class Attempt:
+    """One try at a trial, a practice or a warm-up, under one ticket. It does not say which policy ran."""
+
     ticket: str
     number: int
     seal: str
@@ -62,7 +64,8 @@ class Attempt:
     score: Score | None = None
     corrected: bool = False
     grades: dict[GradingStage, Marking] = field(default_factory=dict)
-    score_when_graded: Score | None = None  # So that a later correction cannot hide a disagreement.
+    # The operator's score when the first grade came, so that a later correction cannot hide a disagreement.
+    score_when_graded: Score | None = None
 
     @property
     def moved(self) -> bool:
@@ -80,7 +83,10 @@ class Attempt:
 
     @property
     def milestones_reached(self) -> int:
-        """As ticked during the episode. The score has the last word."""
+        """The furthest milestone ticked during the episode.
+
+        Results use the score's count, which may differ.
+        """
         return max((tick.milestone for tick in self.ticks), default=0)
 
     @property
@@ -94,7 +100,7 @@ class Attempt:
 
     @property
     def ruling(self) -> Marking | None:
-        """The grade that takes the place of the operator's score. A second grade only measures."""
+        """The grade that replaces the operator's score, if any. A second grade only measures agreement."""
         markings = (self.grades[stage] for stage in _PRECEDENCE if stage in self.grades)
         return next((m for m in markings if m.event.counts and m.grade.outcome != "cannot_judge"), None)
 
@@ -115,7 +121,7 @@ class Attempt:
         )
 
     def barred(self, excused: Iterable[str]) -> set[str]:
-        """The incidents that make this a failure, less those that the protocol leaves to judgement."""
+        """The incidents that force this attempt to be a failure, except the `excused` kinds."""
         found: set[str] = set()
         if self.episode and self.episode.ending in ("abort", "policy_error", "safety_stop"):
             found.add(self.episode.ending)
@@ -154,7 +160,10 @@ class Attempt:
 
     @property
     def interventions(self) -> Counter[SafetyKind]:
-        """Its safety events by kind. Of two sources' counts the larger stands: both saw the same stop."""
+        """Its safety events by kind.
+
+        If controller and operator both logged a kind, the larger count is used.
+        """
         counts = self.logged_by("controller") | self.logged_by("operator") if self.safety else Counter()
         if past := self.past_limit:
             counts["measurement_limit"] = len(past)
@@ -163,7 +172,10 @@ class Attempt:
 
 @dataclass(slots=True, eq=False)
 class Run:
-    """One go at a block. A block is run again only if a run is spoiled."""
+    """One run of a block: an attempt for each policy.
+
+    A spoiled run is replaced by a new run of that block.
+    """
 
     opened: BlockOpened
     absent: tuple[str, ...]
@@ -173,18 +185,21 @@ class Run:
     version: int = 0  # How many amendments were in force when it was opened.
     attempts: list[Attempt] = field(default_factory=list)
     answers: dict[BlockQuestion, int | None] = field(default_factory=dict)
-    shown: bool = False  # It has been complete, or may have been, so the results have moved on it.
+    shown: bool = False  # It has been complete, or may have been, so the operator may have seen its results.
     abandoned: bool = False  # It was put off, so the block must be run again.
     put_off: bool = False  # It waits for the other blocks, or for the next console.
     would_not_start: Attempt | None = None  # The attempt for which it was put off.
-    as_first_scored: Run | None = None  # Of a block that `stands`: a copy from when it became complete.
+    # In a race: a copy of this run from the moment that it became complete.
+    as_first_scored: Run | None = None
 
     @property
     def trials(self) -> list[Attempt]:
+        """The attempts that count: the latest at each position, if it is scored and not void."""
         return [each for each in self.latest if each and each.score and each.score.outcome != "void"]
 
     @property
     def owed_position(self) -> int | None:
+        """The first position that still needs a trial, or None."""
         for place, each in enumerate(self.latest):
             if not each or not each.score or each.score.outcome == "void":
                 return place
@@ -201,7 +216,7 @@ class Run:
         return self.as_first_scored is not None or (self.owed_position is None and self.owed_question is None)
 
     def copy(self) -> Run:
-        """One that no later correction or grade changes."""
+        """A copy of this run and its attempts, which no later correction or grade changes."""
         copies = {
             attempt: replace(attempt, grades=dict(attempt.grades), measured=dict(attempt.measured))
             for attempt in self.attempts
@@ -212,6 +227,7 @@ class Run:
 
     @property
     def with_earlier(self) -> list[Run]:
+        """Every run of this block up to this one, oldest first."""
         runs = [self]
         while runs[-1].earlier:
             runs.append(runs[-1].earlier)
@@ -241,7 +257,7 @@ class Amendment:
 
 @dataclass(slots=True)
 class Totals:
-    """Counts that do not depend on any order. Kept as events arrive, so a long session is no slower."""
+    """Counts over all policies together, which are safe to show blind. Each event updates them."""
 
     trials: int = 0
     successes: int = 0
@@ -252,6 +268,7 @@ class Totals:
     between_episodes: Counter[SafetyKind] = field(default_factory=Counter)
 
     def add_run(self, run: Run, sign: int) -> None:
+        """Add a run's trials to the counts, or with a `sign` of -1, take them out."""
         if not (trials := run.trials):
             return
         successes = sum(trial.success for trial in trials)

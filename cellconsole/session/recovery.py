@@ -15,7 +15,7 @@ from cellconsole.util.system import sync_folder
 
 
 def recover(folder: Folder, by: str, reason: str) -> Session:
-    """The last of the session's `recoveries` then says what was found."""
+    """Log a recovery, and return the reopened session. The last of its `recoveries` says what was found."""
     by, reason = signed(by, reason, "A recovery")
     _ = Session(folder, as_found=True).allocation  # Log nothing for an account that could not go on.
     with hold_session(folder):
@@ -40,7 +40,10 @@ def recover(folder: Folder, by: str, reason: str) -> Session:
 
 
 def _keep(folder: Folder, damaged: bytes) -> list[str]:
-    """In `sealed/`, since a power cut can leave any of the disk's old content in a line."""
+    """Save a damaged last line, and list its path.
+
+    It goes in `sealed/`, since it may hold any old disk data.
+    """
     if not damaged:
         return []
     path = folder.damaged / f"{hashlib.sha256(damaged).hexdigest()[:16]}.bin"
@@ -51,7 +54,10 @@ def _keep(folder: Folder, damaged: bytes) -> list[str]:
 
 
 def _consequences(session: Session) -> Iterator[ev.Event]:
-    """The open attempt may have run in the lost events, so its ticket must not run again."""
+    """The events that a recovery adds: closing the open attempt, and any halt or unblinding that was lost.
+
+    The open attempt may have run during the lost events, so its ticket must not run again.
+    """
     attempt, signs = session.state.current, session.signs
     if attempt and attempt.started_at is None:
         score = ev.Score(outcome="void", void_reason=ev.NOT_STARTED, note="The log lost what became of it.")

@@ -21,6 +21,8 @@ def describe(values: Values) -> str:
 
 @dataclass(frozen=True)
 class Scenario:
+    """One task under one condition."""
+
     task: Task
     condition: Values
 
@@ -30,14 +32,15 @@ class Scenario:
 
 
 class Schedule:
-    """Each round visits every scenario for the same number of blocks.
+    """The planned order of a study's blocks, and each block's start state.
 
-    Tasks change before conditions do, and every other round runs backwards. That keeps changeovers of
-    lighting and parts few, and evens out a steady drift between the scenarios.
+    Each round visits every scenario for the same number of blocks. Tasks change before conditions do, and
+    every other round runs backwards. That keeps changeovers of lighting and parts few, and evens out a steady
+    drift between the scenarios.
 
-    Listed start states are gone through in passes, each state once before any comes again. Each pass is
-    shuffled, so any stop has seen a random sample. Where a task keeps its listed order, only the end of a
-    pass is a fair sample, and the rules look only there.
+    A list of start states is run in passes, each state once before any repeats. Each pass is shuffled, so a
+    study has seen a random sample wherever it stops. If a task keeps its listed order, only a whole pass is a
+    fair sample, so the rules look only at the end of one.
     """
 
     def __init__(
@@ -47,9 +50,10 @@ class Schedule:
         dropped: Collection[str] = (),
         shuffle: str | None = "",
     ) -> None:
-        """`budgets` are the earlier ones, in trials per scenario. `dropped` tasks keep their numbers.
+        """`budgets` are those before any amendment raised it, in trials per scenario.
 
-        `shuffle` is the study's public seed for its passes. None keeps every list in its order.
+        `dropped` tasks get no more blocks, but keep their numbers. `shuffle` is the study's public seed for
+        its passes. None keeps every list in its order.
         """
         self.shuffle = shuffle
         self.scenarios = [Scenario(task, each) for each in protocol.conditions for task in protocol.tasks]
@@ -62,7 +66,7 @@ class Schedule:
         self.planned_blocks = self.planned_depth * len(self.kept)
         # The blocks of each scenario after which every list under `order: listed` is at the end of a pass.
         self.pass_length = self._pass_length(self.kept)
-        # It goes by dropped tasks too, so that no block's number changes.
+        # Dropped tasks count here too, so that dropping one changes no block's number.
         visit = _fitted(
             protocol.blocks_per_visit, self._pass_length(range(len(self.scenarios))), self.planned_depth
         )
@@ -85,14 +89,11 @@ class Schedule:
         return range(first, (min(listed, 1) if variant == "nominal" else listed) + 1)
 
     def index_of(self, scenario: int, number: int) -> int:
-        """The place, from 0, of the block with that number among its scenario's. It undoes `number`."""
+        """Which of its scenario's blocks has that number, counting from 0. It is the inverse of `number`."""
         return bisect_left(range(self.depth), number, key=partial(self.number, scenario))
 
     def number(self, scenario: int, index: int) -> int:
-        """The place, from 1, of a scenario's block `index` in the whole plan.
-
-        A larger budget only appends.
-        """
+        """The block number, from 1, of a scenario's block `index`. Raising the budget changes no number."""
         begins = max((each for each in self._budgets if each <= index), default=0)
         ends = min(each for each in self._budgets if each > index)
         round_, within = divmod(index - begins, self.visit)
@@ -102,6 +103,7 @@ class Schedule:
         return earlier + stop * length + within + 1
 
     def ends_round(self, blocks: int, most_in_one_scenario: int) -> bool:
+        """Whether the rules may look: every scenario has had as many blocks, and a round is over."""
         balanced = blocks == most_in_one_scenario * len(self.kept)
         due = most_in_one_scenario % self.look_step == 0 or most_in_one_scenario in self._budgets
         return balanced and due
@@ -128,7 +130,10 @@ class Schedule:
         return order[within], states[order[within] - 1]
 
     def _sampled(self, task: str, ranges: Ranges) -> list[Values]:
-        """Sobol points cover the ranges evenly at any length, so an early stop has seen all of them."""
+        """Start states for a task with ranges.
+
+        Sobol points cover the ranges evenly however early it stops.
+        """
         if task not in self._samples:
             from scipy.stats import qmc
 
@@ -146,7 +151,7 @@ class Schedule:
 
 
 def _fitted(visit: int, pass_length: int, most: int) -> int:
-    """The shortest visit from that length up whose rounds meet the end of every pass, within the budget."""
+    """The blocks per visit, raised from `visit` until rounds and passes line up, at most to `most`."""
     return next(
         n for n in count(min(visit, most)) if pass_length % n == 0 or n % pass_length == 0 or n == most
     )
@@ -154,12 +159,15 @@ def _fitted(visit: int, pass_length: int, most: int) -> int:
 
 @lru_cache(maxsize=1024)
 def _shuffled(states: range, seed: str) -> tuple[int, ...]:
-    """By a hash, which gives the same order on every PC and in every version of Python."""
+    """The states sorted by a hash, which gives the same order on every PC and in every version of Python."""
     return tuple(sorted(states, key=lambda state: hashlib.sha256(f"{seed}/{state}".encode()).digest()))
 
 
 def _between(ends: tuple[float, float], share: float) -> float:
-    """Rounded to between a hundredth and a thousandth of the range, which a person can still set."""
+    """The value that share of the way through a range, rounded so that a person can set it.
+
+    The rounding step is between a hundredth and a thousandth of the range.
+    """
     low, high = ends
     rounded = round(low + share * (high - low), 2 - math.floor(math.log10(high - low)))
     return min(max(rounded, low), high) + 0.0

@@ -20,7 +20,10 @@ _UNLOGGED = ".unlogged"
 
 @dataclass
 class Signs:
-    """What the log does not account for. A damaged last line alone does not make it `behind`."""
+    """What a session's folder shows that its log lacks.
+
+    `behind` means that events were lost. A damaged last line alone does not set it.
+    """
 
     found: list[str] = field(default_factory=list)  # In words that name no policy.
     behind: bool = False
@@ -50,7 +53,10 @@ class Signs:
 
 
 class Inventory:
-    """What lies in a session's folder. Take it before reading the log, to which a console may be adding."""
+    """A listing of a session's folder, to compare with its log.
+
+    Make it before reading the log. Otherwise a running console's newest files would look like lost events.
+    """
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -107,7 +113,7 @@ class Inventory:
 
 @contextmanager
 def ahead_of_log(folder: Folder, name: str) -> Iterator[None]:
-    """Around writing a file and then its event, so that a crash between the two leaves no false sign."""
+    """Wrap writing a file and then its event, so that a crash between them does not look like lost events."""
     mark = folder.sealed / f"{name}{_UNLOGGED}"
     write_durably(mark, b"")
     yield
@@ -115,7 +121,7 @@ def ahead_of_log(folder: Folder, name: str) -> Iterator[None]:
 
 
 def _unstarted(clip: str, state: State) -> bool:
-    """An episode is logged before its cameras begin."""
+    """Whether the log has no start for this clip's attempt. A start is always logged before recording."""
     ticket = clip.partition(".")[0]
     if ticket in state.attempts:
         return state.attempts[ticket].started_at is None

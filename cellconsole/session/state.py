@@ -1,4 +1,4 @@
-"""The state of a session: a pure fold over its events. It knows nothing of the allocation."""
+"""The state of a session, computed from its events alone. It does not know which policy ran which trial."""
 
 from bisect import bisect
 from collections import Counter
@@ -38,6 +38,8 @@ class Import:
 
 @dataclass
 class State:
+    """Everything that the log says about a session so far. `apply` updates it with each event in turn."""
+
     started: ev.SessionStarted | None = None
     frozen: dict[str, str] = field(default_factory=dict)
     cell_files: dict[str, str] = field(default_factory=dict)  # The latest cell file and its profiles.
@@ -47,7 +49,8 @@ class State:
     scenario: int | None = None  # The one that the cell was last changed over to.
     changeover_unfinished: bool = False  # Its program was launched, and did not end well.
     night: Night | None = None
-    load_times: dict[float, float] = field(default_factory=dict)  # What each declared one was raised to.
+    # For each declared load time that a load overran, the longer time that replaced it.
+    load_times: dict[float, float] = field(default_factory=dict)
 
     attempts: dict[str, Attempt] = field(default_factory=dict)  # By ticket, oldest first.
     runs: dict[int, Run] = field(default_factory=dict)  # The latest run of each block.
@@ -57,7 +60,7 @@ class State:
     unfinished: dict[int, Run] = field(default_factory=dict)
     revision: int = 0  # Rises when a complete block changes, so that results must be replayed.
     absent: tuple[str, ...] = ()
-    # Those of them that have been out from the start, as a baseline is during a race.
+    # The absent policies that have been absent from the start, as the baseline is during a race.
     yet_to_run: frozenset[str] = frozenset()
     joinings: list[int] = field(default_factory=list)  # The lines at which such a policy came in.
     totals: Totals = field(default_factory=Totals)
@@ -73,20 +76,21 @@ class State:
     counters: dict[SafetyKind, int] | None = None  # The controller's, as far as they are logged.
     epoch: int = 0
     corrections: list[Correction] = field(default_factory=list)
-    keyed: list[ev.SafetyLogged] = field(default_factory=list)  # The operator's, less those taken back.
-    past_limits: list[tuple[str, str]] = field(
-        default_factory=list
-    )  # Each ticket and measurement, as logged.
+    # The safety events that the operator keyed in, and has not taken back.
+    keyed: list[ev.SafetyLogged] = field(default_factory=list)
+    # The ticket and measurement name of each value that was past its limit.
+    past_limits: list[tuple[str, str]] = field(default_factory=list)
     unblindings: list[Unblinding] = field(default_factory=list)
     acceptances: list[ev.DoubtsAccepted] = field(default_factory=list)
-    scorings: list[int] = field(
-        default_factory=list
-    )  # The lines that first score a trial or answer for a block.
+    # The log lines that first scored a trial, or first answered a block's question.
+    scorings: list[int] = field(default_factory=list)
     recoveries: list[Recovery] = field(default_factory=list)
-    remarks: list[ev.AnyEvent] = field(default_factory=list)  # Rare events that a report lists.
+    # The events that `results/deviations.py` goes through, including every type that is not in _FOLD.
+    remarks: list[ev.AnyEvent] = field(default_factory=list)
     bundles: dict[int, ev.BundleExported] = field(default_factory=dict)
     imports: list[Import] = field(default_factory=list)
-    overturned: dict[int, ev.Verdict] = field(default_factory=dict)  # By event: stops that grades undid.
+    # By log line: each decision that imported grades undid.
+    overturned: dict[int, ev.Verdict] = field(default_factory=dict)
     _starts: list[int] = field(default_factory=list)  # Each episode's request line.
     _gaps: dict[tuple[int, str], Counter[str]] = field(default_factory=dict)
     _last_correction: Correction | None = None
@@ -178,7 +182,8 @@ class State:
                 self.completed.remove(earlier)
         turn = earlier.turn if earlier else (event.block, 0)
         if event.rerun == "put_off":
-            # The rules have looked at the pairs without it. Put back among them, it would be a second look.
+            # A block that was put off goes to the end of the rules' order. They have already looked at the
+            # later pairs without it, and putting it back among them would add looks.
             turn = max(self.runs), event.n
         run = Run(event, self.absent, earlier, [None] * event.size, turn, len(self.amendments))
         self.runs[event.block] = self.unfinished[event.block] = run
@@ -332,7 +337,8 @@ class State:
             self.warm_ups, self.warm_up_round = [], self.warm_up_round + 1
         last = next(reversed(self.attempts.values()), None)
         if event.reach and last and last.run and not last.moved:
-            last.run.abandoned = True  # It may be stuck on what the amendment puts right.
+            # Its policy may have failed to start for the reason that the amendment fixes.
+            last.run.abandoned = True
         for run in self.unfinished.values():
             run.put_off = False
 

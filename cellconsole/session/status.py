@@ -1,4 +1,7 @@
-"""`status.json`: what the operator may see. Derived, replaced atomically, and all that watchers read."""
+"""`status.json`: what the operator may see, and all that `status` and `watch` read.
+
+It is derived from the log, and replaced atomically.
+"""
 
 import json
 import time
@@ -32,7 +35,7 @@ class ShownRate(TypedDict):
 
 
 class PanelRow(ShownRate):
-    """A policy, under its rank unless the display is open."""
+    """One policy's figures. Its label is its rank, or its name if the display is open."""
 
     label: str
     interventions: Whole
@@ -67,7 +70,7 @@ class Gauge(TypedDict):
 
     label: str
     done: Whole
-    away: Whole  # The fewest further ones that could answer it.
+    away: Whole  # The fewest further trials or pairs that could answer it.
     unit: str
 
 
@@ -82,6 +85,8 @@ class Course(TypedDict):
 
 
 class Panel(TypedDict):
+    """The figures that the console shows under the decision."""
+
     display: str
     endpoint: str
     stopping_rule: str
@@ -97,7 +102,7 @@ class Panel(TypedDict):
 
 class CanaryState(TypedDict):
     fraction: Finite
-    jobs: Whole  # Those that chance gave out.
+    jobs: Whole  # The jobs that were assigned at random, before any rollback.
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
 
 
@@ -123,7 +128,7 @@ class CellState(TypedDict):
 
 
 class Standing(TypedDict):
-    """The part that follows from the log alone."""
+    """The part of the status that follows from the log alone, with no console running."""
 
     format: Annotated[int, Field(le=FORMAT)]
     name: str
@@ -152,6 +157,8 @@ class Standing(TypedDict):
 
 @with_config(ConfigDict(strict=True, extra="allow"))
 class Status(Standing):
+    """All of `status.json`: the study's standing, and what its console is doing."""
+
     console: Literal["running", "closed", "dead"]
     heartbeat: Finite  # Unix time.
     blind: bool  # False where the display is open, or the operator loads the policies.
@@ -162,7 +169,7 @@ class Status(Standing):
 
 
 def write_status(folder: Folder, status: Status) -> None:
-    """For whoever holds the session's lock. With one name, a killed console's draft is written over."""
+    """Replace `status.json`. The caller must hold the session's lock, since all share one temporary name."""
     draft = folder.status.with_suffix(".new")
     try:
         draft.write_text(json.dumps(status), "utf-8")
@@ -172,7 +179,7 @@ def write_status(folder: Folder, status: Status) -> None:
 
 
 def read_status(folder: Folder) -> Status:
-    """A console that has stopped writing without closing is reported as dead."""
+    """Read `status.json`. A console that has stopped writing it without closing is reported as dead."""
     try:
         with folder.status.open("rb") as file:
             status = _adapter().validate_json(file.read(_MOST_BYTES))
@@ -197,7 +204,10 @@ def _adapter() -> TypeAdapter[Status]:
 
 
 def moment(status: Status) -> object:
-    """Differs whenever the results would. Another cell's trial changes them, and not this log's head."""
+    """A value that changes whenever the results do.
+
+    The head is not enough: other cells' trials leave it as is.
+    """
     return status["head"], status["trials_done"], status["decision"], status.get("cells"), status["pooled"]
 
 

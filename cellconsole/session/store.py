@@ -1,4 +1,4 @@
-"""A session on disk: locking a plan into a new folder, and opening it again."""
+"""A session on disk: creating one from a plan, and opening it again."""
 
 import hashlib
 import secrets
@@ -40,12 +40,12 @@ from cellconsole.util.system import sync_folder
 
 
 class Session:
-    """The log, the state folded from it, and the frozen plan."""
+    """An open session: its log, the state computed from that, and its frozen plan."""
 
     def __init__(self, folder: Folder, clock: Clock = utc_now, *, as_found: bool = False) -> None:
-        """A log that has lost its end is refused, so that nothing adds to it or reports from it.
+        """Read the session. Raises if its log has lost its last events, so that nothing uses such a log.
 
-        `as_found` opens it all the same, to check or recover it.
+        `as_found` opens it anyway, to check or recover it.
         """
         inventory = Inventory(folder)
         self.folder = folder
@@ -68,7 +68,7 @@ class Session:
 
     @property
     def versions(self) -> list[Version]:
-        """The first, and one for each amendment that the log has reached."""
+        """Each version of the plan: the original, and then one for each amendment."""
         for amendment in self.state.amendments[len(self._versions) - 1 :]:
             earlier = [each for old in reversed(self._versions) for each in old.written.protocol.policies]
             written = frozen_plan(self.folder, self.state, len(self._versions), earlier)
@@ -78,7 +78,7 @@ class Session:
 
     @property
     def plan(self) -> Plan:
-        """The one in force. A block keeps to that of `Run.version`."""
+        """The plan in force. A block that is already open uses the version that its `Run.version` names."""
         return self.versions[-1].plan
 
     @property
@@ -96,13 +96,16 @@ class Session:
 
     @property
     def weights_in_use(self) -> dict[str, Weights]:
-        """Those of a policy that was withdrawn may be deleted."""
+        """The weights to check before each trial.
+
+        A withdrawn policy's are left out, so they may be deleted.
+        """
         names = {each.name for each in self.versions[-1].written.protocol.policies}
         return {name: each for name, each in self.weights.items() if name in names}
 
     @property
     def identified_policies(self) -> list[Policy]:
-        """In their shared form, with the `sha256` of the weights that were hashed."""
+        """The policies without their secrets, and with the `sha256` of any weights that were hashed."""
         hashed = self.weights
         return [
             each.model_copy(update={"sha256": hashed[each.name].sha256}) if each.name in hashed else each
@@ -115,7 +118,10 @@ class Session:
         return self.folder.frozen / found if found else None
 
     def amend(self, plan: Plan, attachments: dict[str, bytes], by: str, reason: str, *, reach: bool) -> None:
-        """The files come first, so a crash leaves the amendment either whole or not made."""
+        """Freeze a new version of the plan, and log it.
+
+        The event comes last, so a crash leaves no half of it.
+        """
         with self.log.locked(), _writing(self.folder):
             version = len(self.versions)
             shared = _shared_files(plan, in_fleet=self.state.fleet is not None)
@@ -127,7 +133,7 @@ class Session:
                 self.record(ev.Amended(by=by, reason=reason, frozen=frozen, reach=reach))
 
     def _require_planned_blocks(self) -> None:
-        """The fold cannot tell, since it does not know the protocol."""
+        """Raise if the log has a block that the protocol cannot have. `State` does not know the protocol."""
         scenarios, policies = range(self.protocol.scenario_count), len(self.protocol.policies)
         for run in (each for last in self.state.runs.values() for each in last.with_earlier):
             if run.opened.scenario not in scenarios or run.opened.size > policies:
@@ -138,7 +144,7 @@ class Session:
 
     @cached_property
     def allocation(self) -> Allocation:
-        """Only the session's owner can read this."""
+        """The secret order. Raises CheckError for any account but the session's owner."""
         try:
             secret = bytes.fromhex(self.folder.secret.read_text("ascii"))
         except OSError as error:
@@ -155,6 +161,7 @@ class Session:
         return allocation
 
     def require_whole_study(self) -> None:
+        """Raise if this session is only one cell's part of a fleet's study."""
         if joined := self.state.fleet:
             raise InputError(
                 f"{self.folder.path} is only one cell's part of the study {joined.study}. "
@@ -165,7 +172,7 @@ class Session:
         self.log.append(events)
 
     def require_plan(self, plan: Plan) -> None:
-        """A session goes on only under the plan that is in force. Its passwords may be new."""
+        """Raise unless this is the plan in force. Its passwords may differ, and are then stored."""
         public, version = without_passwords(plan), self.versions[-1]
         frozen = Source(Path(PROTOCOL_FILE), version.written.files[PROTOCOL_FILE])
         same = public.protocol == version.written.with_protocol_file(frozen).protocol
@@ -184,7 +191,7 @@ class Session:
         self.take_passwords(plan)
 
     def take_passwords(self, plan: Plan) -> None:
-        """Keep the secrets of a plan whose shared form is in force, and its folder if that has moved."""
+        """Store this plan's passwords and commands' arguments, and its folder if the stored one is gone."""
         if not protocol_folder(self.folder).is_dir():
             with _writing(self.folder):
                 keep_protocol_folder(self.folder, plan)
@@ -197,7 +204,7 @@ class Session:
             self._versions[-1] = replace(version, written=given, plan=next_version(version, given, 0).plan)
 
     def adopt_cell(self, files: dict[str, bytes]) -> None:
-        """Ports and addresses may change between sittings. Each version is frozen beside the others."""
+        """Freeze and log the cell file and profiles if they have changed, as ports and addresses may."""
         close_to_others(self.folder, self.state.frozen)
         digests = sorted(hashlib.sha256(content).hexdigest() for content in files.values())
         if digests != sorted(self.state.cell_files.values()):
@@ -248,7 +255,7 @@ def create_session(
     rule_version: int = RULE_VERSION,
     clock: Clock = utc_now,
 ) -> Session:
-    """The log appears last and whole, so a crash leaves either a session or none.
+    """Make a new session in the folder. The log is written last, so a crash leaves a whole session or none.
 
     A cell of a fleet runs under the rule version of the study that it `joins`.
     """
@@ -290,7 +297,7 @@ def _writing(folder: Folder) -> Iterator[None]:
 
 
 def _shared_files(plan: Plan, *, in_fleet: bool) -> dict[str, bytes]:
-    """A fleet's plan comes from its database, and every cell must freeze those very bytes."""
+    """The plan's files to freeze, without secrets. A fleet's cells freeze the database's exact bytes."""
     return plan.files if in_fleet else without_passwords(plan).files
 
 

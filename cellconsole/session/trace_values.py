@@ -13,9 +13,10 @@ from cellconsole.util.tables.cells import key
 def trace_values(
     measurements: Sequence[Measurement], root: Path, names: Iterable[str], unfinished: Container[str]
 ) -> dict[str, float]:
-    """The values that the named files under `root` give. Of several files' values, the extreme stands.
+    """The measurements that the named files under `root` give. If several have one, the extreme is used.
 
-    A trace that is damaged or unfinished may lack its peak. It gives a value only if that is past its limit.
+    A damaged or unfinished trace may lack its peak, so it gives a value only if that is already past its
+    limit.
     """
     sources = {measurement: measurement.trace for measurement in measurements if measurement.trace}
     found: dict[Measurement, list[tuple[Channel, bool]]] = {measurement: [] for measurement in sources}

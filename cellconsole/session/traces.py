@@ -70,7 +70,11 @@ class Trace:
     unread_rows: int
 
     def since_start(self, started: datetime, seconds: float) -> Values:
-        """The times from an episode's start. On a clock of the robot's own, its first row is the start."""
+        """The trace's times as seconds from the episode's start.
+
+        If they do not overlap the episode, the robot has its own clock, and the first row is taken as the
+        start.
+        """
         first, last = self.times[0], self.times[-1]
         zero = started.timestamp() if np.median(self.times) > _YEAR_2001 else 0.0
         overlaps = first - zero <= seconds + 1 and last - zero >= -_CLOCKS_AGREE
@@ -106,7 +110,7 @@ def read_trace(path: Path, wanted: Callable[[str], bool] = lambda column: True) 
 
 
 def _pieces(text: TextIOWrapper) -> Iterator[list[str]]:
-    """Its lines that are not blank, some at a time."""
+    """The file's lines, without blank ones, in batches."""
     rest, left = "", MAX_TRACE_BYTES  # It may be growing.
     while left > 0 and (read := text.read(_PIECE)):
         *lines, rest = (rest + read).split("\n")
@@ -203,7 +207,7 @@ def _unix_time(cell: str) -> float:
 
 
 def _in_seconds(times: Values, unit: float) -> Values:
-    """Unix time shows its unit by its size, whatever the column is called."""
+    """Convert times to seconds. The unit of a Unix time is told from its size, if the header gives none."""
     usual = np.median(times)  # The first message of a ROS topic is often stamped 0.
     for dated in (1.0, *_UNITS.values()):
         if _YEAR_2001 < usual * dated < 5 * _YEAR_2001 and unit in (1, dated):
@@ -212,9 +216,10 @@ def _in_seconds(times: Values, unit: float) -> Values:
 
 
 def thin(rows: Values, time: int, stretches: int) -> Values:
-    """At most two rows for each stretch, in order of `time`, which is a column's number.
+    """Reduce the rows to at most two for each stretch of time, without losing a peak.
 
-    They are at its first and last time, and hold each column's two extremes in the order that they came.
+    `time` is the number of the time column. A stretch's two rows have its first and last time, and each
+    column's lowest and highest value, in the order in which they occurred.
     """
     rows = rows[np.argsort(rows[:, time], kind="stable")]
     if len(rows) <= 2 * stretches:

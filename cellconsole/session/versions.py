@@ -1,6 +1,6 @@
-"""The protocol in force, from every version that was frozen.
+"""The versions of a study's protocol: the original, and one for each amendment.
 
-A policy or a task that an amendment leaves out keeps its place in the lists, so no number changes.
+A policy or a task that an amendment removes keeps its place in the lists, so that no index changes.
 """
 
 import zlib
@@ -24,7 +24,10 @@ class Version:
 
 
 def first_version(plan: Plan, rule_version: int, seed: str) -> Version:
-    """`seed` is public and is the study's own. Under rule version 1, no list of start states was shuffled."""
+    """The version that a study begins with. `seed` is its public seed for shuffling lists of start states.
+
+    Rule version 1 does not shuffle them.
+    """
     schedule = Schedule(plan.protocol, shuffle=seed if rule_version > 1 else None)
     budgets = (plan.protocol.trials_per_task_per_condition,)
     return Version(plan, plan, schedule, budgets, frozenset(), {})
@@ -58,7 +61,10 @@ def photo_file(written: str) -> str:
 
 
 def picture_key(task: str, source: str) -> str:
-    """Stands for the path of a picture in a task's rubric. The common rubric's task is empty."""
+    """A name for a picture in a rubric, to use as its path.
+
+    `task` is empty for the rubric that tasks share.
+    """
     return f"{task}\n{source}"
 
 

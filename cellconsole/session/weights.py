@@ -14,7 +14,7 @@ from cellconsole.util.errors import InputError
 
 WEIGHTS_FILE = "weights.json"
 Progress = Callable[[int, int], None]  # Bytes done, and bytes in all.
-# What git and Hugging Face note beside a download. It differs from copy to copy, and no policy loads it.
+# Folders that git and Hugging Face add to a download. They differ between copies, and no policy loads them.
 _BOOKKEEPING = ("/.git", "/.cache/huggingface")
 
 
@@ -46,13 +46,14 @@ def _files(path: Path, with_hidden: bool) -> list[Path]:
 
 
 def _stamp(path: Path, with_hidden: bool) -> str:
+    """A hash of the files' names, sizes and times, which shows a change without reading them."""
     stats = [(str(file), file.stat()) for file in _files(path, with_hidden)]
     facts = [(name, found.st_size, found.st_mtime_ns, found.st_ctime_ns) for name, found in stats]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 def _hashed(path: Path, with_hidden: bool, advance: Callable[[int], None] = lambda size: None) -> Weights:
-    """A folder's hash is that of its listing, as `sha256sum` prints it. Raises OSError."""
+    """Hash a file or a folder. A folder's hash is that of its `sha256sum` listing. Raises OSError."""
     stamp, digests = _stamp(path, with_hidden), {}
     for each in _files(path, with_hidden):
         digest = hashlib.sha256()
@@ -67,7 +68,7 @@ def _hashed(path: Path, with_hidden: bool, advance: Callable[[int], None] = lamb
 
 
 def weights_paths(plan: Plan) -> dict[str, Path]:
-    """Of the policies that name any. Each is there, and holds a file."""
+    """The path of each policy's weights, for those that name any. Raises if one is missing or empty."""
     named = {
         each.name: (plan.folder / Path(each.weights).expanduser()).absolute()
         for each in plan.protocol.policies
@@ -83,7 +84,7 @@ def weights_paths(plan: Plan) -> dict[str, Path]:
 def hash_weights(
     plan: Plan, progress: Progress, frozen: Mapping[str, Weights] | None = None
 ) -> dict[str, Weights]:
-    """By the name of each policy that has any. Given `frozen` ones, they are hashed as those were."""
+    """Hash the weights of each policy that names any. Hidden files count unless `frozen` left them out."""
     named, found, done = weights_paths(plan), {}, 0
     with_hidden = all(weights.with_hidden for weights in (frozen or {}).values())
 
@@ -141,10 +142,10 @@ class WeightsCheck:
         return not self._touched
 
     def vouch(self, frozen: dict[str, Weights], unload: Callable[[], None]) -> bool:
-        """Whether they have the frozen hashes. Files that were touched are hashed again.
+        """Whether the weights still have their frozen hashes. It hashes again any that were touched.
 
-        A policy that is loaded may have read them while they differed, even if they were put back since.
-        So after any touch it calls `unload`.
+        After any touch it calls `unload`, because a loaded policy may have read the files while they
+        differed, even if they have been put back since.
         """
         same = self._compare(frozen, hash_again=True)
         if self._touched:
