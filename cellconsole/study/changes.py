@@ -1,4 +1,4 @@
-"""What differs between two versions of a protocol, and whether a study that has begun can bear it."""
+"""What differs between two versions of a protocol, and which differences an amendment may make."""
 
 import json
 from collections.abc import Iterator
@@ -40,15 +40,18 @@ _REACH = {"slot", "command", "env", "folder", "url", "api_key", "weights"}
 
 @dataclass(frozen=True)
 class Change:
+    """One difference between two versions of a protocol."""
+
     kind: ChangeKind
     text: str
-    masked: str | None = None  # In its place, where the text names a policy.
-    why: str = ""  # It is refused, where that is not plain.
-    rerouted: str | None = None  # The policy that is now reached in another way, so that it may be another.
+    masked: str | None = None  # The text to show while blind, if `text` names a policy.
+    why: str = ""  # Why it is refused, if that is not obvious.
+    # The policy whose slot, command or address changed, so that it may be a different policy.
+    rerouted: str | None = None
 
 
 def changed_prompts(before: Version, edited: Plan, *, cell_sends_it: bool) -> list[str]:
-    """An instruction is mere wording only while no policy is given it."""
+    """A refusal for each changed instruction, if the policies are given it as their prompt."""
     was = {task.name: task.instruction for task in before.written.protocol.tasks}
     commands = (word for policy in edited.protocol.policies for word in shared_policy(policy).command or ())
     given = cell_sends_it or any("{instruction}" in word for word in commands)

@@ -27,12 +27,12 @@ class Coverage:
 
     @property
     def is_biased(self) -> bool:
-        """Whether the top of the list weighs more than the rest."""
+        """Whether a list ran in a fixed order and stopped part-way, so that its top ran more often."""
         return self.order == "listed" and not self.whole_passes
 
 
 def coverage(schedule: Schedule, blocks: Iterable[Block]) -> list[Coverage]:
-    """That of these blocks, for each task that has several start states listed."""
+    """The coverage of these blocks, for each task that lists several start states."""
     indices: dict[int, list[int]] = {}
     for block in blocks:
         if schedule.states_in_a_pass(block.scenario):

@@ -1,4 +1,7 @@
-"""Doubts: the facts in a record that bear on trusting its answer, and what each does to the gate."""
+"""The kinds of doubt, and what each does to the gate.
+
+A doubt is anything in a study's record that may make its result unreliable.
+"""
 
 import hashlib
 import json
@@ -107,7 +110,7 @@ DOUBT_KINDS: tuple[DoubtKind, ...] = get_args(DoubtKind)
 
 @dataclass(frozen=True, kw_only=True)
 class Doubt:
-    """Something in the record that bears on an answer. `blocks` stays true once it is accepted."""
+    """Something in the record that may make the result unreliable. `blocks` stays true once accepted."""
 
     kind: DoubtKind
     blocks: bool
@@ -126,9 +129,10 @@ class Doubt:
 
 
 def doubt(kind: DoubtKind, text: str, *facts: object, policies: Sequence[str] = ()) -> Doubt:
-    """`facts` are the counts and log lines behind it, as JSON values.
+    """Make a doubt. `facts` are the counts and log lines behind it, as JSON values.
 
-    They hold no wording, which may change.
+    An acceptance lapses when the facts change. So keep wording out of them, since a later release may reword
+    it.
     """
     fingerprint = hashlib.sha256(json.dumps([kind, list(policies), *facts]).encode()).hexdigest()[:32]
     return Doubt(

@@ -16,7 +16,8 @@ from cellconsole.study.shapes import Agreement, Grading, GradingLine, share
 from cellconsole.study.tally import PairTable
 from cellconsole.util.names import person
 
-# Those that can be owed. A `check` is asked for, of the scores that a model disputes.
+# The stages at which a grade can be owed. A `check` is never owed: someone asks for one when a model disputes
+# a score.
 STAGES: tuple[GradingStage, ...] = ("first", "second", "rescore", "adjudication")
 
 
@@ -78,7 +79,7 @@ class Scoresheet:
         return _grade(trial, "first") if self.independent else self._operator(trial)
 
     def _operator(self, trial: Attempt) -> Grade | None:
-        """None where the protocol left the operator no choice."""
+        """The operator's score as a grade. None for a void, or a failure that the protocol forced."""
         score = trial.score_when_graded
         if score is None or score.outcome == "void" or trial.barred(self._protocol.operator_judges):
             return None
@@ -90,7 +91,10 @@ class Scoresheet:
         )
 
     def _disputed(self, trial: Attempt) -> bool:
-        """It waits for its scenario's rescoring, so that it is adjudicated once."""
+        """Whether the trial needs adjudication: its scorers differ, or one could not judge it.
+
+        If its scenario is being rescored, it waits for that, so that it is adjudicated only once.
+        """
         if not trial.grades or (self.rescored and "rescore" not in trial.grades):
             return False
         given = list(
@@ -114,7 +118,7 @@ def scoresheets(session: Session) -> list[Scoresheet]:
 
 
 def grading(session: Session) -> Grading | None:
-    """None where the protocol asks for no grades and no bundle has been exported."""
+    """The state of a session's grading. None if no grades are asked for and no bundle was exported."""
     scoring, state = session.protocol.scoring, session.state
     if scoring.grader == "operator" and not scoring.qa_rescore_fraction and not state.bundles:
         return None
@@ -179,7 +183,7 @@ def _judged(pairs: Iterable[tuple[Grade | None, Grade | None]]) -> list[tuple[Gr
 
 
 def _differ(a: Grade, b: Grade) -> bool:
-    """The operator is not asked the rubric's extra questions, and so cannot differ on them."""
+    """Whether two grades disagree. The rubric's extra questions count only if both answered them."""
     if (a.outcome, a.milestones or 0, a.failure_mode) != (b.outcome, b.milestones or 0, b.failure_mode):
         return True
     return bool(a.answers and b.answers) and a.answers != b.answers
@@ -202,7 +206,7 @@ def _measured(on_success: PairTable, differing_on_rubric: int) -> Agreement | No
 
 
 def combined_grading(cells: Sequence[Grading]) -> Grading | None:
-    """Several cells' grading as one. Each cell's sample is held to the limit by itself."""
+    """Several cells' grading added up. The limit on discrepancy applies to each cell separately."""
     if not cells:
         return None
     return replace(

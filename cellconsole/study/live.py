@@ -22,7 +22,10 @@ _PACE_WINDOW = 40
 
 
 class LiveStudy:
-    """New blocks are added as they come. Any change to an old one replays the rule from the first pair."""
+    """Keeps a `Study` up to date with a session's log.
+
+    New blocks are added as they complete. Any change to an earlier block replays the study from the start.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -58,7 +61,7 @@ class LiveStudy:
 
     @property
     def halted_by(self) -> str | None:
-        """The kind of intervention that reached the protocol's limit, or CLOSED. It needs no whole block."""
+        """The kind of safety event that reached its limit, CLOSED, or None. It can be set mid-block."""
         state = self.session.state
         unsafe = limit_reached(self.session.protocol.safety.halt_on, state.totals.interventions)
         return unsafe or (CLOSED if state.closed else None)
@@ -89,7 +92,11 @@ class LiveStudy:
         )
 
     def log_changes(self) -> None:
-        """A console and a command may both call this. The first look keeps a replay out of the lock."""
+        """Log any change in the decision, or in which policies are absent.
+
+        A console and a command may both call this. It checks once before taking the lock, so that a slow
+        replay does not hold the lock.
+        """
         if self._unlogged():
             with self.session.log.locked():
                 if events := self._unlogged():
@@ -108,7 +115,7 @@ class LiveStudy:
     def _out(self) -> set[int]:
         """The policies that are not in the next block.
 
-        A block that stands is run again without a policy that would not start in it, unless none is left.
+        A race's block is run again without a policy that would not start in it, unless that would leave none.
         """
         study = self.study
         out, place = study.absent, study.next_place

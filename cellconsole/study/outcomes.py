@@ -1,4 +1,4 @@
-"""Joining what was scored with who ran it."""
+"""Turns the runs in the log into blocks of trials by policy, using the secret order."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,6 +14,8 @@ _NONE: Counter[SafetyKind] = Counter()  # Shared by all the trials that had no i
 
 @dataclass(frozen=True, slots=True)
 class Trial:
+    """One policy's result in one block."""
+
     success: bool
     milestones: int = 0
     failure_mode: str | None = None
@@ -40,16 +42,17 @@ class Block:
     trials: dict[int, Trial]
     preferred: int | None = None
     everyone_present: bool = True
-    owner: str | None = None  # The kind of question for which alone it was opened.
-    first_trials: dict[int, Trial] | None = None  # Of a block that stands: as they were first scored.
+    owner: str | None = None  # The kind of question that it was run for. None if it counts for all.
+    # In a race: the trials as they were first scored, before any correction.
+    first_trials: dict[int, Trial] | None = None
 
     def among(self, places: Sequence[int]) -> "Block":
-        """With only these policies' trials, numbered by their order in `places`."""
+        """The block with only these policies' trials, renumbered by their order in `places`."""
         trials = {at: self.trials[policy] for at, policy in enumerate(places) if policy in self.trials}
         return replace(self, trials=trials, everyone_present=len(trials) == len(places), first_trials=None)
 
     def with_voids_as_failures(self) -> "Block":
-        """As if every trial that had a void after its start had failed there."""
+        """The block as it would be if every void after a start had been scored as a failure."""
         spoiled = {policy: trial for policy, trial in self.trials.items() if trial.voids}
         failed = {
             policy: replace(trial, success=False, milestones=0, measured={})
@@ -72,7 +75,7 @@ def policy_of(attempt: Attempt, allocation: Allocation) -> int:
 
 
 def _answers(attempt: Attempt) -> tuple[bool, ...]:
-    """Those of the grade that counts or, where the operator's score does, of the earliest grader."""
+    """The answers to the rubric's questions, from the grade that counts or else the earliest grade."""
     markings = (attempt.ruling, attempt.grades.get("first"), attempt.grades.get("second"))
     return next((each.grade.answers for each in markings if each and each.grade.answers), ())
 
@@ -84,13 +87,13 @@ def _failed(attempt: Attempt) -> bool:
 def open_block(
     run: Run, allocation: Allocation, rubric: Questions, values_of: Callable[[Attempt], dict[str, float]]
 ) -> Block:
-    """The run's trials by policy. An unfinished run gives those that it has."""
+    """Give each of a run's trials its policy. An unfinished run gives the trials that it has."""
     interventions: dict[int, Counter[SafetyKind]] = {}
     voids: dict[int, int] = {}
     order = order_of(run, allocation)
     for each in run.with_earlier:
         for attempt in each.attempts:
-            # A failure that a rerun set aside must weigh as much as one that was voided.
+            # A failure in a run that was replaced counts as a void, so a rerun cannot hide it.
             set_aside = (attempt.void and attempt.moved) or (each is not run and _failed(attempt))
             if attempt.had_safety_event or set_aside:
                 policy = policy_of(attempt, allocation)

@@ -13,6 +13,8 @@ from cellconsole.study.study import Study
 
 @dataclass(frozen=True, kw_only=True)
 class Overview:
+    """The counts and flags that the status shows, beside what the rules say."""
+
     revision: int  # Rises when a complete block changes.
     moment: int  # Rises with any change.
     head: str
@@ -31,6 +33,8 @@ class Overview:
 
 
 class RunningStudy(typing.Protocol):
+    """A study that is kept up to date: a session's `LiveStudy`, or a fleet's `SharedStudy`."""
+
     @property
     def study(self) -> Study: ...
 

@@ -10,7 +10,7 @@ RaceExit = Literal["trailed", "unsafe", "would_not_load", "withdrawn"]
 
 @dataclass(frozen=True, kw_only=True)
 class RaceEntry:
-    """One candidate's trials in the race. They flatter the pick, and are harsh on those that left early."""
+    """One candidate's trials in the race. They overrate the pick, and underrate those that left early."""
 
     name: str
     successes: int
@@ -34,5 +34,5 @@ class RaceResult:
     trials: int
     blocks: int
     ranking: list[RaceEntry]
-    rescored: int  # The scores that were corrected, graded or voided after the race had gone by them.
+    rescored: int  # How many scores were corrected, graded or voided after the race had used them.
     would_differ: bool  # Whether it would have gone otherwise on the scores that count now.

@@ -1,7 +1,7 @@
 """The harm that policies did, and when that makes a candidate riskier.
 
-Grave events are too rare for a test: five emergency stops against none is not significant. So any excess
-counts.
+Grave events are too rare to test: even five emergency stops against none is not significant. So any excess
+over the baseline counts.
 """
 
 from collections import Counter
@@ -28,7 +28,10 @@ def harm_counts(policy: PolicyResult) -> Counter[str]:
 def grave_harms(
     candidate: PolicyResult, baseline: PolicyResult | None, allowed: Allowance
 ) -> Iterator[Doubt]:
-    """More grave events of any one kind than the baseline had, or any at all where there is no baseline."""
+    """A doubt for each kind of grave event that the candidate had more of than the baseline.
+
+    With no baseline, any such event counts. The protocol's allowance is taken off first.
+    """
     own, other = harm_counts(candidate), harm_counts(baseline) if baseline else Counter[str]()
     for kind in GRAVE_KINDS:
         if own[kind] > other[kind] + allowed.get(kind, 0):
@@ -43,9 +46,10 @@ def grave_harms(
 def lesser_harms(
     results: Results, candidate: str, other: str, gaps: Sequence[Gap | None], allowed: Allowance
 ) -> Iterator[Doubt]:
-    """More interventions, or more major or critical failures, than the allowance covers.
+    """Doubts if the candidate had more interventions or severe failures than `other`, beyond the allowance.
 
-    `gaps` are those two, in the pairs, with the candidate as `b`. None stands for one that does not count.
+    `gaps` has the counts of those two harms in their pairs, with the candidate as `b`. A gap of None is
+    skipped.
     """
     excess = harm_counts(results.policy(candidate)) - harm_counts(results.policy(other))
     covered: dict[str, int] = {kind: min(excess[kind], most) for kind, most in allowed.items()}
@@ -63,7 +67,10 @@ def lesser_harms(
 
 
 class Harms:
-    """Interventions, failures that were major or critical, critical failures, and voids."""
+    """Two policies' harms, pair by pair: interventions, severe failures, critical failures and voids.
+
+    A severe failure is a major or a critical one.
+    """
 
     def __init__(self) -> None:
         self._pairs: Counter[tuple[tuple[int, ...], tuple[int, ...]]] = Counter()
@@ -72,14 +79,17 @@ class Harms:
         self._pairs[_harm(a), _harm(b)] += 1
 
     def gaps(self) -> list[Gap]:
-        """Of the first three."""
+        """The gaps in interventions, severe failures and critical failures."""
         return [self._gap(kind) for kind in range(3)]
 
     def voids(self) -> Gap:
         return self._gap(3)
 
     def _gap(self, kind: int) -> Gap:
-        """The test counts pairs, since one lasting fault can strike the same trial many times."""
+        """One harm's counts and p-value.
+
+        The test counts pairs, since one fault can cause many events in a trial.
+        """
         harms = [(a[kind], b[kind], pairs) for (a, b), pairs in self._pairs.items()]
         worse_a = sum(pairs for a, b, pairs in harms if a > b)
         worse_b = sum(pairs for a, b, pairs in harms if b > a)

@@ -1,4 +1,4 @@
-"""The shape of named results, as `results --json` prints them. Differences are `a` less `b`."""
+"""The unblinded results, in the shape that `results --json` prints. Differences are `a` minus `b`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,8 @@ from cellconsole.study.slice_shapes import GuardResult, WeakSpot
 from cellconsole.util.document import Statement
 from cellconsole.util.jsonable import NOT_IN_JSON, Jsonable
 
-BEYOND_CHANCE = 0.05  # For what no protocol declares. A stricter alpha must not silence a warning.
+# The significance level of warnings. It is not the protocol's alpha, so a stricter alpha cannot silence them.
+BEYOND_CHANCE = 0.05
 LaterPairs = Literal["lead_not_held", "late_lead"]
 
 
@@ -104,7 +105,7 @@ class Comparison:
 
     @property
     def any_winner(self) -> str | None:
-        """The planned verdict's, or else the extension's."""
+        """The winner within the planned budget, or else in the pairs that an amendment added."""
         return self.extension.winner if self.extension else self.winner
 
     @property
@@ -163,7 +164,7 @@ class Finding:
     standing: str
     passed: bool
     reason: str
-    # Whether the rule answered against the policy, where not passing may also mean that it gave no answer.
+    # True if the rule decided against the policy. Not passing can also mean that the rule never decided.
     against: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
@@ -180,7 +181,7 @@ class AmendmentRecord:
 
 @dataclass(frozen=True, kw_only=True)
 class Qualification:
-    """One reason not to take one question's verdict at its word. The verdict itself stays the rule's."""
+    """One reason to distrust a question's verdict, such as lopsided voids. It does not change the verdict."""
 
     question: str  # Its kind.
     reason: Literal["lopsided_voids", "voids_change_verdict", "dropped_task_changes_verdict"] | LaterPairs
@@ -212,7 +213,7 @@ class Acceptance:
 
 @dataclass(frozen=True, kw_only=True)
 class CanaryResult:
-    """Over the jobs that chance gave out. A clean job succeeded with no intervention."""
+    """A canary's results, over the jobs assigned at random. A clean job succeeded with no intervention."""
 
     fraction: float
     rollback: str | None  # Its cause: "rule", or the kind of safety event whose limit was reached.
@@ -232,7 +233,7 @@ class Slice:
     reversed_pairs: list[tuple[int, int]] = field(default_factory=list)  # Won here by each, if paired.
 
     def beyond_chance(self) -> "Slice":
-        """With only the reversals that may be put into words. `reversed` lists even a lead of one."""
+        """This slice with only the significant reversals. `reversed` itself lists even a lead of one."""
         rates = {each.name: (each.successes, each.trials) for each in self.policies}
         chances = [mcnemar_exact(*won) for won in self.reversed_pairs] or [
             fisher_exact(*rates[overall], *rates[here]) for overall, here in self.reversed
@@ -279,7 +280,7 @@ class BlindCheck:
 
 @dataclass(frozen=True, kw_only=True)
 class Exploratory:
-    """Nothing here was declared in advance or corrected for multiplicity."""
+    """Extra views of the results. None was declared in advance or corrected for multiple tests."""
 
     breakdowns: list[Breakdown]
     drift: Contrast | None
@@ -290,7 +291,7 @@ class Exploratory:
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    """Two scorers, on the trials that both could judge. The shares are those on which they differ."""
+    """How often two scorers differ, on the trials that both could judge."""
 
     on_success: Share
     on_rubric: Share  # On any of the rubric's questions, success included.
@@ -300,7 +301,7 @@ class Agreement:
 
 @dataclass(frozen=True, kw_only=True)
 class GradingLine:
-    """All the policies together, over the complete blocks of one scenario or of the session."""
+    """The state of grading in one scenario or the whole session, for all policies together."""
 
     scenario: str | None  # None for the session.
     trials: int
@@ -317,7 +318,7 @@ class GradingLine:
 
 @dataclass(frozen=True, kw_only=True)
 class Grading:
-    """Nothing here depends on the allocation."""
+    """The state of a study's grading. It says nothing by policy, so it may be shown while blind."""
 
     grader: str  # The protocol's: operator or independent.
     rubric_version: str | None
@@ -374,7 +375,7 @@ DeviationKind = Literal[
 class Deviation:
     """One way in which a study departed from its plan.
 
-    `results.deviation_doubts` says what each kind weighs.
+    `results/deviation_doubts.py` says which doubt each kind raises.
     """
 
     kind: DeviationKind
@@ -439,7 +440,10 @@ class Results(Jsonable):
 
 
 def against_the_stop(won: int, lost: int, alpha: float, *, winner: bool) -> LaterPairs | None:
-    """How all the pairs, some run after the rule stopped, contradict it. `won` is any winner's count."""
+    """How the totals over all pairs contradict an earlier stop, or None.
+
+    `won` is the winner's count, if any.
+    """
     beyond_chance = mcnemar_exact(won, lost) <= alpha
     if winner:
         return None if won > lost and beyond_chance else "lead_not_held"

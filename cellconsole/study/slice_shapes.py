@@ -36,7 +36,8 @@ class GuardResult:
     candidate: str
     alpha: float  # Of each slice, one-sided.
     slices: list[GuardedSlice]
-    # The least fall from 90% on one slice that would be flagged four times in five. None if none would.
+    # The highest rate to which a fall from 90% on one slice would be flagged four times in five. None if not
+    # even 0% would.
     finds_fall_to: dict[SliceKind, float | None]
 
     def standing_as(self, standing: SliceStanding) -> list[GuardedSlice]:
@@ -45,7 +46,7 @@ class GuardResult:
 
 @dataclass(frozen=True, kw_only=True)
 class WeakSpot:
-    """Somewhere, or some way, that a candidate failed often. It was picked for that, after the fact."""
+    """A task, condition, start state or failure mode with many failures. It was chosen after the fact."""
 
     policy: str
     by: WeakSpotKind

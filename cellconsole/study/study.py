@@ -26,8 +26,9 @@ _WITHDRAWN = Departure("withdrawn", "an amendment withdrew it")
 class Study(Counts):
     """A protocol's questions, the blocks that they have been given, and the policies that have left.
 
-    Where a `Selection` chooses some of the policies, the study becomes one of those alone: its `protocol`,
-    names and figures know no others. `places`, `blocks`, `absent` and `gone` keep to the protocol as written.
+    Once a `Selection`, such as a race, has chosen some policies, the study holds only those: its `protocol`,
+    names and figures renumber them from 0. `places`, `blocks`, `absent` and `gone` still use the numbers of
+    the protocol as written.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Study(Counts):
         withdrawn: Mapping[int, int] | None = None,
         rule_version: int = RULE_VERSION,
     ) -> None:
-        """`withdrawn` gives the count of blocks after which each such policy left."""
+        """`withdrawn` gives, for each policy that an amendment withdrew, the blocks complete by then."""
         super().__init__(protocol, schedule or Schedule(protocol), rule_version)
         self.as_written, self._withdrawn = protocol, dict(withdrawn or {})
         selecting = (kind for kind in KINDS if issubclass(kind, Selection) and kind.is_asked(protocol))
@@ -48,7 +49,7 @@ class Study(Counts):
         self._depart()
 
     def _begin_with(self, chosen: list[int] | None) -> None:
-        """Count from nothing, for the policies that the selection has chosen, or else for them all."""
+        """Start the counts and questions afresh, for the `chosen` policies, or with None for them all."""
         self._chosen = chosen
         self.protocol = self.as_written.narrowed(chosen) if chosen else self.as_written
         self.places = chosen or list(range(len(self.protocol.policies)))  # Of its policies, as written.
@@ -62,7 +63,7 @@ class Study(Counts):
 
     @property
     def is_selecting(self) -> bool:
-        """Whether it has a selection that has chosen nobody, so that no other question is asked."""
+        """Whether a selection has yet to choose. No other question is asked until it has."""
         return self.selection is not None and self._chosen is None
 
     @property
@@ -76,11 +77,11 @@ class Study(Counts):
             self._depart()
 
     def as_asked(self, block: Block) -> Block:
-        """The block with the trials of the study's present policies, by their present numbers."""
+        """The block with only the chosen policies' trials, under the numbers that the questions use."""
         return block.among(self._chosen) if self._chosen else block
 
     def again(self, blocks: Iterable[Block], schedule: Schedule | None = None) -> "Study":
-        """The same study on other blocks."""
+        """A new study with the same protocol, replayed on other blocks."""
         study = Study(self.as_written, schedule or self.schedule, self._withdrawn, self.rule_version)
         study.halted, study.safety_events = self.halted, self.safety_events
         for block in blocks:
@@ -97,12 +98,12 @@ class Study(Counts):
 
     @property
     def in_kept_tasks(self) -> list[Block]:
-        """Those, and the blocks that a question has kept to itself."""
+        """The blocks of tasks that were not dropped, including those that one question kept for itself."""
         kept = set(self.schedule.kept)
         return [self.as_asked(block) for block in self.blocks if block.scenario in kept]
 
     def add(self, block: Block) -> None:
-        """Blocks come in their turns, which no outcome affects."""
+        """Take in a complete block. The order in which blocks are added must not depend on their outcomes."""
         if self.selection and not self.spent:
             self.selection.follow(block)
             self._take_choice()
@@ -144,7 +145,7 @@ class Study(Counts):
 
     @property
     def next_owner(self) -> Question | None:
-        """The question for which alone the next block is opened. None if it is for them all."""
+        """The question that the next block is run for. None if it counts for all of them."""
         return next((question for question in self.questions if question.needed_for_itself()), None)
 
     @property
@@ -189,7 +190,7 @@ class Study(Counts):
         return sum((question.standings(policy) for question in self.questions), Counter())
 
     def _depart(self) -> None:
-        """Let those policies leave that are unsafe, withdrawn or dismissed by a question."""
+        """Remove the policies that are unsafe, withdrawn, or dismissed by a question."""
         limits = {} if self.is_selecting else self.protocol.safety.drop_policy_on  # A selection sees to them.
         for policy in self.present:
             if limit_reached(limits, self._interventions[self.places[policy]]):

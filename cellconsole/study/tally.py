@@ -11,6 +11,8 @@ from cellconsole.study.outcomes import Trial
 
 @dataclass(slots=True)
 class Tally:
+    """Counts over some trials of one policy."""
+
     successes: int = 0
     trials: int = 0
     voids: int = 0
@@ -85,5 +87,6 @@ class PairTable:
 def limit_reached(
     limits: Mapping[SafetyKind | Literal["any"], int], counts: Counter[SafetyKind]
 ) -> SafetyKind | Literal["any"] | None:
+    """The first kind of safety event whose count has reached its limit, or None."""
     reached = (k for k, most in limits.items() if (counts.total() if k == "any" else counts[k]) >= most)
     return next(reached, None)

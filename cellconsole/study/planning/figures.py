@@ -11,7 +11,7 @@ def rate(share: float) -> str:
 
 
 def chance(share: float, digits: int = 0) -> str:
-    """Never rounded to a certainty."""
+    """A chance as a percentage. It is never rounded to 0% or 100%."""
     least = 0.01 / 10**digits
     if share < least:
         return f"<{least:.{digits}%}"

@@ -61,7 +61,10 @@ class StudyPlan(Jsonable):
 
 
 def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
-    """`rates` stand in for those under `planning`. It takes a second or two, so keep it off a UI loop."""
+    """Forecast a protocol. It takes a second or two, so keep it off a UI loop.
+
+    `rates` override those under the protocol's `planning`.
+    """
     declared = rates or protocol.planning.rates
     protocol = protocol.model_copy(
         update={"planning": protocol.planning.model_copy(update={"rates": declared})}

@@ -1,4 +1,4 @@
-"""What a protocol's grading costs, and how often its limit on discrepancy would be passed by chance."""
+"""What a protocol's grading costs, and how often graders would exceed its discrepancy limit by chance."""
 
 from dataclasses import dataclass
 from math import ceil
@@ -64,7 +64,7 @@ def grading_forecast(protocol: Protocol) -> Forecast:
 
 
 def _clips_scored_twice(protocol: Protocol) -> int:
-    """In each scenario."""
+    """How many clips of each scenario get a second grade."""
     return ceil(
         round(protocol.scoring.qa_rescore_fraction * protocol.max_trials / protocol.scenario_count, 9)
     )

@@ -11,6 +11,7 @@ WANTED_POWER = 0.8
 
 
 def at_least(successes: int, trials: int, rate: float) -> float:
+    """The chance of at least that many successes in `trials`, at this true rate."""
     from scipy.special import betainc
 
     if successes <= 0 or successes > trials:
@@ -26,7 +27,7 @@ def rate_for(successes: int, trials: int, chance: float) -> float:
 
 
 def worse_ties_or_wins(worse: float, better: float, trials: int) -> float:
-    """On a count of successes alone, with `trials` independent trials each."""
+    """The chance that the worse policy gets as many successes as the better, in `trials` each."""
     from scipy.special import betainc
 
     counts = np.arange(1, trials + 1)
@@ -37,7 +38,7 @@ def worse_ties_or_wins(worse: float, better: float, trials: int) -> float:
 
 
 def interval_width(rate: float, trials: int) -> float:
-    """Of the 95% Wilson interval, were exactly this rate observed."""
+    """The width of the 95% Wilson interval, if exactly this rate were observed."""
     z = NormalDist().inv_cdf(0.975)
     return 2 * z * sqrt(trials * rate * (1 - rate) + z * z / 4) / (trials + z * z)
 
@@ -65,10 +66,10 @@ def budget_for_power(
     step: int,
     most: int,
 ) -> int | None:
-    """A budget of pairs, in multiples of `step`, with the wanted power and little more. None past `most`.
+    """A budget of pairs that gives just over the wanted power. None if it would exceed `most`.
 
-    `rates` are the worse, then the better. Each try takes a forecast, so this homes in from the textbook
-    size instead of searching for the very smallest.
+    It is a multiple of `step`. `rates` are the worse, then the better. Each try costs a forecast, so this
+    starts from the textbook size and settles for a near miss of the smallest budget.
     """
     fixed = fixed_trials_per_policy(rates[0], rates[1], alpha, WANTED_POWER)
     if fixed is None:

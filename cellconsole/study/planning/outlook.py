@@ -16,7 +16,7 @@ class Outlook:
 
     question: str
     assuming: str
-    chance: float  # That it comes out for the candidate.
+    chance: float  # The chance that the candidate passes it.
     mean_blocks: float
     hours: float = 0.0
     warning: str | None = None

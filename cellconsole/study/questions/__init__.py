@@ -12,7 +12,7 @@ from cellconsole.study.questions.race.question import RaceQuestion
 from cellconsole.study.questions.screen import ScreenQuestion
 from cellconsole.study.questions.task_guard.question import TaskGuard
 
-# In the order of their verdicts.
+# Every kind of question, in the order in which the results give their verdicts.
 KINDS: tuple[type[Question], ...] = (
     RaceQuestion,
     CanaryQuestion,

@@ -1,4 +1,7 @@
-"""What every kind of question is. The study, status, results, gate, plan and report know no more of one."""
+"""The interface of a question: one thing that a protocol asks of the trials, such as which policy is better.
+
+The study, status, results, gate, plan and report use questions only through this interface.
+"""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -36,7 +39,8 @@ class Counts:
     schedule: Schedule
     rule_version: int = RULE_VERSION
     questions: list["Question"] = field(default_factory=list)
-    owners: dict[int, "Question"] = field(default_factory=dict)  # By block number: who kept it to itself.
+    # By block number: the question that has kept that block for itself.
+    owners: dict[int, "Question"] = field(default_factory=dict)
     # These two and the tallies leave out the blocks that a question has kept to itself.
     blocks_done: int = 0
     blocks_in: Counter[int] = field(default_factory=Counter)  # By scenario.
@@ -45,7 +49,8 @@ class Counts:
     )  # By scenario: the blocks of its budget that have run.
     departures: dict[int, Departure] = field(default_factory=dict)  # By policy.
     halted: bool = False  # For safety.
-    # Those of every attempt and between episodes, complete blocks or not. They say nothing of who ran.
+    # The safety events of every attempt and between episodes, even in unfinished blocks. They are not split
+    # by policy.
     safety_events: Counter[SafetyKind] = field(default_factory=Counter)
     totals: list[Tally] = field(init=False)  # By policy.
     by_scenario: list[list[Tally]] = field(init=False)  # By policy, and then by scenario.
@@ -69,7 +74,7 @@ class Counts:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The policies as the console shows them."""
+    """The policies in the order, and under the labels, that the console shows."""
 
     labels: Mapping[int, str]  # By policy, best first: a rank such as "leading", or the name if `named`.
     named: bool
@@ -78,7 +83,7 @@ class Ranking:
 
 @dataclass(frozen=True, kw_only=True)
 class PanelPart:
-    """What a question adds to the console's figures. Unless they are named, it must point out no policy."""
+    """What a question adds to the console's figures. Unless the display is open, it must reveal no policy."""
 
     gauges: list[Gauge] = field(default_factory=list)
     courses: list[Course] = field(default_factory=list)
@@ -97,15 +102,16 @@ class Announcement:
 
 
 class Question(ABC):
-    """One kind of question, for all the policies of whom a protocol asks it.
+    """One kind of question, with its rule, wording and forecast. One instance covers every policy.
 
-    A new kind needs the abstract methods. The others have defaults that suit most.
+    A new kind must implement the abstract methods. The others have defaults that suit most.
     """
 
     kind: ClassVar[str]
     # Whether it can show that a candidate is good. A screen and a canary can only find harm.
     can_pass: ClassVar[bool]
-    # Whether it holds candidates against the first policy. Otherwise it holds each against a fixed bar.
+    # Whether it compares candidates with the first policy. Otherwise it judges each against a fixed
+    # threshold.
     has_baseline: ClassVar[bool]
     # Whether any figure by policy would tell the operator who has just run.
     hides_policies: ClassVar[bool] = False
@@ -121,21 +127,21 @@ class Question(ABC):
 
     @abstractmethod
     def add(self, block: Block) -> None:
-        """Take in a complete block. The counts have it already, unless this question keeps it."""
+        """Take in a complete block. `counts` already includes it, unless this question `keeps` it."""
 
     @abstractmethod
     def needed(self) -> list[int]:
-        """The scenarios of which it still needs blocks, which every question shares."""
+        """The scenarios in which it still needs blocks. Those blocks go to every question."""
 
     def needed_for_itself(self) -> list[int]:
-        """The scenarios of which it now needs blocks of its own. Until it has them, no others are run.
+        """The scenarios in which it needs blocks that only it will use. They run before any others.
 
-        Such a block is logged with this question's kind as its `owner`, and spends its scenario's budget.
+        Such a block is logged with this question's kind as its `owner`, and uses up its scenario's budget.
         """
         return []
 
     def keeps(self, block: Block) -> bool:
-        """Whether it keeps a complete block to itself, out of all pooled figures and other questions."""
+        """Whether a complete block is this question's alone, and so stays out of the overall figures."""
         return block.owner == self.kind
 
     def add_harms(self, block: Block) -> None:
@@ -143,7 +149,7 @@ class Question(ABC):
         return
 
     def dismissed(self) -> Mapping[int, Departure]:
-        """The policies that it has done with. Each leaves for good, unless some question `needs_policy`."""
+        """The policies that need run no more. Each leaves for good, unless a question `needs_policy` it."""
         return {}
 
     def needs_policy(self, policy: int) -> bool:
@@ -155,7 +161,7 @@ class Question(ABC):
         return ()
 
     def settle(self) -> None:
-        """Close whatever can get no more blocks, since a policy has left or the budget is spent."""
+        """Close any test that can get no more blocks, because a policy has left or the budget is spent."""
         return
 
     def decision(self) -> Verdict | None:
@@ -163,40 +169,44 @@ class Question(ABC):
         return None
 
     def favours(self, policy: int) -> bool:
-        """Whether its `findings` would pass that candidate. It is asked once it needs no more blocks."""
+        """Whether its `findings` would pass that candidate. It is called once it needs no more blocks."""
         return True
 
     def has_failed_the_candidate(self) -> bool:
-        """Whether the gate has its answer already, although blocks are still to be run."""
+        """Whether the candidate has already failed, so that the gate need not wait for the last blocks."""
         return False
 
     # The masked view. Nothing here may tell the operator which policy is which.
 
     def merit(self, policy: int) -> float | None:
-        """What ranks a policy on the console, where that is not its rate."""
+        """The number by which the console ranks this policy. None ranks it by its success rate."""
         return None
 
     def standings(self, policy: int) -> Counter[str]:
-        """For a policy's row: how many of its scenarios have each standing."""
+        """For a policy's row on the console: how many scenarios it has passed, failed and so on."""
         return Counter()
 
     def panel(self, ranking: Ranking) -> PanelPart:
         return PanelPart()
 
     def announcement(self, decision: Verdict, ranking: Ranking | None) -> Announcement:
-        """`ranking` is None where the display hides the policies. The words must then depend on no order."""
+        """Its words for the top of the console.
+
+        `ranking` is None if the display shows nothing by policy. The words must then not depend on the secret
+        order.
+        """
         return Announcement()
 
     # The results, once unblinded.
 
     def fill(self, results: Results) -> Results:
-        """The results with its own figures, for the JSON."""
+        """Return the results with this question's figures added, for the JSON."""
         return results
 
     def qualifications(self, results: Results, with_voids_as_failures: Self) -> Iterator[Qualification]:
-        """Where voids or later trials contradict its answer.
+        """Each way in which voids or later trials contradict its answer.
 
-        It is given its twin, which saw voids as failures.
+        `with_voids_as_failures` is this same question, replayed with every void counted as a failure.
         """
         return iter(())
 
@@ -231,5 +241,5 @@ class Question(ABC):
         """What it can show at the rates under the protocol's `planning`."""
 
     def outlook(self) -> Outlook | None:
-        """The outlook of its forecast alone, with the baseline's rate first. It may be asked many times."""
+        """Only the `outlook` of its forecast, with the baseline's rate first. Override it if that is slow."""
         return self.forecast(1).outlook

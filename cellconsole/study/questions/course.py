@@ -1,4 +1,4 @@
-"""Thinning a question's course to what a chart can show, since the status is written at every change."""
+"""Thinning a chart's points, to keep `status.json` small. It is written at every change."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""What the questions about two policies share: their pairs, the looks, and a larger budget."""
+"""The base of the tests between two policies: counting their pairs, when to look, and a raised budget."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -11,12 +11,15 @@ from cellconsole.study.risks import Harms
 from cellconsole.study.shapes import Extension
 from cellconsole.study.tally import PairTable
 
-# Why a rule takes no more pairs. `winner` is any answer that the rule shows.
+# Why a rule stopped. `winner` covers any positive answer, including a pass as no worse.
 Closure = Literal["winner", "futility", "budget", "policy_left", "pairs_missed"]
 
 
 class Pairing(ABC):
-    """The table describes every block that both ran. The rule sees those up to its stop."""
+    """A sequential test between policies `a` and `b`.
+
+    `table` counts every block that both ran. The rule is given only those up to its stop.
+    """
 
     def __init__(self, a: int, b: int, counts: Counts) -> None:
         self.a, self.b = a, b
@@ -35,7 +38,7 @@ class Pairing(ABC):
 
     @property
     def extended(self) -> bool:
-        """Whether a larger budget gives it a second chance."""
+        """Whether it ended with no answer, and an amendment has raised the budget for a second verdict."""
         return self.closure in ("futility", "budget") and self._schedule.depth > self._schedule.planned_depth
 
     @property
@@ -64,7 +67,7 @@ class Pairing(ABC):
             self.extended_at = self.table.pairs if shown else None
 
     def add_harms(self, block: Block) -> None:
-        """Count the harms and voids of a pair that is in no table."""
+        """Count only the safety events, severe failures and voids of a block that another question kept."""
         if self.a in block.trials and self.b in block.trials:
             self.harms.add(block.trials[self.a], block.trials[self.b])
 
@@ -90,7 +93,7 @@ class Pairing(ABC):
         )
 
     def next_looks(self) -> list[int] | None:
-        """None where every pair is one."""
+        """The pair counts at which the rule will look. None if it looks after every pair."""
         if self._protocol.stopping_rule == "fixed":
             return []
         every_pair = len(self._schedule.scenarios) == 1 == self._schedule.look_step

@@ -42,10 +42,13 @@ class ScreenQuestion(Question):
         return protocol.screen is not None
 
     def add(self, block: Block) -> None:
-        """It goes by the counts alone."""
+        """Nothing to do, since a screen needs only the study's counts."""
 
     def standing(self, policy: int) -> ScreenStanding:
-        """A rejection comes early only where winning every remaining trial could not avert it."""
+        """The policy's result.
+
+        It is rejected early only if succeeding in every trial left could not save it.
+        """
         tally, trials = self.counts.totals[policy], self.schedule.planned_blocks
         remaining = trials - tally.trials
         if wilson(tally.successes + remaining, trials, self._confidence).high < self._floor:
@@ -67,7 +70,7 @@ class ScreenQuestion(Question):
         return replace(results, screen_floor=self._floor, policies=policies)
 
     def qualifications(self, results: Results, with_voids_as_failures: Self) -> Iterator[Qualification]:
-        """As in acceptance, each void is one more trial that failed."""
+        """The policies that would be rejected if each void counted as one more failed trial."""
         for each in results.policies:
             best = wilson(each.successes, each.trials + each.voids, self._confidence).high
             if each.screen == "not_rejected" and best < self._floor:
@@ -100,7 +103,7 @@ class ScreenQuestion(Question):
         )
 
     def forecast(self, minutes_per_trial: float) -> Forecast:
-        """It has no outlook: it selects none, so there is no chance to pass."""
+        """The chance of a rejection at several true rates. It has no outlook, since it passes nobody."""
         trials = self.protocol.max_blocks
         plan, warnings = _plan(self._floor, self._confidence, trials), []
         bound = f"upper bound is under the floor of {rate(self._floor)}"

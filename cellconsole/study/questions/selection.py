@@ -1,4 +1,4 @@
-"""What a question is that comes before the others, and chooses the policies of which they are asked."""
+"""The interface of a question that runs first, and chooses the policies for the others. The race is one."""
 
 from abc import abstractmethod
 
@@ -9,12 +9,11 @@ from cellconsole.study.questions.base import Question
 
 
 class Selection(Question):
-    """A question with a budget of its own, whose blocks run one at a time, before any other.
+    """A question with its own budget, whose blocks run one at a time, before any others.
 
-    Once it has chosen, the study is one of the chosen policies alone, and the other questions begin. They
-    know nothing of it. It goes on knowing each policy by its place in the protocol as written.
-
-    What it has decided stands: its blocks are never run again, and carry their `first_trials`.
+    Once it has chosen, the study holds only the chosen policies, and the other questions begin. They know
+    nothing of the selection, which keeps numbering policies as the protocol does. Its decisions are final: it
+    uses each block's `first_trials`, and a complete block is never run again.
     """
 
     can_pass = False
@@ -26,7 +25,10 @@ class Selection(Question):
 
     @abstractmethod
     def follow(self, block: Block) -> None:
-        """Take note of who ran in a block, before it is added. The record overrules a replay of the rule."""
+        """Note which policies ran in a block, before it is added.
+
+        If that differs from what a replay of the rule expects, what really ran wins.
+        """
 
     @abstractmethod
     def chosen(self) -> list[int] | None:
@@ -38,11 +40,11 @@ class Selection(Question):
 
     @abstractmethod
     def stage(self, trials_owed: int) -> Stage:
-        """How far the study has come, with no policy pointed out. `trials_owed` is the whole study's."""
+        """How far the study has come, without identifying a policy. `trials_owed` is the whole study's."""
 
     @abstractmethod
     def trials_owed(self) -> int:
-        """The most that the whole study may still take, while this has not ended."""
+        """The most trials that the whole study may still take. Valid until the selection ends."""
 
     def needed(self) -> list[int]:
         return []

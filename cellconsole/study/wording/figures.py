@@ -13,7 +13,7 @@ def span(interval: Interval | tuple[float, float]) -> str:
 
 
 def counted_rate(rate: Rate) -> str:
-    """A rate never appears without its count and its interval."""
+    """A rate with its count and its interval. A rate is never printed without them."""
     return counted(rate.successes, rate.trials, rate.wilson) if rate.trials else "no trials"
 
 
@@ -22,7 +22,7 @@ def counted(number: int, of: int, interval: Interval) -> str:
 
 
 def p_value(p: float, alpha: float | None = None) -> str:
-    """With more digits where three decimals would not show its side of alpha."""
+    """A p-value to three decimals, or with more digits if needed to show which side of alpha it is on."""
     if p and alpha and (max(p, alpha) < 0.001 or abs(p - alpha) < 0.0005):
         return f"p = {p:.3g}"
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

@@ -22,7 +22,7 @@ def counted_share(share: Share) -> str:
 
 
 def progress(share: Share) -> str:
-    """A count of work done is no estimate, so it has no interval."""
+    """How many trials are done, such as "3 of 20 trials". It is no estimate, so it has no interval."""
     return f"{share.count:,} of {count(share.of, 'trial')}"
 
 

@@ -51,7 +51,10 @@ def halt(kind: str) -> str:
 
 
 def reversals(by: str, part: Slice) -> Iterator[str]:
-    """Always with the counts. `part` comes from `Slice.beyond_chance`."""
+    """A sentence with the counts for each ranking that reverses in this slice.
+
+    `part` must come from `Slice.beyond_chance`.
+    """
     where = part.label if part.label.lower().startswith(spoken(by).lower()) else f"{spoken(by)} {part.label}"
     tallies = {each.name: f"{each.successes:,} of {each.trials:,}" for each in part.policies}
     for place, (overall, here) in enumerate(part.reversed):

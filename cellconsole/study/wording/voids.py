@@ -1,4 +1,4 @@
-"""How voids qualify a finding. The doubt goes in its first sentence, the one that people quote."""
+"""The words that say when voids put a finding in doubt. They go in its first sentence, which people quote."""
 
 from dataclasses import dataclass
 

@@ -7,13 +7,13 @@ from cellconsole.stats import AcceptanceDecision, SequentialAcceptance, successe
 from cellconsole.study.outcomes import Trial
 from cellconsole.study.tally import Tally
 
-# `conditional` passes only if its voids are not counted as failures. `incomplete` ended short of the count.
-# `withheld` has the successes, under a safety limit that was reached.
+# `conditional` would fail if its voids counted as failures. `incomplete` ended before all its trials had run.
+# `withheld` has enough successes, but a safety limit was reached.
 AcceptanceStanding = Literal["open", "pass", "conditional", "withheld", "fail", "cannot_pass", "incomplete"]
 
 
 class AcceptanceRule:
-    """A Wilson bound at the full count. Only "can no longer pass" may come early."""
+    """Passes on the Wilson lower bound after all planned trials. It can fail early, but not pass early."""
 
     def __init__(self, rule: PassRule, trials: int) -> None:
         self.rule, self.trials = rule, trials
@@ -21,11 +21,11 @@ class AcceptanceRule:
         self.passed_at: int | None = None
 
     def add(self, trial: Trial) -> None:
-        """It goes by the tally alone."""
+        """Nothing to do, since this rule needs only the tally that `standing` is given."""
 
     @property
     def passes_at(self) -> tuple[int, ...]:
-        """The first trial at which it can pass with 0, 1, ... failures. One more failure cannot pass."""
+        """The first trial at which it can pass with 0, 1, ... failures. With any more, it cannot pass."""
         return () if self.needed is None else (self.trials,) * (self.trials - self.needed + 1)
 
     def lower_bound(self, successes: int, trials: int) -> float:
@@ -48,10 +48,11 @@ class AcceptanceRule:
 
 
 class EarlyAcceptanceRule(AcceptanceRule):
-    """The exact sequential test.
+    """Passes by an exact sequential test, which can stop before all planned trials have run.
 
-    After a void, it goes on until the test that counts voids has decided too. With a `pass_length`, it
-    passes only where a pass through the start states ends: until then, successes are held back from it.
+    A second copy of the test counts voids as failures, and the scenario stays open until both have decided.
+    With a `pass_length`, it may pass only at the end of a pass through the start states, so successes are
+    held back from the test until then.
     """
 
     def __init__(self, rule: PassRule, trials: int, pass_length: int = 1) -> None:

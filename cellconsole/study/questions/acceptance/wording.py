@@ -1,4 +1,4 @@
-"""What is said of an acceptance."""
+"""The sentences and the table that report an acceptance."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -55,7 +55,7 @@ def fell_after_passing(line: Acceptance) -> bool:
 
 
 def standing_entry(standing: str, policy: str, results: Results) -> Entry:
-    """A pass is never green beside a gate that a doubt blocks."""
+    """A standing as a table entry. A pass is not shown in green if a doubt blocks the gate."""
     if standing == "pass" and not results.in_doubt(policy):
         return Entry(STANDINGS[standing], tone="good")
     return Entry(STANDINGS[standing], tone="plain" if standing in ("pass", "open") else "bad")

@@ -27,7 +27,7 @@ class Regression:
 
 
 def plan_canary(protocol: Protocol, canary: Canary, rates: tuple[float, ...]) -> list[Regression]:
-    """An equal candidate, one halfway, and one at the lower of the two rates."""
+    """Forecasts for three candidates: at the incumbent's rate, at the lower rate, and halfway between."""
     low, high = sorted(rates)
     return [
         Regression(
@@ -38,7 +38,7 @@ def plan_canary(protocol: Protocol, canary: Canary, rates: tuple[float, ...]) ->
 
 
 def forecast_canary(protocol: Protocol, canary: Canary) -> Forecast:
-    """It has no outlook: its jobs are production, and all are run whatever it finds."""
+    """The canary's part of a plan. It has no outlook, since all its jobs run whatever it finds."""
     rates = protocol.planning.rates or CANARY_RATES
     regressions, warnings = plan_canary(protocol, canary, rates), []
     if (worst := regressions[-1]).candidate < worst.incumbent and worst.rollback < WANTED_POWER:

@@ -21,7 +21,10 @@ from cellconsole.util.document import Paragraph, Statement
 
 
 class CanaryQuestion(Question):
-    """Only the jobs that chance gave out are evidence. Those after a rollback are just work."""
+    """Rolls the candidate back if it has too many bad jobs.
+
+    Only jobs that were assigned at random are evidence, so those after a rollback are ignored.
+    """
 
     kind = "canary"
     can_pass = False
@@ -90,7 +93,10 @@ class CanaryQuestion(Question):
         return replace(results, canary=found)
 
     def qualifications(self, results: Results, with_voids_as_failures: Self) -> Iterator[Qualification]:
-        """A rollback for a declared safety event rests on no score, so voids do not bear on it."""
+        """Whether voids are lopsided or change the verdict.
+
+        They cannot affect a rollback for a safety limit.
+        """
         if self.rollback not in (None, "rule"):
             return
         old, new = self._clean

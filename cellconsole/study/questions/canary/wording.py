@@ -1,4 +1,4 @@
-"""What is said of a canary."""
+"""The sentences that report a canary."""
 
 from cellconsole.study.shapes import CanaryResult
 from cellconsole.study.wording.voids import VoidDoubt
@@ -18,7 +18,7 @@ def cause(rollback: str) -> str:
 
 
 def headline(decision: str, rollback: str | None) -> str | None:
-    """None where the headline is that of any session."""
+    """The console's headline for a canary, or None to use the usual one."""
     if decision == "continue":
         return ROLLED_BACK if rollback else None
     return f"STOP: {ROLLED_BACK if rollback else NO_REGRESSION}" if decision == "complete" else None

@@ -10,7 +10,10 @@ _MOST_PAIRS = 200  # A larger budget has the same shape, scaled.
 
 
 def expected_boundary(study: Counts, discordant: float) -> list[tuple[float, float]]:
-    """If that share of the pairs goes on having a winner. The exact one depends on where the ties fall."""
+    """Points of the boundary, assuming that the share `discordant` of the pairs has a winner.
+
+    The true boundary depends on which pairs tie.
+    """
     if study.protocol.stopping_rule == "fixed":
         return []
     share = max(round(discordant, 1), 0.1)

@@ -1,4 +1,4 @@
-"""What weighs against a comparison's answer. Pooling shares it."""
+"""The doubts about a comparison's result. Pooled sessions use them too."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,12 +33,12 @@ def qualified(comparison: Comparison, winner_with_voids_as_failures: str | None)
 
 
 def comparison_doubts(results: Results, allowed: Allowance) -> Iterator[Doubt]:
-    """A winner that succeeds less or does more harm, and later pairs that speak against a policy."""
+    """Doubts about a winner that succeeds less or does more harm, and about a lead that did not last."""
     for comparison in results.comparisons:
         a, b, winner = comparison.a, comparison.b, comparison.any_winner
         wins = comparison.wins_a, comparison.wins_b
         if comparison.later_pairs:
-            # A late lead is good news for whoever has it.
+            # With no winner, the doubt is about whichever policy is behind.
             doubted = winner or (a if wins[0] < wins[1] else b)
             text = (
                 f"The pairs after the rule's stop do not bear its answer out: over all of them, {a} won "

@@ -41,9 +41,9 @@ def announced(
 
 
 def _shown(pairings: Sequence[PairedComparison], ranking: Ranking) -> PairedComparison:
-    """An open comparison, or else one that bears out the headline.
+    """The one comparison that the console shows: an open one, or else one that supports the headline.
 
-    Only one is shown, since a list of those against the baseline would point the baseline out.
+    Showing them all would reveal the baseline, as the policy that is in every one.
     """
     ranked = list(ranking.labels)
     return min(
@@ -65,7 +65,7 @@ def shown_pair(study: Counts, pairings: Sequence[PairedComparison], ranking: Ran
     turn = 1 if a_leads else -1
     first, second = (ranking.labels[comparison.a], ranking.labels[comparison.b])[::turn]
     wins = (comparison.wins_a, comparison.wins_b)[::turn]
-    # Up is whoever led last. Any fixed side would be an alias.
+    # The chart's upper side is whichever policy led last. A fixed side would identify a policy.
     up = -1 if comparison.last_lead < 0 else 1
     return Pair(
         a=first,

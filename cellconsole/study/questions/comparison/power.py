@@ -56,7 +56,7 @@ class ComparisonPlan:
 
 
 def plan_rates(rates: Rates, alpha: float, correlation: float, max_pairs: int | None) -> ComparisonPlan:
-    """Without a budget, take one that gives the wanted power, or else the most that a session allows."""
+    """Plan a comparison of two rates. With no budget, it finds one for 80% power, or uses the largest."""
     most = MAX_TRIALS // 2
     design = Design(max_pairs=max_pairs or most, alpha=alpha, correlation=correlation)
     if max_pairs is None:
@@ -67,7 +67,7 @@ def plan_rates(rates: Rates, alpha: float, correlation: float, max_pairs: int | 
 def plan_comparison(
     rates: Rates, design: Design, *, step: int, most: int, fixed: bool = False
 ) -> ComparisonPlan:
-    """A larger budget is sought in multiples of `step`, up to `most` pairs."""
+    """Forecast a design. If it lacks power, also find a larger budget: a multiple of `step`, up to `most`."""
     rates = worse, better = min(rates), max(rates)
     meant = _prospect(rates, design)
     looks = range(design.look_every, design.max_pairs, design.look_every)

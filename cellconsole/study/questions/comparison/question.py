@@ -31,7 +31,7 @@ _BEATEN = Departure("beaten", "it had been beaten")
 
 
 class ComparisonQuestion(Question):
-    """Only a comparison can name a winner, or show that a policy is beaten."""
+    """The study's pairwise comparisons. Only a comparison can name a winner."""
 
     kind = "comparison"
     can_pass = True
@@ -58,7 +58,10 @@ class ComparisonQuestion(Question):
             each.settle()
 
     def needed(self) -> list[int]:
-        """No scenario leaves while one is open: that would change what is being compared."""
+        """Every unfinished scenario, while any comparison is open.
+
+        Leaving one out would change the question.
+        """
         return self.counts.unfinished if any(each.wants_pairs for each in self.pairings) else []
 
     def needs_policy(self, policy: int) -> bool:
@@ -78,7 +81,7 @@ class ComparisonQuestion(Question):
 
     @property
     def _must_win(self) -> bool:
-        """Beside `no_worse`, a comparison on success only must not be lost."""
+        """Whether a candidate must win to pass. With `no_worse`, it need only not lose on success."""
         return not (self.protocol.no_worse and self.protocol.endpoint == "success")
 
     def merit(self, policy: int) -> float | None:
@@ -106,7 +109,7 @@ class ComparisonQuestion(Question):
         )
 
     def _letters(self) -> dict[int, str]:
-        """Letters say that the policies sharing one were compared, so they need all pairs."""
+        """Each policy's letters. Sharing one means no difference was shown, so all pairs must be compared."""
         if len(self.counts.policies) < 3 or self.protocol.comparisons != "all_pairs":
             return {}
         decided = [each for each in self.pairings if each.winner is not None]

@@ -28,7 +28,7 @@ class PairedComparison(Pairing):
         self.wins_a = self.wins_b = 0
         self.wins_at_close: tuple[int, int] | None = None
         self.winner: int | None = None
-        self.last_lead = 0  # b's, at the latest look at which they were not level.
+        self.last_lead = 0  # b's lead at the latest look at which the two were not level.
         self._looks: list[tuple[int, int, int | None]] = []
         self._alpha, self._rule = self._protocol.comparison_alpha, None
         if self._protocol.stopping_rule == "sequential":
@@ -41,14 +41,17 @@ class PairedComparison(Pairing):
 
     @property
     def any_winner(self) -> int | None:
-        """The planned verdict's, or else the extension's."""
+        """The winner within the planned budget, or else in the pairs that an amendment added."""
         if self.extended_at and self._interval:
             return self.b if self._interval.low > 0.5 else self.a
         return self.winner
 
     @property
     def later_pairs(self) -> LaterPairs | None:
-        """Whether the pairs since its stop contradict it. A correction can move a stop far back."""
+        """How the pairs after the rule's stop contradict it, if they do.
+
+        A correction can move a stop far back.
+        """
         if self.closed_at is None or self.table.pairs <= self.closed_at or self.extended:
             return None
         won, lost = (self.wins_a, self.wins_b)[:: -1 if self.winner == self.b else 1]
@@ -102,7 +105,7 @@ class PairedComparison(Pairing):
             self.close("winner")
 
     def _lead(self, block: Block) -> int:
-        """1 if b won the pair, and -1 if a did. Weighting by the margin would make the test inexact."""
+        """1 if b won the pair, -1 if a did, and 0 for a tie. Using the margin would make the test inexact."""
         a, b, endpoint = block.trials[self.a], block.trials[self.b], self._protocol.endpoint
         lead: float = b.success - a.success
         if endpoint == "preference":

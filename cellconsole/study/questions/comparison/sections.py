@@ -11,7 +11,10 @@ from cellconsole.util.text import count
 
 
 def comparison_sections(results: Results) -> list[Section]:
-    """One comparison has its main figures in the short form. Several are detail, under the ranked table."""
+    """The comparisons' sections.
+
+    A single comparison is in the short form, and several only in the full one.
+    """
     several, parts, detail = len(results.comparisons) > 1, list[Part](), list[Part]()
     for comparison in results.comparisons:
         parts.append(Heading(f"{comparison.a} against {comparison.b}, {count(comparison.pairs, 'pair')}"))

@@ -1,4 +1,4 @@
-"""What is said of comparisons. `analyze` and pooling share it."""
+"""The sentences that report comparisons. `analyze` and pooled sessions use them too."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -28,9 +28,7 @@ NOT_EQUAL = "That does not show that they are equal."
 
 NO_DIFFERENCE = "No difference was shown between"
 _NONE_EQUAL = "Where no difference was shown, that does not show that the policies are equal."
-MOST_TOLD_SINGLY = (
-    3  # Of more comparisons than this, the verdict groups those with nothing particular to say.
-)
+MOST_TOLD_SINGLY = 3  # With more comparisons than this, the verdict groups those that need no remark.
 
 
 def wins_more(endpoint: str) -> str:
@@ -178,7 +176,7 @@ def _objections(comparison: Comparison, results: Results) -> list[str]:
 
 
 def fewer_successes(comparison: Comparison) -> tuple[int, int] | None:
-    """The pairs in which only the winner succeeded, and only the loser, if the winner has fewer."""
+    """If the winner succeeded less often: the pairs in which only it succeeded, and only the loser."""
     own, other = (comparison.only_a, comparison.only_b)[:: 1 if comparison.any_winner == comparison.a else -1]
     return (own, other) if comparison.any_winner and own < other else None
 

@@ -24,6 +24,8 @@ from cellconsole.util.document import Paragraph, Section, Statement
 
 
 class NoWorseQuestion(Question):
+    """Tests whether each candidate's success rate is within the margin of the baseline's."""
+
     kind = "no_worse"
     can_pass = True
     has_baseline = True
@@ -37,8 +39,9 @@ class NoWorseQuestion(Question):
         )
         design = counts, self._margin, self._alpha
         self.tests = [MarginTest(0, b, *design, self.protocol.futility) for b in counts.policies[1:]]
-        # A masked gauge tries every policy as the baseline, so that it points out none, and shows the
-        # slowest. The quickest would run out while the study went on, and so give the roles away.
+        # A masked gauge must not reveal which policy is the baseline. So it tests every policy in that role,
+        # and shows the test that is furthest from passing. The nearest one could reach zero while the study
+        # went on, which would give the roles away.
         masked = permutations(counts.policies, 2) if self.protocol.display == "masked" else ()
         self._either_way = [MarginTest(a, b, *design, False) for a, b in masked]
         self._all = [*self.tests, *self._either_way]
@@ -92,7 +95,10 @@ class NoWorseQuestion(Question):
         )
 
     def announcement(self, decision: Verdict, ranking: Ranking | None) -> Announcement:
-        """Whether it passed would tell which row is the candidate."""
+        """The console's words.
+
+        They do not say whether it passed, since that would reveal the candidate's row.
+        """
         if decision == "continue":
             return Announcement()
         plain = decision == "complete" and not (ranking and ranking.unanswered)
@@ -115,7 +121,8 @@ class NoWorseQuestion(Question):
             )
             if gap.p <= BEYOND_CHANCE:
                 yield replace(lopsided, p=gap.p)
-            # The study stops at the pass, so the harsher replay is judged by where its pairs then stand.
+            # The study stopped at the pass, so the replay with voids as failures got no more pairs. It is
+            # judged by the interval on the pairs that it has.
             if own.shown_at and gap.count_b and not twin.shown_at and _short(twin):
                 otherwise = "With voids counted as failures, these pairs would not have shown it"
                 yield replace(lopsided, reason="voids_change_verdict", otherwise=otherwise)
@@ -167,5 +174,5 @@ class NoWorseQuestion(Question):
 
 
 def _short(test: MarginTest) -> bool:
-    """Whether the plain interval on all its pairs leaves room for the candidate to be worse by the margin."""
+    """Whether Newcombe's interval on all its pairs allows that the candidate is worse by the margin."""
     return newcombe_paired(*test.table.mirrored().counts, 1 - test.alpha).low <= -test.margin

@@ -1,4 +1,4 @@
-"""What is said of a test of no worse, and what weighs against it. `analyze` and pooling share it."""
+"""The sentences and doubts of a no-worse test. `analyze` and pooled sessions use them too."""
 
 from collections.abc import Iterator
 
@@ -123,7 +123,7 @@ def no_worse_sections(results: Results) -> list[Section]:
 
 
 def _standing(test: NoWorseResult, results: Results) -> Entry:
-    """It is never green beside a gate that a doubt blocks."""
+    """The test's result as a table entry. It is not shown in green if a doubt blocks the gate."""
     if not test.shown:
         return Entry(spoken(test.standing), tone="plain" if test.standing == "open" else "bad")
     if results.in_doubt(test.candidate):

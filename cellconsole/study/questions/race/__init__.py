@@ -1,1 +1,1 @@
-"""The race: which of many candidates is to meet the baseline."""
+"""The race: picking which of many candidates is then tested against the baseline."""

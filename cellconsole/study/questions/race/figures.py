@@ -18,7 +18,10 @@ _STEP = re.compile(r"(.*?)([0-9]{1,12})(k?)([^0-9]*)", re.IGNORECASE)
 
 
 def race_result(race: CandidateRace, protocol: Protocol, *, ended: bool) -> RaceResult:
-    """The order is the one that the race reached. The figures are those of the scores that count now."""
+    """The race's results.
+
+    The ranking is the one that it reached, and the counts include later corrections.
+    """
     assert protocol.race
     names = [policy.name for policy in protocol.policies]
     steps = dict(zip(race.candidates, training_steps([names[p] for p in race.candidates]), strict=True))
@@ -52,7 +55,7 @@ def race_result(race: CandidateRace, protocol: Protocol, *, ended: bool) -> Race
 
 
 def _told_from_pick(race: CandidateRace, policy: int, alpha: float) -> bool | None:
-    """By the sign test on the blocks that both ran, with alpha shared among the pick's rivals."""
+    """Whether the pick beats this policy in a sign test, with alpha divided among the other candidates."""
     if race.pick in (None, policy):
         return None
     leads = [
@@ -85,9 +88,9 @@ def race_doubts(race: CandidateRace, protocol: Protocol, results: Results) -> It
 
 
 def _lesser_harms(race: CandidateRace, protocol: Protocol, results: Results) -> Iterator[Doubt]:
-    """The pick's harms in the race, beyond what the baseline's rate would give in as many trials.
+    """Doubts if the pick had interventions or major failures in the race at a higher rate than the baseline.
 
-    They are in no pair, so no comparison sees them. The gate counts grave events wherever they fell.
+    The race's trials are in no pair, so no comparison checks them. Grave events are checked in `risks.py`.
     """
     if (pick := race.pick) is None:
         return

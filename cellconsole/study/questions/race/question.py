@@ -24,7 +24,10 @@ from cellconsole.util.document import Section, Statement
 
 
 class RaceQuestion(Selection):
-    """It picks, and claims nothing. The other questions are then asked of the pick and the baseline."""
+    """Runs the race. It picks a candidate without claiming that it is the best.
+
+    The other questions are then asked of the pick and the baseline.
+    """
 
     kind = "race"
 
@@ -33,7 +36,8 @@ class RaceQuestion(Selection):
         assert self.protocol.race
         self._settings, self._race = self.protocol.race, CandidateRace(self.protocol)
         self._blocks_in = Counter[int]()
-        self._interventions = defaultdict[int, Counter[SafetyKind]](Counter)  # As now logged.
+        # By policy, corrections included.
+        self._interventions = defaultdict[int, Counter[SafetyKind]](Counter)
 
     @staticmethod
     def is_asked(protocol: Protocol) -> bool:
@@ -60,7 +64,7 @@ class RaceQuestion(Selection):
             self._race.keep_only(set(self._race.still_in) - self.counts.departures.keys(), "withdrawn")
 
     def _unsafe(self) -> set[int]:
-        """An intervention that is logged late keeps its policy out of the next block, and so of the race."""
+        """The policies that have reached their safety limit, counting interventions that were logged late."""
         limits = self.protocol.safety.drop_policy_on
         return {policy for policy, seen in self._interventions.items() if limit_reached(limits, seen)}
 
@@ -68,7 +72,10 @@ class RaceQuestion(Selection):
         return set(self._race.running) - self._unsafe()
 
     def next_place(self) -> Place | None:
-        """The scenarios come in shuffled passes, a block each. Their start states follow the others'."""
+        """The race's next block. It visits each scenario once, in shuffled order, and then shuffles again.
+
+        Its start states are numbered after those that the confirmation will use.
+        """
         if not self._next_field():
             return None
         schedule, done = self.schedule, self._race.blocks

@@ -13,7 +13,10 @@ from cellconsole.study.tally import limit_reached
 
 
 class CandidateRace:
-    """Policies are their places in the protocol. Only `_race` numbers the candidates from 0."""
+    """Feeds blocks to `stats.Race`, and records why each candidate left.
+
+    Policies are indices into the protocol's list. Only `_race` numbers the candidates from 0.
+    """
 
     def __init__(self, protocol: Protocol) -> None:
         assert protocol.race
@@ -34,7 +37,7 @@ class CandidateRace:
 
     @property
     def ranking(self) -> list[int]:
-        """One that was put out comes last, however well it had done."""
+        """The candidates, best first. One that left for any reason but trailing comes last."""
         ranked = (self.candidates[entry] for entry in self._race.ranking)
         return sorted(ranked, key=lambda policy: self.exits.get(policy, "trailed") != "trailed")
 
@@ -54,7 +57,7 @@ class CandidateRace:
         return trial.progress if staged and trial.progress is not None else float(trial.success)
 
     def keep_only(self, policies: Collection[int], others: RaceExit) -> None:
-        """`others` is why the rest leave."""
+        """Go on with only these policies. `others` is the reason that the rest leave."""
         kept = [p for p in policies if p in self.candidates and self.blocks_run(p) == self._race.blocks]
         self.exits |= dict.fromkeys(self.still_in, others)
         self.exits = {policy: why for policy, why in self.exits.items() if policy not in kept}
@@ -86,7 +89,7 @@ class CandidateRace:
         )
 
     def would_differ(self) -> bool:
-        """Whether the scores that count now would have let others go, or picked another."""
+        """Whether the corrected scores would have dropped other candidates, or picked another."""
         then, now = CandidateRace(self._protocol), CandidateRace(self._protocol)
         for block in self.blocks if self.rescored() else ():
             first = dict(first_trials(block))

@@ -34,20 +34,20 @@ class GuardPlan:
 
 
 def least_fall(chance_of_flag: Callable[[float], float]) -> float | None:
-    """The candidate's highest rate, in steps of ten points, that would be found."""
+    """The highest success rate, in steps of ten points, at which a candidate would likely be flagged."""
     at = bisect_left(_FALLS, True, key=lambda fall: chance_of_flag(fall) >= FINDS)
     return _FALLS[at] if at < len(_FALLS) else None
 
 
 def would_find(by: SliceKind, fall_to: float | None) -> str:
-    """It completes "The guard ..."."""
+    """What size of loss would be flagged, as words that complete "The guard ..."."""
     if fall_to is None:
         return f"could miss even a fall from {rate(FROM_RATE)} to 0% on one {by}"
     return f"would likely flag a fall from {rate(FROM_RATE)} to {rate(fall_to)} on one {by}"
 
 
 def guard_outlook(slices: Sequence[Slice], schedule: Schedule, alpha: float, *, fixed: bool) -> Forecast:
-    """With a `fixed` size, the other questions use the whole budget."""
+    """The guard's part of a plan. `fixed` means that the other questions use the whole budget."""
     plans, warnings = [], []
     for by, width in {part.by: len(part.scenarios) for part in slices}.items():
         most = schedule.planned_depth * width

@@ -21,10 +21,10 @@ _BASELINE = 0
 
 
 class TaskGuard(Question):
-    """It watches every candidate on every slice from the first pair.
+    """Tests every candidate for a loss on each slice, which is one task or one condition.
 
-    Once the other questions have come out for a candidate, each slice on which it trails gets blocks of the
-    guard's own, until it is flagged, no longer trails, or has spent its budget.
+    Once a candidate has passed the other questions, each slice on which it trails gets extra blocks, until
+    the slice is flagged, stops trailing, or has spent its budget.
     """
 
     kind = "task_guard"
@@ -51,7 +51,10 @@ class TaskGuard(Question):
         return protocol.scenario_count > 1 and bool(protocol.compared_pairs or protocol.no_worse)
 
     def keeps(self, block: Block) -> bool:
-        """If a correction has reopened another question, the block takes its planned place in the rounds."""
+        """Whether this is an extra block that only the guard uses.
+
+        If a correction has reopened another question, the block counts as an ordinary one in its round.
+        """
         return super().keeps(block) and not any(block.scenario in other.needed() for other in self._others)
 
     def add(self, block: Block) -> None:
@@ -61,7 +64,8 @@ class TaskGuard(Question):
             return
         for candidate in block.trials.keys() - {_BASELINE}:
             watches = [self._watches[candidate][place] for place in self._slices_with[block.scenario]]
-            # A block that was run for a bad task must not blacken its condition, nor the reverse.
+            # An extra block counts only for the slices in doubt. One that was run because a task looked bad
+            # would bias the test of its condition, and the reverse.
             in_doubt = [watch for watch in watches if extra and watch.rule.in_doubt]
             for watch in in_doubt or watches:
                 watch.add(block.trials[_BASELINE], block.trials[candidate], extra=extra)
@@ -74,13 +78,13 @@ class TaskGuard(Question):
         return [scenario for scenario in self.counts.unfinished if scenario in wanted] if wanted else []
 
     def needs_policy(self, policy: int) -> bool:
-        """A beaten baseline stays while a candidate trails it somewhere."""
+        """Whether the policy must stay. A beaten baseline does, while a candidate trails it on any slice."""
         candidates = (candidate for candidate in self.counts.present if candidate != _BASELINE)
         watches = (watch for candidate in candidates for watch in self._watches[candidate])
         return policy == _BASELINE and self._may_add_blocks and any(watch.rule.in_doubt for watch in watches)
 
     def resting(self) -> list[int]:
-        """The candidates that cannot pass in any case."""
+        """The candidates that sit out the extra blocks, because they have failed another question."""
         if len(self._watches) == 1 or not (self._has_added_blocks or self._wanting_blocks()):
             return []
         favoured = self._favoured()
@@ -91,7 +95,7 @@ class TaskGuard(Question):
         return [question for question in self.counts.questions if question is not self]
 
     def _favoured(self) -> list[int]:
-        """The candidates for whom the other questions have come out. None while any needs blocks."""
+        """The candidates that have passed the other questions. Empty while any of those needs blocks."""
         present = self.counts.present
         if not self._may_add_blocks or _BASELINE not in present or any(q.needed() for q in self._others):
             return []
@@ -105,7 +109,7 @@ class TaskGuard(Question):
         return any(self.counts.spent[scenario] < self.schedule.depth for scenario in watch.part.scenarios)
 
     def announcement(self, decision: Verdict, ranking: Ranking | None) -> Announcement:
-        """It names only what remains to be run, so it is the same under every display."""
+        """Says which scenarios need more blocks. It names no policy, so every display can show it."""
         needed = self.needed_for_itself() if decision == "continue" else []
         labels = [self.schedule.scenarios[scenario].label for scenario in needed]
         return Announcement(explanation=wording.more_blocks(labels) if labels else None)
@@ -137,7 +141,7 @@ class TaskGuard(Question):
         return least_fall(lambda fall: guard_forecast(FROM_RATE, fall, *design, extra=extra).flagged)
 
     def verdict(self, results: Results) -> Iterator[Statement]:
-        """Its answer is a doubt, and an objection in the pooled verdict's own sentence."""
+        """Nothing. A flag is reported as a doubt, and within the other questions' own verdicts."""
         return iter(())
 
     def findings(self, results: Results, candidate: str) -> Iterator[Finding]:

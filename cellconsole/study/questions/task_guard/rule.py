@@ -12,6 +12,8 @@ from cellconsole.study.tally import PairTable
 
 @dataclass(frozen=True)
 class Slice:
+    """One task or one condition, with the scenarios that belong to it."""
+
     by: SliceKind
     label: str
     scenarios: tuple[int, ...]
@@ -62,7 +64,7 @@ class SliceWatch:
 def described(
     by: SliceKind, label: str, table: PairTable, standing: SliceStanding, flagged_at: int | None
 ) -> GuardedSlice:
-    """A slice's standing, beside the table of all its pairs. The baseline is the table's `a`."""
+    """The result of one slice, from the table of all its pairs. The baseline is the table's `a`."""
     return GuardedSlice(
         by=by,
         label=label,

@@ -1,4 +1,4 @@
-"""What is said of the guard's verdict. The gate and `analyze` share it."""
+"""The sentences, doubts and tables that report the task guard. The gate and `analyze` both use them."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,10 @@ def guard_doubts(verdicts: Sequence[GuardResult]) -> Iterator[Doubt]:
 
 
 def lost_slices(verdicts: Sequence[GuardResult], baseline: str, candidate: str) -> list[str]:
-    """The objection that the sentence with a candidate's pooled win or pass must carry, if any."""
+    """The clause that names the flagged slices, to add to a candidate's overall win or pass.
+
+    Empty if none.
+    """
     own = (guard for guard in verdicts if (guard.baseline, guard.candidate) == (baseline, candidate))
     flagged = [part.label for guard in own for part in guard.standing_as("flagged")]
     return [f"it is worse on {some(flagged)}"] if flagged else []
@@ -82,6 +85,6 @@ def _row(part: GuardedSlice) -> IntervalRow:
 
 
 def more_blocks(labels: Sequence[str]) -> str:
-    """For the operator. It does not say who trails."""
+    """The operator's message that extra blocks are needed. It does not say which policy trails."""
     others = f" and {count(len(labels) - 1, 'other')}" if len(labels) > 1 else ""
     return f"More blocks are needed on {labels[0]}{others}."
