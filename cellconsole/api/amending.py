@@ -24,7 +24,7 @@ class ProposedChange:
 
 @dataclass(frozen=True)
 class Proposal(Jsonable):
-    """What an amendment changes. It says nothing of the results, so that none can be tried out."""
+    """What an amendment changes. It shows no results, so nobody can try amendments to see which one wins."""
 
     changes: list[ProposedChange]
     false_winner_bound: float
@@ -33,9 +33,9 @@ class Proposal(Jsonable):
 
 
 def proposed(versions: Sequence[Version], edited: Plan, remedy: str, *, cell_sends_it: bool) -> Proposal:
-    """Raises InputError for a change that needs a new study.
+    """Describe what the edited protocol changes. Raises InputError for a change that needs a new study.
 
-    `cell_sends_it` is about a task's instruction.
+    `cell_sends_it` says whether the cell gives a task's instruction to the policies as their prompt.
     """
     version = versions[-1]
     found = changes(replace(version, written=without_passwords(version.written)), without_passwords(edited))
@@ -53,7 +53,7 @@ def proposed(versions: Sequence[Version], edited: Plan, remedy: str, *, cell_sen
 
 
 def require_reachable(session: Session, edited: Plan) -> None:
-    """An open console could not select a policy that has lost its slot, command or address."""
+    """Raise if the edit leaves a policy without the slot, command or address that this cell needs."""
     known = [*edited.protocol.policies, *session.protocol.policies]
     policies = with_passwords(without_passwords(edited), known).protocol.policies
     for name in (name for name in session.state.cell_files if name.endswith(CELL_FILE)):
@@ -62,7 +62,7 @@ def require_reachable(session: Session, edited: Plan) -> None:
 
 
 def moved_weights(session: Session, edited: Plan, progress: Progress, remedy: str) -> dict[str, bytes]:
-    """Weights may move, but must stay the same. Only those whose path differs are hashed again."""
+    """The new file of hashes, if any weights have a new path. Raises if their contents differ."""
     before, protocol = session.weights, edited.protocol
     paths = {each.name: each.weights for each in session.protocol.policies}
     moved = tuple(each for each in protocol.policies if each.weights != paths[each.name])

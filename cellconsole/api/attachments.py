@@ -28,7 +28,7 @@ def attachments(plan: Plan, progress: Progress) -> dict[str, bytes]:
 
 
 def photos(plan: Plan) -> dict[str, bytes]:
-    """The photos, with the frozen rows of any sheets, which say what each shows. An amendment renews both."""
+    """The protocol's photos and the rows of its sheets, by frozen name. An amendment freezes both again."""
     written = {each for task in plan.protocol.tasks for each in (task.photo, *task.photos.values()) if each}
     files = {LAYOUTS_FILE: without_passwords(plan).files[LAYOUTS_FILE]} if LAYOUTS_FILE in plan.files else {}
     for each in sorted(written):
@@ -42,7 +42,7 @@ def photos(plan: Plan) -> dict[str, bytes]:
 
 
 def _rubric_pictures(plan: Plan) -> Iterator[tuple[str, bytes]]:
-    """One that is missing, or is an address, is passed over: the page says that it lacks it."""
+    """The pictures that the rubrics link to. A missing file or a URL is skipped, and the page says so."""
     paths = {"": plan.protocol.scoring.rubric, **{task.name: task.rubric for task in plan.protocol.tasks}}
     for task, rubric in {"": plan.rubric, **plan.task_rubrics}.items():
         inline = (

@@ -28,7 +28,7 @@ _FEWEST_TIMED_TRIALS = 6
 
 
 def copied_files(source: Path, name: str | None, baseline: str | None, *, promote: bool) -> dict[str, bytes]:
-    """By their names. Every path in them is one of these, or absolute."""
+    """The new study's files, by name. Every path in them is absolute, or names another of these files."""
     session = Session(find_session(source))
     written = session.versions[-1].written
     made, document = dict(written.files), _load(_with_secrets(session))
@@ -74,7 +74,7 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
 
 
 def _pick(session: Session) -> str:
-    """Raises StillBlindError until the study is unblinded."""
+    """The name of the race's pick. Raises StillBlindError until the study is unblinded."""
     race = session_results(LiveStudy(session)).race
     if not (race and race.pick):
         raise InputError("The race made no pick. Name next week's baseline with --baseline.")
@@ -82,7 +82,7 @@ def _pick(session: Session) -> str:
 
 
 def _minutes_per_trial(session: Session) -> float | None:
-    """As measured on the floor. A simulation, or a handful of trials, says nothing of next week's pace."""
+    """The measured minutes per trial. None for a simulation or too few trials, which predict nothing."""
     state = session.state
     if state.simulated or state.totals.trials < _FEWEST_TIMED_TRIALS:
         return None
@@ -118,7 +118,7 @@ def _task_files(session: Session, task: str, entry: Any) -> dict[str, bytes]:
 
 
 def _cell_files(session: Session) -> dict[str, bytes]:
-    """A simulation's cell is gone, and an archive has none: those get the usual example."""
+    """The session's cell file and profiles. A simulation or an archive has none, so it gets the example."""
     frozen = {PurePosixPath(name).name: session.folder.frozen / name for name in session.state.cell_files}
     if (session.folder.sealed / "simulation.json").exists() or not frozen.get(CELL_FILE, Path()).is_file():
         return {CELL_FILE: starter_files(Answers())[CELL_FILE]}
@@ -131,7 +131,7 @@ def _cell_files(session: Session) -> dict[str, bytes]:
 
 
 def _key(mapping: Any, name: str) -> Any:
-    """As the file spells it, or None."""
+    """The key as the file spells it, or None if the file lacks it."""
     return (
         next((key for key in mapping if plain_key(key) == name), None) if isinstance(mapping, dict) else None
     )
@@ -142,7 +142,7 @@ def _get(mapping: Any, name: str) -> Any:
 
 
 def _set(mapping: Any, name: str, value: str | None) -> None:
-    """Only where the file has that key already."""
+    """Replace a key's value, but only if the file already gives one."""
     if value and _get(mapping, name):
         mapping[_key(mapping, name)] = value
 

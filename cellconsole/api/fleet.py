@@ -31,7 +31,10 @@ _ADDRESS_FILE = "database.json"
 
 
 def create_study(plan: Plan, url: str, lease_seconds: float, progress: Progress) -> str:
-    """Gives its name: the protocol's, with a number if that is taken."""
+    """Freeze the plan in the database.
+
+    Returns the study's name: the protocol's, numbered if that is taken.
+    """
     if plan.protocol.canary:
         raise InputError("A canary shares out the jobs of one cell, so it cannot be run as a fleet.")
     files = without_passwords(plan).files | attachments(plan, progress)
@@ -76,7 +79,7 @@ class Joining:
 
     @classmethod
     def of(cls, url: str, name: str | None, plan: Plan | None, *, any_reach: bool = False) -> "Joining":
-        """A protocol that is given must be the study's."""
+        """Look the study up in the database. Raises if `plan` is given and is not the study's protocol."""
         store = open_store(url, name)
         charter = store.read()[0].charter
         store.database.close()
@@ -94,7 +97,7 @@ class Joining:
 
     @property
     def protocol(self) -> Protocol:
-        """The one in force, with whatever secrets are at hand."""
+        """The protocol in force, with any passwords and arguments that the user's own copy supplies."""
         shared = self.charter.versions[-1].written
         known = [*(self.written.protocol.policies if self.written else ()), *shared.protocol.policies]
         return with_passwords(without_passwords(shared), known).protocol
@@ -173,7 +176,9 @@ def sync(sessions: Sequence[Session], url: str | None) -> StudyStore:
 
 
 def _log_withdrawn_stop(sessions: Sequence[Session], decision: Verdict, store: StudyStore) -> None:
-    """Grades can undo a stop while every console is closed. The cells that logged the stop log its end."""
+    """If grades changed the decision while the consoles were closed, log that in each cell
+    that had stopped.
+    """
     for session in sessions:
         with session.log.locked():
             if undone := session.state.decision not in ("continue", "halted", decision):

@@ -1,4 +1,4 @@
-"""A study that several cells run, for a program."""
+"""`FleetStudy`: the API's handle on a study that several cells run."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class FleetStudy(OpenStudy):
         self._store: StudyStore | None = None
 
     def status(self) -> Status:
-        """The masked status, and each cell's state. It needs only a watcher's grants."""
+        """The masked status, and each cell's state. It reads only the tables that a watcher may read."""
         with self._connected() as store:
             standing = store.standing()
         running = any(cell["state"] not in ("closed", "silent") for cell in standing.get("cells", ()))
@@ -125,9 +125,9 @@ class FleetStudy(OpenStudy):
             return fleet_record(*store.read())
 
     def _verified(self, record: StudyRecord) -> StudyRecord:
-        """Once they verify, the folders are the record.
+        """The record rebuilt from the cells' folders, if they were given and verify.
 
-        The database adds only acts that they have not heard of.
+        The database then supplies only the acts that the cells have not yet logged.
         """
         if not self._folders:
             return record
@@ -143,7 +143,7 @@ class FleetStudy(OpenStudy):
         return study_report(self._verified(record))
 
     def _log(self, request: ActRequest) -> None:
-        """Each console logs it when it next hears from the database."""
+        """Store the act in the database. Each console copies it into its log at its next exchange."""
         with self._connected() as store:
             store.revise(lambda snapshot: _with_act(snapshot, request))
             fleet.publish(store)

@@ -200,7 +200,7 @@ def _ask_the_fleet(session: Session, url: str | None) -> None:
 
 
 def _tell_the_fleet(session: Session, url: str | None) -> str | None:
-    """Gives the reason, if the database could not be told."""
+    """Report the session to the fleet's database. Returns the reason if that failed."""
     from cellconsole.api.fleet import sync
 
     try:

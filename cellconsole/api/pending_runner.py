@@ -1,4 +1,4 @@
-"""Building the runner behind the first frame, since its drivers and statistics are slow to import."""
+"""Building the runner after the screen is first drawn, since its drivers and statistics import slowly."""
 
 import gc
 from collections.abc import Callable
@@ -16,7 +16,10 @@ _FIRST_FRAME_PATIENCE = 1.0
 
 
 class PendingRunner:
-    """Stands for the runner. Use as a context manager: leaving it closes the runner, and raises its error."""
+    """Stands in for the runner while that is built on another thread, and then forwards to it.
+
+    Use it as a context manager. Leaving it closes the runner, and raises any error that it met.
+    """
 
     def __init__(self, build: Callable[[], "Runner"], first: list[OperatorCommand]) -> None:
         self.runner: Runner | None = None
@@ -47,7 +50,7 @@ class PendingRunner:
         return self.runner.finished if self.runner else self._failure is not None
 
     def send(self, command: OperatorCommand) -> None:
-        """Before there is a runner, only closing is kept."""
+        """Forward a command. Until the runner exists, every command but a close is dropped."""
         self._closing |= isinstance(command, Press) and command.action is Action.CLOSE
         if self.runner:
             self.runner.send(command)

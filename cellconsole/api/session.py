@@ -1,4 +1,4 @@
-"""A session, for a program."""
+"""`StudySession`: the API's handle on one session's folder."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace

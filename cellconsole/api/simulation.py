@@ -81,7 +81,10 @@ class SimulatedRates:
 
     @classmethod
     def usual(cls, protocol: Protocol, seed: int) -> "SimulatedRates":
-        """From 0.5 up to 0.8. Where time matters, each takes a time that every task allows."""
+        """The default rates, spread from 0.5 to 0.8.
+
+        If time matters, each gets a time that every task allows.
+        """
         size, tasks = len(protocol.policies), protocol.tasks
         rates = [0.8 - 0.3 * (size - 1 - place) / max(size - 1, 1) for place in range(size)]
         timed = protocol.endpoint == "time" or any(task.max_seconds or task.min_seconds for task in tasks)
@@ -97,7 +100,9 @@ class SimulatedRates:
             return None
 
     def of_cell(self, folder: Folder) -> "SimulatedRates":
-        """The cells of one fleet must not all draw the same outcomes."""
+        """These rates with a seed for this cell, so that a fleet's cells do not all draw
+        the same outcomes.
+        """
         return replace(self, seed=zlib.crc32(f"{self.seed}/{folder.path.name}".encode()))
 
     def store(self, folder: Folder) -> None:
@@ -116,7 +121,7 @@ def simulated_run(
     database: str | None = None,
     cameras: int = 1,
 ) -> Iterator[ConsoleRun]:
-    """However the protocol reaches its policies, here each is a slot. With no plan, it resumes."""
+    """A console on the simulated cell, where every policy is a slot. With no plan, it resumes the session."""
     truths = dict(enumerate(map(SimPolicy, rates.rates, rates.interventions), 1))
     secret = hashlib.sha256(f"simulated {rates.seed}".encode()).digest()
     with SimulatedCell(truths, rates.seed, pace, cameras=cameras) as cell:

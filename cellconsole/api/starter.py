@@ -30,7 +30,10 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Answers:
-    """As typed, by flag. The defaults are the smallest study, so that each answer can be checked alone."""
+    """The answers to `new`, as typed.
+
+    The defaults make a valid study, so each answer can be checked alone.
+    """
 
     name: str = "study"
     policies: str = "incumbent,candidate"
@@ -47,7 +50,7 @@ class Answers:
 
 
 def starter_files(answers: Answers) -> dict[str, bytes]:
-    """By their names. The protocol is the first."""
+    """A new study's files, by name. The protocol is the first."""
     wiring = (files("cellconsole.devices") / "cells" / f"{answers.cell}.yaml").read_text("utf-8")
     made = {
         "protocol.yaml": protocol_text(answers).encode(),
@@ -64,7 +67,7 @@ def starter_files(answers: Answers) -> dict[str, bytes]:
 
 
 def schema_files() -> dict[str, bytes]:
-    """Editors complete and check the YAML by these."""
+    """The JSON Schemas, by path, with which editors complete and check the YAML files."""
     shipped = files("cellconsole.spec") / "schemas"
     return {
         f"{SCHEMAS}/{name}.json": (shipped / f"{name}.json").read_bytes() for name in ("protocol", "cell")

@@ -154,7 +154,7 @@ def _as_typed(flag: str, value: object) -> str | None:
 
 
 def _write(folder: Path, made: dict[str, bytes], *, copied: bool) -> None:
-    """What a session kept for its owner alone stays so in a copy."""
+    """Write the files. Any that holds passwords or commands is readable by its owner alone."""
     policies = (
         load(Source(folder / "protocol.yaml", made["protocol.yaml"]), Protocol).policies if copied else ()
     )
@@ -218,7 +218,10 @@ def _asked(answers: Answers, flag: str, question: Question, ask: Asker) -> Answe
 
 
 def _with(answers: Answers, flag: str, typed: str) -> Answers:
-    """The protocol's own rules check the answer. Their message loses its place in a file not yet written."""
+    """The answers with this one added, after checking it by loading the protocol that they make.
+
+    An error's file and line are removed, since the file is not written yet.
+    """
     typed = typed.strip().lower() if flag in CHOICES else typed.strip()
     if flag in CHOICES and typed not in CHOICES[flag]:
         raise InputError(f"choose from {', '.join(CHOICES[flag])}.")

@@ -62,7 +62,10 @@ class OpenStudy(ABC):
     """A session or a fleet's study. Each call sees whatever has been logged since the last."""
 
     def unblind(self, *, by: str, reason: str) -> None:
-        """Open the allocation. It is logged, cannot be undone, and before the decision is a deviation."""
+        """Reveal which policy ran each trial.
+
+        It is logged, is final, and before the decision is a deviation.
+        """
         by, reason = signed(by, reason, "Unblinding")
         self._log(ActRequest(kind="unblind", by=by, reason=reason))
 
@@ -129,7 +132,7 @@ class OpenStudy(ABC):
         return replace(proposal, logged=True)
 
     def close(self, *, by: str, reason: str) -> None:
-        """End the study as halted. This is no `close` of a file: an open study holds nothing."""
+        """End the study early, as halted. It is logged and final. You need not call it to free anything."""
 
         def check(now: StudyRecord) -> None:
             if now.running.decision != "continue":
@@ -175,9 +178,9 @@ class OpenStudy(ABC):
         candidate: str | None = None,
         allow_simulated: bool = False,
     ) -> GateResult:
-        """Take on the doubts of these kinds, as they now stand, and give the gate's new answer.
+        """Accept the doubts of these kinds, and return the gate's new answer.
 
-        It is logged.
+        It is logged, and lapses if the facts behind a doubt change.
         """
         self._require_named()
         by, reason = signed(by, reason, "Accepting a doubt")
@@ -223,5 +226,5 @@ class OpenStudy(ABC):
         """What to tell someone whose change no amendment can make."""
 
     def _require_named(self) -> None:
-        """What is logged cannot be undone, so it is never done to a study that was only assumed."""
+        """Raise if the study was found by default and not named, since a logged act cannot be undone."""
         return

@@ -16,7 +16,7 @@ _NEW_CELL = (
 
 
 class CopiedCell(InputError):
-    """The database has heard from another folder of the same cell, and this one does not follow from it."""
+    """This folder is a copy or an older version of a cell's folder, so it may not report as that cell."""
 
     @classmethod
     def behind(cls, name: str) -> Self:
@@ -35,10 +35,11 @@ class CopiedCell(InputError):
 
 @dataclass(frozen=True)
 class CellLog:
-    """What shows a log's descent, and which copy of it this is.
+    """A cell's log file, with the marks that tell it from a copy of it.
 
-    `place` tells a console that was restarted from one on a copy. `openings`, the times at which its
-    consoles were opened, tells apart even the copies on two PCs whose disks were cloned.
+    `place` is a hash of the PC's name and the file's inode, so it survives a restart but not a copy.
+    `openings` are the times at which its consoles were opened, which differ even on two PCs with cloned
+    disks.
     """
 
     path: Path

@@ -31,16 +31,16 @@ _TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 5, "keepalives_interval": 
 
 
 class DatabaseError(CheckError):
-    """It cannot be reached, or it refused. Whether the last transaction took effect is unknown."""
+    """The database is unreachable or refused a request. The last transaction may or may not have happened."""
 
 
 def is_server(url: str) -> bool:
-    """A URL, or PostgreSQL's other form: `host=... dbname=...`."""
+    """Whether the address is PostgreSQL's, as a URL or as `host=... dbname=...`, and not an SQLite file."""
     return bool(re.match(r"\s*(postgres(ql)?://|\w+\s*=)", url))
 
 
 class Database:
-    """For one thread at a time. It connects when it must, and again after any failure."""
+    """A connection for one thread at a time. It connects when first used, and again after any failure."""
 
     def __init__(self, url: str, *, create: bool = False) -> None:
         self._url, self._create, self._server = url, create, is_server(url)
@@ -94,7 +94,10 @@ class Database:
             raise
 
     def run(self, statement: str, *values: object) -> list[tuple[Any, ...]]:
-        """`NOW` is the database's clock, in seconds. `FOR UPDATE` locks the rows that are read."""
+        """Run one statement.
+
+        `NOW` stands for the database's clock in seconds. `FOR UPDATE` locks the rows read.
+        """
         if self._server:
             statement = statement.replace("?", "%s").replace("NOW", "date_part('epoch', clock_timestamp())")
         else:

@@ -1,4 +1,4 @@
-"""From a cell's session to what it shares, and back."""
+"""Building a cell's report from its session, and copying the study's acts back into its log."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -61,18 +61,19 @@ def cell_report(session: Session) -> CellReport:
 
 
 def has_begun(run: Run) -> bool:
+    """Whether the robot has moved for this block under its present lease."""
     same_lease = (each for each in run.with_earlier if each.opened.lease == run.opened.lease)
     return any(attempt.moved for each in same_lease for attempt in each.attempts)
 
 
 def _alone(run: Run) -> Run:
-    """Without the runs of earlier leases, which are reported apart."""
+    """The run without those of earlier leases, which are reported separately."""
     earlier = run.earlier if run.earlier and run.earlier.opened.lease == run.opened.lease else None
     return replace(run, earlier=earlier and _alone(earlier))
 
 
 def adopt(session: Session, charter: Charter) -> None:
-    """Log what has been done to the study, so that this folder alone shows it. Safe to repeat."""
+    """Copy the study's amendments and other acts into this cell's log, if it lacks any. Safe to repeat."""
     state = session.state
     if membership(session).study_id != charter.id:
         raise InputError(f"{session.folder.path} belongs to another study than this {charter.name}.")
@@ -89,7 +90,7 @@ def adopt(session: Session, charter: Charter) -> None:
 
 
 def charter_of(sessions: Sequence[Session]) -> Charter:
-    """As the cell that has heard the most knows it."""
+    """Rebuild the study's charter from the cell whose log has the most acts."""
     if len({membership(each).study_id for each in sessions}) > 1:
         raise InputError("These folders are cells of different studies. Name those of one.")
     if len({each.started.session for each in sessions}) < len(sessions):

@@ -1,4 +1,4 @@
-"""What the cells of a study share. All but the unused leases follows from their folders."""
+"""The data that a fleet's cells share. All of it but unused leases can be rebuilt from their folders."""
 
 from base64 import b64decode, b64encode
 from collections import Counter
@@ -19,7 +19,7 @@ from cellconsole.study.outcomes import Block
 
 @dataclass(frozen=True, kw_only=True)
 class Charter:
-    """A study's frozen files, and what has been done to it since."""
+    """A fleet's study as agreed: its frozen files, and the acts since, such as amendments and unblinding."""
 
     name: str
     id: str
@@ -65,7 +65,7 @@ def encoded(files: dict[str, bytes]) -> dict[str, str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Lease:
-    """A cell's right to run a block, and what it has run of it. Numbers rise through the study."""
+    """One cell's right to run one block, with its trials so far. A later lease has a higher number."""
 
     cell: str
     number: int
@@ -95,9 +95,8 @@ class CellSummary:
     between_episodes: Counter[SafetyKind]
     grades_owed: int
     seconds_per_trial: float | None
-    last_score_event: int | None = (
-        None  # The last line that gave or changed a score. 0.2.0 did not report it.
-    )
+    # The last log line that gave or changed a score. Release 0.2.0 did not report it.
+    last_score_event: int | None = None
     opened: str | None = None  # When its latest console was opened.
     place: str | None = None  # Which copy of its folder reported.
 
@@ -130,7 +129,9 @@ class Snapshot:
 
     @cached_property
     def counting(self) -> dict[int, Lease]:
-        """Each block's latest lease under which a trial has begun. No outcome enters that choice."""
+        """The lease that counts for each block: the latest under which a trial began,
+        whatever its outcome.
+        """
         return {each.block: each for key in sorted(self.leases) if (each := self.leases[key]).run}
 
     def is_done(self, block: int) -> bool:

@@ -48,6 +48,8 @@ def open_store(url: str, name: str | None) -> "StudyStore":
 
 
 class StudyStore:
+    """Reads and writes one study in the database. It caches what it has read."""
+
     def __init__(self, database: Database, name: str) -> None:
         self.database, self.name, self._run = database, name, database.run
         self._known: Snapshot | None = None
@@ -63,7 +65,7 @@ class StudyStore:
             self._run("INSERT INTO cellconsole_status VALUES (?, 0, ?)", self.name, json.dumps(standing))
 
     def standing(self) -> Standing:
-        """It needs only a watcher's grants."""
+        """The masked status, with each cell's state. It reads only the tables that a watcher may read."""
         with self.database.transaction(writes=False):
             ((text,),) = self._run("SELECT standing FROM cellconsole_status WHERE study = ?", self.name)
             cells = sorted(self._states()[0].values(), key=lambda each: each["name"])
@@ -128,7 +130,7 @@ class StudyStore:
         return self._known
 
     def require_own_folder(self, cell: str, log: CellLog) -> Charter:
-        """Raises CopiedCell unless work that is added to this log could be reported. It stores nothing."""
+        """Raise CopiedCell if this log is a copy that may not report as the cell. It stores nothing."""
         with self.database.transaction(writes=False):
             snapshot = self._caught_up("")
             if stored := snapshot.summaries.get(cell):
@@ -139,7 +141,10 @@ class StudyStore:
         return snapshot.charter
 
     def _adds_nothing(self, report: CellReport, presence: ConsoleState | None, study: Snapshot) -> bool:
-        """Whether the cell's stored report stands. Raises CopiedCell if this one would compete with it."""
+        """Whether the stored report should be kept in place of this one.
+
+        Raises CopiedCell if they conflict.
+        """
         if (stored := study.summaries.get(report.cell)) is None:
             return False
         if self._reported != (report.log.path, stored.head):  # Or the log need not be read.
@@ -154,7 +159,7 @@ class StudyStore:
         return True  # A copy that was only gathered, as for the archive.
 
     def _runs_elsewhere(self, cell: str, stored: CellSummary, log: CellLog) -> bool:
-        """An open console keeps the cell, since it may hold a trial that it has not yet reported."""
+        """Whether a console is open on another copy of this folder. That one may hold an unreported trial."""
         if log.is_the_one(stored.place, stored.opened):
             return False
         return self._states()[0][cell]["state"] not in ("closed", "silent")
@@ -169,7 +174,7 @@ class StudyStore:
             raise
 
     def _caught_up(self, lock: str) -> Snapshot:
-        """Only what has changed since the last call is read."""
+        """The study's latest snapshot. It reads only the rows that have changed since the last call."""
         found = self._run(
             f"SELECT instance, revision, acts FROM cellconsole_studies WHERE study = ?{lock}", self.name
         )
@@ -199,6 +204,7 @@ class StudyStore:
     def _free_block(
         self, now: Snapshot, cell: str, presence: ConsoleState, states: dict[str, CellState], idle: set[str]
     ) -> int | None:
+        """The block to lease to this cell. None if it holds one already, or none is free."""
         # After an outage every lease has expired, and the others need time to say that they are there.
         settled = time.monotonic() - self._failed_at > now.charter.lease_seconds
         free, given_back = [], []
@@ -217,7 +223,7 @@ class StudyStore:
         return next(iter(free + given_back), None)
 
     def _states(self) -> tuple[dict[str, CellState], set[str]]:
-        """With the cells whose blocks may be taken."""
+        """Each cell's state, and the idle or silent cells, whose blocks may be given to others."""
         rows = self._run(
             "SELECT cell, name, state, blocks, idle, expires < NOW FROM cellconsole_states WHERE study = ?",
             self.name,
@@ -231,7 +237,10 @@ class StudyStore:
         return states, {row[0] for row in rows if row[4] or row[5]}
 
     def _state(self, report: CellReport, presence: ConsoleState | None, now: Snapshot) -> None:
-        """With no console behind the report, a state that is there stays."""
+        """Store a cell's state and count of blocks.
+
+        If no console sent the report, any stored state is kept.
+        """
         blocks = sum(each.complete and now.counting.get(each.block) == each for each in report.leases)
         console = ", state = excluded.state, idle = excluded.idle, expires = excluded.expires"
         self._run(

@@ -21,10 +21,10 @@ _RESERVED = -1  # As the scenario of a place that is kept for a race, which choo
 
 
 class SharedStudy:
-    """The rules take the blocks by number, and wait at a gap.
+    """A fleet's whole study, built from a snapshot of its database.
 
-    Taken as they finish, the quick ones would come first, and how long a block takes can depend on who
-    won it.
+    The rules take the blocks in the order of their numbers, and wait for any that is unfinished. If they took
+    them as they finished, quick blocks would come first, and a block's length can depend on who won it.
     """
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -71,7 +71,9 @@ class SharedStudy:
 
     @property
     def unsafe(self) -> set[int]:
-        """The policies that have reached their safety limit, in blocks on either side of a gap."""
+        """The policies that have reached their safety limit, even in blocks that the rules
+        have not reached.
+        """
         limits, seen = (
             self.study.protocol.safety.drop_policy_on,
             defaultdict[int, Counter[SafetyKind]](Counter),
@@ -161,7 +163,7 @@ def _done(snapshot: Snapshot) -> Iterator[tuple[int, Block]]:
 
 
 def _weighed(block: Block, replaced: Lease) -> Block:
-    """As in one cell, a failure in a run that was replaced weighs as a void, and its interventions count."""
+    """The block with a replaced run added in: its failures count as voids, and its interventions count."""
     before = replaced.run.trials if replaced.run else {}
     again = {
         policy: replace(

@@ -1,1 +1,1 @@
-"""Unblinded results, and the wording of verdicts."""
+"""A study's results, doubts and gate, and the mask that hides them from a blind operator."""

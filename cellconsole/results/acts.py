@@ -25,8 +25,8 @@ class Act:
     event: int | None = None  # Its line, in a session's log.
     trials: int = 0  # These two are how far the study had come at an amendment.
     blocks: int = 0
-    early: bool = False  # Of an unblinding: the decision had not fallen.
-    kinds: tuple[str, ...] = ()  # These two are an acceptance's.
+    early: bool = False  # For an unblinding: it came before the study was decided.
+    kinds: tuple[str, ...] = ()  # This and the next say which doubts were accepted.
     fingerprints: tuple[str, ...] = ()
 
 
@@ -60,6 +60,7 @@ def session_acts(state: State) -> list[Act]:
 
 
 def amendments_in_force(versions: Sequence[Version], acts: Sequence[Act]) -> list[AmendmentInForce]:
+    """Each amendment with what it changed, and whether it came after unblinding."""
     found: list[AmendmentInForce] = []
     unblinded = versions[0].plan.protocol.display == "open"
     for act in acts:
@@ -122,7 +123,7 @@ def false_winner_bound(version: Version) -> float | None:
 def events_of(
     kind: ActKind, by: str, reason: str, kinds: tuple[str, ...], fingerprints: tuple[str, ...]
 ) -> list[ev.Event]:
-    """How a session's log holds an act. An amendment is left out, since its event comes with its files."""
+    """The events that log an act in a session. An amendment has none here: `Session.amend` logs it."""
     events: dict[ActKind, list[ev.Event]] = {
         "amend": [],
         "close": [ev.StudyClosed(by=by, reason=reason)],

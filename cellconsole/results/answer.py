@@ -31,7 +31,7 @@ class CellFigures:
 
 @dataclass(frozen=True, kw_only=True)
 class Disagreement:
-    """Whether the cells split the pairs of two policies alike."""
+    """The p-value of the test that the cells disagree on which of two policies wins more pairs."""
 
     a: str
     b: str

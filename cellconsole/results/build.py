@@ -26,7 +26,7 @@ from cellconsole.study.shapes import PolicyResult
 
 
 def build_results(record: StudyRecord) -> StudyResults:
-    """Raises StillBlindError until the study is unblinded."""
+    """Build the figures, doubts, verdict and gate. Raises StillBlindError until the study is unblinded."""
     record.require_unblinded()
     cells, study = record.cells(), record.running.study
     results = _figures(record, cells)
@@ -98,7 +98,7 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
 def _policies(
     policies: list[PolicyResult], record: StudyRecord, cells: list[CellPart]
 ) -> Iterator[PolicyResult]:
-    """Each with the hash of its weights, and with the harm in all its attempts and not only in the pairs."""
+    """Add to each policy's result the hash of its weights, and its harms in every attempt, counted or not."""
     amendments = (made for made in amendments_in_force(record.versions, record.acts) if made.act.trials)
     rerouted = {change.rerouted for made in amendments for change in made.changes}
     if any(deviation.kind == "cell_rerouted" for cell in cells for deviation in cell.record.deviations):

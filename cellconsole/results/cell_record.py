@@ -25,7 +25,7 @@ class CellRecord:
     by_policy: list[Counter[SafetyKind]]  # Interventions.
     other_interventions: Counter[SafetyKind]
     operator_ended: int
-    # The check of the blind. For each pair: whether the guess was right, if one was made, and whether it
+    # For each pair in the blind check: whether the guess was right (None if declined), and whether the pair
     # tied.
     guesses: list[tuple[bool | None, bool]] = field(default_factory=list)
     crews: dict[int, tuple[int, str | None]] = field(default_factory=dict)  # Each block's shift and operator.
@@ -34,9 +34,8 @@ class CellRecord:
     load_times_showed: bool = False
     measurements: CellMeasurements = field(default_factory=CellMeasurements)
     time: CellTime | None = None
-    sends_instruction: bool = (
-        True  # Whether the cell gives a task's instruction to the policy, as its prompt.
-    )
+    # Whether the cell gives a task's instruction to the policy, as its prompt.
+    sends_instruction: bool = True
 
 
 def cell_record(session: Session) -> CellRecord:
@@ -80,9 +79,9 @@ def _guess(session: Session, run: Run) -> tuple[bool | None, bool]:
 
 
 def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]], Counter[SafetyKind]]:
-    """The interventions of each policy, and those of no trial.
+    """Each policy's interventions, and those in practice or between episodes.
 
-    A halt can fall inside a block, which is in no pair but still happened.
+    Unfinished blocks count too, since a halt can come in the middle of one.
     """
     counts: list[Counter[SafetyKind]] = [Counter() for _ in session.protocol.policies]
     others = Counter(session.state.totals.between_episodes)
@@ -95,7 +94,7 @@ def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]
 
 
 def _critical_failures(session: Session) -> dict[int, int]:
-    """Running a block again does not undo a collision, and nor does voiding its attempt afterwards."""
+    """Each policy's critical failures, including those in attempts that were later rerun or made void."""
     before_void = {
         correction.event.ticket: correction.before
         for correction in session.state.corrections

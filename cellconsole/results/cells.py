@@ -35,7 +35,7 @@ def _own(cell: CellPart, study: Study) -> list[Block]:
 
 
 def disagreements(cells: Sequence[CellPart], study: Study) -> Iterator[Disagreement]:
-    """On success, for every two policies."""
+    """For every two policies, the test of whether the cells disagree on which succeeds more."""
     parts = [blocks for cell in cells if (blocks := _own(cell, study))]
     for a, b in combinations(study.policies, 2) if len(parts) > 1 else ():
         p = disagreement([(pairs_won(blocks, a, b), pairs_won(blocks, b, a)) for blocks in parts])
@@ -43,14 +43,20 @@ def disagreements(cells: Sequence[CellPart], study: Study) -> Iterator[Disagreem
 
 
 def disagreement(wins: list[tuple[int, int]]) -> float:
-    """Each cell's split of wins against the others', by Fisher's test with Bonferroni's correction."""
+    """The p-value that cells disagree: Fisher's test of each against the rest, with
+    Bonferroni's correction.
+    """
     wins_a, wins_b = map(sum, zip(*wins, strict=True))
     least = min(fisher_exact(a, a + b, wins_a - a, wins_a + wins_b - a - b) for a, b in wins)
     return least if len(wins) == 2 else min(least * len(wins), 1.0)
 
 
 def attempts(cells: Sequence[CellPart], study: Study) -> dict[str, int]:
-    """A cell counts its own complete blocks. The study may count another's run, or not have come to it."""
+    """What became of every attempt, over all cells.
+
+    A block that a cell completed may not count, if another cell ran it again or the rules have not reached
+    it.
+    """
     accounts = sum((Counter(cell.record.attempts) for cell in cells), Counter())
     counted = sum(len(block.trials) for block in study.counted)
     kept = sum(len(block.trials) for block in study.blocks if block.number in study.owners)
@@ -63,7 +69,7 @@ def all_deviations(record: StudyRecord, cells: Sequence[CellPart]) -> list[Devia
     found = [*act_deviations(record.acts), *record.deviations]
     if len(cells) == 1:
         return sorted([*found, *cells[0].record.deviations], key=lambda deviation: deviation.event or 0)
-    # Each console that was open logs a withdrawn stop, which is the whole study's.
+    # Every open console logs the same withdrawn stop, so only one cell's are listed.
     withdrawn = ([seen for seen in cell.record.deviations if seen.kind == "stop_withdrawn"] for cell in cells)
     most: list[Deviation] = max(withdrawn, key=len, default=[])
     found += most
@@ -74,7 +80,10 @@ def all_deviations(record: StudyRecord, cells: Sequence[CellPart]) -> list[Devia
 
 
 def blind_check(cells: Sequence[CellPart]) -> BlindCheck:
-    """Tied pairs are counted apart: in the others, the outcome itself hints at the policy."""
+    """How often the operator guessed the baseline.
+
+    Tied pairs are also counted separately, since in the others the outcome itself hints at the policy.
+    """
     asked = [guess for cell in cells for guess in cell.record.guesses]
     made = [right for right, _ in asked if right is not None]
     tied = [right for right, is_tied in asked if is_tied and right is not None]

@@ -1,4 +1,4 @@
-"""What each kind of deviation means for the answer."""
+"""Which doubt each kind of deviation raises."""
 
 from collections.abc import Iterator, Sequence
 from typing import assert_never
@@ -59,7 +59,7 @@ def _weight(kind: DeviationKind, found: list[Deviation]) -> tuple[DoubtKind, str
 
 
 def _told(kind: DeviationKind, found: list[Deviation]) -> str:
-    """Some kinds are counted. Any other is told by its first deviation."""
+    """The doubt's text: a count for some kinds of deviation, and otherwise the first one's own text."""
     corrections, number = count(len(found), "correction"), len(found)
     counted: dict[DeviationKind, str] = {
         "correction": f"{corrections} came before the block's results were shown.",

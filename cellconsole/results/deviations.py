@@ -1,6 +1,6 @@
-"""Every way in which a session departed from its plan, and how its attempts became trials.
+"""Every way in which a session departed from its plan, and what became of its attempts.
 
-Nothing here needs the allocation, so it may be shown before unblinding.
+Nothing here needs the secret order, so it may be shown before unblinding.
 """
 
 from bisect import bisect
@@ -33,13 +33,13 @@ def was_blind(protocol: Protocol, state: State) -> bool:
 
 
 def deviations(session: Session) -> list[Deviation]:
-    """All of a session's, in the order of its log."""
+    """All of a session's deviations, in the order of its log."""
     found = [*cell_deviations(session), *act_deviations(session_acts(session.state))]
     return sorted(found, key=lambda deviation: deviation.event or 0)
 
 
 def cell_deviations(session: Session) -> list[Deviation]:
-    """Those that happened in this cell. What was done to the whole study is left out."""
+    """The deviations that happened in this cell. Amendments and other acts on the study are left out."""
     protocol, state = session.protocol, session.state
     found = [
         *_blinding(protocol, state),
@@ -69,7 +69,7 @@ def _after_unblinding(state: State, line: int) -> bool:
 
 
 def attempt_accounts(session: Session) -> dict[str, int]:
-    """Every attempt falls under exactly one heading."""
+    """The number of attempts under each heading, such as counted or void. Each is under exactly one."""
     accounts: Counter[str] = Counter()
     state, kept = session.state, set(session.schedule.kept)
     for attempt in state.attempts.values():
@@ -132,7 +132,8 @@ def _correction(correction: Correction, protocol: Protocol, state: State) -> Dev
     else:
         text = f"The {event.question} for block {event.block} was changed"
     text += f" ({event.reason})" if event.reason else ""
-    # An open display names the policies throughout, so there a mis-key can be put right unless it decides.
+    # With an open display the policies are always known. A correction there counts as after unblinding only
+    # if it changed a decision.
     if _after_unblinding(state, event.n) or (protocol.display == "open" and correction.changed_decision):
         return Deviation("corrected_after_unblinding", f"{text}, after unblinding.", event.n)
     text += ", after its block's results were shown" if correction.after_results else ""
@@ -216,7 +217,7 @@ def _imports(protocol: Protocol, state: State) -> Iterator[Deviation]:
 
 
 def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
-    """Where the protocol asks for independent grades, the trials that count without one."""
+    """Trials that lack the independent grade that the protocol asks for, or whose grade it overrules."""
     if protocol.scoring.grader != "independent":
         return
     lacking: dict[str, list[int]] = {}  # By the reason: the lines at which those episodes ended.
@@ -237,7 +238,7 @@ def _ungraded(protocol: Protocol, state: State) -> Iterator[Deviation]:
 
 
 def _overruled_harm(session: Session) -> Iterator[Deviation]:
-    """The operator stood at the cell, and may have seen what a clip does not show."""
+    """Critical failures that the operator logged and a grade removed. The operator may have seen more."""
     for trial in (trial for run in session.state.completed for trial in run.trials if trial.grades):
         rubric = session.plan.rubric_in(trial.scenario).asks
         ruling, seen, counted = trial.ruling, trial.score, trial.counted
@@ -276,9 +277,9 @@ def _remarks(state: State) -> Iterator[Deviation]:
 
 
 def _of_itself(event: ev.AnyEvent) -> Deviation | None:
-    """The deviation that an event is, whatever surrounds it.
+    """The deviation that this event is by itself, or None.
 
-    Every type of event is listed, with no default, so a new one fails the type check until it is placed.
+    Every type of event is listed, with no default, so a new one fails the type check until it is added.
     """
     match event:
         case ev.CellChanged(reach=True):
@@ -301,7 +302,8 @@ def _of_itself(event: ev.AnyEvent) -> Deviation | None:
             )
         case ev.Maintenance():
             return Deviation("maintenance", f"Maintenance: {event.note}", event.n)
-        # These can be deviations. The functions above judge them from the state, and `acts` does the last.
+        # Whether these are deviations depends on other events. The functions above decide that, or `acts.py`
+        # does.
         case (
             ev.ConsoleOpened()
             | ev.ConsoleClosed()

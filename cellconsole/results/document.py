@@ -83,9 +83,9 @@ def history_sections(
     deviations: Sequence[Deviation],
     most: int | None,
 ) -> list[Section]:
-    """How attempts became trials, the amendments, and up to `most` deviations.
+    """Sections on what became of the attempts, the amendments, and up to `most` deviations.
 
-    None of it needs the allocation.
+    None of it needs the secret order.
     """
     if not attempts:
         return []
@@ -115,7 +115,7 @@ def history_sections(
 
 
 def _deviations(deviations: Sequence[Deviation], most: int | None) -> Iterator[Part]:
-    """The rare kinds come first, so that a long list of routine ones cannot hide them."""
+    """The table of deviations. Rare kinds come first, so that many routine ones cannot hide them."""
     by_kind: dict[str, dict[str, list[Deviation]]] = {}
     for deviation in deviations:
         by_kind.setdefault(deviation.kind, {}).setdefault(deviation.text, []).append(deviation)

@@ -25,7 +25,7 @@ _MOST_PROBLEMS = 10
 
 
 def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[CellPart]) -> list[Doubt]:
-    """The gravest first."""
+    """Every doubt about a study: those that fail the gate, then those that block it, then cautions."""
     study = record.running.study
     found = [
         *unverified(record.problems),
@@ -56,7 +56,7 @@ def unverified(problems: Sequence[str] | None) -> Iterator[Doubt]:
 
 
 def with_acceptances(doubts: list[Doubt], acts: Sequence[Act]) -> tuple[list[Doubt], list[AcceptedDoubts]]:
-    """The doubts, marked where an acceptance covers them as they now stand, and each acceptance."""
+    """The doubts, each marked if someone accepted it with its present facts, and the list of acceptances."""
     signed = [act for act in acts if act.kind == "accept"]
     standing = {found.fingerprint for found in doubts if effect(found.kind) == "blocks"}
     covered = {fingerprint for act in signed for fingerprint in act.fingerprints} & standing
@@ -73,7 +73,7 @@ def with_acceptances(doubts: list[Doubt], acts: Sequence[Act]) -> tuple[list[Dou
 
 
 def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
-    """Whatever leaves a pass nothing to mean."""
+    """The doubts that make a pass meaningless: a halt, a policy that left, or two policies that are one."""
     study = record.running.study
     if results.halted_by:
         closings = (
@@ -99,7 +99,7 @@ def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
 
 
 def _grave_harms(results: StudyResults, study: Study) -> Iterator[Doubt]:
-    """A question with a fixed bar allows none, whatever the baseline did."""
+    """Doubts for each candidate's grave events. Under a pass rule, the baseline's own events excuse none."""
     has_bar = any(question.can_pass and not question.has_baseline for question in study.questions)
     baseline = None if has_bar or study.candidates == study.names else results.policies[0]
     for name in study.candidates:
@@ -164,7 +164,10 @@ def _dropped(task: str, results: Results, study: Study) -> Doubt:
 
 
 def _disagreeing_cells(results: StudyResults) -> Iterator[Doubt]:
-    """A candidate's tests against each of the other policies share the chance of a false alarm."""
+    """A doubt for each two policies on which the cells disagree.
+
+    The 5% chance of a false alarm is divided among a candidate's tests against the other policies.
+    """
     for found in results.disagreements:
         if found.p <= BEYOND_CHANCE / (len(results.policies) - 1):
             text = f"The cells disagree on {found.a} against {found.b} ({figures.p_value(found.p)})."

@@ -29,7 +29,11 @@ Cut = tuple[str, Callable[[Block], str]]  # A breakdown's name, and each block's
 def explore(
     study: Study, with_voids_as_failures: Results | None, order: Sequence[int], more: Sequence[Cut]
 ) -> Exploratory:
-    """`order` has the blocks' numbers, earliest first. The second is None where there were no voids."""
+    """Build the exploratory views. `order` has the blocks' numbers, earliest first.
+
+    `with_voids_as_failures` is None if there were no voids. `more` are further ways to break the results
+    down.
+    """
     scenarios, by_number = study.schedule.scenarios, study.counted
     in_time = {number: place for place, number in enumerate(order)}
     blocks = sorted(by_number, key=lambda block: in_time[block.number])
@@ -142,7 +146,7 @@ def _drift(blocks: Sequence[Block]) -> Contrast | None:
 
 
 def _running_first(blocks: Sequence[Block]) -> Contrast | None:
-    """The order is random, so the first and last trial of a block make an exact paired test."""
+    """Whether running first in a block helps. The order is random, so first against last is an exact test."""
     in_order = [sorted(block.trials.values(), key=lambda trial: trial.position) for block in blocks]
     ends = [(trials[0].success, trials[-1].success) for trials in in_order if len(trials) > 1]
     if not ends:

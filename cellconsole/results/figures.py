@@ -16,7 +16,7 @@ from cellconsole.study.study import Study
 
 
 def summarise(study: Study, with_voids_as_failures: Study, plan: Plan) -> Results:
-    """What follows from the complete blocks alone."""
+    """The results that follow from the complete blocks alone, with each question's qualifications."""
     results = answered(study, plan)
     twins = zip(study.questions, with_voids_as_failures.questions, strict=True)
     qualified = [found for question, twin in twins for found in question.qualifications(results, twin)]
@@ -26,6 +26,7 @@ def summarise(study: Study, with_voids_as_failures: Study, plan: Plan) -> Result
 
 
 def answered(study: Study, plan: Plan) -> Results:
+    """Each policy's figures, with those that each question adds."""
     protocol = study.protocol
     results = Results(
         name=protocol.name,
@@ -44,7 +45,7 @@ def answered(study: Study, plan: Plan) -> Results:
 
 
 def _with_dropped_tasks(results: Results, study: Study, plan: Plan) -> Results:
-    """As the rules stood on every pair, with no task dropped."""
+    """Add to the results what the verdict would have been if no task had been dropped."""
     schedule = Schedule(study.protocol, [study.schedule.planned_depth], shuffle=study.schedule.shuffle)
     whole = study.again(study.blocks, schedule)
     kept = answered(whole, plan)

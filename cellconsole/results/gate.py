@@ -73,7 +73,7 @@ class GateResult(Judgement, Jsonable):
 
 
 def judge(results: Results, study: Study, candidate: str, waiting: str | None) -> Judgement:
-    """`waiting` is why there is no answer yet, if there is none."""
+    """Decide whether one candidate passes. `waiting` is the reason why there is no answer yet, if any."""
     doubts = [doubt for doubt in results.doubts if doubt.bears_on(candidate)]
     if waiting:
         return Judgement(candidate=candidate, result="no_answer", reasons=[waiting], doubts=doubts)
@@ -101,7 +101,7 @@ def _decided(candidate: str, questions: list[Finding], doubts: list[Doubt]) -> J
 
 
 def failed_questions(questions: Sequence[Finding]) -> Iterator[str]:
-    """A sentence for each. Many with the same standing are counted in one."""
+    """A sentence for each finding that did not pass. Many that failed alike share one sentence."""
     alike: dict[tuple[str, str], list[str]] = {}
     for finding in (finding for finding in questions if not finding.passed):
         alike.setdefault((finding.question, finding.standing), []).append(finding.subject)
@@ -158,7 +158,10 @@ def _checkpoint(policy: PolicyResult) -> Checkpoint:
 
 
 def gate_candidate(study: Study, given: str | None, *, unblinded: bool) -> str:
-    """The candidate that the gate is asked about. Neither it nor an error tells a pick that is blind."""
+    """The candidate that the gate is asked about.
+
+    While blind, neither it nor an error reveals a race's pick.
+    """
     if study.selection is None:
         return candidate_of(study.names, study.candidates, given)
     names, (pick,) = [policy.name for policy in study.as_written.policies], study.candidates
@@ -173,7 +176,10 @@ def gate_candidate(study: Study, given: str | None, *, unblinded: bool) -> str:
 def candidate_of(
     names: Sequence[str], candidates: Sequence[str], given: str | None, flag: str = "--candidate"
 ) -> str:
-    """The one of `candidates` that was given, in any letter case. Of two policies, the second by default."""
+    """The candidate with the `given` name, in any letter case.
+
+    With two policies, the default is the second.
+    """
     if given is None and len(names) <= 2:
         return names[-1]
     known = {name.casefold(): name for name in names}

@@ -26,7 +26,7 @@ _TONES: dict[GateOutcome, Tone] = {"pass": "good", "fail": "bad", "no_answer": "
 
 
 def gate_document(gate: GateResult) -> Document:
-    """Its short form is what the command prints."""
+    """The gate's answer as a document. The command prints its short form."""
     answers = [Point(finding.reason, "passed" if finding.passed else "failed") for finding in gate.questions]
     weights = [f"{policy.name}: {policy.described}" for policy in gate.policies if policy.described]
     # Where a list was not covered, or not evenly, a doubt says so.
@@ -70,7 +70,7 @@ def gate_sections(results: StudyResults) -> list[Section]:
 
 
 def _reasons(judged: Judgement) -> list[Point]:
-    """The reasons that are no doubts."""
+    """Why the gate has no answer, or which questions failed. Doubts are listed separately."""
     if judged.result == "no_answer":
         return list(map(Point, judged.reasons))
     return [Point(reason, "failed") for reason in failed_questions(judged.questions)]
@@ -84,7 +84,7 @@ def doubt_points(doubts: Iterable[Doubt]) -> list[Point]:
 
 
 def doubt_line(doubt: Doubt) -> str:
-    """One that blocks begins with its kind, which is what `--accept` takes."""
+    """A doubt as one line. One that blocks begins with its kind, which is what `--accept` takes."""
     if not doubt.blocks:
         return doubt.text
     return f"{doubt.kind}{', accepted' if doubt.accepted else ''}: {doubt.text}"
@@ -102,7 +102,7 @@ def acceptance_text(signed: AcceptedDoubts) -> str:
 
 
 def _how_to_accept(gate: GateResult) -> Iterator[str]:
-    """Only where accepting would give a pass."""
+    """The hint on using `--accept`, given only if accepting would lead to a pass."""
     blocking = [doubt.kind for doubt in gate.doubts if doubt.withholds_a_pass]
     answered = gate.result == "fail" and all(finding.passed for finding in gate.questions)
     if answered and all(effect(kind) == "blocks" for kind in blocking):

@@ -1,6 +1,7 @@
 """What the operator may see. Everything on the console and in `status.json` passes through here.
 
-`sealed` is built from counts that no order affects. `masked` adds complete blocks, under ranks.
+`display: sealed` shows only counts that do not depend on the secret order. `display: masked` adds each
+policy's figures from complete blocks, labelled by rank.
 """
 
 from copy import deepcopy
@@ -22,7 +23,7 @@ _OWED = "Trials are still owed."
 
 
 class Mask:
-    """The masked status of a running study. It keeps its figures until a block changes."""
+    """Builds the masked status of a running study. It caches the figures until a block changes."""
 
     def __init__(self, live: RunningStudy) -> None:
         self._live = live
@@ -116,7 +117,7 @@ class Mask:
                 comparisons=len(protocol.compared_pairs),
                 comparisons_open=None,
             )
-            # Anyone can read who was withdrawn, and that policy's row would stand still.
+            # Anyone can read which policy was withdrawn, and its row would be the one that stopped changing.
             study = self._live.study
             telling = study.withdrawn or study.is_selecting or any(q.hides_policies for q in study.questions)
             hidden = protocol.display == "sealed" or (telling and protocol.display == "masked")
@@ -156,7 +157,7 @@ class Mask:
 def _words(
     decision: Verdict, halted_by: str | None, ranking: Ranking | None, announced: list[Announcement]
 ) -> tuple[str, str]:
-    """The headline and the explanation under it. A halt leaves the questions nothing to say."""
+    """The headline and the explanation under it. After a halt, the questions' own words are not used."""
     if halted_by:
         return "STOP: CLOSED" if halted_by == CLOSED else verdicts.HEADLINES[decision], verdicts.halt(
             halted_by

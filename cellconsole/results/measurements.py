@@ -29,7 +29,7 @@ class Extremes:
 
 @dataclass(frozen=True, kw_only=True)
 class CellMeasurements:
-    """What a cell adds to the values in its blocks: a void attempt's force was applied all the same."""
+    """One cell's extreme values in all attempts. Void ones count, since their force was still applied."""
 
     by_policy: list[dict[str, Extremes]] = field(default_factory=list)
     damaged: int = 0  # Sealed files that are lost or changed.
@@ -37,7 +37,10 @@ class CellMeasurements:
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyValues:
-    """The first figures cover the policy's counted trials. From `worst` on, they cover void attempts too."""
+    """One policy's values of one measurement.
+
+    The fields up to `median` cover its counted trials. Those from `worst` on cover void attempts too.
+    """
 
     name: str
     measured: int
@@ -110,7 +113,7 @@ def measurement_results(study: Study, cells: Sequence[CellMeasurements]) -> list
 def measurement_doubts(
     measurements: Sequence[MeasurementResult], study: Study, cells: Sequence[CellMeasurements]
 ) -> Iterator[Doubt]:
-    """A limit is the protocol's own bar, so what the baseline did excuses no candidate."""
+    """Doubts about values that are past a limit, missing or damaged. The baseline's values excuse none."""
     if damaged := sum(cell.damaged for cell in cells):
         text = f"The record does not verify: {count(damaged, 'file')} of measurements, lost or changed."
         yield doubt("does_not_verify", text)
@@ -133,7 +136,11 @@ def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) ->
 
 
 def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bool) -> Iterator[Doubt]:
-    """Many missing values block where a pass rests on them. There, even a few are a caution."""
+    """The doubt about missing values, if any.
+
+    If the measurement has a limit or decides pairs, many missing values block the gate, and a few are a
+    caution.
+    """
     trials = policy.measured + policy.missing
     many, decides = policy.missing > MANY_MISSING * trials, found.tolerance is not None
     relied_on = decides or (is_candidate and bool(found.limits))
@@ -170,7 +177,7 @@ def _policy_values(
 
 
 def _worst(declared: Measurement, seen: Extremes) -> float | None:
-    """Between two limits, it is the value that came nearest to one or went furthest past it."""
+    """The worst value seen. With two limits, it is the one nearest to a limit, or furthest past one."""
     if seen.lowest is None or seen.highest is None:
         return None
     if declared.direction:

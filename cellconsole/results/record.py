@@ -39,7 +39,8 @@ class StudyRecord:
     weights: dict[str, Weights]
     earlier_tries: list[EarlierTry]
     how_to_unblind: str  # The message for someone who asks for results too soon.
-    # It reads the secret, which an account that only wants to know whether the study has ended may lack.
+    # A function, because it reads the secret. An account that only asks whether the study has ended may not
+    # be able to.
     cells: Callable[[], list[CellPart]]
     block_order: Sequence[int]  # The numbers of the complete blocks, earliest first.
     deviations: Sequence[Deviation] = ()  # Those between cells.
@@ -56,7 +57,7 @@ class StudyRecord:
             raise StillBlindError(self.how_to_unblind)
 
     def waits_for(self) -> str | None:
-        """Why the gate has no answer yet, the blind aside."""
+        """Why the gate must wait: the study is still running, or grades are owed. None if it need not."""
         study = self.running.study
         failed = self.is_unblinded and any(
             question.has_failed_the_candidate() for question in study.questions

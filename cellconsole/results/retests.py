@@ -1,4 +1,4 @@
-"""Finding the tries that came before a retest. A pass on the third must not read as a first."""
+"""Finding the tries that came before a retest, so that a pass on the third try is not read as a first."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,7 +19,7 @@ from cellconsole.util.errors import ConsoleError, InputError
 
 
 def earlier_tries(plan: Plan, path: Path) -> list[EarlierTry]:
-    """That session, those that it retested, and this account's other retests of it. Oldest first."""
+    """The session at `path`, those that it retested, and this account's other retests of it. Oldest first."""
     named = Session(find_session(path))
     results = session_results(LiveStudy(named))
     if results.decision == "continue" or not results.acceptance:
@@ -31,7 +31,7 @@ def earlier_tries(plan: Plan, path: Path) -> list[EarlierTry]:
 
 
 def _retests_of(named: Session) -> Iterator[Session]:
-    """A protocol that is run twice names the same failed study both times."""
+    """This account's other retests of a session, as when one retest protocol is run twice."""
     for folder in all_sessions():
         with suppress(OSError, ConsoleError):
             if named.started.session.encode() in (folder.frozen / EARLIER_FILE).read_bytes():

@@ -12,7 +12,7 @@ from cellconsole.util.errors import InputError
 
 
 def refresh_status(session: Session) -> None:
-    """A running console sees the new events, and writes the status itself."""
+    """Log any new decision, and rewrite `status.json` unless a running console will do that itself."""
     if session.state.fleet:
         return  # Its decision and its status are the whole study's.
     live = LiveStudy(session)

@@ -76,10 +76,10 @@ def panel_lines(
     distance: bool = True,
     most_rows: int | None = None,
 ) -> list[str]:
-    """The figures under the decision.
+    """The figures under the decision, as lines of text.
 
-    `compact` gives up the paired table, and `most_rows` all but the first policies. Without `distance`
-    nothing says how near the decision is, which would tell a scorer that this score decides.
+    `compact` leaves out the paired table, and `most_rows` limits the policies shown. Without `distance`,
+    nothing says how near the decision is, since that could tell a scorer that this score decides the study.
     """
     panel = status["results"]
     rows = panel["rows"]
@@ -148,7 +148,7 @@ def brief_figures(status: Standing) -> tuple[str, str]:
 
 
 def cells_line(cells: list[CellState]) -> str:
-    """Those in trouble come first, since a narrow screen cuts the line short."""
+    """The state of each cell of a fleet. Those in trouble come first, since a narrow screen cuts the line."""
     ordered = sorted(cells, key=lambda each: each["state"] in ("running", "waiting", "stopped"))
     return "Cells: " + " · ".join(
         f"{each['name']} {each['state']}" + f" ({each['blocks']})" * bool(each["blocks"]) for each in ordered

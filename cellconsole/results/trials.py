@@ -17,9 +17,9 @@ TrialRow = dict[str, object]
 
 
 def trial_rows(session: Session, counts: Callable[[Run], bool] | None = None) -> list[TrialRow]:
-    """Every row has the same keys. `success` is given only for the trials that count.
+    """One row for each attempt, all with the same keys. `success` is given only for trials that count.
 
-    In a fleet, `counts` says whether a cell's complete block is the one that the study took.
+    In a fleet, `counts` says whether this cell's run of a block is the one that the study used.
     """
     kept, policies = set(session.schedule.kept), session.identified_policies
     counts = counts or _is_pooled(session)
@@ -64,9 +64,10 @@ def _attachment_folders(session: Session) -> dict[str, str]:
 
 
 def _is_pooled(session: Session) -> Callable[[Run], bool]:
-    """A block that was run for one question is in no pooled figure, unless a correction gave it back.
+    """A test of whether a run counts in the overall figures.
 
-    Only the study can tell that, and it needs the secret.
+    A block that was run for one question does not, unless a correction made it an ordinary block. Only the
+    study can tell that, and the study needs the secret.
     """
     if session.state.fleet or not is_unblinded(session):
         return lambda run: run.opened.owner is None
@@ -75,7 +76,7 @@ def _is_pooled(session: Session) -> Callable[[Run], bool]:
 
 
 def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str, object]]:
-    """Under their own names, unless a reader could take one for another column."""
+    """Columns for a condition's or a start state's values. A name that would clash gets the prefix."""
     for key, value in values.items():
         clashes = key in taken or key.casefold() in (
             "policy",
@@ -90,7 +91,7 @@ def _columns(values: Values, prefix: str, taken: TrialRow) -> Iterator[tuple[str
 
 
 def _measurements(session: Session, attempt: Attempt) -> TrialRow:
-    """While the session is blind, only those that the operator gives."""
+    """An attempt's measurement columns. While blind, it has only those that the operator types."""
     unblinded = is_unblinded(session)
     values = values_of(session, attempt) if unblinded else operator_values(attempt)
     shown = (found.name for found in session.protocol.measurements if unblinded or found.ask)

@@ -12,7 +12,7 @@ from cellconsole.util.text import count
 
 
 def verdict(results: StudyResults, study: Study) -> Iterator[Statement]:
-    """The most important first. The doubts are told apart from it."""
+    """The statements of the verdict, most important first. The doubts are listed separately."""
     if results.simulated:
         yield Paragraph(verdicts.SIMULATED)
     if results.halted_by:

@@ -29,7 +29,7 @@ class _Place:
 
 
 def weak_spots(study: Study) -> list[WeakSpot]:
-    """From the blocks behind the pooled figures, so that no place has trials because it looked bad."""
+    """Each candidate's weak spots. The task guard's extra blocks are left out, since they would bias them."""
     blocks = study.counted
     places = [list(_places(block, study.schedule)) for block in blocks]
     found: list[WeakSpot] = []
@@ -82,7 +82,10 @@ def _places(block: Block, schedule: Schedule) -> Iterator[tuple[WeakSpotKind, st
 def _weakest(
     name: str, by: WeakSpotKind, places: dict[str, _Place], tasks: dict[str, _Place]
 ) -> list[WeakSpot]:
-    """Those that did worse than the rest, surest first. A start state is held against its own tasks."""
+    """The places where it did worse than elsewhere, lowest p-value first.
+
+    A start state is compared only with the other trials of its own tasks.
+    """
     found = []
     for place in places.values():
         own, whole = place.tally, [tasks[task].tally for task in (tasks if by == "task" else place.tasks)]

@@ -51,7 +51,7 @@ class FloorTime:
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
-    """These figures describe, and decide nothing."""
+    """The floor time, and how often each policy needed help. These figures decide nothing."""
 
     floor_time: FloorTime
     policies: list[HelpNeeded] = field(default_factory=list)  # Those that had robot time.
