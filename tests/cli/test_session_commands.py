@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from cellconsole.cli.commands import command_line
 from cellconsole.session.folder import Folder, refuse_if_moved, sessions_home
 from cellconsole.session.status import read_status
 from cellconsole.session.store import Session
-from cellconsole.spec.plan import load_plan
+from cellconsole.spec.plan import load_plan, without_passwords
 from cellconsole.spec.wiring import load_wiring
 from tests.sessions import cli, new_session, play, write_protocol
 from tests.support import until
@@ -152,7 +153,9 @@ def test_version():
 def test_the_stored_session_and_protocol_of_format_1_open_whole():
     samples = Path(__file__).parents[1] / "samples/1"
     session = Session(Folder(samples / "session"))
-    assert session.plan == load_plan(samples / "protocol/protocol.yaml")
+    written = load_plan(samples / "protocol/protocol.yaml")
+    # It runs with the commands' arguments, and the files that it shares leave them out.
+    assert session.plan == replace(written, files=without_passwords(written).files)
     assert printed("verify", session.folder.path, "--head", session.log.head)["ok"]
     assert printed("status", session.folder.path)["trials_done"] == 16
     found = printed("results", session.folder.path)
