@@ -42,7 +42,7 @@ def proposed(versions: Sequence[Version], edited: Plan, remedy: str, *, cell_sen
     refused = [each.text + each.why for each in found if each.kind == "refused"]
     if refused := refused or changed_prompts(version, edited, cell_sends_it=cell_sends_it):
         raise InputError(
-            "\n".join([*refused, f"Trials under the two could not be counted together. {remedy}"])
+            "\n".join([*refused, f"Trials before and after that could not be counted together. {remedy}"])
         )
     if not found:
         raise InputError("The protocol is the same as the one in force. Edit it first.")

@@ -134,7 +134,7 @@ def _racing(
     if given["policies"] or (given["goal"] or "best").strip().lower() != "best":
         raise InputError("--checkpoints lists the policies of --goal best. Give no other policies or goal.")
     if given["margin"] and not baseline:
-        raise InputError("--margin is held against a baseline. Give --baseline NAME.")
+        raise InputError("--margin needs a baseline to compare with. Give --baseline NAME.")
     if baseline and "," in baseline:
         raise InputError("--baseline names one policy, with no comma in its name.")
     weights = find_checkpoints(pattern)

@@ -154,7 +154,7 @@ def _notes(cell: WiredCell, wiring: Wiring, protocol: Protocol | None) -> list[s
         ),
         "The start key loads the policy, so the record will say that load times could be seen. "
         "See `commands.ready`.": cell.traits.loads_after_start,
-        "A server's first answer takes long, and a trial would pay for it. Set `warm_up: 1`.": bool(
+        "A server's first answer is slow, which would count against a trial. Set `warm_up: 1`.": bool(
             config.driver("select") == "openpi" and protocol and not protocol.warm_up
         ),
         "There is no camera, so there will be no clips to grade.": not config.cameras,

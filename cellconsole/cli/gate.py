@@ -28,7 +28,7 @@ Accept = Annotated[
     list[str] | None,
     typer.Option(
         metavar="KIND",
-        help="Take on the doubts of this kind, as they now stand. It is logged. May be repeated.",
+        help="Accept the doubts of this kind, unless their facts change. It is logged. May be repeated.",
     ),
 ]
 Signer = Annotated[str | None, typer.Option("--by", metavar="NAME", help="Who unblinds or accepts.")]

@@ -25,7 +25,13 @@ def new(
     ] = None,
     margin: Annotated[
         str | None,
-        typer.Option(metavar="RATE", help="For no-worse and faster, where it is 0.10, or for best."),
+        typer.Option(
+            metavar="RATE",
+            help=(
+                "How much less often the candidate may succeed. "
+                "For --goal no-worse or faster (default 0.10), or best."
+            ),
+        ),
     ] = None,
     threshold: Annotated[str | None, typer.Option(metavar="RATE", help="For accept. Default: 0.80.")] = None,
     source: Annotated[
@@ -39,7 +45,7 @@ def new(
     ] = None,
     checkpoints: Annotated[
         str | None,
-        typer.Option(metavar="'PATTERN'", help="For best: each file or folder that matches races."),
+        typer.Option(metavar="'PATTERN'", help="With --goal best: race every file or folder that matches."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="The baseline first.")] = None,
@@ -48,7 +54,7 @@ def new(
         str | None, typer.Option(metavar="A,B", help="Such as bright,dim or lighting=bright,lighting=dim.")
     ] = None,
     trials: Annotated[
-        str | None, typer.Option(metavar="N", help="The most per policy, task and condition.")
+        str | None, typer.Option(metavar="N", help="The most trials per policy, task and condition.")
     ] = None,
     grader: Annotated[
         str | None,

@@ -14,7 +14,7 @@ def plan(
     rates: Annotated[
         str | None,
         typer.Option(
-            metavar="A,B", help="Two true success rates, such as 0.6,0.7. For a race, one a policy."
+            metavar="A,B", help="Two true success rates, such as 0.6,0.7. For a race, one per policy."
         ),
     ] = None,
     max_pairs: Annotated[
@@ -22,7 +22,8 @@ def plan(
     ] = None,
     alpha: Annotated[float | None, typer.Option(help="Without a protocol: two-sided. Default: 0.05.")] = None,
     correlation: Annotated[
-        float | None, typer.Option(help="Without a protocol: between the outcomes of a pair. Default: 0.")
+        float | None,
+        typer.Option(help="Without a protocol: the correlation of a pair's two outcomes. Default: 0."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

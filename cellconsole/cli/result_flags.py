@@ -35,7 +35,8 @@ class ResultFlags:
         list[str] | None, _option("COLUMN", "The outcome. Repeat it for one column per policy.")
     ] = None
     pair: Annotated[
-        list[str] | None, _option("COLUMN", "Equal in the trials of one pair. May be repeated.")
+        list[str] | None,
+        _option("COLUMN", "A column whose value is the same in the trials of one pair. May be repeated."),
     ] = None
     task: Annotated[str | None, _option("COLUMN", "Names each row's task.")] = None
     condition: Annotated[

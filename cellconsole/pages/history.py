@@ -122,7 +122,8 @@ def history(folders: Iterable[Folder]) -> History:
             )
             if not copies[own].log.line_with(behind.log.head):
                 unreadable.append(
-                    f"{behind.folder.path}: it is a copy of {copies[own].folder.path} that went another way."
+                    f"{behind.folder.path}: it is a copy of {copies[own].folder.path} with "
+                    "different later events."
                 )
     began = attrgetter("started.at", "started.session")
     for cells in sorted(
@@ -248,7 +249,7 @@ def history_document(found: History) -> Document:
         notes.insert(0, f"{count(found.blind, 'blind session')}: nothing is shown.")
     notes += _not_compared(found.rows)
     if any("not flagged" in row.verdict for row in found.rows):
-        notes.append('A standing is that task\'s own. "Not flagged" does not mean no worse.')
+        notes.append('Each standing is for that task alone. "Not flagged" does not mean no worse.')
     notes.append(CAUTION if found.rows else "No session is unblinded.")
     by_task = [Section(task, list(_task_parts(rows))) for task, rows in found.tasks]
     return Document([*by_task, Section("Notes", paragraphs(notes))], title="History")

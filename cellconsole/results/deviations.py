@@ -266,10 +266,14 @@ def _remarks(state: State) -> Iterator[Deviation]:
             text = f"A stop was withdrawn: replayed on the grades, the decision went {change}."
             yield Deviation("stop_withdrawn", text, event.n)
         elif isinstance(event, ev.Decided) and event.decision == "continue" and event.n - 1 not in amended:
-            yield Deviation("stop_withdrawn", "A stop was withdrawn: the replay did not confirm it.", event.n)
+            yield Deviation(
+                "stop_withdrawn",
+                "A stop was withdrawn: on the changed record, the rules had not decided.",
+                event.n,
+            )
         elif isinstance(event, ev.RosterChanged):
             if absent - set(event.absent) and event.n not in state.joinings:
-                text = "A policy came back: the replay did not confirm its leaving."
+                text = "A policy came back: on the changed record, it would not have left."
                 yield Deviation("policy_returned", text, event.n)
             absent = set(event.absent)
         elif deviation := _of_itself(event):
@@ -291,8 +295,8 @@ def _of_itself(event: ev.AnyEvent) -> Deviation | None:
             return Deviation("camera_moved", f"The camera {event.camera} was moved or swapped.", event.n)
         case ev.LoadOverran():
             text = (
-                f"The policy of {event.ticket} took longer to load than the {event.declared:g} s that "
-                "hide it, "
+                f"The policy of {event.ticket} took longer to load than the "
+                f"{event.declared:g} s that loads are padded to, "
                 f"so the wait may have shown which it was. Later loads were padded to {event.raised:g} s."
             )
             return Deviation("load_overran", text, event.n)

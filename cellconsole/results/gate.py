@@ -187,7 +187,7 @@ def candidate_of(
         return name
     fault = "There are several candidates" if given is None else f"No policy is called {given!r}"
     if name:
-        fault = f"{name} is the baseline, which the candidates are held against"
+        fault = f"{name} is the baseline, which the candidates are compared with"
     raise InputError(f"{fault}. Give {flag} one of: {', '.join(candidates)}.")
 
 

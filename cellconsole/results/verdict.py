@@ -79,6 +79,6 @@ def _timing(results: Results) -> Iterator[str]:
     yield f"A success beats a failure, and two successes within {results.time_tolerance or 0:g} s tie."
     if results.operator_ended:
         yield (
-            "The operator's key, and not the cell, ended the time of "
+            "The operator's key, and not the cell, stopped the clock in "
             f"{count(results.operator_ended, 'trial')}."
         )

@@ -172,7 +172,7 @@ class Machine:
         """Log the start and begin the episode. Raises Refused if the prepared attempt is out of date."""
         halt = self._arm()
         if self.review():
-            raise Refused("The record changed or the block lay idle, so this ticket is void. Reset first.")
+            raise Refused("This trial is out of date, after a long wait or a change. Reset again.")
         if not self._weights.untouched(self._session.weights_in_use):
             self._enter(Phase.IDLE)
             raise Refused("A policy's files were touched, and must be checked. Reset again.")
@@ -250,7 +250,7 @@ class Machine:
         """
         self._halt = Event()
         if self.unread_stops:
-            raise Refused("A stop came first. That key was dropped.")
+            raise Refused("Abort or quit was pressed first, so that key was dropped.")
         return self._halt
 
     def _enter(self, phase: Phase) -> None:

@@ -20,7 +20,6 @@ class Held(CheckError):
     """Another console holds the lock."""
 
 
-
 @contextmanager
 def hold_session(folder: Folder) -> Iterator[None]:
     with _hold(folder.console_lock, f"The session {folder.path}", folder):

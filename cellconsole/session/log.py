@@ -38,7 +38,6 @@ class BrokenLog(CheckError):
     """The log is missing, damaged or changed, or is from a later release."""
 
 
-
 def utc_now() -> datetime:
     return datetime.now(UTC)
 

@@ -108,7 +108,9 @@ class Controller(Wired):
     @model_validator(mode="after")
     def _patient(self) -> Self:
         if self.patience < 2 * self.poll:
-            raise KeyProblem("it would run out between two polls. Give at least twice `poll`.", "patience")
+            raise KeyProblem(
+                "this is too short to last from one poll to the next. Give at least twice `poll`.", "patience"
+            )
         return self
 
 

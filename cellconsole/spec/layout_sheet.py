@@ -175,7 +175,7 @@ def _setting(text: str, marks: set[str]) -> Scalar:
         if _NO_PLAIN_NUMBER.fullmatch(text):
             raise ValueError("is no plain number. Write one such as -12.5, or leave the cell empty.")
         if _GROUPED.fullmatch(text):
-            raise ValueError("has marks of thousands. Write it without them.")
+            raise ValueError("has thousands separators. Write it without them.")
         return written
     if _MAY_BE_THOUSANDS.fullmatch(text) and (marks != {","} if "," in text else "," in marks):
         whole = re.sub("[.,]", "", text)

@@ -380,10 +380,11 @@ class Protocol(Model):
             raise KeyProblem(f"{need}. Give from that up to {MAX_TRIALS:,}.", "race", "trials")
         clashes = {
             "canary": self.canary and "a canary watches one candidate at work. Pick it in a study of its own",
-            "endpoint": self.endpoint == "preference" and "a preference is between two. Use success",
-            "screen": self.screen and "the race itself lets the weak go. Remove it",
-            "drop_beaten": self.drop_beaten and "the race itself lets the beaten go. Remove it",
-            "blind_check_fraction": self.blind_check_fraction and "a guess is between two. Remove it",
+            "endpoint": self.endpoint == "preference" and "a preference needs just two policies. Use success",
+            "screen": self.screen and "the race already drops weak candidates. Remove it",
+            "drop_beaten": self.drop_beaten and "the race already drops beaten candidates. Remove it",
+            "blind_check_fraction": self.blind_check_fraction
+            and "the blind check needs just two policies. Remove it",
             "no_worse": self.no_worse and not self.race.baseline and "this one has no baseline. Remove it",
         }
         for key in filter(clashes.get, clashes):

@@ -219,7 +219,9 @@ def _unsendable(protocol: Protocol, name: str) -> str | None:
                 if name not in values:
                     return f"the task {task.name} has no such start-state value. Add it to the protocol."
                 if not SENDABLE.fullmatch(str(values[name])):
-                    return f"{values[name]!r} has signs that it could take for a command. Use plain words."
+                    return (
+                        f"{values[name]!r} has characters that it could read as a command. Use plain words."
+                    )
     return None
 
 

@@ -20,16 +20,22 @@ EFFECTS: dict[ChangeKind, str] = {
         "No figure changes. Once trials have run, "
         "the gate needs someone to accept that it is the same policy."
     ),
-    "deferral": "Only the schedule changes. The rules look at complete rounds, so their looks wait.",
+    "deferral": (
+        "Only the schedule changes. The rules need whole rounds, "
+        "so they cannot decide while a task is deferred."
+    ),
     "drop": (
-        "The rules are replayed without its pairs. The verdict shows both, and a larger chance of error. "
+        "Its pairs stop counting. The verdict is given with and without them, "
+        "and states a larger chance of error. "
         "If it had trials, the gate blocks until someone accepts that."
     ),
     "withdrawal": (
-        "Its open questions end undecided. Their share of alpha is not handed on. A masked display is sealed."
+        "Its open questions end undecided. The other questions do not get their share of "
+        "alpha. A masked display becomes sealed."
     ),
     "budget": (
-        "The planned verdict stands. Later pairs give a second one; together they err at most twice alpha."
+        "The planned verdict stands. The added pairs give a second verdict, "
+        "so the chance of error is at most twice alpha."
     ),
     "refused": "That needs a new study.",
 }
@@ -91,7 +97,9 @@ def _budget(old: Protocol, new: Protocol) -> Change:
     if now < was:
         return Change("refused", text, why=" It can only grow; `cellconsole close` ends a study early.")
     if new.pass_rule or new.screen or new.canary:
-        return Change("refused", text, why=" The count is part of a pass rule, a screen and a canary.")
+        return Change(
+            "refused", text, why=" A pass rule, a screen or a canary depends on the number of trials."
+        )
     return Change("budget", text)
 
 

@@ -76,12 +76,12 @@ def coverage_text(tasks: Sequence[Coverage]) -> str:
 def coverage_doubts(tasks: Sequence[Coverage]) -> Iterator[Doubt]:
     if biased := [task for task in tasks if task.is_biased]:
         text = (
-            f"The trials end part-way through a list that ran in a fixed order, so its top weighs more "
-            f"than the rest. They cover {coverage_text(biased)}."
+            "The trials end part-way through a list that ran in a fixed order, "
+            f"so its first start states ran more often than the rest. They cover {coverage_text(biased)}."
         )
         yield doubt("stopped_mid_list", text, [(task.task, task.used, task.listed) for task in biased])
     if partial := [task for task in tasks if task.used < task.listed and not task.is_biased]:
-        text = f"The trials cover {coverage_text(partial)}. They say nothing of any one of the others."
+        text = f"The trials cover {coverage_text(partial)}. The result includes no trial of the others."
         yield doubt("start_states_left", text)
 
 

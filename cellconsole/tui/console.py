@@ -33,7 +33,7 @@ from cellconsole.util.stalls import stall_detector
 from cellconsole.util.text import inert, spoken
 
 _PEDAL_MOVES = {"success": -1, "failure": 1}
-_STALLED = "The console stood still. What was pressed meanwhile was dropped."
+_STALLED = "The console froze. Keys pressed meanwhile were dropped."
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
 _BY_KEY_ONLY = (*MOVES, *SAFETY_KINDS)
 _NOTICE_SECONDS = 2

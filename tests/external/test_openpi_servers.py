@@ -33,7 +33,7 @@ def test_two_policies_may_not_have_one_server(rig, spelling):
 def test_a_server_that_serves_another_checkpoint_stops_the_cell_now_and_after_a_resume(rig):
     assert rig.wire() == []
     rig.servers[1].name = "zebra"
-    with pytest.raises(DeviceError, match="no longer says of itself") as raised:
+    with pytest.raises(DeviceError, match="has changed its metadata") as raised:
         rig.select(1)
     assert (
         "zebra" not in str(raised.value) and "quokka-checkpoint" in (rig.folder / "servers.json").read_text()
@@ -57,7 +57,7 @@ def test_what_a_server_says_anew_to_each_client_is_no_change(rig):
 
 def test_doctor_warns_of_servers_that_cannot_be_told_apart(rig):
     rig.servers[1].name = "zebra"
-    assert rig.wire() == [] and "say the same of themselves" in rig.cell.drivers["openpi"].warnings()[0]
+    assert rig.wire() == [] and "have the same metadata" in rig.cell.drivers["openpi"].warnings()[0]
 
 
 def test_an_api_key_comes_from_the_environment_and_a_refusal_says_so(rig, monkeypatch):

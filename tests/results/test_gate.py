@@ -488,4 +488,4 @@ def test_the_history_names_a_copy_that_went_another_way(tmp_path):
     session = ran(tmp_path)
     api.open_session(shutil.copytree(session.folder.path, tmp_path / "copy")).unblind(**SIGNED)
     gated(session)
-    assert "went another way" in "".join(api.history(tmp_path).unreadable)
+    assert "with different later events" in "".join(api.history(tmp_path).unreadable)

@@ -104,7 +104,7 @@ def test_photos_are_relative_to_the_sheet_and_names_are_not_taken_for_numbers(re
         ("name,task,x\na,tray,1\nb,,2\nc,cable,3\nd,,4\n", "row 3: the empty task could mean every task"),
         ('name,x\na,"1,250"\nb,2\n', "row 2: x, '1,250', could be 1250 or 1.25"),
         ("name;x\na;1.250\nb;2\n", "row 2: x, '1.250', could be 1250 or 1.25"),
-        ("name;x\na;1.250,5\nb;2\n", "marks of thousands"),
+        ("name;x\na;1.250,5\nb;2\n", "thousands separators"),
         ("name,x\na,(60)\nb,2\n", "is no plain number"),
         ("name,x\na,1\nb,#REF!\n", "row 3: x, '#REF!', is a formula's error"),
         ("name,x\na,1\nb,2\nTotal,3\n", "row 4: this looks like a summary"),

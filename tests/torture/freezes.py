@@ -90,7 +90,7 @@ def keys_pressed_while_frozen(home, seconds):
             time.sleep(0.2)
             terminal.press(" ")
             time.sleep(seconds)
-        terminal.see("stood still")
+        terminal.see("Keys pressed meanwhile")
         cell.step(terminal, "start", "p")
         cell.wait("paused")
     events = map(json.loads, cell.folder.events.read_text().splitlines())

@@ -40,7 +40,7 @@ def check_attachments(found: Findings, session: Session, hash_of: Callable[[Path
     ]:
         found.not_checked.append(
             f"{count(len(unkept), 'file')} in sealed/incoming/, such as {min(unkept)!r}: "
-            "the record has no copy, or only of the beginning"
+            "the record has no copy, or only a partial one"
         )
 
 

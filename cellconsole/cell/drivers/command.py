@@ -42,7 +42,7 @@ _WITHHELD = Problem(
 # first, so any pose but one of rest would sink further with every load.
 _SET_POSE = "Set out the parts. Put the robot in its start pose, where it rests with its motors off."
 _RESET_FAILED = Problem("reset", "The reset program did not finish.", "Its output is in sealed/.")
-_UNWATCHED = Problem("console", "It stood still, so the policy's program was stopped.", "Check the scene.")
+_UNWATCHED = Problem("console", "The console froze, so the policy's program was stopped.", "Check the scene.")
 _SERVING_GRACE = 5.0  # The other driver takes a while to start and to stop.
 _GRACE = 0.5  # Past a limit, in which the console should have acted, before the watchdog does.
 

@@ -51,7 +51,7 @@ _ONE_SERVER = Problem(
 )
 _REPLACED = Problem(
     NAME,
-    "A policy's server no longer says of itself what it did at first.",
+    "A policy's server has changed its metadata, so it may be serving another checkpoint.",
     "Call an engineer, who can restart it with its checkpoint. sealed/devices.log has the difference.",
 )
 _UNRECORDED = Problem(
@@ -66,7 +66,7 @@ _UNASKED = Problem(
     "Check that it connects to the router, and does not wait for typed input.",
 )
 _ALIKE = (
-    "Two servers say the same of themselves, so one that is restarted with the other's checkpoint would pass "
+    "Two servers have the same metadata, so one that is restarted with the other's checkpoint would pass "
     "unnoticed. Put the checkpoint's name in each server's metadata."
 )
 _SHARED = Problem(

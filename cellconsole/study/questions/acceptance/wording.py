@@ -24,7 +24,7 @@ def acceptance_claim(name: str, lines: list[Acceptance]) -> Claim:
     elif standings["open"] or standings["incomplete"]:
         finding = "has not passed"
     elif standings["withheld"]:
-        finding = "reached the success count, but under a safety limit that was reached it has not passed"
+        finding = "had enough successes, but a safety limit was reached, so it has not passed"
     else:
         finding = "passes only conditionally" if standings["conditional"] else "passes"
     fell = ", but its later trials fell under the threshold" if any(map(fell_after_passing, lines)) else ""

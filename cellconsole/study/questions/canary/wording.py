@@ -39,7 +39,8 @@ def finding(found: CanaryResult, decision: str, alpha: float, voided: VoidDoubt)
         later = f"Every later job went to {incumbent}."
         if late := found.incumbent.trials + found.candidate.trials - found.jobs:
             later = (
-                f"That showed only on corrected scores, so chance still gave out {count(late, 'later job')}."
+                "That showed only on corrected scores, "
+                f"so the random split went on for {count(late, 'later job')}."
             )
         claim = (
             f"{candidate} was rolled back after {after}: it had more failures and safety interventions than "

@@ -47,7 +47,9 @@ def race_verdict(race: RaceResult, *, confirmed: bool) -> Iterator[Statement]:
             yield Paragraph(f"{entry.name} left the race {_when(entry)}: {_EXITS[entry.left]}.")
     if race.pick and race.would_differ:
         decides = ", and the confirmation decides" if confirmed else ""
-        yield Paragraph(f"Scores changed since would have changed the race. The pick stands{decides}.")
+        yield Paragraph(
+            f"With the corrected scores, the race would have gone differently. The pick stands{decides}."
+        )
     if race.pick and confirmed:
         yield Paragraph(
             f"The race's trials flatter its pick, so {race.pick} is judged on fresh blocks alone."
@@ -63,10 +65,12 @@ def race_section(race: RaceResult) -> Section:
     parts: list[Part] = [IntervalChart(("Candidate", *figures.RATE_COLUMNS, "Left"), rows, anchor="race")]
     notes = [
         "The order is the race's: those that stayed longest come first. These figures only describe it. They "
-        "flatter the pick, and are harsh on those that left early.",
+        "overrate the pick, and underrate those that left early.",
     ]
     if race.rescored:
-        notes.append(f"The race went by the first scores. Since changed: {count(race.rescored, 'score')}.")
+        notes.append(
+            f"The race used the scores as first given. Changed afterwards: {count(race.rescored, 'score')}."
+        )
     for entry in race.ranking:
         if entry.mean_progress is not None:
             notes.append(f"{entry.name}: mean progress {percent(entry.mean_progress)}.")
