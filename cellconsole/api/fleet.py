@@ -176,9 +176,7 @@ def sync(sessions: Sequence[Session], url: str | None) -> StudyStore:
 
 
 def _log_withdrawn_stop(sessions: Sequence[Session], decision: Verdict, store: StudyStore) -> None:
-    """If grades changed the decision while the consoles were closed, log that in each cell
-    that had stopped.
-    """
+    """If grades undid a stop while the consoles were closed, log that in each cell that had stopped."""
     for session in sessions:
         with session.log.locked():
             if undone := session.state.decision not in ("continue", "halted", decision):

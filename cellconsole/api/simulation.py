@@ -100,9 +100,7 @@ class SimulatedRates:
             return None
 
     def of_cell(self, folder: Folder) -> "SimulatedRates":
-        """These rates with a seed for this cell, so that a fleet's cells do not all draw
-        the same outcomes.
-        """
+        """These rates with a seed for this cell, so that a fleet's cells draw different outcomes."""
         return replace(self, seed=zlib.crc32(f"{self.seed}/{folder.path.name}".encode()))
 
     def store(self, folder: Folder) -> None:

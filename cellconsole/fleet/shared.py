@@ -129,8 +129,9 @@ class Snapshot:
 
     @cached_property
     def counting(self) -> dict[int, Lease]:
-        """The lease that counts for each block: the latest under which a trial began,
-        whatever its outcome.
+        """The lease that counts for each block: the latest under which a trial began.
+
+        No outcome affects that choice.
         """
         return {each.block: each for key in sorted(self.leases) if (each := self.leases[key]).run}
 

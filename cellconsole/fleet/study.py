@@ -71,9 +71,7 @@ class SharedStudy:
 
     @property
     def unsafe(self) -> set[int]:
-        """The policies that have reached their safety limit, even in blocks that the rules
-        have not reached.
-        """
+        """The policies at their safety limit, counting blocks that the rules have not yet reached."""
         limits, seen = (
             self.study.protocol.safety.drop_policy_on,
             defaultdict[int, Counter[SafetyKind]](Counter),

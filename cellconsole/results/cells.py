@@ -43,8 +43,9 @@ def disagreements(cells: Sequence[CellPart], study: Study) -> Iterator[Disagreem
 
 
 def disagreement(wins: list[tuple[int, int]]) -> float:
-    """The p-value that cells disagree: Fisher's test of each against the rest, with
-    Bonferroni's correction.
+    """The p-value that the cells disagree.
+
+    It is Fisher's test of each cell's wins against the others', with Bonferroni's correction.
     """
     wins_a, wins_b = map(sum, zip(*wins, strict=True))
     least = min(fisher_exact(a, a + b, wins_a - a, wins_a + wins_b - a - b) for a, b in wins)

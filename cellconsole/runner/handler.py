@@ -103,9 +103,7 @@ class CommandHandler:
             self._machine.review()
 
     def follow_up(self) -> None:
-        """Do what needs no further key: log a score that was waiting, and begin a reset
-        where that is allowed.
-        """
+        """Do what needs no further key: log a waiting score, and begin a reset if that is allowed."""
         if self._early_score and self._machine.phase not in (Phase.RUNNING, Phase.SAVING):
             early, self._early_score = self._early_score, None
             self._commit(early)

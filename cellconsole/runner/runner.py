@@ -212,9 +212,7 @@ class Runner:
             self._notifier.see(self.view)
 
     def sealed_report(self, error: Exception) -> ConsoleError:
-        """Write the traceback to `sealed/`, since it may name a policy, and return an error
-        that is safe to show.
-        """
+        """Write the traceback to `sealed/`, since it may name a policy. Returns an error safe to show."""
         path = self._session.folder.sealed / "crash.log"
         with suppress(OSError), path.open("a", encoding="utf-8") as file:
             traceback.print_exception(error, file=file)
