@@ -16,8 +16,10 @@ from cellconsole.results.unblinded import unblind
 from cellconsole.session import attachments
 from cellconsole.session.attachments import manifest_of
 from cellconsole.session.store import Session
+from cellconsole.util.errors import CheckError
 from tests.evidence.attached import attach, collect
 from tests.evidence.footage import export, filmed_session
+from tests.fleet.cells import Fleet
 from tests.sessions import cli, new_session, play
 
 pytestmark = pytest.mark.usefixtures("unsynced")
@@ -28,7 +30,7 @@ FIXED = {"trials_per_task_per_condition": 2, "stopping_rule": "fixed"}
 def only_the_candidate_writes(order):
     if order.policy.slot == 2:
         attach(order, "quokka.csv", TRACE)
-        attach(order, "bag/quokka_0.mcap", bytes(12_000_000))
+        attach(order, "bag/quokka_0.mcap", bytes(11_000_000))
     return True
 
 
@@ -84,7 +86,8 @@ def test_verify_finds_a_change_and_names_it_only_once_unblinded(session, tmp_pat
     unblind(session, "qa", "finished")
     (problem,) = verify_session(session.folder).problems
     assert path.relative_to(session.folder.path).as_posix() in problem
-    assert cli("archive", session.folder.path, "--out", tmp_path / "out").returncode != 0
+    with pytest.raises(CheckError, match=path.name):
+        api.open_session(session.folder.path).archive(tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -107,6 +110,23 @@ def test_they_are_linked_from_trials_and_archived_and_an_auditor_can_check_them(
         text = f"attachments/{ticket}/{digest}"
         secret = bytes.fromhex((sealed / "secret").read_text())
         assert hmac.digest(secret, text.encode(), "sha256").hex() == attempt.attachments_seal
+
+
+def test_a_fleets_table_and_archive_have_every_cells(tmp_path):
+    fleet = Fleet(tmp_path, str(tmp_path / "fleet.db"), **FIXED)
+    cells = fleet.join("east"), fleet.join("west")
+    fleet.finish(only_the_candidate_writes)
+    for cell in cells:
+        collect(cell.session)
+    assert b"quokka" not in b"".join(path.read_bytes() for path in tmp_path.glob("fleet.db*"))
+    fleet.results()
+    opened = fleet.opened(verified=True)
+    assert {row["cell"] for row in opened.trials() if row["attachments"]} == {"east", "west"}
+    opened.archive(tmp_path / "bag")
+    first, _ = tmp_path.glob("bag/data/cells/*/sealed/attachments/*/quokka.csv")
+    assert cli("verify", tmp_path / "bag").returncode == 0
+    first.write_text("changed")
+    assert cli("verify", tmp_path / "bag").stdout.count("quokka.csv has been changed") == 2
 
 
 def test_links_pipes_and_odd_names_cost_only_themselves(tmp_path):

@@ -69,6 +69,8 @@ def test_a_study_from_new_to_verify(tmp_path):
     cell.write_text(cell.read_text().replace("8765", str(free_port())))
     protocol.write_text(protocol.read_text().replace("mm=25", "mm=300").replace("mm=8", "mm=0"))
     protocol.write_text(protocol.read_text().replace("# start_states: {x_mm", "start_states: {x_mm"))
+    peak = "measurements: [{name: peak_force, unit: N, trace: {column: contact_force, take: max}}]"
+    protocol.write_text(f"{protocol.read_text()}\n{peak}\n")
     checked = cli("doctor", protocol, "--cell", cell, "--json")
     assert json.loads(checked.stdout)["ok"] and json.loads(checked.stdout)["simulated"], checked.stdout
     wiring, folder = load_wiring(cell), Folder(tmp_path / "session")
@@ -79,6 +81,12 @@ def test_a_study_from_new_to_verify(tmp_path):
     results = study.results()
     assert results.simulated and [each.successes for each in results.policies] == [0, 6]
     assert cli("verify", folder.path).returncode == 0
+    for row in study.trials():
+        trace = np.genfromtxt(f"{row['attachments']}/physics.csv", delimiter=",", names=True)
+        assert row["peak_force"] == trace["contact_force"].max() > 0
+        assert len(trace) == round(row["seconds"] * 80) and np.ptp(trace["right_j1"]) > 0.05
+    study.review(tmp_path / "review")
+    assert len(list(tmp_path.glob("review/traces/*.js"))) == len(study.trials())
 
     def stills(block):
         import cv2
