@@ -178,7 +178,7 @@ def _has_an_address(cell: CellFile) -> bool:
 
 @contextmanager
 def _debug_log(folder: Folder) -> Iterator[None]:
-    """`CELLCONSOLE_LOG=debug` asks for it. It lies in `sealed/`, since it may name a policy."""
+    """Write a debug log if `CELLCONSOLE_LOG` asks. It goes in `sealed/`, since it may name a policy."""
     if not (level := os.environ.get("CELLCONSOLE_LOG", "").upper()):
         yield
         return
@@ -200,7 +200,7 @@ def _debug_log(folder: Folder) -> Iterator[None]:
 
 @contextmanager
 def closing_on_signals(runner: Console, then: Callable[[], object] = lambda: None) -> Iterator[None]:
-    """A closed terminal or a shutdown stops the episode and closes the log."""
+    """Close the runner cleanly, stopping any episode, if the terminal closes or the PC shuts down."""
 
     def close(*_: object) -> None:
         runner.send(Press(Action.CLOSE))

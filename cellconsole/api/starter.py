@@ -14,7 +14,7 @@ _RACE_TRIALS_EACH = 15
 
 
 class Kind(StrEnum):
-    """Each is the name of an example in `devices/cells/`."""
+    """The kinds of cell that `new` can write. Each names an example in `devices/cells/`."""
 
     PLC = "plc"
     PLC_BITS = "plc-bits"

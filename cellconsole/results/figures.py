@@ -55,7 +55,7 @@ def _with_dropped_tasks(results: Results, study: Study, plan: Plan) -> Results:
 
 
 def _overturned(study: Study, results: Results, whole: Study, kept: Results) -> Iterator[Qualification]:
-    """Where the rules had answered against a policy, and dropping the task turns that into a pass."""
+    """A qualification for each policy that the rules had decided against, until a task was dropped."""
     for name in study.names:
         for now, before in zip(study.questions, whole.questions, strict=True):
             if all(each.passed for each in now.findings(results, name)) and any(

@@ -36,5 +36,5 @@ def _what_ran(night: NightAccount) -> str:
 
 
 def _clock(unix_time: float) -> str:
-    """In the reader's own time zone."""
+    """A day and a time, in the reader's own time zone."""
     return time.strftime("%a %H:%M", time.localtime(unix_time))

@@ -23,7 +23,7 @@ from cellconsole.util.text import spoken
 
 
 def policies_section(results: Results) -> Section:
-    """One table. Of three or more policies, the best comes first."""
+    """The table of each policy's success rate. With three or more policies, the best comes first."""
     ranked = list(enumerate(results.policies))
     if len(ranked) > 2:
         wins = Counter(comparison.winner for comparison in results.comparisons)

@@ -70,7 +70,7 @@ class StudyRecord:
 
 
 def session_record(live: LiveStudy) -> StudyRecord:
-    """A plain session is a study of one cell."""
+    """The record of a session that one cell ran alone."""
     (session := live.session).require_whole_study()
     order = [run.opened.block for run in session.state.completed]
 

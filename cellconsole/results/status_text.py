@@ -199,7 +199,7 @@ def status_lines(status: Status, width: int = 80) -> list[str]:
 
 
 def _note(row: PanelRow, *, brief: bool) -> str:
-    """`brief` gives only the worst of its scenarios' standings."""
+    """The remarks at the end of a policy's row. `brief` gives only its worst standing in any scenario."""
     parts = [f"safety {row['interventions']:<3}"]
     if row["progress"] is not None:
         parts.append(f"milestones {percent(row['progress'], 0)}")
@@ -220,7 +220,7 @@ def _pairs(pair: Pair) -> int:
 
 
 def _points(share: float) -> str:
-    """In whole points. One that rounds to nothing has no sign."""
+    """A difference in whole points. One that rounds to zero has no sign."""
     return f"{round(share * 100):+d}" if round(share * 100) else "0"
 
 

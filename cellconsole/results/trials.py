@@ -58,7 +58,7 @@ def trial_rows(session: Session, counts: Callable[[Run], bool] | None = None) ->
 
 
 def _attachment_folders(session: Session) -> dict[str, str]:
-    """By ticket, for the attempts that have any files."""
+    """The folder of each attempt that has attachments, by ticket."""
     home, attempts = session.folder.attachments.absolute(), session.state.attempts.items()
     return {ticket: str(home / ticket) for ticket, attempt in attempts if manifest_of(session, attempt).files}
 

@@ -58,9 +58,9 @@ def weak_spots(study: Study) -> list[WeakSpot]:
 
 
 def _places(block: Block, schedule: Schedule) -> Iterator[tuple[WeakSpotKind, str, str]]:
-    """Each place's kind, what tells it from the others, and its label.
+    """The task, condition and start state of a block, each as a kind, a key and a label.
 
-    Tasks that share a start state share its row. A range counts as three start states.
+    Tasks that share a start state share its row. A range of start states is cut into thirds.
     """
     scenario = schedule.scenarios[block.scenario]
     condition = describe(scenario.condition) or "not given"

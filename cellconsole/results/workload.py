@@ -73,7 +73,10 @@ def workload(
     trials: int,
     decision: Verdict,
 ) -> Workload | None:
-    """None if a fleet's cell has not reported its time. `trials` counts those of unfinished blocks too."""
+    """The floor time and the help needed. None if any cell of a fleet has not reported its time.
+
+    `trials` includes those of unfinished blocks.
+    """
     cells = [time for time in times if time]
     if not cells or len(cells) < len(times):
         return None
@@ -101,7 +104,7 @@ def _help_needed(policy: PolicyResult, hours: float) -> HelpNeeded:
 
 
 def _budget(study: Study) -> int:
-    """In trials, less what an amendment took out of the study, which no rule saved."""
+    """The study's budget in trials, without any that an amendment removed, since no rule saved those."""
     protocol, blocks = study.as_written, study.schedule.depth * len(study.schedule.kept)
     if protocol.race:
         return protocol.race.trials + (blocks * protocol.race.finalists if protocol.confirming_blocks else 0)

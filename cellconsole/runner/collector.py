@@ -100,7 +100,10 @@ class Collector:
             record_measurements(self._session, ticket, "trace", values)
 
     def log_late_peaks(self) -> None:
-        """A value past its limit that only the copy had is a safety event, and waits for no fixed time."""
+        """Log at once any value past its limit that was found only in a trace's final copy.
+
+        It is a safety event, so it does not wait for the fixed time.
+        """
         for job in (job for job in self._jobs if job.result.done() and job.attempt.moved):
             values, _ = job.result.result()
             if set(past_limits(self._session.protocol.measurements, values)) - set(job.attempt.past_limit):

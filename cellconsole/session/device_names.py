@@ -11,7 +11,10 @@ _ON_A_NETWORK = re.compile(r"(?:\w+://)?\[?(?P<host>[^/]+?)\]?:(?P<port>\d+)(?:\
 
 
 def names_of(address: str) -> set[str]:
-    """`address` is HOST:PORT with or without a scheme, a path, or `camera` and a path or an index."""
+    """Every name of the device at this address, with host names and links resolved.
+
+    `address` is HOST:PORT with or without a scheme, a path, or `camera` and a path or an index.
+    """
     place = address.removeprefix("camera ")
     if place != address and place.isdecimal():
         place = f"/dev/video{place}"

@@ -27,7 +27,7 @@ _STEPS = frozenset(
 
 @dataclass
 class FloorClock:
-    """Gives the time between two steps to the activity that the second one ends."""
+    """Adds up floor time by activity. The time between two steps goes to the activity that ends then."""
 
     seconds: dict[Activity, float] = field(default_factory=lambda: dict.fromkeys(ACTIVITIES, 0.0))
     breaks: float = 0

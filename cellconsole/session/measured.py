@@ -114,7 +114,7 @@ def _files(attempt: Attempt) -> Iterator[tuple[str, str]]:
 
 @lru_cache(2 * MAX_TRIALS)  # Every replay of the rule reads them all.
 def _read(path: Path, digest: str) -> dict[str, float]:
-    """Raises OSError if the file is lost, and ValueError if it is not the one that was logged."""
+    """The values in one file. Raises OSError if it is lost, and ValueError if it has been changed."""
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != digest:
         raise ValueError(f"{path} has been changed.")

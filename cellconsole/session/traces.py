@@ -91,7 +91,7 @@ class _Header:
 
 
 def read_trace(path: Path, wanted: Callable[[str], bool] = lambda column: True) -> Trace | None:
-    """None for a table with no time column, or none that is `wanted`. Raises DamagedTrace."""
+    """Read and thin a trace. None if it has no time column or no `wanted` column. Raises DamagedTrace."""
     try:
         with open_plain_file(path) as raw:
             encoding = json.detect_encoding(raw.read(4))

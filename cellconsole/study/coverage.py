@@ -41,7 +41,7 @@ def coverage(schedule: Schedule, blocks: Iterable[Block]) -> list[Coverage]:
 
 
 def _by_task(schedule: Schedule, indices: dict[int, list[int]]) -> list[Coverage]:
-    """`indices` are the places of the blocks within each scenario."""
+    """Each task's coverage. `indices` lists, for each scenario, which of its blocks have run."""
     scenarios_of: dict[str, list[int]] = {}
     for at in schedule.kept:
         scenarios_of.setdefault(schedule.scenarios[at].task.name, []).append(at)

@@ -24,9 +24,8 @@ class Trial:
     seconds: float | None = None
     ticks: tuple[tuple[int, float], ...] = ()  # Each milestone that was ticked, and its seconds.
     position: int = 0
-    answers: dict[str, bool] = field(
-        default_factory=dict
-    )  # To the rubric's questions. Only a grader gives them.
+    # The answers to the rubric's questions. Only a grader gives them.
+    answers: dict[str, bool] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)  # By name. A missing value is left out.
     # These two cover every attempt that the policy made at the block, void or rerun.
     interventions: Counter[SafetyKind] = field(default_factory=Counter)

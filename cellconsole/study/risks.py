@@ -19,7 +19,7 @@ Allowance = Mapping[HarmKind, int]  # The protocol's `safety.allow`.
 
 
 def harm_counts(policy: PolicyResult) -> Counter[str]:
-    """Its interventions in every attempt, void ones too, and its critical failures."""
+    """A policy's interventions by kind, in every attempt, void or not, and its critical failures."""
     # A cell of release 0.2.0 reported critical failures only with its trials.
     critical = max(policy.critical_failures, policy.severities.get("critical", 0))
     return Counter({**policy.interventions, "critical_failure": critical})

@@ -44,9 +44,8 @@ class Counts:
     # These two and the tallies leave out the blocks that a question has kept to itself.
     blocks_done: int = 0
     blocks_in: Counter[int] = field(default_factory=Counter)  # By scenario.
-    spent: Counter[int] = field(
-        default_factory=Counter
-    )  # By scenario: the blocks of its budget that have run.
+    # By scenario: the blocks of its budget that have run, including those that a question kept.
+    spent: Counter[int] = field(default_factory=Counter)
     departures: dict[int, Departure] = field(default_factory=dict)  # By policy.
     halted: bool = False  # For safety.
     # The safety events of every attempt and between episodes, even in unfinished blocks. They are not split

@@ -48,7 +48,7 @@ def mean_progress(policy: PolicyResult) -> str | None:
 
 
 def pace(policy: PolicyResult) -> str:
-    """Its median time to success and its throughput, each with its 95% interval."""
+    """A policy's median time to success and its throughput, each with its 95% interval."""
     if policy.median_seconds_to_success is None or policy.successes_per_hour_interval is None:
         return "no success was timed"
     ends, (low, high) = policy.median_seconds_interval, policy.successes_per_hour_interval

@@ -36,7 +36,7 @@ EXPLORATORY = "Exploratory: not declared in advance, not corrected for the numbe
 
 
 def stage(now: Stage) -> str:
-    """One short sentence, for the console."""
+    """How far a race or its confirmation has come, in one short sentence for the console."""
     left = f"at most {count(now['trials_left'], 'trial')} left"
     if now["name"] == "race":
         return f"Race: {now['still_in']} of {now['candidates']} still in, {left}."

@@ -23,7 +23,7 @@ class AcceptancePlan:
 
 
 def forecast_acceptance(protocol: Protocol, rules: Sequence[PassRule]) -> Forecast:
-    """`rules` has the pass rule of each scenario."""
+    """An acceptance's part of a plan. `rules` has the pass rule of each scenario."""
     outlook, rule, warnings = _outlook(protocol, rules), rules[0], []
     if protocol.scoring.grader == "operator" and protocol.display != "sealed":
         warnings.append(

@@ -35,7 +35,10 @@ def comparison_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecas
 
 
 def comparison_outlook(protocol: Protocol, *, either_order: bool) -> Outlook:
-    """With `either_order`, the candidate is taken to have the higher of the two rates."""
+    """A comparison's chance of passing the candidate, and its mean length.
+
+    With `either_order`, the candidate is taken to have the higher of the two rates.
+    """
     planning = protocol.planning
     timed = protocol.endpoint == "time"
     rates = planning.rates or ((0.9, 0.9) if timed or protocol.no_worse else DEFAULT_RATES)

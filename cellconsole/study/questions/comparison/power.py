@@ -26,7 +26,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Prospect:
-    """`power` is the chance to name the better policy or, between equal ones, to name either."""
+    """A forecast at two true rates. `power` is the chance of naming the better, or if equal, either."""
 
     rates: Rates
     power: float

@@ -83,7 +83,7 @@ def _grouped(comparisons: list[Comparison], results: Results) -> Iterator[Statem
 
 
 def caveat_once(claims: Sequence[Statement]) -> list[Statement]:
-    """Where several claims end with the same caveat, it is said once, after them."""
+    """The claims, with a caveat that several of them share moved to one sentence after them."""
     if sum(isinstance(claim, Claim) and claim.caveat == NOT_EQUAL for claim in claims) < 2:
         return list(claims)
     bare = (replace(claim, caveat="") if isinstance(claim, Claim) else claim for claim in claims)

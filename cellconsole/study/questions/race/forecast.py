@@ -74,7 +74,7 @@ def race_forecast(protocol: Protocol, minutes_per_trial: float) -> Forecast:
 
 
 def _questions_after(protocol: Protocol, baseline: Sequence[float], pick: float) -> list[Question]:
-    """Those of the study that follows the race, planned for a pick of that true rate."""
+    """The questions that follow the race, planned for a pick with that true success rate."""
     from cellconsole.study.questions import KINDS  # It lists this question too.
 
     assert protocol.race

@@ -38,7 +38,7 @@ def race_claim(race: RaceResult) -> Claim:
 
 
 def race_verdict(race: RaceResult, *, confirmed: bool) -> Iterator[Statement]:
-    """`confirmed` is whether the protocol asks anything more of the pick."""
+    """The race's part of the verdict. `confirmed` is whether the protocol goes on to test the pick."""
     yield race_claim(race)
     if close := [entry.name for entry in race.ranking if entry.told_from_pick is False and entry.trials]:
         yield Paragraph(f"The race could not tell {race.pick} from {some(close)}, on so few trials.")

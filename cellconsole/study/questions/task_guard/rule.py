@@ -20,7 +20,7 @@ class Slice:
 
 
 def slices_of(schedule: Schedule) -> Iterator[Slice]:
-    """Each task if there are several, and each condition if there are several."""
+    """The slices to guard: each task if there are several, and each condition if there are several."""
     groups: dict[SliceKind, dict[str, list[int]]] = {"task": {}, "condition": {}}
     for at in schedule.kept:
         scenario = schedule.scenarios[at]
