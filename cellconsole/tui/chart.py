@@ -5,7 +5,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from cellconsole.session.status import Course, Pair, Panel, Range, Status
-from cellconsole.util.text import inert
+from cellconsole.util.text import count, inert
 
 
 class EvidenceChart(Widget):
@@ -84,9 +84,10 @@ def _lead(pair: Pair) -> Course:
     # The exact boundary exists only at the looks that can afford a stop, which may be few.
     edge = pair.get("expected") or [(at, lead) for at, _, lead in pair["path"] if lead is not None]
     pairs, wins = pair["both"] + pair["only_a"] + pair["only_b"] + pair["neither"], pair["wins_needed"]
-    legend = " Outer lines: about where it stops." if pair.get("expected") else ""
+    legend = " Lines: about where it stops." if pair.get("expected") else ""
+    nearest = f" ×: {count(wins, 'win')} away." if wins else ""
     return Course(
-        caption=f"•: the lead, by pair.{legend}{' ×: nearest stop.' if wins else ''}",
+        caption=f"•: the lead, by pair.{legend}{nearest}",
         budget=pair["max_pairs"],
         path=[(0, 0), *((at, lead) for at, lead, _ in pair["path"])],
         limits=[[(at, sign * lead) for at, lead in edge] for sign in (1, -1)],
