@@ -183,7 +183,7 @@ async def test_a_correction_opens_with_the_present_answers(tmp_path):
 
 
 async def test_thirty_milestones_fit_and_none_takes_the_abort_key_or_the_pedal(tmp_path):
-    names = [f"stage {stage:02} is done, with the part in its nest" for stage in range(1, 31)]
+    names = [f"stage {stage:02} is done with the part in its nest" for stage in range(1, 31)]
     with Rig(tmp_path, rubric=f"---\nmilestones: [{', '.join(names)}]\n---\n") as rig:
         async with console(rig) as keys:
             await keys.episode()
