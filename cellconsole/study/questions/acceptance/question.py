@@ -31,6 +31,8 @@ from cellconsole.util.document import Paragraph, Part, Section, Statement, Table
 
 
 class AcceptanceQuestion(Question):
+    """Tests whether each policy's success rate is above the threshold in each scenario."""
+
     kind = "acceptance"
     can_pass = True
     has_baseline = False
@@ -114,7 +116,7 @@ class AcceptanceQuestion(Question):
         return PanelPart(gauges=gauges, courses=courses)
 
     def _course(self, policy: int, label: str) -> Course | None:
-        """Its failures, trial by trial, in the scenario where it has the fewest to spare."""
+        """A chart of the policy's failures so far, in the scenario where it is closest to failing."""
         rules, failures = self.rules[policy], self._failures[policy]
         begun = [scenario for scenario in self.schedule.kept if len(failures[scenario]) > 1]
         if not begun:

@@ -41,12 +41,12 @@ class MarginTest(Pairing):
         return gain, gain.low > -self.margin
 
     def pairs_needed(self) -> int:
-        """To pass, if they all tie from here. Where that would not do, all that are left."""
+        """How many more pairs it needs to pass if they all tie. If ties cannot pass it, all that are left."""
         left = self._schedule.planned_blocks - self.table.pairs
         return (self.rule.pairs_needed(self.next_looks(), tied=True) or left) if self.open else 0
 
     def course(self, whose: str) -> Course:
-        """The lead of b, pair by pair, beside that of a policy which is worse by just the margin."""
+        """A chart of b's lead, with a line for a policy that is worse by exactly the margin."""
         pairs, away = self.table.pairs, self.pairs_needed()
         budget = max(self._schedule.planned_blocks, pairs)
         return Course(
@@ -74,7 +74,7 @@ class MarginTest(Pairing):
 def described(
     baseline: str, candidate: str, table: PairTable, rule: SequentialNoWorse, margin: float, alpha: float
 ) -> NoWorseResult:
-    """A rule's standing, beside the table of all the pairs."""
+    """The result of a no-worse test, from its rule and the table of all its pairs."""
     shown, undecided = rule.decision is NoWorseDecision.NO_WORSE, rule.decision is NoWorseDecision.CONTINUE
     return NoWorseResult(
         baseline=baseline,
