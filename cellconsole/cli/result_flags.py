@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cellconsole.cli.common import AsJson, at_terminal, print_lines
+from cellconsole.cli.common import AsJson, at_terminal, print_lines, text_width
 from cellconsole.external.readers.question import Question, Reading, choosing, with_flags
 from cellconsole.util.errors import InputError
 
@@ -47,7 +47,8 @@ class ResultFlags:
     ] = None
     sheet: Annotated[str | None, _option("NAME", "A sheet, a Markdown heading or a JSON list.")] = None
     section: Annotated[
-        list[str] | None, _option("TITLE", "One of the tables that lie below one another. May be repeated.")
+        list[str] | None,
+        _option("TITLE", "A titled part of a table, or its real or sim rows. May be repeated."),
     ] = None
     ignore: Annotated[list[str] | None, _option("COLUMN", "Read the file without it. May be repeated.")] = (
         None
@@ -128,11 +129,10 @@ def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
 
 def _ask(question: Question, typed: list[str], *, may_ask: bool) -> Reading:
     """There is no default: any answer but a reading's number ends the command."""
-    lines = list(question.lines(typed))
     numbered = {str(at): reading for at, reading in enumerate(question.readings, 1) if reading.fits}
     if not (may_ask and numbered):
-        raise InputError("\n".join(lines))
-    print_lines([*lines, ""])
+        raise InputError("\n".join(question.lines(typed)))
+    print_lines([*question.lines(typed, text_width()), ""])
     try:
         answer = input("Which is right? Give its number, or Enter to stop: ").strip()
     except EOFError:

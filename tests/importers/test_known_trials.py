@@ -67,6 +67,9 @@ def row_per_trial(study):
     if study.now_and_then():  # One policy also ran in another setting, which is no part of the study.
         rows = [row | {"demos": 50} for row in rows]
         rows += [rows[0] | {"demos": 5, "success": marks[0]}] * 6
+    if study.now_and_then():  # Every policy also ran in simulation.
+        rows = [row | {"env": "real"} for row in rows]
+        rows += [row | {"env": "sim", "success": marks[1]} for row in rows]
     return rows
 
 

@@ -122,13 +122,14 @@ ASKED = {
     ),
     "named.csv": (
         COUNTS + "red,lid,2,8\nred,total darkness,1,8\nred,Grand total,3,16\n",
-        "named like sums, which may be chance: row 3 (total darkness)",
+        "named like sums: row 3 (total darkness)",
         {"--keep-sums": [(3, 16)], "--drop-sums": [(2, 8)]},
     ),
     "setting.csv": (
         "policy,epochs,successes,trials\nred,90,8,25\nblue,90,14,25\nblue,5,1,45\n",
         "'epochs' (90, 5) splits a policy's rows",
         {
+            "--policy policy,epochs": [(8, 25), (14, 25), (1, 45)],
             "--condition epochs --scenarios shared": [(8, 25), (14, 25)],
             "--ignore epochs": [(8, 25), (15, 70)],
         },
@@ -142,7 +143,11 @@ ASKED = {
         + "blue,hard,1\n" * 15
         + "blue,hard,0\n" * 20,
         "'part' (easy, hard)",
-        {"--condition part --scenarios shared": [(30, 37), (17, 37)], "--ignore part": [(30, 37), (17, 37)]},
+        {
+            "--policy policy,part": [(30, 35), (0, 2), (2, 2), (15, 35)],
+            "--condition part --scenarios shared": [(30, 37), (17, 37)],
+            "--ignore part": [(30, 37), (17, 37)],
+        },
     ),
     "unshared.csv": (
         COUNTS + "red,lid,8,25\nblue,lid,14,25\nblue,knot,1,45\n",
@@ -169,6 +174,93 @@ ASKED = {
         "--trials N",
         {"--outcome success": [(0, 1), (0, 1)]},
     ),
+    "unusual.csv": (
+        "episode,upright,dry\n1,1,0\n2,0,1\n3,1,1\n",
+        "may be policies",
+        {
+            "--outcome upright --outcome dry": [(2, 3), (2, 3)],
+            "--outcome upright": [(2, 3)],
+            "--outcome dry": [(2, 3)],
+        },
+    ),
+    "failed.csv": (
+        "trial,old_failed,new_failed\n1,1,0\n2,0,1\n3,1,0\n",
+        "If it marks a failure, add --success 0",
+        {
+            "--outcome old_failed --outcome new_failed": [(2, 3), (1, 3)],
+            "--outcome old_failed": [(2, 3)],
+            "--outcome new_failed": [(1, 3)],
+        },
+    ),
+    "sides.csv": (
+        "model_a,model_b,a_faster\n1,0,1\n0,1,1\n1,0,0\n",
+        "may be policies",
+        {
+            "--outcome model_a --outcome model_b": [(2, 3), (1, 3)],
+            "--outcome model_a --outcome model_b --outcome a_faster": [(2, 3), (1, 3), (2, 3)],
+        },
+    ),
+    "spills.csv": (
+        "policy,spills\nred,3/9\nblue,1/9\n",
+        "no column that is plainly the outcome",
+        {"--outcome spills": [(3, 9), (1, 9)]},
+    ),
+    "worlds.csv": (
+        "policy,env,successes,trials\nred,real,7,9\nblue,real,5,9\nred,sim,2,50\nblue,sim,44,50\n",
+        "both simulated and other trials, by its column 'env'",
+        {
+            "--section real": [(7, 9), (5, 9)],
+            "--section sim": [(2, 50), (44, 50)],
+            "--section real --section sim": [(9, 59), (49, 59)],
+        },
+    ),
+    "headed.csv": (
+        "trial,old,new\nFloor,,\n1,1,0\n2,1,1\nTwin,,\n1,0,1\n",
+        "one below another",
+        {
+            "--section Floor": [(2, 2), (1, 2)],
+            "--section Twin": [(0, 1), (1, 1)],
+            "--section Floor --section Twin": [(2, 3), (2, 3)],
+        },
+    ),
+    "checkpoints.csv": (
+        "policy,checkpoint,success\nred,early,1/9\nred,late,8/9\nblue,early,4/9\nblue,late,6/9\n",
+        "'checkpoint' (early, late) splits a policy's rows.",
+        {
+            "--policy policy,checkpoint": [(1, 9), (8, 9), (4, 9), (6, 9)],
+            "--condition checkpoint --scenarios shared": [(9, 18), (10, 18)],
+            "--ignore checkpoint": [(9, 18), (10, 18)],
+        },
+    ),
+    "training.csv": (
+        "policy,steps,success\nred,100,1/9\nred,900,8/9\nblue,900,6/9\n",
+        "'steps' (100, 900) splits a policy's rows",
+        {
+            "--policy policy,steps": [(1, 9), (8, 9), (6, 9)],
+            "--condition steps --scenarios shared": [(8, 9), (6, 9)],
+            "--ignore steps": [(9, 18), (6, 9)],
+        },
+    ),
+    "frames.csv": (
+        "policy,episode,frame,success\nred,0,0,0\nblue,0,0,0\nred,0,1,1\nblue,0,1,0\n",
+        "rows 2 and 4 are both episode 0 of red",
+        {"--ignore episode": [(1, 2), (0, 2)]},
+    ),
+    "running.csv": (
+        "policy,episodes,successes\nred,5,1\nred,10,4\nred,15,6\n",
+        "running totals",
+        {"--keep-sums": [(11, 30)], "--drop-sums": [(6, 15)]},
+    ),
+    "timeouts.csv": (
+        "policy,successes,failures,timeouts\nred,5,1,3\nblue,6,3,0\n",
+        "'timeouts' may be missing from the failures",
+        {"--ignore timeouts": [(5, 6), (6, 9)]},
+    ),
+    "keys.json": (
+        json.dumps({"heron": {"successes": 2, "trials": 9}, "stork": {"successes": 6, "trials": 9}}),
+        "outcome",
+        {"--policy key": [(2, 9), (6, 9)], "--task key": [(8, 18)]},
+    ),
     "unnamed.csv": (
         "policy,trials,lift\nred,9,44.444\nblue,9,77.778\n",
         "outcome",
@@ -190,6 +282,69 @@ def test_each_reading_says_what_it_counts_and_its_flags_count_that(tmp_path, nam
         found[" ".join(reading.arguments())] = counts
         assert all(f" {won} of {ran}" in reading.counts for won, ran in counts)
     assert found == expected
+
+
+def episodes(*outcomes):
+    return [{"success": won} for won in outcomes]
+
+
+def eval_info(*outcomes):
+    return {"per_task": [{"task_group": "g", "task_id": 0, "metrics": {"successes": outcomes}}]}
+
+
+COUNTED = {"old": {"successes": 1, "trials": 3}, "new": {"successes": 2, "trials": 2}}
+ROWS = [("old", 1), ("old", 0), ("old", 0), ("new", 1), ("new", 1)]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        COUNTED,
+        {"config": {"policy": {"type": "x"}, "model": {"type": "y"}}, "results": COUNTED},
+        {"old": [1, 0, 0], "new": [1, 1]},
+        {"old": episodes(1, 0, 0), "new": episodes(1, 1)},
+        {"old": {"episodes": episodes(1, 0, 0)}, "new": {"episodes": episodes(1, 1)}},
+        {"old": eval_info(1, 0, 0), "new": eval_info(1, 1)},
+        {
+            "old": {"lid": {"successes": [1]}, "cap": {"successes": [0, 0]}},
+            "new": {"lid": {"successes": [1]}, "cap": {"successes": [1]}},
+        },
+        {"summary": COUNTED, "episodes": [{"policy": name, "success": won} for name, won in ROWS]},
+        {
+            name: {at: row[side] for at, row in enumerate(ROWS)}
+            for side, name in enumerate(("policy", "success"))
+        },
+    ],
+)
+def test_json_that_is_keyed_by_policy_or_by_row_needs_no_flag(tmp_path, document):
+    results = analysed(saved(tmp_path, json.dumps(document), "r.json"))
+    assert (tallies(results), results.comparisons) == ({"old": (1, 3), "new": (2, 2)}, [])
+
+
+def test_one_of_the_keys_can_be_chosen(tmp_path):
+    path = saved(tmp_path, json.dumps({"old": episodes(1, 0, 0), "new": episodes(1, 1)}), "r.json")
+    assert tallies(analysed(path, sheet="new")) == {"r": (2, 2)}
+
+
+def test_a_simulated_section_is_marked_and_a_real_one_is_not(tmp_path):
+    path = saved(tmp_path, ASKED["worlds.csv"][0])
+    assert [analysed(path, section=[name]).files[0].simulated for name in ("real", "sim")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "policy,success,trials\nred,1,3\nblue,0,2\n",
+        "policy,success,fail\nred,1,2\nblue,0,2\n",
+        "policy,successes/trials\nred,1/3\nblue,0/2\n",
+        "policy,seed,episode,success\nred,1,0,1\nred,2,0,0\nred,3,0,0\nblue,1,0,0\nblue,2,0,0\n",
+        "policy,part,trial,success\nred,x,1,1\nred,x,2,0\nred,y,1,0\nblue,x,1,0\nblue,y,2,0\n",
+        "policy,seed,steps,success\nred,1,80,1/2\nred,2,95,0/1\nblue,1,70,0/2\n",
+        "policy,warmup,success\nred,1,1\nred,0,1\nred,0,0\nred,0,0\nblue,0,0\nblue,0,0\n",
+    ],
+)
+def test_ordinary_files_raise_no_question(tmp_path, text):
+    assert tallies(analysed(saved(tmp_path, text))) == {"red": (1, 3), "blue": (0, 2)}
 
 
 def test_a_slip_in_a_name_costs_a_pair_only_if_it_is_kept(tmp_path):
@@ -248,6 +403,12 @@ def test_a_way_of_failing_is_no_setting(tmp_path):
 )
 def test_comments_are_no_header_and_a_header_is_no_comment(tmp_path, text):
     assert tallies(analysed(saved(tmp_path, text))) == {"a": (3, 7), "b": (6, 7)}
+
+
+@pytest.mark.parametrize("title", ["", "Floor, week 12\n", "Robot:,east\n", "Floor,east\n\n"])
+def test_a_first_row_of_words_above_figures_is_no_header(tmp_path, title):
+    rows = "1,0\n0,0\n" if title else "pass,fail\n0,0\n"
+    assert tallies(analysed(saved(tmp_path, f"{title}old,new\n{rows}"))) == {"old": (1, 2), "new": (0, 2)}
 
 
 def test_episodes_nested_under_tasks_are_read_and_not_their_sums(tmp_path):
@@ -317,7 +478,11 @@ def test_shards_may_differ_in_optional_keys_but_are_not_counted_beside_their_mer
         {"episode_id": 0, "success": True},
         {"episode_id": 1, "success": False, "failure_reason": "jam"},
     )
-    save("red/shard0of2", won), save("red/shard1of2", lost, won), save("blue/all", won, won)
+    (
+        save("red/shard0of2", won),
+        save("red/shard1of2", lost, won),
+        save("blue/all", won, won | {"episode_id": 1}),
+    )
     folders = [tmp_path / "red", tmp_path / "blue"]
     assert tallies(api.analyze(folders)) == {"red": (2, 3), "blue": (2, 2)}
     save("red/merged", won, lost, won)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cellconsole.external.readers import spellings as words
 from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.labels import Flags, Labels, crossed, in_order
 from cellconsole.external.readers.layout import MOST_VALUES
@@ -14,7 +15,7 @@ from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.recorded_trials import Trials
 from cellconsole.external.readers.sheet import LISTED_ROWS, LeftOut
 from cellconsole.util.errors import InputError
-from cellconsole.util.tables.cells import fold
+from cellconsole.util.tables.cells import fold, key
 from cellconsole.util.text import some
 
 # A sign or a decimal point is part of a name: -10 is not 10, and 1.5 is not 15.
@@ -77,7 +78,10 @@ def refuse_uneven(trials: Trials, rows: Flags, heading: str, values: Labels, fla
     even = np.outer(ran.sum(axis=1), ran.sum(axis=0)) / ran.sum()
     lacking = (ran == 0) & (ran.max(axis=0) >= _FEW)
     spread = even * np.outer(1 - ran.sum(axis=1) / ran.sum(), 1 - ran.sum(axis=0) / ran.sum())
-    if not (lacking | (abs(ran - even) > _FAR * np.sqrt(spread) + 0.5)).any():
+    uneven = (lacking | (abs(ran - even) > _FAR * np.sqrt(spread) + 0.5)).any()
+    # Checkpoints of one policy are policies themselves, however evenly they were run.
+    versions = not flags.policy and key(heading) in words.MAYBE_POLICY
+    if not (uneven or versions):
         return
     known = [name for name in trials.readings[0].columns.get("condition", ()) if name not in flags.condition]
     readings = [
@@ -87,11 +91,14 @@ def refuse_uneven(trials: Trials, rows: Flags, heading: str, values: Labels, fla
         ),
         Reading(f"{heading!r} does not matter, and the rows are pooled.", {"ignore": [heading]}),
     ]
-    if ((ran > 0).sum(axis=0) <= 1).all():
-        readings.insert(0, Reading(f"Each value of {heading!r} is a policy.", {"policy": heading}))
+    whole = ",".join([*trials.readings[0].columns.get("policy", ()), heading])
+    if not flags.policy and (whole != heading or ((ran > 0).sum(axis=0) <= 1).all()):
+        readings.insert(
+            0, Reading(f"Each value of {heading!r} makes a policy of its own.", {"policy": whole})
+        )
     raise Question(
         f"The column {heading!r} ({some([name[:30] or 'blank' for name in values.names])}) splits a policy's "
-        "rows, and the policies did not run the same mix of it.",
+        f"rows{', and the policies did not run the same mix of it' if uneven else ''}.",
         readings,
     )
 

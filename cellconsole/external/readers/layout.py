@@ -7,7 +7,13 @@ from typing import Literal
 
 from cellconsole.external.readers import spellings as words
 from cellconsole.external.readers.flags import Columns
-from cellconsole.external.readers.policy_columns import affixed, policy_names, require_policies, which_columns
+from cellconsole.external.readers.policy_columns import (
+    affixed,
+    failure_hint,
+    policy_names,
+    require_policies,
+    which_columns,
+)
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import key, number
@@ -35,9 +41,10 @@ class Layout:
     task: list[int] = field(default_factory=list)
     condition: list[int] = field(default_factory=list)
     pair: list[int] = field(default_factory=list)
-    settings: list[int] = field(
-        default_factory=list
-    )  # They are not read, but may tell a policy's rows apart.
+    # These are not read as labels, but may tell a policy's rows apart.
+    settings: list[int] = field(default_factory=list)
+    world: list[int] = field(default_factory=list)  # It says whether a row is real or simulated.
+    numbering: list[int] = field(default_factory=list)  # A trial's number, and then its seed or day.
 
     @property
     def used(self) -> set[int]:
@@ -70,10 +77,37 @@ def find_layout(table: Table, flags: Columns) -> Layout:
         raise InputError(f"{table.path} shows its own number of trials. Leave out --trials.")
     if layout.shape in ("trials", "wide") and not (flags.outcome or flags.success or pair):
         _refuse_rates(table, sample, layout)
-    if layout.shape in ("trials", "counts") and not layout.names:
-        few = (at for at in _free(table, layout.used) if len({cells[at] for cells in sample}) <= MOST_VALUES)
-        layout.settings = [at for at in few if not words.is_no_setting(table.header[at])][:_MOST_SETTINGS]
+    _note_unread(table, sample, layout)
     return layout
+
+
+def _note_unread(table: Table, sample: Sample, layout: Layout) -> None:
+    """Which of the columns that are left over may bear on the result."""
+    values = {at: {cells[at] for cells in sample} for at in _free(table, layout.used)}
+    few = [at for at in values if len(values[at]) <= MOST_VALUES]
+    worlds = (
+        at for at in few if any(words.is_real(cell) or words.is_simulation(cell) for cell in values[at])
+    )
+    layout.world = list(islice(worlds, 1))
+    repeats = [at for at, name in enumerate(table.header) if {*key(name).split("_")} & {*words.REPEAT}]
+    if layout.shape == "trials" and not layout.pair:
+        numbers = [at for at, name in enumerate(table.header) if key(name) in words.TRIAL_NUMBER]
+        # Such columns may hold a million names, so they are read only if the first rows repeat one.
+        trials = {tuple(cells[at] for at in (*layout.policy, *numbers, *repeats)) for cells in sample}
+        if numbers and len(trials) < len(sample):
+            layout.numbering = [*numbers, *repeats][:_MOST_SETTINGS]
+    if layout.shape in ("trials", "counts") and not layout.names:
+        # Where no seed or day explains why a policy has several counts, its "steps" may be those of training.
+        read = {*layout.used, *layout.world}
+        unexplained = layout.shape == "counts" and not repeats
+        layout.settings = [
+            at
+            for at, name in enumerate(table.header)
+            if at not in read
+            and (at in few or (unexplained and key(name) == "steps"))
+            and not words.is_no_setting(name)
+            and (unexplained or not words.is_measurement(name))
+        ][:_MOST_SETTINGS]
 
 
 def found(table: Table, names: Sequence[str]) -> list[int]:
@@ -124,7 +158,7 @@ def _shape(table: Table, sample: Sample, flags: Columns, taken: set[int]) -> Lay
         sample, (outcome or found(own, words.SUCCESSES) or found(own, words.RATE))[:1], flags
     ):
         return Layout(shape="counts", policy=policy, outcome=cells)
-    if not flags.success and (counts := _counts(own, outcome, sample, flags)):
+    if not flags.success and (counts := _counts(own, outcome, policy, sample, flags)):
         return Layout(shape="counts", policy=policy, counts=counts)
     if not outcome and len(outcome := found(own, words.MAYBE_OUTCOME)) > 1:
         raise ambiguous(table, outcome, "outcome")
@@ -166,19 +200,15 @@ def _shape_by_content(
     if len(places) > 1 and not policy:
         if flags.success and places != free and not affixed(table, free):
             raise which_columns(table, free, [places])  # A policy that never succeeded shows no such value.
-        paired = bool(flags.pair or found(table, words.PAIR))
         # If no column names the tasks of a table of counts, its rows may be the policies.
         turned = bool(counts) and 0 in free and 0 not in places
-        require_policies(table, places, sample, paired=paired, turned=turned)
+        require_policies(table, places, sample, turned=turned)
         return _side_by_side(table, places, [], counted=bool(counts))
-    # A list of fractions may as well be a position.
-    if (
-        len(counts) == 1
-        and not measures
-        and not any(cells[counts[0]].startswith("[") and "." in cells[counts[0]] for cells in sample)
-    ):
+    if len(counts) == 1 and {*key(headings[0]).split("_")} & words.RESULTS - {*words.MAYBE_OUTCOME}:
         return Layout(shape="counts", policy=policy, outcome=counts)
-    if len(counts) > 1 and flags.trials_per_rate and not measures:
+    if counts and flags.trials_per_rate and not measures:
+        if len(counts) == 1:
+            return Layout(shape="counts", policy=policy, outcome=counts)
         return _side_by_side(table, counts, policy[:1], counted=True)
     trials = found(table, words.TRIALS)
     if (
@@ -198,7 +228,7 @@ def _shape_by_content(
         )
     raise Question(
         f"{table.path} has no column that is plainly the outcome. {_listing(table)} "
-        "Name it with --outcome COLUMN, once for each policy if each has its own.",
+        "Name it with --outcome COLUMN, once for each policy if each has its own." + failure_hint(options),
         readings,
     )
 
@@ -260,7 +290,8 @@ def _duels(table: Table, named: list[int]) -> Layout | None:
             )
             return next((places for places in options if len(places) == 2), [])
 
-        if not (policy := both(("policy", "model", "policy_name"))):
+        # As outcomes, model_a and model_b are one column for each policy.
+        if not (policy := both(("policy", "model", "policy_name"))) or {*policy} & {*named}:
             continue
         if len(named) == 2:
             return Layout(shape="duels", policy=policy, outcome=named)
@@ -274,7 +305,9 @@ def _duels(table: Table, named: list[int]) -> Layout | None:
     return None
 
 
-def _counts(table: Table, outcome: list[int], sample: Sample, flags: Columns) -> dict[str, int]:
+def _counts(
+    table: Table, outcome: list[int], policy: list[int], sample: Sample, flags: Columns
+) -> dict[str, int]:
     roles = {
         "trials": words.TRIALS,
         "successes": words.SUCCESSES,
@@ -285,7 +318,10 @@ def _counts(table: Table, outcome: list[int], sample: Sample, flags: Columns) ->
     if outcome:
         is_rate = outcome[0] in places["rate"] or _is_rate(table, sample, outcome[0], places["trials"])
         above_one = any((number(cells[outcome[0]]) or 0) > 1 for cells in sample)
-        if is_rate or above_one or outcome[0] in places["successes"]:
+        # A row that stands alone for several trials counts their successes, even if none is above 1.
+        several = _has_several(table, sample, places["trials"] or places["failures"])
+        sums_up = several and _one_row_each(table, sample, policy)
+        if is_rate or above_one or sums_up or outcome[0] in places["successes"]:
             places |= {"rate": [], "successes": []} | {"rate" if is_rate else "successes": outcome[:1]}
         elif flags.outcome or not places["successes"]:
             return {}
@@ -295,6 +331,12 @@ def _counts(table: Table, outcome: list[int], sample: Sample, flags: Columns) ->
                 if len(places[role]) > 1:
                     names = " and ".join(repr(table.header[at]) for at in places[role])
                     raise InputError(f"In {table.path}, both {names} could be the {role}. Rename one.")
+            if "failures" in needed and (others := found(table, words.OTHER_ENDINGS)):
+                raise Question(
+                    f"In {table.path}, the trials under {table.header[others[0]]!r} may be missing from the "
+                    "failures. If they are, add a column called trials.",
+                    [Reading("The failures include them.", {"ignore": [table.header[at] for at in others]})],
+                )
             return {role: places[role][0] for role in needed}
     if flags.trials_per_rate and found(table, words.SUCCESSES) and places["successes"]:
         return {"successes": places["successes"][0]}
@@ -310,12 +352,16 @@ def _is_rate(table: Table, sample: Sample, at: int, trials: list[int]) -> bool:
     heading = table.header[at]
     if "%" in heading or (trials and {*key(heading).split("_")} & {*words.RATE_WORDS}):
         return True
-    plain = [each for each in trials if key(table.header[each]) not in words.VAGUE_TRIALS]
-    several = any(all((number(cells[each]) or 2) > 1 for cells in sample) for each in plain)
     # With 1,000 trials or more, 1.250 may have a thousands mark.
-    few = all((number(cells[each]) or 0) < 1000 for each in plain for cells in sample)
+    few = all((number(cells[column]) or 0) < 1000 for column in trials for cells in sample)
     values = [number(cells[at]) or 0 for cells in sample]
-    return several and any(value % 1 and (few or value < 1) for value in values)
+    return _has_several(table, sample, trials) and any(value % 1 and (few or value < 1) for value in values)
+
+
+def _has_several(table: Table, sample: Sample, trials: list[int]) -> bool:
+    """Whether one of these columns plainly says that every row stands for several trials."""
+    plain = [at for at in trials if key(table.header[at]) not in words.VAGUE_TRIALS]
+    return any(all((number(cells[at]) or 2) > 1 for cells in sample) for at in plain)
 
 
 def _written(sample: Sample, at: int) -> list[str]:

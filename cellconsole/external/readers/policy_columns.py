@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from cellconsole.external.readers import spellings as words
 from cellconsole.external.readers.question import Question, Reading
@@ -36,36 +35,32 @@ def policy_names(table: Table, places: Sequence[int]) -> list[str]:
     return names
 
 
-def require_policies(
-    table: Table, places: list[int], sample: list[list[str]], *, paired: bool, turned: bool
-) -> None:
-    """Ask, unless the names or the rows show that these columns are policies, and all of them.
+def require_policies(table: Table, places: list[int], sample: list[list[str]], *, turned: bool) -> None:
+    """Ask, unless the names show that these columns are policies, and all of them.
 
-    `paired` is whether a column numbers pairs, which only a comparison of policies has. `turned` is whether
-    the first column could name the policies instead.
+    `turned` is whether the first column could name the policies instead.
     """
-    stems = [key(name).split("_") for name in policy_names(table, places)]
+    names = policy_names(table, places)
+    stems = [key(name).split("_") for name in names]
     common = set(stems[0]).intersection(*stems)
-    own = {at: set(stem) - common for at, stem in zip(places, stems, strict=True)}
-    plain = [at for at in places if not any(map(words.is_measure, own[at]))]
-    named = [at for at, stem in zip(places, stems, strict=True) if any(map(words.is_policy_word, stem))]
-    scores = {at: [words.score(cells[at]) for cells in sample] for at in places}
-    binary = [at for at in places if not any(0 < score < 1 for score in scores[at])]
+    plain = [
+        at for at, stem in zip(places, stems, strict=True) if not any(map(words.is_measure, {*stem} - common))
+    ]
+    named = [at for at, name in zip(places, names, strict=True) if words.names_policy(name)]
+    # One policy vouches for its only rival, or for others with its ending, if they hold outcomes of one kind.
+    partial = {any(0 < words.score(cells[at]) < 1 for cells in sample) for at in places}
+    vouched = bool(named) and (bool(affixed(table, places)) or (len(places) == 2 and len(partial) == 1))
+    # In old_dropped and new_dropped, the last word is what was measured, which need not be success.
+    measured = len({stem[-1] for stem in stems}) == 1 and not words.names_policy(stems[0][-1])
     groups = [*_by_measure(places, stems)]
-    bare = not affixed(table, places)
-    # Where names or values set some columns apart, the others may be something else.
-    groups += [part for part in (named, binary) if bare and 1 < len(part) < len(places)]
-    groups += [plain] if 1 < len(plain) < len(places) else []
-    mixed = bare and 0 < len(binary) < len(places)
-    shown = len(named) == len(places) or (
-        plain == places and (bool(named) or ((bare or paired) and not _are_stages(list(scores.values()))))
-    )
-    if groups or mixed or not shown or (turned and not named):
-        question = which_columns(table, places, groups)
-        if turned:
-            flags = {"policy": table.header[0], "outcome": [table.header[at] for at in places]}
-            question.readings.insert(0, Reading("Each row is a policy, and each column a task.", flags))
-        raise question
+    if not groups and plain == places and not measured and (named == places or vouched):
+        return
+    groups += [part for part in (named, plain) if 1 < len(part) < len(places)]
+    question = which_columns(table, places, groups)
+    if turned:
+        flags = {"policy": table.header[0], "outcome": [table.header[at] for at in places]}
+        question.readings.insert(0, Reading("Each row is a policy, and each column a task.", flags))
+    raise question
 
 
 def which_columns(table: Table, places: list[int], groups: Sequence[list[int]] = ()) -> Question:
@@ -80,9 +75,17 @@ def which_columns(table: Table, places: list[int], groups: Sequence[list[int]] =
     chosen = dict.fromkeys(map(tuple, [*groups, places, *([at] for at in places if not groups)]))
     return Question(
         f"In {table.path}, the columns {some([table.header[at] for at in places])} may be policies, "
-        "or several measures or tasks of one policy." + (_FOR_SCREEN if is_real else ""),
+        "or several measures or tasks of one policy."
+        + (_FOR_SCREEN if is_real else "")
+        + failure_hint([table.header[at] for at in places]),
         (reading(list(group)) for group in chosen),
     )
+
+
+def failure_hint(headings: Sequence[str]) -> str:
+    """For a question that offers a column such as `failed` as the outcome."""
+    failing = any(word in words.FAILURES for heading in headings for word in key(heading).split("_"))
+    return " Each reading takes 1 for a success. If it marks a failure, add --success 0." if failing else ""
 
 
 def _by_measure(places: list[int], stems: list[list[str]]) -> Iterator[list[int]]:
@@ -94,10 +97,3 @@ def _by_measure(places: list[int], stems: list[list[str]]) -> Iterator[list[int]
         sets = {frozenset(group) for group in groups.values()}
         if len(groups) > 1 and len(sets) == 1 and len(sets.pop()) > 1:
             yield from (list(group.values()) for group in groups.values())
-
-
-def _are_stages(columns: list[list[float]]) -> bool:
-    """Whether each column succeeds only where the one before it does. Counts such as 7/10 show nothing."""
-    ordered = sorted(columns, key=lambda scores: sum(max(score, 0) for score in scores))
-    steps = [step for pair in pairwise(ordered) for step in zip(*pair, strict=True) if min(step) >= 0]
-    return bool(steps) and all(later <= earlier for later, earlier in steps)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cellconsole.util.errors import InputError
+from cellconsole.util.plain_text import wrap
 from cellconsole.util.system import shell_word
 
 
@@ -38,14 +39,21 @@ class Question(InputError):
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
-    def lines(self, command: Sequence[str] = ()) -> Iterator[str]:
-        """With the command that was typed, each reading has the whole command that chooses it."""
-        yield self.cause
+    def lines(self, command: Sequence[str] = (), width: int | None = None) -> Iterator[str]:
+        """With the command that was typed, each reading has the whole command that chooses it.
+
+        The sentences are wrapped to `width`. A command stays on one line, so that it can be pasted.
+        """
+
+        def sentence(text: str, first: str, rest: str) -> list[str]:
+            return wrap(text, width, first, rest) if width else [first + text]
+
+        yield from sentence(self.cause, "", "")
         for number, reading in enumerate(self.readings, 1):
             yield ""
-            yield f"{number}. {reading.meaning}"
+            yield from sentence(reading.meaning, f"{number}. ", "   ")
             if reading.counts:
-                yield f"   {reading.counts}"
+                yield from sentence(reading.counts, "   ", "   ")
             yield f"   {choosing(command, reading)}"
 
 

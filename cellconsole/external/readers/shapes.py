@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from cellconsole.external.readers import spellings as words
 from cellconsole.external.readers.counts import read_counts
-from cellconsole.external.readers.labels import Labels, Scores, end_to_end
+from cellconsole.external.readers.labels import Labels, Scores, crossed, end_to_end
 from cellconsole.external.readers.layout import ambiguous
 from cellconsole.external.readers.question import Question, Reading
+from cellconsole.external.readers.sections import settle_sections
 from cellconsole.external.readers.sheet import Sheet
 from cellconsole.external.readers.sums import settle_means, settle_sums
 from cellconsole.util.tables.cells import fold, key
@@ -35,7 +36,7 @@ class Unfolded:
 
 def unfold(sheet: Sheet, name: str) -> Unfolded:
     """`name` is the policy of a file that names none."""
-    sheet.leave_out_sections()
+    settle_sections(sheet)
     sheet.leave_out_totals()
     sheet.leave_out_invalid()
     match sheet.layout.shape:
@@ -70,7 +71,30 @@ def _trials(sheet: Sheet, name: str) -> Unfolded:
     policy, rows = sheet.policy(name), np.flatnonzero(sheet.kept)
     settle_means(sheet, rows, policy.take(rows), scores[rows])
     rows = np.flatnonzero(sheet.kept)
+    _refuse_long_trials(sheet, rows, policy)
     return Unfolded(rows, policy.take(rows), scores[rows])
+
+
+def _refuse_long_trials(sheet: Sheet, rows: NDArray[np.intp], policy: Labels) -> None:
+    """A log may have a row for each step, grader or measure of a trial. Its number then stays the same."""
+    layout = sheet.layout
+    if not layout.numbering:
+        return
+    number = sheet.column[layout.numbering[0]]
+    rows = rows[~number.blank()[rows]]
+    rows = rows[np.argsort(policy.codes[rows], kind="stable")]
+    labels = (sheet.column[at].codes[rows] for at in (*layout.numbering, *layout.task, *layout.condition))
+    trial = crossed(policy.codes[rows], *labels)
+    if len(same := np.flatnonzero(trial[1:] == trial[:-1])):
+        first, second = rows[same[0]], rows[same[0] + 1]
+        headings = [sheet.table.header[at] for at in layout.numbering]
+        numbers = [name for name in headings if key(name) in words.TRIAL_NUMBER]
+        raise Question(
+            f"In {sheet.table.path}, rows {sheet.numbers[first]} and {sheet.numbers[second]} are both "
+            f"{headings[0]} {number[first][:30]} of {policy[first][:60]}. "
+            "If they are steps, grades or measures of one trial, keep one row for each trial.",
+            [Reading("Each row is a trial of its own.", {"ignore": numbers})],
+        )
 
 
 def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:

@@ -32,7 +32,9 @@ class Sheet:
         self.marks = [at for at in self.marks if table.header[at] not in flags.ignore]
         self.used = {*layout.used, *self.marks}
         # The first column may name totals.
-        self.numbers, self.column = read_labels(table, {0, *self.used, *layout.settings})
+        self.numbers, self.column = read_labels(
+            table, {0, *self.used, *layout.settings, *layout.world, *layout.numbering}
+        )
         self.kept: Flags = np.ones(len(self.numbers), np.bool_)
         self.remarks: list[str] = []
         self.cautions: list[str] = []  # Remarks that the verdict repeats.
@@ -53,9 +55,9 @@ class Sheet:
     def refuse(self, rows: Flags, at: int, problem: str) -> None:
         """Stop at the first of these rows that still counts."""
         if len(bad := np.flatnonzero(rows & self.kept)):
-            cell = self.column[at][bad[0]][:60]
+            cell = repr(text[:60]) if (text := self.column[at][bad[0]]) else "the blank"
             where = f"{self.table.path}, row {self.numbers[bad[0]]}"
-            raise InputError(f"{where}: {cell!r} in column {self.table.header[at]!r} {problem}")
+            raise InputError(f"{where}: {cell} in column {self.table.header[at]!r} {problem}")
 
     def labels(self, places: Sequence[int], otherwise: str = "") -> Labels:
         if not places:
@@ -65,44 +67,9 @@ class Sheet:
     @property
     def simulated(self) -> bool:
         marks = (at for at in self.marks if key(self.table.header[at]) == "simulated")
-        return any(
+        return self.labels(self.layout.world).where(words.is_simulation)[self.kept].any().item() or any(
             key(n) == "simulated" or words.score(n) == 1 for at in marks for n in self.column[at].names
         )
-
-    def leave_out_sections(self) -> None:
-        """Tables that lie one below another. They are one table if nothing tells them apart."""
-        titled = self._sections()
-        starts, titles = list(titled), list(titled.values())
-        names, chosen = list(dict.fromkeys(titles)), self.flags.section
-        if len(names) < 2:
-            return
-        if not chosen:
-            readings = [Reading(f"The table {name!r}.", {"section": [name]}) for name in names]
-            raise Question(
-                f"{self.table.path} holds several tables, one below another.",
-                [*readings, Reading("All of them, pooled.", {"section": names})],
-            )
-        for name in chosen:
-            if name not in names:
-                raise InputError(f"{self.table.path} has no section {name!r}. It has {_listed(names)}.")
-        section = np.searchsorted(starts, self.numbers, "right") - 1
-        self.leave_out(~np.isin(titles, chosen)[section], "another section")
-
-    def _sections(self) -> dict[int, str]:
-        """Their titles, by the rows at which they begin."""
-        layout, sections = self.layout, dict(self.table.sections) or {0: ""}
-        repeats = False
-        if layout.shape == "counts":
-            # If a policy has two counts for one scenario, a bare header or a lone word begins a table too.
-            bare = np.all([self.column[at].blank() for at in layout.used - {0}] or [~self.kept], axis=0)
-            scenarios = self.labels([*layout.policy, *layout.task, *layout.condition] or [0]).codes[~bare]
-            if repeats := len(np.unique(scenarios)) < len(scenarios):
-                titles = np.flatnonzero(bare[:-1] & ~bare[1:]).tolist()
-                sections |= {int(self.numbers[at]): self.column[0][at] for at in titles}
-                if titles[:1] == [0]:
-                    del sections[min(sections)]
-        named = {row: title for row, title in sections.items() if title or repeats or row == min(sections)}
-        return {row: named[row] or f"table {place}" for place, row in enumerate(sorted(named), 1)}
 
     def leave_out_invalid(self) -> None:
         for at in self.marks:
@@ -140,7 +107,7 @@ class Sheet:
             labels = self.labels([*self.layout.task, *self.layout.condition] or [0])
             listed = some([f"row {self.numbers[row]} ({labels[row][:30] or 'no name'})" for row in rows])
             raise Question(
-                f"In {self.table.path}, these {doubt}, which may be chance: {listed}.",
+                f"{self.table.path} may have rows that only sum up others. These {doubt}: {listed}.",
                 [
                     Reading("The rows that look like sums are trials of their own.", {"keep_sums": True}),
                     Reading("The rows that look like sums are left out.", {"drop_sums": True}),
@@ -151,6 +118,9 @@ class Sheet:
     def policy(self, otherwise: str) -> Labels:
         """Of several likely columns, those that never vary say nothing, and the rest must agree."""
         places = self.layout.policy
+        if self.flags.policy:  # The columns that the user names make one name together.
+            self.require_policies()
+            return self.labels(places)
         groups = {at: self.column[at].merged(fold).take(self.kept) for at in places if len(places) > 1}
         varying = [at for at, column in groups.items() if len(column.names) > 1]
         if any(not np.array_equal(groups[at].codes, groups[varying[0]].codes) for at in varying):
@@ -161,7 +131,7 @@ class Sheet:
 
     def require_policies(self) -> None:
         for at in self.layout.policy:
-            self.refuse(self.column[at].blank(), at, "names no policy. Fill it in.")
+            self.refuse(self.column[at].blank(), at, "names no policy. Fill it in, on every row.")
 
     def scores(self, at: int) -> Scores:
         """From 0 to 1, or BLANK or VOID."""
@@ -172,8 +142,9 @@ class Sheet:
             self.refuse(
                 scores == words.UNKNOWN,
                 at,
-                f"is not a known outcome, nor a score from 0 to 1. Correct it, or give --success {example} "
-                "to count every other value as a failure. --outcome names another column.",
+                "is not a known outcome, nor a score from 0 to 1 or a percentage with its sign. Correct it, "
+                f"or give --success {example} to count every other value as a failure. "
+                "--outcome names another column.",
             )
         successes, failures = (column.take(self.kept & (scores == each)).names for each in (1, 0))
         if not success and (letter := words.doubtful_letter(successes)):

@@ -7,6 +7,7 @@ from pathlib import Path
 from cellconsole.external.readers import lerobot
 from cellconsole.external.readers import spellings as words
 from cellconsole.external.readers.flags import Columns
+from cellconsole.external.readers.keyed import KeyedResults
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import key
@@ -113,9 +114,9 @@ def policy_names(sources: Sequence[Source], part: int | None) -> dict[Path, str]
     )
 
 
-def results_table(path: Path, flags: Columns) -> Table:
+def results_table(path: Path, flags: Columns, keys: KeyedResults) -> Table:
     """The file's one table. Any other might hold results too, but for a JSON list with no such key."""
-    tables = find_tables(path, flags.sheet, flags.encoding)
+    tables = find_tables(path, flags.sheet, flags.encoding, rewrite=keys)
     names, first = list(tables), next(iter(tables))
     parsed = {first: tables[first]()} if len(names) == 1 or path.suffix.lower() != ".xlsx" else {}
     if parsed and parsed[first].form == "JSON" and len(names) <= _MOST_LISTS:
@@ -148,7 +149,9 @@ def has_results(table: Table, flags: Columns) -> bool:
     """Whether any of its headings speaks of an outcome, or several are named as policies are."""
     keys = _own_keys(table)
     spoken = {word for name in keys for word in (name, *name.split("_"))}
-    policies = sum(len(name) > 1 and words.is_policy_word(key(name)) for name in table.header)
+    policies = sum(
+        len(name) > 1 and key(name).isalnum() and words.names_policy(name) for name in table.header
+    )
     return (
         policies > 1 or not spoken.isdisjoint(words.RESULTS) or not keys.isdisjoint(map(key, flags.outcome))
     )

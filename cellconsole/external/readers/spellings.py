@@ -29,13 +29,16 @@ TRIALS = _words(
     "num_rollouts attempts n total"
 )
 SUCCESSES = _words("successes n_success n_successes num_success num_successes success_count passes")
-FAILURES = _words("failures n_failures num_failures failure_count fails")
+FAILURES = _words("failures n_failures num_failures failure_count fails fail failure failed")
 RATE = _words("success_rate pc_success success_pct success_percent rate sr")
 RATE_WORDS = _words("rate sr pc pct percent percentage ratio fraction share accuracy")
 VAGUE_TRIALS = _words("attempts n total")  # A row for one trial may have these too.
+TRIAL_NUMBER = _words("trial trial_id episode episode_id episode_index episode_idx rollout rollout_id")
+REPEAT = _words("seed run shard date day")  # They tell apart batches of like trials.
+OTHER_ENDINGS = _words("timeouts timeout timed_out partial partials crashes errors")
 STATUS = _words("status validity")
 VALID = _words("valid is_valid counted")
-INVALID = _words("invalid void voided excluded exclude")
+INVALID = _words("invalid void voided excluded exclude practice warmup warm_up")
 PREFERENCE = _words("preference preferred winner")
 SIDES = (("a", "b"), ("1", "2"), ("left", "right"))
 SIDE_OUTCOME = _words("success binary binary_success outcome result partial score progress")
@@ -51,7 +54,9 @@ RESULTS = {*OUTCOME, *MAYBE_OUTCOME, *SUCCESSES, *RATE, *PREFERENCE} - {"code", 
 # Words within a heading: those that name a policy, and those that name a stage, a task or a kind of success.
 _POLICY_WORD = re.compile(
     r"(old|new|newer|base|baseline|incumbent|candidate|challenger|control|treatment|ours|theirs|before|after"
-    r"|previous|current|policy|model|ckpt|checkpoint|[a-hpv]|pi|rt|act|bc|dp|diffusion|octo|\w*vla|gr00t)\d*"
+    r"|previous|current|policy|model|ckpt|checkpoint|version|variant|small|medium|large|scratch|pretrained"
+    r"|(fine)?tuned|zeroshot|single|multi(task)?|pi|rt|act|bc|dp|rl|ppo|sac|diffusion|octo|\w*vla|gr[0o]+t)\d*"
+    r"|[pv]\d+"
 )
 _MEASURE = re.compile(
     r"(reach|approach|grasp|grip|pick|lift|move|transport|place|insert|seat|release|drop|slip|open|close"
@@ -65,9 +70,9 @@ _MEASUREMENT = _words(
 )
 _BOOKKEEPING = _words(
     "id idx index seed date day timestamp trial episode rollout run shard order label ticket note notes "
-    "comment comments reason why failure fail failed video path file url"
+    "comment comments reason why video path file url"
 )
-_NO_SETTING = {*_MEASUREMENT, *_BOOKKEEPING, *RESULTS, *RATE_WORDS, *FAILURES}
+_NO_SETTING = {"trials", *_BOOKKEEPING, *RESULTS, *RATE_WORDS, *FAILURES}
 
 _YES = {*_words("true t yes y success successful succeeded succeed s pass passed ok wahr vrai ✓ ✔ ✅")}
 _NO = {
@@ -76,6 +81,8 @@ _NO = {
 }
 _INVALID = {*_words("invalid void voided excluded discarded skipped not_run pending practice")}
 _MISSING = {"", "-", "–", "—", *_words("n_a na nan null")}
+_SIMULATION = {*_words("sim simulation simulated simulator mujoco isaac isaac_sim gazebo")}
+_REAL = {*_words("real real_world real_robot robot hardware physical")}
 _TIE = {*_words("tie tied draw equal same both neither tie_bothbad")}
 _TOTALS = re.compile(
     r"(grand_|sub_?)?totals?(_.+)?|.+_total|overall(_.+)?|sum|mean|average|avg|success_rate"
@@ -145,11 +152,21 @@ def is_only_totals(cell: str) -> bool:
 def is_other_success(heading: str) -> bool:
     """Such as `strict_success`: another standard for the same trials."""
     spoken = {*key(heading).split("_")}
-    return "success" in spoken and not spoken.isdisjoint(_words("strict lenient relaxed real sim"))
+    return "success" in spoken and not spoken.isdisjoint(_words("strict lenient relaxed human real sim"))
 
 
-def is_policy_word(word: str) -> bool:
-    return bool(_POLICY_WORD.fullmatch(word))
+def names_policy(name: str) -> bool:
+    """Whether it has a word that policies are called by, or is a lone letter such as A."""
+    spoken = key(name).split("_")
+    return any(map(_POLICY_WORD.fullmatch, spoken)) or key(name) in {*"abcdefgh"}
+
+
+def is_simulation(cell: str) -> bool:
+    return _word(cell) in _SIMULATION
+
+
+def is_real(cell: str) -> bool:
+    return _word(cell) in _REAL
 
 
 def is_measure(word: str) -> bool:
@@ -161,7 +178,7 @@ def is_measurement(heading: str) -> bool:
 
 
 def is_no_setting(heading: str) -> bool:
-    """Whether the column is named as a record of what happened, and not of what was set up."""
+    """Whether the column is named as a record of the outcome or of the run, and not of what was set up."""
     return key(heading) in TRIALS or not _NO_SETTING.isdisjoint(key(heading).split("_"))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,24 @@ def settle_sums(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Score
             if all(_adds_up(one, peers[getattr(one, group)], sums) for one in alike):
                 sums.update(one.row for one in alike)
     sheet.settle(sorted(sums), "equal the sum of other rows")
+    sheet.settle(_running_totals(sheet, counts), "may be running totals, which a later row includes")
+
+
+def _running_totals(sheet: Sheet, counts: list[_Count]) -> list[int]:
+    """All but the last rows of each policy and scenario, if each has three or more that only ever grow."""
+    series = defaultdict(list)
+    for one in counts:
+        if sheet.kept[one.row]:
+            series[one.policy, one.scenario if sheet.layout.task or sheet.layout.condition else ()].append(
+                one
+            )
+    steps = [step for rows in series.values() for step in pairwise(rows)]
+    grows = all(
+        a.trials < b.trials and 0 <= b.successes - a.successes <= b.trials - a.trials for a, b in steps
+    )
+    return (
+        sorted({a.row for a, _ in steps}) if grows and all(len(rows) > 2 for rows in series.values()) else []
+    )
 
 
 def settle_means(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, scores: Scores) -> None:

@@ -20,6 +20,7 @@ import numpy as np
 
 from cellconsole.external.readers import fairness
 from cellconsole.external.readers.flags import Columns
+from cellconsole.external.readers.keyed import KeyedResults
 from cellconsole.external.readers.labels import Labels, end_to_end
 from cellconsole.external.readers.layout import Layout, find_layout
 from cellconsole.external.readers.question import Question, Reading
@@ -182,11 +183,15 @@ def _tables(
     """The limit on all of them together is checked before any is read through."""
     room, firsts = 0, dict[Path, tuple[Path, object]]()
     for source in sources:
-        table = results_table(source.content, flags) if isinstance(source.content, Path) else source.content
-        if source.path != source.given and not has_results(table, flags):
-            passed_over.append(f"{table.path} (no results)")
-            continue
-        layout = find_layout(table, flags)
+        keys, content = KeyedResults(flags), source.content
+        try:
+            table = results_table(content, flags, keys) if isinstance(content, Path) else content
+            if source.path != source.given and not has_results(table, flags):
+                passed_over.append(f"{table.path} (no results)")
+                continue
+            layout = find_layout(table, flags)
+        except Question as question:
+            raise Question(question.cause, [*keys.readings, *question.readings]) from None
         read_as = layout.shape, {table.header[at] for at in layout.used}
         first, first_as = firsts.setdefault(source.given, (table.path, read_as))
         if read_as != first_as:

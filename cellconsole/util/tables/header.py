@@ -12,6 +12,7 @@ from cellconsole.util.tables.cells import number
 from cellconsole.util.tables.grid import MAX_COLUMNS, SAMPLE, Row, too_large
 from cellconsole.util.tables.table import Table
 
+_PROSE = re.compile(r"\b\d|:|\w \w+ \w")  # A figure, a colon or three words.
 _REMARK = re.compile(r"##|#\s+\D|#\S*(\s+\S+){3}")
 
 
@@ -45,7 +46,9 @@ def find_header(sample: Sequence[Row]) -> int | None:
     for at, row in enumerate(rows):
         below, names = [later.cells for later in rows[at + 1 :]], sum(map(bool, row.cells))
         # Remarks to the right of the table may have no heading.
-        if 2 * names <= filled or not any(row.cells[reach - (reach > 2) :]) or _heads_numbers(below, names):
+        if 2 * names <= filled or not any(row.cells[reach - (reach > 2) :]):
+            continue
+        if _heads_numbers(below, names) and _may_be_title(row, rows[at + 1]):
             continue
         place = sample.index(row)
         above = sample[place - 1].cells if place else [""]
@@ -63,6 +66,12 @@ def _is_data(cells: list[str], below: list[list[str]]) -> bool:
         for at, cell in enumerate(cells)
         if cell
     )
+
+
+def _may_be_title(row: Row, following: Row) -> bool:
+    """A row of plain names that touches a row as full as itself is its header, whatever that row holds."""
+    apart = following.number > row.number + 1 or sum(map(bool, following.cells)) > sum(map(bool, row.cells))
+    return apart or any(map(_PROSE.search, row.cells))
 
 
 def _heads_numbers(rows: list[list[str]], at_least: int) -> bool:

@@ -21,6 +21,7 @@ from cellconsole.util.tables.grid import Row, too_large
 from cellconsole.util.tables.table import Table
 
 Records = Callable[[], Iterable[tuple[int, Any]]]
+Rewrite = Callable[[Any], Any]  # Of a whole document, before its lists are looked for.
 Groups = list[tuple[dict[str, Any], list[Any]]]  # Lists of records, each with the values that lie around it.
 
 _POSITION = re.compile(r"(.*) at line (\d+) column \d+")
@@ -43,7 +44,7 @@ def lines_table(path: Path, lines: Callable[[], Iterable[str]], size: int) -> Ta
     return _table(path, "JSON Lines", records, size)
 
 
-def document_tables(path: Path, content: bytes) -> dict[str, Callable[[], Table]]:
+def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict[str, Callable[[], Table]]:
     """By their keys, such as "tasks" and "tasks.episodes". The document itself is called "rows"."""
     remedy = "Save it as JSON Lines or CSV."
     if len(content) > grid.MAX_JSON_MB * 1e6:
@@ -53,17 +54,18 @@ def document_tables(path: Path, content: bytes) -> dict[str, Callable[[], Table]
         limit = f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON"
         raise too_large(path, limit, remedy)
     document = _parse(path, content, None)
+    document = rewrite(document) if rewrite else document
     if isinstance(document, list):
         lists = {"rows": document}
     else:
-        lists = {name: value for name, value in _flatten(document).items() if _holds_records(value)}
+        lists = {name: value for name, value in _flatten(document).items() if holds_records(value)}
     tables: dict[str, Callable[[], Table]] = {}
     for name, records in lists.items():
         tables.update(_nested(path, name, [({}, records)], _DEEPEST))
     return tables or {"rows": partial(_from_columns, path, document)}
 
 
-def _holds_records(value: object) -> bool:
+def holds_records(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
@@ -74,7 +76,7 @@ def _nested(path: Path, name: str, groups: Groups, depth: int) -> Iterator[tuple
     for outer, records in groups if depth > 1 else ():
         for record in records:
             values = _flatten(record) if isinstance(record, dict) else {}
-            if keys := [key for key, value in values.items() if _holds_records(value)]:
+            if keys := [key for key, value in values.items() if holds_records(value)]:
                 plain = outer | {key: value for key, value in values.items() if not isinstance(value, list)}
                 for key in keys:
                     inner.setdefault(key, []).append((plain, values[key]))
@@ -101,6 +103,11 @@ def _joined(path: Path, groups: Groups) -> Table:
 def _from_columns(path: Path, document: dict[str, Any]) -> Table:
     """An object that has a list for each column, or else is the only row."""
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+    if all(isinstance(value, dict) and value and all(map(str.isdigit, value)) for value in document.values()):
+        # As pandas writes them, each column's values are keyed by their rows' numbers.
+        index: dict[str, Any] = next(iter(document.values()), {})
+        if all(value.keys() == index.keys() for value in document.values()):
+            lists = {name: [value[row] for row in index] for name, value in document.items()}
     if not lists:
         return _joined(path, [({}, [document])])
     depth = max(map(len, lists.values()))

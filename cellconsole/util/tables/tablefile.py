@@ -22,7 +22,7 @@ from cellconsole.util.tables import delimited, grid, markdown
 from cellconsole.util.tables.grid import Row, too_large
 from cellconsole.util.tables.header import below_header
 from cellconsole.util.tables.parquet import parquet_table
-from cellconsole.util.tables.records import document_tables, lines_table
+from cellconsole.util.tables.records import Rewrite, document_tables, lines_table
 from cellconsole.util.tables.table import Table
 from cellconsole.util.tables.workbook import workbook_sheets
 from cellconsole.util.text import some
@@ -54,7 +54,12 @@ def read_table(
 
 
 def find_tables(
-    path: Path, sheet: str | None = None, encoding: str | None = None, *, most_rows: int = grid.MAX_ROWS
+    path: Path,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    *,
+    most_rows: int = grid.MAX_ROWS,
+    rewrite: Rewrite | None = None,
 ) -> Tables:
     """A workbook's sheets, Markdown's tables or JSON's lists: all, or those called `sheet`.
 
@@ -67,7 +72,7 @@ def find_tables(
     elif content.startswith(b"PAR1") and b"\0" in content:
         tables = {"": partial(parquet_table, path, content)}
     else:
-        tables = _from_text(path, decode(path, content, encoding).encode(errors="replace"))
+        tables = _from_text(path, decode(path, content, encoding).encode(errors="replace"), rewrite)
     if not tables:
         raise _no_rows(path)
     if sheet is None or "" in tables or list(tables) == ["rows"]:  # A file that names no table has only one.
@@ -104,7 +109,7 @@ def _from_sheet(path: Path, name: str, rows: list[Row], unread: list[str]) -> Ta
     return replace(table, unread=unread, sparse=True)
 
 
-def _from_text(path: Path, content: bytes) -> Tables:
+def _from_text(path: Path, content: bytes, rewrite: Rewrite | None) -> Tables:
     def lines() -> TextIOWrapper:
         return TextIOWrapper(BytesIO(content), "utf-8")
 
@@ -122,7 +127,7 @@ def _from_text(path: Path, content: bytes) -> Tables:
     start = lines().read(_START)
     is_json = _JSON.match(start) or (path.suffix.lower() == ".json" and start.strip())
     if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
-        return document_tables(path, content)
+        return document_tables(path, content, rewrite)
     size = _count_lines(path, content)
     if is_json:
         return {"": partial(lines_table, path, lines, size)}
