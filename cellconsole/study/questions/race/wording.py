@@ -65,7 +65,7 @@ def race_section(race: RaceResult) -> Section:
     parts: list[Part] = [IntervalChart(("Candidate", *figures.RATE_COLUMNS, "Left"), rows, anchor="race")]
     notes = [
         "The order is the race's: those that stayed longest come first. These figures only describe it. They "
-        "overrate the pick, and underrate those that left early.",
+        "flatter the pick, and are harsh on those that left early.",
     ]
     if race.rescored:
         notes.append(
