@@ -227,5 +227,8 @@ def _unsendable(protocol: Protocol, name: str) -> str | None:
 
 def policy_reach(cell_file: bytes | None) -> object:
     """The parts of a cell file that decide what runs under a policy's name, for comparing two versions."""
-    cell = Document.parse(Source(Path(CELL_FILE), cell_file)).validate(CellFile) if cell_file else CellFile()
+    try:
+        cell = Document.parse(Source(Path(CELL_FILE), cell_file or b"format: 1")).validate(CellFile)
+    except InputError:
+        return cell_file  # An earlier release froze it. It equals no other file, and does not stop a resume.
     return cell.fleet.policies, cell.commands.episode, cell.commands.env

@@ -37,6 +37,7 @@ ENDINGS = {
     "canary": ("1,0", "complete", "candidate was rolled back"),
     "demo": ("1,1", "no_difference_shown", "That does not show that they are equal"),
     "demo-best": ("0,1,0,0,0", "difference", "The race picked step-10k"),
+    "generalist": ("0,1", "difference", "candidate gets further in more pairs"),
     "milestones": ("0,1", "difference", "fine-tuned gets further in more pairs"),
     "screen": ("0,0,1,1", "complete", "large is not rejected"),
     "three-checkpoints": ("0,0,1", "difference", "step-30k left the session"),

@@ -103,7 +103,10 @@ def test_a_sound_copy_passes_with_nothing_skipped(copy):
 
 def test_a_changed_byte_in_any_file_is_named(copy):
     # Only the figures in status.json follow from the log, and they have a test of their own.
-    recorded = [path for path in files(copy.root) if path.suffix != ".lock" and path.name != "status.json"]
+    # Locks and the protocol's folder are this PC's state. They are no evidence, and no archive has them.
+    local = [path for path in files(copy.root) if path.suffix == ".lock" or path.name == "protocol-folder"]
+    assert copy.kind == "session" or not local
+    recorded = [path for path in files(copy.root) if path not in local and path.name != "status.json"]
     assert len(recorded) >= 11
     for path in recorded:
         whole = path.read_bytes()
