@@ -2,16 +2,23 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from threading import Event
 
 from cellconsole.cell.driver import RawLog
-from cellconsole.cell.interfaces import Order, Overrun, PolicyNotLoaded
+from cellconsole.cell.interfaces import DeviceError, Order, Overrun, PolicyNotLoaded
 from cellconsole.spec.protocol import Policy
+from cellconsole.util.errors import Problem
 
 _HEADROOM = 1.25  # The common time, as a multiple of the slowest load.
 # Seconds by which a load may pass a measured time. Headroom alone leaves a quick load no room for jitter.
 _JITTER = 0.3
+_NONE_LOADS = Problem(
+    "policies",
+    "None of them loads, so the cell is at fault.",
+    "Call an engineer, who can read the output in sealed/.",
+)
 
 
 class LoadPadding:
@@ -37,13 +44,27 @@ class LoadPadding:
             self._measure(order, halt)
         common = order.load_time or self.seconds
         allowed = order.load_time or self.seconds + _JITTER
-        took, overrun = self._timed_load(order, halt), None
+        try:
+            took, overrun = self._timed_load(order, halt), None
+        except PolicyNotLoaded as error:
+            # A candidate that will not load leaves a race for good, so a full GPU must not be blamed on it.
+            if order.others_may_fail and not self._another_loads(order, halt):
+                raise DeviceError(_NONE_LOADS) from error
+            raise
         if took > allowed and self._hides(order) and not halt.is_set():
             self._raw_log(f"cell: loading took {took:.1f} s, more than the {common:.1f} s that hide it")
             overrun = Overrun(padded_to=common, raised_to=round(took * _HEADROOM, 3))
             common = self.seconds = overrun.raised_to
         halt.wait(max(common - took, 0))
         return overrun
+
+    def _another_loads(self, order: Order, halt: Event) -> bool:
+        others = (policy for policy in order.policies if policy != order.policy)
+        for number, policy in enumerate(others, 1):
+            with suppress(PolicyNotLoaded):
+                self._load(replace(order, policy=policy, ticket=f"{order.ticket}-check{number}"), halt)
+                return True
+        return False
 
     def _hides(self, order: Order) -> bool:
         return self.needed and len(order.policies) > 1
