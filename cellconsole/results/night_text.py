@@ -7,21 +7,26 @@ from cellconsole.session.status import Status
 from cellconsole.util.text import count
 
 
-def night_lines(status: Status, *, most_halts: int = 5) -> list[str]:
-    """What ran, then what halted it and when, the latest last. Empty if a person has run a trial since."""
+def night_lines(status: Status, *, past_halts: bool = True) -> list[str]:
+    """What ran, then what halted it and when, the latest last. Empty if a person has run a trial since.
+
+    Without `past_halts`, a halt after which it went on is only counted.
+    """
     if not (night := status.get("unattended")):
         return []
     began = _clock(night["began"])
     going = night["running"] and status["console"] == "running"
     span = f"since {began}" if going else f"{began} to {_clock(night['last_active'])}"
-    halts = night["halts"][-most_halts:] if most_halts else []
+    halts = night["halts"]
+    if not past_halts:
+        halts = [halt for halt in halts[-1:] if halt["at"] >= night["last_active"]]
     return [
-        f"Unattended {span}: {_what_ran(night)}.",
+        f"Unattended {span}: {_what_ran(night, len(halts))}.",
         *(f"Halted {_clock(halt['at'])}: {halt['cause']}" for halt in halts),
     ]
 
 
-def _what_ran(night: NightAccount) -> str:
+def _what_ran(night: NightAccount, halts_told: int) -> str:
     crashes, put_off = night["crashes"], night["put_off"]
     parts = [
         (True, count(night["trials"], "trial")),
@@ -30,7 +35,7 @@ def _what_ran(night: NightAccount) -> str:
         (night["timeouts"], f"{night['timeouts']:,} timed out"),
         (night["failed_loads"], count(night["failed_loads"], "failed load")),
         (put_off, f"{count(put_off, 'block')} put off"),
-        (night["halt_count"] > 1, count(night["halt_count"], "halt")),
+        (night["halt_count"] > min(halts_told, 1), count(night["halt_count"], "halt")),
     ]
     return ", ".join(text for shown, text in parts if shown)
 

@@ -67,6 +67,7 @@ class CommandHandler:
         self._presenter, self._cell = presenter, cell
         self._handover, self._awaits_amendment = handover, awaits_amendment
         self._step, self._step_since = Step.CONNECTING, 0.0
+        self._due_by_hand: int | None = None  # The scenario that a person must change the cell over to.
         # How many safety events, alerts and stalls had been counted when a person began the episode.
         # If the count has risen, or this is None, no automatic reset follows.
         self._disturbances_at_start: int | None = None
@@ -131,17 +132,18 @@ class CommandHandler:
         It also notes when that changes, so that earlier keys are dropped.
         """
         phase = self._machine.phase
+        due = self._changeover() if phase is Phase.IDLE and self._person_changes_over else None
         step = step_of(
             phase,
             blocked=bool(self._blockers()),
             alert=self._monitor.alert is not None,
             paused=self._state.paused,
-            changeover=phase is Phase.IDLE and self._person_changes_over and self._changeover() is not None,
+            changeover=due is not None,
             manual=self._monitor.reading.prompt is not None,
             waiting=self._waits_on_others() is not None,
         )
-        if step is not self._step:
-            self._step, self._step_since = step, time.monotonic()
+        if (step, due) != (self._step, self._due_by_hand):
+            self._step, self._due_by_hand, self._step_since = step, due, time.monotonic()
             self._handover.key_owed |= step in _HALTS_UNATTENDED or self._key_awaited(step) is not None
         self._handover.key_owed |= step is Step.WAIT and self._awaits_amendment()
         return step
@@ -208,6 +210,7 @@ class CommandHandler:
             halt=self._handover.halt,
             offers_unattended=self._handover.offered and self._may_hand_over(step),
             changes_over=self._program_changes_over(step),
+            changeover_due=self._due_by_hand is not None,
         )
 
     def _waits_on_others(self) -> str | None:
@@ -326,8 +329,8 @@ class CommandHandler:
                 raise Refused("It had only just halted, so that key was dropped.")
             if self._monitor.alert:
                 self._monitor.confirm()
-            elif step is Step.CHANGEOVER:
-                self._act(Action.CONFIRM)
+            if step in _DONE_BY_HANDING_OVER and self._due_by_hand is not None:
+                self._session.record(ev.ChangedOver(scenario=self._due_by_hand))
         self._handover.begin()
 
     def _act(self, action: Action) -> None:

@@ -128,14 +128,18 @@ class Member(LiveStudy):
     def start(self, wake_runner: Callable[[], object]) -> None:
         Thread(target=self._serve, args=(wake_runner,), name="fleet", daemon=True).start()
 
-    def tick(self, step: Step) -> None:
-        """Apply the database's latest answer, and prepare the next report. Call it on the runner's thread."""
+    def tick(self, step: Step, *, halted: bool = False) -> None:
+        """Apply the database's latest answer, and prepare the next report. Call it on the runner's thread.
+
+        `halted` says that unattended running has stopped, so this step may last until the morning.
+        """
         now, log = system.elapsed(), self.session.log
         self._waiting_since = (self._waiting_since or now) if step is Step.WAIT else 0.0
         if log.length != self._length or step is Step.RUNNING or 0 < self._waiting_since < now - _UNHEARD:
             self._active_at, self._length = now, log.length
         before = self._outbox
-        if step in _BUSY and before:
+        # The others must hear of the stop that halted this cell, though nobody is here to score it.
+        if step in _BUSY and before and not (halted and step is Step.SCORE):
             report, presence = before
         else:
             presence = self._take_in() or (before[1] if before else ConsoleState(state="", idle=False))
@@ -143,10 +147,11 @@ class Member(LiveStudy):
                 before[0] if before and before[0].summary.events == log.length else cell_report(self.session)
             )
         begun = (run := self.in_hand) is not None and has_begun(run)
-        away = step in (Step.FAULT, Step.PAUSED, Step.CLOSED) and not begun
-        idle = away or now - self._active_at > self.session.protocol.max_block_gap * 60
+        away = step in (Step.FAULT, Step.PAUSED, Step.CLOSED) or (halted and step is Step.CONFIRM)
+        idle = (away and not begun) or now - self._active_at > self.session.protocol.max_block_gap * 60
         wanted = [] if step is Step.CLOSED or begun else [place[0] for place in self.wanted]
-        presence = replace(presence, state=_STATES.get(step, "running"), idle=idle, wanted=wanted)
+        state = "halted" if halted and step not in (Step.STOP, Step.CLOSED) else _STATES.get(step, "running")
+        presence = replace(presence, state=state, idle=idle, wanted=wanted)
         if before is None or before[0] is not report or before[1] != presence:
             self._outbox = report, presence
             # News from the others alone is no reason to answer at once, or the cells would never rest.

@@ -108,6 +108,7 @@ class View:
     # The key for unattended running would complete this step, and let the cell run by itself.
     offers_unattended: bool = False
     changes_over: bool = False  # The reset key runs the site's changeover program, or that is running.
+    changeover_due: bool = False  # A person must change the cell over, once any alert is confirmed.
 
     @property
     def moving(self) -> bool:

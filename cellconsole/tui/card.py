@@ -62,7 +62,7 @@ def card_rows(
     heading = wrapped("Ticket", _heading(view, card)) + wrapped("Policy", Text(inert(card.policy or "")))
     task = wrapped("Task", Text(inert(card.instruction or card.task)))
     setup = _marked(StartValue(card.condition, "changed" if card.scene.new_condition else None))
-    props = ", ".join(card.props) if view.step is Step.CHANGEOVER else ""
+    props = ", ".join(card.props) if view.step is Step.CHANGEOVER or view.changeover_due else ""
     logged = ", ".join(f"{spoken(kind)} {number}" for kind, number in view.interventions.items())
     after = wrapped("Setup", setup) + wrapped("Props", Text(inert(props))) + wrapped("Logged", Text(logged))
     left = height - len(heading) - len(task) - len(after)

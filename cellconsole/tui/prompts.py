@@ -21,7 +21,6 @@ _UNSEEN = "It ended while the console was cut off, so its clip may be short. Voi
 _BEFORE_UNATTENDED = {
     Step.CONFIRM: "Check that the cell is safe and empty",
     Step.SCORE: "Check that the cell is safe and empty",
-    Step.CHANGEOVER: "Change over and leave the cell",
 }
 LARGE_DECISIONS = {
     "difference": "DIFFERENCE",
@@ -53,11 +52,14 @@ def prompt(view: View, keys: Keymap) -> Prompt:
     action, said = plain.action, [plain.detail]
     if view.offers_unattended:
         first = _BEFORE_UNATTENDED.get(view.step, "Check that nobody is in the cell")
+        if view.changeover_due and view.step in (Step.CONFIRM, Step.CHANGEOVER):
+            first = f"Change over to {_setting(view)} and leave the cell safe and empty"
+            said = [plain.detail] if view.step is Step.CONFIRM else []
         action = f"{first}, then press {keys.label('autoplay')} to run unattended."
         action += f" {plain.action}" if view.step is Step.SCORE else ""
-        if view.alert and view.alert not in plain.detail:  # That key confirms it.
+        if view.alert and view.alert not in " ".join(said):  # That key confirms it.
             said.append(view.alert)
-    if view.autoplay is False and not view.moving and (account := night_lines(view.status, most_halts=1)):
+    if view.autoplay is False and not view.moving and (account := night_lines(view.status, past_halts=False)):
         shown = " ".join(said)
         # The halt comes first, in case the band is cut short. A cause that it gives already is not repeated.
         said += [line.replace(f": {shown}", ".") if shown else line for line in reversed(account)]
@@ -65,7 +67,7 @@ def prompt(view: View, keys: Keymap) -> Prompt:
 
 
 def _step_prompt(view: View, keys: Keymap) -> Prompt:
-    key, card = keys.label, view.card
+    key = keys.label
     abort = f"{key('abort')} aborts." if view.can_stop else "The console cannot stop this robot."
     moving = "changing over" if view.changes_over else "resetting"
     racing = "stage" in view.status and view.status["stage"]["name"] == "race"
@@ -82,8 +84,7 @@ def _step_prompt(view: View, keys: Keymap) -> Prompt:
             check += f" to try again. {put_off}" if put_off else "."
             return Prompt("CHECK", "trouble", check, view.alert or "")
         case Step.CHANGEOVER:
-            setting = f"{card.task}{', ' + card.condition if card.condition else ''}" if card else ""
-            return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", setting)
+            return Prompt("SET UP", "act", f"Change over, then press {key('confirm')}.", _setting(view))
         case Step.RESET if view.changes_over:
             return Prompt("SET UP", "act", f"Stand clear, then press {key('reset')}. The cell changes over.")
         case Step.RESET:
@@ -126,6 +127,10 @@ def _step_prompt(view: View, keys: Keymap) -> Prompt:
         Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),
         Step.CLOSED: Prompt("END", "wait", "The console has closed."),
     }[view.step]
+
+
+def _setting(view: View) -> str:
+    return ", ".join(filter(None, [view.card.task, view.card.condition])) if view.card else ""
 
 
 def _loading(view: View) -> Prompt:
@@ -181,7 +186,7 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
         now.insert(2, "put_off")
     if view.autoplay is not None and view.step is not Step.STOP:
         now = [*now[:5], "autoplay"]
-    jobs = {"autoplay": "take over"} if view.autoplay else {}
+    jobs = {"autoplay": "take over" if view.autoplay else "run alone"}
     jobs |= (
         {"note": "mark", "milestone": fit(spoken(milestone or ""), 12).strip()}
         if view.step is Step.RUNNING

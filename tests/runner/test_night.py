@@ -102,6 +102,20 @@ def test_a_changeover_that_is_cut_off_is_killed_and_never_run_again(tmp_path, cu
         assert pids.read_text().split() == [pid]
 
 
+def test_after_a_failed_changeover_the_band_asks_for_it_and_one_key_goes_on(tmp_path):
+    site = Site(tmp_path)
+    with Rig(tmp_path, cell=changing_over("exit 1") | site.notify, tasks=tasks(1), **SHORT) as rig:
+        rig.press(Action.AUTOPLAY, Step.RESET)
+        assert "Change over to task-0 " in prompt(halted(rig, Step.CONFIRM), Keymap()).action
+        press_a(rig)
+        view = rig.wait(Step.STOP, Step.CHANGEOVER)
+        assert (view.step, view.status["unattended"]["halt_count"]) == (Step.STOP, 1)
+        until(lambda: not rig.view.autoplay)
+        said = prompt(rig.view, Keymap()).detail  # A halt that was dealt with is only counted.
+        assert "1 halt" in said and "Halted" not in said
+    assert [told["event"] for told in site.told()] == ["fault", "decision"]
+
+
 @pytest.mark.parametrize(
     ("text", "said"),
     [
@@ -275,6 +289,59 @@ def test_in_a_fleet_no_block_needs_a_key(tmp_path):
         1,
         [],
     )
+
+
+@pytest.mark.slow
+def test_a_stop_in_one_cell_reaches_the_fleet_before_anyone_scores_it(tmp_path):
+    study, url = (
+        {"tasks": tasks(1), "safety": {"halt_on": {"protective_stop": 1}}},
+        str(tmp_path / "fleet.db"),
+    )
+    cli("fleet", "create", write_protocol(tmp_path, **study), "--db", url, check=True)
+    east, west = (
+        Rig(
+            tmp_path / name,
+            pace=ENDLESS,
+            cell=GUARDED | {"fleet": {"name": name}},
+            joining=Joining.of(url, None, None),
+            **study,
+        )
+        for name in ("east", "west")
+    )
+    with east, west:
+        east.wait(Step.RESET)
+        press_a(east)
+        until(lambda: east.episodes)
+        east.inject("protective_stop")
+        halted(east, Step.SCORE)
+        assert west.wait(Step.STOP).status["decision"] == "halted"
+        until(lambda: ("east", "halted") in [(it["name"], it["state"]) for it in west.view.status["cells"]])
+
+
+@pytest.mark.slow
+def test_a_cell_that_halts_between_blocks_leaves_its_next_block_to_the_others(tmp_path):
+    study, url = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db")
+    sites = Site(tmp_path / "east", episodes=["ok", "crash"]), Site(tmp_path / "west")
+    policies = [
+        {**policy, "command": [*policy["command"][:3], "{home}", "x"]} for policy in sites[0].policies
+    ]
+    cli("fleet", "create", write_protocol(tmp_path, policies=policies, **study), "--db", url, check=True)
+
+    def cell(site):
+        own = {policy["name"]: {"command": policy["command"]} for policy in site.policies}
+        keys = {"halt_after_policy_faults": 1, "fleet": {"name": site.home.name, "policies": own}}
+        joining = Joining.of(url, None, load_plan(tmp_path / "protocol.yaml"))
+        return Rig(site.home, policies=policies, cell=site.cell | keys, joining=joining, **study)
+
+    with cell(sites[0]) as east:
+        east.wait(Step.RESET)
+        press_a(east)
+        halted(east, Step.CONFIRM)
+        until(lambda: east.view.card and east.view.card.block == 2)
+        with cell(sites[1]) as west:
+            west.wait(Step.RESET, Step.WAIT)
+            press_a(west)
+            assert west.wait(Step.STOP).status["trials_done"] == 4
 
 
 @pytest.mark.slow
