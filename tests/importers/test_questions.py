@@ -326,6 +326,15 @@ def test_one_of_the_keys_can_be_chosen(tmp_path):
     assert tallies(analysed(path, sheet="new")) == {"r": (2, 2)}
 
 
+def test_real_and_simulated_files_are_not_pooled_unasked(tmp_path):
+    paths = [
+        saved(tmp_path, f"policy,env,success\nred,{env},1/4\nblue,{env},3/4\n", f"{env}.csv")
+        for env in ("real", "sim")
+    ]
+    with pytest.raises(Question, match=r"'env' \(real, sim\)"):
+        analysed(*paths)
+
+
 def test_a_simulated_section_is_marked_and_a_real_one_is_not(tmp_path):
     path = saved(tmp_path, ASKED["worlds.csv"][0])
     assert [analysed(path, section=[name]).files[0].simulated for name in ("real", "sim")] == [False, True]

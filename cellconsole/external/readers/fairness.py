@@ -79,9 +79,10 @@ def refuse_uneven(trials: Trials, rows: Flags, heading: str, values: Labels, fla
     lacking = (ran == 0) & (ran.max(axis=0) >= _FEW)
     spread = even * np.outer(1 - ran.sum(axis=1) / ran.sum(), 1 - ran.sum(axis=0) / ran.sum())
     uneven = (lacking | (abs(ran - even) > _FAR * np.sqrt(spread) + 0.5)).any()
-    # Checkpoints of one policy are policies themselves, however evenly they were run.
+    # However evenly they were run, checkpoints are not pooled unasked, nor are real and simulated files.
     versions = not flags.policy and key(heading) in words.MAYBE_POLICY
-    if not (uneven or versions):
+    worlds = not flags.section and {*map(words.is_simulation, filter(None, values.names))} == {True, False}
+    if not (uneven or versions or worlds):
         return
     known = [name for name in trials.readings[0].columns.get("condition", ()) if name not in flags.condition]
     readings = [

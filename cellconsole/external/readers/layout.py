@@ -98,7 +98,7 @@ def _note_unread(table: Table, sample: Sample, layout: Layout) -> None:
             layout.numbering = [*numbers, *repeats][:_MOST_SETTINGS]
     if layout.shape in ("trials", "counts") and not layout.names:
         # Where no seed or day explains why a policy has several counts, its "steps" may be those of training.
-        read = {*layout.used, *layout.world}
+        read = layout.used
         unexplained = layout.shape == "counts" and not repeats
         layout.settings = [
             at
