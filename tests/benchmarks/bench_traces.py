@@ -64,7 +64,12 @@ def main(trials=2000, seed=1):
         assert len(scripts) == trials and all(str(_PEAK) in path.read_text() for path in scripts)
         show("  its thinned traces", sum(path.stat().st_size for path in scripts) / 1e6, "MB", None)
         with chromium() as browser:
-            page = browser.new_page()
+            page, devtools = browser.new_page(), browser.new_browser_cdp_session()
+
+            def worked():
+                return sum(
+                    one["cpuTime"] for one in devtools.send("SystemInfo.getProcessInfo")["processInfo"]
+                )
 
             def until_drawn(act):
                 act()
@@ -72,10 +77,13 @@ def main(trials=2000, seed=1):
                 page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
 
             address = (out / "index.html").as_uri()
+            before = worked()
             opening = median_of(5, lambda: timed(lambda: until_drawn(lambda: page.goto(address))))
+            work = (worked() - before) / 5
             assert page.inner_text("#tally").startswith(f"{trials} of {trials}")
             assert f"max {_PEAK}" in page.inner_text("#traces")
             show("  opening it, with a pair's traces drawn", opening, "s", 1)
+            show("  that, in all the browser's processes", work, "s CPU", None)
             stepping = median_of(5, lambda: timed(lambda: until_drawn(lambda: page.keyboard.press("j"))))
             show("  the next pair's", stepping, "s", None)
 

@@ -78,8 +78,9 @@ def test_a_pair_shares_one_scale_under_the_clips_and_the_spike_survives(tab):
     assert texts(tab, "#traces b") == ["force (N)", "<b>joint"]
     assert tab.box("#traces")["top"] > tab.box("#views")["bottom"]
     assert texts(tab, "#traces section:first-child small") == ["44.5", "0"]
-    weak, strong, limit = (tab.box(f".plot .{kind}") for kind in ("trial-0", "trial-1", "limit"))
-    assert weak["height"] / strong["height"] == pytest.approx(20 / 44.5, abs=0.03)
+    extent = "(({{ y, height }}) => ({{ top: y, height }}))(document.querySelector('.plot .{}').getBBox())"
+    weak, strong, limit = (tab.run(extent.format(kind)) for kind in ("trial-0", "trial-1", "limit"))
+    assert weak["height"] / strong["height"] == pytest.approx(20 / 44.5, abs=0.005)
     assert strong["top"] < limit["top"] < weak["top"]
     assert "peak_force 44.5 N, past its limit" in tab.text("#details")
 
