@@ -108,7 +108,7 @@ class Actions:
     def _log_intervention(self, kind: SafetyKind, view: View) -> None:
         if self._cell.asking and len(self._app.screen_stack) == 1:
             self.say("A question is about to open, so that key was dropped.")
-        elif view.digits_log:
+        elif view.digits_log or (self._runner.view or view).digits_log:  # The screen may lag the robot.
             self._runner.send(LogSafety(kind))
         elif view.step is Step.STOP:
             self.say(_ENDED)

@@ -28,6 +28,7 @@ _GIVES_WAY = 0.05
 _NOISE = 10  # Of 255. A pixel that changes by less is left alone, so a still scene is not redrawn.
 # A real picture is encoded and sent whole, so it is drawn less often, and only if enough of it has changed.
 _REAL_FPS = 3
+_REAL_REST = 4  # Times as long as the last one took to draw.
 _REAL_CHANGE = 0.001  # The share of its pixels.
 _REAL_NOISE = 30
 _CELL_WIDTH = 10  # In pixels. The library scales a picture to the terminal's own.
@@ -160,7 +161,13 @@ class Preview(Picture):
         ):
             self.draw(lambda width, height: self._frames(width, height, self.overlay))
             if self._real and not self._coarse:
-                self._still_until = time.monotonic() + 1 / _REAL_FPS
+                self._still_until = float("inf")
+                self.call_after_refresh(self._rest, time.monotonic())
+
+    def _rest(self, began: float) -> None:
+        """A slow PC or terminal gets fewer real pictures, so that the screen stays free for the keys."""
+        now = time.monotonic()
+        self._still_until = 0.0 if self._coarse else now + max(1 / _REAL_FPS, _REAL_REST * (now - began))
 
 
 def _photo(path: Path, width: int, height: int) -> Any:

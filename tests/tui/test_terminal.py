@@ -140,7 +140,7 @@ def test_a_scan_answers_no_question(tmp_path):
         terminal.see("Stand clear")
         cell.step(terminal, "reset", "r")
         cell.step(terminal, "start", " ")
-        cell.wait("score")
+        terminal.see("Score it")
         terminal.press("v")
         terminal.see("Why is it void")
         terminal.press("1234")
