@@ -69,7 +69,6 @@ def _told(kind: DeviationKind, found: list[Deviation]) -> str:
             f"{corrections} came after unblinding, from someone who could know the policy."
         ),
         "graded_after_unblinding": "Grades were imported after unblinding, when the policies could be known.",
-        "grades_amended": f"Stored grades were replaced {count(number, 'time')}.",
         "grader_operated": "A grader also operated in the session, and so is not independent.",
         "missing_grade": " ".join(["Independent grading was declared.", *(each.text for each in found[:4])]),
         "model_check": (
