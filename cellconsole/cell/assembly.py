@@ -50,7 +50,7 @@ def assemble(
         can_stop=drivers[start].can_stop,
         exact_signal=drivers[start].exact_signal,
         ends_itself=drivers[start].ends_itself,
-        reset_by_hand=reset == "manual" and not fixtures,
+        reset_by_hand=reset == "manual" and not fixtures and not drivers[select].goes_limp,
         automatic_reset=cell.automatic_reset == "guarded",
         success_signal=drivers[start].success_signal,
         load_time=cell.load_time,

@@ -30,6 +30,7 @@ TRAITS = (
     "blind",
     "prepares",
     "loads_all",
+    "goes_limp",
     "can_stop",
     "ends_itself",
     "success_signal",

@@ -293,3 +293,11 @@ def test_a_policy_may_load_while_the_operator_resets_and_is_still_padded(rig):
 def test_a_command_that_would_drive_home_is_refused(rig):
     rig.arguments = ["--interactive"]
     assert "--return_to_initial_position=false" in rig.open(example("lerobot")).connect()[0].message
+
+
+@pytest.mark.parametrize(("arguments", "keyless"), [([], True), (["lerobot-rollout"], False)])
+def test_an_arm_that_goes_limp_is_not_loaded_while_hands_are_in_the_cell(rig, arguments, keyless):
+    rig.arguments = arguments
+    drivers = {"select": "command", "start": "command", "reset": "manual"}
+    cell = rig.open({"drivers": drivers, "commands": {"ready": "loaded", "start_line": "go"}})
+    assert cell.traits.reset_by_hand is keyless

@@ -69,6 +69,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._reset = self._of_cell(config.reset) if self._resets else None
         own = map(self._of_policy, setup.policies) if self._selects else [self._episode]
         self._all = list(dict.fromkeys(filter(None, own)))
+        self.goes_limp = any("lerobot-" in word for command in self._all for word in command.arguments)
         self._loaded: dict[Launch, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None
