@@ -36,6 +36,14 @@ class Launch:
         path = str(self.folder / program) if os.sep in program else program
         return shutil.which(path, path=self.environment().get("PATH")) is not None
 
+    def file(self) -> str:
+        """The file to execute, from the program's folder. Raises OSError if a bare name is not on PATH."""
+        if os.sep in (program := self.arguments[0]):
+            return program
+        if found := shutil.which(program, path=self.environment().get("PATH")):
+            return os.path.abspath(found)
+        raise FileNotFoundError(f"{program} is not on PATH")
+
     def missing_scripts(self) -> list[str]:
         """A guess, since `ssh` or `docker` would find such a file elsewhere."""
         scripts = filter(_SCRIPT.fullmatch, self.arguments[1:])

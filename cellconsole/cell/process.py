@@ -49,8 +49,9 @@ class Program:
             if moves_for is not None:
                 self.may_move(moves_for)
             shared = [orders, complaints, self._input]
-            command = [sys.executable, "-I", "-S", str(_WATCHDOG), *map(str, shared), *launch.arguments]
+            watchdog = [sys.executable, "-I", "-S", str(_WATCHDOG), *map(str, shared)]
             try:
+                command = [*watchdog, launch.file(), *launch.arguments]
                 self._process = system.start_in_own_session(
                     command, sink, source, shared, launch.folder, launch.environment()
                 )

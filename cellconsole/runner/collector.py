@@ -104,6 +104,8 @@ class Collector:
 
         It is a safety event, so it does not wait for the fixed time.
         """
+        if not self._session.protocol.measurements:
+            return
         for job in (job for job in self._jobs if job.result.done() and job.attempt.moved):
             values, _ = job.result.result()
             if set(past_limits(self._session.protocol.measurements, values)) - set(job.attempt.past_limit):
