@@ -33,6 +33,8 @@ def photos(plan: Plan) -> dict[str, bytes]:
     files = {LAYOUTS_FILE: without_passwords(plan).files[LAYOUTS_FILE]} if LAYOUTS_FILE in plan.files else {}
     for each in sorted(written):
         if (photo := _photo(plan.folder / each)) is None:
+            if row := plan.photo_rows.get(each):
+                raise InputError(f"{row}: the photo {plan.folder / each} is no JPEG or PNG. Save it as one.")
             raise InputError(
                 f"{plan.folder / each} is missing, or is no JPEG or PNG. "
                 "A photo is relative to the protocol or the sheet that names it."

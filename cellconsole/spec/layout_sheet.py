@@ -93,7 +93,7 @@ def _is_file(path: Path) -> bool:
 
 def _table(path: Path) -> Table:
     read_bytes(path, _MOST_MB)
-    tables = find_tables(path, most_rows=2 * MAX_LAYOUTS)
+    tables = find_tables(path, most_rows=2 * MAX_LAYOUTS, remedy="Save it as CSV UTF-8, or as .xlsx.")
     names = [name for name in tables if len(tables) == 1 or key(name) in _SHEET_NAMES]
     if len(names) != 1:
         raise InputError(f"{path} has several sheets: {some(list(tables))}. Call the one to read 'layouts'.")

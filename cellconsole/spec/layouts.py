@@ -32,12 +32,13 @@ class TaskLayouts(TypedDict):
     photos: dict[str, str]  # Paths relative to the protocol, by a state's name or else its number.
 
 
-def frozen_layouts(document: Document, protocol: Protocol) -> bytes:
-    """Read every sheet that the protocol names, and give the content of LAYOUTS_FILE."""
+def frozen_layouts(document: Document, protocol: Protocol) -> tuple[bytes, dict[str, str]]:
+    """Read every sheet that the protocol names. Gives the content of LAYOUTS_FILE, and each photo's row."""
     from cellconsole.spec.layout_sheet import read_sheet
 
     sheets: dict[str, LayoutSheet] = {}
     tasks: dict[str, TaskLayouts] = {}
+    photo_rows: dict[str, str] = {}
     names, size = [task.name for task in protocol.tasks], 0
     for index, task in enumerate(protocol.tasks):
         if not isinstance(task.start_states, UnreadSheet):
@@ -49,20 +50,22 @@ def frozen_layouts(document: Document, protocol: Protocol) -> bytes:
             rows = sheets[path].rows_of(task.name)
         except InputError as error:
             raise document.error(str(error), "tasks", index, "start_states") from error
+        photos = {}
+        for number, row in enumerate(rows, 1):
+            if row.photo:
+                photo = posixpath.join(posixpath.dirname(path), row.photo)
+                photos[str(row.values.get("name", number))] = photo
+                photo_rows.setdefault(photo, f"{sheets[path].path}, row {row.row}")
         tasks[task.name] = TaskLayouts(
             columns=sheets[path].columns,
             states=[row.values for row in rows],
-            photos={
-                str(row.values.get("name", number)): posixpath.join(posixpath.dirname(path), row.photo)
-                for number, row in enumerate(rows, 1)
-                if row.photo
-            },
+            photos=photos,
         )
         size += len(_encoded({task.name: tasks[task.name]}))
         if size > MAX_BYTES:
             message = "the tasks' rows together are past the limit of 1 MB. Use fewer rows or columns."
             raise document.error(message, "tasks", index, "start_states")
-    return _encoded(tasks)
+    return _encoded(tasks), photo_rows
 
 
 def _encoded(tasks: Mapping[str, TaskLayouts]) -> bytes:

@@ -30,6 +30,7 @@ class Plan:
     files: dict[str, bytes]  # The bytes that were read, by their names under `frozen/`.
     task_rubrics: dict[str, Rubric] = field(default_factory=dict)
     folder: Path = field(default=Path(), compare=False)  # Where the protocol lay.
+    photo_rows: dict[str, str] = field(default_factory=dict, compare=False)  # Where a sheet names each.
 
     def with_protocol_file(self, source: Source) -> "Plan":
         """The plan that this file gives, with the rubrics and start states that were read for this one."""
@@ -82,11 +83,12 @@ def plan_from(source: Source, file_at: Callable[[str, Path], Source], *, read_sh
     document = Document.parse(source)
     refuse_other_kind(document, "protocol")
     protocol = document.validate(Protocol)
-    files = {PROTOCOL_FILE: source.content}
+    files, photo_rows = {PROTOCOL_FILE: source.content}, dict[str, str]()
     if any(isinstance(task.start_states, UnreadSheet) for task in protocol.tasks):
-        files[LAYOUTS_FILE] = (
-            frozen_layouts(document, protocol) if read_sheets else file_at(LAYOUTS_FILE, source.path).content
-        )
+        if read_sheets:
+            files[LAYOUTS_FILE], photo_rows = frozen_layouts(document, protocol)
+        else:
+            files[LAYOUTS_FILE] = file_at(LAYOUTS_FILE, source.path).content
         protocol = with_layouts(document, protocol, files[LAYOUTS_FILE])
 
     def read(name: str, written: str, *key: str | int) -> Rubric:
@@ -104,7 +106,7 @@ def plan_from(source: Source, file_at: Callable[[str, Path], Source], *, read_sh
         for index, task in enumerate(protocol.tasks)
         if task.rubric is not None
     }
-    plan = Plan(protocol, rubric, files, own, source.path.parent)
+    plan = Plan(protocol, rubric, files, own, source.path.parent, photo_rows)
     if protocol.endpoint == "milestones" and not any(
         plan.rubric_of(t.name).asks.milestones for t in protocol.tasks
     ):

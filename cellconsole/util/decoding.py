@@ -5,13 +5,13 @@ from pathlib import Path
 
 from cellconsole.util.errors import InputError
 
-_REMEDY = (
+REMEDY = (
     "Save it as CSV UTF-8, or give --encoding NAME: cp1252 for Western European Windows, "
     "cp1250 for Central European, mac-roman for an old Mac."
 )
 
 
-def decode(path: Path, content: bytes, encoding: str | None = None, remedy: str = _REMEDY) -> str:
+def decode(path: Path, content: bytes, encoding: str | None = None, remedy: str = REMEDY) -> str:
     """By default it is UTF-8, UTF-16 or UTF-32, which can be told apart. A code page must be named."""
     try:
         return content.decode(encoding or json.detect_encoding(content)).lstrip("\ufeff")

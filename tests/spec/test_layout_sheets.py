@@ -7,7 +7,7 @@ from openpyxl import Workbook
 
 from cellconsole.spec.plan import load_plan
 from cellconsole.util.errors import InputError
-from tests.sessions import write_protocol
+from tests.sessions import new_session, write_protocol
 
 CLEAN = "name,y_mm,x_mm,clutter\n007,12.5,-40,none\nprès,0,3,mug\n"
 STATES = [
@@ -97,6 +97,7 @@ def test_photos_are_relative_to_the_sheet_and_names_are_not_taken_for_numbers(re
         ("name,x\n", "has no rows of data"),
         ("Title\n\nname,x\na,1\n\nb,2\nA,3\n", "row 7: the name 'A' is also in row 4"),
         ("name,x,photo\na,1,\nb,2,b.jpg\n", "row 3: the photo b.jpg is missing"),
+        ("name;x\nprès;1\n".encode("cp1252"), "not UTF-8 text. Save it as CSV UTF-8, or as .xlsx."),
         ("name,x\na,1\n,2\n", "row 3: the name is empty"),
         ("name,x,x\na,1,2\n", "2 columns called 'x'"),
         ("name,task,x\na,cable,1\n", "no row for the task tray, only for cable"),
@@ -117,3 +118,10 @@ def test_what_could_be_misread_is_refused_with_its_row(read, content, message):
     with pytest.raises(InputError) as refused:
         read(content)
     assert "protocol.yaml:3: tasks[1].start_states: " in str(refused.value) and message in str(refused.value)
+
+
+def test_a_photo_that_is_no_picture_is_refused_with_its_row(tmp_path):
+    (tmp_path / "layouts.csv").write_text("Title\n\nname,x,photo\na,1,\nb,2,b.jpg\n")
+    (tmp_path / "b.jpg").write_text("<html>Sign in to download</html>")
+    with pytest.raises(InputError, match=r"layouts\.csv, row 5: the photo .*b\.jpg is no JPEG or PNG"):
+        new_session(tmp_path, tasks=[{"name": "tray", "start_states": "layouts.csv"}])

@@ -16,7 +16,7 @@ from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 
-from cellconsole.util.decoding import decode
+from cellconsole.util.decoding import REMEDY, decode
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables import delimited, grid, markdown
 from cellconsole.util.tables.grid import Row, too_large
@@ -60,10 +60,11 @@ def find_tables(
     *,
     most_rows: int = grid.MAX_ROWS,
     rewrite: Rewrite | None = None,
+    remedy: str = REMEDY,
 ) -> Tables:
     """A workbook's sheets, Markdown's tables or JSON's lists: all, or those called `sheet`.
 
-    The content decides the format. There is at least one table.
+    The content decides the format. There is at least one table. `remedy` is the advice for undecodable text.
     """
     content = read_bytes(path, grid.MAX_TEXT_MB)
     if content.startswith(b"PK\3\4"):
@@ -72,7 +73,7 @@ def find_tables(
     elif content.startswith(b"PAR1") and b"\0" in content:
         tables = {"": partial(parquet_table, path, content)}
     else:
-        tables = _from_text(path, decode(path, content, encoding).encode(errors="replace"), rewrite)
+        tables = _from_text(path, decode(path, content, encoding, remedy).encode(errors="replace"), rewrite)
     if not tables:
         raise _no_rows(path)
     if sheet is None or "" in tables or list(tables) == ["rows"]:  # A file that names no table has only one.
