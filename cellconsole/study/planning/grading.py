@@ -37,13 +37,7 @@ def _plan(protocol: Protocol) -> GradingPlan | None:
 def grading_forecast(protocol: Protocol) -> Forecast:
     plan, scenarios, parts = _plan(protocol), protocol.scenario_count, list[Part]()
     if twice := _clips_scored_twice(protocol):
-        parts.append(
-            Paragraph(
-                f"Each scenario has {count(twice, 'clip')} scored twice, since its share is rounded up to a "
-                f"whole clip. That is {count(twice * scenarios, 'second grade')} in all, "
-                "if the whole budget is run."
-            )
-        )
+        parts.append(Paragraph(_second_grades(protocol)))
     if plan and twice:
         limit = rate(protocol.scoring.max_grader_discrepancy or 0)
         head = ("Graders truly differ on", "A scenario is over", f"Any of {scenarios} is over")
@@ -67,4 +61,18 @@ def _clips_scored_twice(protocol: Protocol) -> int:
     """How many clips of each scenario get a second grade."""
     return ceil(
         round(protocol.scoring.qa_rescore_fraction * protocol.max_trials / protocol.scenario_count, 9)
+    )
+
+
+def _second_grades(protocol: Protocol) -> str:
+    """What they come to, for those who pay by the clip."""
+    twice, scenarios = _clips_scored_twice(protocol), protocol.scenario_count
+    rounding = "The share is rounded up to a whole clip in each scenario, and in each cell of a fleet."
+    if protocol.race:  # Its trials fall unevenly on the scenarios, so each may round up by nearly a clip.
+        share = ceil(round(protocol.scoring.qa_rescore_fraction * protocol.max_trials, 9))
+        most = min(share + scenarios - 1, protocol.max_trials)
+        return f"One cell owes at most {count(most, 'second grade')}. {rounding}"
+    return (
+        f"Each scenario has {count(twice, 'clip')} scored twice. That is "
+        f"{count(twice * scenarios, 'second grade')} in all, if the whole budget is run. {rounding}"
     )
