@@ -11,6 +11,7 @@ from cellconsole.session import events as ev
 from tests.browser import tabs
 from tests.evidence.footage import RUBRIC, filmed_session, two_cameras
 from tests.sessions import cli, new_session, play
+from tests.study.generalist import TASKS
 from tests.support import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
@@ -199,3 +200,13 @@ def test_each_task_has_its_own_axes_and_what_is_not_plotted_is_said(review, tmp_
     assert tab.text("#place") == "right, tilt 5"
     tab.choose(f"{on_show} select", "1")
     assert tab.text("#left-out") == "Not plotted: 4 trials of bin with no tilt."
+
+
+def test_the_trials_that_flagged_a_task_are_named_as_the_guard_s(review, tmp_path):
+    session = new_session(tmp_path, tasks=TASKS, blocks_per_visit=2)
+    play(session, lambda order: (order.policy.name == "candidate") != (order.task == "cable"))
+    tab = review(session)
+    assert tab.text("#tally").endswith(" · 6 attempts for the task guard")
+    tab.choose("#task", "cable")
+    tab.press("j", "j")
+    assert tab.text("#details").count("run for the task guard") == 2

@@ -60,11 +60,10 @@ const replot = () => plot(selection, ({ group }) => go(blocks.get(group)));
 function tally() {
   const kind = $("kind").value;
   if (kind !== "trial") return `${selection.length} of ${counting(trials.filter(({ row }) => row.kind === kind).length, KINDS[kind])}`;
-  const uncounted = selection.length - counted(selection).length;
   const lacking = selection.flatMap(FILTERS.footage).length;
   return [
     `${counted(selection).length} of ${counting(counted(trials).length, "trial")}, in ${counting(distinct(selection.map(({ row }) => row.block)).length, "block")}`,
-    uncounted && counting(uncounted, "uncounted attempt"),
+    ...uncounted(selection),
     lacking && `${lacking} with a clip missing`,
   ].filter(Boolean).join(" · ");
 }

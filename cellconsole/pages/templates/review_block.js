@@ -48,7 +48,8 @@ function detail(trial) {
   const reached = milestones.map(({ name, seconds }) => `◆ ${name} at ${seconds.toFixed(1)} s`);
   const events = safety.map(({ kind, seconds }) => `⚠ ${spoken(kind)}${seconds === null ? "" : ` at ${seconds.toFixed(1)} s`}`);
   const lost = lostCameras(trial).map((camera) => `no clip from ${camera}`);
-  const parts = [row.outcome ?? "not scored", row.failure_mode, row.void_reason, row.seconds && `${row.seconds.toFixed(1)} s`, !row.counted && "not counted", ...events, ...measured, ...reached, ...lost, ...notes];
+  const standing = row.run_for ? `run for the ${spoken(row.run_for)}` : "not counted";
+  const parts = [row.outcome ?? "not scored", row.failure_mode, row.void_reason, row.seconds && `${row.seconds.toFixed(1)} s`, !row.counted && standing, ...events, ...measured, ...reached, ...lost, ...notes];
   return make("li", {}, make("b", {}, `${row.policy} (${row.ticket}): `), parts.filter(Boolean).join(" · "));
 }
 

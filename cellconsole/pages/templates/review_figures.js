@@ -2,6 +2,11 @@
 const session = JSON.parse($("session").textContent);
 const trials = session.trials.map((trial) => ({ ...trial, start: new Map(trial.start) }));
 const counted = (some) => some.filter(({ row }) => row.counted);
+// In words. Those that a race or the task guard ran are evidence, so they are told apart from voids and reruns.
+const uncounted = (some) =>
+  [...grouped(some.filter(({ row }) => !row.counted), ({ row }) => row.run_for)].map(([question, own]) =>
+    question ? `${counting(own.length, "attempt")} for the ${spoken(question)}` : counting(own.length, "uncounted attempt"),
+  );
 const distinct = (values) => [...new Set(values)];
 const spoken = (name) => name.replaceAll("_", " ");
 const startText = ({ start }) => [...start].map(([key, value]) => (key === "name" ? value : `${key} ${value}`)).join(", ");
@@ -169,8 +174,7 @@ function plot(selection, open) {
     chart.panels.replaceChildren(...policies.map((policy) => drawPanel(policy, byPolicy.get(policy), axes, open)));
     chart.section.hidden = !own.length;
   }
-  const uncounted = selection.length - counted(selection).length;
-  if (uncounted) leftOut.push(counting(uncounted, "uncounted attempt"));
+  leftOut.push(...uncounted(selection));
   $("left-out").textContent = leftOut.length ? `Not plotted: ${leftOut.join("; ")}.` : "";
 }
 
