@@ -10,6 +10,7 @@ from cellconsole.session.events import Verdict
 from cellconsole.session.status import FORMAT, Panel, PanelRow, Standing
 from cellconsole.stats import wilson
 from cellconsole.study.live import CLOSED
+from cellconsole.study.outcomes import Block
 from cellconsole.study.overview import Overview, RunningStudy
 from cellconsole.study.questions.base import Announcement, Ranking
 from cellconsole.study.study import Study
@@ -37,6 +38,7 @@ class Mask:
         owed = self._trials_owed(seen) if decision == "continue" else 0
         grades = 0 if decision == "continue" else self._grades_owed(seen)
         pace = seen.seconds_per_trial
+        successes, trials = _pooled(live.study, seen)
         announced = [question.announcement(decision, ranking) for question in live.study.questions]
         headline, explanation = _words(decision, live.halted_by, ranking, announced)
         if decision == "continue" and seen.overturned:
@@ -55,11 +57,7 @@ class Mask:
             trials_max=totals.trials + owed,
             blocks_done=seen.blocks,
             voids=totals.voids,
-            pooled={
-                "successes": totals.successes,
-                "trials": totals.trials,
-                "wilson": wilson(totals.successes, totals.trials),
-            },
+            pooled={"successes": successes, "trials": trials, "wilson": wilson(successes, trials)},
             safety={
                 kind: totals.interventions[kind] + totals.between_episodes[kind]
                 for kind in protocol.safety_kinds
@@ -173,6 +171,19 @@ def _words(
     headline = next((said.headline for said in announced if said.headline), verdicts.HEADLINES[decision])
     explanation = next((said.explanation for said in announced if said.explanation), usual)
     return headline, " ".join([explanation, *(said.addition for said in announced if said.addition)])
+
+
+def _pooled(study: Study, seen: Overview) -> tuple[int, int]:
+    """The successes and trials of all policies together.
+
+    Once there are pooled blocks, those that a question has to itself are left out, as in the results.
+    """
+    apart: list[Block] = []
+    if study.blocks_done and (study.owners or study.next_owner):
+        apart += (block for block in study.blocks if block.number in study.owners)
+        apart += (block for block in seen.unfinished() if block.owner)
+    outcomes = [trial.success for block in apart for trial in block.trials.values()]
+    return seen.totals.successes - sum(outcomes), seen.totals.trials - len(outcomes)
 
 
 def _with_unfinished(study: Study, seen: Overview) -> list[Tally]:

@@ -1,5 +1,6 @@
 """One tidy row for each attempt."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -67,9 +68,9 @@ def _is_pooled(session: Session) -> Callable[[Run], bool]:
     """A test of whether a run counts in the overall figures.
 
     A block that was run for one question does not, unless a correction made it an ordinary block. Only the
-    study can tell that, and the study needs the secret.
+    study can tell that, and the study needs the secret, which only the session's owner can read.
     """
-    if session.state.fleet or not is_unblinded(session):
+    if session.state.fleet or not os.access(session.folder.secret, os.R_OK):
         return lambda run: run.opened.owner is None
     study = cache(lambda: LiveStudy(session).study)
     return lambda run: run.opened.owner is None or run.opened.block not in study().owners
