@@ -20,6 +20,7 @@ DoubtKind = Literal[
     "weak_baseline",
     "simulated",
     "task_worse",
+    "task_unsettled",
     "riskier",
     "past_limit",
     "not_measured",
@@ -68,6 +69,7 @@ def effect(kind: DoubtKind) -> Effect:
             return "fails"
         case (
             "task_worse"
+            | "task_unsettled"
             | "riskier"
             | "past_limit"
             | "not_measured"

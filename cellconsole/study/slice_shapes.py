@@ -1,9 +1,10 @@
 """The shape of what results say of single tasks and conditions, as `results --json` prints it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from cellconsole.stats import Interval
+from cellconsole.util.jsonable import NOT_IN_JSON
 
 SliceKind = Literal["task", "condition"]
 WeakSpotKind = Literal["task", "condition", "start_state", "failure_mode"]
@@ -26,6 +27,8 @@ class GuardedSlice:
     difference: float  # The candidate's rate less the baseline's.
     difference_interval: Interval
     flagged_with_voids: bool = False  # Only with voids counted as failures.
+    # In doubt with budget to spare, because the baseline left the study. In JSON, the doubt says so.
+    cut_short: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -101,6 +101,26 @@ def test_a_larger_budget_settles_a_task_that_was_left_in_doubt(tmp_path):
     assert standings(found) == {"cable": "flagged"} and found.comparisons[0].pairs == 16
 
 
+@pytest.mark.parametrize("leaves", ["withdrawn", "unsafe"])
+def test_losing_the_baseline_does_not_spare_a_candidate_the_blocks_that_were_due(tmp_path, leaves):
+    three = [*TWO, {"name": "third", "slot": 3}]
+    keys = {"tasks": TASKS, "blocks_per_visit": 3, "comparisons": "against_baseline"}
+    limit = {"safety": {"drop_policy_on": {"protective_stop": 1}}} if leaves == "unsafe" else {}
+    session = new_session(tmp_path, policies=three, **keys, **limit)
+    play(session, lambda order: (order.policy.name != "incumbent") != (order.task == "cable"), 72)
+    if leaves == "withdrawn":
+        edited = write_protocol(tmp_path / "fewer", policies=three[1:], **keys)
+        cli("amend", session.folder.path, edited, "--by", "qa", "--reason", "time", "--yes", check=True)
+        session.log.catch_up()
+    play(session, lambda order: (False, "protective_stop") if order.policy.name == "incumbent" else False)
+    study = unblinded(session)
+    gate = study.gate(candidate="candidate", allow_simulated=True)
+    assert [doubt.kind for doubt in gate.doubts if doubt.blocks] == ["task_unsettled"]
+    assert gate.result == "fail" and "on the task cable (0 of" in gate.reasons[0]
+    accept = ("--accept", "task_unsettled", "--by", "lead", "--reason", "no cables here", "--allow-simulated")
+    assert cli("gate", study.path, "--candidate", "candidate", *accept).returncode == 0
+
+
 def test_a_candidate_that_has_lost_gets_no_more_blocks(tmp_path):
     found = finished(tmp_path, lambda order: not loses_cable(order), **EIGHT).results()
     assert found.comparisons[0].winner == "incumbent" and "for_one_question" not in found.attempts
@@ -162,8 +182,10 @@ def test_a_correction_that_reopens_the_comparison_gives_the_guard_s_blocks_back_
         won = next(trial for trial in run.trials if trial.success)
         session.record(ev.Corrected(ticket=won.ticket, score=ev.Score(outcome="failure"), reason="misjudged"))
     assert LiveStudy(session).decision == "continue"
-    study = unblinded(play(session, loses_cable).session)
+    while_blind = api.open_session(play(session, loses_cable).session.folder.path).trials()
+    study = unblinded(session)
     found = study.results()
+    assert [row["counted"] for row in while_blind] == [row["counted"] for row in study.trials()]
     assert found.comparisons[0].winner == "candidate" and standings(found) == {"cable": "flagged"}
     assert len({part.pairs - part.extra_pairs for part in found.task_guard[0].slices}) == 1
     assert sum(row["counted"] for row in study.trials()) == found.attempts["counted"]
@@ -185,6 +207,20 @@ def test_the_operator_sees_that_a_task_needs_more_blocks_and_nothing_of_the_orde
     assert (seen[0]["explanation"], seen[0]["trials_max"]) == ("More blocks are needed on cable.", 32 + 36)
 
 
+def test_the_console_s_pooled_count_leaves_out_what_the_results_leave_out(tmp_path):
+    def pooled(session):
+        shown = Mask(LiveStudy(session)).standing()["pooled"]
+        return shown["successes"], shown["trials"]
+
+    session = new_session(tmp_path / "guard", **EIGHT)
+    for trials in (32, 1, 1, None):
+        assert pooled(play(session, loses_cable, trials).session) == (16, 32)
+    session = new_session(tmp_path / "race", policies=[*TWO, {"name": "c", "slot": 3}], race={"trials": 40})
+    assert pooled(play(session, lambda order: order.policy.slot == 2, 2).session) == (1, 2)
+    policies = unblinded(play(session, lambda order: order.policy.slot == 2).session).results().policies
+    assert pooled(session) == (sum(p.successes for p in policies), sum(p.trials for p in policies))
+
+
 def test_the_pick_of_a_race_is_guarded_on_its_fresh_blocks(tmp_path):
     def judge(order):
         return order.policy.name != "third" and loses_cable(order)
@@ -204,6 +240,7 @@ def test_a_fleet_guards_its_tasks(tmp_path):
     assert (
         found.gate[0].result == "fail" and found.attempts["for_one_question"] == 2 * cable(found).extra_pairs
     )
+    assert fleet.opened().status()["pooled"]["trials"] == found.attempts["counted"]
     fleet.opened(verified=True).archive(tmp_path / "archive.zip")
     assert api.verify(tmp_path / "archive.zip").ok
 

@@ -14,7 +14,7 @@ from cellconsole.study.questions.task_guard import wording
 from cellconsole.study.questions.task_guard.forecast import FROM_RATE, guard_outlook, least_fall
 from cellconsole.study.questions.task_guard.rule import SliceWatch, slices_of
 from cellconsole.study.shapes import Finding, Results
-from cellconsole.study.slice_shapes import GuardResult
+from cellconsole.study.slice_shapes import GuardedSlice, GuardResult
 from cellconsole.util.document import Section, Statement
 
 _BASELINE = 0
@@ -132,9 +132,16 @@ class TaskGuard(Question):
             baseline=self.counts.names[_BASELINE],
             candidate=self.counts.names[candidate],
             alpha=self._alpha,
-            slices=[watch.result(more_to_come=running and self._has_budget(watch)) for watch in watches],
+            slices=[self._standing(watch, running=running) for watch in watches],
             finds_fall_to={by: self._least_fall(watch, extra=could_add) for by, watch in thinnest.items()},
         )
+
+    def _standing(self, watch: SliceWatch, *, running: bool) -> GuardedSlice:
+        """With no baseline there are no more pairs. That must not spare a candidate those that were due."""
+        if _BASELINE in self.counts.present:
+            return watch.result(more_to_come=running and self._has_budget(watch))
+        owed = self._may_add_blocks and watch.table.pairs < self.schedule.depth * len(watch.part.scenarios)
+        return replace(watch.result(more_to_come=False), cut_short=owed and watch.rule.in_doubt)
 
     def _least_fall(self, watch: SliceWatch, *, extra: bool) -> float | None:
         design = watch.max_pairs, _pooled_pairs(watch), self._alpha

@@ -17,7 +17,13 @@ def guard_doubts(verdicts: Sequence[GuardResult]) -> Iterator[Doubt]:
         if flagged := guard.standing_as("flagged"):
             text = f"{name} is worse than {guard.baseline} on {_listed(flagged)}."
             yield doubt("task_worse", text, *map(_facts, flagged), policies=policies)
-        if doubted := guard.standing_as("in_doubt"):
+        if cut_short := [part for part in guard.slices if part.cut_short]:
+            text = (
+                f"{name} trails {guard.baseline} on {_listed(cut_short)}. "
+                f"{guard.baseline} left the study before the blocks that would have settled that."
+            )
+            yield doubt("task_unsettled", text, *map(_facts, cut_short), policies=policies)
+        if doubted := [part for part in guard.standing_as("in_doubt") if not part.cut_short]:
             text = f"{name} trails {guard.baseline} on {_listed(doubted)}. That may be luck, or a loss."
             yield doubt("task_in_doubt", text, policies=policies)
         if voided := [part for part in guard.slices if part.flagged_with_voids]:
