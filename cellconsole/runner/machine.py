@@ -41,12 +41,21 @@ _TOUCHED = Problem("policies", "A policy's files were touched during the load.",
 _log = logging.getLogger(__name__)
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _WARM_UP_CRASHED = "A policy failed in its warm-up, which will be repeated. Call an engineer."
+_CANDIDATE_CRASHED = "A candidate failed in its warm-up. It stays in the race, where a crash is a failure."
 _ALERTS: dict[Ending, str] = {
     "safety_stop": "A safety stop ended the episode.",
     "policy_error": "The policy failed to run to its end.",
     "interrupted": "The episode was cut off. It is void, and will be repeated.",
     "never_started": "The episode did not start, and will be repeated.",
 }
+
+
+def _needed_for(order: Order, in_use: dict[str, Weights]) -> dict[str, Weights]:
+    """The weights that must be intact before this attempt runs.
+
+    In a race those are its own alone, so that a candidate whose files changed leaves, and the others go on.
+    """
+    return {name: in_use[name] for name in in_use if name == order.policy.name or not order.others_may_fail}
 
 
 class Machine:
@@ -99,6 +108,10 @@ class Machine:
         return attempt if failed and self._trial_log.may_put_off(attempt) else None
 
     @property
+    def _racing(self) -> bool:
+        return self._trial_log.live.study.next_place is not None
+
+    @property
     def running_since(self) -> float | None:
         """When the robot began the episode that is under way, if its driver has said so."""
         return self._clock.began if self._clock else None
@@ -139,7 +152,7 @@ class Machine:
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
         self.collector.prepare(attempt)
         self._unloaded, self.timing_loads = None, self._cell.will_time_loads(order)
-        weights = self._session.weights_in_use
+        weights = _needed_for(order, self._session.weights_in_use)
         preload = self._cell.traits.loads_during_reset and self._weights.untouched(weights)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
@@ -173,11 +186,11 @@ class Machine:
         halt = self._arm()
         if self.review():
             raise Refused("This trial is out of date, after a long wait or a change. Reset again.")
-        if not self._weights.untouched(self._session.weights_in_use):
-            self._enter(Phase.IDLE)
-            raise Refused("A policy's files were touched, and must be checked. Reset again.")
         attempt, order = self._state.current, self._order
         assert attempt and order
+        if not self._weights.untouched(_needed_for(order, self._session.weights_in_use)):
+            self._enter(Phase.IDLE)
+            raise Refused("A policy's files were touched, and must be checked. Reset again.")
         receipt = self._request(attempt, "episode")
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
         self._unconfirmed, self._clock = attempt.ticket, EpisodeClock()
@@ -325,7 +338,7 @@ class Machine:
         elif self._state.decision != "continue":
             self._enter(Phase.STOPPED)
         elif not self._monitor.checked:
-            weights = self._session.weights_in_use
+            weights = {} if self._racing else self._session.weights_in_use
             self._reach(Phase.CONNECTING, lambda: self._changed(weights) or self._checkup(), self._checked)
         else:
             self._enter(Phase.IDLE)
@@ -334,9 +347,12 @@ class Machine:
         """The problem, if any policy's weights have changed. It may hash them, so call it on the worker."""
         return [] if self._weights.vouch(weights, self._cell.unload) else [WEIGHTS_CHANGED]
 
-    def _load(self, order: Order, halt: Event, weights: dict[str, Weights]) -> Overrun | None:
+    def _load(self, order: Order, halt: Event, in_use: dict[str, Weights]) -> Overrun | None:
+        weights = _needed_for(order, in_use)
         if self._changed(weights):
-            raise DeviceError(WEIGHTS_CHANGED)
+            # If no candidate's weights are intact, the disk is at fault, and none may leave the race for it.
+            intact = (not self._changed({name: in_use[name]}) for name in in_use.keys() - weights.keys())
+            raise (PolicyNotLoaded if any(intact) else DeviceError)(WEIGHTS_CHANGED)
         overrun = self._cell.select(order, halt)
         if not self._weights.untouched(weights):
             raise DeviceError(next(iter(self._changed(weights)), _TOUCHED))
@@ -487,7 +503,7 @@ class Machine:
         if ending == "policy_error" and self._unattended():
             return
         if ending == "policy_error" and attempt.warm_up is not None:
-            self._monitor.raise_alert(_WARM_UP_CRASHED)
+            self._monitor.raise_alert(_CANDIDATE_CRASHED if self._racing else _WARM_UP_CRASHED)
         elif ending in _ALERTS and not (self._monitor.alert and ending == "safety_stop"):
             self._monitor.raise_alert(_ALERTS[ending])
 

@@ -54,7 +54,9 @@ class TrialScheduler:
             return None
         state = self._session.state
         warm_ups = self._session.protocol.warm_up * (len(self._session.protocol.policies) - len(state.absent))
-        done = sum(each.score is not None and not (each.void or each.crashed) for each in state.warm_ups)
+        # A crashed warm-up is repeated, except in a race: one broken checkpoint must not hold up the others.
+        ran = [attempt for attempt in state.warm_ups if attempt.score and not attempt.void]
+        done = sum(owed.block.stands or not attempt.crashed for attempt in ran)
         between_blocks = owed.fresh or not state.runs[owed.block.block].trials
         return replace(owed, warm_up=done) if between_blocks and done < warm_ups else owed
 

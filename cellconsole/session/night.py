@@ -27,9 +27,10 @@ class Night:
     halts: list[tuple[datetime, str]] = field(default_factory=list)
     # The next three are cleared whenever a person starts unattended running again.
     crashes_in_a_row: int = 0
-    put_off_in_a_row: int = 0  # With no block completed between them.
+    put_off_in_a_row: int = 0  # With no block completed between them or, in a race, no episode.
     # The ticket of each failed load since the last episode.
     unloaded: list[str] = field(default_factory=list)
+    _put_off_in_race: bool = False  # Whether the last block to be put off was a race's.
 
     def follow(self, event: ev.Event, attempts: dict[str, Attempt]) -> None:
         """Count an event that the session's state has just taken in."""
@@ -56,6 +57,8 @@ class Night:
             case ev.BlockPutOff():
                 self.put_off += 1
                 self.put_off_in_a_row += 1
+                run = attempts[event.ticket].run if event.ticket else None
+                self._put_off_in_race = run is None or run.opened.stands  # Only a race puts off a warm-up.
             case ev.ChangedOver():
                 self.changeovers += 1
             case ev.UnattendedBegan() | ev.MotionRequested():
@@ -86,6 +89,8 @@ class Night:
         self.timeouts += episode.ending == "timeout"
         self.crashes_in_a_row = self.crashes_in_a_row + 1 if crashed else 0
         self.unloaded = []
+        if self._put_off_in_race and not crashed:  # The policy that failed has left, and the cell works.
+            self.put_off_in_a_row = 0
 
     def _scored(self, attempt: Attempt) -> None:
         if attempt.run and not attempt.void:

@@ -98,9 +98,11 @@ class Session:
     def weights_in_use(self) -> dict[str, Weights]:
         """The weights to check before each trial.
 
-        A withdrawn policy's are left out, so they may be deleted.
+        Those of a policy that was withdrawn, or has left a race, are left out, so they may be deleted.
         """
         names = {each.name for each in self.versions[-1].written.protocol.policies}
+        if self.protocol.race:
+            names &= {self.protocol.policies[at].name for at in self.allocation.present(self.state.absent)}
         return {name: each for name, each in self.weights.items() if name in names}
 
     @property
