@@ -1,6 +1,7 @@
 """The checkpoints of a training run, found by a pattern and named for a protocol."""
 
 import glob
+import os
 import re
 from pathlib import Path
 
@@ -15,7 +16,8 @@ def find_checkpoints(pattern: str) -> dict[str, Path]:
 
     A link to another match, as `last` often is, is left out.
     """
-    matches = [Path(found).absolute() for found in glob.glob(str(Path(pattern).expanduser()))]  # noqa: PTH207
+    # A Path would lose the final slash that keeps a pattern to folders.
+    matches = [Path(found).absolute() for found in glob.glob(os.path.expanduser(pattern))]  # noqa: PTH111, PTH207
     distinct: dict[Path, Path] = {}
     for path in sorted(filter(Path.exists, matches), key=lambda path: (path.is_symlink(), _natural(path))):
         distinct.setdefault(path.resolve(), path)
@@ -26,8 +28,33 @@ def find_checkpoints(pattern: str) -> dict[str, Path]:
             f"Cannot use --checkpoints {pattern[-80:]!r}: it matches {found} from {Path.cwd()}, "
             f"and a race takes from 2 to {MAX_RACED}."
         )
-    weights = (path / LEROBOT_WEIGHTS if (path / LEROBOT_WEIGHTS).is_dir() else path for path in paths)
-    return dict(zip(_names(paths), weights, strict=True))
+    if 0 < len(files := [path for path in paths if not path.is_dir()]) < len(paths):
+        raise InputError(
+            f"Cannot use --checkpoints {pattern[-80:]!r}: it matches folders, and also the file "
+            f"{files[0].name}. End it with / for the folders alone, or with the files' suffix."
+        )
+    return dict(zip(_names(paths), map(_weights, paths), strict=True))
+
+
+def with_baseline(given: str, checkpoints: dict[str, Path]) -> tuple[str, dict[str, Path]]:
+    """The baseline's name, and the checkpoints with its weights among them if `given` is a path."""
+    if os.sep not in given:
+        return given, checkpoints
+    path = Path(given).expanduser().absolute()
+    if not path.exists():
+        raise InputError(f"Cannot use --baseline {given[-80:]!r}: there is no such file or folder.")
+    for name, weights in checkpoints.items():
+        if weights.resolve() == _weights(path).resolve():
+            return name, checkpoints
+    own = path.parent if path.name == LEROBOT_WEIGHTS else path
+    name = (own.name if own.is_dir() else own.stem).replace(",", "-")
+    if name.casefold() in map(str.casefold, checkpoints):  # As the same step of an earlier run is.
+        name = f"baseline-{name}"
+    return name, checkpoints | {name: _weights(path)}
+
+
+def _weights(checkpoint: Path) -> Path:
+    return checkpoint / LEROBOT_WEIGHTS if (checkpoint / LEROBOT_WEIGHTS).is_dir() else checkpoint
 
 
 def _natural(path: Path) -> list[str | int]:

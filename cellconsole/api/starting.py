@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cellconsole.api.arguments import AnyPath
-from cellconsole.api.checkpoints import LEROBOT_WEIGHTS, find_checkpoints
+from cellconsole.api.checkpoints import LEROBOT_WEIGHTS, find_checkpoints, with_baseline
 from cellconsole.api.copying import copied_files
 from cellconsole.api.starter import Answers, Kind, listed, protocol_text, schema_files, starter_files
 from cellconsole.spec.protocol import Protocol
@@ -135,10 +135,12 @@ def _racing(
         raise InputError("--checkpoints lists the policies of --goal best. Give no other policies or goal.")
     if given["margin"] and not baseline:
         raise InputError("--margin needs a baseline to compare with. Give --baseline NAME.")
-    if baseline and "," in baseline:
-        raise InputError("--baseline names one policy, with no comma in its name.")
     weights = find_checkpoints(pattern)
-    names = dict.fromkeys([baseline.strip(), *weights] if baseline else weights)
+    if baseline:
+        baseline, weights = with_baseline(baseline.strip(), weights)
+        if "," in baseline:
+            raise InputError("--baseline names one policy, with no comma in its name.")
+    names = dict.fromkeys([baseline, *weights] if baseline else weights)
     is_lerobot = all(path.name == LEROBOT_WEIGHTS for path in weights.values())
     kind = Kind.LEROBOT if is_lerobot else Kind.COMMANDS
     known = Answers(has_baseline=bool(baseline), weights=weights, cell=kind)

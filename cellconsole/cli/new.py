@@ -41,7 +41,11 @@ def new(
         bool, typer.Option("--promote", help="With --from: its candidate becomes the baseline.")
     ] = False,
     baseline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The baseline, with --from or --checkpoints.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The baseline, with --from or --checkpoints. With the latter, a path will do.",
+        ),
     ] = None,
     checkpoints: Annotated[
         str | None,

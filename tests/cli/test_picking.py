@@ -42,6 +42,34 @@ def test_each_match_becomes_a_policy_in_natural_order(tmp_path, run):
 
 
 @pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("old/prod", ["prod", "900", "2000", "10000"]),
+        ("old/2000/pretrained_model", ["baseline-2000", "900", "2000", "10000"]),
+        ("run/last", ["10000", "900", "2000"]),
+    ],
+)
+def test_a_baseline_that_is_given_as_a_path_gets_its_weights_and_its_command(tmp_path, run, path, names):
+    for old in ("prod", "2000"):
+        (tmp_path / "old" / old / "pretrained_model").mkdir(parents=True)
+    protocol = written(tmp_path / "a", baseline=str(tmp_path / path), checkpoints=run / "*")
+    assert [policy.name for policy in protocol.policies] == names
+    baseline = protocol.policies[0]
+    assert baseline.weights.startswith(str((tmp_path / path).resolve()))
+    assert f"--policy.path={baseline.weights}" in baseline.command
+    with pytest.raises(InputError, match="no such file or folder"):
+        api.new(tmp_path / "b", baseline=str(tmp_path / "nowhere"), checkpoints=run / "*")
+
+
+def test_a_stray_file_among_the_checkpoints_does_not_race(tmp_path, run):
+    (run / "README.md").touch()
+    with pytest.raises(InputError, match=r"also the file README\.md\. End it with /"):
+        api.new(tmp_path / "a", checkpoints=run / "*")
+    protocol = written(tmp_path / "a", checkpoints=f"{run}/*/")
+    assert [policy.name for policy in protocol.policies] == ["900", "2000", "10000"]
+
+
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         ({"checkpoints": "nowhere/*"}, "matches nothing"),
