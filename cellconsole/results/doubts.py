@@ -122,9 +122,9 @@ def _amendments(results: StudyResults, record: StudyRecord, cells: Sequence[Cell
         if weighty and made.after_unblinding and made.act.trials:
             text = f"{who}, was made with the results known by name. {' '.join(weighty)}"
             yield doubt("changed_after_unblinding", text, "amendment", made.number)
-        if made.act.trials and (
-            names := sorted({change.rerouted for change in made.changes if change.rerouted})
-        ):
+        # Once a race has picked, how its other candidates were reached has no bearing on the answer.
+        rerouted = {change.rerouted for change in made.changes}
+        if made.act.trials and (names := sorted(name for name in study.names if name in rerouted)):
             text = (
                 f"{who}, changed how {some(names)} is reached, after trial {made.act.trials:,}. "
                 "The trials before and after it may be of different policies."

@@ -49,7 +49,9 @@ def _with_dropped_tasks(results: Results, study: Study, plan: Plan) -> Results:
     schedule = Schedule(study.protocol, [study.schedule.planned_depth], shuffle=study.schedule.shuffle)
     whole = study.again(study.blocks, schedule)
     kept = answered(whole, plan)
-    findings = [str(sentence) for question in whole.questions for sentence in question.verdict(kept)]
+    # A race's pick stands whatever was dropped, so its verdict is not told twice.
+    asked = [question for question in whole.questions if question is not whole.selection]
+    findings = [str(sentence) for question in asked for sentence in question.verdict(kept)]
     doubts = [*results.qualifications, *_overturned(study, results, whole, kept)]
     return replace(results, with_dropped_tasks=findings, qualifications=doubts)
 

@@ -78,7 +78,8 @@ def judge(results: Results, study: Study, candidate: str, waiting: str | None) -
     if waiting:
         return Judgement(candidate=candidate, result="no_answer", reasons=[waiting], doubts=doubts)
     questions = [finding for question in study.questions for finding in question.findings(results, candidate)]
-    if not any(
+    # Until a race has picked, its own finding fails, and the questions that could pass have not been asked.
+    if not study.is_selecting and not any(
         finding.question == asked.kind for finding in questions for asked in study.questions if asked.can_pass
     ):
         asked = " and a ".join(question.kind for question in study.questions if not question.can_pass)
@@ -122,6 +123,7 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
     if results.simulated and not allow_simulated:
         rehearsal = doubt("simulated", "The session is simulated. --allow-simulated lets it pass.")
         judged = _decided(candidate, judged.questions, [rehearsal, *judged.doubts])
+    is_pick = results.race is None or results.race.pick == candidate
     return GateResult(
         **vars(judged),
         name=results.name,
@@ -133,8 +135,8 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
         coverage=results.coverage,
         task_guard=[guard for guard in results.task_guard if guard.candidate == candidate],
         policies=list(map(_checkpoint, results.policies)),
-        checkpoint=results.policy(candidate).checkpoint,
-        sha256=results.policy(candidate).sha256,
+        checkpoint=results.policy(candidate).checkpoint if is_pick else None,
+        sha256=results.policy(candidate).sha256 if is_pick else None,
         verdict=results.verdict,
         statements=results.statements,
         head=results.head,

@@ -217,7 +217,7 @@ def test_comparisons_that_an_unsafe_baseline_ended_are_not_put_down_to_the_rule(
     keys = {"comparisons": "against_baseline", "safety": {"drop_policy_on": {"any": 1}}}
     session = new_session(tmp_path, policies=THREE, **keys)
     play(session, lambda order: second_wins(order) or (False, "force_limit"))
-    assert "reached the safety limit and left" in read_status(session.folder)["explanation"]
+    assert "reached the safety limit or was withdrawn" in read_status(session.folder)["explanation"]
 
 
 def test_a_correction_after_unblinding_is_named_in_the_verdict(tmp_path):

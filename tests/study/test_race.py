@@ -170,6 +170,7 @@ def test_the_race_goes_on_without_a_task_that_is_put_aside_in_its_block(tmp_path
     play(session, only("ck30"), 10)
     found = unblinded(session).results()
     assert (found.race.pick, found.race.blocks, session.state.runs[2].opened.run) == ("ck30", 2, dropped)
+    assert " ".join(found.verdict).count("The race picked") == 1
 
 
 def test_an_unsafe_candidate_leaves_and_the_others_go_on(tmp_path):
@@ -236,7 +237,30 @@ def test_a_study_that_is_closed_in_its_race_has_results_and_fails(tmp_path):
     session, _ = raced(tmp_path, most=5)
     api.open_session(session.folder.path).close(by="qa", reason="no time")
     opened = unblinded(session)
-    assert "has made no pick" in " ".join(opened.results().verdict) and opened.gate().result == "fail"
+    gate = opened.gate(allow_simulated=True)
+    assert "has made no pick" in " ".join(gate.verdict) and gate.result == "fail"
+    assert (gate.checkpoint, [doubt.kind for doubt in gate.doubts]) == (None, ["halted"])
+
+
+@pytest.mark.parametrize(("moved", "result"), [("ck10", "pass"), ("ck30", "fail"), ("prod", "fail")])
+def test_a_new_slot_blocks_the_gate_only_for_the_pick_or_the_baseline(tmp_path, moved, result):
+    session, _ = raced(tmp_path, most=4)
+    policies = [policy | {"slot": 9} if policy["name"] == moved else policy for policy in POLICIES]
+    edited = load_plan(write_protocol(tmp_path, **RACE | {"policies": policies}))
+    session.amend(edited, {}, "qa", "a wrong slot", reach=True)
+    play(session, only("ck30"))
+    assert unblinded(session).gate(allow_simulated=True).result == result
+
+
+def test_withdrawing_the_pick_fails_the_gate_and_lets_no_other_candidate_in(tmp_path):
+    session, _ = raced(tmp_path, most=12)
+    left = [policy for policy in POLICIES if policy["name"] != "ck30"]
+    edited = load_plan(write_protocol(tmp_path, **RACE | {"policies": left}))
+    session.amend(edited, {}, "qa", "bad", reach=False)
+    play(session, only(*NAMES[1:]))
+    assert "was withdrawn" in status(session)["explanation"] and len(session.state.attempts) == 12
+    gate = unblinded(session).gate(allow_simulated=True)
+    assert (gate.candidate, gate.result) == ("ck30", "fail")
 
 
 def test_ties_go_by_the_secret_and_not_by_the_list(tmp_path):

@@ -28,7 +28,7 @@ def announced(
     if later_pairs == "late_lead":
         text = "The rule ended early with no winner. It does not count the lead in the later pairs."
     elif decision == "no_difference_shown" and all(pairing.closure == "policy_left" for pairing in pairings):
-        text = "A policy reached the safety limit and left, so no comparison could be finished."
+        text = "A policy reached the safety limit or was withdrawn, so no comparison could be finished."
     elif decision == "no_difference_shown":
         text = f"The rule named no winner. {NOT_EQUAL}"
     elif ranking is None:

@@ -85,7 +85,8 @@ def _row(entry: RaceEntry, race: RaceResult) -> IntervalRow:
         entry.name, rate(entry.name, entry.successes, entry.trials), int(entry.name == race.pick)
     )
     stayed = "the pick" if entry.name == race.pick else "stayed"
-    left = f"block {entry.left_after_blocks}" if entry.left else stayed
+    when = f"block {entry.left_after_blocks}" if entry.left_after_blocks else "at once"
+    left = when if entry.left else stayed
     return IntervalRow(row.label, row.estimate, row.interval, [*row.figures, left], row.series)
 
 
