@@ -72,6 +72,7 @@ class Mask:
         )
         if decision == "continue" and (selection := live.study.selection):
             standing["stage"] = stage = selection.stage(owed)
+            stage["still_in"] -= seen.unloaded
             news = "" if explanation == _OWED else explanation
             standing["explanation"] = f"{verdicts.stage(stage)} {news}".strip()
         if seen.cells:

@@ -87,6 +87,7 @@ class LiveStudy:
             begun=begun,
             unfinished=lambda: map(self.block_of, state.unfinished.values()),
             grades_owed=lambda: grades_owed(session),
+            unloaded=len(self._out() - self.study.absent) if self.study.next_place else 0,
             operator=state.operator,
             seconds_per_trial=_seconds_per_trial(state),
         )

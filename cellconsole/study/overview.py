@@ -27,6 +27,7 @@ class Overview:
     begun: dict[int, int]  # By scenario: the trials in blocks that the rules have not been given.
     unfinished: Callable[[], Iterable[Block]]
     grades_owed: Callable[[], int]
+    unloaded: int = 0  # Candidates that are out of a race's open block, which the rule has yet to be told.
     operator: str | None = None
     seconds_per_trial: float | None = None
     cells: list[CellState] = field(default_factory=list)

@@ -6,6 +6,7 @@ from cellconsole import api
 from cellconsole.runner.steps import Action, Step
 from tests.rig import Rig
 from tests.runner.test_race_faults import DRIVERS, LINES, program
+from tests.support import until
 
 pytestmark = pytest.mark.slow
 CELL = {"drivers": DRIVERS, "commands": LINES, "automatic_reset": "guarded"}
@@ -61,6 +62,16 @@ def test_a_candidate_whose_weights_change_leaves_and_never_runs_on_them(tmp_path
         folder = by_itself(rig)
         assert rig.state.totals.successes == 0
     assert exits(folder)["ck2"] == "would_not_load"
+
+
+def test_one_that_is_taken_out_is_no_longer_counted_as_still_in(tmp_path):
+    policies = [program("prod", "lost"), program("ck1", None), program("ck2", "won"), program("ck3", "won")]
+    keys = {"race": {"trials": 6}, "warm_up": 1, "secret": b"b"}  # The warm-up of ck1 comes first.
+    with Rig(tmp_path, cell=CELL, policies=policies, **keys, **SHORT) as rig:
+        rig.press(Action.RESET, Step.RESET)
+        rig.press(Action.PUT_OFF, Step.CONFIRM)
+        until(lambda: rig.view.status["stage"]["still_in"] == 2)
+    assert not api.verify(rig.folder.path).problems
 
 
 def test_if_every_candidate_s_weights_are_gone_none_leaves(tmp_path):
