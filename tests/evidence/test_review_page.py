@@ -175,6 +175,12 @@ def test_trials_at_one_spot_show_as_a_count_and_none_is_hidden(review, tmp_path)
     assert {"-20", "0", "20", "x_mm", "yaw_deg"} <= set(texts(tab, "#plots svg > text"))
 
 
+def test_after_a_race_the_table_of_failures_has_only_the_baseline_and_the_pick(review, tmp_path):
+    session = new_session(tmp_path, policies=["prod", "ck1", "ck2", "ck3"], race={"trials": 6})
+    play(session, lambda order: order.policy.name == "ck2")
+    assert texts(review(session), "#modes tr:first-child th") == ["", "prod", "ck2"]
+
+
 def test_each_task_has_its_own_axes_and_what_is_not_plotted_is_said(review, tmp_path):
     tasks = [
         {"name": "tray", "start_states": {"x_mm": [-40, 40]}},

@@ -22,10 +22,13 @@ function grouped(items, keyFor) {
   return groups;
 }
 
+// A race's other candidates have no trial that counts, and their columns would crowd out the rest.
+const compared = session.policies.filter((name) => counted(trials).some(({ row }) => row.policy === name));
+
 function countModes(selection) {
   const failed = counted(selection).filter(({ row }) => !row.success);
   const modeOf = ({ row }) => row.failure_mode ?? (row.outcome === "timeout" ? "timeout" : "none given");
-  const line = (tag, label, count) => make("tr", {}, make("th", {}, label), ...session.policies.map((name) => make(tag, {}, count(name))));
+  const line = (tag, label, count) => make("tr", {}, make("th", {}, label), ...compared.map((name) => make(tag, {}, count(name))));
   const among = (some) => (name) => some.filter(({ row }) => row.policy === name).length;
   $("modes").replaceChildren(
     line("th", "", (name) => name),
