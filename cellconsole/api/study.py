@@ -21,6 +21,7 @@ from cellconsole.results.gate import (
     gate_candidate,
     gate_of,
     unverifiable,
+    with_weights_checked,
 )
 from cellconsole.results.record import StudyRecord
 from cellconsole.results.status_text import unblinding_warning
@@ -167,7 +168,8 @@ class OpenStudy(ABC):
                 return replace(gate, reasons=[STILL_BLIND])
             self.unblind(by=unblind_by, reason="The gate opened the finished study")
             return self.gate(given, allow_simulated=allow_simulated)
-        return gate_of(build_results(record), candidate, allow_simulated=allow_simulated)
+        gate = gate_of(build_results(record), candidate, allow_simulated=allow_simulated)
+        return with_weights_checked(gate, record.weights.get(candidate))
 
     def accept(
         self,

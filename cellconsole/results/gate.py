@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from cellconsole.results.answer import AcceptedDoubts, GateOutcome, Judgement, StudyResults
 from cellconsole.results.doubts import unverified
 from cellconsole.results.earlier_tries import EarlierTry
+from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.model import nearest
 from cellconsole.study.coverage import Coverage
 from cellconsole.study.doubts import DOUBT_KINDS, Doubt, doubt, effect
@@ -141,6 +143,20 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
         statements=results.statements,
         head=results.head,
     )
+
+
+def with_weights_checked(gate: GateResult, weights: Weights | None) -> GateResult:
+    """The answer without its `checkpoint`, if other weights now lie where the candidate's were hashed.
+
+    The pass is of the hash, so it stands. Weights that are not on this machine cannot be checked.
+    """
+    if weights is None or not Path(weights.path).exists():
+        return gate
+    if WeightsCheck().vouch({gate.candidate: weights}, unload=lambda: None):
+        return gate
+    text = f"{weights.path} no longer holds the weights that {gate.candidate} ran with. Do not ship it."
+    changed = doubt("weights_changed", text, policies=[gate.candidate])
+    return replace(gate, checkpoint=None, doubts=[*gate.doubts, changed], cautions=[*gate.cautions, text])
 
 
 def unverifiable(gate: GateResult, problems: Sequence[str]) -> GateResult:

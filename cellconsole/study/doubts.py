@@ -41,6 +41,7 @@ DoubtKind = Literal[
     "not_blind",
     "not_checked",
     "same_weights",
+    "weights_changed",
     "amended",
     "corrected",
     "safety_events",
@@ -93,6 +94,7 @@ def effect(kind: DoubtKind) -> Effect:
             | "not_blind"
             | "not_checked"
             | "same_weights"
+            | "weights_changed"
             | "amended"
             | "corrected"
             | "safety_events"

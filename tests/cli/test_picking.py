@@ -99,6 +99,21 @@ def test_the_gate_gives_the_pick_s_hash_and_it_becomes_the_baseline(tmp_path, ru
         pool([session.folder.path, new_session(tmp_path / "c").folder.path])
 
 
+def test_the_gate_gives_no_checkpoint_to_ship_if_other_weights_now_lie_there(tmp_path, run):
+    paths = {step: str(run / step) for step in ("900", "2000")}
+    raced = [{"name": step, "checkpoint": path, "weights": path} for step, path in paths.items()]
+    session = new_session(tmp_path / "a", policies=["prod", *raced], race={"trials": 4})
+    play(session, lambda order: order.policy.name == "2000")
+    opened, model = api.open_session(session.folder.path), run / "2000/pretrained_model/model.safetensors"
+    model.write_text("trained further")
+    gate = opened.gate(allow_simulated=True, unblind_by="ci")
+    assert (gate.checkpoint, gate.sha256) == (None, session.weights["2000"].sha256)
+    assert "Do not ship it" in cli("gate", session.folder.path, "--allow-simulated").stdout
+    model.write_text("2000")
+    gate = opened.gate(allow_simulated=True)
+    assert (gate.checkpoint, gate.doubts) == (paths["2000"], [])
+
+
 @pytest.mark.slow
 def test_the_demo_picks_and_confirms(tmp_path):
     done = cli("demo", "--goal", "best", "--seed", "1", "--session", tmp_path / "demo")
