@@ -66,7 +66,7 @@ def test_it_holds_the_record_but_no_cell_file_or_raw_log(session, bag):
 
     left_out = held(session.folder.path) - held(bag / "data/session")
     names = {path.name for path in left_out if path.suffix != ".lock"}
-    assert names == {"cell.yaml", "devices.log", "status.json"}
+    assert names == {"cell.yaml", "devices.log", "protocol-folder", "status.json"}
     assert not any(b"zq-private" in (bag / name).read_bytes() for name in held(bag))
 
 
