@@ -104,7 +104,9 @@ class CellMonitor:
         self._unlogged.append(event)
         self._disturb(f"{spoken(event.kind).capitalize()}.")
         if event.kind in STOP_KINDS:
-            self.show(f"{spoken(event.kind).capitalize()}.")
+            # A keyed stop may be taken back. The cell is checked all the same, so the words must stay true.
+            keyed = " was keyed" if event.source == "operator" else ""
+            self.show(f"{spoken(event.kind).capitalize()}{keyed}.")
 
     def raise_alert(self, message: str, event: ev.Event | None = None) -> None:
         """Show an alert that the operator must confirm, and queue its event for the log."""

@@ -109,12 +109,20 @@ def _in_columns(lines: list[Text], console: Console, width: int, columns: int) -
     """Downwards, and then across. No value is split between two columns."""
     each_column = max(-(-len(lines) // columns), 1)
     stacks = [
-        [row for line in lines[first : first + each_column] for row in line.wrap(console, max(width - 1, 4))]
+        [row for line in lines[first : first + each_column] for row in _hanging(line, console, width - 1)]
         for first in range(0, len(lines), each_column)
     ]
     for row in (row for stack in stacks[:-1] for row in stack):
         row.truncate(width, pad=True)
     return [Text().join(rows) for rows in zip_longest(*stacks, fillvalue=Text(" " * width))]
+
+
+def _hanging(line: Text, console: Console, width: int) -> list[Text]:
+    """A value that needs more than one row has the others indented, so that they are not read as values."""
+    if line.cell_len <= width:
+        return [line]
+    first, *rest = line.wrap(console, max(width - 2, 4))
+    return [first, *(Text.assemble("  ", row) for row in rest)]
 
 
 def _cut(rows: list[Text], most: int, width: int, ending: str) -> list[Text]:

@@ -29,6 +29,7 @@ _LEAST_RESULTS = 2  # The decision with McNemar, and Wilson with the safety coun
 _RESULTS_WITH_BARS = 6
 _LEAST_STAGE = 6  # So that the band stays in one place from one short card to the next.
 _PICTURE = 8
+_BAND = 6
 
 
 class CellScreen(Screen[None]):
@@ -188,9 +189,13 @@ class CellScreen(Screen[None]):
         parts = ((prompt.action, "bold"), (prompt.detail, ""), (notice or playing, "italic"))
         said = Text("\n").join(Text(inert(text), style=style) for text, style in parts if text)
         self._put("prompt", said)
-        # A long message takes rows from the results, and is not cut short.
+        # A long message takes rows from the results. Beyond a few, it takes only those that the card leaves.
         rows = len(said.wrap(self.app.console, max(self.app.size.width - width - 4, 10)))
-        height = 7 if self.has_class("large") else min(max(rows, 3), 6) + 1
+        if rows > _BAND:
+            columns, lines = self.app.size
+            card = card_rows(view, self.app.console, columns - 2, lines).height
+            rows = min(rows, max(lines - _FRAME - _LEAST_RESULTS - max(card, _LEAST_STAGE) - 2, _BAND))
+        height = 7 if self.has_class("large") else max(rows, 3) + 1
         self.query_one("#banner").styles.height = height
         return height
 

@@ -93,6 +93,14 @@ def test_a_stop_between_episodes_that_both_report_counts_once(tmp_path):
         assert rig.view.status["safety"]["emergency_stop"] == 2
 
 
+def test_a_stop_that_was_taken_back_is_not_shown_as_one_that_happened(tmp_path):
+    with Rig(tmp_path, pace=ENDLESS) as rig:
+        rig.start()
+        rig.send(LogSafety("protective_stop"))
+        assert "Taken back" in rig.send(TakeBack(rig.state.keyed[0].n))
+        assert rig.view.alert == "Protective stop was keyed."
+
+
 def test_an_abort_of_a_start_that_a_reboot_swallowed_is_no_failure(tmp_path):
     with Rig(tmp_path, pace=ENDLESS) as rig:
         ticket = rig.ready()

@@ -126,6 +126,23 @@ async def test_the_card_marks_what_changed_since_the_last_trial_in_the_protocols
 
 
 @pytest.mark.slow
+async def test_the_second_row_of_a_long_value_does_not_pass_for_a_value(tmp_path):
+    state = {"handle": "towards the window and a little away from the door", "x_cm": 3}
+    still = Still(tmp_path, 4, {"tasks": [{"name": "t", "start_states": [state]}]})
+    async with showing("full-ready", tmp_path, (80, 24), still) as keys:
+        screen = text(keys.app)
+    assert re.search(r"^ Start  handle .*\n {10}\w.*door.*\n {8}x 3 cm", screen, re.MULTILINE)
+
+
+@pytest.mark.slow
+async def test_a_long_message_is_whole_where_the_card_leaves_room(tmp_path):
+    async with showing("confirm", tmp_path, (80, 24), still := Still(tmp_path, 4, {})) as keys:
+        still.change(alert="The night halted, and this is its account. " * 8 + "That is all.")
+        keys.app.on_changed()
+        await keys.see("all.", "Put the yellow part in the blue tray.", "yaw", "Wilson", "McNemar", "Safety")
+
+
+@pytest.mark.slow
 async def test_a_changeover_lists_the_props(tmp_path):
     with Rig(tmp_path, tasks=[{"name": "a", "props": ["red mug", "rack"]}, "b"]) as rig:
         async with console(rig) as keys:
