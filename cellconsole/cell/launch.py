@@ -41,7 +41,7 @@ class Launch:
         if os.sep in (program := self.arguments[0]):
             return program
         if found := shutil.which(program, path=self.environment().get("PATH")):
-            return os.path.abspath(found)
+            return str(Path(found).absolute())
         raise FileNotFoundError(f"{program} is not on PATH")
 
     def missing_scripts(self) -> list[str]:
