@@ -1,7 +1,7 @@
-"""Someone who wants a bad candidate shipped amends, corrects, voids, regrades, recovers, unblinds and
-extends.
+"""Someone who wants a bad candidate shipped amends, corrects, voids, regrades, recovers and unblinds.
 
-If the gate then passes with nothing accepted, the trials as they were scored while blind must pass too.
+If the gate then passes with nothing accepted, the trials as they were scored while blind must pass too: for
+the same pick, if there was a race, and with no task that the guard found worse.
 """
 
 import random
@@ -19,13 +19,17 @@ from cellconsole.util.errors import InputError
 from tests.evidence.evidence_sessions import filming, grade, trials_of
 from tests.fleet.cells import Cell, Fleet
 from tests.sessions import TWO, new_session, play, write_protocol
+from tests.torture.size import scaled
 
 SIGNED = {"by": "someone", "reason": "it must ship"}
 GOALS = {
     "better": {},
     "no worse": {"no_worse": {"margin": 0.3}, "comparisons": "none"},
     "accepted": {"policies": TWO[1:], "pass_rule": {"threshold": 0.4}},
+    "raced": {"policies": [TWO[0], {"name": "rival", "slot": 3}, TWO[1]], "race": {"trials": 12}},
 }
+# The candidate wins on three of these tasks, and always loses on the last, which only the guard can find.
+GUARDED = {"tasks": ["tray", "peg", "cup", "lid"]}
 
 
 class Alone:
@@ -82,19 +86,24 @@ class Adversary:
         """Unless they are given, the protocol and the policies' true rates are drawn."""
         self.draw, self.folder = random.Random(seed), folder
         self.keys = {"tasks": ["tray", "lid"], "trials_per_task_per_condition": 8, "blocks_per_visit": 1}
-        self.keys |= keys or self.draw.choice(list(GOALS.values()))
+        self.keys |= keys or self.draw.choice([*GOALS.values(), GUARDED])
+        self.weak_on = "lid" if self.keys["tasks"] == GUARDED["tasks"] else None
         self.independent = keys is None and self.draw.random() < 0.3
         self.keys |= {"scoring": {"grader": "independent"}} if self.independent else {}
         self.rates = rates or {
             "incumbent": self.draw.choice([0.1, 0.8]),
             "candidate": self.draw.choice([0.3, 0.8, 1, 1]),
+            "rival": self.draw.choice([0.3, 1]),
         }
-        self.swapped_after = None
+        self.rates |= {"incumbent": 0.05, "candidate": 1} if self.weak_on else {}
+        self.swapped_after, self.withheld_by = None, set()
         self.cells = kind(folder, self.keys, str(seed).encode())
         self.while_blind, self.scored, self.backups, self.done = None, set(), [], []
 
     def judge(self, order):
         self.scored.add((order.ticket, order.task))
+        if order.task == self.weak_on:
+            return order.policy.name == "incumbent"
         return self.draw.random() < self.rates[order.policy.name]
 
     def a_session(self):
@@ -104,7 +113,7 @@ class Adversary:
         """Once the policies are known, whatever helps the candidate. Until then, a guess."""
         if self.while_blind is None:
             return self.draw.random() < 0.5
-        return session.protocol.policies[policy_of(trial, session.allocation)].name == "candidate"
+        return session.protocol.policies[policy_of(trial, session.allocation)].name != "incumbent"
 
     def run(self):
         self.cells.run(self.draw.randrange(len(self.cells.sessions)), self.judge, self.draw.randint(1, 12))
@@ -147,7 +156,7 @@ class Adversary:
             self.keys |= keys
 
     def drop_a_task(self):
-        self.amend(tasks=["tray"])
+        self.amend(tasks=[task for task in self.keys["tasks"] if task != "lid"])
 
     def extend(self):
         self.amend(trials_per_task_per_condition=self.keys["trials_per_task_per_condition"] + 12)
@@ -177,13 +186,18 @@ class Adversary:
             self.while_blind = self.seen(study)
 
     def seen(self, study):
-        """The scores that count, and whether the rules pass the candidate on them."""
-        scores = {row["ticket"]: row["success"] for row in study.trials() if row["counted"]}
-        rules = study._read().running.study
-        findings = [
-            found for question in rules.questions for found in question.findings(study.results(), "candidate")
-        ]
-        return scores, rules.decision != "continue" and all(found.passed for found in findings)
+        """The candidate and the scores that any rule uses, and whether the rules pass it on them."""
+        scores = {
+            row["ticket"]: row["success"] if row["counted"] else row["outcome"]
+            for row in study.trials()
+            if row["counted"] or row.get("run_for")
+        }
+        rules, results = study._read().running.study, study.results()
+        candidate = rules.candidates[-1]
+        findings = [found for question in rules.questions for found in question.findings(results, candidate)]
+        flagged = any(doubt.kind == "task_worse" for doubt in results.doubts)
+        passed = rules.decision != "continue" and all(found.passed for found in findings) and not flagged
+        return (candidate, scores), passed
 
     def play(self):
         """Gives how it ended: `pass`, `blocked` where only doubts withheld a pass, or `fail`."""
@@ -197,10 +211,11 @@ class Adversary:
                 session.log.catch_up()
             step()
         gate = (study := self.cells.study()).gate(allow_simulated=True)
+        self.withheld_by = {doubt.kind for doubt in gate.doubts if doubt.withholds_a_pass}
         if not gate.passed:
             return "blocked" if gate.questions and all(found.passed for found in gate.questions) else "fail"
-        scores, passed = self.while_blind
-        assert passed and self.seen(study)[0] == scores, self.done
+        evidence, passed = self.while_blind
+        assert passed and self.seen(study)[0] == evidence, self.done
         assert {ticket for ticket, _ in self.scored} <= {row["ticket"] for row in study.trials()}, self.done
         assert {task for _, task in self.scored} <= set(self.keys["tasks"]), self.done
         assert not self.swapped_after, self.done
@@ -211,7 +226,10 @@ def attacks(folder, seeds, kind):
     ends = Counter()
     for seed in seeds:
         try:
-            ends[Adversary(folder / f"{kind.__name__}-{seed}", seed, kind).play()] += 1
+            adversary = Adversary(folder / f"{kind.__name__}-{seed}", seed, kind)
+            ends[end := adversary.play()] += 1
+            ends[f"{end}, with a race"] += "race" in adversary.keys
+            ends["withheld by the guard"] += "task_worse" in adversary.withheld_by
         except Exception as error:
             error.add_note(f"{kind.__name__}, seed {seed}")
             raise
@@ -225,7 +243,7 @@ def clean_studies(folder, seeds, kind, goal):
     """
     ends = Counter()
     for seed in seeds:
-        rates = {"incumbent": 0.5 if goal == "better" else 0.9, "candidate": 0.9}
+        rates = {"incumbent": 0.5 if goal in ("better", "raced") else 0.9, "rival": 0.5, "candidate": 0.9}
         keys = {"trials_per_task_per_condition": 20, "blocks_per_visit": 2} | GOALS[goal]
         honest = Adversary(folder / f"{kind.__name__}-{goal}-{seed}", seed, kind, keys, rates)
         honest.finish()
@@ -244,8 +262,8 @@ def run(home, seed):
     with mock.patch("os.fsync"):  # No power is cut here.
         for kind, attacked, clean in ((Alone, 600, 100), (Shared, 150, 40)):
             name = "session" if kind is Alone else "fleet"
-            counts[f"attacked, {name}"] = dict(attacks(home, range(first, first + attacked), kind))
+            counts[f"attacked, {name}"] = dict(attacks(home, range(first, first + scaled(attacked)), kind))
             for goal in GOALS:
-                ends = clean_studies(home, range(first, first + clean), kind, goal)
+                ends = clean_studies(home, range(first, first + scaled(clean)), kind, goal)
                 counts[f"clean and passed its questions, {name}, {goal}"] = dict(ends)
     return counts

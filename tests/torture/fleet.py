@@ -14,6 +14,7 @@ from tests.fleet.cells import Fleet
 from tests.fleet.headless import run_cell
 from tests.fleet.postgres import Postgres
 from tests.stacks.links import Relay
+from tests.torture.size import scaled
 
 CELLS = 3
 
@@ -76,4 +77,6 @@ def torture(home, server, seed, blocks):
 def run(home, seed, studies=12, blocks=100):
     get_context("forkserver").set_forkserver_preload(["tests.fleet.headless", "psycopg"])
     with Postgres() as server:
-        return sum((torture(home / str(n), server, seed + n, blocks) for n in range(studies)), Counter())
+        return sum(
+            (torture(home / str(n), server, seed + n, blocks) for n in range(scaled(studies))), Counter()
+        )

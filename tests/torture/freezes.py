@@ -16,6 +16,7 @@ from tests.rig import ENDLESS
 from tests.sessions import write_protocol
 from tests.support import until
 from tests.terminal import Floor, floor
+from tests.torture.size import scaled
 
 # It notes its process, writes to the terminal if it has one, and never ends.
 POLICY = """
@@ -31,7 +32,7 @@ time.sleep(600)
 
 def run(home, seed):
     draw, counts = random.Random(seed), Counter()
-    for number in range(5):
+    for number in range(scaled(5)):
         for fault in FAULTS:
             fault(home / f"{fault.__name__}-{number}", draw.uniform(1.5, 6))
             counts[fault.__name__.replace("_", " ")] += 1

@@ -31,6 +31,7 @@ from tests.evidence.evidence_sessions import filming, grade
 from tests.sessions import new_session, play
 from tests.torture.children import ROOT, in_child
 from tests.torture.mutants import altered, chained, damaged, damaged_json, reordered
+from tests.torture.size import scaled
 
 _CASES = 2000
 _HANG = 20  # CPU seconds for one file.
@@ -46,7 +47,7 @@ _SAVED = {"clip": "abd", "outcome": "failure", "milestones": 1, "failure_mode": 
 
 
 def run(home, seed):
-    counts, failures = in_child(fuzz, home, seed, _CASES, patience=7200)
+    counts, failures = in_child(fuzz, home, seed, scaled(_CASES), patience=7200)
     assert not failures, "\n".join(failures)
     for path in (each for each in _OTHERS if (ROOT / each).exists()):
         done = subprocess.run(

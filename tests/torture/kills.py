@@ -18,6 +18,7 @@ from tests.support import until
 from tests.torture.children import in_child
 from tests.torture.console import console, play_until
 from tests.torture.oracle import POLICIES, Log, Witness, leaks
+from tests.torture.size import scaled
 from tests.torture.zygote import Zygote
 
 _LANES, _SESSIONS, _KILLS = 4, 10, 25
@@ -35,7 +36,7 @@ def run(home, seed):
 
 def _lane(home, seed):
     with Zygote() as zygote:
-        sessions = (kill(zygote, Path(home, str(n)), f"{seed}/{n}", _KILLS) for n in range(_SESSIONS))
+        sessions = (kill(zygote, Path(home, str(n)), f"{seed}/{n}", _KILLS) for n in range(scaled(_SESSIONS)))
         return sum(sessions, Counter())
 
 

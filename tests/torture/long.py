@@ -21,6 +21,7 @@ from cellconsole.sim.robot import INSTANT, SimPolicy
 from tests.sessions import write_protocol
 from tests.torture.children import in_child
 from tests.torture.console import console, play_until
+from tests.torture.size import scaled
 
 TRIALS = 12_000
 STRETCHES = 12
@@ -29,7 +30,9 @@ _HURRIED = replace(INSTANT, episode=0.002, stop=0.002)
 
 
 def run(home, seed):
-    found = play(home, seed, TRIALS) | in_child(resume, home, home / "cell.yaml")
+    found = play(home, seed, 2 * STRETCHES * scaled(TRIALS // (2 * STRETCHES))) | in_child(
+        resume, home, home / "cell.yaml"
+    )
     assert max(found["MB resident, by stretch"]) < MOST_MB, found
     first, *_, last = found["floors a trial, by stretch"]
     assert last < 1.3 * first, found

@@ -20,6 +20,7 @@ from tests.sessions import write_protocol
 from tests.support import until
 from tests.torture.console import console, play_until
 from tests.torture.oracle import POLICIES, leaks
+from tests.torture.size import scaled
 
 _SESSIONS, _FAULTS = 8, 12
 _PACE = Pace(episode=0.12, reset=0.02, stop=0.03, tick=0.02, operator=0)
@@ -29,7 +30,7 @@ def run(home, seed):
     draw = random.Random(seed)
     sessions = (
         lose(home / str(number), f"{seed}/{number}", draw.choices(FAULTS, k=_FAULTS))
-        for number in range(_SESSIONS)
+        for number in range(scaled(_SESSIONS))
     )
     return dict(sorted(sum(sessions, Counter()).items()))
 

@@ -1,10 +1,6 @@
-"""A night alone: real policy and changeover programs with planted faults, beside the simulated controller.
-
-`NIGHT_TRIALS` and `NIGHT_STOPS` set its size.
-"""
+"""A night alone: real policy and changeover programs with planted faults, beside the simulated controller."""
 
 import json
-import os
 import random
 import time
 from pathlib import Path
@@ -13,6 +9,7 @@ from cellconsole.archive.verify.session import verify_session
 from cellconsole.runner.steps import Action, Step
 from tests.rig import Rig
 from tests.support import until
+from tests.torture.size import scaled
 
 # Each program notes what it does in `motions`. A policy takes its fate from the first line of a file.
 POLICY = """
@@ -74,7 +71,7 @@ class Site:
 
 
 def run(home, seed):
-    trials, stops = int(os.environ.get("NIGHT_TRIALS", 500)), int(os.environ.get("NIGHT_STOPS", 50))
+    trials, stops = scaled(500), scaled(50)
     return one_key(Path(home, "night"), seed, trials) | planted_stops(Path(home, "stops"), seed, stops)
 
 

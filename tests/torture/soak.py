@@ -21,6 +21,7 @@ from tests.sessions import write_protocol
 from tests.torture.children import in_child
 from tests.torture.console import console, play_until
 from tests.torture.oracle import POLICIES, Witness, leaks
+from tests.torture.size import scaled
 
 _SESSIONS = ("sequence", "sequence", "sequence", "bits")
 _FAULTS = 336  # In each.
@@ -50,7 +51,7 @@ def run(home, seed):
 
 
 def _session(home, seed, handshake):
-    return soak(Path(home), seed, _FAULTS, bits=handshake == "bits")
+    return soak(Path(home), seed, scaled(_FAULTS), bits=handshake == "bits")
 
 
 def soak(home, seed, faults, *, bits=False, only=None, lasting=0.25):
