@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
 
+from cellconsole import api
 from cellconsole.api.console_run import locked_session
 from cellconsole.archive.export import write_archive
 from cellconsole.archive.verify.session import verify_session
@@ -32,20 +33,13 @@ from cellconsole.video.remux import playable_seconds
 from tests.sessions import write_protocol
 from tests.torture.children import in_child
 from tests.torture.console import SECRET, console, play_until
+from tests.torture.disk_night import spend_a_night
 from tests.torture.oracle import POLICIES, Witness
 from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
 
 _ALL = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
-# The study that is played here has one cell and one protocol, and its policies load at once.
-_EVENTS = _ALL - {
-    "study_closed",
-    "amended",
-    "joined_fleet",
-    "fleet_act",
-    "recovered",
-    "block_put_off",
-    "load_overran",
-}
+# The studies that are played here have one cell and one protocol, and their logs lose nothing.
+_EVENTS = _ALL - {"amended", "joined_fleet", "fleet_act", "recovered"}
 
 
 def run(home, seed):
@@ -81,6 +75,7 @@ def _fill(home, seed, mounted):
         assert not (violations := witness.violations()), violations
         _questions(traps, home / "pair", cell)
         _afterwards(traps, home, folder)
+        _night(traps, home / "night")
     assert not (problems := verify_session(folder).problems), problems
     footage = [each.footage for each in Session(folder).state.attempts.values() if each.footage]
     assert all(playable_seconds(folder.clips / clip.file) for each in footage for clip in each.clips)
@@ -226,6 +221,22 @@ def _questions(traps, home, cell):
     with console(home, cell.cell_file) as console_run:
         _Shift(traps, console_run).until(lambda: console_run.session.state.completed)
     assert verify_session(console_run.session.folder).ok
+
+
+def _night(traps, home):
+    folder = spend_a_night(traps, home)
+    traps.free()
+    signed = {"by": "engineer-1", "reason": "the night is over"}
+
+    def close():
+        """The disk may fill between the closing and the event that repeats its decision."""
+        if (study := api.open_session(folder.path)).decision() == "continue":
+            study.close(**signed)
+
+    _sweep(traps, close)
+    _sweep(traps, lambda: api.open_session(folder.path).unblind(**signed))
+    _sweep(traps, lambda: api.open_session(folder.path).accept("past_limit", allow_simulated=True, **signed))
+    assert not (problems := verify_session(folder).problems), problems
 
 
 def _afterwards(traps, home, folder):

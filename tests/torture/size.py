@@ -1,4 +1,4 @@
-"""How much of each long form to run. `--size` sets it in the environment, where child processes see it too."""
+"""How much of each long form to run. `--size` puts it in the environment, for child processes too."""
 
 import os
 

@@ -109,7 +109,7 @@ class Traps:
         record = Session.record
 
         def trapped(session, *events):
-            names = [f"event {each.type} {getattr(each, 'motion', '')}".strip() for each in events]
+            names = list(map(_trap_name, events))
             fresh = [name for name in names if name not in self.sprung]
             if self.full or not (self.events and fresh):
                 return record(session, *events)
@@ -122,6 +122,12 @@ class Traps:
 
         with patch.object(Session, "record", trapped):
             yield
+
+
+def _trap_name(event):
+    """Each motion, and each source of measurements, is written by other code and so has its own trap."""
+    variant = event.source if event.type == "measured" else getattr(event, "motion", "")
+    return f"event {event.type} {variant}".strip()
 
 
 def _pad_to_a_page_end(session, record):
