@@ -58,7 +58,7 @@ def assemble(
         loads_after_start=drivers[start].loads_after_start,
     )
     roles = Roles(drivers[select], drivers[start], movers, drivers[safety], program)
-    return WiredCell(drivers | fixtures, roles, traits, raw_log, simulated=cell.simulated)
+    return WiredCell(drivers | fixtures, roles, traits, raw_log, sealed, simulated=cell.simulated)
 
 
 def _driver(name: str, setup: Setup) -> Driver:

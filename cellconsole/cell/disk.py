@@ -1,6 +1,7 @@
 """Whether the disk has room for the trials to come."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
@@ -10,6 +11,8 @@ from cellconsole.util.errors import Problem
 
 USUAL_CLIP = 200_000  # Bytes a second from a 720p camera, until one has been measured.
 _RESERVE = 20_000_000  # Below this, the next trial might not be saved.
+_FULL = 1_000_000  # Below this, any write may fail.
+_DISK_FULL = Problem("disk", "It is full.", "Free some space.")
 
 
 def disk_problem(folder: Path, protocol: Protocol | None, trials: int, rate: float) -> Problem | None:
@@ -18,6 +21,13 @@ def disk_problem(folder: Path, protocol: Protocol | None, trials: int, rate: flo
     if free >= needed:
         return None
     return Problem("disk", f"{size(free)} is free, and up to {size(needed)} is needed.", "Free some space.")
+
+
+def full_disk(folder: Path) -> Problem | None:
+    """The problem, if the disk is full. A policy's program would then crash, or lose what it prints."""
+    with suppress(OSError):  # A folder that has gone is the log's to report.
+        return _DISK_FULL if shutil.disk_usage(folder).free < _FULL else None
+    return None
 
 
 def usual_rate(wiring: Wiring) -> float:

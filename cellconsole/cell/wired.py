@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Literal
 
 from cellconsole.cell.changeover import ChangeoverProgram
+from cellconsole.cell.disk import full_disk
 from cellconsole.cell.driver import (
     Driver,
     Moves,
@@ -66,12 +68,13 @@ class WiredCell:
         roles: Roles,
         traits: Traits,
         raw_log: RawLog,
+        sealed: Path,
         *,
         simulated: bool = False,
     ) -> None:
         self.drivers, self.traits = drivers, traits
         self.padding = LoadPadding(self._load, raw_log, needed=traits.blind and not roles.select.loads_all)
-        self._roles, self._simulated = roles, simulated
+        self._roles, self._sealed, self._simulated = roles, sealed, simulated
         self._reserved, self._reserved_at = Reading(), 0.0
         self._stalls = stall_detector()
         self._unsent = False  # The last start is known not to have moved anything.
@@ -92,9 +95,10 @@ class WiredCell:
 
     def reading(self) -> Reading:
         readings = [driver.reading() for driver in self.drivers.values()]
+        problems = [problem for reading in readings for problem in reading.problems]
         return replace(
             self._roles.safety.reading(),
-            problems=tuple(problem for reading in readings for problem in reading.problems),
+            problems=tuple(filter(None, [*problems, full_disk(self._sealed)])),
             simulated=self._simulated or any(reading.simulated for reading in readings),
             prompt=next((reading.prompt for reading in readings if reading.prompt), None),
         )
@@ -275,6 +279,8 @@ class WiredCell:
         if mover is not self._roles.safety and (now.problems or now.epoch != self._reserved.epoch):
             # A stop could pass unseen.
             return Episode("interrupted", problem=next(iter(now.problems), _RESTARTED))
+        if full := full_disk(self._sealed):  # Before the policy is blamed for what that does to it.
+            return Episode("interrupted", problem=full)
         if overdue and self._roles.select.policy_failed():
             return _CRASHED
         return Episode("abort") if overdue and overdue() else None

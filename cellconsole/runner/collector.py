@@ -164,6 +164,10 @@ class Collector:
         except Exception:  # The originals stay, and a failed copy must not cost the trial.
             _log.debug("The attachments of %s were not kept.", ticket, exc_info=True)
         names, unfinished = [file.name for file in files], {file.name for file in files if file.unfinished}
+        originals = list(attachments.survey(root))
+        if set(originals) - set(names):  # A trace that found no room in the record may still hold a peak.
+            unfinished = _growing(root, attachments.QUIET)
+            return _guarded_values(measurements, root, originals, unfinished), time.monotonic()
         return _guarded_values(measurements, folder.attachments / ticket, names, unfinished), time.monotonic()
 
     def _record(self, attempt: Attempt, values: dict[str, float]) -> None:
