@@ -132,9 +132,9 @@ class Machine:
             monitor.count(None, None)
         elif self.running_since:
             monitor.count(motion.ticket, self.clip_time)
-        monitor.flush()
         if self._ticker:
             self._ticker.log_notes(self.running_since)
+        monitor.flush()
         # No start, no deadline and no episode's end may wait behind the attachments' events.
         if self.phase not in (Phase.READY, Phase.RUNNING) and not self._ended:
             self.collector.tick(stopped=self.phase is Phase.STOPPED)
@@ -194,7 +194,7 @@ class Machine:
         receipt = self._request(attempt, "episode")
         self._requested_at, self._stop_reason, self._recording = time.monotonic(), None, attempt.ticket
         self._unconfirmed, self._clock = attempt.ticket, EpisodeClock()
-        self._ticker = MilestoneTicker(self._session, attempt)
+        self._ticker = MilestoneTicker(self._session, attempt, self._monitor.note)
         self._enter(Phase.RUNNING)
         self._job(partial(self._run, order, receipt, halt), self._episode_done)
         # The command goes out first. The recorder's pre-roll keeps the frames in between.

@@ -1,26 +1,29 @@
 """Logging the milestones of the episode under way, as the operator's key or a driver ticks them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from cellconsole.cell.milestone_notes import NoteReader
 from cellconsole.runner.commands import Refused
 from cellconsole.session import events as ev
-from cellconsole.session.log import StorageError
 from cellconsole.session.records import Attempt
 from cellconsole.session.store import Session
 from cellconsole.util.tables.cells import key
 
 
 class MilestoneTicker:
-    """Logs the milestones of one episode. Make it when the start command is sent."""
+    """Logs the milestones of one episode. Make it when the start command is sent.
 
-    def __init__(self, session: Session, attempt: Attempt) -> None:
+    A driver's reports go to `queue`, which keeps them until the log has room: nobody can repeat them.
+    """
+
+    def __init__(self, session: Session, attempt: Attempt, queue: Callable[[ev.Event], None]) -> None:
+        self._queue = queue
         self._session, self._attempt, self._commanded = session, attempt, time.monotonic()
         self._names = session.plan.rubric_in(attempt.scenario).asks.milestones
         self._notes = NoteReader(session.folder.milestone_notes(attempt.ticket))
-        self._told = 0  # The furthest milestone that a driver has told of.
+        self._told: set[int] = set()  # The milestones that a driver has told of.
 
     def tick(self, at: float, began: float | None) -> str:
         """Log the next milestone for the operator, and say what was done. Times are monotonic."""
@@ -41,20 +44,17 @@ class MilestoneTicker:
     def log_notes(self, began: float | None) -> None:
         """Log the milestones that drivers have reported since the last call. Repeats are ignored."""
         for at, said in self._notes.new_notes() if self._names else ():
-            number = milestone_number(said, self._names) if said else self._told + 1
+            number = milestone_number(said, self._names) if said else max(self._told, default=0) + 1
             if number is None or number > len(self._names) or at < self._commanded:
                 continue
-            self._told = max(self._told, number)
-            if all(tick.milestone != number for tick in self._attempt.ticks):
-                self._session.record(self._event(number, at, began, "cell"))
+            if number not in self._told and all(tick.milestone != number for tick in self._attempt.ticks):
+                self._queue(self._event(number, at, began, "cell"))
+            self._told.add(number)
 
     def finish(self, began: float) -> None:
-        """Log the drivers' last reports.
-
-        A full disk is ignored, so that the episode's end is still handled.
-        """
-        with suppress(OSError, StorageError):
-            self.log_notes(began)
+        """Log the drivers' last reports."""
+        self.log_notes(began)
+        with suppress(OSError):
             self._notes.path.unlink()
 
     def _event(self, number: int, at: float, began: float | None, by: ev.Ticker) -> ev.MilestoneTicked:

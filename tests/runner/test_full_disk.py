@@ -5,26 +5,28 @@ import shutil
 
 import pytest
 
+from cellconsole.cell.milestone_notes import write_note
 from cellconsole.runner.commands import LogMaintenance
 from cellconsole.runner.steps import Step
 from cellconsole.session import attachments, log
 from cellconsole.video import encode
 from tests.evidence.attached import attach, collect
-from tests.rig import Rig
+from tests.rig import ENDLESS, Rig
 from tests.sessions import new_session, play
 from tests.support import until
 from tests.torture.night import Site, tasks
 
 
-def test_the_disk_may_fill_again_before_the_operator_confirms(tmp_path, monkeypatch):
-    def no_room(content):
-        raise log.StorageError("No space left.")
+def log_is_full(content):
+    raise log.StorageError("No space left.")
 
+
+def test_the_disk_may_fill_again_before_the_operator_confirms(tmp_path, monkeypatch):
     with Rig(tmp_path) as rig:
         rig.wait(Step.RESET)
         for _ in range(2):
             with monkeypatch.context() as patched:
-                patched.setattr(rig.session.log, "_write", no_room)
+                patched.setattr(rig.session.log, "_write", log_is_full)
                 rig.runner.send(LogMaintenance("Oiled."))
                 rig.wait(Step.FAULT)
             rig.wait(Step.CONFIRM)
@@ -71,3 +73,14 @@ def test_a_trace_that_finds_no_room_in_the_record_still_breaks_its_limit(tmp_pat
     collect(session)
     (attempt,) = session.state.attempts.values()
     assert not attachments.manifest_of(session, attempt).files and list(attempt.past_limit) == ["peak"]
+
+
+def test_a_milestone_that_the_cell_reported_waits_for_room_in_the_log(tmp_path, monkeypatch):
+    with Rig(tmp_path, pace=ENDLESS, rubric="---\nmilestones: [grasp, lift]\n---\nPlace it.\n") as rig:
+        ticket = rig.start()
+        with monkeypatch.context() as patched:
+            patched.setattr(rig.session.log, "_write", log_is_full)
+            write_note(rig.folder.milestone_notes(ticket), "grasp")
+            rig.wait(Step.FAULT)
+        rig.wait(Step.CONFIRM)
+        assert rig.state.attempts[ticket].milestones_reached == 1
