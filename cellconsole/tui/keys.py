@@ -98,9 +98,13 @@ class Keymap:
         return key_label(keys[0]) if keys else "no key" if action in ("practice", "autoplay") else "Ctrl+P"
 
     def choice_keys(self, number: int, first: int) -> list[str]:
-        """The keys of a numbered list: digits from `first`, then letters that are no abort or pedal."""
-        busy = ("abort", "next", "success", "failure") if self.keys["next"] else ("abort",)
-        letters = (key for key in ascii_lowercase + ",;=[]#" if self._actions.get(key) not in busy)
+        """The keys of a numbered list: digits from `first`, then letters that are no abort, pedal or score.
+
+        A score key that is held or pressed twice must not answer the question that it opens.
+        """
+        busy = {key for action in ("abort", "next", "success", "failure") for key in self.keys[action]}
+        busy |= {"s", "f"}  # A correction asks for the outcome with these, whatever is rebound.
+        letters = (key for key in ascii_lowercase + ",;=[]#" if key not in busy)
         return [*digits[first:], *letters][:number]
 
     def pedal_hint(self) -> str:

@@ -182,15 +182,17 @@ async def test_a_correction_opens_with_the_present_answers(tmp_path):
     assert scores(rig) == [Score(outcome="failure", milestones=2, failure_mode="collision")]
 
 
-async def test_thirty_milestones_fit_and_none_takes_the_abort_key_or_the_pedal(tmp_path):
+async def test_thirty_milestones_fit_and_none_takes_the_abort_key_a_score_key_or_the_pedal(tmp_path):
     names = [f"stage {stage:02} is done with the part in its nest" for stage in range(1, 31)]
     with Rig(tmp_path, rubric=f"---\nmilestones: [{', '.join(names)}]\n---\n") as rig:
         async with console(rig) as keys:
             await keys.episode()
             await keys.at(Step.SCORE)
             await keys.press("f")
-            await keys.see(*(name[:20] for name in names), "U  stage 30", "Esc goes back")
-            await keys.score("t")
+            await keys.see("The last milestone reached")
+            await keys.press("f")  # A bounce of the glove.
+            await keys.see(*(name[:20] for name in names), "W  stage 30", "Esc goes back")
+            await keys.score("v")
     assert scores(rig)[0].milestones == 29
     pedal = Keymap({"next": ("a",), "success": ("b", "s"), "failure": ("c", "f")})
     assert len(offered := set(pedal.choice_keys(31, 0))) == 31 and not offered & set("abcsfx")
