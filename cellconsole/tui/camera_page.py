@@ -77,6 +77,7 @@ class CameraPage:
                 "matched": "This block's first frame" if card and card.match else "The layout's photo",
                 "photo": card and card.photo and card.photo.name,
                 "replayed": replayed,
+                "scoring": bool(view and view.step is Step.SCORE),
                 "clips": [clip.name for clip in clips],
             }
             return "application/json", json.dumps(state).encode()

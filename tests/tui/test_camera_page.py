@@ -18,6 +18,10 @@ pytestmark = pytest.mark.slow
 SCRIPT = "<img src=x onerror=document.title=1>"
 
 
+def top(page, part):
+    return page.locator(part).bounding_box()["y"]
+
+
 def test_it_shows_the_live_view_over_the_blocks_first_frame_and_replays_the_last_clip(tmp_path):
     with Rig(tmp_path, cameras=1, tasks=[SCRIPT]) as rig, chromium() as browser:
         rig.trial()
@@ -63,9 +67,11 @@ def test_an_overlay_shows_only_while_the_scene_is_set_and_the_score_has_its_own_
                 expect(page.locator("#replayed")).to_have_text(f"To be scored: {ticket}")
                 expect(page.locator("video")).to_have_count(2, timeout=30_000)
                 expect(page.locator("#match")).to_be_hidden()
+                assert top(page, "#replay") < top(page, "#values")
                 rig.score("failure")
                 expect(page.locator("#replayed")).to_have_text(
                     f"Last trial: {ticket}, failure", timeout=30_000
                 )
+                assert top(page, "#values") < top(page, "#replay")
         finally:
             served.close()
