@@ -9,6 +9,7 @@ from pathlib import Path
 from cellconsole.cell.disk import USUAL_CLIP, bytes_free, bytes_needed, disk_problem, size
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.examination import Checked, Examination
+from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Cell
 from cellconsole.cell.ports import ports_found
 from cellconsole.cell.wired import WiredCell
@@ -51,7 +52,7 @@ def examine(
         space.findings.append(
             f"the plan needs at most {size(bytes_needed(protocol, protocol.max_trials, rate))}"
         )
-    doubtful = _alike_policies(wiring, protocol) if protocol else []
+    doubtful = [*_alike_policies(wiring, protocol), *_without_source(cell, protocol)] if protocol else []
     planned = [Checked("protocol", warnings=doubtful)] if doubtful else []
     return Examination(
         reading.simulated,
@@ -77,6 +78,23 @@ def _alike_policies(wiring: Wiring, protocol: Protocol) -> list[str]:
             if a.command == b.command and (a.name, b.name) not in same
         ]
     return warnings
+
+
+def _without_source(cell: WiredCell, protocol: Protocol) -> list[str]:
+    """Warnings of measurements that nothing in this cell can give. A program or a plug-in can give any."""
+    from cellconsole.cell.drivers.command import Commands
+    from cellconsole.cell.drivers.controller import ModbusController
+
+    if any(isinstance(driver, Commands | HostedDriver) for driver in cell.drivers.values()):
+        return []
+    controllers = [driver for driver in cell.drivers.values() if isinstance(driver, ModbusController)]
+    read = {name.lower() for controller in controllers for name in controller.measurement_names}
+    return [
+        f"Nothing in this cell gives {measurement.name}, so every value would be missing. Name it under "
+        "`measurements` in the controller's profile, or give it `ask: true` in the protocol."
+        for measurement in protocol.measurements
+        if not (measurement.ask or measurement.trace or measurement.name.lower() in read)
+    ]
 
 
 def check_before_trials(

@@ -11,6 +11,7 @@ from threading import Event
 from typing import Literal, Protocol
 
 from cellconsole.cell.milestone_notes import write_note
+from cellconsole.spec.measurements import Measurement
 from cellconsole.spec.protocol import Policy
 from cellconsole.spec.terms import Ending, Motion, SafetyKind, Scalar
 from cellconsole.util.errors import Problem
@@ -55,6 +56,9 @@ class Order:
     # A folder for the attempt's traces and other files. None where an order is no attempt of a session.
     attachments: Path | None = field(default=None, kw_only=True)
     _milestone_notes: Path | None = field(default=None, repr=False, kw_only=True)
+    # The protocol's measurements, and the file for values past their limits, which must outlast a crash.
+    _measurements: tuple[Measurement, ...] = field(default=(), repr=False, kw_only=True)
+    _values_file: Path | None = field(default=None, repr=False, kw_only=True)
 
     def reached(self, milestone: str | int | None = None) -> None:
         """Tick a milestone of the rubric during `run`, by its name or its number from 1, or else the next.
@@ -80,6 +84,8 @@ class Episode:
     measurements: Mapping[str, float] = field(default_factory=dict, compare=False, kw_only=True, repr=False)
     # The cell stopped it for want of the console, so no stop that the console sent is the cause.
     cut_off: bool = False
+    # For an interrupted one: the cell ran it to a stop, and still holds its measurements.
+    holds_values: bool = field(default=False, compare=False, kw_only=True, repr=False)
     # False where the link was down at the end, so that its length is unknown.
     seen_ending: bool = field(default=True, compare=False)
     # The program that failed was launched by the start key, and may not have got as far as moving.

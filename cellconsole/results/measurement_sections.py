@@ -6,13 +6,14 @@ from cellconsole.results.measurements import MeasurementResult, PolicyValues
 from cellconsole.util.document import Curve, Entry, Heading, LineChart, Paragraph, Part, Section, Table
 
 _SCOPE = "A median covers the trials that count. The extremes and the limits cover void attempts too."
+_PRACTICE = "They also cover a value past its limit in practice or a warm-up."
 
 
 def measurements_section(measurements: Sequence[MeasurementResult]) -> Section:
     parts = [part for found in measurements for part in _parts(found)]
-    return Section(
-        "Measurements", [*parts, Paragraph(_SCOPE, "soft")] if parts else [], anchor="measurements"
-    )
+    practice = any(policy.in_all.past_in_practice for found in measurements for policy in found.policies)
+    scope = Paragraph(f"{_SCOPE} {_PRACTICE}" if practice else _SCOPE, "soft")
+    return Section("Measurements", [*parts, scope] if parts else [], anchor="measurements")
 
 
 def how_pairs_are_decided(measurements: Sequence[MeasurementResult]) -> Iterator[str]:

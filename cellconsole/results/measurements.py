@@ -20,11 +20,17 @@ MANY_MISSING = 0.1  # Of a policy's trials.
 
 @dataclass(frozen=True, kw_only=True)
 class Extremes:
-    """One policy's values of one measurement in one cell, over every attempt at a trial."""
+    """One policy's values of one measurement in one cell, over every attempt at a trial.
+
+    A value from practice or a warm-up is included only if it was past its limit.
+    """
 
     lowest: float | None = None
     highest: float | None = None
     past_limit: int = 0
+    past_in_practice: int = 0  # Of those, how many were in practice or a warm-up.
+    attempts: int = 0  # At a trial, in which the robot moved and a value was due.
+    missing: int = 0  # Of those attempts.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +57,7 @@ class PolicyValues:
     highest: float | None
     past_limit: int
     values: list[float] = field(default_factory=list, repr=False, metadata=NOT_IN_JSON)  # Sorted.
+    in_all: Extremes = field(default_factory=Extremes, repr=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,12 +90,25 @@ def cell_measurements(session: Session) -> CellMeasurements:
     if not session.protocol.measurements:
         return CellMeasurements()
     by_policy: list[dict[str, Extremes]] = [{} for _ in session.protocol.policies]
-    for attempt in (attempt for attempt in session.state.attempts.values() if attempt.run):
+    for attempt in (one for one in session.state.attempts.values() if one.run or one.past_limit):
         own, values = by_policy[policy_of(attempt, session.allocation)], values_of(session, attempt)
-        for name in sorted({*values, *attempt.past_limit}):
+        for declared in session.protocol.measurements:
+            name = declared.name
             value, past = values.get(name), name in attempt.past_limit
-            found = Extremes(lowest=value, highest=value, past_limit=past)
-            own[name] = _joined([own.get(name, Extremes()), found])
+            # The operator is not asked for the values of a void attempt.
+            due = bool(attempt.run and attempt.moved and attempt.score) and not (
+                declared.ask and attempt.void
+            )
+            if attempt.run or past:
+                found = Extremes(
+                    lowest=value,
+                    highest=value,
+                    past_limit=past,
+                    past_in_practice=attempt.run is None,
+                    attempts=due,
+                    missing=due and value is None,
+                )
+                own[name] = _joined([own.get(name, Extremes()), found])
     return CellMeasurements(by_policy=by_policy, damaged=damaged_files(session))
 
 
@@ -124,6 +144,18 @@ def measurement_doubts(
             if is_candidate and policy.past_limit > allowed:
                 yield _past_limit(found, policy, allowed)
             yield from _missing(found, policy, is_candidate=is_candidate)
+        if _reads_nothing(found):
+            text = (
+                f"The {found.name} is {found.with_unit(0)} in every attempt, as a wrong address or a dead "
+                "sensor would read. Check where it comes from."
+            )
+            yield doubt("not_measured", text, found.name, "zero")
+
+
+def _reads_nothing(found: MeasurementResult) -> bool:
+    """Whether a quantity with an upper limit was always zero. A count, which has no unit, may well be."""
+    seen = _joined([policy.in_all for policy in found.policies])
+    return bool(found.unit and found.max) and seen.lowest == seen.highest == 0
 
 
 def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) -> Doubt:
@@ -131,6 +163,8 @@ def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) ->
         f"The {found.name} of {policy.name} was past its limit ({found.limits}) in "
         f"{count(policy.past_limit, 'attempt')}."
     )
+    if practice := policy.in_all.past_in_practice:
+        text += f" That includes {practice:,} in practice or a warm-up."
     text += f" The protocol allows {allowed:,}." if allowed else ""
     return doubt("past_limit", text, found.name, policy.past_limit, policies=[policy.name])
 
@@ -139,21 +173,26 @@ def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bo
     """The doubt about missing values, if any.
 
     If the measurement has a limit or decides pairs, many missing values block the gate, and a few are a
-    caution.
+    caution. A limit holds for every attempt, so there a void one's missing value counts too.
     """
-    trials = policy.measured + policy.missing
-    many, decides = policy.missing > MANY_MISSING * trials, found.tolerance is not None
-    relied_on = decides or (is_candidate and bool(found.limits))
-    if not (many or (policy.missing and relied_on)):
+    trials, seen = policy.measured + policy.missing, policy.in_all
+    limited, decides = is_candidate and bool(found.limits), found.tolerance is not None
+    others = max(seen.missing - policy.missing, 0) if limited else 0
+    many = policy.missing > MANY_MISSING * trials or (limited and seen.missing > MANY_MISSING * seen.attempts)
+    relied_on = decides or limited
+    if not (many or others or (policy.missing and relied_on)):
         return
-    text = f"The {found.name} of {policy.name} is missing in {policy.missing:,} of {count(trials, 'trial')}."
-    if relied_on:
-        text += " Success alone decided those pairs." if decides else " Those may have been past its limit."
+    text = f"The {found.name} of {policy.name} is missing in {policy.missing:,} of {count(trials, 'trial')}"
+    text += f", and in {count(others, 'attempt')} that did not count." if others else "."
+    if decides and policy.missing:
+        text += " Success alone decided those pairs."
+    if limited:
+        text += " Those may have been past its limit."
     kind: Literal["not_measured", "values_missing"] = (
         "not_measured" if many and relied_on else "values_missing"
     )
     bears_on = [policy.name] if is_candidate else []
-    yield doubt(kind, text, found.name, policy.name, policy.missing, policies=bears_on)
+    yield doubt(kind, text, found.name, policy.name, policy.missing + others, policies=bears_on)
 
 
 def _policy_values(
@@ -173,6 +212,7 @@ def _policy_values(
         highest=seen.highest,
         past_limit=seen.past_limit,
         values=values,
+        in_all=seen,
     )
 
 
@@ -192,4 +232,7 @@ def _joined(parts: Sequence[Extremes]) -> Extremes:
         lowest=min((part.lowest for part in parts if part.lowest is not None), default=None),
         highest=max((part.highest for part in parts if part.highest is not None), default=None),
         past_limit=sum(part.past_limit for part in parts),
+        past_in_practice=sum(part.past_in_practice for part in parts),
+        attempts=sum(part.attempts for part in parts),
+        missing=sum(part.missing for part in parts),
     )

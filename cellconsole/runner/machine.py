@@ -22,7 +22,7 @@ from cellconsole.runner.steps import ADVANCES, MOVING, RESTING, Phase
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.worker import Worker
 from cellconsole.session import events as ev
-from cellconsole.session.measured import record_measurements
+from cellconsole.session.measured import declared_values, past_limits, record_measurements
 from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
@@ -73,7 +73,6 @@ class Machine:
     ) -> None:
         self._checkup = checkup
         self._unattended = unattended  # While it is true, a policy's own fault raises no alert.
-        self._measures = bool(trial_log.session.protocol.measurements)
         self.phase = Phase.OPENING
         self.timing_loads = False  # This load begins by timing the load of every policy.
         self.closing = False
@@ -424,10 +423,23 @@ class Machine:
         """Run the episode, on the worker. Gives it, and the time of its end."""
         self._measured = {}
         episode, ended = self._cell.run(order, receipt, halt, self._accepted), time.monotonic()
-        # Until the cell has accepted the start, its registers hold the values of the episode before.
-        if self._measures and (self._unconfirmed is None or episode.ending == "finished"):
-            self._measured = self._cell.measurements()
+        self._read_values(episode, accepted=self._unconfirmed is None)
         return episode, ended
+
+    def _read_values(self, episode: Episode, *, accepted: bool) -> None:
+        """Take the cell's measurements of an episode that has ended, on the worker.
+
+        Until the cell has `accepted` the start, its registers hold the values of the episode before. After an
+        interruption, such as a restart of the controller, a value may lack its peak. It is then missing,
+        unless it is past its limit already.
+        """
+        declared = self._session.protocol.measurements
+        if not declared or not (accepted or episode.holds_values or episode.ending == "finished"):
+            return
+        values = declared_values(declared, self._cell.measurements())
+        if episode.ending == "interrupted" and not episode.holds_values:
+            values = {name: values[name] for name in past_limits(declared, values)}
+        self._measured = {**self._measured, **values}
 
     def _accepted(self, at: float | None = None) -> None:
         """The driver's callback for when the robot has begun the episode."""
@@ -458,7 +470,10 @@ class Machine:
         """Ask the cell what became of a motion whose end was not seen, and make sure that it is over."""
         if not self._monitor.checked:
             self._cell.connect()
-        return self._cell.settle(motion.motion, motion.receipt)
+        episode = self._cell.settle(motion.motion, motion.receipt)
+        if motion.motion == "episode":
+            self._read_values(episode, accepted=False)
+        return episode
 
     def _settled(self, episode: Episode) -> None:
         motion, self._monitor.failures = self._state.motion, []

@@ -101,6 +101,8 @@ class TrialLog:
             load_time=self.state.load_times.get(load_time, load_time) if load_time else 0,
             attachments=self.session.folder.incoming.absolute() / attempt.ticket,
             _milestone_notes=self.session.folder.milestone_notes(attempt.ticket).absolute(),
+            _measurements=self.session.protocol.measurements,
+            _values_file=self.session.folder.measured_values(attempt.ticket, "episode").absolute(),
         )
 
     def store_clips(self, ticket: str, clips: list[Clip], cameras: list[str]) -> None:

@@ -29,6 +29,9 @@ class Folder:
         self.append_lock = self.sealed / "append.lock"
         self.console_lock = self.sealed / "console.lock"
 
+    def measured_values(self, ticket: str, source: str) -> Path:
+        return self.sealed / "measurements" / f"{ticket}.{source}.json"
+
     def milestone_notes(self, ticket: str) -> Path:
         return self.incoming / f"{ticket}.milestones"
 

@@ -36,8 +36,9 @@ def record_measurements(
     ]
     if not declared or source in session.state.attempts[ticket].measured:
         return
-    path, digest = session.folder.path / _place(ticket, source), None
-    values = declared_values(declared, _left_by_a_crash(path)) | declared_values(declared, given)
+    path, digest = session.folder.measured_values(ticket, source), None
+    unlogged = declared_values(declared, _written_early(path))
+    values = _merged(declared, unlogged, declared_values(declared, given))
     sealed = {"ticket": ticket, "salt": secrets.token_hex(16), "values": values}
     content = json.dumps(sealed).encode() + b"\n"
     with suppress(OSError):  # A full disk costs the values, and neither the trial nor the safety event.
@@ -61,6 +62,18 @@ def declared_values(declared: Iterable[Measurement], given: Mapping[str, object]
     }
 
 
+def _merged(
+    declared: Iterable[Measurement], earlier: dict[str, float], later: dict[str, float]
+) -> dict[str, float]:
+    """The later values override the earlier, but never hide one that was past its limit."""
+    values = earlier | later
+    for measurement in declared:
+        name = measurement.name
+        if (value := measurement.standing(earlier.get(name), later.get(name))) is not None:
+            values[name] = value
+    return values
+
+
 def past_limits(declared: Iterable[Measurement], values: Mapping[str, float]) -> tuple[str, ...]:
     return tuple(
         measurement.name
@@ -72,9 +85,9 @@ def past_limits(declared: Iterable[Measurement], values: Mapping[str, float]) ->
 def values_of(session: Session, attempt: Attempt) -> dict[str, float]:
     """An attempt's values by name. It leaves out missing ones, and those whose file is lost or changed."""
     values: dict[str, float] = {}
-    for place, digest in _files(attempt):
+    for path, digest in _files(session, attempt):
         with suppress(OSError, ValueError):
-            values |= _read(session.folder.path / place, digest)
+            values = _merged(session.protocol.measurements, values, _read(path, digest))
     return values | operator_values(attempt)
 
 
@@ -84,7 +97,11 @@ def operator_values(attempt: Attempt) -> dict[str, float]:
 
 def sealed_files(session: Session) -> dict[str, str]:
     """The SHA-256 that the log has for each file of values, by its path in the session's folder."""
-    return {place: digest for attempt in session.state.attempts.values() for place, digest in _files(attempt)}
+    return {
+        path.relative_to(session.folder.path).as_posix(): digest
+        for attempt in session.state.attempts.values()
+        for path, digest in _files(session, attempt)
+    }
 
 
 def damaged_files(session: Session) -> int:
@@ -98,18 +115,14 @@ def damaged_files(session: Session) -> int:
     return damaged
 
 
-def _place(ticket: str, source: ev.MeasuredSource) -> str:
-    return f"sealed/measurements/{ticket}.{source}.json"
-
-
-def _files(attempt: Attempt) -> Iterator[tuple[str, str]]:
+def _files(session: Session, attempt: Attempt) -> Iterator[tuple[Path, str]]:
     """The path and hash of each file of values.
 
     The episode's is first, so that a trace's value overrides it.
     """
     for source, event in sorted(attempt.measured.items()):
         if event.sha256:
-            yield _place(attempt.ticket, source), event.sha256
+            yield session.folder.measured_values(attempt.ticket, source), event.sha256
 
 
 @lru_cache(2 * MAX_TRIALS)  # Every replay of the rule reads them all.
@@ -122,8 +135,11 @@ def _read(path: Path, digest: str) -> dict[str, float]:
     return values
 
 
-def _left_by_a_crash(path: Path) -> dict[str, object]:
-    """The values of a file that was written, and whose event was not."""
+def _written_early(path: Path) -> dict[str, object]:
+    """The values of a file that has no event yet.
+
+    A crash left it, or a driver wrote it as soon as it saw a value past its limit.
+    """
     with suppress(OSError, ValueError, LookupError, TypeError):
         return dict(json.loads(path.read_bytes())["values"])
     return {}

@@ -81,6 +81,17 @@ class Measurement(Named):
     def is_past_limit(self, value: float) -> bool:
         return (self.min is not None and value < self.min) or (self.max is not None and value > self.max)
 
+    def standing(self, earlier: float | None, later: float | None) -> float | None:
+        """Which of an attempt's readings counts: the later, unless the earlier is further past a limit."""
+        if earlier is None or not self.is_past_limit(earlier):
+            return later
+        return later if later is not None and self._excess(later) > self._excess(earlier) else earlier
+
+    def _excess(self, value: float) -> float:
+        return max(
+            0 if self.min is None else self.min - value, 0 if self.max is None else value - self.max, 0
+        )
+
     def read(self, typed: str) -> float | None:
         """The number that an operator typed, or None for an empty answer. Raises ValueError."""
         if not typed.strip():

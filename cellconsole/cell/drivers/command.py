@@ -19,7 +19,7 @@ from cellconsole.cell.interfaces import (
     Started,
 )
 from cellconsole.cell.launch import Launch
-from cellconsole.cell.measure_lines import printed_values
+from cellconsole.cell.measure_lines import PrintedValues
 from cellconsole.cell.process import Program
 from cellconsole.cell.templates import fill, says, starred_part, values_of
 from cellconsole.spec.cellfile import CommandLines
@@ -73,10 +73,10 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._loaded: dict[Launch, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None
-        self._measured: dict[str, float] = {}  # What has been printed since the episode began.
+        self._printed: PrintedValues | None = None  # Those of the latest episode.
         self._complained = False  # The served program printed an error before its episode began.
         self._order: Order | None = None  # The selected trial's.
-        self._ticking: Order | None = None  # That of the episode under way, whose milestones lines can tick.
+        self._ticking: Order | None = None  # That of the episode under way, to which printed lines belong.
         self._lock = Lock()
 
     def connect(self) -> list[Problem]:
@@ -131,6 +131,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             self._let_go(command)
 
     def run(self, order: Order, receipt: Receipt, halt: Event, started: Started) -> Episode:
+        self._printed = PrintedValues(order)
         if (command := self._command(order)) is None:
             return Episode("never_started", problem=_NOT_LOADED)
         launch = self._selected.launch if self._selected else command.filled(values_of(order))
@@ -191,14 +192,14 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
             raise DeviceError(_RESET_FAILED)
 
     def measurements(self) -> dict[str, float]:
-        return self._measured
+        return self._printed.values if self._printed else {}
 
     def serve(self, running: bool) -> None:
         if self._selected and not self._starts:
             self._complained = self._complains(self._heard(self._selected)) and running
         self._ticking = self._order if running else None
-        if running:
-            self._measured = {}  # What was printed until now belongs to no episode, or to another policy's.
+        if self._ticking:
+            self._printed = PrintedValues(self._ticking)
         if self._starts:
             return
         # Another driver starts the episode. This one only holds the policy ready for it.
@@ -320,7 +321,8 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
     def _heard(self, program: Program) -> list[str]:
         """The program's new lines, once the measurements and milestones in them have been noted."""
         lines = program.lines()
-        self._measured |= printed_values(lines)
+        if self._ticking and self._printed:
+            self._printed.hear(lines)
         if (order := self._ticking) and (pattern := self._config.milestone):
             for line in (line for line in lines if says(line, pattern)):
                 order.reached(starred_part(line, pattern))

@@ -78,7 +78,7 @@ class ModbusController(ReportsSafety):
         self._edges: Counter[SafetyKind] = Counter()
         self._active: set[SafetyKind] = set()
         self._epoch = secrets.randbelow(2**31)
-        self._measures = bool(profile.measurements)
+        self.measurement_names = list(profile.measurements)
         self._measurings = deque[Future[dict[str, float] | None]]()  # Those that wait for the link's thread.
         self.values: dict[str, float] = {}  # The latest poll, by name.
         self.only_watches = False  # It will be given no command, so it has nothing to write.
@@ -128,7 +128,7 @@ class ModbusController(ReportsSafety):
 
     def _measured(self) -> dict[str, float] | None:
         """Have the link's thread read the measurements. None if it cannot, although it tried twice."""
-        if not self._measures:
+        if not self.measurement_names:
             return {}
         for _ in range(2):
             if self._link_problem():

@@ -231,7 +231,7 @@ class OpcUaController(SequenceController):
         made = cls(
             Controller.model_construct(profile="generic-plc", port=given.url, **timing), profile, setup.log
         )
-        made._link, made._measures = OpcUaLink(given, setup.log), bool(given.profile.measurements)
+        made._link, made.measurement_names = OpcUaLink(given, setup.log), list(given.profile.measurements)
         cell = setup.wiring.cell
         made.only_watches = setup.only_to_check or "opcua" not in (cell.driver("start"), cell.driver("reset"))
         return made

@@ -106,7 +106,8 @@ class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsSc
             self._changed.wait_for(lambda: command.outcome, self._device.patience)
         if command.outcome is None:
             raise DeviceError(next(iter(self.reading().problems), _UNSETTLED))
-        return Episode("interrupted") if command.outcome.ending == "abort" else command.outcome
+        aborted = command.outcome.ending == "abort"
+        return Episode("interrupted", holds_values=True) if aborted else command.outcome
 
     def _command(
         self, code: int, slot: int, order: Order, receipt: Receipt, halt: Event, started: Started
@@ -247,6 +248,7 @@ class SequenceController(ModbusController, SelectsPolicy, RunsEpisodes, ResetsSc
                     _ENDINGS.get(status.done_result, "interrupted"),
                     signal,
                     cut_off=status.done_result == hs.Done.HEARTBEAT_LOST,
+                    holds_values=True,
                     seen_ending=not self._after_outage,
                 )
         elif (status.ack_seq + 1) % 65536 != command.seq:
