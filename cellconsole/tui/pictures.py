@@ -105,7 +105,8 @@ class Picture(Widget):
     def render_line(self, y: int) -> Strip:
         if 2 * y + 1 >= len(self._rows):
             return Strip.blank(self.size.width, self.rich_style)
-        drawn = list(map(_half_blocks, self._rows[2 * y], self._rows[2 * y + 1]))
+        # Cut to the width: until the next frame, the rows may be those of a wider layout.
+        drawn = list(map(_half_blocks, self._rows[2 * y], self._rows[2 * y + 1]))[: self.size.width]
         return Strip(
             [Segment(" " * (self.size.width - len(drawn)), self.rich_style), *drawn], self.size.width
         )

@@ -16,6 +16,7 @@ from tests.gallery import FULL_TASK, LAYOUT, SIZES, Still, showing
 from tests.rig import Rig
 from tests.screen import console, text
 from tests.sessions import write_protocol
+from tests.video.mjpeg import scene
 
 VALUES = ["layout 7", "mug x 13 cm", "mug y -4.5 cm", "mug yaw 90 deg", "rack x 31 cm", "rack y 12 cm"]
 VALUES += ["handle towards the window", "lid on yes"]
@@ -132,6 +133,14 @@ async def test_the_second_row_of_a_long_value_does_not_pass_for_a_value(tmp_path
     async with showing("full-ready", tmp_path, (80, 24), still) as keys:
         screen = text(keys.app)
     assert re.search(r"^ Start  handle .*\n {10}\w.*door.*\n {8}x 3 cm", screen, re.MULTILINE)
+
+
+@pytest.mark.slow
+async def test_a_frame_from_a_wider_layout_stays_inside_its_picture(tmp_path):
+    async with showing("full-ready", tmp_path, (80, 24)) as keys:
+        picture = keys.app.query(Picture).last()
+        picture.draw(lambda width, height: scene(1, 160, 90)[:height, : width + 5])
+        assert len(picture.render_line(0).text) == picture.size.width
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ from cellconsole.spec.terms import Motion
 from cellconsole.util.errors import Problem
 
 NAME = "policies"
-_LOOK = 0.005
+_FIRST_LOOK, _LOOK = 0.001, 0.005  # Seconds between looks at a program: short at first, for a quick one.
 _TO_END = 30.0  # Seconds.
 _SEE_LOG = "Its output is in sealed/, and may name it."
 _NOT_LOADED = Problem(NAME, "A policy's program did not load.", _SEE_LOG)
@@ -348,5 +348,5 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
                     return pattern
             if ended:
                 break
-            halt.wait(_LOOK)
+            halt.wait(min(_LOOK, _FIRST_LOOK + (time.monotonic() - since) / 20))
         return None
