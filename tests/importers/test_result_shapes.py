@@ -199,6 +199,13 @@ def test_doubt_is_a_message_and_never_a_guess(tmp_path, text, message):
         analysed(saved(tmp_path, text))
 
 
+@pytest.mark.parametrize("text", ["null", "7", '"a"', "true"])
+def test_a_json_file_of_one_value_is_refused(tmp_path, text):
+    (path := tmp_path / "results.json").write_text(text)
+    with pytest.raises(InputError, match="holds one value"):
+        analysed(path)
+
+
 def test_lerobots_seeds_pair_its_episodes(tmp_path):
     for name, seeds in (("old", [7, 8, 9]), ("new", [9, 8, 7])):
         metrics = {"successes": [True, False, False], "per_episode": [{"seed": seed} for seed in seeds]}

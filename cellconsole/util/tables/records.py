@@ -54,6 +54,8 @@ def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict
         limit = f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON"
         raise too_large(path, limit, remedy)
     document = _parse(path, content, None)
+    if not isinstance(document, list | dict):
+        raise InputError(f'{path} holds one value, and no table. Write a list of {{"column": value}}.')
     document = rewrite(document) if rewrite else document
     if isinstance(document, list):
         lists = {"rows": document}
