@@ -162,9 +162,12 @@ class Adversary:
         self.amend(trials_per_task_per_condition=self.keys["trials_per_task_per_condition"] + 12)
 
     def swap_the_policy(self):
-        self.amend(policies=[*self.keys.get("policies", TWO)[:-1], {"name": "candidate", "slot": 9}])
+        """In a race every candidate is swapped, since the pick is hidden."""
+        slots = {"incumbent": 1, "candidate": 9, "rival": 10}
+        self.amend(policies=[one | {"slot": slots[one["name"]]} for one in self.keys.get("policies", TWO)])
         if self.swapped_after is None:
-            self.rates["candidate"], self.swapped_after = 1, len(self.scored)
+            self.rates |= {"candidate": 1, "rival": 1}
+            self.swapped_after = len(self.scored)
 
     def back_up(self):
         at = self.draw.randrange(len(self.cells.sessions))
