@@ -53,10 +53,10 @@ def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict
     if content.count(b",") >= grid.MAX_JSON_VALUES or sum(map(content.count, b"{[")) > grid.MAX_ROWS:
         limit = f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON"
         raise too_large(path, limit, remedy)
-    document = _parse(path, content, None)
-    if not isinstance(document, list | dict):
+    parsed = _parse(path, content, None)
+    if not isinstance(parsed, list | dict):
         raise InputError(f'{path} holds one value, and no table. Write a list of {{"column": value}}.')
-    document = rewrite(document) if rewrite else document
+    document: Any = rewrite(parsed) if rewrite else parsed
     if isinstance(document, list):
         lists = {"rows": document}
     else:
