@@ -6,6 +6,7 @@ from cellconsole.results.measurements import MeasurementResult, PolicyValues
 from cellconsole.util.document import Curve, Entry, Heading, LineChart, Paragraph, Part, Section, Table
 
 _SCOPE = "A median covers the trials that count. The extremes and the limits cover void attempts too."
+_MOST_TO_SIGN = 6  # The signatures must stay on the first page.
 _PRACTICE = "They also cover a value past its limit in practice or a warm-up."
 
 
@@ -14,6 +15,20 @@ def measurements_section(measurements: Sequence[MeasurementResult]) -> Section:
     practice = any(policy.in_all.past_in_practice for found in measurements for policy in found.policies)
     scope = Paragraph(f"{_SCOPE} {_PRACTICE}" if practice else _SCOPE, "soft")
     return Section("Measurements", [*parts, scope] if parts else [], anchor="measurements")
+
+
+def limits_to_sign(measurements: Sequence[MeasurementResult], candidate: str) -> list[Part]:
+    """Each limit beside the candidate's worst value, for the page that a customer signs."""
+    said = [
+        f"The {found.name} must be {found.limits}, and "
+        + ("was never measured." if own.worst is None else f"its worst was {found.with_unit(own.worst)}.")
+        for found in measurements
+        for own in found.policies
+        if found.limits and own.name == candidate
+    ]
+    if len(said) > _MOST_TO_SIGN:
+        said[_MOST_TO_SIGN:] = ["The other limits are under Measurements."]
+    return [Paragraph(" ".join(said))] if said else []
 
 
 def how_pairs_are_decided(measurements: Sequence[MeasurementResult]) -> Iterator[str]:

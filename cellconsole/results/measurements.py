@@ -182,8 +182,10 @@ def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bo
     relied_on = decides or limited
     if not (many or others or (policy.missing and relied_on)):
         return
-    text = f"The {found.name} of {policy.name} is missing in {policy.missing:,} of {count(trials, 'trial')}"
-    text += f", and in {count(others, 'attempt')} that did not count." if others else "."
+    places = [f"{policy.missing:,} of {count(trials, 'trial')}"] if policy.missing else []
+    if others:
+        places.append(f"{count(others, 'attempt')} that did not count")
+    text = f"The {found.name} of {policy.name} is missing in {', and in '.join(places)}."
     if decides and policy.missing:
         text += " Success alone decided those pairs."
     if limited:

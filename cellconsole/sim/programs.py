@@ -8,6 +8,7 @@ from cellconsole.sim.robot import Robot
 
 _WATCHDOG = 2.0
 _NEW_BOOT_AT = 65_000
+_PEAK_FORCE = 40  # The input register that holds it, in tenths of a newton, under either handshake.
 
 
 @dataclass
@@ -15,7 +16,7 @@ class Memory:
     coil: list[int] = field(default_factory=lambda: [0] * 16)
     discrete: list[int] = field(default_factory=lambda: [0] * 16)
     holding: list[int] = field(default_factory=lambda: [0] * 64)
-    input: list[int] = field(default_factory=lambda: [0] * 16)
+    input: list[int] = field(default_factory=lambda: [0] * 48)
 
 
 class SequenceProgram:
@@ -113,3 +114,4 @@ class BitsProgram:
         memory.discrete[:6] = map(int, flags)
         counts = (robot.counts[kind] % 65536 for kind in ("emergency_stop", "protective_stop", "shield_veto"))
         memory.input[:5] = [0xCCB1, program * (program in robot.policies), *counts]
+        memory.input[_PEAK_FORCE] = round(robot.peak_force * 10)

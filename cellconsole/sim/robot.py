@@ -79,6 +79,7 @@ class Robot:
         self.next_fault: PolicyFault | None = None
         self.moving: Motion | None = None
         self.result = Done.FINISHED  # Of the last motion.
+        self.peak_force = 0.0  # In newtons, of the last episode.
         self._seed, self._stage = seed, stage
         self._held: dict[SafetyKind, float] = {}  # Each stop, and when it will be cleared.
         self._ends = self._midway = 0.0
@@ -101,6 +102,7 @@ class Robot:
             self.next_fault,
             None,
         )
+        self.peak_force = random.Random(f"{self._seed}/{trial}/force").uniform(20, 35)
         self._stage.play(drawn.act, self.pace.episode * 0.9)
         self._ends, self._midway = now + self.pace.episode, now + self.pace.episode / 2
         self._due = fault or drawn.intervention

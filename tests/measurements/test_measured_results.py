@@ -143,6 +143,18 @@ def test_a_value_past_its_limit_blocks_although_the_baseline_had_as_many(tmp_pat
     assert opened.gate(allow_simulated=True)
 
 
+def test_the_page_to_sign_has_each_limit_and_the_worst_value(tmp_path):
+    keys = {"policies": ["candidate"], "acceptance": {"pass_rule": {"threshold": 0.5}}}
+    session = new_session(tmp_path, measurements=[FORCE, PARTS], **keys)
+    play_measured(
+        session, lambda order: {"peak_force": 35.5 if order.attempt == 3 else 20, "parts_placed": 1}
+    )
+    unblinded(session).report(tmp_path / "report.html")
+    signed = (tmp_path / "report.html").read_text("utf-8").split("For the supplier")[0]
+    assert "The peak_force must be at most 40 N, and its worst was 35.5 N." in signed
+    assert "parts_placed" not in signed
+
+
 def test_a_void_does_not_hide_it(tmp_path):
     session = new_session(tmp_path, measurements=[FORCE])
     play_measured(session, gentle, most=0)

@@ -121,6 +121,13 @@ def test_a_register_past_its_limit_halts_a_night(tmp_path):
         assert rig.robot.motions[-1].motion == "episode" and rig.robot.motions[-1].trial == last.number
 
 
+def test_the_simulated_controller_has_the_register_that_the_manual_names(tmp_path):
+    text = "measurements: {peak_force: {table: input, address: 40, type: int16, scale: 0.1}}"
+    with Rig(tmp_path, controller=with_registers(tmp_path, text), measurements=[FORCE]) as rig:
+        first, second = (recorded(rig, rig.trial())["peak_force"] for _ in range(2))
+    assert first != second and 20 <= min(first, second) <= max(first, second) <= 35
+
+
 def test_a_register_that_is_not_there_is_found_before_the_first_trial(tmp_path):
     controller = with_registers(tmp_path, REGISTERS.replace("62", "60000"))
     with Rig(tmp_path, controller=controller, measurements=[FORCE]) as rig:

@@ -120,7 +120,7 @@ def test_a_void_attempt_with_no_value_is_a_doubt(tmp_path, voids, kind):
 
     play_measured(session, lambda order: {} if order.ticket in voided else {"peak_force": 9}, judge)
     (found,) = (found for found in unblinded(session).results().doubts if "peak_force" in found.text)
-    assert found.kind == kind and f"and in {voids} attempt" in found.text
+    assert found.kind == kind and f"missing in {voids} attempt" in found.text
 
 
 @pytest.mark.parametrize(("force", "kinds"), [(39, []), (80, ["past_limit"])])

@@ -11,6 +11,7 @@ from cellconsole.results.answer import StudyResults
 from cellconsole.results.document import figure_sections, history_sections, verdict_section
 from cellconsole.results.gate_document import gate_sections
 from cellconsole.results.grading_text import grading_section, share_entry
+from cellconsole.results.measurement_sections import limits_to_sign
 from cellconsole.study.questions.acceptance.wording import standing_entry
 from cellconsole.study.shapes import rate
 from cellconsole.study.wording import figures, verdicts
@@ -110,6 +111,7 @@ def _page_to_sign(report: Report, results: StudyResults) -> list[Section]:
         if judged:
             parts += paragraphs([figures.identity(results.policy(judged.candidate))], "soft")
             parts += results.to_sign[judged.candidate]
+            parts += limits_to_sign(results.measurements, judged.candidate)
     limited = [task for task in report.protocol.tasks if task.max_seconds] if report.protocol else []
     limits = [f"In {task.name}, a success must come within {task.max_seconds:g} s." for task in limited[:4]]
     limits += ["The record has the other tasks' limits."] if len(limited) > 4 else []
