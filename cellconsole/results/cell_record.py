@@ -31,6 +31,7 @@ class CellRecord:
     crews: dict[int, tuple[int, str | None]] = field(default_factory=dict)  # Each block's shift and operator.
     scenarios_tried: list[int] = field(default_factory=list)  # Those in which a trial was scored.
     critical_failures: dict[int, int] = field(default_factory=dict)  # By policy, in every attempt.
+    in_practice: dict[int, Counter[SafetyKind]] = field(default_factory=dict)  # By policy. Warm-ups too.
     load_times_showed: bool = False
     measurements: CellMeasurements = field(default_factory=CellMeasurements)
     time: CellTime | None = None
@@ -60,6 +61,7 @@ def cell_record(session: Session) -> CellRecord:
         },
         scenarios_tried=sorted({attempt.scenario for attempt in scored}),
         critical_failures=_critical_failures(session),
+        in_practice=_interventions_in_practice(session),
         load_times_showed=state.load_times_showed,
         measurements=cell_measurements(session),
         time=cell_time(session),
@@ -91,6 +93,14 @@ def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]
                 attempt.interventions
             )
     return counts, others
+
+
+def _interventions_in_practice(session: Session) -> dict[int, Counter[SafetyKind]]:
+    counts: dict[int, Counter[SafetyKind]] = {}
+    for attempt in session.state.attempts.values():
+        if attempt.had_safety_event and not attempt.run:
+            counts.setdefault(policy_of(attempt, session.allocation), Counter()).update(attempt.interventions)
+    return counts
 
 
 def _critical_failures(session: Session) -> dict[int, int]:

@@ -30,7 +30,7 @@ def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[Ce
     found = [
         *unverified(record.problems),
         *_meaningless(results, record),
-        *_grave_harms(results, study),
+        *_grave_harms(results, study, cells),
         *measurement_doubts(results.measurements, study, [cell.record.measurements for cell in cells]),
         *(found for question in study.questions for found in question.doubts(results)),
         *void_doubts(results),
@@ -98,12 +98,16 @@ def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
         yield doubt("same_policy", verdicts.same_policy(*names), policies=names)
 
 
-def _grave_harms(results: StudyResults, study: Study) -> Iterator[Doubt]:
+def _grave_harms(results: StudyResults, study: Study, cells: Sequence[CellPart]) -> Iterator[Doubt]:
     """Doubts for each candidate's grave events. Under a pass rule, the baseline's own events excuse none."""
     has_bar = any(question.can_pass and not question.has_baseline for question in study.questions)
     baseline = None if has_bar or study.candidates == study.names else results.policies[0]
+    in_practice = {name: Counter[str]() for name in study.names}
+    for name, place in zip(study.names, study.places, strict=True):
+        for cell in cells:
+            in_practice[name].update(cell.record.in_practice.get(place, {}))
     for name in study.candidates:
-        yield from grave_harms(results.policy(name), baseline, study.protocol.safety.allow)
+        yield from grave_harms(results.policy(name), baseline, study.protocol.safety.allow, in_practice)
 
 
 def void_doubts(results: Results) -> Iterator[Doubt]:

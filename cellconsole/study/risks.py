@@ -6,6 +6,7 @@ over the baseline counts.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 from cellconsole.spec.terms import HarmKind
 from cellconsole.stats import mcnemar_exact
@@ -26,13 +27,20 @@ def harm_counts(policy: PolicyResult) -> Counter[str]:
 
 
 def grave_harms(
-    candidate: PolicyResult, baseline: PolicyResult | None, allowed: Allowance
+    candidate: PolicyResult,
+    baseline: PolicyResult | None,
+    allowed: Allowance,
+    in_practice: Mapping[str, Counter[str]] = MappingProxyType({}),
 ) -> Iterator[Doubt]:
     """A doubt for each kind of grave event that the candidate had more of than the baseline.
 
-    With no baseline, any such event counts. The protocol's allowance is taken off first.
+    With no baseline, any such event counts. The protocol's allowance is taken off first. `in_practice` has
+    each policy's events in practice and warm-ups, which count too.
     """
     own, other = harm_counts(candidate), harm_counts(baseline) if baseline else Counter[str]()
+    practised = in_practice.get(candidate.name, Counter())
+    own.update(practised)
+    other.update(in_practice.get(baseline.name, ()) if baseline else ())
     for kind in GRAVE_KINDS:
         if own[kind] > other[kind] + allowed.get(kind, 0):
             events = count(own[kind], "force limit event" if kind == "force_limit" else spoken(kind))
@@ -40,6 +48,8 @@ def grave_harms(
             if baseline:
                 text = f"{candidate.name} had {events}, and {baseline.name} had {other[kind]:,}."
                 text += f" The protocol allows {allowed[kind]:,} more." if allowed.get(kind) else ""
+            if practised[kind]:
+                text += f" That includes {practised[kind]:,} in practice or a warm-up."
             yield doubt("riskier", text, kind, own[kind], other[kind], policies=[candidate.name])
 
 

@@ -489,3 +489,17 @@ def test_the_history_names_a_copy_that_went_another_way(tmp_path):
     api.open_session(shutil.copytree(session.folder.path, tmp_path / "copy")).unblind(**SIGNED)
     gated(session)
     assert "with different later events" in "".join(api.history(tmp_path).unreadable)
+
+
+@pytest.mark.parametrize("in_a_fleet", [False, True])
+def test_an_emergency_stop_in_the_candidates_warm_up_blocks(tmp_path, in_a_fleet):
+    def judge(order):
+        return (False, "emergency_stop") if second_wins(order) and order.attempt <= 2 else second_wins(order)
+
+    if in_a_fleet:
+        (fleet := Fleet(tmp_path, str(tmp_path / "fleet.db"), warm_up=1)).join("east")
+        fleet.finish(judge)
+        gate = fleet.opened(verified=True).gate(allow_simulated=True, unblind_by="qa")
+    else:
+        gate = gated(ran(tmp_path, judge, warm_up=1))
+    assert blocking(gate) == {"riskier"} and "1 in practice or a warm-up" in " ".join(gate.reasons)
