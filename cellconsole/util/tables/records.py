@@ -58,12 +58,11 @@ def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict
         raise InputError(f'{path} holds one value, and no table. Write a list of {{"column": value}}.')
     document: Any = rewrite(parsed) if rewrite else parsed
     if isinstance(document, list):
-        lists = {"rows": document}
-    else:
-        lists = {name: value for name, value in _flatten(document).items() if holds_records(value)}
+        return dict(_nested(path, "rows", [({}, document)], _DEEPEST))
     tables: dict[str, Callable[[], Table]] = {}
-    for name, records in lists.items():
-        tables.update(_nested(path, name, [({}, records)], _DEEPEST))
+    for name, records in _flatten(document).items():
+        if holds_records(records):
+            tables.update(_nested(path, name, [({}, records)], _DEEPEST))
     return tables or {"rows": partial(_from_columns, path, document)}
 
 
