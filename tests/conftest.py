@@ -1,5 +1,6 @@
 import asyncio
 import atexit
+import gc
 import inspect
 import os
 import shutil
@@ -47,3 +48,9 @@ def pytest_pyfunc_call(pyfuncitem):
         return None
     asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
     return True
+
+
+def pytest_runtest_teardown(nextitem):
+    """A test that turns warnings into errors must not be charged with the garbage of earlier tests."""
+    if nextitem and any(mark.args == ("error",) for mark in nextitem.iter_markers("filterwarnings")):
+        gc.collect()
