@@ -12,10 +12,10 @@ demo: .venv/installed
 	@$(BIN)/cellconsole demo
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -n 2 -m "not slow and not stacks"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not stacks"
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 4 --dist worksteal
 
 stacks: .stacks/installed
 	$(WITH_STACKS) pytest -n 2 --dist loadfile -m stacks

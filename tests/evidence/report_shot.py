@@ -3,8 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from cellconsole.pages.report.content import session_report
-from cellconsole.pages.report.page import write_report
+from cellconsole import api
 from tests.browser import chromium
 from tests.evidence.evidence_sessions import graded_session
 
@@ -14,7 +13,7 @@ def shoot(folder):
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         out = Path(scratch, "report.html")
-        write_report(session_report(graded_session(Path(scratch))), out)
+        api.open_session(graded_session(Path(scratch)).folder.path).report(out)
         page = browser.new_page(viewport={"width": 960, "height": 600})
         page.goto(out.as_uri())
         chart = page.locator("figure").first.bounding_box()
