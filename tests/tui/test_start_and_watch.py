@@ -25,7 +25,7 @@ async def test_a_plan_is_locked_only_once_the_devices_pass(tmp_path):
             for words in ("New session", "which protocol", "which cell file"):
                 await keys.see(words)
                 await keys.press("enter")
-            await keys.see("cannot be locked", "controler:", "unknown", "'controller'?")  # It may wrap anywhere.
+            await keys.see("cannot be locked", "controler:", "unknown", "'controller'?")  # It may wrap.
             await keys.press("l")
             assert keys.app.return_value is None
             cell.write_text(sim.cell_file.read_text())
