@@ -72,21 +72,28 @@ class Keys:
         await self.leave(Step.START, start)
 
     async def leave(self, step, key):
-        """Press the key at its step; again, if a busy machine made the console drop it as late."""
-        before = await self.at(step)
+        """Press the key at its step; again, if a busy machine made the console drop it."""
+        await self.at(step)
+        session = self.app._runner._session
+        head, attempt = session.log.head, session.state.current
+
+        def acted():
+            if step is Step.START:  # Other events may be logged meanwhile.
+                return attempt.started_at is not None or attempt.score is not None
+            return session.log.head != head
+
+        def dropped():
+            return self.app.shown.step is step and "dropped" in (self.app.shown.notice or "")
+
         while True:
             await self.press(key)
-            head = before.status["head"]
-            await eventually(
-                lambda head=head: self.app.shown.status["head"] != head or self._late(),
-                lambda: text(self.app),
-            )
-            if self.app.shown.status["head"] != head:
+            await eventually(lambda: acted() or dropped(), lambda: text(self.app))
+            if not acted():
+                await asyncio.sleep(0.6)
+                await eventually(lambda: acted() or self.app.shown.step is step, lambda: text(self.app))
+            if acted():
+                await eventually(lambda: self.app.shown.status["head"] != head, lambda: text(self.app))
                 return
-            await asyncio.sleep(0.6)
-
-    def _late(self):
-        return "too late" in (self.app.shown.notice or "")
 
     async def score(self, *keys):
         ticket = (await self.at(Step.SCORE)).card.ticket

@@ -12,7 +12,7 @@ import time
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
-from cellconsole.runner.keyguard import QUIET_GAP
+from cellconsole.runner.keyguard import MOTION_SILENCE, QUIET_GAP
 from cellconsole.session.folder import Folder
 from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml
@@ -79,7 +79,7 @@ class Terminal:
 
     def wait_for(self, key):
         """Until pressing it would count neither as holding it nor as typing."""
-        due = max(self._pressed.get(key, 0) + QUIET_GAP, *self._pressed.values(), 0) + 0.2
+        due = max(self._pressed.get(key, 0) + QUIET_GAP, *self._pressed.values(), 0) + MOTION_SILENCE + 0.05
         time.sleep(max(due - time.monotonic(), 0))
 
     def scan(self, text, pace):
