@@ -15,7 +15,7 @@ quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not stacks"
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 stacks: .stacks/installed
 	$(WITH_STACKS) pytest -n 2 --dist loadfile -m stacks

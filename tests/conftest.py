@@ -50,7 +50,19 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
-def pytest_runtest_teardown(nextitem):
-    """A test that turns warnings into errors must not be charged with the garbage of earlier tests."""
-    if nextitem and any(mark.args == ("error",) for mark in nextitem.iter_markers("filterwarnings")):
-        gc.collect()
+def _shelve_the_heap():
+    """Collect what is garbage, and keep the rest out of later collections, as the console does at its start.
+
+    A collection that walks every library and test holds up all threads, which a console in this process
+    takes for a freeze. And a test that fails on warnings is not charged with earlier tests' garbage.
+    """
+    gc.collect()
+    gc.freeze()
+
+
+def pytest_collection_finish():
+    _shelve_the_heap()
+
+
+def pytest_runtest_logfinish():
+    _shelve_the_heap()
