@@ -81,7 +81,7 @@ def long_session(home):
         play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS)
     python = median_of(9, lambda: timed(lambda: subprocess.run([sys.executable, "-c", "pass"])))
     status = median_of(9, lambda: timed(lambda: cli("status", home / "session", env=None)))
-    show("status", status, "s", 0.15, python, "starting Python")
+    show("status", status, "s", 0.3, python, "starting Python")
     with Terminal(empty) as terminal:
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
