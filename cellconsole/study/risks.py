@@ -40,7 +40,8 @@ def grave_harms(
     own, other = harm_counts(candidate), harm_counts(baseline) if baseline else Counter[str]()
     practised = in_practice.get(candidate.name, Counter())
     own.update(practised)
-    other.update(in_practice.get(baseline.name, ()) if baseline else ())
+    if baseline:  # Its events in practice excuse only the candidate's in practice, and none in a trial.
+        other.update(in_practice.get(baseline.name, Counter()) & practised)
     for kind in GRAVE_KINDS:
         if own[kind] > other[kind] + allowed.get(kind, 0):
             events = count(own[kind], "force limit event" if kind == "force_limit" else spoken(kind))

@@ -503,3 +503,13 @@ def test_an_emergency_stop_in_the_candidates_warm_up_blocks(tmp_path, in_a_fleet
     else:
         gate = gated(ran(tmp_path, judge, warm_up=1))
     assert blocking(gate) == {"riskier"} and "1 in practice or a warm-up" in " ".join(gate.reasons)
+
+
+def test_a_stop_in_the_baselines_warm_up_excuses_none_in_the_candidates_trials(tmp_path):
+    def judge(order):
+        stopped = order.attempt in ((3, 4) if second_wins(order) else (1, 2))
+        return (False, "emergency_stop") if stopped else second_wins(order)
+
+    gate = gated(ran(tmp_path, judge, warm_up=1))
+    assert blocking(gate) == {"riskier"}
+    assert "candidate had 1 emergency stop, and incumbent had 0" in " ".join(gate.reasons)
