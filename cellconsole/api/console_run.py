@@ -22,7 +22,7 @@ from cellconsole.session.locks import hold_cell, hold_cell_by_name, hold_session
 from cellconsole.session.moves import noticing_a_move
 from cellconsole.session.store import Session, create_session, prepare_folder
 from cellconsole.session.weights import Progress
-from cellconsole.spec.cellfile import BUILT_IN, JOBS, CellFile
+from cellconsole.spec.cellfile import CellFile
 from cellconsole.spec.plan import Plan
 from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.wiring import Wiring
@@ -141,7 +141,7 @@ def locked_session(
         frozen_beside = attachments(plan, progress)
     with ExitStack() as stack:
         stack.enter_context(hold_cell(wiring.addresses, folder))
-        if not _has_an_address(wiring.cell):
+        if wiring.needs_a_name:
             stack.enter_context(hold_cell_by_name(wiring.cell.fleet.name, folder))
         prepare_folder(folder)
         stack.enter_context(hold_session(folder))
@@ -169,11 +169,6 @@ def locked_session(
         stack.enter_context(noticing_a_move(folder))
         stack.enter_context(_debug_log(folder))
         yield session
-
-
-def _has_an_address(cell: CellFile) -> bool:
-    """Whether a controller, or the settings of a driver, say which robot this is. A camera does not."""
-    return cell.controller is not None or any(cell.driver(job) not in BUILT_IN for job in JOBS)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 
 from cellconsole.cell.building import build_driver
 from cellconsole.cell.changeover import ChangeoverProgram
-from cellconsole.cell.driver import Driver, RawLog, ResetsScene, Setup
+from cellconsole.cell.driver import Driver, RawLog, ResetsScene, SelectsPolicy, Setup
 from cellconsole.cell.hosted import HostedDriver
 from cellconsole.cell.interfaces import Traits
 from cellconsole.cell.wired import Roles, WiredCell
@@ -44,13 +44,16 @@ def assemble(
     program = ChangeoverProgram(setup, changeover) if isinstance(changeover, tuple) else None
     if program:
         drivers["changeover program"] = program
+    loaders = (drivers[name] for name in (select, start) if isinstance(drivers[name], SelectsPolicy))
+    load_may_move = any(loader.load_may_move for loader in loaders) and not cell.load_during_reset
     traits = Traits(
         changeover="program" if program else "none" if changeover else "person",
         blind=drivers[select].blind,
         can_stop=drivers[start].can_stop,
         exact_signal=drivers[start].exact_signal,
         ends_itself=drivers[start].ends_itself,
-        reset_by_hand=reset == "manual" and not fixtures and not drivers[select].goes_limp,
+        reset_by_hand=reset == "manual" and not fixtures and not load_may_move,
+        load_may_move=load_may_move,
         automatic_reset=cell.automatic_reset == "guarded",
         success_signal=drivers[start].success_signal,
         load_time=cell.load_time,

@@ -84,7 +84,7 @@ class SelectsPolicy(Driver, ABC):
     blind: ClassVar[bool] = True  # False if it has to tell the operator which policy that is.
     prepares: ClassVar[bool] = False  # True if `select` must be called even where it only runs episodes.
     loads_all = False  # True if `select` loads every policy, so that its time tells nothing of any one.
-    goes_limp = False  # True if the motors let go during `select`. It then never runs without a key.
+    load_may_move = False  # True if `select` might move or release the arm. It then waits for a key.
 
     @abstractmethod
     def select(self, order: Order, halt: Event) -> None:

@@ -30,7 +30,7 @@ TRAITS = (
     "blind",
     "prepares",
     "loads_all",
-    "goes_limp",
+    "load_may_move",
     "can_stop",
     "ends_itself",
     "success_signal",

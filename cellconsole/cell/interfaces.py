@@ -121,6 +121,7 @@ class Traits:
     can_stop: bool = True  # False where abort cannot stop the robot.
     ends_itself: bool = True  # False where only the operator can tell that an episode is over.
     reset_by_hand: bool = False  # A person sets the scene, and nothing moves before the start.
+    load_may_move: bool = False  # Nobody has said that loading a policy leaves the robot as it is.
     automatic_reset: bool = False  # The cell is guarded, so the reset may follow the score.
     changeover: Literal["person", "program", "none"] = "person"  # With none, the reset does it all.
     success_signal: bool = False

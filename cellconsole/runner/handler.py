@@ -197,6 +197,7 @@ class CommandHandler:
             can_stop=self._cell.traits.can_stop,
             automatic_reset=self._cell.traits.automatic_reset,
             reset_by_hand=self._cell.traits.reset_by_hand,
+            load_may_move=self._cell.traits.load_may_move,
             timing_loads=self._machine.timing_loads,
             autoplay=None if self._handover.operator is None else self._handover.automatic,
             needs_person=awaited is not None,

@@ -5,7 +5,7 @@ from collections import deque
 # All in seconds.
 # Terminals report no key releases, only repeats. The first repeat can come 0.66 s after the press.
 QUIET_GAP = 0.8
-# A text key moves the robot only with this much silence on both sides, which a scanner does not leave.
+# A text key moves the robot, or scores, only with this much silence on both sides. A scanner leaves less.
 MOTION_SILENCE = 0.2
 # Any other key is dropped this soon after the last, as from a scanner, a paste, or a glove on two keys.
 _SILENCE_BEFORE = 0.05
@@ -42,24 +42,24 @@ class KeyGuard:
         """
         self._heard.append(at)
 
-    def wait_after(self, at: float, now: float, *, moves: bool) -> float:
+    def wait_after(self, at: float, now: float, *, weighty: bool) -> float:
         """Seconds still to wait before we can tell whether the key pressed at `at` began a run of typing.
 
-        Ask again after waiting. A key that moves nothing can be corrected afterwards, so it hardly waits.
+        Ask again after waiting. Only a `weighty` key, which moves the robot or gives a score, waits long.
         """
-        silence = min(self._gap, MOTION_SILENCE if moves else _SILENCE_AFTER / 2)
+        silence = min(self._gap, MOTION_SILENCE if weighty else _SILENCE_AFTER / 2)
         return 0.0 if self._followed(at, silence) else max(at + silence - now, 0.0)
 
-    def objection(self, key: str, at: float, *, stray: bool = False, moves: bool = False) -> str | None:
+    def objection(self, key: str, at: float, *, stray: bool = False, weighty: bool = False) -> str | None:
         """The message that says why this press is dropped, or None if it may act.
 
         Call it for every press, and for one that would act, only after `wait_after`. `stray` marks a
-        character that is bound to no action, and `moves` a text key that would move the robot. A dropped
+        character that is bound to no action, and `weighty` is as for `wait_after`. A dropped
         press restarts the gap too, so no part of a held key or a typed sentence gets through.
         """
         held = at - self._last_press.get(key, _NEVER) < self._gap
-        before = _SILENCE_AFTER if held else MOTION_SILENCE if moves else _SILENCE_BEFORE
-        after = MOTION_SILENCE if moves and not held else _SILENCE_AFTER
+        before = _SILENCE_AFTER if held else MOTION_SILENCE if weighty else _SILENCE_BEFORE
+        after = MOTION_SILENCE if weighty and not held else _SILENCE_AFTER
         crowded = at - self._latest_press < min(self._gap, before) or self._followed(
             at, min(self._gap, after)
         )

@@ -104,6 +104,7 @@ class View:
     handover: str | None
     named: tuple[str, ...] | None  # The results by name, once unblinded here.
     reset_by_hand: bool = False  # Nothing moves before the start, so each trial is loaded without a key.
+    load_may_move: bool = False  # The operator must stand clear while a policy loads.
     halt: str | None = None  # Why unattended running halted, until someone moves the robot.
     # The key for unattended running would complete this step, and let the cell run by itself.
     offers_unattended: bool = False
@@ -119,10 +120,14 @@ class View:
         return self.step in SETTING_SCENE and self.phase is not Phase.RUNNING
 
     @property
+    def resetting_by_hand(self) -> bool:
+        """Whether the reset, or the load after it, waits for a step by hand. The robot is then at rest."""
+        return self.step is Step.MANUAL and self.phase is not Phase.RUNNING
+
+    @property
     def digits_log(self) -> bool:
         """Whether a digit key logs an intervention: while the robot moves, and until the score."""
-        by_hand = self.step is Step.MANUAL and self.phase is not Phase.RUNNING
-        return (self.moving and not by_hand) or self.step in (Step.SAVING, Step.SCORE)
+        return (self.moving and not self.resetting_by_hand) or self.step in (Step.SAVING, Step.SCORE)
 
 
 class Console(typing.Protocol):

@@ -27,6 +27,7 @@ BUILT_IN: dict[str, str | None] = {
     "manual": None,
     "second_person": None,
 }
+ROSBRIDGE_URL = "ws://127.0.0.1:9090"  # Where the `ros2` driver connects, unless it is given a `url`.
 Lines = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 ]
@@ -237,7 +238,7 @@ class CellFile(Model):
     commands: CommandLines = Field(default_factory=CommandLines)
     openpi: Router = Field(default_factory=Router)
     load_time: Annotated[float, Field(ge=0, le=3600)] = 0  # Every selection is padded to this.
-    load_during_reset: bool = False  # Declares that selecting a policy moves nothing.
+    load_during_reset: bool = False  # Declares that loading a policy neither moves nor releases the arm.
     automatic_reset: Annotated[Literal["never", "guarded"], BeforeValidator(_guarded)] = "never"
     halt_after_policy_faults: Annotated[int, Field(ge=1, le=1000)] = 3  # In a row, while unattended.
     notify: Notify | None = None
@@ -269,7 +270,9 @@ class CellFile(Model):
             raise KeyProblem(f"give these under `{BUILT_IN[name]}`, at the top level.", "settings", name)
         for name in self.settings.keys() - set(map(self.driver, JOBS)):
             raise KeyProblem("no such driver takes settings here. Name it under `drivers`.", "settings", name)
-        if self.load_during_reset and self.driver("reset") in (self.driver("select"), self.driver("start")):
+        shared = self.driver("reset") in (self.driver("select"), self.driver("start"))
+        only_by_hand = self.driver("reset") == "manual" and not self.fixtures
+        if self.load_during_reset and shared and not only_by_hand:
             raise KeyProblem(
                 "the reset needs a driver that neither selects nor starts. Remove this.", "load_during_reset"
             )

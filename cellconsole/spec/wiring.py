@@ -1,10 +1,12 @@
 """A cell file together with the profiles that it names."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, CellFile, Fixture, Wired
+from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, ROSBRIDGE_URL, CellFile, Fixture, Wired
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
 from cellconsole.spec.profile import (
@@ -28,6 +30,8 @@ PLACEHOLDER = re.compile(r"\{(\w+)\}")
 SENDABLE = re.compile(r"[A-Za-z0-9_ .,+-]*")
 
 _REACHED_BY = {"controller": "slot", "command": "command", "openpi": "url", "opcua": "slot"}
+_BY_URL = {"ros2": ROSBRIDGE_URL, "opcua": ""}  # The drivers that take a `url`, each with its default.
+_DEFAULT_PORTS = {"ws": 80, "wss": 443, "opc.tcp": 4840}
 _ALWAYS_GIVEN = {"seq", "ticket", "scene", "time_limit"}
 
 
@@ -46,9 +50,30 @@ class Wiring:
         wired = [each.address for each in (cell.controller, *cell.fixtures) if each]
         sources = [resolve(str(each.source)) for each in cell.cameras]
         # Another package's driver is known only by its name and settings.
-        others = set(map(cell.driver, JOBS)) - BUILT_IN.keys() if not cell.simulated else ()
+        others = self._other_drivers - _BY_URL.keys() if not cell.simulated else ()
         wired += [redact(f"driver {name} {sorted(cell.settings.get(name, {}).items())}") for name in others]
-        return [*wired, *(f"camera {source}" for source in sources if "://" not in source)]
+        return [*wired, *self._servers, *(f"camera {source}" for source in sources if "://" not in source)]
+
+    @property
+    def needs_a_name(self) -> bool:
+        """Whether only `fleet.name` can tell this cell from another on the PC. A camera does not."""
+        cell = self.cell
+        return not (cell.controller or self._servers or (cell.simulated and self._other_drivers))
+
+    @property
+    def _other_drivers(self) -> set[str]:
+        return set(map(self.cell.driver, JOBS)) - BUILT_IN.keys()
+
+    @property
+    def _servers(self) -> list[str]:
+        """HOST:PORT of each rosbridge or OPC UA server that the cell's drivers connect to."""
+        found = []
+        for name in sorted(self._other_drivers & _BY_URL.keys()):
+            with suppress(ValueError):  # The driver will say what is wrong with it.
+                url = urlsplit(str(self.cell.settings.get(name, {}).get("url", _BY_URL[name])))
+                if url.hostname and (port := url.port or _DEFAULT_PORTS.get(url.scheme)):
+                    found.append(f"{url.hostname}:{port}")
+        return found
 
     def settings_of(self, driver: str, model: type[M]) -> M:
         """That driver's part of the cell file, as the model that it declares."""

@@ -105,6 +105,12 @@ class Actions:
         scores = action in _OUTCOMES or (action is None and view.step in (Step.SCORE, Step.ASK))
         return scores and (view.automatic_reset or bool(view.autoplay))
 
+    def is_weighty(self, action: str | None) -> bool:
+        """Whether this action can move the robot or decide a result. None is a choice in a dialog."""
+        view = self._runner.view
+        decides = action in _OUTCOMES or (action is None and view is not None and view.step is Step.ASK)
+        return decides or self.may_move_robot(action)
+
     def _log_intervention(self, kind: SafetyKind, view: View) -> None:
         if self._cell.asking and len(self._app.screen_stack) == 1:
             self.say("A question is about to open, so that key was dropped.")

@@ -168,18 +168,18 @@ class ConsoleApp(BaseApp[None]):
         pedal = bool(picker and self._keys.keys["next"] and key not in picker.choices)
         picks = picker is not None and (event.is_printable or pedal or key == "enter")
         text_key = (picks or (ours and action not in (None, "abort"))) and not is_function_key(key)
-        moves = text_key and self._actions.may_move_robot(action if ours else None)
+        weighty = text_key and self._actions.is_weighty(action if ours else None)
         if text_key:
-            self._filter.wait_for_silence(event.time, moves=moves)
+            self._filter.wait_for_silence(event.time, weighty=weighty)
         stray = action is None and event.is_printable and not in_dialog
         objection = self._filter.objection(
-            key, action if ours else None, event.time, stray=stray, moves=moves
+            key, action if ours else None, event.time, stray=stray, weighty=weighty
         )
         if self._aborts(event):
             return True
         if action and ours:
             self._act(action, event.time, objection)
-        elif picker and picks and objection and (objection != HELD or (moves and key == "enter")):
+        elif picker and picks and objection and (objection != HELD or (weighty and key == "enter")):
             if pedal or key in (*picker.choices, "enter"):  # The dialog covers the band.
                 self.notify(objection, timeout=_NOTICE_SECONDS)
         elif picker and pedal and action == "next":

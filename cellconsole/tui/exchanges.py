@@ -219,7 +219,10 @@ class Exchanges:
 
     async def leave(self, view: View) -> OperatorCommand | None:
         gap = self._plan.protocol.max_block_gap
-        if view.moving:
+        if view.resetting_by_hand:
+            warning = "This trial has not begun. It will be set up again on resuming."
+            warning += f" After {gap:g} idle minutes its whole block is run again." if view.mid_block else ""
+        elif view.moving:
             warning = "The robot is moving. Quitting stops it, and an episode is then void."
         elif view.step in (Step.SCORE, Step.SAVING):
             warning = "This episode has no score yet. It will be asked for on resuming."

@@ -64,17 +64,17 @@ class KeyFilter:
         self.guard = KeyGuard(quiet_gap)
         self._suspicion: _Suspicion | None = None
 
-    def wait_for_silence(self, at: float, *, moves: bool) -> None:
+    def wait_for_silence(self, at: float, *, weighty: bool) -> None:
         """Block until it shows whether more keys follow. If it were awaited, a redraw could delay the key."""
-        while wait := self.guard.wait_after(at, time.monotonic(), moves=moves):
+        while wait := self.guard.wait_after(at, time.monotonic(), weighty=weighty):
             Event().wait(min(wait, _LOOK))
 
     def objection(
-        self, key: str, action: str | None, at: float, *, stray: bool = False, moves: bool = False
+        self, key: str, action: str | None, at: float, *, stray: bool = False, weighty: bool = False
     ) -> str | None:
         """Why this press is dropped, if it is. Call for every press; `action` is None in a dialog."""
         suspicion, self._suspicion = self._suspicion, None
-        objection = self.guard.objection(key, at, stray=stray, moves=moves)
+        objection = self.guard.objection(key, at, stray=stray, weighty=weighty)
         if suspicion and action and at < suspicion.until and suspicion.could_answer(key, action):
             return objection or suspicion.notice
         return objection

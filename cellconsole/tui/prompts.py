@@ -122,11 +122,17 @@ def _step_prompt(view: View, keys: Keymap) -> Prompt:
         Step.WAIT: Prompt("WAIT", "wait", "Nothing moves. It goes on by itself.", view.waiting or ""),
         Step.PAUSED: Prompt("PAUSE", "wait", f"Press {key('pause')} to go on."),
         Step.RESETTING: Prompt("WAIT", "moving", f"The cell is {moving}. {abort}"),
-        Step.MANUAL: Prompt("DO", "act", f"By hand, then press {key('confirm')}:", view.manual or ""),
+        Step.MANUAL: _by_hand(view, keys),
         Step.SAVING: Prompt("WAIT", "wait", "Saving the clip."),
         Step.ASK: Prompt("ASK", "act", f"A question on this pair waits. Press {key('confirm')}."),
         Step.CLOSED: Prompt("END", "wait", "The console has closed."),
     }[view.step]
+
+
+def _by_hand(view: View, keys: Keymap) -> Prompt:
+    loads_next = view.resetting_by_hand and view.load_may_move
+    then = ". Then stand clear, and" if loads_next else ", then"
+    return Prompt("DO", "act", f"By hand{then} press {keys.label('confirm')}:", view.manual or "")
 
 
 def _setting(view: View) -> str:
@@ -134,12 +140,13 @@ def _setting(view: View) -> str:
 
 
 def _loading(view: View) -> Prompt:
+    safety = "Stay clear." if view.load_may_move else "Nothing moves."
     if view.timing_loads:
         why = "This is done once, so that later waits do not tell the policies apart."
-        return Prompt("WAIT", "wait", "Timing how long each policy takes to load. Nothing moves.", why)
+        return Prompt("WAIT", "wait", f"Timing how long each policy takes to load. {safety}", why)
     if view.reset_by_hand:
         return Prompt("SCENE", "act", "Set the scene by the card.", "The policy is loading. Nothing moves.")
-    return Prompt("WAIT", "wait", "Loading this trial's policy. Nothing moves.")
+    return Prompt("WAIT", "wait", f"Loading this trial's policy. {safety}")
 
 
 def _ready(view: View, keys: Keymap) -> Prompt:

@@ -9,5 +9,8 @@ commands:
   start_line: "start {instruction}"
   done: "done"
   # keep_loaded: true        # Load every policy once, if they can share the robot and the GPU.
+# Each load waits until the operator has set the scene and stood clear. If yours neither moves nor releases
+# the arm as it loads or exits (LeRobot's goes limp), this loads while the scene is set, and saves two keys.
+# load_during_reset: true
 # cameras:                   # Not one that the policy itself has open.
 #   - {name: overhead, source: 0}

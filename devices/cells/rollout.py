@@ -10,7 +10,10 @@ import time
 
 
 def load(checkpoint):
-    """Load the policy and connect to the robot. NOTHING MAY MOVE HERE: someone may be in the cell."""
+    """Load the policy and connect to the robot. NOTHING MAY MOVE HERE.
+
+    With `load_during_reset: true` in the cell file, this runs while someone's hands are in the cell.
+    """
     return checkpoint
 
 

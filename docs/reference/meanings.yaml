@@ -118,7 +118,7 @@ CellFile:
   commands: How programs on this PC are driven.
   openpi: Where the robot's openpi client connects.
   load_time: Every load is padded to this many seconds, so that the wait does not give the policy away. Left out or 0, the console measures it each time it opens.
-  load_during_reset: Load the policy while the scene is reset. Set it only if loading moves nothing.
+  load_during_reset: Load the policy while the scene is reset. In a reset by hand, a program with a `ready` line then loads with no key. Set it only if loading neither moves nor releases the arm.
   automatic_reset: "`guarded` lets the reset follow the score. Set it only if nobody can reach into the cell."
   halt_after_policy_faults: Unattended running halts after this many crashes in a row, or this many blocks in a row that were put off for a failed load.
   notify: A command that tells people.

@@ -63,6 +63,7 @@ def test_the_template_loads_before_the_start_key_or_the_record_says_that_it_did_
     edit(protocol, "warm_up: 1", "warm_up: 0")
     edit(rollout, "time.sleep(2)", "pass")
     edit(rollout, "    return checkpoint", "    open('loaded', 'a').close()")
+    edit(cell, "# load_during_reset: true", "load_during_reset: true")
     if not waits:
         cell.write_text("drivers: {select: command, start: command}")
         edit(rollout, "in sys.stdin", "in ['start']")

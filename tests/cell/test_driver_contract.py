@@ -295,9 +295,14 @@ def test_a_command_that_would_drive_home_is_refused(rig):
     assert "--return_to_initial_position=false" in rig.open(example("lerobot")).connect()[0].message
 
 
-@pytest.mark.parametrize(("arguments", "keyless"), [([], True), (["lerobot-rollout"], False)])
-def test_an_arm_that_goes_limp_is_not_loaded_while_hands_are_in_the_cell(rig, arguments, keyless):
-    rig.arguments = arguments
-    drivers = {"select": "command", "start": "command", "reset": "manual"}
-    cell = rig.open({"drivers": drivers, "commands": {"ready": "loaded", "start_line": "go"}})
-    assert cell.traits.reset_by_hand is keyless
+@pytest.mark.parametrize("select", ["command", "manual"])  # With `manual`, it is the episode's program.
+@pytest.mark.parametrize(
+    ("loads", "harmless", "keyless"), [(True, False, False), (True, True, True), (False, False, True)]
+)
+def test_no_program_is_launched_with_hands_in_the_cell_unless_the_cell_file_allows_it(
+    rig, select, loads, harmless, keyless
+):
+    commands = {"episode": ["./wrapper.sh"]} | ({"ready": "loaded", "start_line": "go"} if loads else {})
+    drivers = {"select": select, "start": "command", "reset": "manual"}
+    cell = rig.open({"drivers": drivers, "commands": commands, "load_during_reset": harmless})
+    assert (cell.traits.reset_by_hand, cell.traits.load_may_move) == (keyless, not keyless)

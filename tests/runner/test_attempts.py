@@ -76,28 +76,28 @@ def test_a_held_key_never_gets_through():
     assert not guard.objection("space", repeats[-1] + 1)
 
 
-@pytest.mark.parametrize(("pace", "moves"), [(0.0001, True), (0.016, True), (0.19, True), (0.008, False)])
+@pytest.mark.parametrize(("pace", "weighty"), [(0.0001, True), (0.016, True), (0.19, True), (0.008, False)])
 @pytest.mark.parametrize("words", ["r12345", " abc", "rr-100", "4440123"])
-def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, moves):
+def test_not_even_the_first_key_of_a_scan_gets_through(words, pace, weighty):
     guard, now, said = KeyGuard(), 0, set()
     coming = [(key, at * pace) for at, key in enumerate(words)]
     for key, at in list(coming):
         while True:
             while coming and coming[0][1] <= now:
                 guard.hear(coming.pop(0)[1])
-            if now >= at and not guard.wait_after(at, now, moves=moves):
+            if now >= at and not guard.wait_after(at, now, weighty=weighty):
                 break
             now += 0.001
-        said.add(guard.objection(key, at, moves=moves))
+        said.add(guard.objection(key, at, weighty=weighty))
     assert said == {TYPED}
 
 
 def test_a_lone_text_key_moves_the_robot_after_a_fifth_of_a_second():
     guard = KeyGuard()
     guard.hear(0)
-    assert guard.wait_after(0, 0.19, moves=True) and not guard.wait_after(0, 0.2, moves=True)
+    assert guard.wait_after(0, 0.19, weighty=True) and not guard.wait_after(0, 0.2, weighty=True)
     guard.hear(0.21)
-    assert guard.objection("space", 0, moves=True) is None
+    assert guard.objection("space", 0, weighty=True) is None
 
 
 def test_a_pedal_that_bounces_is_dropped_as_a_paste_would_be():

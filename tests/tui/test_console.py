@@ -44,6 +44,18 @@ async def test_a_whole_session_by_keys(tmp_path):
     assert verify_session(rig.folder).ok
 
 
+async def scanned(keys, *names):
+    """As a slow barcode scanner types them, a tenth of a second apart."""
+    scan = [events.Key(name, name if len(name) == 1 else None) for name in names]
+    for place, key in enumerate(scan):
+        key.time += 0.1 * place
+        keys.app._hears(key)
+    for key in scan:
+        keys.app.post_message(key)
+    await keys.see("looked like typing")
+    await keys.rest()
+
+
 async def test_in_a_guarded_cell_a_scan_picks_no_answer_that_the_reset_would_follow(tmp_path):
     with Rig(tmp_path, endpoint="preference", cell={"automatic_reset": "guarded"}) as rig:
         async with console(rig, quiet_gap=QUIET_GAP) as keys:
@@ -51,15 +63,18 @@ async def test_in_a_guarded_cell_a_scan_picks_no_answer_that_the_reset_would_fol
             await asyncio.to_thread(rig.press, Action.START, Step.START)
             await asyncio.to_thread(rig.score, "success")
             await keys.see("Which trial was better?")
-            scan = [events.Key(key, key if len(key) == 1 else None) for key in ("2", "7", "enter")]
-            for place, key in enumerate(scan):
-                key.time += 0.1 * place
-                keys.app._hears(key)
-            for key in scan:
-                keys.app.post_message(key)
-            await keys.see("looked like typing")
-            await keys.rest()
+            await scanned(keys, "2", "7", "enter")
             assert (rig.state.runs[1].answers, len(rig.robot.motions)) == ({}, 4)
+
+
+async def test_a_slow_scan_scores_no_trial_in_an_unguarded_cell(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig, quiet_gap=QUIET_GAP) as keys:
+            await asyncio.to_thread(rig.ready)
+            await asyncio.to_thread(rig.press, Action.START, Step.START)
+            await keys.see("Score it")
+            await scanned(keys, "s", "7", "enter")
+            assert rig.state.current and rig.state.current.score is None
 
 
 async def test_a_held_pedal_takes_one_step_only(tmp_path):

@@ -73,6 +73,25 @@ async def test_an_aborted_load_waits_for_a_key_and_nobody_is_told_to_stand_clear
     assert rig.robot.motions == []
 
 
+async def test_a_program_is_loaded_only_once_the_operator_has_stood_clear(tmp_path):
+    launched = tmp_path / "launched"
+    policies = [{"name": name, "command": ["sh", "-c", f"touch {launched}; read {name}"]} for name in "ab"]
+    drivers = {"select": "command", "start": "command", "reset": "manual"}
+    cell = {"drivers": drivers, "fixtures": [], "commands": {"ready": "loaded", "start_line": "go"}}
+    with Rig(tmp_path, policies=policies, cell=cell) as rig:
+        async with console(rig) as keys:
+            await keys.leave(Step.RESET, "r")
+            await keys.see("By hand. Then stand clear, and press")
+            await keys.press("ctrl+q")
+            assert "robot is moving" not in await keys.see("Quit now?")
+            await keys.press("n")
+            await keys.see("By hand. Then stand clear, and press")
+            assert not launched.exists()
+            await keys.press("enter")
+            assert "Nothing moves" not in await keys.see("to load. Stay", "clear.")
+            await eventually(launched.exists)
+
+
 async def test_a_fixture_that_moves_still_waits_for_the_reset_key(tmp_path):
     with Rig(tmp_path, cell={"drivers": {"reset": "manual"}}) as rig:
         async with console(rig) as keys:

@@ -69,7 +69,7 @@ class Commands(SelectsPolicy, RunsEpisodes, ResetsScene):
         self._reset = self._of_cell(config.reset) if self._resets else None
         own = map(self._of_policy, setup.policies) if self._selects else [self._episode]
         self._all = list(dict.fromkeys(filter(None, own)))
-        self.goes_limp = any("lerobot-" in word for command in self._all for word in command.arguments)
+        self.load_may_move = bool(config.ready)  # Nothing tells what a program does before that line.
         self._loaded: dict[Launch, Program] = {}
         self._selected: Program | None = None
         self._moving: Program | None = None

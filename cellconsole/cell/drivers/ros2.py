@@ -16,6 +16,7 @@ from cellconsole import drivers
 from cellconsole.cell.drivers.ros2_action import ABORTED, SUCCEEDED, Action, Result
 from cellconsole.cell.drivers.rosbridge import NAME, NO_LINK, Link, Message
 from cellconsole.cell.templates import fill, values_of
+from cellconsole.spec.cellfile import ROSBRIDGE_URL
 from cellconsole.spec.profile import Seconds
 from cellconsole.spec.terms import STOP_KINDS, SafetyKind
 
@@ -47,7 +48,7 @@ class Ros2(drivers.SelectsPolicy, drivers.RunsEpisodes, drivers.ResetsScene, dri
     """One lasting link carries the topics and the heartbeat. Each goal and call has a link of its own."""
 
     class Settings(drivers.Settings):
-        url: Annotated[str, Field(pattern=r"^wss?://")] = "ws://127.0.0.1:9090"
+        url: Annotated[str, Field(pattern=r"^wss?://")] = ROSBRIDGE_URL
         select: Call | None = None
         run: Call | None = None
         reset: Call | None = None
