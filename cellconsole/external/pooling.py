@@ -9,8 +9,10 @@ from cellconsole.external.pooling_wording import verdict
 from cellconsole.external.readers.trials import short_names
 from cellconsole.external.recorded.results import CellResults, Pooled, PooledResults
 from cellconsole.results.build import session_results
+from cellconsole.results.cell_record import CellRecord, cell_record
 from cellconsole.results.cells import disagreement
-from cellconsole.results.doubts import void_doubts
+from cellconsole.results.doubts import harm_doubts, void_doubts
+from cellconsole.results.measurements import measurement_results
 from cellconsole.session.folder import find_session
 from cellconsole.session.store import Session
 from cellconsole.stats import Interval, anytime_mean, mcnemar_exact, newcombe_paired, wilson
@@ -18,7 +20,6 @@ from cellconsole.study.doubts import Doubt
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.questions.comparison.doubts import comparison_doubts, qualified
 from cellconsole.study.questions.no_worse.wording import no_worse_doubts
-from cellconsole.study.risks import Allowance, grave_harms
 from cellconsole.study.shapes import (
     Breakdown,
     Comparison,
@@ -30,6 +31,7 @@ from cellconsole.study.shapes import (
     Slice,
     rate,
 )
+from cellconsole.study.study import Study
 from cellconsole.util.errors import InputError
 
 
@@ -39,9 +41,10 @@ def pool(paths: Sequence[Path]) -> PooledResults:
     for session in (session for session in sessions if session.protocol.race):
         raise InputError(f"{session.folder.path} is a race, and each has its own pick. Share one in a fleet.")
     _require_alike(sessions)
+    running = list(map(LiveStudy, sessions))
     cells = [
-        CellResults(name=name, folder=str(path), results=session_results(LiveStudy(session)))
-        for name, path, session in zip(short_names(paths), paths, sessions, strict=True)
+        CellResults(name=name, folder=str(path), results=session_results(live))
+        for name, path, live in zip(short_names(paths), paths, running, strict=True)
     ]
     for cell in cells:
         if cell.results.decision == "continue":
@@ -52,6 +55,8 @@ def pool(paths: Sequence[Path]) -> PooledResults:
     halted_by = next((results.halted_by for results in each if results.halted_by), None)
     decision = "difference" if any(pooled.winner for pooled in comparisons) else "no_difference_shown"
     by_cell = Breakdown(by="cell", slices=[_slice(cell, comparisons) for cell in cells])
+    study, records = running[0].study, list(map(cell_record, sessions))
+    counted = [block for live in running for block in live.study.counted]
     results = PooledResults(
         name=first.name,
         simulated=first.simulated,
@@ -83,15 +88,16 @@ def pool(paths: Sequence[Path]) -> PooledResults:
             for seen in cell.results.deviations
         ],
         cells=cells,
+        measurements=measurement_results(study, counted, [record.measurements for record in records]),
     )
-    results = replace(results, doubts=list(_doubts(results, sessions[0].protocol.safety.allow)))
+    results = replace(results, doubts=list(_doubts(results, study, records)))
     return results.with_verdict(verdict(results))
 
 
-def _doubts(results: PooledResults, allowed: Allowance) -> Iterator[Doubt]:
+def _doubts(results: PooledResults, study: Study, records: Sequence[CellRecord]) -> Iterator[Doubt]:
     """Those of the pooled figures, and then whatever each session's own record holds."""
-    for candidate in results.policies[1:]:
-        yield from grave_harms(candidate, results.policies[0], allowed)
+    allowed = study.protocol.safety.allow
+    yield from harm_doubts(results, results.measurements, study, records)
     yield from comparison_doubts(results, allowed)
     yield from no_worse_doubts(results, allowed)
     yield from void_doubts(results)
@@ -180,6 +186,7 @@ def _policy(same: Sequence[PolicyResult]) -> PolicyResult:
         interventions=_added(each.interventions for each in same),
         failure_modes=_added(each.failure_modes for each in same),
         severities=_added(each.severities for each in same),
+        critical_failures=sum(policy.critical_failures for policy in same),
         voids=sum(each.voids for each in same),
     )
 

@@ -73,7 +73,7 @@ def _figures(record: StudyRecord, cells: list[CellPart]) -> StudyResults:
         load_times_showed=load_times_showed,
         safety_sampled=seen.sampled,
         policies=policies,
-        measurements=measurement_results(study, [cell.record.measurements for cell in cells]),
+        measurements=measurement_results(study, study.counted, [cell.record.measurements for cell in cells]),
         workload=workload(
             [cell.record.time for cell in cells], policies, study, seen.totals.trials, running.decision
         ),

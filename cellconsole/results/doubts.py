@@ -8,8 +8,9 @@ from typing import get_args
 
 from cellconsole.results.acts import Act, amendments_in_force
 from cellconsole.results.answer import AcceptedDoubts, StudyResults
+from cellconsole.results.cell_record import CellRecord
 from cellconsole.results.deviation_doubts import deviation_doubts
-from cellconsole.results.measurements import measurement_doubts
+from cellconsole.results.measurements import MeasurementResult, measurement_doubts
 from cellconsole.results.record import CellPart, StudyRecord
 from cellconsole.spec.redacted import same_policies
 from cellconsole.study.coverage import coverage_doubts
@@ -30,8 +31,7 @@ def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[Ce
     found = [
         *unverified(record.problems),
         *_meaningless(results, record),
-        *_grave_harms(results, study, cells),
-        *measurement_doubts(results.measurements, study, [cell.record.measurements for cell in cells]),
+        *harm_doubts(results, results.measurements, study, [cell.record for cell in cells]),
         *(found for question in study.questions for found in question.doubts(results)),
         *void_doubts(results),
         *_amendments(results, record, cells),
@@ -98,16 +98,22 @@ def _meaningless(results: StudyResults, record: StudyRecord) -> Iterator[Doubt]:
         yield doubt("same_policy", verdicts.same_policy(*names), policies=names)
 
 
-def _grave_harms(results: StudyResults, study: Study, cells: Sequence[CellPart]) -> Iterator[Doubt]:
-    """Doubts for each candidate's grave events. Under a pass rule, the baseline's own events excuse none."""
+def harm_doubts(
+    results: Results, measurements: Sequence[MeasurementResult], study: Study, cells: Sequence[CellRecord]
+) -> Iterator[Doubt]:
+    """Doubts for each candidate's grave events and measurements, over all the cells together.
+
+    Under a pass rule, the baseline's own events excuse none.
+    """
     has_bar = any(question.can_pass and not question.has_baseline for question in study.questions)
     baseline = None if has_bar or study.candidates == study.names else results.policies[0]
     in_practice = {name: Counter[str]() for name in study.names}
     for name, place in zip(study.names, study.places, strict=True):
         for cell in cells:
-            in_practice[name].update(cell.record.in_practice.get(place, {}))
+            in_practice[name].update(cell.in_practice.get(place, {}))
     for name in study.candidates:
         yield from grave_harms(results.policy(name), baseline, study.protocol.safety.allow, in_practice)
+    yield from measurement_doubts(measurements, study, [cell.measurements for cell in cells])
 
 
 def void_doubts(results: Results) -> Iterator[Doubt]:

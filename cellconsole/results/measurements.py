@@ -9,8 +9,8 @@ from typing import Literal
 from cellconsole.session.measured import damaged_files, values_of
 from cellconsole.session.store import Session
 from cellconsole.spec.measurements import Measurement
-from cellconsole.study.doubts import Doubt, doubt
-from cellconsole.study.outcomes import policy_of
+from cellconsole.study.doubts import Doubt, DoubtKind, doubt
+from cellconsole.study.outcomes import Block, policy_of
 from cellconsole.study.study import Study
 from cellconsole.util.jsonable import NOT_IN_JSON
 from cellconsole.util.text import count
@@ -112,7 +112,10 @@ def cell_measurements(session: Session) -> CellMeasurements:
     return CellMeasurements(by_policy=by_policy, damaged=damaged_files(session))
 
 
-def measurement_results(study: Study, cells: Sequence[CellMeasurements]) -> list[MeasurementResult]:
+def measurement_results(
+    study: Study, counted: Sequence[Block], cells: Sequence[CellMeasurements]
+) -> list[MeasurementResult]:
+    """`counted` has the blocks that count: the study's own, or those of several sessions of its protocol."""
     endpoint, results = study.protocol.endpoint, []
     for declared in study.protocol.measurements:
         result = MeasurementResult(
@@ -122,7 +125,7 @@ def measurement_results(study: Study, cells: Sequence[CellMeasurements]) -> list
             max=declared.max,
             better=declared.direction,
             tolerance=None,
-            policies=[_policy_values(study, declared, policy, cells) for policy in study.policies],
+            policies=[_policy_values(study, counted, declared, policy, cells) for policy in study.policies],
         )
         if not isinstance(endpoint, str) and endpoint.measurement == declared.name:
             result = replace(result, tolerance=endpoint.tolerance)
@@ -143,7 +146,7 @@ def measurement_doubts(
             is_candidate = policy.name in study.candidates
             if is_candidate and policy.past_limit > allowed:
                 yield _past_limit(found, policy, allowed)
-            yield from _missing(found, policy, is_candidate=is_candidate)
+            yield from _missing(found, policy, allowed, is_candidate=is_candidate)
         if _reads_nothing(found):
             text = (
                 f"The {found.name} is {found.with_unit(0)} in every attempt, as a wrong address or a dead "
@@ -169,11 +172,13 @@ def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) ->
     return doubt("past_limit", text, found.name, policy.past_limit, policies=[policy.name])
 
 
-def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bool) -> Iterator[Doubt]:
+def _missing(
+    found: MeasurementResult, policy: PolicyValues, allowed: int, *, is_candidate: bool
+) -> Iterator[Doubt]:
     """The doubt about missing values, if any.
 
-    If the measurement has a limit or decides pairs, many missing values block the gate, and a few are a
-    caution. A limit holds for every attempt, so there a void one's missing value counts too.
+    A missing value blocks the gate wherever one past the limit would, so in a void attempt too. Beside that,
+    many missing values block if the measurement has a limit or decides pairs, and a few are a caution.
     """
     trials, seen = policy.measured + policy.missing, policy.in_all
     limited, decides = is_candidate and bool(found.limits), found.tolerance is not None
@@ -190,17 +195,20 @@ def _missing(found: MeasurementResult, policy: PolicyValues, *, is_candidate: bo
         text += " Success alone decided those pairs."
     if limited:
         text += " Those may have been past its limit."
-    kind: Literal["not_measured", "values_missing"] = (
-        "not_measured" if many and relied_on else "values_missing"
-    )
+    could_be_past = limited and policy.past_limit + policy.missing + others > allowed
+    kind: DoubtKind = "not_measured" if could_be_past or (many and relied_on) else "values_missing"
     bears_on = [policy.name] if is_candidate else []
     yield doubt(kind, text, found.name, policy.name, policy.missing + others, policies=bears_on)
 
 
 def _policy_values(
-    study: Study, declared: Measurement, policy: int, cells: Sequence[CellMeasurements]
+    study: Study,
+    counted: Sequence[Block],
+    declared: Measurement,
+    policy: int,
+    cells: Sequence[CellMeasurements],
 ) -> PolicyValues:
-    trials = [block.trials[policy] for block in study.counted if policy in block.trials]
+    trials = [block.trials[policy] for block in counted if policy in block.trials]
     values = sorted(trial.measured[declared.name] for trial in trials if declared.name in trial.measured)
     place = study.places[policy]
     seen = _joined([cell.by_policy[place].get(declared.name, Extremes()) for cell in cells if cell.by_policy])

@@ -6,7 +6,6 @@ over the baseline counts.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
 
 from cellconsole.spec.terms import HarmKind
 from cellconsole.stats import mcnemar_exact
@@ -30,7 +29,7 @@ def grave_harms(
     candidate: PolicyResult,
     baseline: PolicyResult | None,
     allowed: Allowance,
-    in_practice: Mapping[str, Counter[str]] = MappingProxyType({}),
+    in_practice: Mapping[str, Counter[str]],
 ) -> Iterator[Doubt]:
     """A doubt for each kind of grave event that the candidate had more of than the baseline.
 
@@ -75,6 +74,12 @@ def lesser_harms(
                 f"with {other}, which had {gap.count_a:,}."
             )
             yield doubt("riskier", text, other, place, gap.count_a, gap.count_b, policies=[candidate])
+
+
+def broken_limits(results: Results, policy: str) -> list[str]:
+    """The objection to a policy's win or pass, if it went past a measurement's limit."""
+    past = any(found.kind == "past_limit" and found.bears_on(policy) for found in results.doubts)
+    return ["it went past a measurement's limit"] if past else []
 
 
 class Harms:

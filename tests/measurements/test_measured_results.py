@@ -113,13 +113,12 @@ def test_what_is_no_number_is_missing_and_never_zero(tmp_path, odd):
 @pytest.mark.parametrize(
     ("declared", "missing", "kinds"),
     [
-        (FORCE, 2, ["values_missing"]),
-        (FORCE, 3, ["not_measured"]),
+        (FORCE, 1, ["not_measured"]),
         (PARTS, 2, []),
         (PARTS, 3, ["values_missing"]),
     ],
 )
-def test_missing_values_block_only_where_many_and_relied_on(tmp_path, declared, missing, kinds):
+def test_a_missing_value_blocks_where_it_has_a_limit(tmp_path, declared, missing, kinds):
     session = new_session(tmp_path, measurements=[declared], stopping_rule="fixed")
 
     def values(order):
@@ -127,6 +126,17 @@ def test_missing_values_block_only_where_many_and_relied_on(tmp_path, declared, 
 
     play_measured(session, values)
     assert [found.kind for found in unblinded(session).results().doubts if "missing" in found.text] == kinds
+
+
+@pytest.mark.parametrize(
+    ("forces", "kinds"),
+    [([None], []), ([80], []), ([None, 80], ["not_measured"]), ([None] * 2, ["not_measured"])],
+)
+def test_a_missing_value_uses_up_the_allowance_as_one_past_the_limit_does(tmp_path, forces, kinds):
+    keys = {"stopping_rule": "fixed", "safety": {"allow": {"measurement_limit": 1}}}
+    session, left = new_session(tmp_path, measurements=[FORCE], **keys), iter(forces)
+    play_measured(session, lambda order: {"peak_force": next(left, 9) if is_candidate(order) else 9})
+    assert [found.kind for found in blocking(unblinded(session))] == kinds
 
 
 def test_a_value_past_its_limit_blocks_although_the_baseline_had_as_many(tmp_path):
@@ -353,7 +363,7 @@ def test_pooled_sessions_keep_the_endpoint_and_the_doubt(tmp_path):
         unblinded(session)
     pooled = api.analyze([tmp_path / name / "session" for name in ("east", "west")])
     assert "candidate wins more pairs on parts_placed than incumbent" in " ".join(pooled.verdict)
-    assert [found.kind for found in pooled.doubts].count("past_limit") == 2
+    assert [found.kind for found in pooled.doubts].count("past_limit") == 3  # The pool, and each cell.
 
 
 def test_a_fleet_decides_on_it_and_blocks_on_a_limit(tmp_path):

@@ -107,20 +107,19 @@ def test_a_trace_does_not_hide_a_printed_value_past_its_limit(tmp_path):
     assert values_of(session, attempt) == {"peak_force": 55}
 
 
-@pytest.mark.parametrize(("voids", "kind"), [(1, "values_missing"), (3, "not_measured")])
-def test_a_void_attempt_with_no_value_is_a_doubt(tmp_path, voids, kind):
+def test_a_void_attempt_with_no_value_blocks(tmp_path):
     session = new_session(tmp_path, measurements=[FORCE], stopping_rule="fixed")
     voided = []
 
     def judge(order):
-        if is_candidate(order) and len(voided) < voids:
+        if is_candidate(order) and not voided:
             voided.append(order.ticket)
             return VOID
         return is_candidate(order)
 
     play_measured(session, lambda order: {} if order.ticket in voided else {"peak_force": 9}, judge)
     (found,) = (found for found in unblinded(session).results().doubts if "peak_force" in found.text)
-    assert found.kind == kind and f"missing in {voids} attempt" in found.text
+    assert found.kind == "not_measured" and "missing in 1 attempt" in found.text
 
 
 @pytest.mark.parametrize(("force", "kinds"), [(39, []), (80, ["past_limit"])])

@@ -8,6 +8,7 @@ from cellconsole.external.recorded.results import PooledResults, RecordedResults
 from cellconsole.results.document import history_sections, verdict_section
 from cellconsole.results.exploratory_sections import exploratory_section
 from cellconsole.results.gate_document import doubt_points
+from cellconsole.results.measurement_sections import measurements_section
 from cellconsole.results.policy_sections import policies_section, policy_detail_sections
 from cellconsole.study.questions.comparison.sections import comparison_parts, harm_parts
 from cellconsole.study.questions.no_worse.wording import no_worse_sections
@@ -37,6 +38,7 @@ def analysis_document(results: RecordedResults | PooledResults) -> Document:
             replace(policies_section(results), title="Policies, pooled"),
             Section("Comparisons, pooled", list(_paired(results))),
             *no_worse_sections(results),
+            measurements_section(results.measurements),
             *policy_detail_sections(results),
         ]
         end = history_sections(results.attempts, results.amendments, results.deviations, 20)

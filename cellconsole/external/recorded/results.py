@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cellconsole.external.readers.reading import ReadingAccount
+from cellconsole.results.measurements import MeasurementResult
 from cellconsole.stats import Interval
 from cellconsole.study.shapes import Comparison, Results
 
@@ -91,3 +92,4 @@ class PooledResults(AnalyzedResults):
     """Results from several finished sessions of one protocol."""
 
     cells: list[CellResults]
+    measurements: list[MeasurementResult] = field(default_factory=list)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cellconsole.stats import Interval
 from cellconsole.study.questions.task_guard.wording import lost_slices
+from cellconsole.study.risks import broken_limits
 from cellconsole.study.shapes import Comparison, Gap, Results
 from cellconsole.study.wording import verdicts, voids
 from cellconsole.study.wording.figures import p_value, points, points_span
@@ -170,8 +171,7 @@ def _objections(comparison: Comparison, results: Results) -> list[str]:
         objections.append("the later pairs cut that lead to one that could be chance, so do not rely on it")
     if comparison.different_risk:
         objections.append("with a different risk profile")
-    if any(doubt.kind == "past_limit" and doubt.bears_on(comparison.winner) for doubt in results.doubts):
-        objections.append("it went past a measurement's limit")
+    objections += broken_limits(results, comparison.winner)
     return [*objections, *lost_slices(results.task_guard, _loser(comparison), comparison.winner)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cellconsole.stats import SequentialNoWorse
 from cellconsole.study.doubts import Doubt, doubt
 from cellconsole.study.questions.task_guard.wording import lost_slices
-from cellconsole.study.risks import Allowance, lesser_harms
+from cellconsole.study.risks import Allowance, broken_limits, lesser_harms
 from cellconsole.study.shapes import BEYOND_CHANCE, NoWorseResult, Results
 from cellconsole.study.wording import figures, voids
 from cellconsole.util.document import Claim, Entry, Paragraph, Section, Table, weighed
@@ -60,6 +60,7 @@ def qualified_pass(test: NoWorseResult, results: Results, *grounds: str) -> Clai
         objections.append(f"with a different risk profile ({gap.count_b:,} {harm} against {gap.count_a:,})")
     elif any(doubt.kind == "riskier" and test.candidate in doubt.policies for doubt in results.doubts):
         objections.append("it is riskier")
+    objections += broken_limits(results, test.candidate)
     objections += lost_slices(results.task_guard, test.baseline, test.candidate)
     finding = f"{test.candidate} is no worse than {test.baseline} by a margin of {test.margin * 100:g} points"
     return weighed(finding, [*objections, *voided.objections], voided.grounds, *grounds)
