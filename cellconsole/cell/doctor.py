@@ -6,7 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
 
-from cellconsole.cell.disk import USUAL_CLIP, bytes_free, bytes_needed, disk_problem, size
+from cellconsole.cell.disk import (
+    USUAL_ATTACHMENTS,
+    USUAL_CLIP,
+    bytes_free,
+    bytes_needed,
+    disk_problem,
+    expects_attachments,
+    size,
+)
 from cellconsole.cell.driver import RawLog
 from cellconsole.cell.examination import Checked, Examination
 from cellconsole.cell.hosted import HostedDriver
@@ -46,12 +54,14 @@ def examine(
         active = Problem("controller", f"{spoken(kind).capitalize()} is active.", "Clear it at the cell.")
         devices[wiring.cell.driver("safety")].problems.append(active)
     rate = sum(each.bytes_per_second or USUAL_CLIP for each in filmed)
-    short = disk_problem(disk, protocol, protocol.max_trials if protocol else 0, rate)
+    needed = bytes_needed(protocol, wiring, protocol.max_trials, rate) if protocol else 0
+    short = disk_problem(disk, needed)
     space = Checked("disk", [f"{size(bytes_free(disk))} free in {disk}"], [short] if short else [])
-    if protocol:
-        space.findings.append(
-            f"the plan needs at most {size(bytes_needed(protocol, protocol.max_trials, rate))}"
-        )
+    if protocol and expects_attachments(protocol, wiring):
+        assumed = f"if attachments take {size(USUAL_ATTACHMENTS)} a second"
+        space.findings.append(f"the plan needs about {size(needed)}, {assumed}")
+    elif protocol:
+        space.findings.append(f"the plan needs at most {size(needed)}")
     doubtful = [*_alike_policies(wiring, protocol), *_without_source(cell, protocol)] if protocol else []
     planned = [Checked("protocol", warnings=doubtful)] if doubtful else []
     return Examination(
@@ -109,7 +119,7 @@ def check_before_trials(
     problems, since = cell.connect(), time.monotonic()
     while (blind := unfit()) and time.monotonic() - since < _FIRST_FRAME:
         time.sleep(0.01)
-    full = disk_problem(disk, None, 0, 0)
+    full = disk_problem(disk)
     return [*problems, *([full] if full else blind or _test_clips(recorder, Folder(disk).clips))]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_session, require_unattended
 from cellconsole.api.pending_runner import PendingRunner
-from cellconsole.cell.disk import disk_problem, usual_rate
+from cellconsole.cell.disk import bytes_needed, disk_problem, usual_rate
 from cellconsole.cli.common import hashing, print_lines
 from cellconsole.results.status_text import next_command
 from cellconsole.runner.commands import SignIn
@@ -57,7 +57,7 @@ def open_console(
         wiring.check_protocol(session.versions[-1].written.protocol)
         session.adopt_cell(wiring.files)
         owed = session.protocol.max_trials - session.state.totals.trials
-        short = disk_problem(folder.path, session.protocol, owed, usual_rate(wiring))
+        short = disk_problem(folder.path, bytes_needed(session.protocol, wiring, owed, usual_rate(wiring)))
         unfilmed = session.protocol.scoring.grader == "independent" and not wiring.cell.cameras
         notice = f"Disk: {short.message}" if short else _NOTHING_TO_GRADE if unfilmed else None
         if unattended:

@@ -34,7 +34,7 @@ MAX_NAME = 120  # Bytes of a file's path within the folder.
 QUIET = 1.0  # Seconds without a write, after which a file is taken to be finished.
 MAX_DEPTH = 8  # Parts in a file's path. An archive with longer or deeper names could not be unpacked.
 _MOST_LOOKED_AT = 5 * MAX_FILES
-_ROOM_FOR_TRIALS = 500_000_000  # No copy may leave less of the disk free.
+ROOM_FOR_TRIALS = 500_000_000  # No copy may leave less of the disk free.
 _CHUNK = 1 << 22
 
 
@@ -137,7 +137,7 @@ def _objection(name: str, seen: os.stat_result, taken: set[str], room: int, targ
         return f"an attempt may have {MAX_FILES:,} files"
     if seen.st_size > room:
         return f"an attempt's files may take {MAX_BYTES / 1e9:g} GB"
-    if shutil.disk_usage(target).free - seen.st_size < _ROOM_FOR_TRIALS:
+    if shutil.disk_usage(target).free - seen.st_size < ROOM_FOR_TRIALS:
         return "the disk was nearly full"
     return None
 

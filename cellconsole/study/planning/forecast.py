@@ -9,6 +9,7 @@ from cellconsole.spec.redacted import same_policies
 from cellconsole.study.coverage import Coverage, coverage_forecast
 from cellconsole.study.planning.figures import chance, figure_table, floor_time
 from cellconsole.study.planning.grading import GradingPlan, grading_forecast
+from cellconsole.study.planning.limits import LimitsPlan, limits_forecast
 from cellconsole.study.planning.outlook import DEFAULT_RATES, Forecast, Outlook, Rates
 from cellconsole.study.planning.precision import ByTrials, by_trials, precision_section
 from cellconsole.study.questions.acceptance.forecast import AcceptancePlan
@@ -53,6 +54,7 @@ class StudyPlan(Jsonable):
     canary: list[Regression] | None = None
     task_guard: list[GuardPlan] = field(default_factory=list)
     grading: GradingPlan | None = None
+    limits: LimitsPlan | None = None
     coverage: list[Coverage] = field(default_factory=list)  # Of listed start states, by the whole budget.
     by_trials: list[ByTrials] = field(default_factory=list)
     questions: list[Outlook]
@@ -74,7 +76,7 @@ def plan_study(protocol: Protocol, rates: Rates | None = None) -> StudyPlan:
     )
     study, comparisons = Study(protocol), len(protocol.compared_pairs)
     forecasts = [*(question.forecast(minutes) for question in study.questions), grading_forecast(protocol)]
-    forecasts.append(coverage_forecast(study.schedule))
+    forecasts += [limits_forecast(protocol), coverage_forecast(study.schedule)]
     hours_per_block = protocol.block_size(len(protocol.policies)) * minutes / 60
     outlooks = [found.outlook for found in forecasts if found.outlook]
     worse, *_, better = sorted(declared or DEFAULT_RATES)
