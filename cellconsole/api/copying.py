@@ -1,6 +1,8 @@
 """Next week's study, from a session's frozen files. Comments stay as they were written."""
 
+import re
 from contextlib import suppress
+from copy import deepcopy
 from io import StringIO
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from cellconsole.api.copied_sheets import copied_sheets
-from cellconsole.api.starter import Answers, starter_files
+from cellconsole.api.starter import RACE_TRIALS_EACH, Answers, starter_files
 from cellconsole.results.build import session_results
 from cellconsole.results.gate import candidate_of
 from cellconsole.session.folder import find_session
@@ -27,8 +29,18 @@ from cellconsole.util.errors import InputError
 _FEWEST_TIMED_TRIALS = 6
 
 
-def copied_files(source: Path, name: str | None, baseline: str | None, *, promote: bool) -> dict[str, bytes]:
-    """The new study's files, by name. Every path in them is absolute, or names another of these files."""
+def copied_files(
+    source: Path,
+    name: str | None,
+    baseline: str | None,
+    *,
+    promote: bool,
+    raced: dict[str, Path] | None = None,
+) -> dict[str, bytes]:
+    """The new study's files, by name. Every path in them is absolute, or names another of these files.
+
+    `raced` has the weights, by name, of the checkpoints that are to race against the promoted policy.
+    """
     session = Session(find_session(source))
     written = session.versions[-1].written
     made, document = dict(written.files), _load(_with_secrets(session))
@@ -55,22 +67,51 @@ def copied_files(source: Path, name: str | None, baseline: str | None, *, promot
         planning = holder.setdefault(_key(holder, "planning") or "planning", {})
         planning[_key(planning, "minutes_per_trial") or "minutes_per_trial"] = minutes
     if promote:
-        names = [policy.name for policy in written.protocol.policies]
-        if written.protocol.race:
-            baseline = baseline or _pick(session)
-            for each in top:  # Next week has one candidate.
-                each.pop(_key(each, "race"), None)
-                (planning := _get(each, "planning") or {}).pop(_key(planning, "rates"), None)
-                safety = _get(each, "safety") or {}
-                if limits := safety.pop(_key(safety, "drop_policy_on"), None):  # Of two, none can leave.
-                    safety[_key(safety, "halt_on") or "halt_on"] = {
-                        **limits,
-                        **(_get(safety, "halt_on") or {}),
-                    }
-        chosen = candidate_of(names, names, baseline, "--baseline")
-        fresh = {"name": next(each for each in ("candidate", "next") if each != chosen.casefold())}
-        protocol[_key(protocol, "policies")] = [policies[names.index(chosen)], fresh]
+        _promote(session, top, baseline, raced)
     return made | {PROTOCOL_FILE: _dump(document)} | _cell_files(session)
+
+
+def _promote(session: Session, top: list[Any], baseline: str | None, raced: dict[str, Path] | None) -> None:
+    """Keep one policy as the baseline, and follow it with a new candidate or with a race of checkpoints."""
+    before = session.versions[-1].written.protocol
+    protocol = next(section for section in top if _key(section, "policies"))
+    names = [policy.name for policy in before.policies]
+    chosen = candidate_of(names, names, baseline or (_pick(session) if before.race else None), "--baseline")
+    kept, entry = before.policies[names.index(chosen)], _get(protocol, "policies")[names.index(chosen)]
+    for section in top if before.race or raced else ():
+        section.pop(_key(section, "race"), None)
+        (planning := _get(section, "planning") or {}).pop(_key(planning, "rates"), None)
+        safety = _get(section, "safety") or {}
+        if not raced and (limits := safety.pop(_key(safety, "drop_policy_on"), None)):
+            # Of two policies, none can leave.
+            safety[_key(safety, "halt_on") or "halt_on"] = {**limits, **(_get(safety, "halt_on") or {})}
+    fresh: list[Any] = [{"name": "next" if chosen.casefold() == "candidate" else "candidate"}]
+    if raced:
+        own = _get(entry, "weights")
+        raced = {
+            name: path for name, path in raced.items() if not own or path.resolve() != Path(own).resolve()
+        }
+        if chosen.casefold() in map(str.casefold, raced):  # As the same step of an earlier run is.
+            entry = entry if isinstance(entry, dict) else {}
+            entry[_key(entry, "name") or "name"] = f"baseline-{chosen}"
+        fresh = [_run_like(entry, [kept.weights, own], name, path) for name, path in raced.items()]
+        if len(fresh) > 1:
+            protocol["race"] = {"trials": RACE_TRIALS_EACH * len(fresh)}
+    protocol[_key(protocol, "policies")] = [entry, *fresh]
+
+
+def _run_like(baseline: Any, its_weights: list[str | None], name: str, weights: Path) -> dict[str, Any]:
+    """A checkpoint's entry. It gets the baseline's command with its own weights, if that names them."""
+    entry: dict[str, Any] = {"name": name, "checkpoint": str(weights), "weights": str(weights)}
+    paths = "|".join(re.escape(path.rstrip("/")) for path in its_weights if path)
+    given = [str(argument) for argument in _get(baseline, "command") or () if paths]
+    command = [
+        re.sub(rf"(?<![^=])(?:{paths})(?=/|$)", lambda _: str(weights), argument) for argument in given
+    ]
+    if command == given:
+        return entry
+    shared = {key: deepcopy(value) for key in ("folder", "env", "settings") if (value := _get(baseline, key))}
+    return entry | {"command": command} | shared
 
 
 def _pick(session: Session) -> str:

@@ -10,7 +10,7 @@ from cellconsole.util.errors import InputError
 
 SCHEMAS = ".schemas"
 _PROFILE, _ROLLOUT = "profile.yaml", "rollout.py"
-_RACE_TRIALS_EACH = 15
+RACE_TRIALS_EACH = 15
 
 
 class Kind(StrEnum):
@@ -79,7 +79,7 @@ def _schema_line(name: str) -> str:
 
 
 def _race(answers: Answers) -> str:
-    trials = _RACE_TRIALS_EACH * (len(listed(answers.policies)) - answers.has_baseline)
+    trials = RACE_TRIALS_EACH * (len(listed(answers.policies)) - answers.has_baseline)
     if not answers.has_baseline:
         return (
             f"race: {{trials: {trials}, baseline: false}}   # All the policies share these.\n"

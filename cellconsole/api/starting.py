@@ -117,12 +117,15 @@ def new(
         if checkpoints is not None:
             known, given = _racing(str(checkpoints), baseline, given)
         made = starter_files(_answered(known, given, home.resolve().name or "study", ask))
-    elif checkpoints is not None:
-        raise InputError("--from copies a whole study. Leave out --checkpoints, and edit the copy.")
+    elif checkpoints is not None and not (promote or baseline):
+        raise InputError("With --from, --checkpoints needs a baseline. Add --promote, or --baseline NAME.")
     elif flags := [flag for flag, value in given.items() if value is not None and flag != "name"]:
         raise InputError(f"--from copies a whole study. Leave out --{flags[0]}, and edit the copy.")
     else:
-        made = copied_files(Path(source), name, baseline, promote=promote or baseline is not None)
+        raced = None if checkpoints is None else find_checkpoints(str(checkpoints))
+        made = copied_files(
+            Path(source), name, baseline, promote=promote or baseline is not None, raced=raced
+        )
     _write(home, made, copied=source is not None)
     return [home / file for file in made]
 

@@ -99,6 +99,30 @@ def test_the_gate_gives_the_pick_s_hash_and_it_becomes_the_baseline(tmp_path, ru
         pool([session.folder.path, new_session(tmp_path / "c").folder.path])
 
 
+@pytest.mark.parametrize("race", [{}, {"race": {"trials": 4}}])
+def test_a_promoted_policy_is_the_baseline_of_the_next_race(tmp_path, run, race):
+    (old := tmp_path / "old").write_text("last week's")
+    command = ["./rollout", f"--weights={old}", f"{old}er"]
+    policies = ["prod", "other", {"name": "900", "weights": str(old), "command": command}]
+    session = new_session(tmp_path / "a", policies=policies, **race)
+    following = written(tmp_path / "b", source=session.folder.path, baseline="900", checkpoints=run / "*")
+    assert [policy.name for policy in following.policies] == ["baseline-900", "900", "2000", "10000"]
+    assert (following.race.trials, following.policies[0].command) == (45, tuple(command))
+    weights, raced = str(run / "2000/pretrained_model"), following.policies[2]
+    assert (raced.weights, raced.command) == (weights, ("./rollout", f"--weights={weights}", f"{old}er"))
+
+
+def test_a_pick_that_matches_again_does_not_race_itself(tmp_path, run):
+    picked = {"name": "900", "slot": 2, "weights": str(run / "900/pretrained_model")}
+    session = new_session(tmp_path / "a", policies=["prod", picked])
+    following = written(tmp_path / "b", source=session.folder.path, baseline="900", checkpoints=run / "*")
+    assert [(policy.name, policy.slot) for policy in following.policies] == [
+        ("900", 2),
+        ("2000", None),
+        ("10000", None),
+    ]
+
+
 def test_the_gate_gives_no_checkpoint_to_ship_if_other_weights_now_lie_there(tmp_path, run):
     paths = {step: str(run / step) for step in ("900", "2000")}
     raced = [{"name": step, "checkpoint": path, "weights": path} for step, path in paths.items()]
