@@ -24,9 +24,10 @@ SHORTHANDS = {"Policy": "string", "Task": "string", "Measurement": "string", "No
 
 
 def meaning(model, key):
-    return next(
-        MEANINGS[each.__name__][key] for each in model.__mro__ if key in MEANINGS.get(each.__name__, ())
-    )
+    for owner in model.__mro__:
+        if key in MEANINGS.get(owner.__name__, ()):
+            return MEANINGS[owner.__name__][key]
+    raise LookupError(f"docs/reference/meanings.yaml needs a line for `{key}`, under {model.__name__}.")
 
 
 def within(annotation):

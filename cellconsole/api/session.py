@@ -17,7 +17,7 @@ from cellconsole.results.answer import StudyResults
 from cellconsole.results.build import build_results
 from cellconsole.results.gate import GateResult, unverifiable
 from cellconsole.results.record import StudyRecord, session_record
-from cellconsole.results.status_refresh import refresh_status
+from cellconsole.results.status_refresh import log_what_follows, refresh_status
 from cellconsole.results.trials import trial_rows
 from cellconsole.results.unblinded import is_unblinded
 from cellconsole.session import store
@@ -152,7 +152,7 @@ class StudySession(OpenStudy):
                 session.record(
                     *events_of(request.kind, request.by, request.reason, request.kinds, request.fingerprints)
                 )
-            live.log_changes()
+            log_what_follows(live)
         refresh_status(session)
 
     def _weights_after(self, edited: Plan, progress: Progress) -> dict[str, bytes]:

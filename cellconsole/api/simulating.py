@@ -48,7 +48,8 @@ def simulate(
     size = len((opened or planned).protocol.policies)
     before = SimulatedRates.stored(folder) or SimulatedRates.usual(planned.protocol, secrets.randbelow(2**31))
     own = {
-        name: checked_numbers("rates-for", given, size, 1) or [] for name, given in (rates_for or {}).items()
+        name: checked_numbers("rates-for", given, size, 1, f"{name}=") or []
+        for name, given in (rates_for or {}).items()
     }
     rates_by_scenario(own, Schedule((opened or planned).protocol).scenarios)  # A wrong name makes no folder.
     chosen = SimulatedRates(

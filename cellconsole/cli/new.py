@@ -10,6 +10,7 @@ from cellconsole.api.starter import Kind
 from cellconsole.api.starting import CHOICES, Question
 from cellconsole.cli.common import at_terminal, print_lines
 from cellconsole.util.system import shell_word
+from cellconsole.util.text import count
 
 
 def new(
@@ -49,7 +50,9 @@ def new(
     ] = None,
     checkpoints: Annotated[
         str | None,
-        typer.Option(metavar="'PATTERN'", help="With --goal best: race every file or folder that matches."),
+        typer.Option(
+            metavar="'PATTERN'", help="With --goal best or --promote: race every file or folder that matches."
+        ),
     ] = None,
     name: Annotated[str | None, typer.Option(help="The study's name.")] = None,
     policies: Annotated[str | None, typer.Option(metavar="A,B", help="The baseline first.")] = None,
@@ -93,9 +96,12 @@ def new(
         ask=_ask if at_terminal() else None,
     )
     protocol, cell_file = (shell_word(folder / each) for each in ("protocol.yaml", "cell.yaml"))
+    named = [str(path) for path in written if path.suffix != ".jpg"]
+    if photos := len(written) - len(named):
+        named.append(count(photos, "photo"))
     print_lines(
         [
-            f"Wrote {', '.join(map(str, written))}. Edit them, then:",
+            f"Wrote {', '.join(named)}. Edit them, then:",
             f"  cellconsole plan {protocol}",
             f"  cellconsole doctor {protocol} --cell {cell_file}",
             f"  cellconsole run {protocol} --cell {cell_file}",

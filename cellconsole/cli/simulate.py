@@ -23,7 +23,7 @@ def _named_rates(written: str) -> tuple[str, list[float]]:
     name, _, numbers = written.rpartition("=")
     if not name:
         raise InputError(f"Cannot use --rates-for {written[:40]!r}. Write it as cable=0.9,0.1.")
-    return name, read_numbers("--rates-for", numbers) or []
+    return name, read_numbers(f"--rates-for {name[-40:]!r} with", numbers) or []
 
 
 def simulate(

@@ -26,15 +26,11 @@ def check_cells(
     sessions = []
     for folder in folders:
         own = Findings()
-        sessions.append(check_session(own, folder, None, hash_of, archived=archived))
+        sessions.append(session := check_session(own, folder, None, hash_of, archived=archived))
+        name = _cell_name(session) if session else folder.path.name
         found.simulated |= own.simulated
-        found.check(
-            f"{folder.path.name}: {'; '.join(own.confirmed)}",
-            [f"{folder.path.name}: {p}" for p in own.problems],
-        )
-        found.not_checked += [
-            f"{folder.path.name}: {each}" for each in own.not_checked if "--head" not in each
-        ]
+        found.check(f"{name}: {'; '.join(own.confirmed)}", [f"{name}: {problem}" for problem in own.problems])
+        found.not_checked += [f"{name}: {skipped}" for skipped in own.not_checked if "--head" not in skipped]
     sound = list(filter(None, sessions))
     if len(sound) < len(sessions):
         found.problems.append("The verdict cannot be checked without every cell's log and secret.")
@@ -45,6 +41,11 @@ def check_cells(
         "every cell froze the same protocol and rubric", ["The cells froze different files."] * (not same)
     )
     return sound
+
+
+def _cell_name(session: Session) -> str:
+    """Its name in the fleet. A session that has joined none is called after its folder."""
+    return session.state.fleet.cell if session.state.fleet else session.folder.path.name
 
 
 def verify_fleet(stored: Snapshot, heads: dict[tuple[int, str], str], folders: Sequence[Folder]) -> Findings:
@@ -66,7 +67,7 @@ def verify_fleet(stored: Snapshot, heads: dict[tuple[int, str], str], folders: S
         if cell not in given
     ]
     for cell, session in given.items():
-        report, name = cell_report(session), session.folder.path.name
+        report, name = cell_report(session), _cell_name(session)
         ours = {each.key: each for each in report.leases if each.run}
         reported = {key: each for key, each in stored.leases.items() if each.cell == cell and each.run}
         problems += [
