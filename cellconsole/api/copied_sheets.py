@@ -6,7 +6,8 @@ from cellconsole.session.store import Session
 from cellconsole.session.versions import photo_file
 from cellconsole.spec.layouts import LAYOUTS_FILE, as_sheet
 from cellconsole.spec.plan import PROTOCOL_FILE
-from cellconsole.spec.protocol import Protocol, UnreadSheet
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.task import UnreadSheet
 from cellconsole.spec.yamlfile import Source, load
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cellconsole.results.deviations import attempt_accounts, cell_deviations
 from cellconsole.results.measurements import CellMeasurements, cell_measurements
@@ -40,7 +41,7 @@ class CellRecord:
 
 
 def cell_record(session: Session) -> CellRecord:
-    state, (by_policy, others) = session.state, _interventions_by_policy(session)
+    state, interventions = session.state, _interventions(session)
     scored = (
         attempt for attempt in state.attempts.values() if attempt.run and attempt.score and not attempt.void
     )
@@ -48,8 +49,8 @@ def cell_record(session: Session) -> CellRecord:
         attempts=attempt_accounts(session),
         deviations=cell_deviations(session),
         grading=grading(session),
-        by_policy=by_policy,
-        other_interventions=others,
+        by_policy=interventions.by_policy,
+        other_interventions=interventions.outside_trials,
         operator_ended=sum(
             trial.stop_reason == "finished" for run in state.completed for trial in run.trials
         ),
@@ -61,7 +62,7 @@ def cell_record(session: Session) -> CellRecord:
         },
         scenarios_tried=sorted({attempt.scenario for attempt in scored}),
         critical_failures=_critical_failures(session),
-        in_practice=_interventions_in_practice(session),
+        in_practice=interventions.in_practice,
         load_times_showed=state.load_times_showed,
         measurements=cell_measurements(session),
         time=cell_time(session),
@@ -80,27 +81,26 @@ def _guess(session: Session, run: Run) -> tuple[bool | None, bool]:
     return right, run.trials[0].success == run.trials[1].success
 
 
-def _interventions_by_policy(session: Session) -> tuple[list[Counter[SafetyKind]], Counter[SafetyKind]]:
-    """Each policy's interventions, and those in practice or between episodes.
+class _Interventions(NamedTuple):
+    by_policy: list[Counter[SafetyKind]]  # In trials.
+    in_practice: dict[int, Counter[SafetyKind]]  # By policy. Warm-ups too.
+    outside_trials: Counter[SafetyKind]  # Those in practice again, and those between episodes.
 
-    Unfinished blocks count too, since a halt can come in the middle of one.
-    """
-    counts: list[Counter[SafetyKind]] = [Counter() for _ in session.protocol.policies]
-    others = Counter(session.state.totals.between_episodes)
+
+def _interventions(session: Session) -> _Interventions:
+    """Unfinished blocks count too, since a halt can come in the middle of one."""
+    between = Counter(session.state.totals.between_episodes)
+    found = _Interventions([Counter() for _ in session.protocol.policies], {}, between)
     for attempt in session.state.attempts.values():
-        if attempt.had_safety_event:
-            (counts[policy_of(attempt, session.allocation)] if attempt.run else others).update(
-                attempt.interventions
-            )
-    return counts, others
-
-
-def _interventions_in_practice(session: Session) -> dict[int, Counter[SafetyKind]]:
-    counts: dict[int, Counter[SafetyKind]] = {}
-    for attempt in session.state.attempts.values():
-        if attempt.had_safety_event and not attempt.run:
-            counts.setdefault(policy_of(attempt, session.allocation), Counter()).update(attempt.interventions)
-    return counts
+        if not attempt.had_safety_event:
+            continue
+        policy = policy_of(attempt, session.allocation)
+        if attempt.run:
+            found.by_policy[policy].update(attempt.interventions)
+        else:
+            found.in_practice.setdefault(policy, Counter()).update(attempt.interventions)
+            found.outside_trials.update(attempt.interventions)
+    return found
 
 
 def _critical_failures(session: Session) -> dict[int, int]:

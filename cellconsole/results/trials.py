@@ -10,7 +10,7 @@ from cellconsole.session.measured import operator_values, values_of
 from cellconsole.session.recordings import recorded_episodes
 from cellconsole.session.records import Attempt, Run
 from cellconsole.session.store import Session
-from cellconsole.spec.protocol import Values
+from cellconsole.spec.task import Values
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.outcomes import policy_of
 

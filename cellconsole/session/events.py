@@ -497,6 +497,7 @@ class FleetAct(Event):
     fingerprints: tuple[str, ...] = ()
 
 
+# Written out, since mypy cannot check a match against a computed union. A test fails if an event is missing.
 AnyEvent = Annotated[
     SessionStarted
     | CellChanged

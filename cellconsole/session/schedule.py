@@ -10,7 +10,8 @@ from functools import cached_property, lru_cache, partial
 from itertools import count
 
 from cellconsole.spec.model import plain_key
-from cellconsole.spec.protocol import START_AXIS, Protocol, Ranges, Task, Values
+from cellconsole.spec.protocol import START_AXIS, Protocol
+from cellconsole.spec.task import Ranges, Task, Values
 
 Place = tuple[int, int, int]  # A block's number, its scenario, and its index in that scenario.
 

@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from unicodedata import normalize
 
-from cellconsole.spec.protocol import Values, state_key
+from cellconsole.spec.task import Values, state_key
 from cellconsole.spec.terms import Scalar
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import fold, key, number

@@ -12,7 +12,8 @@ from io import StringIO
 from typing import TYPE_CHECKING, TypedDict
 
 from cellconsole.spec.model import KeyProblem
-from cellconsole.spec.protocol import Protocol, Task, UnreadSheet, Values, state_key
+from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.task import Task, UnreadSheet, Values, state_key
 from cellconsole.spec.yamlfile import Document
 from cellconsole.spec.yamlnodes import MAX_BYTES
 from cellconsole.util.errors import InputError

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from cellconsole.spec.layouts import LAYOUTS_FILE, frozen_layouts, with_layouts
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
-from cellconsole.spec.protocol import Protocol, UnreadSheet
+from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.redacted import redacted, without_arguments
 from cellconsole.spec.rubric import Rubric, read_rubric
+from cellconsole.spec.task import UnreadSheet
 from cellconsole.spec.typed import plain
 from cellconsole.spec.yamlfile import Document, Source
 from cellconsole.util.errors import InputError

@@ -18,8 +18,9 @@ from cellconsole.spec.profile import (
     read_profile,
     shipped_profiles,
 )
-from cellconsole.spec.protocol import Policy, Protocol, Values
+from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.redacted import lacks_arguments
+from cellconsole.spec.task import Values
 from cellconsole.spec.yamlfile import Document, M, Source
 from cellconsole.util.errors import InputError
 from cellconsole.util.passwords import redact, redacting_errors, require_variables, resolve, was_redacted

@@ -8,8 +8,9 @@ from typing import Literal
 from cellconsole.session.versions import Version
 from cellconsole.spec.model import Model
 from cellconsole.spec.plan import Plan
-from cellconsole.spec.protocol import Policy, Protocol, Task
+from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.spec.redacted import shared_policy
+from cellconsole.spec.task import Task
 from cellconsole.util.text import spoken
 
 ChangeKind = Literal["wording", "reach", "deferral", "drop", "withdrawal", "budget", "refused"]
