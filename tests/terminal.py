@@ -10,6 +10,7 @@ import sys
 import termios
 import time
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from threading import Event, Thread
 
 from cellconsole.runner.keyguard import MOTION_SILENCE, QUIET_GAP
@@ -120,13 +121,17 @@ class Floor:
         return until(lambda: (status := self.status).get("phase") == phase and status, 60)
 
     def step(self, terminal, phase, key):
-        """Press a key at its step; again, if a busy machine made the console drop it as late."""
-        head = self.wait(phase)["head"]
+        """Press a key at its step; again, if a busy machine made the console drop it.
+
+        A new event in the log does not show that the key was taken, since the console logs much by itself.
+        """
+        progress = itemgetter("phase", "trials_done", "safety")
+        before = progress(self.wait(phase))
         for _ in range(10):
             time.sleep(0.1)
             terminal.press(key)
             with suppress(AssertionError):
-                return until(lambda: self.status["head"] != head, 4)
+                return until(lambda: progress(self.status) != before, 4)
         raise AssertionError(f"{key!r} was never taken at {phase}")
 
     def start(self, terminal):
