@@ -1,5 +1,6 @@
 """The live camera and the protocol's photo: real pictures on a Sixel terminal, or else half blocks."""
 
+import asyncio
 import logging
 import os
 import shutil
@@ -12,13 +13,14 @@ from typing import TYPE_CHECKING, Any
 from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
+from textual import work
 from textual.app import ComposeResult
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 if TYPE_CHECKING:
-    from textual_image.widget import SixelImage
+    from cellconsole.tui.sixels import SixelPicture
 
 # Width, height and a still to blend in; gives an RGB array that fits, or None.
 Frames = Callable[[int, int, Path | None], Any]
@@ -36,7 +38,7 @@ _CELL_WIDTH = 10  # In pixels. The library scales a picture to the terminal's ow
 # A remote link may be slow, and tmux claims Sixel whether or not the terminal outside it has any.
 _HALF_BLOCKS_ONLY = ("SSH_CONNECTION", "TMUX", "NO_COLOR")
 
-Graphics = type["SixelImage"]
+Graphics = type["SixelPicture"]
 
 
 def terminal_graphics() -> Graphics | None:
@@ -49,9 +51,11 @@ def terminal_graphics() -> Graphics | None:
     if any(map(os.environ.get, _HALF_BLOCKS_ONLY)) or not shutil.get_terminal_size((0, 0)).lines:
         return None
     logging.getLogger("textual_image").addHandler(logging.NullHandler())  # It warns of a silent terminal.
-    from textual_image import renderable, widget
+    from textual_image import renderable
 
-    return widget.SixelImage if renderable.Image is renderable.SixelImage else None
+    from cellconsole.tui.sixels import SixelPicture
+
+    return SixelPicture if renderable.Image is renderable.SixelImage else None
 
 
 class Picture(Widget):
@@ -67,15 +71,20 @@ class Picture(Widget):
     def compose(self) -> ComposeResult:
         yield from [self._real] if self._real else []
 
+    @property
+    def room(self) -> tuple[int, int]:
+        """The most pixels that a picture may have, across and down."""
+        scale = _CELL_WIDTH if self._real and not self._coarse else 1
+        return self.size.width * scale, self.size.height * 2 * scale
+
     def draw(self, source: Callable[[int, int], Any]) -> None:
         """`source` is given the room in pixels, and gives a picture that fits it, or None."""
-        width, height = self.size.width, self.size.height * 2
         if self._real and not self._coarse:
-            self._draw_real(self._real, source(width * _CELL_WIDTH, height * _CELL_WIDTH))
+            self._draw_real(self._real, source(*self.room))
         else:
-            self._draw_blocks(source(width, height))
+            self._draw_blocks(source(*self.room))
 
-    def _draw_real(self, widget: "SixelImage", frame: Any) -> None:
+    def _draw_real(self, widget: "SixelPicture", frame: Any) -> None:
         from PIL import Image
 
         before = self._picture
@@ -84,10 +93,8 @@ class Picture(Widget):
             if frame is not before:
                 widget.image = None if frame is None else Image.fromarray(frame)
         elif (abs(frame[::2, ::2].astype("int16") - before[::2, ::2]) > _REAL_NOISE).mean() > _REAL_CHANGE:
-            # Its child draws over the last frame. The widget itself would blank that first, and flicker.
-            drawer: Any = widget.children[0]
-            self._picture, drawer.image = frame, Image.fromarray(frame)
-            drawer.refresh()
+            self._picture = frame
+            widget.draw_over(Image.fromarray(frame))
 
     def _draw_blocks(self, frame: Any) -> None:
         if frame is not None and self._picture is not None and frame.shape == self._picture.shape:
@@ -154,16 +161,23 @@ class Preview(Picture):
         self._still_until = max(self._still_until, time.monotonic() + _GIVES_WAY)
 
     def fetch(self) -> None:
-        if (
-            time.monotonic() >= self._still_until
-            and self.display
-            and self.size.area
-            and self.screen.is_current
-        ):
-            self.draw(lambda width, height: self._frames(width, height, self.overlay))
-            if self._real and not self._coarse:
-                self._still_until = float("inf")
-                self.call_after_refresh(self._rest, time.monotonic())
+        shown = self.display and self.size.area and self.screen.is_current
+        if not shown or time.monotonic() < self._still_until:
+            return
+        if not self._real or self._coarse:
+            self._draw_blocks(self._frames(*self.room, self.overlay))
+        elif not self._real.resting:
+            self._still_until = float("inf")
+            self._fetch_real()
+
+    @work(exclusive=True)
+    async def _fetch_real(self) -> None:
+        """Scaling a frame to this size takes about 10 ms, for which a start key must not wait."""
+        frame = await asyncio.to_thread(self._frames, *self.room, self.overlay)
+        if self._real and not self._coarse:
+            began = time.monotonic()
+            self._draw_real(self._real, frame)
+            self.call_after_refresh(self._rest, began)
 
     def _rest(self, began: float) -> None:
         """A slow PC or terminal gets fewer real pictures, so that the screen stays free for the keys."""

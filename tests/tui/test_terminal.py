@@ -4,7 +4,9 @@ import os
 import resource
 import signal
 import time
+from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from subprocess import TimeoutExpired
 
 import pytest
@@ -249,3 +251,39 @@ def test_a_sixel_terminal_gets_real_pictures_but_not_while_the_robot_moves(tmp_p
         terminal.see("▀", since)
         time.sleep(1)
         assert sixels.encode() not in terminal.output[0 if inside_tmux else since :]
+
+
+def sixel_encoders(terminal):
+    """The console's living children that encode its pictures."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            ours = f"PPid:\t{terminal.process.pid}\n" in (process / "status").read_text()
+            if ours and b"sixel_encoder" in (process / "cmdline").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def test_no_key_waits_for_a_picture_to_be_encoded(tmp_path):
+    sixels = "\x1bP0;0;0q"
+    with floor(tmp_path, ENDLESS, cameras=1) as cell, cell.console(sixel=True) as terminal:
+        terminal.see(sixels)
+        (encoder,) = sixel_encoders(terminal)
+        os.kill(encoder, signal.SIGSTOP)
+        try:
+            cell.start(terminal)
+        finally:
+            os.kill(encoder, signal.SIGKILL)
+        terminal.see("Watch the episode")
+        since = len(terminal.output)
+        cell.step(terminal, "running", "x")
+        cell.step(terminal, "score", "f")
+        terminal.see(sixels, since)
+        (successor,) = sixel_encoders(terminal)
+
+    def has_ended():
+        with suppress(OSError):
+            return not Path(f"/proc/{successor}/cmdline").read_bytes()
+        return True
+
+    until(has_ended)
