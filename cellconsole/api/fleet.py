@@ -18,14 +18,13 @@ from cellconsole.results.masking import Mask
 from cellconsole.runner.member import LeaseScheduler, Member
 from cellconsole.session.events import Decided, JoinedFleet, Verdict
 from cellconsole.session.frozen import with_passwords
-from cellconsole.session.store import Session
+from cellconsole.session.store import Session, keep_sealed
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, parse_weights, weights_file
 from cellconsole.spec.cellfile import FleetCell
 from cellconsole.spec.plan import Plan, without_passwords
 from cellconsole.spec.protocol import Protocol
 from cellconsole.study.changes import changes
 from cellconsole.util.errors import InputError
-from cellconsole.util.files import write_durably
 
 _ADDRESS_FILE = "database.json"
 
@@ -128,7 +127,7 @@ class Joining:
         adopt(session, self.charter)
         if self.written:
             session.take_passwords(self.written)
-        write_durably(session.folder.sealed / _ADDRESS_FILE, json.dumps(self.address).encode(), 0o600)
+        keep_sealed(session.folder, session.folder.sealed / _ADDRESS_FILE, json.dumps(self.address).encode())
 
 
 def remembered_address(session: Session) -> str:

@@ -26,7 +26,7 @@ from cellconsole.runner.scheduler import ONLY_DEFERRED
 from cellconsole.runner.steps import Action, Step
 from cellconsole.runner.view import View
 from cellconsole.session.folder import Folder
-from cellconsole.session.store import Session
+from cellconsole.session.store import Session, keep_sealed
 from cellconsole.session.weights import Progress
 from cellconsole.sim.cell import SimulatedCell
 from cellconsole.sim.measuring import drawn_values
@@ -39,7 +39,6 @@ from cellconsole.spec.protocol import Protocol
 from cellconsole.spec.wiring import load_wiring
 from cellconsole.study.outcomes import policy_of
 from cellconsole.util.errors import CheckError, InputError, needs_extra
-from cellconsole.util.files import write_durably
 
 if TYPE_CHECKING:
     from cellconsole.api.fleet import Joining
@@ -104,7 +103,7 @@ class SimulatedRates:
         return replace(self, seed=zlib.crc32(f"{self.seed}/{folder.path.name}".encode()))
 
     def store(self, folder: Folder) -> None:
-        write_durably(folder.sealed / "simulation.json", json.dumps(asdict(self)).encode())
+        keep_sealed(folder, folder.sealed / "simulation.json", json.dumps(asdict(self)).encode())
 
 
 @contextmanager

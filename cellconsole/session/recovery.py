@@ -8,10 +8,9 @@ from cellconsole.session import events as ev
 from cellconsole.session.folder import Folder
 from cellconsole.session.locks import hold_session
 from cellconsole.session.signing import signed
-from cellconsole.session.store import Session
+from cellconsole.session.store import Session, keep_sealed
 from cellconsole.util.errors import InputError
-from cellconsole.util.files import file_hash, write_durably
-from cellconsole.util.system import sync_folder
+from cellconsole.util.files import file_hash
 
 
 def recover(folder: Folder, by: str, reason: str) -> Session:
@@ -47,9 +46,7 @@ def _keep(folder: Folder, damaged: bytes) -> list[str]:
     if not damaged:
         return []
     path = folder.damaged / f"{hashlib.sha256(damaged).hexdigest()[:16]}.bin"
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    write_durably(path, damaged, mode=0o600)
-    sync_folder(folder.sealed)
+    keep_sealed(folder, path, damaged)
     return [path.relative_to(folder.path).as_posix()]
 
 

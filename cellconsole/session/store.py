@@ -34,7 +34,7 @@ from cellconsole.spec.redacted import shared_policy
 from cellconsole.spec.wiring import CELL_FILE, policy_reach
 from cellconsole.spec.yamlfile import Source
 from cellconsole.util.errors import CheckError, InputError
-from cellconsole.util.files import write_durably
+from cellconsole.util.files import replacing, write_durably
 from cellconsole.util.outputs import refuse_inside_record
 from cellconsole.util.system import sync_folder
 
@@ -286,6 +286,17 @@ def create_session(
         sync_folder(folder.path)
         sync_folder(folder.path.resolve().parent)
     return Session(folder, clock)
+
+
+def keep_sealed(folder: Folder, path: Path, content: bytes) -> None:
+    """Store a file under `sealed/`, whole or not at all. A full disk leaves the one before it as it was."""
+    with _writing(folder):
+        if path.is_file() and path.read_bytes() == content:
+            return
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with replacing(path) as draft:
+            write_durably(draft, content, mode=0o600)
+        sync_folder(folder.sealed)
 
 
 @contextmanager

@@ -16,10 +16,10 @@ SECRET = b"secret"
 
 
 @contextmanager
-def console(home, cell_file, show=lambda view: None):
+def console(home, cell_file, show=lambda view: None, joining=None):
     """`home` holds protocol.yaml, and the session. `show` is given every view, on the runner's thread."""
     plan, wiring = load_plan(Path(home, "protocol.yaml")), load_wiring(Path(cell_file))
-    with locked_session(Folder(Path(home, "session")), plan, wiring, SECRET) as session:
+    with locked_session(Folder(Path(home, "session")), plan, wiring, SECRET, joining=joining) as session:
         console_run = ConsoleRun(session, wiring, auto_operator=SimOperator(plan, 0))
         console_run.runner.on_change = lambda: show(console_run.runner.view)
         with console_run.runner:

@@ -1,9 +1,7 @@
 """The disk fills at every kind of write, and the session goes on once space is back."""
 
 import csv
-import re
 import time
-from itertools import chain, count
 from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
@@ -27,19 +25,17 @@ from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import INSTANT, SimPolicy
 from cellconsole.spec.plan import load_plan
 from cellconsole.spec.wiring import load_wiring
-from cellconsole.util.errors import ConsoleError
 from cellconsole.video import encode, seal
 from cellconsole.video.remux import playable_seconds
 from tests.sessions import write_protocol
+from tests.torture import disk_acts
 from tests.torture.children import in_child
 from tests.torture.console import SECRET, console, play_until
 from tests.torture.disk_night import spend_a_night
 from tests.torture.oracle import POLICIES, Witness
 from tests.torture.spaces import NAMESPACE, SizeLimit, Tmpfs, Traps, can_mount
 
-_ALL = {each.__dataclass_fields__["type"].default for each in get_args(get_args(ev.AnyEvent)[0])}
-# The studies that are played here have one cell and one protocol, and their logs lose nothing.
-_EVENTS = _ALL - {"amended", "joined_fleet", "fleet_act", "recovered"}
+_EVENTS = {event.__dataclass_fields__["type"].default for event in get_args(get_args(ev.AnyEvent)[0])}
 
 
 def run(home, seed):
@@ -69,39 +65,28 @@ def _fill(home, seed, mounted):
         safety = {"halt_on": {"emergency_stop": 1}, "drop_policy_on": {"shield_veto": 1}}
         protocol = write_protocol(home, "Place it.", policies=POLICIES, tasks=tasks, safety=safety, **plan)
         folder = Folder(home / "session")
-        _sweep(traps, lambda: _create(folder, protocol, cell.cell_file))
+        traps.sweep(lambda: _create(folder, protocol, cell.cell_file))
         witness = Witness(cell, folder)
         _sit(traps, home, cell)
         assert not (violations := witness.violations()), violations
         _questions(traps, home / "pair", cell)
         _afterwards(traps, home, folder)
         _night(traps, home / "night")
+        disk_acts.amend(traps, home / "amended")
+        disk_acts.recover(traps, home / "recovered")
+        disk_acts.join_a_fleet(traps, home / "fleet", cell)
     assert not (problems := verify_session(folder).problems), problems
     footage = [each.footage for each in Session(folder).state.attempts.values() if each.footage]
     assert all(playable_seconds(folder.clips / clip.file) for each in footage for clip in each.clips)
-    events = {what.split()[1] for what in traps.sprung if what.startswith("event")} | {"session_started"}
-    assert events == _EVENTS and traps.sprung["file events.new"], f"never hit: {_EVENTS - events}"
+    events = {what.split()[1] for what in traps.sprung if what.startswith("event")}
+    events |= traps.first_events_refused
+    assert events == _EVENTS, f"never hit: {_EVENTS - events}"
     return {
         "times that the disk filled": traps.sprung.total(),
         "types of event": len(events),
         "other writes": sum(n for what, n in traps.sprung.items() if not what.startswith("event")),
         "clips cut short or lost": sum(not all(c.complete for c in f.clips) or not f.clips for f in footage),
     }
-
-
-def _sweep(traps, operation):
-    """Fill the disk at the operation's first write, then at ever later ones, until it gets through."""
-    for target in chain(range(16), (2**power for power in count(4))):
-        writes = count()
-        traps.opening = lambda name: next(writes) == target  # noqa: B023
-        try:
-            operation()
-            break
-        except ConsoleError as error:
-            assert traps.full and re.search("No space left|File too large", str(error)), error
-        finally:
-            traps.opening = lambda name: False
-            traps.free()
 
 
 def _create(folder, protocol, cell_file):
@@ -233,21 +218,21 @@ def _night(traps, home):
         if (study := api.open_session(folder.path)).decision() == "continue":
             study.close(**signed)
 
-    _sweep(traps, close)
-    _sweep(traps, lambda: api.open_session(folder.path).unblind(**signed))
-    _sweep(traps, lambda: api.open_session(folder.path).accept("past_limit", allow_simulated=True, **signed))
+    traps.sweep(close)
+    traps.sweep(lambda: api.open_session(folder.path).unblind(**signed))
+    traps.sweep(lambda: api.open_session(folder.path).accept("past_limit", allow_simulated=True, **signed))
     assert not (problems := verify_session(folder).problems), problems
 
 
 def _afterwards(traps, home, folder):
     bundle = home / "bundle"
-    _sweep(traps, lambda: Session(folder).adopt_cell({"cell.yaml": b"controller: {}"}))
-    _sweep(traps, lambda: write_bundle(Session(folder), bundle, lambda *_: None))
+    traps.sweep(lambda: Session(folder).adopt_cell({"cell.yaml": b"controller: {}"}))
+    traps.sweep(lambda: write_bundle(Session(folder), bundle, lambda *_: None))
     with (bundle / "sheet.csv").open(encoding="utf-8-sig", newline="") as sheet:
         header, *rows = csv.reader(sheet)
     with (home / "grades.csv").open("w", newline="") as sheet:
         csv.writer(sheet).writerows([header, *([*row[:3], "failure", *row[4:]] for row in rows)])
-    _sweep(traps, lambda: import_grades(Session(folder), home / "grades.csv", "grader-1"))
-    _sweep(traps, lambda: unblind(Session(folder), "engineer-1", "the session has ended"))
-    _sweep(traps, lambda: write_report(session_report(Session(folder)), home / "report.html"))
-    _sweep(traps, lambda: write_archive(Session(folder), home / "archive.zip", lambda *_: None))
+    traps.sweep(lambda: import_grades(Session(folder), home / "grades.csv", "grader-1"))
+    traps.sweep(lambda: unblind(Session(folder), "engineer-1", "the session has ended"))
+    traps.sweep(lambda: write_report(session_report(Session(folder)), home / "report.html"))
+    traps.sweep(lambda: write_archive(Session(folder), home / "archive.zip", lambda *_: None))

@@ -8,15 +8,19 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from threading import RLock
 from unittest.mock import patch
 
 from cellconsole.session.events import Maintenance
+from cellconsole.session.log import EventLog, StorageError
 from cellconsole.session.store import Session
+from cellconsole.util.errors import ConsoleError
 
 NAMESPACE = ("unshare", "--user", "--map-root-user", "--mount")
 _PAGE = resource.getpagesize()
+_HALF_A_LINE = 50  # Bytes.
 
 
 def can_mount(folder):
@@ -64,6 +68,7 @@ class Traps:
     def __init__(self, space, home):
         self.full = False
         self.sprung = Counter()
+        self.first_events_refused = set()
         self.opening = lambda name: False  # Whether to spring as this file is opened for writing.
         self.events = False  # Whether to spring at the first event of each type.
         self._space, self._home, self._busy = space, str(home), False
@@ -78,6 +83,24 @@ class Traps:
 
     def once(self, file):
         self.opening = lambda name: name == file and f"file {name}" not in self.sprung
+
+    def set_again(self, what):
+        """For an event that other code writes too."""
+        self.sprung[f"{what} before"] += self.sprung.pop(what)
+
+    def sweep(self, operation):
+        """Fill the disk at the operation's first write, then at ever later ones, until it gets through."""
+        for target in chain(range(16), (2**power for power in count(4))):
+            writes = count()
+            self.opening = lambda name: next(writes) == target  # noqa: B023
+            try:
+                operation()
+                break
+            except ConsoleError as error:
+                assert self.full and re.search("No space left|File too large", str(error)), error
+            finally:
+                self.opening = lambda name: False
+                self.free()
 
     def free(self):
         with self._keeping:
@@ -106,7 +129,16 @@ class Traps:
 
     @contextmanager
     def in_the_log(self):
-        record = Session.record
+        record, append = Session.record, EventLog.append
+
+        def appending(log, events):
+            """A session's first events are written before there is a session. A sweep meets them."""
+            first = not log.length
+            try:
+                append(log, events)
+            except StorageError:
+                self.first_events_refused |= {event.type for event in events if first}
+                raise
 
         def trapped(session, *events):
             names = list(map(_trap_name, events))
@@ -114,13 +146,13 @@ class Traps:
             if self.full or not (self.events and fresh):
                 return record(session, *events)
             with self._keeping:
-                self.spring(fresh[0], room=_pad_to_a_page_end(session, record))
+                self.spring(fresh[0], room=_room_for_half_a_line(session, record))
                 record(session, *events)
             # Another thread gave a page back just then. The trap is set again.
             del self.sprung[fresh[0]]
             return None
 
-        with patch.object(Session, "record", trapped):
+        with patch.object(Session, "record", trapped), patch.object(EventLog, "append", appending):
             yield
 
 
@@ -130,11 +162,17 @@ def _trap_name(event):
     return f"event {event.type} {variant}".strip()
 
 
-def _pad_to_a_page_end(session, record):
-    """Leave room for half a line, so that the next one is torn. Gives the size that the log may reach."""
+def _room_for_half_a_line(session, record):
+    """The size that the log may reach. One that awaits recovery takes no event, so it was padded before."""
+    if not session.signs.found:
+        pad_to_a_page_end(session, record)
+    return session.folder.events.stat().st_size - len(session.log.unread()) + _HALF_A_LINE
+
+
+def pad_to_a_page_end(session, record=Session.record):
+    """Leave room for half a line in the log's last page, so that the next one is torn."""
     log = session.folder.events
     before = log.stat().st_size
     record(session, Maintenance(note=""))
     size = log.stat().st_size
-    record(session, Maintenance(note="." * (-(2 * size - before + 50) % _PAGE)))
-    return log.stat().st_size + 50
+    record(session, Maintenance(note="." * (-(2 * size - before + _HALF_A_LINE) % _PAGE)))
