@@ -12,7 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-ROWS = 1_000_000
+from tests.torture.size import scaled
+
+ROWS = scaled(1_000_000)
 CSV = "import csv, sys\nfor row in csv.reader(open(sys.argv[1])): pass"
 JSON_LINES = "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)"
 
@@ -55,7 +57,7 @@ def main():
             "",
             lambda n: f'{{"pair": {n // 2}, "policy": "policy{n % 2}", "success": {bit(1)}}}\n',
         ),
-        ("refusal of 3 million rows", 3 * ROWS, "policy,success\n", lambda n: "a,1\n"),
+        ("refusal of 3 million rows", 3_000_000, "policy,success\n", lambda n: "a,1\n"),
     ]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "results"

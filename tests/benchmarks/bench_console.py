@@ -23,8 +23,9 @@ from tests.benchmarks.measuring import (
 )
 from tests.sessions import cli, new_session, play, write_protocol
 from tests.terminal import CELLCONSOLE, Terminal, floor
+from tests.torture.size import scaled
 
-TRIALS, SCORES, IDLE = 12_000, 40, 30
+TRIALS, SCORES, IDLE = 20 * scaled(600), 2 * scaled(20), scaled(30)
 # The rule looks after every pair, and never stops.
 STUDY = {"trials_per_task_per_condition": 7000, "futility": False, "alpha": 1e-5}
 EMPTY_APP = """
@@ -86,7 +87,7 @@ def long_session(home):
         terminal.see("an empty app")
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
-        start_up("resume 12,000 trials, from the shell to the prompt", repeat(cell.run, 3), "is safe", 5)
+        start_up(f"resume {TRIALS:,} trials, to the prompt", repeat(cell.run, 3), "is safe", 5)
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")
@@ -119,14 +120,14 @@ def usual_session(home):
     with patch("os.fsync"):
         play(new_session(home, **STUDY), lambda order: draw.random() < 0.6, TRIALS // 10)
     with floor(home, INSTANT, **STUDY) as cell:
-        start_up("resume 1,200 trials, from the shell to the prompt", repeat(cell.run, 5), "is safe", 1.5)
+        start_up(f"resume {TRIALS // 10:,} trials, to the prompt", repeat(cell.run, 5), "is safe", 1.5)
 
 
 def new_sessions(home):
     with floor(home, INSTANT, cameras=1) as cell:
         runs = ([*cell.run[:-1], home / f"new-{number}"] for number in count())
-        start_up("the console's first frame", islice(runs, 9), "█", 1)
-        start_up("the console's first prompt", islice(runs, 9), "Stand clear", 2)
+        start_up("the console's first frame", islice(runs, scaled(9)), "█", 1)
+        start_up("the console's first prompt", islice(runs, scaled(9)), "Stand clear", 2)
         trip, sync = median_of(50, lambda: round_trip(cell.sim.plc.port)), median_of(50, lambda: fsync(home))
     protocol = write_protocol(home, trials_per_task_per_condition=50, stopping_rule="fixed")
     took = timed(

@@ -13,7 +13,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-TRIALS, SECONDS = 200, 30
+from tests.torture.size import scaled
+
+TRIALS, SECONDS = 2 * scaled(100), scaled(30)
 FLOOR = """
 import hashlib, os, pathlib, sys
 source, target = map(pathlib.Path, sys.argv[1:3])

@@ -8,8 +8,10 @@ from tests.benchmarks.measuring import p99, scratch, show
 from tests.fleet.cells import Fleet
 from tests.fleet.headless import run_cell
 from tests.fleet.postgres import Postgres
+from tests.torture.size import scaled
 
-SEEDS, EPISODE = range(1, 7), 1.0
+SEEDS, EPISODE = range(1, scaled(6) + 1), 1.0
+MANY = scaled(50)  # Cells.
 
 
 def timed_cell(*job):
@@ -49,7 +51,7 @@ def main():
         show("four cells' time, as a share of one's", sum(four[0]) / sum(one[0]), "", 1 / 3.5)
         show("their extra trials", 100 * (sum(four[1]) / sum(one[1]) - 1), "%", 10)
         show("a report and a lease, p99, four cells", 1000 * p99(list(chain(*four[2]))), "ms", 50)
-        fixed = {"trials_per_task_per_condition": 150, "stopping_rule": "fixed"}
-        ((_, trials, exchanges),) = studies(home, server, 50, [1], 5, **fixed)
-        assert trials == 300
-        show("the same with 50 cells", 1000 * p99(exchanges), "ms", None)
+        fixed = {"trials_per_task_per_condition": 3 * MANY, "stopping_rule": "fixed"}
+        ((_, trials, exchanges),) = studies(home, server, MANY, [1], 5, **fixed)
+        assert trials == 6 * MANY
+        show(f"the same with {MANY} cells", 1000 * p99(exchanges), "ms", None)

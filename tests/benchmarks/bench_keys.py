@@ -1,8 +1,10 @@
 """From a key in a real terminal to the command on the wire, while two 720p30 cameras record."""
 
+import random
 import statistics
 import struct
 import time
+from contextlib import suppress
 
 import av
 
@@ -17,9 +19,13 @@ from tests.benchmarks.measuring import cpu_seconds, fsync, p99, round_trip, scra
 from tests.rig import ENDLESS
 from tests.support import until
 from tests.terminal import floor
+from tests.torture.size import scaled
 from tests.video.mjpeg import MjpegCamera, noisy, scene, shifted
 
-TRIALS, LONG_EPISODE, FPS = 100, 30, 30
+TRIALS, LONG_EPISODE, FPS = max(scaled(100), 2), scaled(30), 30
+RESET, START, FAILURE = "\x1b[15~", "\x1b[17~", "\x1b[18~"  # F5, F6 and F7.
+KEYS = 'reset = "f5"\nstart = ["space", "f6"]\nfailure = "f7"'
+_TAKEN_WITHIN = 4  # Seconds.
 
 
 def footage(seed):
@@ -50,25 +56,47 @@ def bare_cores(camera):
 
 
 def to_the_wire(cell, terminal, key, register):
+    """Seconds from the key to its command. A key that is dropped is pressed again, on the same clock."""
     terminal.wait_for(key)
     cell.sim.plc.writes.clear()
-    began = time.monotonic()
-    terminal.press(key)
-    wanted = struct.pack(">BH", 16, register)
-    return until(lambda: [at for at, sent in list(cell.sim.plc.writes) if sent[:3] == wanted])[0] - began
+    wanted, began = struct.pack(">BH", 16, register), time.monotonic()
+
+    def arrivals():
+        return [at for at, sent in list(cell.sim.plc.writes) if sent[:3] == wanted]
+
+    for _ in range(3):
+        terminal.press(key)
+        with suppress(AssertionError):
+            return until(arrivals, _TAKEN_WITHIN)[0] - began
+        print(f"{key!r} was dropped, and counts as over {_TAKEN_WITHIN} s.", flush=True)
+    raise AssertionError(f"{key!r} was never taken")
+
+
+def start(cell, terminal, key, draw):
+    """The wait is drawn, so that the key falls anywhere among the pictures that the screen draws."""
+    cell.step(terminal, "reset", RESET)
+    cell.wait("start")
+    terminal.wait_for(key)
+    time.sleep(draw.uniform(0, 0.5))
+    return to_the_wire(cell, terminal, key, handshake.COMMAND)
+
+
+def abort(cell, terminal):
+    took = to_the_wire(cell, terminal, "x", handshake.ABORT)
+    cell.step(terminal, "score", FAILURE)
+    return took
 
 
 def main():
     print("The start key is F6.")
-    measure("\x1b[17~", goal=20)
-    print(f"The start key is SPACE. As a text key it waits {1000 * MOTION_SILENCE:g} ms, so it has no goal.")
-    measure(" ", goal=None)
+    measure(with_space=scaled(10))
     print("The start key is F6, on a large terminal with Sixel pictures of a scene that never rests.")
-    measure("\x1b[17~", goal=20, size=(160, 45), sixel=True)
+    measure(with_space=0, size=(160, 45), sixel=True)
 
 
-def measure(start_key, goal, **terminal_options):
-    study = {"trials_per_task_per_condition": TRIALS, "stopping_rule": "fixed"}
+def measure(with_space, **terminal_options):
+    """`with_space` is how many more trials to start with SPACE."""
+    study = {"trials_per_task_per_condition": TRIALS + with_space, "stopping_rule": "fixed"}
     with (
         scratch() as home,
         MjpegCamera() as top,
@@ -80,16 +108,13 @@ def measure(start_key, goal, **terminal_options):
         cameras = [{"name": "top", "source": top.url}, {"name": "side", "source": side.url}]
         wiring = cell.sim.wiring() | {"cameras": cameras}
         cell.sim.cell_file.write_text(as_yaml(wiring))
-        starts, aborts, syncs, trips = [], [], [], []
+        starts, spaces, aborts, syncs, trips, draw = [], [], [], [], [], random.Random(1)
         keys_file().parent.mkdir(parents=True)
-        keys_file().write_text('start = ["space", "f6"]')
+        keys_file().write_text(KEYS)
         with cell.console(**terminal_options) as terminal:
             terminal.see("Stand clear")
             for trial in range(TRIALS):
-                cell.step(terminal, "reset", "r")
-                cell.wait("start")
-                time.sleep(0.1)
-                starts.append(to_the_wire(cell, terminal, start_key, handshake.COMMAND))
+                starts.append(start(cell, terminal, START, draw))
                 time.sleep(0.5)
                 if trial == 1:
                     before, ticket = cpu_seconds(terminal.process), cell.status["ticket"]
@@ -97,20 +122,27 @@ def measure(start_key, goal, **terminal_options):
                     cores = (cpu_seconds(terminal.process) - before) / LONG_EPISODE
                 syncs.append(fsync(home))
                 trips.append(round_trip(cell.sim.plc.port))
-                aborts.append(to_the_wire(cell, terminal, "x", handshake.ABORT))
-                cell.step(terminal, "score", "f")
+                aborts.append(abort(cell, terminal))
+            for _ in range(with_space):
+                spaces.append(start(cell, terminal, " ", draw))
+                abort(cell, terminal)
+            cell.wait("reset")
+        if terminal_options.get("sixel"):
+            pictures = terminal.output.count(b"\x1bP0;0;0q")
+            assert pictures, "no real picture was drawn"
+            print(f"{pictures} real pictures were drawn.")
         owed = kept = 0
         for clip in cell.folder.clips.glob(f"{ticket}*.mp4"):
             with av.open(clip) as container:
-                times = sorted(each.pts * each.time_base for each in container.demux() if each.size)
+                times = sorted(packet.pts * packet.time_base for packet in container.demux() if packet.size)
             owed, kept = owed + round((times[-1] - times[0]) * FPS) + 1, kept + len(times)
-    show("start key to the wire, median", 1000 * statistics.median(starts), "ms", goal)
+    show("start key to the wire, median", 1000 * statistics.median(starts), "ms", 20)
     logged = 1000 * p99([a + b for a, b in zip(syncs, trips, strict=True)])
     show(
         f"start key to the wire, p99 of {TRIALS}",
         1000 * p99(starts),
         "ms",
-        goal,
+        20,
         logged,
         "an fsync and a round trip",
     )
@@ -122,5 +154,8 @@ def measure(start_key, goal, **terminal_options):
         1000 * p99(trips),
         "a round trip",
     )
+    if spaces:
+        took, wait = 1000 * statistics.median(spaces), 1000 * MOTION_SILENCE
+        show(f"SPACE to the wire, median of {with_space}", took, "ms", None, wait, "a text key's wait")
     show("the console, recording two cameras", cores, "cores", 1, encoder, "the bare decoder and encoder")
     show(f"frames dropped, of {owed}", 100 * max(owed - kept, 0) / owed, "%", 0.1)

@@ -1,9 +1,5 @@
-"""The time that the console adds to an unattended trial, beside the same programs run by a bare loop.
+"""The time that the console adds to an unattended trial, beside the same programs run by a bare loop."""
 
-`NIGHT_TRIALS` sets its size.
-"""
-
-import os
 import subprocess
 import time
 
@@ -17,6 +13,7 @@ from cellconsole.spec.wiring import load_wiring
 from tests.benchmarks.measuring import scratch, show, timed
 from tests.sessions import write_protocol
 from tests.support import until
+from tests.torture.size import scaled
 
 RESET = ["sh", "-c", ":"]
 POLICY = ["sh", "-c", "echo loaded; read -r go; echo ok; read -r more"]
@@ -62,7 +59,7 @@ def console_seconds(home, trials):
 
 
 def main():
-    trials = int(os.environ.get("NIGHT_TRIALS", 500)) // 2 * 2
+    trials = 2 * scaled(250)
     with scratch() as home:
         whole = 1000 * console_seconds(home, trials) / trials
     bare = 1000 * sum(timed(bare_trial) for _ in range(trials)) / trials

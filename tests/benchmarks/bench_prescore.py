@@ -17,8 +17,9 @@ from cellconsole.video.encode import encode
 from cellconsole.video.interfaces import Frame
 from cellconsole.video.picture import to_planes
 from tests.benchmarks.measuring import scratch, show
+from tests.torture.size import scaled
 
-PAIRS, DRAWS = 60, 40
+PAIRS, DRAWS = max(scaled(60), 20), scaled(40)
 
 
 def footage(home):

@@ -1,6 +1,6 @@
 """The race's chance of picking the best, beside equal shares and sequential halving, and its false winners.
 
-`python -m tests.benchmarks.bench_race [RUNS [STUDIES [SEED]]]` sets the sizes.
+`python -m tests.benchmarks.bench_race SEED` runs it with another seed.
 """
 
 import math
@@ -14,6 +14,7 @@ from cellconsole.stats import simulate_races
 from cellconsole.study.outcomes import Block, Trial
 from cellconsole.study.study import Study
 from tests.sessions import pairings
+from tests.torture.size import scaled
 
 # The first are the rates of Dream Machines' published sweep of serving settings.
 SWEEP = (0.758, 0.925, 0.875, 0.85, 0.80, 0.725, 0.55, 0.525, 0.50)
@@ -82,8 +83,8 @@ def false_winners(candidates, studies, seed, alpha=0.05, pairs=40):
     return won / studies
 
 
-def main(runs=20_000, studies=1_000, seed=1):
-    draw = np.random.default_rng(seed)
+def main(seed=1):
+    runs, studies, draw = scaled(20_000), scaled(1_000), np.random.default_rng(seed)
     cases = [(name, np.tile(rates, (runs, 1)), budget) for name, rates, budget in CASES]
     cases += [
         (f"{k} drawn from 0.4 to 0.9", draw.uniform(0.4, 0.9, (runs, k)), 15 * k) for k in (4, 8, 16, 32)
@@ -98,7 +99,7 @@ def main(runs=20_000, studies=1_000, seed=1):
             equal_shares(rates, round(2 * race.trials.mean()), draw),
         ]
         print(f"| {name} | {budget} | {' | '.join(figures(rates, *method) for method in found)} |")
-    for size in (4, 12, 32) if studies else ():
+    for size in (4, 12, 32):
         rate = false_winners(size, studies, seed)
         print(f"{size} equal candidates: the pick beats the baseline in {rate:.3f} of {studies:,} studies")
 

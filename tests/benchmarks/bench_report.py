@@ -14,6 +14,7 @@ from cellconsole.results.unblinded import unblind
 from tests.benchmarks.bench_analyze import measure
 from tests.evidence.evidence_sessions import at_rates, filming, grade, trials_of
 from tests.sessions import new_session, play
+from tests.torture.size import scaled
 
 READ = """import hashlib, json, sys
 for line in open(sys.argv[1], "rb"): json.loads(line), hashlib.sha256(line).digest()"""
@@ -60,12 +61,13 @@ def archive(name, session, out):
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        session = build(folder, 4, 60, 50, 200)
+        session = build(folder, 4, tasks := scaled(60), 50, 200)
+        trials = 200 * tasks
         report = ["report", session.folder.path, "--out", folder / "report.html"]
-        compare("masked report, 12,000 trials", report, READ, session.folder.events)
+        compare(f"masked report, {trials:,} trials", report, READ, session.folder.events)
         unblind(session, "engineer-1", "ended")
-        compare("report, 12,000 trials", report, READ, session.folder.events)
-        archive("12,000 tiny clips", session, folder / "many.zip")
-        session = build(folder / "large", 1, 4, 50, 10_000_000)
+        compare(f"report, {trials:,} trials", report, READ, session.folder.events)
+        archive(f"{trials:,} tiny clips", session, folder / "many.zip")
+        session = build(folder / "large", 1, 4, 50, size := scaled(10_000_000))
         unblind(session, "engineer-1", "ended")
-        archive("2 GB in 200 clips", session, folder / "large/bag")
+        archive(f"{200 * size / 1e9:g} GB in 200 clips", session, folder / "large/bag")

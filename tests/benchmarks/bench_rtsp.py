@@ -11,8 +11,9 @@ from cellconsole.video.recorder import open_recorder
 from tests.benchmarks.measuring import scratch, show
 from tests.stacks.rtsp import Mediamtx, encoded
 from tests.support import until
+from tests.torture.size import scaled
 
-SIZE, SECONDS = (1920, 1080), 30
+SIZE, SECONDS = (1920, 1080), max(scaled(30), 3)
 
 
 def record(urls, folder):

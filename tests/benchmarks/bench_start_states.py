@@ -1,14 +1,16 @@
 """How often a candidate wins that can do only the top of a list of 20 start states, in each order.
 
-The baseline can do just the others. `python -m tests.benchmarks.bench_start_states --runs 200` is quicker.
+The baseline can do just the others. `python -m tests.benchmarks.bench_start_states SEED` runs another seed.
 """
 
-import argparse
+import sys
 
 from tests.study.test_start_states import opposites, protocol, task
+from tests.torture.size import scaled
 
 
-def main(runs=2000, seed=1):
+def main(seed=1):
+    runs = scaled(2000)
     print(
         "| The candidate can do | Budget | Fixed order, looking at every pair | Shuffled | `order: listed` |"
     )
@@ -29,7 +31,4 @@ def main(runs=2000, seed=1):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=1)
-    main(**vars(parser.parse_args()))
+    main(*map(int, sys.argv[1:]))

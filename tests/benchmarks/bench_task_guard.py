@@ -1,13 +1,14 @@
 """The task guard's error, power and cost: exactly for one task, and over whole simulated studies.
 
-`python -m tests.benchmarks.bench_task_guard --studies N --seed N` sets the size.
+`python -m tests.benchmarks.bench_task_guard SEED` runs it with another seed.
 """
 
-import argparse
 import random
+import sys
 
 from cellconsole.stats import guard_forecast
 from tests.study.generalist import TASKS, generalist, simulated
+from tests.torture.size import scaled
 
 NO_WORSE = {"no_worse": {"margin": 0.25}, "comparisons": "none"}
 # The protocol's keys, the rates on seven tasks, and the rates on the eighth.
@@ -20,7 +21,8 @@ STUDIES = {
 }
 
 
-def main(studies=2000, seed=1):
+def main(seed=1):
+    studies = scaled(1000)
     print("| Baseline, candidate | Flagged | Left in doubt | Extra pairs |")
     for rates in ((0.9, 0.9), (0.5, 0.5), (0.9, 0.1), (0.9, 0.3), (0.9, 0.5)):
         found = guard_forecast(*rates, 20, 5, 0.05 / 8)
@@ -41,7 +43,4 @@ def main(studies=2000, seed=1):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--studies", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=1)
-    main(**vars(parser.parse_args()))
+    main(*map(int, sys.argv[1:]))

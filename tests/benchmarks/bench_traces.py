@@ -1,10 +1,9 @@
 """A review page of 2,000 trials, each with a trace of 60 s and 12 channels at 500 Hz.
 
-`python -m tests.benchmarks.bench_traces --trials N` runs it at another size. Each trial's trace is a hard
+`python -m tests.benchmarks.bench_traces SEED` runs it with another seed. Each trial's trace is a hard
 link to one of a few generated files, so that the disk holds 12 MB and not 6 GB. Each is still read in full.
 """
 
-import argparse
 import json
 import os
 import subprocess
@@ -20,6 +19,7 @@ from cellconsole.util.files import file_hash
 from tests.benchmarks.measuring import median_of, scratch, show, timed
 from tests.browser import chromium
 from tests.sessions import new_session, play
+from tests.torture.size import scaled
 
 _FILES, _PEAK = 4, 99.1234
 _DRAWN = "() => document.querySelectorAll('#traces:not(.loading) .plot path').length === 24"
@@ -52,7 +52,8 @@ def traced_session(home, trials, seed):
     return session
 
 
-def main(trials=2000, seed=1):
+def main(seed=1):
+    trials = 2 * scaled(1000)
     with scratch() as home:
         session, out = traced_session(home, trials, seed), home / "review"
         command = [sys.executable, "-m", "cellconsole", "review", session.folder.path, "--out", out]
@@ -89,7 +90,4 @@ def main(trials=2000, seed=1):
 
 
 if __name__ == "__main__":
-    flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--trials", type=int, default=2000)
-    flags.add_argument("--seed", type=int, default=1)
-    main(**vars(flags.parse_args()))
+    main(*map(int, sys.argv[1:]))

@@ -1,4 +1,4 @@
-"""How much of each long form to run. `--size` puts it in the environment, for child processes too."""
+"""How much of a torture part or a benchmark to run. `--size` puts it in the environment, for children too."""
 
 import os
 

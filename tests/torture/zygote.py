@@ -13,13 +13,24 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from cellconsole.session.events import AnyEvent
+from cellconsole.session.log import _adapter
 from tests.torture.children import ROOT
 from tests.torture.console import console, play_until
 
-_LATE_IMPORTS = ("capture", "landmarks", "seal")
+# What a console imports only once it runs. Without them here, each would spend half its life importing.
+_LATE_IMPORTS = (
+    "video.capture",
+    "video.landmarks",
+    "video.seal",
+    "video.check",
+    "runner.runner",
+    "api.attachments",
+    "cell.assembly",
+    "cell.doctor",
+    "cell.drivers.controller",
+    "cell.drivers.fixture",
+    "cell.drivers.sequence",
+)
 
 
 class Zygote:
@@ -62,8 +73,8 @@ def _live(home, cell_file):
 
 def _serve():
     for name in _LATE_IMPORTS:
-        import_module(f"cellconsole.video.{name}")
-    TypeAdapter(AnyEvent)
+        import_module(f"cellconsole.{name}")
+    _adapter()
     print(flush=True)
     while line := sys.stdin.readline():
         if not (child := os.fork()):
