@@ -177,7 +177,7 @@ def test_a_file_that_is_still_being_written_is_kept_as_far_as_it_went(tmp_path):
     [
         ("MAX_FILES", 2, "may have 2 files"),
         ("MAX_BYTES", 100, "may take"),
-        ("_ROOM_FOR_TRIALS", None, "nearly full"),
+        ("ROOM_FOR_TRIALS", None, "nearly full"),
     ],
 )
 def test_past_a_limit_the_largest_is_left_out_and_its_original_stays(

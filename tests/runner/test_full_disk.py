@@ -66,7 +66,7 @@ def test_a_program_that_meets_a_full_disk_is_not_charged_with_it(tmp_path, monke
 
 
 def test_a_trace_that_finds_no_room_in_the_record_still_breaks_its_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(attachments, "_ROOM_FOR_TRIALS", 10**18)
+    monkeypatch.setattr(attachments, "ROOM_FOR_TRIALS", 10**18)
     peak = {"name": "peak", "max": 40, "trace": {"column": "force", "take": "max"}}
     session = new_session(tmp_path, measurements=[peak])
     play(session, lambda order: bool(attach(order, "arm.csv", "time,force\n0,1\n1,99\n")), 1)

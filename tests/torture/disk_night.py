@@ -76,7 +76,7 @@ def spend_a_night(traps, home):
     with ExitStack() as stack:
         # Attachments are copied without the usual waits, and although this disk is small.
         stack.enter_context(patch.multiple(collector, GRACE=0.1, ROUND=0.1))
-        stack.enter_context(patch.object(attachments, "_ROOM_FOR_TRIALS", 0))
+        stack.enter_context(patch.object(attachments, "ROOM_FOR_TRIALS", 0))
         rig = stack.enter_context(Rig(home, policies=policies, cell=_CELL, **_STUDY))
         _spring_every_trap(_Watch(traps, rig), home)
     attempts = [attempt for attempt in Session(rig.folder).state.attempts.values() if attempt.episode]
