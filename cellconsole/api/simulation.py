@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING
 
 from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_session
 from cellconsole.cell.interfaces import Episode, Order
+from cellconsole.runner.checked_loading import WEIGHTS_CHANGED
 from cellconsole.runner.commands import Press
-from cellconsole.runner.machine import WEIGHTS_CHANGED
 from cellconsole.runner.runner import Runner
 from cellconsole.runner.scheduler import ONLY_DEFERRED
 from cellconsole.runner.steps import Action, Step

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from cellconsole import __version__
 from cellconsole.cell.episode_clock import EpisodeClock
 from cellconsole.cell.interfaces import Cell, DeviceError, Episode, Order, Overrun, PolicyNotLoaded, Receipt
+from cellconsole.runner.checked_loading import CheckedLoader
 from cellconsole.runner.collector import Collector
 from cellconsole.runner.commands import Press, Refused, TickMilestone
 from cellconsole.runner.milestones import MilestoneTicker
@@ -26,18 +27,11 @@ from cellconsole.session.measured import declared_values, past_limits, record_me
 from cellconsole.session.recordings import note_episode
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
-from cellconsole.session.weights import Weights, WeightsCheck
 from cellconsole.spec.terms import Ending, Motion
 from cellconsole.util.errors import Problem
 from cellconsole.util.stalls import stall_detector
 from cellconsole.video.interfaces import Clip, Recorder
 
-WEIGHTS_CHANGED = Problem(
-    "policies",
-    "The weights of one are missing, or are not those that were frozen.",
-    "Call an engineer, who can put them back or close the study.",
-)
-_TOUCHED = Problem("policies", "A policy's files were touched during the load.", "Reset again.")
 _log = logging.getLogger(__name__)
 _RETRY = 0.5  # Seconds between tries to reach a device.
 _WARM_UP_CRASHED = "A policy failed in its warm-up, which will be repeated. Call an engineer."
@@ -48,14 +42,6 @@ _ALERTS: dict[Ending, str] = {
     "interrupted": "The episode was cut off. It is void, and will be repeated.",
     "never_started": "The episode did not start, and will be repeated.",
 }
-
-
-def _needed_for(order: Order, in_use: dict[str, Weights]) -> dict[str, Weights]:
-    """The weights that must be intact before this attempt runs.
-
-    In a race those are its own alone, so that a candidate whose files changed leaves, and the others go on.
-    """
-    return {name: in_use[name] for name in in_use if name == order.policy.name or not order.others_may_fail}
 
 
 class Machine:
@@ -92,7 +78,7 @@ class Machine:
         self._measured: Mapping[str, float] = {}  # The cell's values for the last episode.
         self._ready_at = 0.0
         self._retry_at = 0.0
-        self._weights = WeightsCheck()
+        self._loader = CheckedLoader(cell)
         self._stalls = stall_detector()
         self._unloaded: Attempt | None = None  # The last attempt, if its policy did not load.
 
@@ -151,8 +137,8 @@ class Machine:
         self._order = order = self._trial_log.order(attempt, place.block, self._cell.traits.load_time)
         self.collector.prepare(attempt)
         self._unloaded, self.timing_loads = None, self._cell.will_time_loads(order)
-        weights = _needed_for(order, self._session.weights_in_use)
-        preload = self._cell.traits.loads_during_reset and self._weights.untouched(weights)
+        in_use = self._session.weights_in_use
+        preload = self._cell.traits.loads_during_reset and self._loader.untouched(order, in_use)
         receipt = self._request(attempt, "reset")
         self._enter(Phase.RESETTING)
         if self._cell.traits.reset_by_hand:  # The scene is set while the policy loads, and at READY.
@@ -187,7 +173,7 @@ class Machine:
             raise Refused("This trial is out of date, after a long wait or a change. Reset again.")
         attempt, order = self._state.current, self._order
         assert attempt and order
-        if not self._weights.untouched(_needed_for(order, self._session.weights_in_use)):
+        if not self._loader.untouched(order, self._session.weights_in_use):
             self._enter(Phase.IDLE)
             raise Refused("A policy's files were touched, and must be checked. Reset again.")
         receipt = self._request(attempt, "episode")
@@ -338,24 +324,11 @@ class Machine:
             self._enter(Phase.STOPPED)
         elif not self._monitor.checked:
             weights = {} if self._racing else self._session.weights_in_use
-            self._reach(Phase.CONNECTING, lambda: self._changed(weights) or self._checkup(), self._checked)
+            self._reach(
+                Phase.CONNECTING, lambda: self._loader.problems(weights) or self._checkup(), self._checked
+            )
         else:
             self._enter(Phase.IDLE)
-
-    def _changed(self, weights: dict[str, Weights]) -> list[Problem]:
-        """The problem, if any policy's weights have changed. It may hash them, so call it on the worker."""
-        return [] if self._weights.vouch(weights, self._cell.unload) else [WEIGHTS_CHANGED]
-
-    def _load(self, order: Order, halt: Event, in_use: dict[str, Weights]) -> Overrun | None:
-        weights = _needed_for(order, in_use)
-        if self._changed(weights):
-            # If no candidate's weights are intact, the disk is at fault, and none may leave the race for it.
-            intact = (not self._changed({name: in_use[name]}) for name in in_use.keys() - weights.keys())
-            raise (PolicyNotLoaded if any(intact) else DeviceError)(WEIGHTS_CHANGED)
-        overrun = self._cell.select(order, halt)
-        if not self._weights.untouched(weights):
-            raise DeviceError(next(iter(self._changed(weights)), _TOUCHED))
-        return overrun
 
     def _reach(self, phase: Phase, work: Callable[[], Any], done: Callable[[Any], None]) -> None:
         """Enter a phase and try a device call, unless the last try failed too recently."""
@@ -407,7 +380,7 @@ class Machine:
             self._enter(Phase.IDLE)
         else:
             self._enter(Phase.LOADING)
-            self._job(partial(self._load, order, halt, self._session.weights_in_use), self._loaded)
+            self._job(partial(self._loader.load, order, halt, self._session.weights_in_use), self._loaded)
 
     def _loaded(self, overrun: Overrun | None) -> None:
         if overrun and self._order:
