@@ -11,7 +11,7 @@ command_line()
 for name in (
     "api.checking",
     "api.fleet_study",
-    "api.functions",
+    "api.analysis",
     "api.grading",
     "api.planning",
     "api.simulating",

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cellconsole.api.amending import Proposal
+    from cellconsole.api.analysis import analyze, write_analysis
     from cellconsole.api.checking import history, verify
     from cellconsole.api.examining import doctor
     from cellconsole.api.fleet_study import FleetStudy, create_fleet, open_fleet, sync_fleet
     from cellconsole.api.folders import Recovery, SessionList, recover, sessions
-    from cellconsole.api.functions import analyze, write_analysis
     from cellconsole.api.grading import (
         GradesImport,
         GradeStatus,
@@ -59,7 +59,7 @@ _MODULES = {
     "api.examining": "doctor",
     "api.fleet_study": "FleetStudy create_fleet open_fleet sync_fleet",
     "api.folders": "Recovery SessionList recover sessions",
-    "api.functions": "analyze write_analysis",
+    "api.analysis": "analyze write_analysis",
     "api.grading": (
         "GradesImport GradeStatus GradingBundle Prescored export_bundle grade_status import_grades prescore"
     ),

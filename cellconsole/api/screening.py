@@ -1,11 +1,13 @@
 """Rejecting candidates on simulated rollouts, before any floor time is spent on them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Unpack
 
 from cellconsole.api.arguments import AnyPath
+from cellconsole.api.reading_keywords import Names, ReadingKeywords, as_columns, listed
 from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices
 from cellconsole.external.screening.protocol import protocol_text
@@ -28,25 +30,10 @@ def screen(
     out: AnyPath | None = None,
     trials: int | None = None,
     unpaired: bool = False,
-    only: str | Sequence[str] = (),
+    only: Names = (),
     alpha: float = 0.05,
-    policy: str | None = None,
-    outcome: str | Sequence[str] = (),
-    pair: str | Sequence[str] = (),
-    task: str | None = None,
-    condition: str | Sequence[str] = (),
-    success: str | Sequence[str] = (),
-    sheet: str | None = None,
-    encoding: str | None = None,
-    keep_sums: bool = False,
-    drop_sums: bool = False,
-    ignore: str | Sequence[str] = (),
-    section: str | Sequence[str] = (),
     trials_per_rate: int | None = None,
-    blank: str | None = None,
-    scenarios: str | None = None,
-    spellings: str | None = None,
-    path_part: int | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> Screened:
     """Screen policies on simulated rollouts. `out` gets a protocol for those that remain, if any do."""
     if floor is not None and not 0 < floor < 1:
@@ -55,36 +42,14 @@ def screen(
         raise InputError(f"Cannot use --keep {keep}. A protocol compares 2 to 8 policies.")
     if trials is not None and (out is None or trials < 1):
         raise InputError("--trials goes into the protocol. Give 1 or more, and add --out FILE.")
-    columns = Columns(
-        policy=policy,
-        outcome=_listed(outcome),
-        pair=_listed(pair),
-        task=task,
-        condition=_listed(condition),
-        success=_listed(success),
-        sheet=sheet,
-        encoding=encoding,
-        keep_sums=keep_sums,
-        drop_sums=drop_sums,
-        trials_per_rate=trials_per_rate,
-        blank=blank,
-        scenarios=scenarios,
-        spellings=spellings,
-        path_part=path_part,
-        ignore=_listed(ignore),
-        section=_listed(section),
-    )
-    choices = Choices(only=_listed(only), baseline=baseline, unpaired=unpaired, alpha=alpha)
+    columns = as_columns(reading, trials_per_rate)
+    choices = Choices(only=listed(only), baseline=baseline, unpaired=unpaired, alpha=alpha)
     paths = list(map(given_path, [files] if isinstance(files, str | os.PathLike) else files))
     found = _screened(paths, None if real is None else given_path(real), columns, choices, floor, keep)
     if out is None or not found.remaining:
         return found
     write_output(protocol := given_path(out), protocol_text(found, protocol, trials))
     return replace(found, protocol=str(protocol))
-
-
-def _listed(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _screened(

@@ -45,10 +45,11 @@ class ResultFlags:
     success: Annotated[
         list[str] | None, _option("VALUE", "Means success; all other values are failures.")
     ] = None
-    sheet: Annotated[str | None, _option("NAME", "A sheet, a Markdown heading or a JSON list.")] = None
-    section: Annotated[
-        list[str] | None,
-        _option("TITLE", "A titled part of a table, or its real or sim rows. May be repeated."),
+    sheet: Annotated[
+        list[str] | None, _option("NAME", "A sheet, a Markdown heading or a JSON key. May be repeated.")
+    ] = None
+    where: Annotated[
+        list[str] | None, _option("COLUMN=VALUE", "Count only the rows with this value. May be repeated.")
     ] = None
     ignore: Annotated[list[str] | None, _option("COLUMN", "Read the file without it. May be repeated.")] = (
         None
@@ -56,6 +57,10 @@ class ResultFlags:
     encoding: Encoding = None
     blank: Annotated[
         str | None, _option("MEANING", "A blank outcome is a success, a failure, or to skip.")
+    ] = None
+    repeats: Annotated[
+        str | None,
+        _option("WHICH", "Of rows for the same trial or count: pool them, or keep the first or last."),
     ] = None
     scenarios: Annotated[
         str | None, _option("WHICH", "Count all tasks and conditions, or those shared by every policy.")
@@ -91,9 +96,9 @@ class ResultFlags:
 
         return Columns(
             **{
-                each.name: given
-                for each in fields(Columns)
-                if (given := getattr(self, each.name, None)) is not None
+                field.name: given
+                for field in fields(Columns)
+                if (given := getattr(self, field.name, None)) is not None
             }
         )
 
@@ -109,7 +114,7 @@ def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
     If the files can be read in several ways, a person at a terminal chooses, and the command runs again.
     """
     shared = signature(ResultFlags).parameters
-    own = [each for each in signature(command).parameters.values() if each.name != "flags"]
+    own = [own for own in signature(command).parameters.values() if own.name != "flags"]
 
     @wraps(command)
     def run(**given: Any) -> None:
@@ -120,8 +125,7 @@ def with_result_flags(command: Callable[..., None]) -> Callable[..., None]:
             except Question as question:
                 reading = _ask(question, typed, may_ask=at_terminal() and not chosen["as_json"])
             typed = with_flags(typed, reading)
-            for name, value in reading.flags.items():
-                chosen[name] = [*(chosen[name] or ()), *value] if isinstance(value, list) else value
+            chosen |= reading.added_to(chosen)
 
     vars(run)["__signature__"] = signature(command).replace(parameters=[*own, *shared.values()])
     return run

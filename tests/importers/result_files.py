@@ -5,6 +5,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
 
+from cellconsole.api.reading_keywords import as_columns
 from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.external.recorded.summary import Choices, analyse
 
@@ -12,7 +13,7 @@ FLAGS = Columns.__dataclass_fields__
 
 
 def analysed(*paths, **flags):
-    columns = Columns(**{name: value for name, value in flags.items() if name in FLAGS})
+    columns = as_columns({name: value for name, value in flags.items() if name in FLAGS}, None)
     choices = Choices(**{name: value for name, value in flags.items() if name not in FLAGS})
     return analyse(read_trials(paths, columns, only=choices.only, unpaired=choices.unpaired), choices)
 

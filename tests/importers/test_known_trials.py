@@ -67,6 +67,9 @@ def row_per_trial(study):
     if study.now_and_then():  # One policy also ran in another setting, which is no part of the study.
         rows = [row | {"demos": 50} for row in rows]
         rows += [rows[0] | {"demos": 5, "success": marks[0]}] * 6
+    elif study.now_and_then():  # Each trial was logged before it ended, too.
+        rows = [row | {"episode": at} for at, row in enumerate(rows)]
+        rows = [row | {"success": marks[0]} for row in rows] + rows
     if study.now_and_then():  # Every policy also ran in simulation.
         rows = [row | {"env": "real"} for row in rows]
         rows += [row | {"env": "sim", "success": marks[1]} for row in rows]
@@ -197,7 +200,9 @@ def can_reach(truth, paths, **flags):
     try:
         return counted(paths, **flags) == truth
     except Question as question:
-        return any(can_reach(truth, paths, **flags | one.flags) for one in question.readings if one.fits)
+        return any(
+            can_reach(truth, paths, **flags | one.added_to(flags)) for one in question.readings if one.fits
+        )
 
 
 SHAPES = {

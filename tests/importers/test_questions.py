@@ -14,6 +14,7 @@ from cellconsole.external.readers.trials import Columns, read_trials
 from cellconsole.util.errors import InputError
 from cellconsole.util.system import POSIX
 from tests.importers.result_files import analysed, as_csv, saved, tallies
+from tests.importers.test_result_shapes import workbook
 from tests.sessions import cli
 
 COUNTS = "policy,task,successes,trials\n"
@@ -33,6 +34,14 @@ STACKED = "Floor\n{0}\nred,7,9\nblue,5,9\n\nTwin\n{0}\nred,2,50\nblue,4,50\n".fo
     "policy,successes,trials"
 )
 SLIP = "pair,policy,task,success\n1,red,wipe,0\n1,blue,wipe,1\n2,red,wipe,0\n2,blue,wipe.,1\n"
+
+FLOOR_OR_TWIN = {
+    "--where table_title=Floor": [(7, 9), (5, 9)],
+    "--where table_title=Twin": [(2, 50), (4, 50)],
+    "--policy policy,table_title": [(7, 9), (5, 9), (2, 50), (4, 50)],
+    "--condition table_title --scenarios shared": [(9, 59), (9, 59)],
+    "--ignore table_title": [(9, 59), (9, 59)],
+}
 
 # The file, words of the cause, and what each reading that fits counts, by its flags.
 ASKED = {
@@ -76,34 +85,65 @@ ASKED = {
     "tables.md": (
         TWO_TABLES,
         "several tables",
-        {"--sheet Floor": [(7, 9), (5, 9)], "--sheet Twin": [(2, 50), (44, 50)]},
+        {
+            "--sheet Floor": [(7, 9), (5, 9)],
+            "--sheet Twin": [(2, 50), (44, 50)],
+            "--sheet Floor --sheet Twin": [(9, 59), (49, 59)],
+        },
     ),
     "stacked.csv": (
         STACKED,
         "one below another",
-        {
-            "--section Floor": [(7, 9), (5, 9)],
-            "--section Twin": [(2, 50), (4, 50)],
-            "--section Floor --section Twin": [(9, 59), (9, 59)],
-        },
+        FLOOR_OR_TWIN,
     ),
     "grouped.csv": (
         "policy,successes,trials\nFloor,,\nred,7,9\nblue,5,9\nTwin,,\nred,2,50\nblue,4,50\n",
         "one below another",
-        {
-            "--section Floor": [(7, 9), (5, 9)],
-            "--section Twin": [(2, 50), (4, 50)],
-            "--section Floor --section Twin": [(9, 59), (9, 59)],
-        },
+        FLOOR_OR_TWIN,
     ),
     "untitled.csv": (
         "policy,success\nred,7/9\n\npolicy,success\nred,2/50\n",
-        "one below another",
+        "rows 2 and 5 are both for policy red",
+        {"--repeats pool": [(9, 59)], "--repeats last": [(2, 50)], "--repeats first": [(7, 9)]},
+    ),
+    "titled.csv": (
+        "Heron\ntrial,success\n1,1\n2,0\n\nStork\ntrial,success\n1,1\n",
+        "one below another: Heron, Stork",
         {
-            "--section table 1": [(7, 9)],
-            "--section table 2": [(2, 50)],
-            "--section table 1 --section table 2": [(9, 59)],
+            "--where table_title=Heron": [(1, 2)],
+            "--where table_title=Stork": [(1, 1)],
+            "--policy table_title": [(1, 2), (1, 1)],
+            "--condition table_title --scenarios shared": [(2, 3)],
+            "--ignore table_title": [(2, 3)],
         },
+    ),
+    "rerun.csv": (
+        "policy,episode,success\nred,0,0\nred,1,0\nblue,0,1\nblue,1,0\nred,0,1\nred,1,1\n",
+        "rows 2 and 6 are both for policy red, episode 0",
+        {
+            "--repeats pool": [(2, 4), (1, 2)],
+            "--repeats last": [(1, 2), (2, 2)],
+            "--repeats first": [(0, 2), (1, 2)],
+        },
+    ),
+    "many.csv": (
+        "policy,part,success\n"
+        + "".join(
+            f"{name},p{first + at // 4},{at % 2}\n"
+            for name, first in (("red", 0), ("blue", 9))
+            for at in range(60)
+        ),
+        "did not run the same mix",
+        {
+            "--policy policy,part": [(2, 4)] * 30,
+            "--condition part --scenarios shared": [(12, 24), (12, 24)],
+            "--ignore part": [(30, 60), (30, 60)],
+        },
+    ),
+    "unlabelled.csv": (
+        COUNTS + "red,lid,2,8\nblue,lid,5,9\n,,7,17\n",
+        "row 4 (no name)",
+        {"--drop-sums": [(2, 8), (5, 9)]},
     ),
     "turned.csv": (
         "Setup,Lid,Cap\nred,1/9,2/9\nblue,6/9,8/9\n",
@@ -120,15 +160,12 @@ ASKED = {
         "'success' or 'strict_success'",
         {"--outcome success": [(1, 1), (1, 1)], "--outcome strict_success": [(0, 1), (1, 1)]},
     ),
-    "named.csv": (
-        COUNTS + "red,lid,2,8\nred,total darkness,1,8\nred,Grand total,3,16\n",
-        "named like sums: row 3 (total darkness)",
-        {"--keep-sums": [(3, 16)], "--drop-sums": [(2, 8)]},
-    ),
     "setting.csv": (
         "policy,epochs,successes,trials\nred,90,8,25\nblue,90,14,25\nblue,5,1,45\n",
         "'epochs' (90, 5) splits a policy's rows",
         {
+            "--where epochs=90": [(8, 25), (14, 25)],
+            "--where epochs=5": [(1, 45)],
             "--policy policy,epochs": [(8, 25), (14, 25), (1, 45)],
             "--condition epochs --scenarios shared": [(8, 25), (14, 25)],
             "--ignore epochs": [(8, 25), (15, 70)],
@@ -144,6 +181,8 @@ ASKED = {
         + "blue,hard,0\n" * 20,
         "'part' (easy, hard)",
         {
+            "--where part=easy": [(30, 35), (2, 2)],
+            "--where part=hard": [(0, 2), (15, 35)],
             "--policy policy,part": [(30, 35), (0, 2), (2, 2), (15, 35)],
             "--condition part --scenarios shared": [(30, 37), (17, 37)],
             "--ignore part": [(30, 37), (17, 37)],
@@ -161,7 +200,7 @@ ASKED = {
     ),
     "mean.csv": (
         "Versuch,old,new\n1,1,1\n2,0,1\n3,0,0\nMittel,0.33,0.67\n",
-        "mean of other rows",
+        "the mean of others: row 5 (Mittel)",
         {"--keep-sums": [(1, 4), (2, 4)], "--drop-sums": [(1, 3), (2, 3)]},
     ),
     "slip.csv": (
@@ -207,26 +246,31 @@ ASKED = {
     ),
     "worlds.csv": (
         "policy,env,successes,trials\nred,real,7,9\nblue,real,5,9\nred,sim,2,50\nblue,sim,44,50\n",
-        "both simulated and other trials, by its column 'env'",
+        "'env' (real, sim) has both simulated and other trials",
         {
-            "--section real": [(7, 9), (5, 9)],
-            "--section sim": [(2, 50), (44, 50)],
-            "--section real --section sim": [(9, 59), (49, 59)],
+            "--where env=real": [(7, 9), (5, 9)],
+            "--where env=sim": [(2, 50), (44, 50)],
+            "--policy policy,env": [(7, 9), (5, 9), (2, 50), (44, 50)],
+            "--condition env --scenarios shared": [(9, 59), (49, 59)],
+            "--ignore env": [(9, 59), (49, 59)],
         },
     ),
     "headed.csv": (
         "trial,old,new\nFloor,,\n1,1,0\n2,1,1\nTwin,,\n1,0,1\n",
         "one below another",
         {
-            "--section Floor": [(2, 2), (1, 2)],
-            "--section Twin": [(0, 1), (1, 1)],
-            "--section Floor --section Twin": [(2, 3), (2, 3)],
+            "--where table_title=Floor": [(2, 2), (1, 2)],
+            "--where table_title=Twin": [(0, 1), (1, 1)],
+            "--condition table_title --scenarios shared": [(2, 3), (2, 3)],
+            "--ignore table_title": [(2, 3), (2, 3)],
         },
     ),
     "checkpoints.csv": (
         "policy,checkpoint,success\nred,early,1/9\nred,late,8/9\nblue,early,4/9\nblue,late,6/9\n",
-        "'checkpoint' (early, late) splits a policy's rows.",
+        "'checkpoint' (early, late) may name the policies too",
         {
+            "--where checkpoint=early": [(1, 9), (4, 9)],
+            "--where checkpoint=late": [(8, 9), (6, 9)],
             "--policy policy,checkpoint": [(1, 9), (8, 9), (4, 9), (6, 9)],
             "--condition checkpoint --scenarios shared": [(9, 18), (10, 18)],
             "--ignore checkpoint": [(9, 18), (10, 18)],
@@ -234,32 +278,44 @@ ASKED = {
     ),
     "training.csv": (
         "policy,steps,success\nred,100,1/9\nred,900,8/9\nblue,900,6/9\n",
-        "'steps' (100, 900) splits a policy's rows",
+        "rows 2 and 3 are both for policy red",
         {
             "--policy policy,steps": [(1, 9), (8, 9), (6, 9)],
             "--condition steps --scenarios shared": [(8, 9), (6, 9)],
-            "--ignore steps": [(9, 18), (6, 9)],
+            "--repeats pool": [(9, 18), (6, 9)],
+            "--repeats last": [(8, 9), (6, 9)],
+            "--repeats first": [(1, 9), (6, 9)],
         },
     ),
     "frames.csv": (
         "policy,episode,frame,success\nred,0,0,0\nblue,0,0,0\nred,0,1,1\nblue,0,1,0\n",
-        "rows 2 and 4 are both episode 0 of red",
-        {"--ignore episode": [(1, 2), (0, 2)]},
+        "rows 2 and 4 are both for policy red, episode 0",
+        {
+            "--repeats pool": [(1, 2), (0, 2)],
+            "--repeats last": [(1, 1), (0, 1)],
+            "--repeats first": [(0, 1), (0, 1)],
+        },
     ),
     "running.csv": (
         "policy,episodes,successes\nred,5,1\nred,10,4\nred,15,6\n",
         "running totals",
-        {"--keep-sums": [(11, 30)], "--drop-sums": [(6, 15)]},
+        {"--repeats pool": [(11, 30)], "--repeats last": [(6, 15)], "--repeats first": [(1, 5)]},
     ),
     "timeouts.csv": (
         "policy,successes,failures,timeouts\nred,5,1,3\nblue,6,3,0\n",
-        "'timeouts' may be missing from the failures",
+        "each of failures, timeouts may count failures",
         {"--ignore timeouts": [(5, 6), (6, 9)]},
     ),
     "keys.json": (
         json.dumps({"heron": {"successes": 2, "trials": 9}, "stork": {"successes": 6, "trials": 9}}),
-        "outcome",
-        {"--policy key": [(2, 9), (6, 9)], "--task key": [(8, 18)]},
+        "rows 1 and 2 are both for the same policy",
+        {
+            "--policy key": [(2, 9), (6, 9)],
+            "--condition key --scenarios shared": [(8, 18)],
+            "--repeats pool": [(8, 18)],
+            "--repeats last": [(6, 9)],
+            "--repeats first": [(2, 9)],
+        },
     ),
     "unnamed.csv": (
         "policy,trials,lift\nred,9,44.444\nblue,9,77.778\n",
@@ -277,10 +333,10 @@ def test_each_reading_says_what_it_counts_and_its_flags_count_that(tmp_path, nam
         api.analyze(path)
     assert cause in asked.value.cause
     found = {}
-    for reading in asked.value.readings:
+    for reading in filter(lambda reading: reading.fits, asked.value.readings):
         counts = list(tallies(api.analyze(path, **reading.flags)).values())
         found[" ".join(reading.arguments())] = counts
-        assert all(f" {won} of {ran}" in reading.counts for won, ran in counts)
+        assert all(f" {won} of {ran}" in reading.counts for won, ran in counts[:6])
     assert found == expected
 
 
@@ -301,7 +357,6 @@ ROWS = [("old", 1), ("old", 0), ("old", 0), ("new", 1), ("new", 1)]
     [
         COUNTED,
         {"config": {"policy": {"type": "x"}, "model": {"type": "y"}}, "results": COUNTED},
-        {"old": [1, 0, 0], "new": [1, 1]},
         {"old": episodes(1, 0, 0), "new": episodes(1, 1)},
         {"old": {"episodes": episodes(1, 0, 0)}, "new": {"episodes": episodes(1, 1)}},
         {"old": eval_info(1, 0, 0), "new": eval_info(1, 1)},
@@ -309,16 +364,52 @@ ROWS = [("old", 1), ("old", 0), ("old", 0), ("new", 1), ("new", 1)]
             "old": {"lid": {"successes": [1]}, "cap": {"successes": [0, 0]}},
             "new": {"lid": {"successes": [1]}, "cap": {"successes": [1]}},
         },
-        {"summary": COUNTED, "episodes": [{"policy": name, "success": won} for name, won in ROWS]},
-        {
-            name: {at: row[side] for at, row in enumerate(ROWS)}
-            for side, name in enumerate(("policy", "success"))
-        },
     ],
 )
-def test_json_that_is_keyed_by_policy_or_by_row_needs_no_flag(tmp_path, document):
-    results = analysed(saved(tmp_path, json.dumps(document), "r.json"))
-    assert (tallies(results), results.comparisons) == ({"old": (1, 3), "new": (2, 2)}, [])
+def test_a_reading_of_keyed_json_takes_the_keys_for_policies(tmp_path, document):
+    path = saved(tmp_path, json.dumps(document), "r.json")
+    with pytest.raises(Question) as asked:
+        api.analyze(path)
+    first = next(reading for reading in asked.value.readings if "policy" in reading.flags)
+    results = api.analyze(path, **first.flags)
+    assert (list(tallies(results).values()), results.comparisons) == ([(1, 3), (2, 2)], [])
+
+
+RECORDS = [{"policy": name, "success": won} for name, won in ROWS]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"summary": COUNTED, "episodes": RECORDS},
+        {f"run-{at}": record for at, record in enumerate(RECORDS)},
+        {name: {at: record[name] for at, record in enumerate(RECORDS)} for name in ("policy", "success")},
+    ],
+)
+def test_json_that_is_keyed_by_row_needs_no_flag(tmp_path, document):
+    assert tallies(analysed(saved(tmp_path, json.dumps(document), "r.json"))) == {
+        "old": (1, 3),
+        "new": (2, 2),
+    }
+
+
+def test_a_workbook_may_have_a_sheet_for_each_policy(tmp_path):
+    path = saved(tmp_path, workbook(heron=[["success"], [1], [0]], stork=[["success"], [1]]), "r.xlsx")
+    with pytest.raises(Question, match=r"1\. Each is a policy\.\n.*heron 1 of 2, stork 1 of 1"):
+        api.analyze(path)
+
+
+def test_a_column_of_mean_rates_is_no_task(tmp_path):
+    path = saved(tmp_path, "Modell,Deckel,Kappe,Mittel\nrot,20,40,30\nblau,60,80,70\n")
+    flags = {"policy": "Modell", "trials": 10}
+    with pytest.raises(Question, match="Mittel"):
+        api.analyze(path, **flags)
+    assert tallies(api.analyze(path, drop_sums=True, **flags)) == {"rot": (6, 20), "blau": (14, 20)}
+
+
+def test_where_names_a_value_that_no_row_has(tmp_path):
+    with pytest.raises(InputError, match="has env 'floor', only real, sim"):
+        api.analyze(saved(tmp_path, ASKED["worlds.csv"][0]), where="env=floor")
 
 
 def test_one_of_the_keys_can_be_chosen(tmp_path):
@@ -335,9 +426,10 @@ def test_real_and_simulated_files_are_not_pooled_unasked(tmp_path):
         analysed(*paths)
 
 
-def test_a_simulated_section_is_marked_and_a_real_one_is_not(tmp_path):
+def test_simulated_rows_mark_the_result_unless_they_are_left_out(tmp_path):
     path = saved(tmp_path, ASKED["worlds.csv"][0])
-    assert [analysed(path, section=[name]).files[0].simulated for name in ("real", "sim")] == [False, True]
+    choices = [{"where": "env=real"}, {"where": "env=sim"}, {"ignore": "env"}]
+    assert [analysed(path, **flags).files[0].simulated for flags in choices] == [False, True, True]
 
 
 @pytest.mark.parametrize(
@@ -349,6 +441,8 @@ def test_a_simulated_section_is_marked_and_a_real_one_is_not(tmp_path):
         "policy,seed,episode,success\nred,1,0,1\nred,2,0,0\nred,3,0,0\nblue,1,0,0\nblue,2,0,0\n",
         "policy,part,trial,success\nred,x,1,1\nred,x,2,0\nred,y,1,0\nblue,x,1,0\nblue,y,2,0\n",
         "policy,seed,steps,success\nred,1,80,1/2\nred,2,95,0/1\nblue,1,70,0/2\n",
+        COUNTS
+        + "red,lid,1,2\nred,total darkness,0,1\nred,Grand total,1,3\nblue,lid,0,1\nblue,total darkness,0,1\n",
         "policy,warmup,success\nred,1,1\nred,0,1\nred,0,0\nred,0,0\nblue,0,0\nblue,0,0\n",
     ],
 )
@@ -489,13 +583,13 @@ def test_shards_may_differ_in_optional_keys_but_are_not_counted_beside_their_mer
     )
     (
         save("red/shard0of2", won),
-        save("red/shard1of2", lost, won),
+        save("red/shard1of2", lost, won | {"episode_id": 2}),
         save("blue/all", won, won | {"episode_id": 1}),
     )
     folders = [tmp_path / "red", tmp_path / "blue"]
     assert tallies(api.analyze(folders)) == {"red": (2, 3), "blue": (2, 2)}
-    save("red/merged", won, lost, won)
-    with pytest.raises(InputError, match=r"merged\.json has the same counts as the other files"):
+    save("red/merged", won, lost, won | {"episode_id": 2})
+    with pytest.raises(InputError, match=r"same counts as others of their folder together: .*merged\.json"):
         api.analyze(folders)
     assert tallies(api.analyze(folders, drop_sums=True)) == {"red": (2, 3), "blue": (2, 2)}
     assert tallies(api.analyze(folders, keep_sums=True))["red"] == (4, 6)

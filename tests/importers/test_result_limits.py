@@ -48,6 +48,14 @@ def test_every_kind_of_file_is_counted_unparsed(tmp_path):
                 read_trials([nearly, other])
 
 
+def test_a_workbook_is_counted_unparsed_beside_other_files(tmp_path):
+    book = sharing_workbook(
+        tmp_path, text_row(0), "<row><c><v>1</v></c></row>" * 9, "<never closed", texts=["success"]
+    )
+    with pytest.raises(InputError, match="limit of 4,000,000 trials"):
+        read_trials([book, saved(tmp_path, "a,b,c,d\n" + "1,0,1,0\n" * 999_998)])
+
+
 def test_counts_can_be_of_any_size(tmp_path):
     path = saved(tmp_path, "policy,trials,successes\na,4000000000,2000000000\nb,4000000000,2000089443\n")
     results = analysed(path)
@@ -139,7 +147,7 @@ def test_a_workbooks_filled_rows_are_counted_unparsed(tmp_path):
 
 def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.util.tables.grid._MOST_CELLS", 400_000)
-    monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 40_000)
+    monkeypatch.setattr("cellconsole.external.readers.table_plan.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
     trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
     assert trials.readings[0].unread == [
@@ -170,7 +178,7 @@ def test_the_limits_of_an_action_log(tmp_path):
 
 
 def test_a_file_that_leaves_cells_out_gives_the_policies_that_there_is_room_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("cellconsole.external.readers.trials.MAX_TRIALS", 25)
+    monkeypatch.setattr("cellconsole.external.readers.table_plan.MAX_TRIALS", 25)
     records = [{"old": 1, "new": 0, "newer": 1}, *[{"old": 1}] * 9]
     rows = [list(records[0]), *(list(record.values()) for record in records)]
     for path in (saved(tmp_path, json.dumps(records), "sparse.json"), workbook(tmp_path, rows)):

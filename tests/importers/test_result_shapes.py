@@ -174,8 +174,11 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
         ("model,code\na,S\na,F\na,T\n", r"row 4: 'T'.*way of failing.*--success"),
         ("model,result\na,pass\na,fail\na,S\n", r"row 4: 'S'.*way of failing"),
         ("policy,success,result\na,1,pass\na,1,fail\n", r"(?s)disagree in row 3.*--outcome"),
-        ("model,version,success\na,1,1\na,2,0\nb,1,1\n", r"(?s)'model' or 'version'.*--policy"),
-        ("policy,score,progress\na,1,1\n", r"(?s)'score' or 'progress'.*--outcome"),
+        (
+            "model,version,success\na,1,1\na,2,0\nb,1,1\n",
+            r"(?s)'version' .* may name the policies too.*--policy",
+        ),
+        ("policy,score,progress\na,1,0.5\n", r"(?s)'score' or 'progress'.*--outcome"),
         ("policy,steps\na,100\n", r"no column that is plainly the outcome.*--outcome"),
         ("policy,success\na,1\na,\na,1\n", r"row 3.*could be a failure"),
         ("policy,success\na,1\n,0\n", r"row 3.*names no policy"),

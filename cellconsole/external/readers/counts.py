@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from cellconsole.external.readers import spellings as words
+from cellconsole.external.readers import outcomes
 from cellconsole.external.readers.labels import Flags, Scores
 from cellconsole.external.readers.sheet import Sheet
+from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import number
 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -28,7 +29,7 @@ def read_counts(sheet: Sheet) -> tuple[Scores, Scores]:
 
 
 def _absent(sheet: Sheet, at: int) -> Flags:
-    absent = sheet.column[at].where(lambda cell: words.score(cell) in (words.BLANK, words.VOID))
+    absent = sheet.column[at].where(outcomes.is_absent)
     sheet.note(absent, f"only the cell of {sheet.table.header[at]!r}, which is blank or invalid")
     return absent
 
@@ -41,7 +42,7 @@ def _from_bare_rates(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
 def _from_cells(sheet: Sheet, at: int) -> tuple[Scores, Scores]:
     column, absent = sheet.column[at], _absent(sheet, at)
     read = [
-        (found.successes, found.trials) if found else (-1, -1) for found in map(words.tally, column.names)
+        (found.successes, found.trials) if found else (-1, -1) for found in map(outcomes.tally, column.names)
     ]
     tallies = np.array(read, np.float64)[column.codes]
     successes, trials = np.where(absent, 0, tallies.T)
@@ -58,23 +59,15 @@ def _from_columns(sheet: Sheet) -> tuple[Scores, Scores]:
         trials = _whole(sheet, places["trials"])
     elif sheet.flags.trials_per_rate:
         trials = np.full(len(sheet.kept), float(sheet.flags.trials_per_rate))
+    elif "rate" in places:
+        raise InputError(f"{sheet.table.path} has rates beside failures. Add a column called trials.")
     else:
         trials = _whole(sheet, places["successes"]) + _whole(sheet, places["failures"])
-    _leave_out_sum(sheet, trials)
     if "rate" in places:
         return _from_rate(sheet, places["rate"], trials, [places["rate"]]), trials
     successes = _whole(sheet, places["successes"])
     sheet.refuse(successes > trials, places["successes"], "is more than the row's trials. Correct it.")
     return successes, trials
-
-
-def _leave_out_sum(sheet: Sheet, trials: Scores) -> None:
-    """A spreadsheet's sum often has no label."""
-    layout = sheet.layout
-    labels = sheet.labels([*layout.policy, *layout.task, *layout.condition])
-    unlabelled = labels.blank() & sheet.kept
-    if unlabelled.sum() == 1:
-        sheet.leave_out(unlabelled & (2 * trials == trials[sheet.kept].sum()), "totals")
 
 
 def _numbers(sheet: Sheet, at: int) -> Scores:
@@ -121,7 +114,8 @@ def _from_rate(sheet: Sheet, at: int, trials: Scores, alike: list[int]) -> Score
     sheet.refuse(
         np.abs(successes - rates * trials) > (rounding + 1e-7) * trials,
         at,
-        "is no whole number of successes in the row's trials. Give a column of successes.",
+        "is no whole number of successes in the row's trials. Give a column of successes, "
+        "or --ignore a column that holds no rate or no number of trials.",
     )
     unit = "percentages" if in_percent or signed.any() else "shares of 1"
     if at == alike[0]:

@@ -7,6 +7,7 @@ from cellconsole.util.errors import InputError
 
 _CHOICES = {
     "blank": ("success", "failure", "skip"),
+    "repeats": ("pool", "first", "last"),
     "scenarios": ("shared", "all"),
     "spellings": ("merge", "keep"),
 }
@@ -23,13 +24,14 @@ class Columns:
     condition: Sequence[str] = ()
     success: Sequence[str] = ()
     ignore: Sequence[str] = ()
-    sheet: str | None = None
-    section: Sequence[str] = ()
+    where: Sequence[str] = ()  # Each is COLUMN=VALUE.
+    sheet: Sequence[str] = ()
     encoding: str | None = None
     trials_per_rate: int | None = None  # The --trials of `analyze`. That of `screen` means another thing.
     blank: str | None = None
     keep_sums: bool = False
     drop_sums: bool = False
+    repeats: str | None = None
     scenarios: str | None = None
     spellings: str | None = None
     path_part: int | None = None
@@ -38,6 +40,9 @@ class Columns:
         for name, choices in _CHOICES.items():
             if (given := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"Cannot use --{name} {str(given)[:40]}. Give {' or '.join(choices)}.")
+        for choice in self.where:
+            if "=" not in choice:
+                raise InputError(f"Cannot use --where {choice[:40]}. Give COLUMN=VALUE.")
         if self.keep_sums and self.drop_sums:
             raise InputError("--keep-sums cannot go with --drop-sums. Choose one.")
         if (trials := self.trials_per_rate) is not None and not (

@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 
-from cellconsole.external.readers.keyed import KEY
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.records import memory_table
 from cellconsole.util.tables.table import Table
@@ -21,7 +20,7 @@ def episodes(tasks: Table) -> Table:
             task = dict(zip(tasks.header, row.cells, strict=True))
             name, details = f"{task['task_group']} {task['task_id']}", task.get("metrics.per_episode")
             seeds = {at: {"seed": one.get("seed")} for at, one in enumerate(json.loads(details or "[]"))}
-            policy = {name: task[name] for name in ("policy", KEY) if name in task}
+            policy = {"policy": task["policy"]} if "policy" in task else {}
             rows += [
                 policy | {"task": name, "episode": episode, "success": success} | seeds.get(episode, {})
                 for episode, success in enumerate(json.loads(task["metrics.successes"]))

@@ -1,6 +1,6 @@
 """What the reader raises when no single reading accounts for a file."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,13 @@ class Reading:
     flags: dict[str, Any]  # The keywords that choose it, beside those that were given.
     counts: str = ""  # What it would count, or why it cannot be counted.
     fits: bool = True
+
+    def added_to(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Its flags. As on the command line, one that may be repeated adds to the values that were given."""
+        return {
+            name: [*(given.get(name) or ()), *value] if isinstance(value, list) else value
+            for name, value in self.flags.items()
+        }
 
     def arguments(self) -> Iterator[str]:
         """Its flags, as they are typed."""

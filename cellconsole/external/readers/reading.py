@@ -38,23 +38,14 @@ class ReadingAccount:
         if self.unused_columns:
             lines.append(f"Columns not read: {some(self.unused_columns)}.")
         lines += [*self.unread, *self.cautions, *self.remarks]
-        for each in self.left_out:
-            rows = some(list(map(str, each.rows)), each.count)
-            lines.append(f"Left out ({each.why}): {'row' if each.count == 1 else 'rows'} {rows}.")
+        for left in self.left_out:
+            rows = some(list(map(str, left.rows)), left.count)
+            lines.append(f"Left out ({left.why}): {'row' if left.count == 1 else 'rows'} {rows}.")
         return lines if self.left_out else [*lines, "No row was left out."]
 
 
 def describe(sheet: Sheet, found: Unfolded) -> ReadingAccount:
     table, layout = sheet.table, sheet.layout
-    roles = {
-        "policy": layout.policy,
-        "outcome": layout.outcome,
-        **{role: [at] for role, at in layout.counts.items()},
-        "preference": [] if layout.preference is None else [layout.preference],
-        "task": layout.task,
-        "condition": layout.condition,
-        "pair": layout.pair,
-    }
     remarks = list(sheet.remarks)
     names = found.policy.names
     if not layout.policy and not layout.names:
@@ -67,8 +58,10 @@ def describe(sheet: Sheet, found: Unfolded) -> ReadingAccount:
         shape=layout.shape,
         trials=int(found.repeats.sum()),
         simulated=sheet.simulated,
-        columns={role: [table.header[at] for at in places] for role, places in roles.items() if places},
-        unused_columns=[name for at, name in enumerate(table.header) if name and at not in sheet.used],
+        columns=sheet.roles,
+        unused_columns=[
+            name for at, name in enumerate(table.header[: sheet.title]) if name and at not in sheet.used
+        ],
         left_out=sheet.left_out,
         remarks=remarks,
         cautions=sheet.cautions,

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.external.readers import spellings as words
+from cellconsole.external.readers import headings, outcomes
+from cellconsole.external.readers.column_questions import which_outcome, which_rows
 from cellconsole.external.readers.counts import read_counts
-from cellconsole.external.readers.labels import Labels, Scores, crossed, end_to_end
-from cellconsole.external.readers.layout import ambiguous
+from cellconsole.external.readers.labels import Labels, Scores, end_to_end
 from cellconsole.external.readers.question import Question, Reading
-from cellconsole.external.readers.sections import settle_sections
+from cellconsole.external.readers.repeats import settle_repeats
 from cellconsole.external.readers.sheet import Sheet
-from cellconsole.external.readers.sums import settle_means, settle_sums
+from cellconsole.external.readers.sums import without_sums
 from cellconsole.util.tables.cells import fold, key
 from cellconsole.util.tables.grid import MAX_JSON_VALUES, too_large
+from cellconsole.util.text import some
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Unfolded:
 
 def unfold(sheet: Sheet, name: str) -> Unfolded:
     """`name` is the policy of a file that names none."""
-    settle_sections(sheet)
+    _refuse_stacked_tables(sheet)
+    sheet.leave_out_unwanted()
     sheet.leave_out_totals()
     sheet.leave_out_invalid()
     match sheet.layout.shape:
@@ -50,51 +52,32 @@ def unfold(sheet: Sheet, name: str) -> Unfolded:
             return _duels(sheet)
 
 
+def _refuse_stacked_tables(sheet: Sheet) -> None:
+    if sheet.is_stacked and sheet.title not in (*sheet.used, *sheet.layout.ignored):
+        titles = sheet.column[sheet.title].names
+        cause = f"{sheet.table.path} holds several tables, one below another: {some(titles)}."
+        raise which_rows(cause, headings.TITLE, titles, sheet.roles, sheet.flags)
+
+
 def _trials(sheet: Sheet, name: str) -> Unfolded:
     first, *others = sheet.layout.outcome
-    seconds = {
-        at: sheet.column[at].values(lambda cell: words.score(cell, sheet.flags.success)) for at in others
-    }
-    for at, second in seconds.items():
-        sheet.leave_out(second == words.VOID, f"marked invalid in {sheet.table.header[at]!r}")
     scores = sheet.scores(first)
-    for at, second in seconds.items():
-        differ = sheet.kept & (second >= 0) & (scores != words.VOID) & ((scores == 1) != (second == 1))
-        if differ.any():
+    sheet.leave_out(scores == outcomes.VOID, "marked invalid")
+    for at in others:
+        second = sheet.column[at].values(lambda cell: outcomes.score(cell, sheet.flags.success))
+        if (differ := sheet.kept & (second >= 0) & (second != scores.clip(0))).any():
             why = f", which disagree in row {sheet.numbers[differ][0]}"
-            raise ambiguous(sheet.table, [first, at], "outcome", why)
-    sheet.leave_out(scores == words.VOID, "marked invalid")
-    if sheet.layout.policy:
-        sheet.leave_out((scores == words.BLANK) & sheet.labels(sheet.layout.policy).blank(), "no outcome")
+            raise which_outcome(sheet.table, [first, at], why)
+    policy = sheet.labels(sheet.layout.policy, name)
+    sheet.leave_out((scores == outcomes.BLANK) & policy.blank(), "no outcome")
     scores = _with_blanks(sheet, scores[:, None])[:, 0]
-    sheet.leave_out(scores == words.BLANK, "no outcome")
-    policy, rows = sheet.policy(name), np.flatnonzero(sheet.kept)
-    settle_means(sheet, rows, policy.take(rows), scores[rows])
+    sheet.leave_out(scores == outcomes.BLANK, "no outcome")
     rows = np.flatnonzero(sheet.kept)
-    _refuse_long_trials(sheet, rows, policy)
+    without_sums(sheet, rows, policy.take(rows), scores[rows], None, None)
+    sheet.require_policies()
+    settle_repeats(sheet)
+    rows = np.flatnonzero(sheet.kept)
     return Unfolded(rows, policy.take(rows), scores[rows])
-
-
-def _refuse_long_trials(sheet: Sheet, rows: NDArray[np.intp], policy: Labels) -> None:
-    """A log may have a row for each step, grader or measure of a trial. Its number then stays the same."""
-    layout = sheet.layout
-    if not layout.numbering:
-        return
-    number = sheet.column[layout.numbering[0]]
-    rows = rows[~number.blank()[rows]]
-    rows = rows[np.argsort(policy.codes[rows], kind="stable")]
-    labels = (sheet.column[at].codes[rows] for at in (*layout.numbering, *layout.task, *layout.condition))
-    trial = crossed(policy.codes[rows], *labels)
-    if len(same := np.flatnonzero(trial[1:] == trial[:-1])):
-        first, second = rows[same[0]], rows[same[0] + 1]
-        headings = [sheet.table.header[at] for at in layout.numbering]
-        numbers = [name for name in headings if key(name) in words.TRIAL_NUMBER]
-        raise Question(
-            f"In {sheet.table.path}, rows {sheet.numbers[first]} and {sheet.numbers[second]} are both "
-            f"{headings[0]} {number[first][:30]} of {policy[first][:60]}. "
-            "If they are steps, grades or measures of one trial, keep one row for each trial.",
-            [Reading("Each row is a trial of its own.", {"ignore": numbers})],
-        )
 
 
 def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:
@@ -103,8 +86,8 @@ def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:
     marks = [
         mark for mark, found in (("success", kept == 1), ("failure", (kept >= 0) & (kept < 1))) if found.any()
     ]
-    if meaning is None and len(marks) == 1 and (kept == words.BLANK).any():
-        row = sheet.numbers[sheet.kept & (scores == words.BLANK).any(axis=1)][0]
+    if meaning is None and len(marks) == 1 and (kept == outcomes.BLANK).any():
+        row = sheet.numbers[sheet.kept & (scores == outcomes.BLANK).any(axis=1)][0]
         other = "failure" if marks == ["success"] else "success"
         raise Question(
             f"{sheet.table.path}, row {row}: a blank could be a {other}, since none is written anywhere.",
@@ -116,25 +99,31 @@ def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:
     if meaning in (None, "skip"):
         return scores
     sheet.remarks.append(f"A blank outcome was counted as a {meaning}.")
-    return np.where(scores == words.BLANK, float(meaning == "success"), scores)
+    return np.where(scores == outcomes.BLANK, float(meaning == "success"), scores)
 
 
 def _counts(sheet: Sheet, name: str) -> Unfolded:
     successes, trials = read_counts(sheet)
     rows, columns = np.nonzero((trials > 0) & sheet.kept[:, None])
     won, ran, layout = successes[rows, columns], trials[rows, columns], sheet.layout
-    policy = Labels(layout.names, columns.astype(np.int32)) if layout.names else sheet.policy(name).take(rows)
-    if not layout.tasks:
-        settle_sums(sheet, rows, policy, won, ran)
+    by_column = Labels(layout.names or layout.tasks, columns.astype(np.int32))
+    policy = by_column if layout.names else sheet.labels(layout.policy, name).take(rows)
+    tasks = by_column if layout.tasks else None
+    if sheet.flags.trials_per_rate:
+        counted = without_sums(sheet, rows, policy, won / ran, None, tasks)
+    else:
+        counted = without_sums(sheet, rows, policy, won, ran, tasks)
+    sheet.require_policies()
+    settle_repeats(sheet)
     # Each count gives an entry for its successes, one for its failures, and one for each partial score.
     partial, credit = _partial_scores(sheet, rows, columns)
     lost = ran - won - np.bincount(partial, minlength=len(rows))
     places = np.concatenate([np.repeat(np.arange(len(rows)), 2), partial])
     scores = np.concatenate([np.tile([1.0, 0.0], len(rows)), credit])
     counts = np.concatenate([np.column_stack([won, lost]).ravel(), np.ones(len(partial))])
-    kept = (counts > 0) & sheet.kept[rows[places]]
+    kept = (counts > 0) & counted[places] & sheet.kept[rows[places]]
     places = places[kept]
-    task = Labels(layout.tasks, columns.astype(np.int32)).take(places) if layout.tasks else None
+    task = tasks.take(places) if tasks else None
     return Unfolded(rows[places], policy.take(places), scores[kept], counts=counts[kept], task=task)
 
 
@@ -148,7 +137,7 @@ def _partial_scores(
         cells = sheet.column[at]
         lists = cells.where(lambda cell: cell.startswith("[") and ("." in cell or "%" in cell))
         for place in np.flatnonzero((columns == column) & lists[rows]).tolist():
-            partial = found.partial if (found := words.tally(cells[rows[place]])) else ()
+            partial = found.partial if (found := outcomes.tally(cells[rows[place]])) else ()
             places += [place] * len(partial)
             scores += partial
             if len(scores) > MAX_JSON_VALUES:
@@ -167,7 +156,8 @@ def _outcome_columns(sheet: Sheet) -> Scores:
 def _wide(sheet: Sheet) -> Unfolded:
     scores = _outcome_columns(sheet)
     rows, columns = np.nonzero((scores >= 0) & sheet.kept[:, None])
-    settle_means(sheet, rows, Labels(sheet.layout.names, columns.astype(np.int32)), scores[rows, columns])
+    policy = Labels(sheet.layout.names, columns.astype(np.int32))
+    without_sums(sheet, rows, policy, scores[rows, columns], None, None)
     rows, columns = rows[sheet.kept[rows]], columns[sheet.kept[rows]]
     ran, codes = np.unique(columns, return_inverse=True)  # A column may have no trial that counts.
     names = [sheet.layout.names[at] for at in ran.tolist()]
@@ -176,13 +166,13 @@ def _wide(sheet: Sheet) -> Unfolded:
 
 def _duels(sheet: Sheet) -> Unfolded:
     layout, size = sheet.layout, len(sheet.numbers)
-    # A note below the table fills only its first cell.
-    sheet.leave_out(np.all([sheet.column[at].blank() for at in layout.used - {0}], axis=0), "no outcome")
+    results = [sheet.column[at].blank() for at in (*layout.outcome, *layout.preference)]
+    sheet.leave_out(np.all(results, axis=0) & sheet.column[layout.policy[1]].blank(), "no outcome")
     sheet.require_policies()
     policy = end_to_end([sheet.column[at] for at in layout.policy], fold)
     sheet.leave_out(policy.codes[:size] == policy.codes[size:], "a policy against itself")
-    preferred = None if layout.preference is None else _preferences(sheet, layout.preference, policy)
-    scores = _outcome_columns(sheet) if layout.outcome else np.full((size, 2), words.BLANK)
+    preferred = _preferences(sheet, layout.preference[0], policy) if layout.preference else None
+    scores = _outcome_columns(sheet) if layout.outcome else np.full((size, 2), outcomes.BLANK)
     rows, sides = np.nonzero(((scores >= 0) | (preferred is not None)) & sheet.kept[:, None])
     return Unfolded(
         rows,
@@ -202,21 +192,21 @@ def _preferences(sheet: Sheet, at: int, policy: Labels) -> Scores:
         sides |= {heading: value, side: value}
 
     def read(cell: str) -> float:
-        other = words.BLANK if words.score(cell) in (words.BLANK, words.VOID) else words.UNKNOWN
-        return sides.get(key(cell), 0.5 if words.is_tie(cell) else other)
+        other = outcomes.BLANK if outcomes.is_absent(cell) else outcomes.UNKNOWN
+        return sides.get(key(cell), 0.5 if outcomes.is_tie(cell) else other)
 
     by_side = column.values(read)
     codes = {fold(name): code for code, name in enumerate(policy.names)}
     named = column.values(lambda cell: codes.get(fold(cell), -1))
     by_name = np.select(
-        [named == policy.codes[:size], named == policy.codes[size:]], [1.0, 0.0], words.UNKNOWN
+        [named == policy.codes[:size], named == policy.codes[size:]], [1.0, 0.0], outcomes.UNKNOWN
     )
     clash = (by_name >= 0) & (by_side >= 0) & (by_name != by_side)
     sheet.refuse(clash, at, "is both a policy's name and the other side's. Rename the policy.")
     preferred = np.where(by_name >= 0, by_name, by_side)
     choices = ", ".join(list(sides)[1::2])
     sheet.refuse(
-        preferred == words.UNKNOWN, at, f"is no preference. Write {choices}, tie or the policy's name."
+        preferred == outcomes.UNKNOWN, at, f"is no preference. Write {choices}, tie or the policy's name."
     )
-    sheet.leave_out(preferred == words.BLANK, "no preference")
+    sheet.leave_out(preferred == outcomes.BLANK, "no preference")
     return preferred

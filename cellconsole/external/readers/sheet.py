@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellconsole.external.readers import spellings as words
+from cellconsole.external.readers import headings, outcomes
 from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.labels import Flags, Labels, Scores, crossed, read_labels, side_by_side
-from cellconsole.external.readers.layout import Layout, ambiguous, found
-from cellconsole.external.readers.question import Question, Reading
+from cellconsole.external.readers.layout import Layout
+from cellconsole.external.readers.titles import find_titles
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import fold, key
 from cellconsole.util.tables.table import Table
@@ -26,15 +26,15 @@ class LeftOut:
 
 
 class Sheet:
-    def __init__(self, table: Table, layout: Layout, flags: Columns) -> None:
+    """The last column of the table's header is headings.TITLE. `name` is its value if no row has a title."""
+
+    def __init__(self, table: Table, layout: Layout, flags: Columns, name: str) -> None:
         self.table, self.layout, self.flags = table, layout, flags
-        self.marks = found(table, (*words.STATUS, *words.VALID, *words.INVALID, "simulated"))
-        self.marks = [at for at in self.marks if table.header[at] not in flags.ignore]
-        self.used = {*layout.used, *self.marks}
-        # The first column may name totals.
-        self.numbers, self.column = read_labels(
-            table, {0, *self.used, *layout.settings, *layout.world, *layout.numbering}
-        )
+        self.title = len(table.header) - 1
+        self.used = {*layout.used, *layout.marks, *layout.where}
+        # The first column may hold titles and name totals.
+        wanted = {0, *self.used, *layout.number, *layout.batch, *layout.unread} - {self.title}
+        self.numbers, self.column = read_labels(table, wanted)
         self.kept: Flags = np.ones(len(self.numbers), np.bool_)
         self.remarks: list[str] = []
         self.cautions: list[str] = []  # Remarks that the verdict repeats.
@@ -43,6 +43,10 @@ class Sheet:
             self.left_out.append(
                 LeftOut("title, comment or repeated header", len(skipped), skipped[:LISTED_ROWS])
             )
+        titles, title_rows = find_titles(table, layout, self.numbers, self.column)
+        self.is_stacked = len(titles.names) > 1
+        self.column[self.title] = titles if self.is_stacked else Labels.same(name, len(self.numbers))
+        self.leave_out(title_rows, "title")
 
     def note(self, rows: Flags, why: str) -> None:
         if len(numbers := self.numbers[rows & self.kept]):
@@ -65,69 +69,77 @@ class Sheet:
         return side_by_side([self.column[at] for at in places])
 
     @property
+    def roles(self) -> dict[str, list[str]]:
+        """The headings of the columns that are read, by what they are taken for."""
+        layout = self.layout
+        roles = {
+            "policy": layout.policy,
+            "outcome": layout.outcome,
+            **{role: [at] for role, at in layout.counts.items()},
+            "preference": layout.preference,
+            "task": layout.task,
+            "condition": layout.condition,
+            "pair": layout.pair,
+        }
+        return {role: [self.table.header[at] for at in places] for role, places in roles.items() if places}
+
+    @property
+    def unread(self) -> list[int]:
+        """The columns that may tell a policy's rows apart, and of which the user has said nothing."""
+        return [at for at in self.layout.unread if at not in self.layout.ignored and self.table.header[at]]
+
+    @property
     def simulated(self) -> bool:
-        marks = (at for at in self.marks if key(self.table.header[at]) == "simulated")
-        return self.labels(self.layout.world).where(words.is_simulation)[self.kept].any().item() or any(
-            key(n) == "simulated" or words.score(n) == 1 for at in marks for n in self.column[at].names
-        )
+        """Whether a row says `sim`, or is marked in a column called `simulated`."""
+        for at in (*self.layout.unread, *self.layout.where, *self.layout.condition):
+            values = self.column[at].take(self.kept).names
+            is_mark = key(self.table.header[at]) == "simulated"
+            if any(
+                outcomes.is_simulation(value) or (is_mark and outcomes.score(value) == 1) for value in values
+            ):
+                return True
+        return False
+
+    def leave_out_unwanted(self) -> None:
+        """The rows that --where does not keep."""
+        for at, wanted in self.layout.where.items():
+            column, heading = self.column[at], self.table.header[at]
+            if at == self.title and column.names == [""]:
+                continue  # The titles are those of another file.
+            kept = np.isin(list(map(fold, column.names)), list(map(fold, wanted)))
+            if missing := {*map(fold, wanted)} - {*map(fold, column.names)}:
+                raise InputError(
+                    f"No row of {self.table.path} has {heading} {min(missing)!r}, only {some(column.names)}. "
+                    "Check --where."
+                )
+            self.leave_out(~kept[column.codes], f"another {heading}")
 
     def leave_out_invalid(self) -> None:
-        for at in self.marks:
-            if (name := key(self.table.header[at])) != "simulated":
-                mark = 0.0 if name in words.VALID else 1.0 if name in words.INVALID else words.VOID
-                marked = self.column[at].values(words.score) == mark
-                self.leave_out(marked, f"marked invalid in {self.table.header[at]!r}")
+        second_outcomes = self.layout.outcome[1:] if self.layout.shape == "trials" else []
+        for at in (*self.layout.marks, *second_outcomes):
+            name = key(self.table.header[at])
+            mark = 0.0 if name in headings.VALID else 1.0 if name in headings.INVALID else outcomes.VOID
+            marked = self.column[at].values(outcomes.score) == mark
+            self.leave_out(marked, f"marked invalid in {self.table.header[at]!r}")
 
     def leave_out_totals(self) -> None:
+        """A total is named as one, and comes once, among other rows of its policy.
+
+        So a task may be called "all", and a total is kept where it is all that is known of a policy.
+        """
         layout = self.layout
-        totals = np.zeros_like(self.kept)
-        policy = self.labels(layout.policy[:1]).codes
-        for at in {0, *layout.policy, *layout.task, *layout.condition, *layout.pair}:
-            column = self.column[at]
-            named = column.where(words.is_totals)
-            if layout.shape != "counts":
-                # A task may be called "all" or "sum". A row of totals comes once for a policy.
-                groups = crossed(column.codes, policy)
-                named &= np.bincount(groups)[groups] == 1
-            elif at not in layout.policy:
-                # Where a policy has no other row, its total is all that is known of it.
-                named &= np.isin(policy, policy[~named]) | self.labels(layout.policy[:1]).blank()
-            if layout.shape == "counts":
-                unsure = named & self.kept & ~column.where(words.is_only_totals)
-                self.settle(np.flatnonzero(unsure).tolist(), "are named like sums")
-                named &= ~unsure
-            totals |= named
-        self.leave_out(totals, "totals")
-
-    def settle(self, rows: list[int], doubt: str) -> None:
-        """These rows may only sum up others. The flags decide, or else the user is asked."""
-        if not rows or self.flags.keep_sums:
+        places = {0, *layout.policy, *layout.task, *layout.condition, *layout.pair, *layout.batch}
+        named = {at: self.column[at].where(outcomes.is_totals) for at in places}
+        totals = np.any(list(named.values()), axis=0)
+        if not totals.any():
             return
-        if not self.flags.drop_sums:
-            labels = self.labels([*self.layout.task, *self.layout.condition] or [0])
-            listed = some([f"row {self.numbers[row]} ({labels[row][:30] or 'no name'})" for row in rows])
-            raise Question(
-                f"{self.table.path} may have rows that only sum up others. These {doubt}: {listed}.",
-                [
-                    Reading("The rows that look like sums are trials of their own.", {"keep_sums": True}),
-                    Reading("The rows that look like sums are left out.", {"drop_sums": True}),
-                ],
-            )
-        self.leave_out(np.isin(np.arange(len(self.kept)), rows), "the sum of other rows")
-
-    def policy(self, otherwise: str) -> Labels:
-        """Of several likely columns, those that never vary say nothing, and the rest must agree."""
-        places = self.layout.policy
-        if self.flags.policy:  # The columns that the user names make one name together.
-            self.require_policies()
-            return self.labels(places)
-        groups = {at: self.column[at].merged(fold).take(self.kept) for at in places if len(places) > 1}
-        varying = [at for at, column in groups.items() if len(column.names) > 1]
-        if any(not np.array_equal(groups[at].codes, groups[varying[0]].codes) for at in varying):
-            raise ambiguous(self.table, varying, "policy")
-        self.layout.policy = (varying or places)[:1]
-        self.require_policies()
-        return self.labels(self.layout.policy, otherwise)
+        policy = self.labels(layout.policy[:1]).codes
+        labels = {*layout.task, *layout.condition, *(at for at in places if named[at].any())}
+        alike = crossed(policy, *(self.column[at].codes for at in labels))
+        once = (np.bincount(alike, self.kept)[alike] == 1) | (layout.shape == "counts")
+        is_policy = ~self.labels(layout.policy[:1]).where(lambda name: not name or outcomes.is_totals(name))
+        alone = is_policy & ~np.isin(policy, policy[~totals]) if layout.policy else totals.all()
+        self.leave_out(totals & once & ~alone, "totals")
 
     def require_policies(self) -> None:
         for at in self.layout.policy:
@@ -136,25 +148,25 @@ class Sheet:
     def scores(self, at: int) -> Scores:
         """From 0 to 1, or BLANK or VOID."""
         column, success = self.column[at], self.flags.success
-        scores = column.values(lambda cell: words.score(cell, success))
-        if (scores == words.UNKNOWN).any():
-            example = next((name for name in column.names if words.score(name) == 1), "VALUE")
+        scores = column.values(lambda cell: outcomes.score(cell, success))
+        if (scores == outcomes.UNKNOWN).any():
+            example = next((name for name in column.names if outcomes.score(name) == 1), "VALUE")
             self.refuse(
-                scores == words.UNKNOWN,
+                scores == outcomes.UNKNOWN,
                 at,
                 "is not a known outcome, nor a score from 0 to 1 or a percentage with its sign. Correct it, "
                 f"or give --success {example} to count every other value as a failure. "
                 "--outcome names another column.",
             )
-        successes, failures = (column.take(self.kept & (scores == each)).names for each in (1, 0))
-        if not success and (letter := words.doubtful_letter(successes)):
+        successes, failures = (column.take(self.kept & (scores == score)).names for score in (1, 0))
+        if not success and (letter := outcomes.doubtful_letter(successes)):
             self.refuse(
                 column.where(letter.__eq__),
                 at,
                 f"could be a success or a way of failing, since the column has {_listed(successes)}. "
                 "Give --success VALUE once for each value that is a success.",
             )
-        if success or not all(map(words.is_plain, successes + failures)):
+        if success or not all(map(outcomes.is_plain, successes + failures)):
             self.remarks.append(
                 f"In {self.table.header[at]!r}, a success is {_listed(successes)}; "
                 f"a failure is {_listed(failures)}."

@@ -1,24 +1,17 @@
-"""Which files and tables hold the results, and what a file that names no policy is called."""
+"""Which files hold the results, and what a file that names no policy is called."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cellconsole.external.readers import lerobot
-from cellconsole.external.readers import spellings as words
-from cellconsole.external.readers.flags import Columns
-from cellconsole.external.readers.keyed import KeyedResults
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.util.errors import InputError
-from cellconsole.util.tables.cells import key
 from cellconsole.util.tables.grid import MAX_TEXT_MB
 from cellconsole.util.tables.table import Table
-from cellconsole.util.tables.tablefile import find_tables, with_rows
 from cellconsole.util.text import some
 
 MOST_FILES = 2_000
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
-_MOST_LISTS = 50  # Looked into, in one JSON file.
 
 
 @dataclass(frozen=True)
@@ -112,51 +105,3 @@ def policy_names(sources: Sequence[Source], part: int | None) -> dict[Path, str]
             for place in sorted(sortings.values(), key=lambda place: (place == 0, place))
         ),
     )
-
-
-def results_table(path: Path, flags: Columns, keys: KeyedResults) -> Table:
-    """The file's one table. Any other might hold results too, but for a JSON list with no such key."""
-    tables = find_tables(path, flags.sheet, flags.encoding, rewrite=keys)
-    names, first = list(tables), next(iter(tables))
-    parsed = {first: tables[first]()} if len(names) == 1 or path.suffix.lower() != ".xlsx" else {}
-    if parsed and parsed[first].form == "JSON" and len(names) <= _MOST_LISTS:
-        parsed |= {name: tables[name]() for name in names[1:]}
-        names = _lists_of_results(parsed, flags) or names
-    if len(names) > 1:
-        readings = (Reading(f"The table {name!r}.", {"sheet": name}) for name in names)
-        raise Question(f"{path} holds several tables.", readings)
-    table = with_rows(parsed[names[0]])
-    return lerobot.episodes(table) if lerobot.is_eval_info(names[0], table) else table
-
-
-def _lists_of_results(tables: dict[str, Table], flags: Columns) -> list[str]:
-    """A list that has only sums gives way to the episodes inside it."""
-    whole = [name for name, table in tables.items() if lerobot.is_eval_info(name, table)]
-    found = [
-        name
-        for name, table in tables.items()
-        if has_results(table, flags) and not any(name.startswith(f"{outer}.") for outer in whole)
-    ]
-    return [
-        name
-        for name in found
-        if _own_keys(tables[name]) & {*words.OUTCOME}
-        or not any(inner.startswith(f"{name}.") for inner in found)
-    ]
-
-
-def has_results(table: Table, flags: Columns) -> bool:
-    """Whether any of its headings speaks of an outcome, or several are named as policies are."""
-    keys = _own_keys(table)
-    spoken = {word for name in keys for word in (name, *name.split("_"))}
-    policies = sum(
-        len(name) > 1 and key(name).isalnum() and words.names_policy(name) for name in table.header
-    )
-    return (
-        policies > 1 or not spoken.isdisjoint(words.RESULTS) or not keys.isdisjoint(map(key, flags.outcome))
-    )
-
-
-def _own_keys(table: Table) -> set[str]:
-    own = [name for name in table.header if name not in table.inherited]
-    return {key(part) for name in own for part in (name, name.rpartition(".")[2])}

@@ -1,105 +1,125 @@
-"""Rows that may only add up other rows, whatever they are called. Arithmetic alone drops none: it asks."""
+"""Rows and files that may only sum up others, whatever they are called. Arithmetic alone drops none."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellconsole.external.readers.labels import Labels, Scores
+from cellconsole.external.readers.flags import Columns
+from cellconsole.external.readers.labels import Codes, Flags, Labels, Scores
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.sheet import Sheet
 from cellconsole.util.tables.cells import fold
+from cellconsole.util.text import some
 
 MOST_SEARCHED = 2_000  # Counts in a file. The search is quadratic.
+_ROUNDING = 0.006  # Of a mean that a sheet shows with two decimals.
 
 
-class _Count(NamedTuple):
-    row: int  # Its place in the table.
-    policy: str
-    scenario: tuple[str, ...]  # Its task and conditions; or, if the table has none, its turn in the policy.
+class Count(NamedTuple):
+    labels: tuple[str, ...]  # Such as its policy and its task.
     successes: int
     trials: int
 
 
-def settle_sums(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Scores, ran: Scores) -> None:
-    """Counts that add up the scenarios of their policy, or the policies of their scenario."""
-    if len(rows) > MOST_SEARCHED:
-        sheet.cautions.append(
-            f"With over {MOST_SEARCHED:,} counts, subtotals were known only by their names."
-        )
-        return
-    counts, sums = list(_listed(sheet, rows, policy, won, ran)), set[int]()
-    for label, group in (("scenario", "policy"), ("policy", "scenario"))[: 1 + bool(sheet.layout.policy)]:
-        peers = _by(counts, group)
-        # The smallest first, so that a grand total meets no subtotal among its parts.
-        for alike in sorted(_by(counts, label).values(), key=lambda alike: max(one.trials for one in alike)):
-            if all(_adds_up(one, peers[getattr(one, group)], sums) for one in alike):
-                sums.update(one.row for one in alike)
-    sheet.settle(sorted(sums), "equal the sum of other rows")
-    sheet.settle(_running_totals(sheet, counts), "may be running totals, which a later row includes")
-
-
-def _running_totals(sheet: Sheet, counts: list[_Count]) -> list[int]:
-    """All but the last rows of each policy and scenario, if each has three or more that only ever grow."""
-    series = defaultdict(list)
-    for one in counts:
-        if sheet.kept[one.row]:
-            series[one.policy, one.scenario if sheet.layout.task or sheet.layout.condition else ()].append(
-                one
-            )
-    steps = [step for rows in series.values() for step in pairwise(rows)]
-    grows = all(
-        a.trials < b.trials and 0 <= b.successes - a.successes <= b.trials - a.trials for a, b in steps
-    )
-    return (
-        sorted({a.row for a, _ in steps}) if grows and all(len(rows) > 2 for rows in series.values()) else []
-    )
-
-
-def settle_means(sheet: Sheet, rows: NDArray[np.intp], policy: Labels, scores: Scores) -> None:
-    """A policy's only fraction, if it comes last and is the mean of the others as a sheet would round it."""
-    partial = np.flatnonzero((scores > 0) & (scores < 1))
-    if not len(partial):
-        return
-    codes, own = policy.codes, policy.codes[partial]
-    last = np.zeros(len(policy.names), np.intp)
-    np.maximum.at(last, codes, np.arange(len(codes)))
-    mean = (np.bincount(codes, scores)[own] - scores[partial]) / np.maximum(np.bincount(codes)[own] - 1, 1)
-    means = (np.bincount(own)[own] == 1) & (partial == last[own]) & (abs(mean - scores[partial]) < 0.006)
-    sheet.settle(np.unique(rows[partial[means]]).tolist(), "equal the mean of other rows")
-
-
-def _listed(
-    sheet: Sheet, rows: NDArray[np.intp], policy: Labels, won: Scores, ran: Scores
-) -> Iterator[_Count]:
-    turns = Counter[str]()
-    for at, row in enumerate(rows.tolist()):
-        turns[name := fold(policy[at])] += 1
-        scenario = tuple(
-            fold(sheet.column[part][row]) for part in (*sheet.layout.task, *sheet.layout.condition)
-        )
-        yield _Count(row, name, scenario or (str(turns[name]),), int(won[at]), int(ran[at]))
-
-
-def _by(counts: Sequence[_Count], field: str) -> dict[Hashable, list[_Count]]:
+def find_sums(counts: Sequence[Count]) -> list[int]:
+    """The places of all the counts with some label, if each of them equals a run of its peers together."""
     groups = defaultdict(list)
-    for one in counts:
-        groups[getattr(one, field)].append(one)
-    return groups
+    for place, count in enumerate(counts):
+        for axis, label in enumerate(count.labels):
+            groups[axis, label].append(place)
+    sums: set[int] = set()
+    # The smallest first, so that a grand total meets no subtotal among its parts.
+    for (_, label), places in sorted(
+        groups.items(), key=lambda group: max(counts[at].trials for at in group[1])
+    ):
+        rest = [count for at, count in enumerate(counts) if at not in sums]
+        if all(_adds_up(counts[at], label, rest) for at in places):
+            sums.update(places)
+    return sorted(sums)
 
 
-def _adds_up(total: _Count, peers: list[_Count], sums: set[int]) -> bool:
-    """Whether a run of neighbours adds up to `total`: of all its peers, or those of one task or condition."""
-    smaller = [one for one in peers if one.trials < total.trials and one.row not in sums]
-    pools = [[one for one in smaller if one.scenario[at] == name] for at, name in enumerate(total.scenario)]
-    for pool in (smaller, *pools):
-        successes = trials = 0
-        before = {(0, 0)}
-        for one in pool:
-            successes, trials = successes + one.successes, trials + one.trials
+def _adds_up(total: Count, label: str, others: list[Count]) -> bool:
+    """Its peers are the smaller counts that share its other labels, where it has any."""
+    shared = [axis for axis, own in enumerate(total.labels) if own not in (label, "", "-")]
+    successes = trials = 0
+    before = {(0, 0)}
+    for count in others:
+        if count.trials < total.trials and all(count.labels[axis] == total.labels[axis] for axis in shared):
+            successes, trials = successes + count.successes, trials + count.trials
             before.add((successes, trials))
             if (successes - total.successes, trials - total.trials) in before:
                 return True
     return False
+
+
+def find_means(policy: Codes, scores: Scores) -> list[int]:
+    """The place of each policy's last score, if all of those equal the mean of the policy's other scores."""
+    last = np.zeros(policy.max(initial=0) + 1, np.intp)
+    np.maximum.at(last, policy, np.arange(len(policy)))
+    others = np.bincount(policy, minlength=len(last)) - 1
+    if others.min() < 2:
+        return []
+    means = (np.bincount(policy, scores) - scores[last]) / others
+    # Where the scores are all equal, or the last is 0 or 1, the match tells nothing.
+    telling = (scores != scores[last][policy]).any() and (scores[last] % 1).any()
+    return sorted(last.tolist()) if telling and (abs(means - scores[last]) < _ROUNDING).all() else []
+
+
+def are_dropped(flags: Columns, doubt: str) -> bool:
+    """Whether what looks like a sum is left out. The flags decide, or else the user is asked."""
+    if flags.keep_sums or flags.drop_sums:
+        return flags.drop_sums
+    raise Question(
+        doubt,
+        [
+            Reading("What looks like a sum has trials of its own.", {"keep_sums": True}),
+            Reading("What looks like a sum is left out.", {"drop_sums": True}),
+        ],
+    )
+
+
+def without_sums(
+    sheet: Sheet,
+    rows: NDArray[np.intp],
+    policy: Labels,
+    scores: Scores,
+    ran: Scores | None,
+    tasks: Labels | None,
+) -> Flags:
+    """Which of a table's results to keep. Each has its row, and its successes in `ran` trials.
+
+    With no `ran`, they are scores or rates, whose total would be a mean. `tasks` are those of its columns.
+    """
+    layout = sheet.layout
+    places = [*layout.task, *layout.condition, *layout.batch] or [*sheet.unread, 0][:1]
+    labels = [policy, *([tasks] if tasks else [sheet.column[at].take(rows) for at in places])]
+    found = []
+    if ran is None:
+        found = find_means(policy.codes, scores)
+    elif len(rows) > MOST_SEARCHED:
+        sheet.cautions.append(
+            f"With over {MOST_SEARCHED:,} counts, subtotals were known only by their names."
+        )
+    else:
+        found = find_sums(
+            [
+                Count(tuple(fold(label[at]) for label in labels), int(scores[at]), int(ran[at]))
+                for at in range(len(rows))
+            ]
+        )
+    kept = np.ones(len(rows), np.bool_)
+    listed = dict.fromkeys(
+        f"row {sheet.numbers[rows[at]]} ({labels[1][at][:30] or 'no name'})" for at in found
+    )
+    doubt = f"In {sheet.table.path}, these equal the sum or the mean of others: {some(list(listed))}."
+    if found and are_dropped(sheet.flags, doubt):
+        kept[found] = False
+        dropped = np.isin(np.arange(len(sheet.kept)), rows[found])
+        if tasks:
+            sheet.note(dropped, "only the cell that is the sum or the mean of others")
+        else:
+            sheet.leave_out(dropped, "the sum of other rows")
+    return kept

@@ -14,33 +14,27 @@ readings, each with what it would count and the flags that choose it.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from cellconsole.external.readers import fairness
 from cellconsole.external.readers.flags import Columns
-from cellconsole.external.readers.keyed import KeyedResults
 from cellconsole.external.readers.labels import Labels, end_to_end
-from cellconsole.external.readers.layout import Layout, find_layout
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.reading import ReadingAccount, describe
 from cellconsole.external.readers.recorded_trials import RecordedTrial, Trials
 from cellconsole.external.readers.shapes import unfold
+from cellconsole.external.readers.shared_scenarios import settle_scenarios
 from cellconsole.external.readers.sheet import Sheet
-from cellconsole.external.readers.sources import (
-    Source,
-    find_sources,
-    has_results,
-    policy_names,
-    results_table,
-    short_names,
-)
+from cellconsole.external.readers.sources import Source, find_sources, policy_names, short_names
+from cellconsole.external.readers.sums import Count, are_dropped, find_sums
+from cellconsole.external.readers.table_plan import PlannedTable, plan_tables
+from cellconsole.external.readers.twin_names import settle_spellings
+from cellconsole.external.readers.unread_columns import refuse_unlike_trials
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import fold
-from cellconsole.util.tables.grid import too_large
 from cellconsole.util.tables.records import memory_table
 from cellconsole.util.tables.table import Table
+from cellconsole.util.text import some
 
 __all__ = [
     "Columns",
@@ -52,7 +46,6 @@ __all__ = [
     "short_names",
 ]
 
-MAX_TRIALS = 4_000_000
 _MOST_TRIED = 12  # Readings that are counted for a question. Each reads the files again.
 
 
@@ -70,93 +63,83 @@ def read_trials(
     flags, sources = columns or Columns(), find_sources(given)
 
     def read(chosen: Reading) -> Trials:
-        return _read_all(sources, _with(flags, chosen), only, unpaired)
+        return _read_all(sources, replace(flags, **chosen.added_to(vars(flags))), only, unpaired)
 
     try:
         return _read_all(sources, flags, only, unpaired)
     except Question as question:
         cause, readings = question.cause, question.readings
-    readings = list(_tried(readings, read))
-    raise Question(cause, sorted(readings, key=lambda reading: not reading.fits))
-
-
-def _with(flags: Columns, reading: Reading) -> Columns:
-    """As on the command line, a flag that may be repeated is added to those that were given."""
-    lists = {n: [*getattr(flags, n), *value] for n, value in reading.flags.items() if isinstance(value, list)}
-    changes: dict[str, Any] = reading.flags | lists
-    return replace(flags, **changes)
+    tried = sorted(_tried(readings, read), key=lambda reading: (not reading.fits, not reading.counts))
+    raise Question(cause, tried)
 
 
 def _tried(readings: list[Reading], read: Callable[[Reading], Trials]) -> Iterator[Reading]:
-    """With what each would count. One that meets a further question gives way to the answers to that."""
-    waiting = list(readings)
-    for _ in range(_MOST_TRIED):
-        if not waiting:
-            break
+    """With what each would count. One that meets a further question gives way to its answers, if few."""
+    yield from readings[_MOST_TRIED:]
+    waiting, room = readings[:_MOST_TRIED], _MOST_TRIED - len(readings)
+    while waiting:
         reading = waiting.pop(0)
         try:
             yield replace(reading, counts=f"That gives {read(reading).counted()}")
         except Question as further:
-            answers = [
-                Reading(f"{reading.meaning} {answer.meaning}", reading.flags | answer.flags)
-                for answer in further.readings
-            ]
-            waiting += answers
-            if not answers:
-                yield replace(reading, counts=further.cause, fits=False)
+            if 0 < len(further.readings) <= room:
+                room -= len(further.readings)
+                waiting[:0] = [
+                    Reading(
+                        f"{reading.meaning} {answer.meaning}", reading.flags | answer.added_to(reading.flags)
+                    )
+                    for answer in further.readings
+                ]
+            else:
+                counts = f"That leaves a question. {further.cause}"
+                yield replace(reading, counts=counts, fits=bool(further.readings))
         except InputError as error:
             yield replace(reading, counts=f"That cannot be read: {error}", fits=False)
-    yield from waiting
 
 
 def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpaired: bool) -> Trials:
     passed_over: list[str] = []
-    tables = list(_tables(sources, flags, passed_over))
-    unnamed = [source for source, _, layout in tables if not (layout.policy or layout.names)]
-    names = policy_names(unnamed, flags.path_part)
-    parts, settings = zip(
-        *(_read(table, layout, names.get(source.path, ""), flags) for source, table, layout in tables),
-        strict=True,
+    tables = plan_tables(sources, flags, passed_over)
+    unnamed = [found.source for found in tables if not (found.layout.policy or found.layout.names)]
+    names = policy_names(list({source.path: source for source in unnamed}.values()), flags.path_part)
+    parts, unread = zip(
+        *(_read(found, names.get(found.source.path, ""), flags) for found in tables), strict=True
     )
-    if mergers := _mergers([source for source, *_ in tables], parts, flags):
+    if mergers := _mergers([found.source for found in tables], parts, flags):
         rest = _read_all([source for source in sources if source.path not in mergers], flags, only, unpaired)
         return replace(
             rest, passed_over=[*rest.passed_over, *(f"{path} (a sum of files)" for path in mergers)]
         )
     if flags.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
-    trials = fairness.settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
-    rows = fairness.compared(trials, only)
-    # The trials of a pair began alike, so a paired comparison is fair whatever else the files hold.
-    if not unpaired and flags.scenarios is None and trials.pairs:
-        return trials
-    for heading in settings[0]:
-        if all(heading in columns for columns in settings):
-            values = end_to_end([columns[heading] for columns in settings], fold)
-            fairness.refuse_uneven(trials, rows, heading, values, flags)
-    return fairness.settle_scenarios(trials, rows, flags)
+    trials = settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
+    compared = trials.policy.where(lambda name: not only or fold(name) in map(fold, only))
+    paired = not unpaired and trials.pairs > 0
+    for heading in unread[0]:
+        if all(heading in columns for columns in unread):
+            values = end_to_end([columns[heading] for columns in unread], fold)
+            refuse_unlike_trials(trials, compared, heading, values, flags, paired=paired)
+    return trials if paired and not flags.scenarios else settle_scenarios(trials, compared, flags)
 
 
 def _mergers(sources: Sequence[Source], parts: Sequence[Trials], flags: Columns) -> list[Path]:
     """The files to leave out. Shards often lie beside the file into which they were merged."""
-    folders: dict[Path, dict[Path, tuple[float, float]]] = {}
-    for source, part in zip(sources, parts, strict=True):
-        if source.path != source.given and not flags.keep_sums:
-            counts = part.repeats[part.score == 1].sum(), part.repeats.sum()
-            folders.setdefault(source.given, {})[source.path] = counts
-    found = []
-    for files in folders.values():
-        half = tuple(np.sum(list(files.values()), axis=0) / 2)
-        found += [path for path, counts in files.items() if counts == half and len(files) > 2]
-    if found and not flags.drop_sums:
-        raise Question(
-            f"{found[0]} has the same counts as the other files of its folder together.",
-            [
-                Reading("Every file has trials of its own.", {"keep_sums": True}),
-                Reading("A file that equals the others together is left out.", {"drop_sums": True}),
-            ],
+    below = [
+        (source, part) for source, part in zip(sources, parts, strict=True) if source.path != source.given
+    ]
+    counts = [
+        Count(
+            (str(source.given), str(source.path)),
+            int(part.repeats[part.score == 1].sum()),
+            int(part.repeats.sum()),
         )
-    return found
+        for source, part in below
+    ]
+    found = [below[at][0].path for at in find_sums(counts)]
+    doubt = (
+        f"These files have the same counts as others of their folder together: {some(list(map(str, found)))}."
+    )
+    return found if found and are_dropped(flags, doubt) else []
 
 
 def _joined(parts: Sequence[Trials]) -> Trials:
@@ -177,51 +160,13 @@ def _joined(parts: Sequence[Trials]) -> Trials:
     )
 
 
-def _tables(
-    sources: list[Source], flags: Columns, passed_over: list[str]
-) -> Iterator[tuple[Source, Table, Layout]]:
-    """The limit on all of them together is checked before any is read through."""
-    room, firsts = 0, dict[Path, tuple[Path, object]]()
-    for source in sources:
-        keys, content = KeyedResults(flags), source.content
-        try:
-            table = results_table(content, flags, keys) if isinstance(content, Path) else content
-            if source.path != source.given and not has_results(table, flags):
-                passed_over.append(f"{table.path} (no results)")
-                continue
-            layout = find_layout(table, flags)
-        except Question as question:
-            raise Question(question.cause, [*keys.readings, *question.readings]) from None
-        read_as = layout.shape, {table.header[at] for at in layout.used}
-        first, first_as = firsts.setdefault(source.given, (table.path, read_as))
-        if read_as != first_as:
-            raise InputError(
-                f"{first} and {table.path} have different columns, so one may sum up the other. "
-                "Name the files to read, with --path-part 2 if their folder is the policy."
-            )
-        most, found = (MAX_TRIALS - room) // max(table.size, 1), len(layout.names)
-        if table.sparse and layout.shape == "wide" and 0 < most < found:
-            note = f"There was room for only the first {most:,} of {found:,} policies."
-            table = replace(table, unread=[*table.unread, note])
-            layout.outcome, layout.names = layout.outcome[:most], layout.names[:most]
-        width = len(layout.names or layout.tasks) or 1
-        room += table.size * width * (2 if layout.shape in ("duels", "counts") else 1)
-        if room > MAX_TRIALS:
-            raise too_large(
-                table.path, f"{MAX_TRIALS:,} trials in all", "Give counts, or analyse it in parts."
-            )
-        yield source, table, layout
-    for source in sources:
-        if source.given not in firsts:
-            raise InputError(f"No file below {source.given} has a column of outcomes. Give --outcome COLUMN.")
-
-
-def _read(table: Table, layout: Layout, name: str, flags: Columns) -> tuple[Trials, dict[str, Labels]]:
-    """One table's trials, and what each has in the columns that were not read but may be settings."""
-    sheet = Sheet(table, layout, flags)
+def _read(planned: PlannedTable, name: str, flags: Columns) -> tuple[Trials, dict[str, Labels]]:
+    """One table's trials, and what each has in the columns that were not read."""
+    _, title, table, layout = planned
+    sheet = Sheet(table, layout, flags, title)
     found = unfold(sheet, name)
     if not len(found.rows):
-        why = "; ".join(each.why for each in sheet.left_out) or "every count is 0"
+        why = "; ".join(rows.why for rows in sheet.left_out) or "every count is 0"
         raise InputError(f"{table.path} has no trial that counts ({why}). Check it, or --outcome.")
     if layout.shape in ("wide", "duels"):
         pair = Labels(list(map(str, sheet.numbers.tolist())), np.arange(len(sheet.numbers), dtype=np.int32))
@@ -239,4 +184,4 @@ def _read(table: Table, layout: Layout, name: str, flags: Columns) -> tuple[Tria
         row=sheet.numbers[found.rows],
         readings=[describe(sheet, found)],
     )
-    return trials, {table.header[at]: sheet.column[at].take(found.rows) for at in layout.settings}
+    return trials, {table.header[at]: sheet.column[at].take(found.rows) for at in sheet.unread}

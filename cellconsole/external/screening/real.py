@@ -26,7 +26,7 @@ class Real:
 
 
 def read_real(path: Path, columns: Columns) -> Real:
-    table = read_table(path, columns.sheet, columns.encoding)
+    table = read_table(path, next(iter(columns.sheet), None), columns.encoding)
     real, twin = table.find(*_REAL), table.find(*_SIMULATED)
     if real is None or twin is None:
         found = Real(read_trials([table], columns), None)

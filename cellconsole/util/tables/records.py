@@ -21,7 +21,6 @@ from cellconsole.util.tables.grid import Row, too_large
 from cellconsole.util.tables.table import Table
 
 Records = Callable[[], Iterable[tuple[int, Any]]]
-Rewrite = Callable[[Any], Any]  # Of a whole document, before its lists are looked for.
 Groups = list[tuple[dict[str, Any], list[Any]]]  # Lists of records, each with the values that lie around it.
 
 _POSITION = re.compile(r"(.*) at line (\d+) column \d+")
@@ -44,7 +43,7 @@ def lines_table(path: Path, lines: Callable[[], Iterable[str]], size: int) -> Ta
     return _table(path, "JSON Lines", records, size)
 
 
-def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict[str, Callable[[], Table]]:
+def document_tables(path: Path, content: bytes) -> dict[str, Callable[[], Table]]:
     """By their keys, such as "tasks" and "tasks.episodes". The document itself is called "rows"."""
     remedy = "Save it as JSON Lines or CSV."
     if len(content) > grid.MAX_JSON_MB * 1e6:
@@ -53,20 +52,19 @@ def document_tables(path: Path, content: bytes, rewrite: Rewrite | None) -> dict
     if content.count(b",") >= grid.MAX_JSON_VALUES or sum(map(content.count, b"{[")) > grid.MAX_ROWS:
         limit = f"{grid.MAX_ROWS:,} objects and {grid.MAX_JSON_VALUES:,} values for JSON"
         raise too_large(path, limit, remedy)
-    parsed = _parse(path, content, None)
-    if not isinstance(parsed, list | dict):
+    document = _parse(path, content, None)
+    if not isinstance(document, list | dict):
         raise InputError(f'{path} holds one value, and no table. Write a list of {{"column": value}}.')
-    document: Any = rewrite(parsed) if rewrite else parsed
     if isinstance(document, list):
         return dict(_nested(path, "rows", [({}, document)], _DEEPEST))
     tables: dict[str, Callable[[], Table]] = {}
     for name, records in _flatten(document).items():
-        if holds_records(records):
+        if _holds_records(records):
             tables.update(_nested(path, name, [({}, records)], _DEEPEST))
-    return tables or {"rows": partial(_from_columns, path, document)}
+    return tables or dict(_objects(path, "", document))
 
 
-def holds_records(value: object) -> bool:
+def _holds_records(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
 
 
@@ -77,7 +75,7 @@ def _nested(path: Path, name: str, groups: Groups, depth: int) -> Iterator[tuple
     for outer, records in groups if depth > 1 else ():
         for record in records:
             values = _flatten(record) if isinstance(record, dict) else {}
-            if keys := [key for key, value in values.items() if holds_records(value)]:
+            if keys := [key for key, value in values.items() if _holds_records(value)]:
                 plain = outer | {key: value for key, value in values.items() if not isinstance(value, list)}
                 for key in keys:
                     inner.setdefault(key, []).append((plain, values[key]))
@@ -101,14 +99,29 @@ def _joined(path: Path, groups: Groups) -> Table:
     return replace(table, sparse=True, inherited=frozenset(inherited))
 
 
+def _objects(path: Path, name: str, value: dict[str, Any]) -> Iterator[tuple[str, Callable[[], Table]]]:
+    """The tables of a document that has no list of records."""
+    entries = list(value.values())
+    if not (entries and all(isinstance(entry, dict) for entry in entries)):
+        yield name or "rows", partial(_from_columns, path, value)
+    elif all(entry.keys() == entries[0].keys() and _flatten(entry) is entry for entry in entries):
+        yield name or "rows", partial(_from_keys, path, value)
+    else:
+        for key, entry in value.items():
+            yield from _objects(path, f"{name}.{key}" if name else key, entry)
+
+
+def _from_keys(path: Path, keyed: dict[str, dict[str, Any]]) -> Table:
+    """Like objects are rows, with a column called `key`. Those of pandas are columns, keyed by row."""
+    inner = list(next(iter(keyed.values())))
+    if inner and all(map(str.isdigit, inner)):
+        return _from_columns(path, {name: [column[row] for row in inner] for name, column in keyed.items()})
+    return _joined(path, [({}, [{"key": key} | record for key, record in keyed.items()])])
+
+
 def _from_columns(path: Path, document: dict[str, Any]) -> Table:
     """An object that has a list for each column, or else is the only row."""
     lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
-    if all(isinstance(value, dict) and value and all(map(str.isdigit, value)) for value in document.values()):
-        # As pandas writes them, each column's values are keyed by their rows' numbers.
-        index: dict[str, Any] = next(iter(document.values()), {})
-        if all(value.keys() == index.keys() for value in document.values()):
-            lists = {name: [value[row] for row in index] for name, value in document.items()}
     if not lists:
         return _joined(path, [({}, [document])])
     depth = max(map(len, lists.values()))

@@ -22,7 +22,7 @@ from cellconsole.util.tables import delimited, grid, markdown
 from cellconsole.util.tables.grid import Row, too_large
 from cellconsole.util.tables.header import below_header
 from cellconsole.util.tables.parquet import parquet_table
-from cellconsole.util.tables.records import Rewrite, document_tables, lines_table
+from cellconsole.util.tables.records import document_tables, lines_table
 from cellconsole.util.tables.table import Table
 from cellconsole.util.tables.workbook import workbook_sheets
 from cellconsole.util.text import some
@@ -59,7 +59,6 @@ def find_tables(
     encoding: str | None = None,
     *,
     most_rows: int = grid.MAX_ROWS,
-    rewrite: Rewrite | None = None,
     remedy: str = REMEDY,
 ) -> Tables:
     """A workbook's sheets, Markdown's tables or JSON's lists: all, or those called `sheet`.
@@ -73,7 +72,7 @@ def find_tables(
     elif content.startswith(b"PAR1") and b"\0" in content:
         tables = {"": partial(parquet_table, path, content)}
     else:
-        tables = _from_text(path, decode(path, content, encoding, remedy).encode(errors="replace"), rewrite)
+        tables = _from_text(path, decode(path, content, encoding, remedy).encode(errors="replace"))
     if not tables:
         raise _no_rows(path)
     if sheet is None or "" in tables or list(tables) == ["rows"]:  # A file that names no table has only one.
@@ -110,7 +109,7 @@ def _from_sheet(path: Path, name: str, rows: list[Row], unread: list[str]) -> Ta
     return replace(table, unread=unread, sparse=True)
 
 
-def _from_text(path: Path, content: bytes, rewrite: Rewrite | None) -> Tables:
+def _from_text(path: Path, content: bytes) -> Tables:
     def lines() -> TextIOWrapper:
         return TextIOWrapper(BytesIO(content), "utf-8")
 
@@ -128,7 +127,7 @@ def _from_text(path: Path, content: bytes, rewrite: Rewrite | None) -> Tables:
     start = lines().read(_START)
     is_json = _JSON.match(start) or (path.suffix.lower() == ".json" and start.strip())
     if is_json and not _JSON_LINES.match(start) and path.suffix.lower() not in (".jsonl", ".ndjson"):
-        return document_tables(path, content, rewrite)
+        return document_tables(path, content)
     size = _count_lines(path, content)
     if is_json:
         return {"": partial(lines_table, path, lines, size)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import cell_text
@@ -44,16 +44,28 @@ def workbook_sheets(path: Path, wanted: str | None, most_rows: int) -> dict[str,
     return sheets
 
 
+def filled_cells(path: Path) -> int:
+    """The values in all of a workbook's sheets, or 0 for any other file."""
+    if not (path.is_file() and is_zipfile(path)):
+        return 0
+    return sum(xml.count(b"v>") + xml.count(b"is>") for xml in _unparsed_sheets(path)) // 2
+
+
 def _longest_sheet(path: Path) -> int:
-    """Its rows that hold a value. Parsing takes many seconds, so the limits are checked on the bytes."""
+    """Its rows that hold a value."""
+    sheets = _unparsed_sheets(path)
+    return max(
+        (sum(b"v>" in row or b"is>" in row for row in xml.split(b"row>")) for xml in sheets), default=0
+    )
+
+
+def _unparsed_sheets(path: Path) -> list[bytes]:
+    """Parsing takes many seconds, so the limits are checked on the bytes."""
     with _reading(path), ZipFile(path) as archive:
         parts = [entry for entry in archive.infolist() if "/media/" not in entry.filename]
         if sum(entry.file_size for entry in parts) > MAX_WORKBOOK_MB * 1e6:
             raise too_large(path, f"{MAX_WORKBOOK_MB} MB for an unpacked workbook", "Save it as CSV UTF-8.")
-        sheets = (archive.read(entry) for entry in parts if "worksheets/" in entry.filename)
-        return max(
-            (sum(b"v>" in row or b"is>" in row for row in xml.split(b"row>")) for xml in sheets), default=0
-        )
+        return [archive.read(entry) for entry in parts if "worksheets/" in entry.filename]
 
 
 @contextmanager

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from cellconsole.api.arguments import AnyPath
+from cellconsole.api.reading_keywords import Names, ReadingKeywords, as_columns, listed
 from cellconsole.external.pooling import pool
 from cellconsole.external.readers.trials import Columns, memory_table, read_trials
 from cellconsole.external.recorded.document import analysis_document
@@ -17,8 +18,6 @@ from cellconsole.pages.report.page import write_results_report
 from cellconsole.session.folder import Folder, given_path
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.table import Table
-
-Names = str | Sequence[str]
 
 
 def analyze(
@@ -32,46 +31,16 @@ def analyze(
     unpaired: bool = False,
     only: Names = (),
     alpha: float = 0.05,
-    policy: str | None = None,
-    outcome: Names = (),
-    pair: Names = (),
-    task: str | None = None,
-    condition: Names = (),
-    success: Names = (),
-    sheet: str | None = None,
-    encoding: str | None = None,
-    keep_sums: bool = False,
-    drop_sums: bool = False,
-    ignore: Names = (),
-    section: Names = (),
     trials: int | None = None,
-    blank: str | None = None,
-    scenarios: str | None = None,
-    spellings: str | None = None,
-    path_part: int | None = None,
+    **reading: Unpack[ReadingKeywords],
 ) -> RecordedResults | PooledResults:
-    """Compare policies from files or from rows in memory, or pool sessions. The keywords are the flags."""
-    columns = Columns(
-        policy=policy,
-        outcome=_listed(outcome),
-        pair=_listed(pair),
-        task=task,
-        condition=_listed(condition),
-        success=_listed(success),
-        sheet=sheet,
-        encoding=encoding,
-        keep_sums=keep_sums,
-        drop_sums=drop_sums,
-        trials_per_rate=trials,
-        blank=blank,
-        scenarios=scenarios,
-        spellings=spellings,
-        path_part=path_part,
-        ignore=_listed(ignore),
-        section=_listed(section),
-    )
+    """Compare policies from files or from rows in memory, or pool sessions. The keywords are the flags.
+
+    `reading` takes those that say how files are read, such as `policy`, `outcome` and `sheet`.
+    """
+    columns = as_columns(reading, trials)
     choices = Choices(
-        only=_listed(only),
+        only=listed(only),
         baseline=baseline,
         unpaired=unpaired,
         sequential=sequential,
@@ -80,10 +49,10 @@ def analyze(
         alpha=alpha,
         no_worse=no_worse,
     )
-    if unpaired and (sequential or pair):
+    if unpaired and (sequential or columns.pair):
         raise InputError("--unpaired cannot go with --pair or --sequential, which need pairs. Choose one.")
     given: list[Any] = [source] if isinstance(source, str | os.PathLike) else list(source)
-    are_paths = bool(given) and all(isinstance(each, str | os.PathLike) for each in given)
+    are_paths = bool(given) and all(isinstance(path, str | os.PathLike) for path in given)
     paths = list(map(Path, given)) if are_paths else []
     if not any(path.is_dir() and Folder(path).holds_session for path in paths):
         sources: Sequence[Path | Table] = paths or [memory_table(given)]
@@ -105,7 +74,3 @@ def write_analysis(results: RecordedResults | PooledResults, out: AnyPath) -> No
     """Write what `analyze` or `screen` found as a report: HTML, or JSON if `out` ends in .json."""
     document = screen_document(results) if isinstance(results, Screened) else analysis_document(results)
     write_results_report(results, document, given_path(out))
-
-
-def _listed(names: Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
