@@ -11,6 +11,7 @@ from unittest.mock import patch
 from cellconsole.session.folder import Folder
 from cellconsole.session.store import Session
 from cellconsole.sim.robot import INSTANT
+from cellconsole.tui.keys import keys_file
 from tests.benchmarks.measuring import (
     cpu_seconds,
     fsync,
@@ -26,6 +27,8 @@ from tests.terminal import CELLCONSOLE, Terminal, floor
 from tests.torture.size import scaled
 
 TRIALS, SCORES, IDLE = 20 * scaled(600), 2 * scaled(20), scaled(30)
+# Success and failure. A text key first waits 200 ms, to tell it from scanned text.
+SCORE_KEYS = {"F7 or F8": ("\x1b[18~", "\x1b[19~"), "S or F": ("s", "f")}
 # The rule looks after every pair, and never stops.
 STUDY = {"trials_per_task_per_condition": 7000, "futility": False, "alpha": 1e-5}
 EMPTY_APP = """
@@ -76,6 +79,19 @@ def idle(command, words):
         return 100 * (cpu_seconds(terminal.process) - cpu) / IDLE, (len(terminal.output) - written) / IDLE
 
 
+def time_scores(cell, terminal, keys, draw, done):
+    """Seconds from each score key to the new count on the screen, and those of an fsync beside each."""
+    scores, syncs = [], []
+    for trial in range(done + 1, done + SCORES + 1):
+        cell.step(terminal, "reset", "r")
+        cell.step(terminal, "start", " ")
+        cell.wait("score")
+        time.sleep(0.2)
+        scores.append(after_key(terminal, keys[draw.random() < 0.4], f"/{trial} "))
+        syncs.append(fsync(cell.folder.path.parent))
+    return scores, syncs
+
+
 def long_session(home):
     empty, draw = [sys.executable, "-c", EMPTY_APP], random.Random(1)
     with patch("os.fsync"):
@@ -88,28 +104,18 @@ def long_session(home):
         echo = statistics.median(after_key(terminal, key, f"took {key}") for key in "abcdefghijk")
     with floor(home, INSTANT, **STUDY) as cell:
         start_up(f"resume {TRIALS:,} trials, to the prompt", repeat(cell.run, 3), "is safe", 5)
+        keys_file().parent.mkdir(parents=True, exist_ok=True)
+        keys_file().write_text('success = ["s", "f7"]\nfailure = ["f", "f8"]')
         with cell.console() as terminal:
             terminal.see("is safe")
             cell.step(terminal, "confirm", "\r")
-            scores, syncs = [], []
-            for done in range(TRIALS + 1, TRIALS + SCORES + 1):
-                cell.step(terminal, "reset", "r")
-                cell.step(terminal, "start", " ")
-                cell.wait("score")
-                time.sleep(0.2)
-                scores.append(after_key(terminal, "sf"[draw.random() < 0.4], f"/{done} "))
-                syncs.append(fsync(home))
-            # Every second score completes a pair, and so moves the rule.
-            least = 1000 * (echo + statistics.median(syncs))
-            show(
-                "score key to results, median",
-                1000 * statistics.median(scores[1::2]),
-                "ms",
-                50,
-                least,
-                "a key and an fsync",
-            )
-            show(f"score key to results, worst of {SCORES}", 1000 * max(scores), "ms", 50)
+            for number, (name, keys) in enumerate(SCORE_KEYS.items()):
+                scores, syncs = time_scores(cell, terminal, keys, draw, TRIALS + number * SCORES)
+                least = 1000 * (echo + statistics.median(syncs))
+                # Every second score completes a pair, and so moves the rule.
+                usual = 1000 * statistics.median(scores[1::2])
+                show(f"{name} to results, median", usual, "ms", 50, least, "a key and an fsync")
+                show(f"{name} to results, worst of {SCORES}", 1000 * max(scores), "ms", 50)
             cpu, written = idle([*CELLCONSOLE, "watch", home / "session"], "pooled")
     show("an idle watch", cpu, "% CPU", 2, idle(empty, "an empty app")[0], "an empty app")
     show("an idle watch", written, "B/s", 1000)
