@@ -146,7 +146,7 @@ ASKED = {
         {"--drop-sums": [(2, 8), (5, 9)]},
     ),
     "turned.csv": (
-        "Setup,Lid,Cap\nred,1/9,2/9\nblue,6/9,8/9\n",
+        "Setup,Lid,Cap\n1st,1/9,2/9\n2nd,6/9,8/9\n",
         "may be policies",
         {
             "--policy Setup --outcome Lid --outcome Cap": [(3, 18), (14, 18)],
@@ -267,10 +267,11 @@ ASKED = {
     ),
     "checkpoints.csv": (
         "policy,checkpoint,success\nred,early,1/9\nred,late,8/9\nblue,early,4/9\nblue,late,6/9\n",
-        "'checkpoint' (early, late) may name the policies too",
+        "'checkpoint' (early, late) may name the policies",
         {
             "--where checkpoint=early": [(1, 9), (4, 9)],
             "--where checkpoint=late": [(8, 9), (6, 9)],
+            "--policy checkpoint": [(5, 18), (14, 18)],
             "--policy policy,checkpoint": [(1, 9), (8, 9), (4, 9), (6, 9)],
             "--condition checkpoint --scenarios shared": [(9, 18), (10, 18)],
             "--ignore checkpoint": [(9, 18), (10, 18)],
@@ -308,7 +309,7 @@ ASKED = {
     ),
     "keys.json": (
         json.dumps({"heron": {"successes": 2, "trials": 9}, "stork": {"successes": 6, "trials": 9}}),
-        "rows 1 and 2 are both for the same policy",
+        "rows 1 and 2 name no policy or task",
         {
             "--policy key": [(2, 9), (6, 9)],
             "--condition key --scenarios shared": [(8, 18)],
@@ -317,6 +318,33 @@ ASKED = {
             "--repeats first": [(2, 9)],
         },
     ),
+    "controller.csv": (
+        "controller,successes,trials\nred,2,9\nblue,6,9\n",
+        "'controller' (red, blue) may name the policies",
+        {
+            "--where controller=red": [(2, 9)],
+            "--where controller=blue": [(6, 9)],
+            "--policy controller": [(2, 9), (6, 9)],
+            "--condition controller --scenarios shared": [(8, 18)],
+            "--ignore controller": [(8, 18)],
+        },
+    ),
+    "pivot.csv": (
+        "policy,success,count\nred,True,2\nred,False,7\n",
+        "'count' may say how many trials",
+        {"--ignore count": [(1, 2)]},
+    ),
+    "seeds.csv": (
+        "policy,seed,success\nred,0,0.5\nred,1,0.3\nblue,0,0.8\nblue,1,0.7\n",
+        "--trials N",
+        {"--outcome success": [(0, 2), (0, 2)]},
+    ),
+    "habits.csv": (
+        "policy,success\nred,1\nred,0\nblue,1\nblue,\n",
+        "row 5: a blank could be a failure",
+        {"--blank failure": [(1, 2), (1, 2)], "--blank skip": [(1, 2), (1, 1)]},
+    ),
+    "exits.csv": ("policy,code\nred,0\nred,1\n", "plainly the outcome", {"--outcome code": [(1, 2)]}),
     "unnamed.csv": (
         "policy,trials,lift\nred,9,44.444\nblue,9,77.778\n",
         "outcome",
@@ -443,6 +471,10 @@ def test_simulated_rows_mark_the_result_unless_they_are_left_out(tmp_path):
         "policy,seed,steps,success\nred,1,80,1/2\nred,2,95,0/1\nblue,1,70,0/2\n",
         COUNTS
         + "red,lid,1,2\nred,total darkness,0,1\nred,Grand total,1,3\nblue,lid,0,1\nblue,total darkness,0,1\n",
+        "policy,status\nred,success\nred,failed\nred,failed\nblue,failed\n# blue,success\nblue,failed\n",
+        "policy,arm,env_id,episode,success\nred,left,0,0,1\nred,right,1,0,0\nred,left,2,0,0\n"
+        "blue,left,0,0,0\nblue,right,1,0,0\n",
+        "date,policy,success\n2031-03-04,red,1/2\n2031-03-05,red,0/1\n2031-03-04,blue,0/2\n",
         "policy,warmup,success\nred,1,1\nred,0,1\nred,0,0\nred,0,0\nblue,0,0\nblue,0,0\n",
     ],
 )
@@ -568,8 +600,28 @@ def test_a_folder_is_a_policy(tmp_path):
     assert tallies(api.analyze([tmp_path / "red", tmp_path / "blue"])) == {"red": (2, 6), "blue": (5, 6)}
     assert f"{config} (no results)" in read_trials([tmp_path / "red", tmp_path / "blue"]).how_read[1]
     saved(tmp_path, "successes,trials\n2,6\n", "red/summary.csv")
-    with pytest.raises(InputError, match="one may sum up the other"):
+    with pytest.raises(Question, match=r"(?s)one may sum up the other.*red 2 of 6, blue 5 of 6"):
         api.analyze([tmp_path / "red", tmp_path / "blue"])
+
+
+@pytest.mark.parametrize("other", ["sim.csv", "real (copy).csv", "step_500/real.csv"])
+def test_a_folders_files_are_pooled_only_if_their_names_differ_in_numbers_alone(tmp_path, other):
+    for name, outcomes in {"red/real.csv": "100", f"red/{other}": "11111", "blue/real.csv": "110"}.items():
+        saved(tmp_path, "success\n" + "\n".join(outcomes), name)
+    folders = [tmp_path / "red", tmp_path / "blue"]
+    with pytest.raises(Question, match="may not be seeds or shards"):
+        api.analyze(folders)
+    assert tallies(api.analyze(folders, where="table_title=real.csv")) == {"red": (1, 3), "blue": (2, 3)}
+    assert tallies(api.analyze(folders, ignore="table_title")) == {"red": (6, 8), "blue": (2, 3)}
+
+
+def test_a_model_that_every_file_names_does_not_make_them_one_policy(tmp_path):
+    paths = [
+        saved(tmp_path, f"model,success\nbig,{won}\n", f"{name}.csv")
+        for name, won in (("red", 0), ("blue", 1))
+    ]
+    with pytest.raises(Question, match=r"1\. Each file or folder is a policy\.\n.*red 0 of 1, blue 1 of 1"):
+        api.analyze(paths)
 
 
 def test_shards_may_differ_in_optional_keys_but_are_not_counted_beside_their_merger(tmp_path):
@@ -592,7 +644,7 @@ def test_shards_may_differ_in_optional_keys_but_are_not_counted_beside_their_mer
     with pytest.raises(InputError, match=r"same counts as others of their folder together: .*merged\.json"):
         api.analyze(folders)
     assert tallies(api.analyze(folders, drop_sums=True)) == {"red": (2, 3), "blue": (2, 2)}
-    assert tallies(api.analyze(folders, keep_sums=True))["red"] == (4, 6)
+    assert tallies(api.analyze(folders, keep_sums=True, ignore="table_title"))["red"] == (4, 6)
 
 
 def test_pairs_span_the_shards_of_two_folders(tmp_path):

@@ -93,7 +93,7 @@ def test_invalid_rows_are_no_failures(tmp_path):
 
 
 def test_a_totals_row_under_one_column_per_policy(tmp_path):
-    text = "trial,a,b\n1,1,0\n2,0,0\n3,0,1\nTotal,1,1\nMean,0.33,0.33\n"
+    text = "trial,a,b\n1,1,0\n2,0,0\n3,0,1\nTotal passed (3 trials),1,1\nMean,0.33,0.33\n"
     assert tallies(analysed(saved(tmp_path, text))) == {"a": (1, 3), "b": (1, 3)}
 
 
@@ -176,7 +176,7 @@ def test_a_workbook_of_several_sheets_needs_one_named(tmp_path):
         ("policy,success,result\na,1,pass\na,1,fail\n", r"(?s)disagree in row 3.*--outcome"),
         (
             "model,version,success\na,1,1\na,2,0\nb,1,1\n",
-            r"(?s)'version' .* may name the policies too.*--policy",
+            r"(?s)'version' .* may name the policies.*--policy",
         ),
         ("policy,score,progress\na,1,0.5\n", r"(?s)'score' or 'progress'.*--outcome"),
         ("policy,steps\na,100\n", r"no column that is plainly the outcome.*--outcome"),

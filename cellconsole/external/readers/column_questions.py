@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from cellconsole.external.readers import headings
 from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.question import Question, Reading
+from cellconsole.util.tables.cells import key
 from cellconsole.util.tables.table import Table
 
 _MOST_OFFERED = 6  # Values of a column.
@@ -43,5 +45,8 @@ def as_a_label(heading: str, roles: Mapping[str, list[str]], flags: Columns) -> 
             {"condition": [*conditions, heading], "scenarios": "shared"},
         ),
     ]
-    has_room = not flags.policy and len(roles.get("outcome", ())) < 2  # No policy has a column of its own.
-    return readings if has_room else readings[1:]
+    if flags.policy or len(roles.get("outcome", ())) > 1:  # The user, or the headings, named the policies.
+        return readings[1:]
+    if "policy" in roles and key(heading) in headings.LIKELY_POLICY:
+        readings.insert(0, Reading(f"{heading!r} alone names the policy.", {"policy": heading}))
+    return readings

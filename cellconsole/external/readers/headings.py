@@ -11,13 +11,16 @@ def _words(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-# No file has this column. It holds each row's sheet, Markdown heading, JSON key or title.
+# No file has this column. It holds each row's sheet, heading, JSON key, title, or file below a folder.
 TITLE = "table_title"
 
-POLICY = _words(
-    "policy policy_name model model_name arm method checkpoint ckpt version variant agent algorithm algo "
-    "policy_id model_id"
+POLICY = _words("policy policy_name")
+_MODEL = _words(
+    "model model_name method checkpoint ckpt version variant agent algorithm algo policy_id model_id"
 )
+LIKELY_POLICY = (*_MODEL, "arm")
+# Rows that differ in one of these are not pooled unasked, however evenly they were run.
+PART_OF_POLICY = (*POLICY, *_MODEL, "epoch", "iteration")
 TASK = _words("task task_name skill task_id")
 CONDITION = _words("condition scenario")
 PAIR = _words("pair pair_id pair_index block block_id round initial_state init_state start_state")
@@ -28,7 +31,8 @@ OUTCOME = _words(
     "metrics_success metrics_is_success result_success info_success info_is_success successes_trials "
     "strict_success success_strict lenient_success relaxed_success human_success real_success sim_success"
 )
-SCORE = _words("score progress task_progress partial partial_success partial_credit code")
+SCORE = _words("score progress task_progress partial partial_success partial_credit")
+WORDED = _words("code status")  # In figures, 0 may be a success.
 SUCCESSES = _words("successes n_success n_successes num_success num_successes success_count passes")
 RATE = _words("success_rate pc_success success_pct success_percent rate sr")
 TRIALS = _words(
@@ -36,29 +40,30 @@ TRIALS = _words(
     "num_rollouts attempts n total"
 )
 FAILURES = _words("failures n_failures num_failures failure_count fails fail failure failed")
+FREQUENCY = (*TRIALS, *_words("count counts freq frequency size"))
 OTHER_ENDINGS = _words("timeouts timeout timed_out partial partials crashes errors")
 
 SIDES = (("a", "b"), ("1", "2"), ("left", "right"))
 SIDE_OUTCOME = _words("success binary binary_success outcome result partial score progress")
 PREFERENCE = _words("preference preferred winner")
 
-STATUS = _words("status validity")
-VALID = _words("valid is_valid counted")
-INVALID = _words("invalid void voided excluded exclude practice warmup warm_up")
+STATUS = _words("status validity phase")
+VALID = _words("valid is_valid counted include included")
+INVALID = _words("invalid void voided excluded exclude discard discarded practice warmup warm_up")
 
 TRIAL_NUMBER = _words(
     "trial trial_id episode episode_id episode_index episode_idx episode_ix rollout rollout_id"
 )
-BATCH = _words("seed run run_id shard day session batch")
+BATCH = _words("seed run run_id shard date day session batch")
 # The columns that hold no policy's outcomes, whatever their cells look like.
 BOOKKEEPING = {
-    *_words("index idx id key no nr number unnamed_0 date time timestamp duration seconds steps notes note"),
+    *_words("index idx id key no nr number unnamed_0 time timestamp duration seconds steps notes note"),
     *_words("comment comments operator simulated total mean average avg overall"),
     *(*TASK, *CONDITION, *PAIR, *STATUS, *VALID, *INVALID, *TRIAL_NUMBER, *BATCH, TITLE),
 }
 
 # The rest are words within a heading.
-_RESULT = {*OUTCOME, *SCORE, *SUCCESSES, *RATE, *PREFERENCE} - {"code", "rate"}
+_RESULT = {*OUTCOME, *SCORE, *SUCCESSES, *RATE, *PREFERENCE} - {"rate"}
 _RATE = {*_words("rate sr pc pct percent percentage ratio fraction share accuracy")}
 _MEASUREMENT = {
     *_words("time duration seconds sec s ms step steps frame t length len reward rewards return score"),
@@ -66,7 +71,7 @@ _MEASUREMENT = {
     *_words("min max count retries interventions collisions milestones ending veto stop help slow corrected"),
 }
 _RECORD = {
-    *_words("id idx index key date timestamp trial episode rollout order label ticket note notes comment"),
+    *_words("key timestamp trial episode rollout order label ticket note notes comment"),
     *_words("comments reason why video path file url grader rater annotator metric measure stage phase"),
     *(*BATCH, *TRIALS, *FAILURES, *_RESULT, *_RATE),
 }

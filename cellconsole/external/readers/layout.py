@@ -20,6 +20,7 @@ from cellconsole.util.tables.table import Table
 from cellconsole.util.text import some
 
 FEW_VALUES = 12
+_FEW_BATCHES = 5  # With more seeds, each is more likely one trial.
 _MOST_UNREAD = 20  # Columns that are checked.
 
 
@@ -111,8 +112,9 @@ class _Shapes:
         self.named = _named(table, "--outcome", flags.outcome)
         self.policy = _named(table, "--policy", [flags.policy] if flags.policy else [])
         if not self.policy and len(self.named) < 2:
-            likely = [at for at in called(table, headings.POLICY) if at not in {*labels, *self.named}]
-            self.policy = sorted(likely, key=lambda at: sample.distinct([at]) < 2)[:1]
+            likely = [at for at in called(table, headings.LIKELY_POLICY) if at not in {*labels, *self.named}]
+            varying = [at for at in likely if sample.distinct([at]) > 1]
+            self.policy = (called(table, headings.POLICY) or varying or likely)[:1]
         # The columns that may say how many trials a row stands for.
         self.size = called(table, headings.TRIALS) or called(table, headings.FAILURES)
         self.size = [at for at in self.size if at not in self.named]
@@ -131,7 +133,13 @@ class _Shapes:
             () if self.several else headings.SCORE,  # A mean score is no rate of success.
         )
         outcome = self.named or next(filter(None, (called(self.table, names) for names in by_preference)), [])
+        outcome = outcome or [at for at in called(self.table, headings.WORDED) if self._holds_words(at)][:1]
         return self._one_outcome(outcome) if outcome else self._no_named_outcome()
+
+    def _holds_words(self, at: int) -> bool:
+        if self.flags.success:
+            return True
+        return bool(self.policy) and self.sample.holds_outcomes(at) and not self.sample.holds_numbers(at)
 
     def _two_on_each_row(self) -> Layout | None:
         for sides in headings.SIDES:
@@ -185,6 +193,7 @@ class _Shapes:
             layout = Layout(shape="counts", policy=self.policy, counts=self._size() | {role: at})
         else:
             self._refuse_rates([at])
+            self._refuse_frequencies(at)
             return Layout(shape="trials", policy=self.policy, outcome=places)
         if len(places) > 1:
             raise which_outcome(self.table, places)
@@ -195,12 +204,14 @@ class _Shapes:
         if not self.size:
             return {}
         role = "trials" if key(self.table.header[self.size[0]]) in headings.TRIALS else "failures"
+        if role == "failures" and self.flags.trials_per_rate:
+            return {}
         rivals = self.size + (called(self.table, headings.OTHER_ENDINGS) if role == "failures" else [])
         if len(rivals) > 1:
             names = [self.table.header[at] for at in rivals]
             raise Question(
                 f"In {self.table.path}, each of {some(names)} may count {role}. "
-                "If they must be added up, give the number of trials in one column.",
+                "If they must be added up, give the number of trials in one column, or with --trials N.",
                 (
                     Reading(f"{name!r} counts all the {role}.", {"ignore": [*filter(name.__ne__, names)]})
                     for name in names[: len(self.size)]
@@ -231,11 +242,9 @@ class _Shapes:
             self._refuse_rates([at for at in numeric if not headings.is_measure(header[at])], ask=False)
         # A first column of words may name the policies, and the columns of counts their tasks.
         rows = self.policy or ([0] if 0 in free and 0 not in places else [])
-        if self.policy and not self.several:
-            places = [*places, *called(table, ["status"])]
         raise which_columns(
             table,
-            places or numeric,
+            places or (numeric if self.several else called(table, headings.WORDED)),
             f"{table.path} has no column that is plainly the outcome. {_listing(table)}",
             policy=header[rows[0]] if rows and len(counts) > 1 else None,
             may_be_policies=not self.policy,
@@ -244,14 +253,32 @@ class _Shapes:
     def _counted(self, places: list[int]) -> list[int]:
         return [at for at in places if not self.flags.success and self.sample.holds_counts(at)]
 
-    def _one_row_each(self) -> bool:
-        """Whether no policy has two rows in a scenario. A first column of words may name either."""
+    def _one_row_each(self, *apart: int) -> bool:
+        """Whether no policy has two rows in a scenario that agree in the columns `apart`.
+
+        A first column of words may name the policy or the scenario.
+        """
         if called(self.table, headings.PAIR) or self.flags.pair:
             return False
         is_label = key(self.table.header[0]) not in headings.BOOKKEEPING and not self.sample.numbers(0)
-        return self.sample.distinct([*self.policy, *self.labels, *([0] if is_label else [])]) == len(
+        return self.sample.distinct([*self.policy, *self.labels, *apart, *([0] if is_label else [])]) == len(
             self.sample
         )
+
+    def _refuse_frequencies(self, outcome: int) -> None:
+        """A pivot table has a row for a policy's successes and one for its failures, each with a count."""
+        counts = [
+            at
+            for at in called(self.table, headings.FREQUENCY)
+            if sum(self.sample.numbers(at)) > len(self.sample)
+        ]
+        if counts and self._one_row_each(outcome):
+            name = self.table.header[counts[0]]
+            raise Question(
+                f"In {self.table.path}, {name!r} may say how many trials had the row's outcome. "
+                "If so, give each policy one row, with successes and trials.",
+                [Reading("Each row is one trial.", {"ignore": [name]})],
+            )
 
     def _refuse_rates(self, places: list[int], *, ask: bool = True) -> None:
         """A figure that stands alone for a policy on a task may be a rate, and not one trial's score."""
@@ -265,6 +292,9 @@ class _Shapes:
         if any(key(name) in headings.RATE for name in names):
             raise InputError(cause)
         figures = any(value not in (0, 1) for at in places for value in self.sample.numbers(at))
-        if figures and not self.named and self._one_row_each():
+        batches = [
+            at for at in called(self.table, headings.BATCH) if self.sample.distinct([at]) <= _FEW_BATCHES
+        ]
+        if figures and not self.named and self._one_row_each(*batches):
             scores = Reading("Each figure is no rate, but one trial's score.", {"outcome": names})
             raise Question(cause, [scores] if ask else [])

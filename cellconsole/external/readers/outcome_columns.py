@@ -38,7 +38,7 @@ def policy_names(table: Table, places: Sequence[int]) -> list[str]:
 
 
 def are_policies(table: Table, places: list[int]) -> bool:
-    """Whether each column is called as a different policy is, or one of two is the other's baseline."""
+    """Whether each is called as a different policy is, or one of two `_success` columns is the baseline."""
     if len(places) < 2:
         return False
     names = policy_names(table, places)
@@ -48,7 +48,9 @@ def are_policies(table: Table, places: list[int]) -> bool:
     called = [headings.policy_words(name) for name in names]
     if len(set(called)) < len(called):
         return False
-    return all(called) or (len(names) == 2 and not _HAS_A_RIVAL.isdisjoint(map(key, names)))
+    return all(called) or (
+        len(names) == 2 and bool(affixed(table, places)) and not _HAS_A_RIVAL.isdisjoint(map(key, names))
+    )
 
 
 def which_columns(

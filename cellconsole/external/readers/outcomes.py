@@ -17,13 +17,13 @@ _NO = {
     *_words("false f no n failure fail failed unsuccessful nok ng timeout timed_out time_out falsch faux"),
     *_words("✗ ✘ ❌"),
 }
-_INVALID = {*_words("invalid void voided excluded discarded skipped not_run pending practice")}
+_INVALID = {*_words("invalid void voided excluded discarded skipped not_run pending practice warmup warm_up")}
 _MISSING = {"", "-", "–", "—", *_words("n_a na nan null")}
 _SIMULATION = {*_words("sim simulation simulated simulator mujoco isaac isaac_sim gazebo")}
 _TIE = {*_words("tie tied draw equal same both neither tie_bothbad")}
 _TOTALS = re.compile(
     r"((grand|sub|subtotals?|totals?|overall|sum|mean|average|avg|success_rate|all)_)+"
-    r"((of|success|rate|tasks|conditions|policies|trials|\d+)_)*"
+    r"((of|success|successes|passed|rate|tasks|conditions|policies|trials|\d+)_)*"
 )
 
 _OUT_OF = re.compile(r"(\d{1,14}) ?(?:/|of|out of) ?(\d{1,14})")
@@ -75,7 +75,7 @@ def is_tie(cell: str) -> bool:
 
 def is_totals(cell: str) -> bool:
     """Such as "Grand total" or "Mean of 4 tasks", and not "total darkness"."""
-    return cell[:1].isalpha() and bool(_TOTALS.fullmatch(f"{_word(cell[:80])}_"))
+    return cell[:1].isalpha() and bool(_TOTALS.fullmatch(f"{_word(cell[:80].partition('(')[0])}_"))
 
 
 def is_simulation(cell: str) -> bool:

@@ -40,11 +40,12 @@ def _which_repeats(sheet: Sheet, first: np.intp, second: np.intp) -> Question:
             if sheet.column[at][first] != sheet.column[at][second] and not headings.speaks_of_results(
                 header[at]
             ):
-                readings += as_a_label(header[at], sheet.roles, sheet.flags)
+                readings[:0] = as_a_label(header[at], sheet.roles, sheet.flags)
     named = [*layout.policy, *layout.task, *layout.condition, *layout.number]
-    entry = ", ".join(f"{header[at]} {sheet.column[at][first][:60]}" for at in named) or "the same policy"
+    entry = ", ".join(f"{header[at]} {sheet.column[at][first][:60]}" for at in named)
     return Question(
-        f"In {sheet.table.path}, rows {sheet.numbers[first]} and {sheet.numbers[second]} are both for "
-        f"{entry}. They may be steps, grades or reruns of the same trials, or running totals.",
+        f"In {sheet.table.path}, rows {sheet.numbers[first]} and {sheet.numbers[second]} "
+        + (f"are both for {entry}." if entry else "name no policy or task.")
+        + " They may be steps, grades or reruns of the same trials, or running totals.",
         readings,
     )

@@ -45,7 +45,9 @@ def _only_table(path: Path, tables: Tables, flags: Columns) -> tuple[str, Table]
         return names[0], with_rows(parsed[names[0]])
     readings = [Reading(f"Only {name!r} is read.", {"sheet": [name]}) for name in names]
     if len(tables) <= _MOST_TABLES and not flags.sheet:
-        if not (flags.policy or any(headings.called(table, headings.POLICY) for table in parsed.values())):
+        if not (
+            flags.policy or any(headings.called(table, headings.PART_OF_POLICY) for table in parsed.values())
+        ):
             readings.insert(0, Reading("Each is a policy.", {"sheet": names, "policy": headings.TITLE}))
         readings.append(Reading("All of them are pooled.", {"sheet": names}))
     raise Question(f"{path} holds several tables: {some(names)}.", readings)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cellconsole.external.readers import headings, outcomes
 from cellconsole.external.readers.column_questions import which_outcome, which_rows
 from cellconsole.external.readers.counts import read_counts
-from cellconsole.external.readers.labels import Labels, Scores, end_to_end
+from cellconsole.external.readers.labels import Codes, Labels, Scores, end_to_end
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.repeats import settle_repeats
 from cellconsole.external.readers.sheet import Sheet
@@ -70,7 +70,7 @@ def _trials(sheet: Sheet, name: str) -> Unfolded:
             raise which_outcome(sheet.table, [first, at], why)
     policy = sheet.labels(sheet.layout.policy, name)
     sheet.leave_out((scores == outcomes.BLANK) & policy.blank(), "no outcome")
-    scores = _with_blanks(sheet, scores[:, None])[:, 0]
+    scores = _with_blanks(sheet, scores[:, None], policy.codes[:, None])[:, 0]
     sheet.leave_out(scores == outcomes.BLANK, "no outcome")
     rows = np.flatnonzero(sheet.kept)
     without_sums(sheet, rows, policy.take(rows), scores[rows], None, None)
@@ -80,22 +80,26 @@ def _trials(sheet: Sheet, name: str) -> Unfolded:
     return Unfolded(rows, policy.take(rows), scores[rows])
 
 
-def _with_blanks(sheet: Sheet, scores: Scores) -> Scores:
-    """A blank is no trial. But where only successes or only failures are marked, it may be the other."""
-    kept, meaning = scores[sheet.kept], sheet.flags.blank
-    marks = [
-        mark for mark, found in (("success", kept == 1), ("failure", (kept >= 0) & (kept < 1))) if found.any()
-    ]
-    if meaning is None and len(marks) == 1 and (kept == outcomes.BLANK).any():
-        row = sheet.numbers[sheet.kept & (scores == outcomes.BLANK).any(axis=1)][0]
-        other = "failure" if marks == ["success"] else "success"
-        raise Question(
-            f"{sheet.table.path}, row {row}: a blank could be a {other}, since none is written anywhere.",
-            [
-                Reading(f"A blank is a {other}.", {"blank": other}),
-                Reading("A blank is no trial.", {"blank": "skip"}),
-            ],
-        )
+def _with_blanks(sheet: Sheet, scores: Scores, policies: Codes) -> Scores:
+    """A blank is no trial. But where a policy has one kind of mark only, a blank may be the other."""
+    meaning, blank = sheet.flags.blank, (scores == outcomes.BLANK) & sheet.kept[:, None]
+    if meaning is None and blank.any():
+        policy = np.broadcast_to(policies, scores.shape)
+        marked = {"success": scores == 1, "failure": (scores >= 0) & (scores < 1)}
+        marked = {mark: cells & sheet.kept[:, None] for mark, cells in marked.items()}
+        for mark, other in (("failure", "success"), ("success", "failure")):
+            # A policy with no mark at all may have had only what the others leave blank.
+            lacks = ~np.isin(policy, policy[marked[other]])
+            has = np.isin(policy, policy[marked[mark]]) | (marked[mark].any() and not marked[other].any())
+            if len(rows := sheet.numbers[(blank & lacks & has).any(axis=1)]):
+                raise Question(
+                    f"{sheet.table.path}, row {rows[0]}: a blank could be a {other}, "
+                    "since none is written for its policy.",
+                    [
+                        Reading(f"A blank is a {other}.", {"blank": other}),
+                        Reading("A blank is no trial.", {"blank": "skip"}),
+                    ],
+                )
     if meaning in (None, "skip"):
         return scores
     sheet.remarks.append(f"A blank outcome was counted as a {meaning}.")
@@ -147,7 +151,9 @@ def _partial_scores(
 
 def _outcome_columns(sheet: Sheet) -> Scores:
     places = sheet.layout.outcome
-    scores = _with_blanks(sheet, np.column_stack([sheet.scores(at) for at in places]))
+    scores = _with_blanks(
+        sheet, np.column_stack([sheet.scores(at) for at in places]), np.arange(len(places), dtype=np.int32)
+    )
     for at, column in zip(places, scores.T, strict=True):
         sheet.note(column < 0, f"only the cell of {sheet.table.header[at]!r}, which is blank or invalid")
     return scores

@@ -11,7 +11,7 @@ from cellconsole.external.readers.labels import Flags, Labels, Scores, crossed, 
 from cellconsole.external.readers.layout import Layout
 from cellconsole.external.readers.titles import find_titles
 from cellconsole.util.errors import InputError
-from cellconsole.util.tables.cells import fold, key
+from cellconsole.util.tables.cells import fold, key, number
 from cellconsole.util.tables.table import Table
 from cellconsole.util.text import some
 
@@ -104,8 +104,8 @@ class Sheet:
         """The rows that --where does not keep."""
         for at, wanted in self.layout.where.items():
             column, heading = self.column[at], self.table.header[at]
-            if at == self.title and column.names == [""]:
-                continue  # The titles are those of another file.
+            if at == self.title and not self.is_stacked:
+                continue  # The titles are those of other tables, or of a folder's files.
             kept = np.isin(list(map(fold, column.names)), list(map(fold, wanted)))
             if missing := {*map(fold, wanted)} - {*map(fold, column.names)}:
                 raise InputError(
@@ -151,12 +151,19 @@ class Sheet:
         scores = column.values(lambda cell: outcomes.score(cell, success))
         if (scores == outcomes.UNKNOWN).any():
             example = next((name for name in column.names if outcomes.score(name) == 1), "VALUE")
+            figures = column.where(lambda cell: number(cell) is not None)
+            self.refuse(
+                (scores == outcomes.UNKNOWN) & figures,
+                at,
+                "is no score from 0 to 1, nor a percentage with its sign. If the row sums up others, "
+                "write Total in its first cell. --success VALUE names a figure that means success, "
+                "and --outcome another column.",
+            )
             self.refuse(
                 scores == outcomes.UNKNOWN,
                 at,
-                "is not a known outcome, nor a score from 0 to 1 or a percentage with its sign. Correct it, "
-                f"or give --success {example} to count every other value as a failure. "
-                "--outcome names another column.",
+                f"is not a known outcome. Correct it, or give --success {example} to count every other value "
+                "as a failure. --outcome names another column.",
             )
         successes, failures = (column.take(self.kept & (scores == score)).names for score in (1, 0))
         if not success and (letter := outcomes.doubtful_letter(successes)):

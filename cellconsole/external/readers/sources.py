@@ -1,5 +1,6 @@
 """Which files hold the results, and what a file that names no policy is called."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from cellconsole.util.tables.table import Table
 from cellconsole.util.text import some
 
 MOST_FILES = 2_000
+_NUMBER = re.compile(r"((?:step|ckpt|checkpoint|epoch|iter|iteration)s?[\W_]*)?\d+", re.IGNORECASE)
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl", ".ndjson")
 
 
@@ -24,6 +26,12 @@ class Source:
     @property
     def path(self) -> Path:
         return self.content if isinstance(self.content, Path) else self.content.path
+
+    @property
+    def kind(self) -> str:
+        """Its path below its folder, with N for each number of a seed, a shard or a day. Else ""."""
+        below = "" if self.path == self.given else self.path.relative_to(self.given).as_posix()
+        return _NUMBER.sub(lambda found: found[0] if found[1] else "N", below)
 
 
 def find_sources(given: Sequence[Path | Table]) -> list[Source]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cellconsole.external.readers import headings
 from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.layout import Layout, find_layout
+from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.result_tables import has_results, result_tables
 from cellconsole.external.readers.sources import Source
 from cellconsole.util.errors import InputError
@@ -20,7 +21,7 @@ MAX_TRIALS = 4_000_000
 
 class PlannedTable(NamedTuple):
     source: Source
-    title: str  # Its name, if several tables of its file are read.
+    title: str  # Its name, if several tables of its file are read. Otherwise its file's kind.
     table: Table
     layout: Layout
 
@@ -32,9 +33,14 @@ def plan_tables(sources: list[Source], flags: Columns, passed_over: list[str]) -
     """
     held = {source.path: filled_cells(source.path) for source in sources if isinstance(source.content, Path)}
     room, tables = MAX_TRIALS - sum(held.values()), []
+    titles = {choice.partition("=")[2] for choice in flags.where if choice.startswith(f"{headings.TITLE}=")}
+    narrowed = {source.given for source in sources if source.kind and source.kind in titles}
     for source in sorted(sources, key=lambda source: held.get(source.path, 0) > 0):
         _require_room(room, source.path)
         room += held.get(source.path, 0)
+        if source.given in narrowed and source.kind not in titles:
+            passed_over.append(f"{source.path} (another {headings.TITLE})")
+            continue
         named = (
             result_tables(source.path, flags) if isinstance(source.content, Path) else {"": source.content}
         )
@@ -53,7 +59,7 @@ def plan_tables(sources: list[Source], flags: Columns, passed_over: list[str]) -
                 layout.outcome, layout.names, width = layout.outcome[:most], layout.names[:most], most
             room -= table.size * width * (2 if layout.shape in ("duels", "counts") else 1)
             _require_room(room, table.path)
-            tables.append(PlannedTable(source, title if len(named) > 1 else "", table, layout))
+            tables.append(PlannedTable(source, title if len(named) > 1 else source.kind, table, layout))
     _require_like_files(sources, tables)
     places = {source.path: place for place, source in enumerate(sources)}
     return sorted(tables, key=lambda found: places[found.source.path])
@@ -71,9 +77,13 @@ def _require_like_files(sources: list[Source], tables: list[PlannedTable]) -> No
         read_as = layout.shape, {key(table.header[at]) for at in layout.used}
         first, first_as = firsts.setdefault(source.given, (table.path, read_as))
         if read_as != first_as and first != table.path:
-            raise InputError(
-                f"{first} and {table.path} have different columns, so one may sum up the other. "
-                "Name the files to read, with --path-part 2 if their folder is the policy."
+            kinds = dict.fromkeys(planned.source.kind for planned in tables if planned.source.kind)
+            raise Question(
+                f"{first} and {table.path} have different columns, so one may sum up the other.",
+                (
+                    Reading(f"Only the files called {kind} count.", {"where": [f"{headings.TITLE}={kind}"]})
+                    for kind in kinds
+                ),
             )
     for source in sources:
         if source.given not in firsts:

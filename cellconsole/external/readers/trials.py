@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellconsole.external.readers import headings
 from cellconsole.external.readers.flags import Columns
 from cellconsole.external.readers.labels import Labels, end_to_end
 from cellconsole.external.readers.question import Question, Reading
@@ -29,7 +30,7 @@ from cellconsole.external.readers.sources import Source, find_sources, policy_na
 from cellconsole.external.readers.sums import Count, are_dropped, find_sums
 from cellconsole.external.readers.table_plan import PlannedTable, plan_tables
 from cellconsole.external.readers.twin_names import settle_spellings
-from cellconsole.external.readers.unread_columns import refuse_unlike_trials
+from cellconsole.external.readers.unread_columns import names_its_policy, refuse_unlike_trials
 from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import fold
 from cellconsole.util.tables.records import memory_table
@@ -113,6 +114,7 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
     if flags.success and not any((part.score == 1).any() for part in parts):
         raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
     trials = settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
+    _refuse_one_policy_in_all(trials, sources, flags)
     compared = trials.policy.where(lambda name: not only or fold(name) in map(fold, only))
     paired = not unpaired and trials.pairs > 0
     for heading in unread[0]:
@@ -120,6 +122,25 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
             values = end_to_end([columns[heading] for columns in unread], fold)
             refuse_unlike_trials(trials, compared, heading, values, flags, paired=paired)
     return trials if paired and not flags.scenarios else settle_scenarios(trials, compared, flags)
+
+
+def _refuse_one_policy_in_all(trials: Trials, sources: list[Source], flags: Columns) -> None:
+    """Files that a user sets side by side may be the policies, although all have the same `model`."""
+    column = trials.readings[0].columns.get("policy")
+    several = len({source.given for source in sources}) > 1
+    if (
+        several
+        and column
+        and len(trials.policy.names) == 1
+        and not (flags.policy or names_its_policy(trials))
+    ):
+        raise Question(
+            f"All these trials have the same {column[0]!r}, so the files' names may tell the policies apart.",
+            [
+                Reading("Each file or folder is a policy.", {"ignore": column}),
+                Reading("There is one policy.", {"policy": column[0]}),
+            ],
+        )
 
 
 def _mergers(sources: Sequence[Source], parts: Sequence[Trials], flags: Columns) -> list[Path]:
@@ -162,7 +183,7 @@ def _joined(parts: Sequence[Trials]) -> Trials:
 
 def _read(planned: PlannedTable, name: str, flags: Columns) -> tuple[Trials, dict[str, Labels]]:
     """One table's trials, and what each has in the columns that were not read."""
-    _, title, table, layout = planned
+    source, title, table, layout = planned
     sheet = Sheet(table, layout, flags, title)
     found = unfold(sheet, name)
     if not len(found.rows):
@@ -184,4 +205,7 @@ def _read(planned: PlannedTable, name: str, flags: Columns) -> tuple[Trials, dic
         row=sheet.numbers[found.rows],
         readings=[describe(sheet, found)],
     )
-    return trials, {table.header[at]: sheet.column[at].take(found.rows) for at in sheet.unread}
+    unread = {table.header[at]: sheet.column[at].take(found.rows) for at in sheet.unread}
+    if sheet.title not in (*sheet.used, *layout.ignored):
+        unread[headings.TITLE] = Labels.same(source.kind, len(found.rows))
+    return trials, unread

@@ -27,8 +27,10 @@ def refuse_unlike_trials(
     splits = in_order(crossed(groups, value))[0].max() > in_order(groups)[0].max()
     if {*map(outcomes.is_simulation, filter(None, values.names))} == {True, False}:
         doubt = "has both simulated and other trials"
-    elif splits and not flags.policy and key(heading) in headings.POLICY:
-        doubt = "may name the policies too, and it splits a policy's rows"
+    elif splits and heading == headings.TITLE:
+        doubt = "names a folder's files, which may not be seeds or shards of one evaluation"
+    elif splits and not flags.policy and _may_name_policies(trials, heading, values):
+        doubt = "may name the policies, and it splits a policy's rows"
     # The trials of a pair began alike, so a paired comparison is fair whatever else differs.
     elif splits and not paired and _is_setting(trials, heading, values):
         if not _is_uneven(policy, value, trials.repeats[compared]):
@@ -39,6 +41,20 @@ def refuse_unlike_trials(
     listed = some([name[:30] or "blank" for name in values.names[:20]], len(values.names))
     cause = f"The column {heading!r} ({listed}) {doubt}."
     raise which_rows(cause, heading, values.names, trials.readings[0].columns, flags)
+
+
+def _may_name_policies(trials: Trials, heading: str, values: Labels) -> bool:
+    """By its heading. Or, if there seems to be one policy, because it is a setting of a few names."""
+    if key(heading) in headings.PART_OF_POLICY:
+        return True
+    if len(trials.policy.names) > 1 or len(values.names) > FEW_VALUES or names_its_policy(trials):
+        return False
+    are_names = all(name[:1].isalpha() and outcomes.score(name) == outcomes.UNKNOWN for name in values.names)
+    return are_names and _is_setting(trials, heading, values)
+
+
+def names_its_policy(trials: Trials) -> bool:
+    return any(key(name) in headings.POLICY for name in trials.readings[0].columns.get("policy", ()))
 
 
 def _is_setting(trials: Trials, heading: str, values: Labels) -> bool:

@@ -13,7 +13,7 @@ from cellconsole.util.tables.grid import MAX_COLUMNS, SAMPLE, Row, too_large
 from cellconsole.util.tables.table import Table
 
 _PROSE = re.compile(r"\b\d|:|\w \w+ \w")  # A figure, a colon or three words.
-_REMARK = re.compile(r"##|#\s+\D|#\S*(\s+\S+){3}")
+_REMARK = re.compile(r"##|#\s|#\S*(\s+\S+){3}")
 
 
 def is_comment(cells: Sequence[str]) -> bool:
