@@ -33,7 +33,8 @@ class Launch:
 
     def program_found(self) -> bool:
         program = self.arguments[0]
-        path = str(self.folder / program) if os.sep in program else program
+        # Absolute, since a Path drops the "./" that tells a file in this folder from a name on PATH.
+        path = str((self.folder / program).absolute()) if os.sep in program else program
         return shutil.which(path, path=self.environment().get("PATH")) is not None
 
     def file(self) -> str:
