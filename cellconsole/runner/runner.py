@@ -153,7 +153,8 @@ class Runner:
                 step = self._handler.step()
                 # Where the scene is set by hand, a console rests at START, so it must hear of a halt there.
                 rests = step is Step.START and self._cell.traits.reset_by_hand
-                halted = self._handover.halt is not None
+                # A console that was opened again after a crash waits for a person, as a halted one does.
+                halted = self._handover.halt is not None or (self._handover.invited and step is Step.CONFIRM)
                 self._guarded(partial(self._member.tick, Step.RESET if rests else step, halted=halted))
             self._guarded(self._machine.tick)
             self._guarded(self._handler.follow_up)

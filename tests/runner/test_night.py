@@ -3,10 +3,12 @@
 import json
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from cellconsole.api.console_run import ConsoleRun
 from cellconsole.api.fleet import Joining
 from cellconsole.results.status_text import status_lines
 from cellconsole.runner.commands import Press, TakeBack
@@ -342,6 +344,22 @@ def test_a_cell_that_halts_between_blocks_leaves_its_next_block_to_the_others(tm
             west.wait(Step.RESET, Step.WAIT)
             press_a(west)
             assert west.wait(Step.STOP).status["trials_done"] == 4
+
+
+@pytest.mark.slow
+def test_a_console_that_waits_for_a_person_after_a_restart_is_halted_to_the_fleet(tmp_path, monkeypatch):
+    study, url = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db")
+    cli("fleet", "create", write_protocol(tmp_path, **study), "--db", url, check=True)
+    monkeypatch.setattr("tests.rig.ConsoleRun", partial(ConsoleRun, unattended=True))
+    joining = Joining.of(url, None, None)
+    with Rig(tmp_path / "east", pace=ENDLESS, cell=GUARDED, joining=joining, **study) as east:
+        east.wait(Step.RESET)
+        press_a(east)
+        until(lambda: east.episodes)
+        east.close()
+        east.open()
+        east.wait(Step.CONFIRM)
+        until(lambda: [cell["state"] for cell in east.view.status["cells"]] == ["halted"])
 
 
 @pytest.mark.slow
