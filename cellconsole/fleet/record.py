@@ -20,6 +20,7 @@ def fleet_record(snapshot: Snapshot, records: dict[str, CellRecord]) -> StudyRec
     files = charter.attachments(0)
     unfinished = (lease for lease in snapshot.counting.values() if not (lease.complete or lease.given_up))
     running = {cell for cell, state in snapshot.states.items() if state["state"] == "running"}
+    took_part = {cell for act in charter.acts for cell in act.reported or ()}
     return StudyRecord(
         name=charter.name,
         running=shared,
@@ -35,6 +36,7 @@ def fleet_record(snapshot: Snapshot, records: dict[str, CellRecord]) -> StudyRec
         cells=lambda: _cells(snapshot, records),
         block_order=[block.number for block in shared.study.blocks],
         deviations=[*_reruns(snapshot), *_late_reports(snapshot, records)],
+        cells_left_out=sorted(took_part - snapshot.summaries.keys()),
         cells_finishing=any(lease.cell in running for lease in unfinished),
     )
 

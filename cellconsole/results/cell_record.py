@@ -11,7 +11,7 @@ from cellconsole.session.events import Corrected
 from cellconsole.session.records import Run
 from cellconsole.session.store import Session
 from cellconsole.spec.terms import SafetyKind
-from cellconsole.study.grading import grading
+from cellconsole.study.grading import grading, operators
 from cellconsole.study.outcomes import order_of, policy_of
 from cellconsole.study.shapes import Deviation, Grading
 
@@ -38,10 +38,12 @@ class CellRecord:
     time: CellTime | None = None
     # Whether the cell gives a task's instruction to the policy, as its prompt.
     sends_instruction: bool = True
+    operators: list[str] = field(default_factory=list)  # Everyone who signed in, as `person` gives a name.
+    unended_episode: str | None = None  # The ticket of an episode that the log begins and does not end.
 
 
 def cell_record(session: Session) -> CellRecord:
-    state, interventions = session.state, _interventions(session)
+    state, interventions, current = session.state, _interventions(session), session.state.current
     scored = (
         attempt for attempt in state.attempts.values() if attempt.run and attempt.score and not attempt.void
     )
@@ -67,6 +69,8 @@ def cell_record(session: Session) -> CellRecord:
         measurements=cell_measurements(session),
         time=cell_time(session),
         sends_instruction=sends_instruction(session),
+        operators=sorted(operators(state)),
+        unended_episode=current.ticket if current and current.moved and not current.episode else None,
     )
 
 

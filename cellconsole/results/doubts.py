@@ -20,6 +20,7 @@ from cellconsole.study.shapes import BEYOND_CHANCE, Results
 from cellconsole.study.study import Study
 from cellconsole.study.tally import Tally
 from cellconsole.study.wording import figures, grading, verdicts, voids
+from cellconsole.util.names import person
 from cellconsole.util.text import count, some, spoken
 
 _MOST_PROBLEMS = 10
@@ -36,6 +37,8 @@ def record_doubts(results: StudyResults, record: StudyRecord, cells: Sequence[Ce
         *void_doubts(results),
         *_amendments(results, record, cells),
         *deviation_doubts(results.deviations),
+        *_gaps(record, cells),
+        *_graders_from_other_cells(results, cells),
         *_disagreeing_cells(results),
         *(coverage_doubts(results.coverage) if record.running.decision != "continue" else ()),
         *_cautions(results),
@@ -122,6 +125,42 @@ def void_doubts(results: Results) -> Iterator[Doubt]:
             facts = found.question, found.reason, found.scenario, found.voids
             text = f"Voids put the answer in doubt: {voids.void_counts(found)}{voids.why(found)}."
             yield doubt("voids", text, *facts, policies=found.policies)
+
+
+def _gaps(record: StudyRecord, cells: Sequence[CellPart]) -> Iterator[Doubt]:
+    """What the robot did and the record does not show. Any harm in it would go uncounted."""
+    for cell in cells:
+        if ticket := cell.record.unended_episode:
+            where = f" in {cell.name}" if len(cells) > 1 else ""
+            text = (
+                f"The episode of {ticket}{where} has no end in the log, so its safety events and "
+                "measurements are not known. If its console died, open it with `cellconsole run`."
+            )
+            yield doubt("events_lost", text, ticket)
+    if left_out := record.cells_left_out:
+        text = (
+            f"The study was rebuilt without {count(len(left_out), 'cell')} that had taken part. "
+            "Give every cell's folder to `cellconsole fleet sync`."
+        )
+        yield doubt("events_lost", text, list(left_out))
+
+
+def _graders_from_other_cells(results: StudyResults, cells: Sequence[CellPart]) -> Iterator[Doubt]:
+    """A cell knows only its own operators, and so cannot refuse these graders."""
+    if results.grading is None or results.grading.grader != "independent":
+        return
+    operated = {name for cell in cells for name in cell.record.operators}
+    graders = {
+        name
+        for cell in cells
+        if cell.record.grading
+        for names in cell.record.grading.graders.values()
+        for name in names
+        if person(name) in operated.difference(cell.record.operators)
+    }
+    for name in sorted(graders):
+        text = f"The grader {name} also operated another cell, and so is not independent."
+        yield doubt("not_graded", text, person(name))
 
 
 def _amendments(results: StudyResults, record: StudyRecord, cells: Sequence[CellPart]) -> Iterator[Doubt]:

@@ -44,6 +44,7 @@ class StudyRecord:
     cells: Callable[[], list[CellPart]]
     block_order: Sequence[int]  # The numbers of the complete blocks, earliest first.
     deviations: Sequence[Deviation] = ()  # Those between cells.
+    cells_left_out: Sequence[str] = ()  # The ids of cells that took part, and that this record lacks.
     cells_finishing: bool = False  # The rules have decided, and a cell is still ending its block.
     problems: Sequence[str] | None = None  # What `verify` found wrong. None where it was not run.
 
