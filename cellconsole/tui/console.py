@@ -34,6 +34,8 @@ from cellconsole.util.text import inert, spoken
 
 _PEDAL_MOVES = {"success": -1, "failure": 1}
 _STALLED = "The console froze. Keys pressed meanwhile were dropped."
+# A click may be meant only to bring the window to the front.
+_NO_CLICK = "A click never moves the robot. Press the key."
 # A fuzzy match and Enter must not move the robot, or log a stop for one who is asking for it.
 _BY_KEY_ONLY = (*MOVES, *SAFETY_KINDS)
 _NOTICE_SECONDS = 2
@@ -126,6 +128,11 @@ class ConsoleApp(BaseApp[None]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded and self._take(event):
             return
+        clicks = isinstance(event, events.MouseDown | events.MouseUp)
+        if clicks and isinstance(self.screen, Picker) and self._actions.may_move_robot(None):
+            if isinstance(event, events.MouseUp):  # The dialog covers the band.
+                self.notify(_NO_CLICK, timeout=_NOTICE_SECONDS)
+            return
         await super().on_event(event)
 
     def on_click(self, event: events.Click) -> None:
@@ -135,7 +142,7 @@ class ConsoleApp(BaseApp[None]):
             self.call_later(self.run_action, action)
         elif action and event.button == 1 and (action == "abort" or len(self.screen_stack) == 1):
             objection = self._filter.objection("click", action, event.time)
-            self._act(action, event.time, objection)
+            self._act(action, event.time, _NO_CLICK if self._actions.may_move_robot(action) else objection)
 
     def _hears(self, event: events.Event) -> bool:
         """Time every key, send an abort at once, and drop input that waited through a stall.

@@ -67,6 +67,42 @@ async def test_in_a_guarded_cell_a_scan_picks_no_answer_that_the_reset_would_fol
             assert (rig.state.runs[1].answers, len(rig.robot.motions)) == ({}, 4)
 
 
+async def click_on(keys, phrase):
+    """As the terminal reports a click. The pilot's own goes past the app."""
+    await keys.see(phrase)
+    await keys.rest()
+    y, line = [found for found in enumerate(text(keys.app).splitlines()) if phrase in found[1]][-1]
+    x = line.index(phrase)
+    for kind in (events.MouseDown, events.MouseUp):
+        keys.app.post_message(kind(None, x, y, 0, 0, 1, False, False, False))
+    await keys.settle()
+
+
+async def test_a_click_scores_but_never_moves_the_robot(tmp_path):
+    with Rig(tmp_path) as rig:
+        async with console(rig) as keys:
+            await click_on(keys, "R  reset")
+            await keys.see("A click never moves the robot")
+            assert rig.robot.motions == []
+            await keys.episode()
+            await click_on(keys, "S  success")
+            await keys.at(Step.RESET)
+
+
+async def test_in_a_guarded_cell_a_click_picks_no_answer_that_the_reset_would_follow(tmp_path):
+    with Rig(tmp_path, endpoint="preference", cell={"automatic_reset": "guarded"}) as rig:
+        async with console(rig) as keys:
+            await asyncio.to_thread(rig.trial)
+            await asyncio.to_thread(rig.press, Action.START, Step.START)
+            await asyncio.to_thread(rig.score, "success")
+            await keys.see("Which trial was better?")
+            await click_on(keys, f" 1  {keys.app.screen.choices['1']}")
+            await keys.rest()
+            assert (rig.state.runs[1].answers, len(rig.robot.motions)) == ({}, 4)
+            await keys.press("1")
+            await eventually(lambda: len(rig.robot.motions) == 5)
+
+
 async def test_a_slow_scan_scores_no_trial_in_an_unguarded_cell(tmp_path):
     with Rig(tmp_path) as rig:
         async with console(rig, quiet_gap=QUIET_GAP) as keys:
