@@ -80,6 +80,9 @@ def judge(results: Results, study: Study, candidate: str, waiting: str | None) -
     if waiting:
         return Judgement(candidate=candidate, result="no_answer", reasons=[waiting], doubts=doubts)
     questions = [finding for question in study.questions for finding in question.findings(results, candidate)]
+    voids = [found for found in doubts if found.kind == "voids"]
+    if voids and all(found.accepted for found in voids):
+        questions = [replace(found, passed=found.passed or found.but_for_voids) for found in questions]
     # Until a race has picked, its own finding fails, and the questions that could pass have not been asked.
     if not study.is_selecting and not any(
         finding.question == asked.kind for finding in questions for asked in study.questions if asked.can_pass

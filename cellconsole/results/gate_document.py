@@ -104,7 +104,7 @@ def acceptance_text(signed: AcceptedDoubts) -> str:
 def _how_to_accept(gate: GateResult) -> Iterator[str]:
     """The hint on using `--accept`, given only if accepting would lead to a pass."""
     blocking = [doubt.kind for doubt in gate.doubts if doubt.withholds_a_pass]
-    answered = gate.result == "fail" and all(finding.passed for finding in gate.questions)
+    answered = gate.result == "fail" and all(found.passed or found.but_for_voids for found in gate.questions)
     if answered and all(effect(kind) == "blocks" for kind in blocking):
         kinds = ",".join(dict.fromkeys(blocking))
         yield f"A person who takes this on can add: --accept {kinds} --by NAME --reason TEXT"

@@ -166,6 +166,8 @@ class Finding:
     reason: str
     # True if the rule decided against the policy. Not passing can also mean that the rule never decided.
     against: bool = field(default=False, metadata=NOT_IN_JSON)
+    # True if only the doubt `voids` keeps it from passing, so that it passes once a person accepts that.
+    but_for_voids: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,9 @@ from cellconsole.pages.text import results_lines
 from cellconsole.results.masking import Mask
 from cellconsole.session import events as ev
 from cellconsole.study.live import LiveStudy
-from cellconsole.study.outcomes import policy_of
+from cellconsole.study.outcomes import Block, Trial, policy_of
+from cellconsole.study.questions.acceptance.question import AcceptanceQuestion
+from cellconsole.study.study import Study
 from tests.fleet.cells import Fleet
 from tests.sessions import TWO, cli, new_session, play, write_protocol
 from tests.study.generalist import TASKS, generalist, simulated
@@ -288,3 +290,11 @@ def test_whole_studies_keep_the_error_and_find_a_collapse():
     rates = dict.fromkeys(TASKS, (0.4, 0.9)) | {"cable": (0.9, 0.1)}
     lost = [simulated(generalist(), lambda scenario: rates[scenario.task.name], rng)[1] for _ in range(100)]
     assert sum(slices[2].standing == "flagged" for slices in lost) >= 95
+
+
+def test_a_conditional_pass_is_guarded_too_since_it_can_ship():
+    study = Study(generalist(tasks=["tray"], pass_rule={"threshold": 0.8}))
+    for number in range(20):
+        study.add(Block(number, 0, {0: Trial(True), 1: Trial(True, voids=int(number < 2))}))
+    acceptance = study.question(AcceptanceQuestion)
+    assert acceptance.standings(1) == {"conditional": 1} and acceptance.favours(1)

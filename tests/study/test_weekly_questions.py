@@ -125,6 +125,16 @@ def test_the_gate_on_each_question(tmp_path, keys, judge, seconds, standings):
     assert found.exit_status == ("!" in "".join(standings)) == bool(found.reasons)
 
 
+def test_a_conditional_pass_ships_once_a_person_accepts_its_voids(tmp_path):
+    session = ended(tmp_path, lambda order: VOID if order.attempt < 7 else True, **EARLY)
+    assert not gated(session)
+    asked = ("gate", session.path, "--allow-simulated")
+    assert "--accept voids --by" in cli(*asked).stdout
+    said = done(*asked, "--accept", "voids", "--by", "lead-1", "--reason", "power cuts")
+    assert said.startswith("PASS") and "only conditionally passes" in said
+    assert [(found.standing, found.passed) for found in gated(session).questions] == [("conditional", True)]
+
+
 def test_lopsided_voids_and_a_halt_fail_it(tmp_path):
     voided = set()
 

@@ -96,7 +96,8 @@ class AcceptanceQuestion(Question):
         return Counter(self.standing(policy, each) for each in self.schedule.kept)
 
     def favours(self, policy: int) -> bool:
-        return self.standings(policy).keys() == {"pass"}
+        """A conditional pass counts, since it ships once its voids are accepted."""
+        return self.standings(policy).keys() <= {"pass", "conditional"}
 
     def panel(self, ranking: Ranking) -> PanelPart:
         gauges = []
@@ -189,6 +190,7 @@ class AcceptanceQuestion(Question):
                 passed=line.standing == "pass",
                 reason=f"{line.scenario}: {acceptance_claim(candidate, [line])}",
                 against=line.standing in ("fail", "cannot_pass", "withheld"),
+                but_for_voids=line.standing == "conditional",
             )
 
     def doubts(self, results: Results) -> Iterator[Doubt]:

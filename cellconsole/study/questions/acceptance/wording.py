@@ -26,7 +26,7 @@ def acceptance_claim(name: str, lines: list[Acceptance]) -> Claim:
     elif standings["withheld"]:
         finding = "had enough successes, but a safety limit was reached, so it has not passed"
     else:
-        finding = "passes only conditionally" if standings["conditional"] else "passes"
+        finding = "only conditionally passes" if standings["conditional"] else "passes"
     fell = ", but its later trials fell under the threshold" if any(map(fell_after_passing, lines)) else ""
     detail = acceptance_line(lines[0]) if len(lines) == 1 else scenarios_by_standing(lines)
     voided = "A conditional pass would fail if its voids and rerun failures counted against it."
