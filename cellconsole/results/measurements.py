@@ -147,6 +147,8 @@ def measurement_doubts(
             if is_candidate and policy.past_limit > allowed:
                 yield _past_limit(found, policy, allowed)
             yield from _missing(found, policy, allowed, is_candidate=is_candidate)
+            if is_candidate:
+                yield from _wrong_sign(found, policy)
         if _reads_nothing(found):
             text = (
                 f"The {found.name} is {found.with_unit(0)} in every attempt, as a wrong address or a dead "
@@ -159,6 +161,17 @@ def _reads_nothing(found: MeasurementResult) -> bool:
     """Whether a quantity with an upper limit was always zero. A count, which has no unit, may well be."""
     seen = _joined([policy.in_all for policy in found.policies])
     return bool(found.unit and found.max) and seen.lowest == seen.highest == 0
+
+
+def _wrong_sign(found: MeasurementResult, policy: PolicyValues) -> Iterator[Doubt]:
+    """The doubt about a quantity with only an upper limit that was past it in size, but below zero."""
+    lowest = policy.lowest
+    if found.unit and found.max and found.min is None and lowest is not None and 0 < found.max < -lowest:
+        text = (
+            f"The {found.name} of {policy.name} reached {found.with_unit(lowest)}, and its limit "
+            f"({found.limits}) holds only above zero. Check the sensor's sign and the register's type."
+        )
+        yield doubt("not_measured", text, found.name, "negative", lowest, policies=[policy.name])
 
 
 def _past_limit(found: MeasurementResult, policy: PolicyValues, allowed: int) -> Doubt:

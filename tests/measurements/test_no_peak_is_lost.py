@@ -147,6 +147,16 @@ def test_a_force_that_is_always_zero_was_not_measured(tmp_path, declared, kinds)
     assert [found.kind for found in blocking(unblinded(session))] == kinds
 
 
+@pytest.mark.parametrize(
+    ("limits", "value", "kinds"),
+    [({}, -95, ["not_measured"]), ({}, -40, []), ({"min": -100}, -95, [])],
+)
+def test_a_force_that_reads_negative_does_not_slip_under_its_limit(tmp_path, limits, value, kinds):
+    declared = {"name": "force", "unit": "N", "max": 40} | limits
+    play_measured(session := new_session(tmp_path, measurements=[declared]), lambda order: {"force": value})
+    assert [found.kind for found in blocking(unblinded(session))] == kinds
+
+
 @pytest.mark.slow
 def test_doctor_warns_of_a_measurement_that_nothing_gives(tmp_path):
     with Rig(tmp_path, controller=with_registers(tmp_path)) as rig:
