@@ -16,6 +16,10 @@ NamedSession = Annotated[Path, typer.Argument(metavar="DIR", help="The session's
 Edited = Annotated[Path, typer.Argument(metavar="PROTOCOL", help="The edited protocol file.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
+_CELLS_STOP = (
+    "If a command changes, every cell stops until someone resumes it with the amended protocol, "
+    "since the database holds no arguments."
+)
 
 
 def amend(
@@ -47,13 +51,14 @@ def amend_if_confirmed(
     yes: bool,
     dry_run: bool,
     as_json: bool,
+    in_fleet: bool = False,
 ) -> None:
     if not (dry_run or (by.strip() and reason.strip())):
         raise InputError("An amendment is logged with a name and a reason. Give --by NAME and --reason TEXT.")
 
     def confirm(proposal: "Proposal") -> bool:
         if not as_json:
-            print_lines(_lines(proposal))
+            print_lines(_lines(proposal, in_fleet=in_fleet))
         if not (yes or dry_run or at_terminal()):
             raise InputError("Nothing was changed. There is no terminal to ask at, so give --yes.")
         return not dry_run and (
@@ -69,11 +74,13 @@ def amend_if_confirmed(
         raise CheckError("Nothing was changed.")
 
 
-def _lines(proposal: "Proposal") -> list[str]:
+def _lines(proposal: "Proposal", *, in_fleet: bool) -> list[str]:
     from cellconsole.util.plain_text import paragraph
 
+    may_stop_cells = in_fleet and any(change.kind == "reach" for change in proposal.changes)
     return [
         *(line for each in proposal.changes for line in (each.text, *paragraph(each.effect))),
+        *(paragraph(_CELLS_STOP) if may_stop_cells else ()),
         f"The chance of a false winner or pass is then at most {proposal.false_winner_bound:.3g}.",
     ]
 

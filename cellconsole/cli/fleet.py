@@ -94,7 +94,9 @@ def amend(
     def carry_out(confirm: Callable[["Proposal"], bool]) -> "Proposal":
         return _open(db, study).amend(protocol, by=by, reason=reason, confirm=confirm)
 
-    amending.amend_if_confirmed(carry_out, by, reason, yes=yes, dry_run=dry_run, as_json=as_json)
+    amending.amend_if_confirmed(
+        carry_out, by, reason, yes=yes, dry_run=dry_run, as_json=as_json, in_fleet=True
+    )
 
 
 @app.command()

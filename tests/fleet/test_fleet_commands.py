@@ -50,6 +50,16 @@ def test_a_database_that_cannot_be_used_is_no_answer_and_leaves_no_old_pass(tmp_
     assert gate.returncode == 3 and page.read_text().startswith("### NO ANSWER")
 
 
+def test_amend_says_beforehand_that_a_changed_command_stops_the_cells(tmp_path):
+    def protocol(checkpoint):
+        policies = [{"name": "old", "command": ["run", "a"]}, {"name": "new", "command": ["run", checkpoint]}]
+        return write_protocol(tmp_path, policies=policies)
+
+    cli("fleet", "create", protocol("b"), "--db", tmp_path / "fleet.db", check=True)
+    shown = cli("fleet", "amend", protocol("c"), "--db", tmp_path / "fleet.db", "--dry-run", check=True)
+    assert "every cell stops" in shown.stdout
+
+
 def test_the_demo_with_three_cells(tmp_path):
     done = cli("demo", "--cells", 3, "--session", tmp_path / "demo", "--seed", 1)
     assert "3 cells shared the study" in done.stdout, done.stderr
