@@ -128,8 +128,20 @@ class EventLog:
         try:
             self.catch_up()
             yield
+        except BrokenLog:
+            self._remove_stray_folder()
+            raise
         finally:
             self._lock.release()
+
+    def _remove_stray_folder(self) -> None:
+        """Remove the folder that taking the lock made, if the session was moved at that very moment."""
+        lock, folder = Path(self._lock.lock_file), self.path.parent
+        with suppress(OSError):
+            if [*folder.iterdir(), *lock.parent.iterdir()] == [lock.parent, lock]:
+                lock.unlink()
+                lock.parent.rmdir()
+                folder.rmdir()
 
     def append(self, events: Sequence[Event]) -> None:
         with self.locked():

@@ -12,6 +12,7 @@ from scipy.stats import chisquare
 from cellconsole.session.allocation import Allocation
 from cellconsole.session.events import Maintenance
 from cellconsole.session.folder import Folder
+from cellconsole.session.log import BrokenLog
 from cellconsole.session.schedule import Schedule
 from cellconsole.session.store import Session, prepare_folder
 from cellconsole.spec.plan import load_plan
@@ -40,6 +41,7 @@ def test_a_log_cut_anywhere_opens_with_its_whole_lines_and_goes_on(tmp_path):
         assert Session(session.folder).log.length == whole[:cut].count(b"\n") + 1
 
 
+@pytest.mark.slow
 def test_writers_in_several_processes_keep_one_chain(tmp_path):
     session = new_session(tmp_path)
     program = (
@@ -112,3 +114,17 @@ def test_ranges_are_covered_evenly_and_nominal_stays_in_the_middle(tmp_path):
     assert {str(found.start_state(0, index)) for index in range(20)} == {"(1, {'x': 0.0, 'yaw': 4.0})"}
     states = [found.start_state(1, index)[1] for index in range(16)]
     assert len({((each["x"] + 40) // 20, each["yaw"] // 2) for each in states}) == 16
+
+
+def test_a_session_that_moves_as_its_lock_is_taken_leaves_no_folder_behind(tmp_path, monkeypatch):
+    session = new_session(tmp_path)
+    acquire = session.log._lock.acquire
+
+    def late():
+        session.folder.path.rename(tmp_path / "moved")
+        return acquire()
+
+    monkeypatch.setattr(session.log._lock, "acquire", late)
+    with pytest.raises(BrokenLog, match="was moved"):
+        session.record(Maintenance(note="oiled"))
+    assert not session.folder.path.exists()
