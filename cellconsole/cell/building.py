@@ -1,16 +1,16 @@
 """Building a driver by its name. The built-in ones and those of other packages all come this way."""
 
 from dataclasses import replace
-from importlib.metadata import entry_points
 
 from cellconsole.cell.driver import ROLES, Driver, Setup
-from cellconsole.spec.cellfile import DRIVER_GROUP, JOBS
+from cellconsole.spec.cellfile import JOBS
+from cellconsole.spec.installed import installed_drivers
 
 
 def build_driver(name: str, setup: Setup) -> Driver:
     """Find its class by the entry points, and check its settings and its jobs. Raises InputError."""
     wiring = setup.wiring
-    kind: type[Driver] = entry_points(group=DRIVER_GROUP)[name].load()
+    kind: type[Driver] = installed_drivers()[name].load()
     driver = kind.create(replace(setup, settings=wiring.settings_of(name, kind.Settings)))
     for job in (job for job in JOBS if wiring.cell.driver(job) == name):
         if not isinstance(driver, ROLES[job]):

@@ -16,7 +16,6 @@ Arguments = Annotated[tuple[str, ...], Field(min_length=1)]
 DriverName = Annotated[str, Field(pattern=r"^[\w.-]{1,60}$"), AnyCase]
 Job = Literal["select", "start", "reset", "safety"]
 JOBS: tuple[Job, ...] = get_args(Job)
-DRIVER_GROUP = "cellconsole.drivers"
 # The drivers that bring no foreign code, and so run in the console's own process, where an abort reaches them
 # soonest. With each, the key of the cell file that holds its settings in place of `settings.NAME`.
 BUILT_IN: dict[str, str | None] = {

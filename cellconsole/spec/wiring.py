@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from cellconsole.spec.cellfile import BUILT_IN, DRIVER_GROUP, JOBS, ROSBRIDGE_URL, CellFile, Fixture, Wired
+from cellconsole.spec.cellfile import BUILT_IN, JOBS, ROSBRIDGE_URL, CellFile, Fixture, Wired
+from cellconsole.spec.installed import installed_drivers
 from cellconsole.spec.mixups import refuse_folder, refuse_other_kind
 from cellconsole.spec.model import nearest
 from cellconsole.spec.profile import (
@@ -205,9 +206,7 @@ def _may_share(
 
 
 def _check_drivers(cell: CellFile, document: Document) -> None:
-    from importlib.metadata import entry_points
-
-    installed = sorted({*entry_points(group=DRIVER_GROUP).names, "fixtures"})
+    installed = sorted({*installed_drivers().names, "fixtures"})
     for job in (job for job in JOBS if cell.driver(job) not in installed):
         hint = nearest(cell.driver(job), installed)
         raise document.error(f"no such driver is installed. {hint}", "drivers", job)
