@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import lru_cache
 from itertools import cycle
 
 import cv2
@@ -147,14 +148,17 @@ class Painter:
         blocks = np.random.default_rng(0).integers(0, 6, (7, height // 4 + 1, width // 4 + 1, 1), np.uint8)
         noise = blocks.repeat(4, axis=1).repeat(4, axis=2)[:, :height, :width].repeat(3, axis=3)
         self._noise = cycle(noise)
+        self._scene = lru_cache(1)(self._draw_scene)  # Between episodes, only the noise changes.
 
     def draw(self, pose: Pose) -> Image:
+        return np.asarray(cv2.add(self._scene(pose), next(self._noise)), np.uint8)
+
+    def _draw_scene(self, pose: Pose) -> Image:
         image = self._room.copy()
         pen = _Pen(image, self._mirrored)
         _draw_lamp(pen, pose.stopped)
         _draw_part(pen, pose.part)
         _draw_arm(pen, pose)
-        cv2.add(image, next(self._noise), dst=image)
         return image
 
     def darkness(self) -> Image:

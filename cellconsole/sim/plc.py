@@ -127,7 +127,8 @@ class SimPlc:
                 self.writes.append((time.monotonic(), request))
             self._scan()
             reply = bytes([request[0] | 0x80, 6]) if fault == "exception" else self._answer(request)
-            self._scan()
+            if writes:
+                self._scan()
         if fault == "dropped_link":
             raise ConnectionError
         if fault == "late_reply":

@@ -1,6 +1,8 @@
 """What a comparison can detect, and what it costs, before any trial is run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from math import ceil, sqrt
 from statistics import NormalDist
 
@@ -93,9 +95,24 @@ def forecast(
     if patterns is None:
         patterns = ceil(_STEPS_IN_ALL / (20 + min(max_pairs, 2 * discordant * max_pairs + _GRID)))
     patterns = whole("patterns", patterns, least=1)
-    give_up = Futility(max_pairs, alpha) if futility else None
+    return _averaged(discordant, second_wins, max_pairs, alpha, futility, look_every, patterns)
+
+
+@lru_cache(256)  # A plan asks for the same forecast in several of its tables.
+def _averaged(
+    discordant: float,
+    second_wins: float,
+    max_pairs: int,
+    alpha: float,
+    futility: bool,
+    look_every: int,
+    patterns: int,
+) -> Forecast:
+    """The mean of what `_follow` gives for so many patterns of ties."""
+    # The patterns pass through the same few states.
+    hopeless = cache(Futility(max_pairs, alpha).hopeless) if futility else None
     results = [
-        _follow(pattern, second_wins, NullWalk(max_pairs, alpha), give_up, look_every)
+        _follow(pattern, second_wins, NullWalk(max_pairs, alpha), hopeless, look_every)
         for pattern in _tie_patterns(max_pairs, min(discordant, 1), patterns)
     ]
     first, second, pairs = (sum(column) / patterns for column in zip(*results, strict=True))
@@ -134,7 +151,11 @@ def _looks(pattern: NDArray[np.bool_], look_every: int) -> list[tuple[int, int]]
 
 
 def _follow(
-    pattern: NDArray[np.bool_], second_wins: float, walk: NullWalk, futility: Futility | None, look_every: int
+    pattern: NDArray[np.bool_],
+    second_wins: float,
+    walk: NullWalk,
+    hopeless: Callable[[int, int, int], bool] | None,
+    look_every: int,
 ) -> tuple[float, float, float]:
     """Carry the true distribution of the lead beside the null one, and count what each look stops."""
     kernel = np.array([1 - second_wins, second_wins])
@@ -152,11 +173,11 @@ def _follow(
             first += float(mass[:cut].sum())
             second += float(mass[-cut:].sum())
             mass = mass[cut:-cut]
-        if futility and pairs < len(pattern):
+        if hopeless and pairs < len(pattern):
             # The limit moves little between looks, so the search starts from the last one.
-            while hopeful_from and not futility.hopeless(pairs, walk.discordant, hopeful_from - 1):
+            while hopeful_from and not hopeless(pairs, walk.discordant, hopeful_from - 1):
                 hopeful_from -= 1
-            while hopeful_from < len(mass) and futility.hopeless(pairs, walk.discordant, hopeful_from):
+            while hopeful_from < len(mass) and hopeless(pairs, walk.discordant, hopeful_from):
                 hopeful_from += 1
             spared = max((len(mass) + 1 - hopeful_from) // 2, 0)
             mass[spared : len(mass) - spared] = 0
