@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests import forking
+
 DOCS = Path(__file__).parents[1] / "docs"
+# A forked command has every import done, so this page shows that the installed one imports what it needs.
+_IN_NEW_PYTHONS = "../README.md"
 
 
 def blocks(page, language):
@@ -18,6 +22,8 @@ def run_page(page, folder):
     commands = blocks(page, "sh")
     script = "\n".join(["trap 'kill $(jobs -p) 2>/dev/null || true' EXIT", *commands])
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    if forking.ADDRESS in os.environ and page != _IN_NEW_PYTHONS:
+        path = f"{forking.BIN}{os.pathsep}{path}"
     done = subprocess.run(
         ["bash", "-ec", script],
         cwd=folder,

@@ -1,7 +1,6 @@
 """Sessions for tests, written through the console's own trial log with no devices, so that they are quick."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -16,18 +15,16 @@ from cellconsole.session.folder import Folder
 from cellconsole.session.store import create_session
 from cellconsole.spec.plan import load_plan
 from cellconsole.study.questions.comparison.question import ComparisonQuestion
-from cellconsole.util.system import POSIX
-from tests.forking import forked
+from tests import forking
 
-_PYTHONPATH = os.environ.get("PYTHONPATH")
 TWO = [{"name": "incumbent", "slot": 1}, {"name": "candidate", "slot": 2}]
 
 
 def cli(*arguments, **options):
-    """Run the real command. With any option but these two, or other packages, it starts a new Python."""
-    if POSIX and options.keys() <= {"cwd", "check"} and os.environ.get("PYTHONPATH") == _PYTHONPATH:
-        return forked(list(map(str, arguments)), **options)
+    """Run the real command. With any option but these three, it starts a new Python."""
     command = [sys.executable, "-m", "cellconsole", *map(str, arguments)]
+    if options.keys() <= {"input", "cwd", "check"}:
+        return forking.run(command, **options)
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
 

@@ -19,6 +19,7 @@ from cellconsole.session.status import read_status
 from cellconsole.sim.cell import SimulatedCell, as_yaml
 from cellconsole.sim.robot import SimPolicy
 from cellconsole.util.errors import InputError
+from tests.forking import Forked, can_fork
 from tests.sessions import write_protocol
 from tests.support import until
 
@@ -37,13 +38,12 @@ class Terminal:
             os.write(self._fd, b"\x1b[?62;4c")  # Ahead of the question, which waits only 100 ms.
             for name in ("SSH_CONNECTION", "TMUX", "NO_COLOR"):
                 inherited.pop(name, None)
-        self.process = subprocess.Popen(
-            ["setsid", "--ctty", *map(str, command)],
-            stdin=theirs,
-            stdout=theirs,
-            stderr=theirs,
-            env=inherited | {"TERM": "xterm-256color", "COLUMNS": "", "LINES": ""} | (env or {}),
-        )
+        env = inherited | {"TERM": "xterm-256color", "COLUMNS": "", "LINES": ""} | (env or {})
+        if can_fork(command, env):
+            self.process = Forked(command, [theirs] * 3, env=env, terminal=True)
+        else:
+            streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+            self.process = subprocess.Popen(["setsid", "--ctty", *map(str, command)], env=env, **streams)
         os.close(theirs)
         self._reader = Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -61,6 +61,11 @@ class Terminal:
             while not self._closed.is_set():
                 if self.reading.wait(0.05) and select.select([self._fd], [], [], 0.05)[0]:
                     self.output += os.read(self._fd, 65536)
+
+    def read_to_end(self):
+        """All that the program wrote. Call it once the program has ended."""
+        self._reader.join(60)
+        return bytes(self.output)
 
     def close(self):
         if not self._closed.is_set():

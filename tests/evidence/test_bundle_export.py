@@ -2,7 +2,6 @@
 
 import csv
 import os
-import pty
 import re
 import resource
 import shutil
@@ -40,6 +39,7 @@ from tests.evidence.footage import (
 )
 from tests.sessions import cli, new_session, play
 from tests.support import need, until
+from tests.terminal import CELLCONSOLE, Terminal
 
 pytestmark = pytest.mark.slow
 
@@ -228,20 +228,16 @@ def test_a_changed_clip_stops_the_export_unless_it_is_left_out(tmp_path):
 
 @pytest.mark.parametrize(("ending", "name"), [(signal.SIGTERM, "bundle.zip"), (signal.SIGKILL, "bundle")])
 def test_an_interrupted_export_leaves_nothing_that_looks_complete(planted, tmp_path, ending, name):
-    command = [sys.executable, "-m", "cellconsole", "export", planted.folder.path, "--out", tmp_path / name]
-    bundles, (terminal, line) = len(Session(planted.folder).state.bundles), pty.openpty()
+    command = [*CELLCONSOLE, "export", planted.folder.path, "--out", tmp_path / name]
+    bundles = len(Session(planted.folder).state.bundles)
     keys = len(list(planted.folder.sealed.glob("bundles/*")))
-    environment = os.environ | {"TERM": "xterm"}
     # The log's lock holds the export just short of its end, when its draft looks most like a bundle.
-    with (
-        planted.log.locked(),
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=line, env=environment) as child,
-    ):
+    with planted.log.locked(), Terminal(command) as terminal:
         until(lambda: len(list(planted.folder.sealed.glob("bundles/*"))) > keys)
-        child.send_signal(ending)
-    shown = os.read(terminal, 1 << 16)
-    os.close(terminal), os.close(line)
-    assert child.returncode and b"Exporting" in shown and b"Traceback" not in shown
+        terminal.process.send_signal(ending)
+        terminal.process.wait(60)
+        shown = terminal.read_to_end()
+    assert terminal.process.returncode and b"Exporting" in shown and b"Traceback" not in shown
     assert [each.suffix for each in tmp_path.iterdir()] == [".partial"] * (ending == signal.SIGKILL)
     assert not list(tmp_path.glob("*/index.html"))
     assert len(Session(planted.folder).state.bundles) == bundles
