@@ -12,10 +12,11 @@ demo: .venv/installed
 	@$(BIN)/cellconsole demo
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not stacks"
+	$(BIN)/pytest -n 3 --dist worksteal -m "not slow and not stacks"
 
+# More workers than cores, because many tests wait on timers.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(BIN)/pytest -n 5 --dist worksteal
 
 stacks: .stacks/installed
 	$(WITH_STACKS) pytest -n 2 --dist loadfile -m stacks

@@ -14,7 +14,18 @@ OFFLINE = [
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+_UNWANTED_FEATURES = (
+    # Pages of Chromium's own, which cost a second in each new window.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    # Chromium takes only one such list, so this repeats Playwright's.
+    "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,"
+    "DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,"
+    "SuppressFullscreenFromUnfocusedView,ThirdPartyStoragePartitioning"
+)
+_LEAN = ["--disable-gpu", f"--disable-features={_UNWANTED_FEATURES}"]
 
 
 @contextmanager
@@ -22,7 +33,7 @@ def chromium():
     program = need("chromium")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=OFFLINE) as browser,
+        playwright.chromium.launch(executable_path=program, args=OFFLINE + _LEAN) as browser,
     ):
         yield browser
 

@@ -1,17 +1,24 @@
 """Every screen, in a fixed state: a real session's figures behind a runner that stands still."""
 
+import json
 import random
+import shutil
 from contextlib import asynccontextmanager
 from dataclasses import MISSING, fields, replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cellconsole.pages.text import as_text
 from cellconsole.runner.commands import SignIn, Unblind
 from cellconsole.runner.monitor import CellMonitor
 from cellconsole.runner.presenter import Presenter
 from cellconsole.runner.steps import Phase, Step
+from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.view import Asked, View
 from cellconsole.session.events import Score
+from cellconsole.session.folder import Folder
+from cellconsole.session.store import Session
 from cellconsole.study.planning.forecast import plan_study
 from cellconsole.tui.console import ConsoleApp
 from cellconsole.tui.keys import Keymap
@@ -68,6 +75,21 @@ STUDIES = {
 }
 
 
+@cache
+def _played(keys_as_json, most, note):
+    """A folder with a protocol and a session of `most` attempts. Many screens show the same one."""
+    home, keys, draw = TemporaryDirectory(), json.loads(keys_as_json), random.Random(5)
+    rates = [0.5, 0.75] if "canary" not in keys else [0.9, 0.1]
+
+    def judge(order):
+        won = draw.random() < rates[order.policy.slot % 2 == 0]
+        score = Score(outcome="success", note=note) if won else Score(outcome="failure", milestones=1)
+        return (score, "shield_veto") if draw.random() < 0.1 else score
+
+    play(new_session(Path(home.name), **keys), judge, most)
+    return home
+
+
 class Still:
     """What a front end needs of a runner. It keeps the commands that it is sent."""
 
@@ -80,15 +102,9 @@ class Still:
             "trials_per_task_per_condition": 60,
             "rubric": RUBRIC,
         } | keys
-        self.session, draw = new_session(folder, **keys), random.Random(5)
-        rates = [0.5, 0.75] if "canary" not in keys else [0.9, 0.1]
-
-        def judge(order):
-            won = draw.random() < rates[order.policy.slot % 2 == 0]
-            score = Score(outcome="success", note=note) if won else Score(outcome="failure", milestones=1)
-            return (score, "shield_veto") if draw.random() < 0.1 else score
-
-        trial_log = play(self.session, judge, most)
+        shutil.copytree(_played(json.dumps(keys), most, note).name, folder, dirs_exist_ok=True)
+        self.session = Session(Folder(folder / "session"))
+        trial_log = TrialLog(self.session)
         trial_log.file(SignIn(operator, note))
         presenter = Presenter(trial_log, CellMonitor(self.session, None, None))
         step, card = Step.STOP if most is None else Step.RESET, presenter.card()

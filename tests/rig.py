@@ -54,7 +54,7 @@ class Rig:
             stack.enter_context(self.sim)
             wiring = self.sim.wiring()
             # Patient, so that a busy machine is not taken for a fault.
-            wiring["controller"] |= {"poll": 0.005, "timeout": 5, "patience": 10} | self._controller
+            wiring["controller"] |= {"poll": 0.01, "timeout": 5, "patience": 10} | self._controller
             wiring["fixtures"][0]["timeout"] = wiring["controller"]["timeout"]
             self.sim.cell_file.write_text(as_yaml(wiring | self._cell))
             stack.callback(self.close)

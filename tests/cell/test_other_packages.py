@@ -99,7 +99,8 @@ def contract(folder, *flags, old="", new=""):
         (EXAMPLE / "test_acme.py").read_text().replace(old, new).replace("trusting_sdk", "acme_sdk")
     )
     command = [sys.executable, "-m", "pytest", "-q", "-rs", test, *flags]
-    return subprocess.run(command, capture_output=True, text=True).stdout
+    without_plugins = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(command, capture_output=True, text=True, env=without_plugins).stdout
 
 
 def test_its_episode_carries_measurements_and_an_odd_one_costs_no_trial(tmp_path):

@@ -47,7 +47,7 @@ def test_it_installs_and_runs_the_demo(tmp_path, package):
         run(CLEAN, "-m", "venv", target)
         run(target / "bin/pip", "install", package(source))
     else:
-        lean = ["--no-deps", "--no-build-isolation", "--no-index", "--target", target]
+        lean = ["--no-deps", "--no-compile", "--no-build-isolation", "--no-index", "--target", target]
         run(sys.executable, "-m", "pip", "install", *lean, package(source))
         env["PYTHONPATH"] = str(target)
     shutil.rmtree(source)

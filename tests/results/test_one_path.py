@@ -39,6 +39,7 @@ def without_places(value):
 
 
 @pytest.mark.parametrize("keys", [*(keys for keys in QUESTIONS.values() if "canary" not in keys), GRADED])
+@pytest.mark.slow
 def test_a_session_and_a_fleet_of_one_cell_give_equal_results(tmp_path, keys):
     session = new_session(tmp_path / "alone", b"cell", **keys)
     play(session, with_a_void_and_a_stop(), clips=filming(session), answer=lambda run: 0)

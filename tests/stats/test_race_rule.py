@@ -72,6 +72,7 @@ def test_bad_arguments_are_refused_and_change_nothing():
     ("case", "chance", "trials"),
     list(zip(CASES, (0.65, 0.81, 0.61, 0.74), (134, 232, 132, 127), strict=True)),
 )
+@pytest.mark.slow
 def test_it_picks_as_well_as_a_plain_allowance_of_two_deviations_in_no_more_trials(case, chance, trials):
     _, rates, budget = case
     found = simulate_races(np.tile(rates, (20_000, 1)), budget)

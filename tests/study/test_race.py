@@ -338,6 +338,7 @@ def test_a_fleet_keeps_its_pick_when_a_cut_off_cell_s_run_replaces_a_block(tmp_p
     assert Counter({entry.name: entry.successes for entry in found.race.ranking})["ck10"] == 1
 
 
+@pytest.mark.slow
 def test_whole_studies_name_a_false_winner_within_alpha():
     """Each direction has 0.1 here. A claim that counted the race's own trials would be far over it."""
     assert false_winners(candidates=16, studies=150, seed=1, alpha=0.2, pairs=12) <= 0.1 + 2 * 0.025

@@ -87,6 +87,7 @@ def test_a_candidate_that_does_only_the_top_of_the_list_no_longer_ships():
     assert opposites(protocol(task(order="listed"), trials=20), "", top).winner != 1
 
 
+@pytest.mark.slow
 def test_opposites_that_are_equal_on_average_rarely_give_a_winner():
     plan = protocol(task())
     assert sum(opposites(plan, str(seed), range(1, 11)).winner is not None for seed in range(400)) <= 20

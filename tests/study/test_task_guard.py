@@ -282,6 +282,7 @@ def test_results_of_eight_tasks_fit_sixty_lines_with_a_plot_of_the_differences(t
     assert len(lines) <= 60 and any("-100" in line and "+100" in line and "Guard" in line for line in lines)
 
 
+@pytest.mark.slow
 def test_whole_studies_keep_the_error_and_find_a_collapse():
     rng, protocol = random.Random(1), generalist(no_worse={"margin": 0.25}, comparisons="none")
     equal = [simulated(protocol, lambda scenario: (0.5, 0.5), rng) for _ in range(100)]
