@@ -2,11 +2,13 @@
 
 from typing import ClassVar, TypeVar
 
+from rich.console import RenderableType
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
 from cellconsole.tui.hangup import terminating_without_terminal
+from cellconsole.tui.keyboard import ignore_keys_that_lose_their_alt
 from cellconsole.util.errors import CheckError, ConsoleError
 
 Result = TypeVar("Result")
@@ -28,10 +30,16 @@ class BaseApp(App[Result]):
     def __init__(self) -> None:
         super().__init__()
         self.animation_level = "none"
+        ignore_keys_that_lose_their_alt()
 
     @property
     def failure(self) -> Exception | None:
         return self._exception
+
+    def panic(self, *renderables: RenderableType) -> None:
+        """Close as a failure. Textual gives no exception if it was the reader of the terminal that failed."""
+        self._exception = self._exception or RuntimeError("The terminal's input could not be read.")
+        super().panic(*renderables)
 
     def run_on_terminal(self) -> Result | None:
         """Run until the app exits. If the terminal closes first, the process is told to end."""
