@@ -60,7 +60,8 @@ class Judgement:
     doubts: list[Doubt] = field(default_factory=list)
 
     def headline_in(self, study: str, *, simulated: bool) -> str:
-        text = f"{_HEADLINES[self.result]}: {self.candidate}, in {study}{' (SIMULATED)' if simulated else ''}"
+        subject = f"{self.candidate}, in {study}" if self.candidate else study  # An unread log names nobody.
+        text = f"{_HEADLINES[self.result]}: {subject}{' (SIMULATED)' if simulated else ''}"
         accepted = sum(doubt.accepted for doubt in self.doubts)
         return f"{text}, with {count(accepted, 'doubt')} accepted" if accepted else text
 

@@ -147,3 +147,9 @@ def test_the_demo_picks_and_confirms(tmp_path):
     )
     cli("report", tmp_path / "demo", "--out", tmp_path / "report.html", check=True)
     assert "training step" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_gate_names_no_candidate_if_the_log_cannot_be_read(tmp_path):
+    folder = new_session(tmp_path).folder.path
+    (folder / "events.jsonl").write_text("not a log\n")
+    assert cli("gate", folder).stdout.splitlines()[0] == f"FAIL: {folder.name}"
