@@ -149,17 +149,22 @@ def gate_of(results: StudyResults, candidate: str, *, allow_simulated: bool) -> 
 
 
 def with_weights_checked(gate: GateResult, weights: Weights | None) -> GateResult:
-    """The answer without its `checkpoint`, if other weights now lie where the candidate's were hashed.
+    """A fail with no `checkpoint`, if other weights now lie where the candidate's were hashed.
 
-    The pass is of the hash, so it stands. Weights that are not on this machine cannot be checked.
+    A pipeline that reads only the exit status would ship those. Weights that are not on this machine cannot
+    be checked.
     """
     if weights is None or not Path(weights.path).exists():
         return gate
     if WeightsCheck().vouch({gate.candidate: weights}, unload=lambda: None):
         return gate
-    text = f"{weights.path} no longer holds the weights that {gate.candidate} ran with. Do not ship it."
+    text = (
+        f"{weights.path} no longer holds the weights that {gate.candidate} ran with. "
+        "Put those back, or move these away, and ask again."
+    )
     changed = doubt("weights_changed", text, policies=[gate.candidate])
-    return replace(gate, checkpoint=None, doubts=[*gate.doubts, changed], cautions=[*gate.cautions, text])
+    judged = _decided(gate.candidate, gate.questions, [changed, *gate.doubts])
+    return replace(gate, **vars(judged), passed=False, checkpoint=None)
 
 
 def unverifiable(gate: GateResult, problems: Sequence[str]) -> GateResult:

@@ -66,6 +66,7 @@ def effect(kind: DoubtKind) -> Effect:
             | "same_policy"
             | "weak_baseline"
             | "simulated"
+            | "weights_changed"
         ):
             return "fails"
         case (
@@ -94,7 +95,6 @@ def effect(kind: DoubtKind) -> Effect:
             | "not_blind"
             | "not_checked"
             | "same_weights"
-            | "weights_changed"
             | "amended"
             | "corrected"
             | "safety_events"

@@ -123,7 +123,7 @@ def test_a_pick_that_matches_again_does_not_race_itself(tmp_path, run):
     ]
 
 
-def test_the_gate_gives_no_checkpoint_to_ship_if_other_weights_now_lie_there(tmp_path, run):
+def test_the_gate_fails_if_other_weights_now_lie_at_the_candidate_s_path(tmp_path, run):
     paths = {step: str(run / step) for step in ("900", "2000")}
     raced = [{"name": step, "checkpoint": path, "weights": path} for step, path in paths.items()]
     session = new_session(tmp_path / "a", policies=["prod", *raced], race={"trials": 4})
@@ -131,11 +131,12 @@ def test_the_gate_gives_no_checkpoint_to_ship_if_other_weights_now_lie_there(tmp
     opened, model = api.open_session(session.folder.path), run / "2000/pretrained_model/model.safetensors"
     model.write_text("trained further")
     gate = opened.gate(allow_simulated=True, unblind_by="ci")
-    assert (gate.checkpoint, gate.sha256) == (None, session.weights["2000"].sha256)
-    assert "Do not ship it" in cli("gate", session.folder.path, "--allow-simulated").stdout
+    assert (gate.passed, gate.checkpoint, gate.sha256) == (False, None, session.weights["2000"].sha256)
+    done = cli("gate", session.folder.path, "--allow-simulated")
+    assert done.returncode == 1 and "✗ weights_changed:" in done.stdout
     model.write_text("2000")
     gate = opened.gate(allow_simulated=True)
-    assert (gate.checkpoint, gate.doubts) == (paths["2000"], [])
+    assert (gate.passed, gate.checkpoint, gate.doubts) == (True, paths["2000"], [])
 
 
 @pytest.mark.slow
