@@ -29,7 +29,7 @@ Protocol:
   operator_ends_episode: A score key also ends the episode. Use it for policies that never say they are done.
   max_block_gap: A block that lies idle for more minutes than this is run again, whole.
   blind_check_fraction: The share of pairs in which the operator guesses which trial was the baseline's.
-  warm_up: Uncounted runs of each policy before the first block, and after a change to how it is reached.
+  warm_up: Uncounted runs of each policy before its first block, and after a change to how it is reached.
   customer: Heads an acceptance report. This and any other key may also stand under `acceptance`.
   site: Heads an acceptance report.
   cell_serial: Heads an acceptance report.
