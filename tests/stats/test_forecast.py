@@ -18,6 +18,7 @@ def test_equal_rates_have_no_size():
 
 
 @pytest.mark.parametrize(("look_every", "futility"), [(1, True), (1, False), (7, True)])
+@pytest.mark.slow
 def test_matches_running_the_rule(look_every, futility):
     random, runs = np.random.default_rng(2), []
     for _ in range(2500):

@@ -272,6 +272,7 @@ def test_ties_go_by_the_secret_and_not_by_the_list(tmp_path):
 
 
 @pytest.mark.parametrize("display", ["masked", "sealed"])
+@pytest.mark.slow
 def test_nothing_public_tells_who_left_or_who_was_picked(tmp_path, display):
     """Two studies in which the candidates swap their parts must look the same after every block."""
     seen = []
