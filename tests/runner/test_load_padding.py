@@ -16,9 +16,10 @@ pytestmark = pytest.mark.slow
 PROGRAM = """
 import pathlib, sys, time
 own = pathlib.Path(sys.argv[1])
+seconds = float(own.read_text())
 with (own.parent / "launches").open("a") as launches:
     print(own.name, file=launches)
-time.sleep(float(own.read_text()))
+time.sleep(seconds)
 print("loaded"); input(); print("done"); input()
 """
 CELL = {
@@ -64,7 +65,7 @@ def test_the_band_says_that_the_loads_are_being_timed_and_abort_ends_that(tmp_pa
     with Rig(tmp_path, policies=programs(tmp_path, first=3600, second=0), cell=CELL) as rig:
         rig.press(Action.RESET, Step.RESET)
         assert rig.wait(Step.LOADING).timing_loads
-        until((tmp_path / "launches").exists)
+        until(lambda: (tmp_path / "launches").exists() and launches(tmp_path))
         rig.press(Action.ABORT)
         (tmp_path / "first").write_text("0")
         rig.ready()
