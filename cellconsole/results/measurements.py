@@ -6,7 +6,7 @@ from decimal import Decimal
 from statistics import median
 from typing import Literal
 
-from cellconsole.session.measured import damaged_files, values_of
+from cellconsole.session.measured import damaged_files, is_due, values_of
 from cellconsole.session.store import Session
 from cellconsole.spec.measurements import Measurement
 from cellconsole.study.doubts import Doubt, DoubtKind, doubt
@@ -95,10 +95,7 @@ def cell_measurements(session: Session) -> CellMeasurements:
         for declared in session.protocol.measurements:
             name = declared.name
             value, past = values.get(name), name in attempt.past_limit
-            # The operator is not asked for the values of a void attempt.
-            due = bool(attempt.run and attempt.moved and attempt.score) and not (
-                declared.ask and attempt.void
-            )
+            due = is_due(declared, attempt)
             if attempt.run or past:
                 found = Extremes(
                     lowest=value,

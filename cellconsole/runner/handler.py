@@ -372,7 +372,10 @@ class CommandHandler:
         attempt = self._state.current
         if self._machine.phase is not Phase.SCORING or attempt is None or attempt.ticket != scoring.ticket:
             raise Refused("There is no episode to score.")
+        lacking = self._presenter.lacking_values()
         self._trial_log.score(attempt, scoring.score, by_signal=scoring.by_signal)
+        if names := ", ".join(self._presenter.lacking_values() - lacking):
+            self.notice = f"Not measured in this block: {names}. The gate may block on it. Call an engineer."
         self._handover.key_owed = False
         self._reset_follows = attempt.run is not None and not attempt.void
 

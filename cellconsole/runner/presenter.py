@@ -1,6 +1,7 @@
 """Building the operator's view, and publishing its status for watchers."""
 
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -15,12 +16,13 @@ from cellconsole.runner.steps import Step
 from cellconsole.runner.trial_log import TrialLog
 from cellconsole.runner.view import Asked, Card, HistoryEntry
 from cellconsole.session.events import BlockOpened
+from cellconsole.session.measured import blocks_lacking_values
 from cellconsole.session.records import Attempt
 from cellconsole.session.schedule import describe
 from cellconsole.session.status import UNCHECKED, Device, Status, write_status
 from cellconsole.session.versions import photo_file
 from cellconsole.study.outcomes import policy_of
-from cellconsole.util.text import spoken
+from cellconsole.util.text import count, spoken
 from cellconsole.video.interfaces import CameraHealth
 
 RECENT = 30
@@ -36,6 +38,7 @@ class Presenter:
         self._mask = Mask(trial_log.live)
         self._recent: dict[str, HistoryEntry] = {}
         self._corrections = 0
+        self._lacking: tuple[object, Counter[str]] = (None, Counter())  # With the moment that it is from.
 
     def publish(self, step: Step, card: Card | None, waiting_for: str | None = None) -> Status:
         alert = next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert or waiting_for)
@@ -65,8 +68,19 @@ class Presenter:
         return [
             Device(name="cell", ok=not (stops or problems), detail=state),
             *(Device(name=name, ok=False, detail=message) for name, message in problems.items()),
+            *(
+                Device(name=name, ok=False, detail=f"missing in {count(blocks, 'block')}")
+                for name, blocks in self.lacking_values().items()
+            ),
             *map(self._camera, monitor.cameras),
         ]
+
+    def lacking_values(self) -> Counter[str]:
+        """How many blocks lack each measurement that has a limit. It is counted again as each block ends."""
+        moment = len(self._state.completed), len(self._state.corrections)
+        if moment != self._lacking[0]:
+            self._lacking = moment, blocks_lacking_values(self._session)
+        return self._lacking[1]
 
     def card(self) -> Card | None:
         attempt, place = self._state.current, self._trial_log.scheduler.next()

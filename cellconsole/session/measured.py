@@ -8,6 +8,7 @@ guess against the hash. Values that the operator types are no secret, and are lo
 import hashlib
 import json
 import secrets
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -89,6 +90,35 @@ def values_of(session: Session, attempt: Attempt) -> dict[str, float]:
         with suppress(OSError, ValueError):
             values = _merged(session.protocol.measurements, values, _read(path, digest))
     return values | operator_values(attempt)
+
+
+def is_due(declared: Measurement, attempt: Attempt) -> bool:
+    """Whether an attempt at a trial should have this value by now.
+
+    The cell's values are due when the episode ends, even if a dead console never scores it. The operator's
+    are due with the score, unless that is void.
+    """
+    if not (attempt.run and attempt.moved):
+        return False
+    return bool(attempt.score and not attempt.void if declared.ask else attempt.score or attempt.episode)
+
+
+def blocks_lacking_values(session: Session) -> Counter[str]:
+    """For each measurement with a limit, how many complete blocks have an attempt that lacks it.
+
+    It counts whole blocks, because knowing which trial lacks a value could give its policy away.
+    """
+    limited = [measurement for measurement in session.protocol.measurements if measurement.has_limit]
+    return Counter(
+        declared.name
+        for declared in limited
+        for last in session.state.completed
+        if any(
+            is_due(declared, attempt) and declared.name not in values_of(session, attempt)
+            for run in last.with_earlier
+            for attempt in run.attempts
+        )
+    )
 
 
 def operator_values(attempt: Attempt) -> dict[str, float]:

@@ -134,6 +134,26 @@ def test_a_register_that_is_not_there_is_found_before_the_first_trial(tmp_path):
         assert "measurements cannot be read" in " ".join(until(lambda: rig.view and rig.view.blockers))
 
 
+def test_doctor_shows_what_each_register_reads(tmp_path):
+    with Rig(tmp_path, controller=with_registers(tmp_path), measurements=[PARTS]) as rig:
+        rig.close()
+        rig.sim.plc.memory.holding[62] = 70
+        assert "parts_placed reads 7 now" in str(api.doctor(rig.sim.cell_file).to_dict())
+
+
+def test_a_missing_value_with_a_limit_is_told_when_its_block_ends_and_no_sooner(tmp_path):
+    with Rig(tmp_path, measurements=[FORCE, PARTS]) as rig:
+
+        def faults():
+            return [(it["name"], it["detail"]) for it in rig.view.status["devices"] if not it["ok"]]
+
+        rig.trial()
+        assert not (rig.view.notice or faults())
+        rig.trial()
+        assert rig.view.notice.startswith("Not measured in this block: peak_force.")
+        assert faults() == [("peak_force", "missing in 1 block")]
+
+
 def test_a_crash_between_the_file_and_its_event_loses_nothing(tmp_path):
     with Rig(tmp_path, controller=with_registers(tmp_path), measurements=[PARTS]) as rig:
         rig.sim.plc.memory.holding[62] = 70

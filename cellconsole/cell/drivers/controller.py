@@ -104,6 +104,7 @@ class ModbusController(ReportsSafety):
             if self._profile.identify is None
             else "signature matches",
             "no safety inputs" if reading.counters is None else f"safety events are {counted}",
+            *(f"{name} reads {value:.7g} now" for name, value in self.measurements().items()),
         ]
 
     def reading(self) -> Reading:
