@@ -90,7 +90,12 @@ class ConsoleRun:
         if session.state.fleet:
             from cellconsole.api.fleet import lease_scheduler
 
-            fleet = lease_scheduler(session, wiring.cell.fleet, self._database)
+            fleet = lease_scheduler(
+                session,
+                wiring.cell.fleet,
+                self._database,
+                lambda policies: wiring.check_policies(tuple(self._reach(policies))),
+            )
         return Runner(
             session,
             cell,

@@ -3,7 +3,7 @@
 import json
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from cellconsole.session.store import Session, keep_sealed
 from cellconsole.session.weights import WEIGHTS_FILE, Progress, hash_weights, parse_weights, weights_file
 from cellconsole.spec.cellfile import FleetCell
 from cellconsole.spec.plan import Plan, without_passwords
-from cellconsole.spec.protocol import Protocol
+from cellconsole.spec.protocol import Policy, Protocol
 from cellconsole.study.changes import changes
 from cellconsole.util.errors import InputError
 
@@ -137,7 +137,12 @@ def remembered_address(session: Session) -> str:
         raise InputError(f"{session.folder.path} does not know its study's database. Give its URL.") from None
 
 
-def lease_scheduler(session: Session, own: FleetCell, url: str | None) -> LeaseScheduler:
+def lease_scheduler(
+    session: Session,
+    own: FleetCell,
+    url: str | None,
+    check_policies: Callable[[Sequence[Policy]], None] = lambda policies: None,
+) -> LeaseScheduler:
     protocol = session.protocol
     for key, named, known in (
         ("tasks", own.tasks, protocol.tasks),
@@ -151,7 +156,7 @@ def lease_scheduler(session: Session, own: FleetCell, url: str | None) -> LeaseS
         if each.task.name in own.tasks or not own.tasks
     ]
     store = StudyStore(Database(url or remembered_address(session)), membership(session).study)
-    return LeaseScheduler(Member(session, store, runnable))
+    return LeaseScheduler(Member(session, store, runnable), check_policies)
 
 
 def sync(sessions: Sequence[Session], url: str | None) -> StudyStore:

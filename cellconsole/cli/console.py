@@ -10,7 +10,7 @@ from cellconsole.api.console_run import ConsoleRun, closing_on_signals, locked_s
 from cellconsole.api.pending_runner import PendingRunner
 from cellconsole.cell.disk import bytes_needed, disk_problem, usual_rate
 from cellconsole.cli.common import hashing, print_lines
-from cellconsole.results.status_text import next_command
+from cellconsole.cli.next_command import next_command
 from cellconsole.runner.commands import SignIn
 from cellconsole.runner.unattended import foreseen_waits
 from cellconsole.session.folder import Folder

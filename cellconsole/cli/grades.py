@@ -69,7 +69,7 @@ def import_(
         lines.append(f"The grades are stored. {found.unreported} {later}")
     elif found.in_fleet:
         lines.append("The study's database has the grades.")
-    print_lines([*_lines(found.status), "", *lines, *_next_steps(found.status)])
+    print_lines([*_lines(found.status), "", *lines, *_next_steps(found.status, db)])
 
 
 @app.command()
@@ -169,14 +169,17 @@ def _unused_zip(stem: str) -> str:
     return name
 
 
-def _next_steps(status: "GradeStatus") -> list[str]:
+def _next_steps(status: "GradeStatus", db: str | None = None) -> list[str]:
+    from cellconsole.cli.next_command import fleet_flags
+    from cellconsole.session.folder import Folder
+
     found, home = status.grading, shell_word(status.session)
     owed = [stage for stage, number in found.overall.owed.items() if number] if found else []
     steps = [f"export {home} --stage {stage} --out {_unused_zip(stage)}" for stage in owed]
     if status.decision == "continue":
         steps.append(f"run --session {home}")
     if not steps and status.in_fleet:
-        steps.append("fleet gate --db URL")
+        steps.append(f"fleet gate {fleet_flags(Folder(status.session), db)}")
     if not steps:
         steps.append(f"report {home}" if status.unblinded else f"unblind {home} --by NAME --reason TEXT")
     heading = "Next, unless a grader has the bundle already:" if owed else "Next:"

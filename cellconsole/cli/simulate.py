@@ -60,7 +60,8 @@ def simulate(
 ) -> None:
     """Run a whole session on the simulated cell. There is no screen and no waiting."""
     from cellconsole import api
-    from cellconsole.results.status_text import next_command, status_lines
+    from cellconsole.cli.next_command import next_command
+    from cellconsole.results.status_text import status_lines
     from cellconsole.session.status import read_status
 
     typical = (given.partition("=") for given in measure or ())

@@ -61,7 +61,8 @@ class Database:
             self._settings: dict[str, Any] = _TIMEOUTS | given
             if "connect_timeout" not in given and "PGCONNECT_TIMEOUT" in os.environ:
                 del self._settings["connect_timeout"]
-            given.pop("sslpassword", None)
+            for secret in ("sslpassword", "oauth_client_secret", "scram_client_key", "scram_server_key"):
+                given.pop(secret, None)
             self._password = str(given.pop("password", ""))
             self.address = "postgresql://?" + urlencode(given, quote_via=quote)  # Safe to store and to show.
         elif "://" in url:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cellconsole.fleet.shared import Snapshot
+from cellconsole.fleet.shared import IN_A_TRIAL, Snapshot
 from cellconsole.fleet.study import SharedStudy
 from cellconsole.results.acts import Act
 from cellconsole.results.cell_record import CellRecord
@@ -19,7 +19,10 @@ def fleet_record(snapshot: Snapshot, records: dict[str, CellRecord]) -> StudyRec
     shared, charter = SharedStudy(snapshot), snapshot.charter
     files = charter.attachments(0)
     unfinished = (lease for lease in snapshot.counting.values() if not (lease.complete or lease.given_up))
-    running = {cell for cell, state in snapshot.states.items() if state["state"] == "running"}
+    running = {cell: state for cell, state in snapshot.states.items() if state["state"] == "running"}
+    in_a_trial = any(state.get("cause") == IN_A_TRIAL for state in running.values())
+    # The robot moves only under a lease, so a cell whose leases were all finished has nothing more to tell.
+    could_move = {lease.cell for lease in snapshot.leases.values() if not (lease.complete or lease.given_up)}
     took_part = {cell for act in charter.acts for cell in act.reported or ()}
     return StudyRecord(
         name=charter.name,
@@ -37,7 +40,8 @@ def fleet_record(snapshot: Snapshot, records: dict[str, CellRecord]) -> StudyRec
         block_order=[block.number for block in shared.study.blocks],
         deviations=[*_reruns(snapshot), *_late_reports(snapshot, records)],
         cells_left_out=sorted(took_part - snapshot.summaries.keys()),
-        cells_finishing=any(lease.cell in running for lease in unfinished),
+        cells_unheard={cell: snapshot.summaries[cell].name for cell in snapshot.vanished & could_move},
+        cells_finishing=in_a_trial or any(lease.cell in running for lease in unfinished),
     )
 
 

@@ -16,6 +16,9 @@ from cellconsole.spec.terms import SafetyKind
 from cellconsole.spec.yamlfile import Source
 from cellconsole.study.outcomes import Block
 
+# The cause that a running cell gives while the robot has done something that its report does not yet show.
+IN_A_TRIAL = "It was in a trial when last heard."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Charter:
@@ -121,6 +124,7 @@ class Snapshot:
     leases: dict[tuple[int, str], Lease] = field(default_factory=dict)
     summaries: dict[str, CellSummary] = field(default_factory=dict)
     states: dict[str, CellState] = field(default_factory=dict)
+    vanished: frozenset[str] = frozenset()  # The cells that fell silent before they had stopped or closed.
 
     @cached_property
     def holders(self) -> dict[int, Lease]:

@@ -26,7 +26,7 @@ _Shared = TypeVar("_Shared")
 class ConsoleState:
     """What a console says of itself."""
 
-    state: str
+    state: str  # One word. A cause may follow it, after a colon and a space.
     idle: bool  # Nobody works on its block, so a busier cell may take it.
     wanted: Sequence[int] = ()  # The blocks that it could run, best first.
     standing: tuple[int, Standing] | None = None  # With the revision that it follows from.
@@ -74,9 +74,16 @@ class StudyStore:
     def read(self) -> tuple[Snapshot, dict[str, CellRecord]]:
         with self.database.transaction(writes=False):
             snapshot = replace(self._caught_up(""), states=self._states()[0])
+            # After the states, so that a cell whose time runs out between the two is in both, not in neither.
+            vanished = self._run(
+                "SELECT cell FROM cellconsole_states WHERE study = ? AND expires < NOW "
+                "AND state NOT IN ('stopped', 'closed')",
+                self.name,
+            )
             rows = self._run("SELECT cell, record FROM cellconsole_cells WHERE study = ?", self.name)
         self._known = snapshot
-        return snapshot, {cell: _value(CellRecord, text) for cell, text in rows}
+        records = {cell: _value(CellRecord, text) for cell, text in rows}
+        return replace(snapshot, vanished=frozenset(cell for (cell,) in vanished)), records
 
     def heads(self) -> dict[tuple[int, str], str]:
         """For each lease, the hash of the log's line at which its trials were last reported."""
@@ -228,24 +235,30 @@ class StudyStore:
             "SELECT cell, name, state, blocks, idle, expires < NOW FROM cellconsole_states WHERE study = ?",
             self.name,
         )
-        states = {
-            cell: CellState(
-                name=name, state="silent" if expired and state != "closed" else state, blocks=blocks
-            )
-            for cell, name, state, blocks, _, expired in rows
-        }
+        states = {}
+        for cell, name, said, blocks, _, expired in rows:
+            state, _, cause = said.partition(": ")
+            state = "silent" if expired and state != "closed" else state
+            states[cell] = CellState(name=name, state=state, blocks=blocks)
+            if cause:
+                states[cell]["cause"] = cause
         return states, {row[0] for row in rows if row[4] or row[5]}
 
     def _state(self, report: CellReport, presence: ConsoleState | None, now: Snapshot) -> None:
         """Store a cell's state and count of blocks.
 
-        If no console sent the report, any stored state is kept.
+        If no console sent the report, the stored state is kept, except that a silent cell becomes closed:
+        its folder has now told what its console did not.
         """
         blocks = sum(each.complete and now.counting.get(each.block) == each for each in report.leases)
-        console = ", state = excluded.state, idle = excluded.idle, expires = excluded.expires"
+        console = "state = excluded.state, idle = excluded.idle, expires = excluded.expires"
+        folder = (
+            "state = CASE WHEN cellconsole_states.expires < NOW THEN 'closed' "
+            "ELSE cellconsole_states.state END"
+        )
         self._run(
             "INSERT INTO cellconsole_states VALUES (?, ?, ?, ?, ?, ?, NOW + ?) ON CONFLICT (study, cell) "
-            f"DO UPDATE SET blocks = excluded.blocks{console if presence else ''}",
+            f"DO UPDATE SET blocks = excluded.blocks, {console if presence else folder}",
             *(self.name, report.cell, report.summary.name, presence.state if presence else "closed", blocks),
             *(int(bool(presence and presence.idle)), now.charter.lease_seconds),
         )

@@ -137,6 +137,13 @@ def _gaps(record: StudyRecord, cells: Sequence[CellPart]) -> Iterator[Doubt]:
                 "measurements are not known. If its console died, open it with `cellconsole run`."
             )
             yield doubt("events_lost", text, ticket)
+    for cell_id, name in sorted(record.cells_unheard.items()):
+        text = (
+            f"The cell {name} fell silent with a block in hand, so its last safety events and measurements "
+            "are not known. Open its console, or give its folder to `cellconsole fleet sync`."
+        )
+        heads = [cell.head for cell in cells if cell.name == name]
+        yield doubt("events_lost", text, "silent", cell_id, heads)
     if left_out := record.cells_left_out:
         text = (
             f"The study was rebuilt without {count(len(left_out), 'cell')} that had taken part. "

@@ -1,7 +1,7 @@
 """The record of a study, in one shape whether one cell ran it or several. All results are built from this."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from cellconsole.results.acts import Act, session_acts
 from cellconsole.results.cell_record import CellRecord, cell_record
@@ -45,6 +45,8 @@ class StudyRecord:
     block_order: Sequence[int]  # The numbers of the complete blocks, earliest first.
     deviations: Sequence[Deviation] = ()  # Those between cells.
     cells_left_out: Sequence[str] = ()  # The ids of cells that took part, and that this record lacks.
+    # By id, the names of cells that fell silent with a block in hand, and have not reported since.
+    cells_unheard: Mapping[str, str] = field(default_factory=dict)
     cells_finishing: bool = False  # The rules have decided, and a cell is still ending its block.
     problems: Sequence[str] | None = None  # What `verify` found wrong. None where it was not run.
 

@@ -1,7 +1,6 @@
 """The status as plain lines, for the console, `watch` and `status` alike. It imports nothing heavy."""
 
 from cellconsole.results.night_text import night_lines
-from cellconsole.session.folder import Folder
 from cellconsole.session.status import (
     UNCHECKED,
     WHOLE_FLEET,
@@ -155,6 +154,13 @@ def cells_line(cells: list[CellState]) -> str:
     )
 
 
+def cause_lines(status: Status) -> list[str]:
+    """Why each cell of a fleet has stopped, where its console said so. A cell's own status has none."""
+    cells = status.get("cells", []) if status["phase"] == WHOLE_FLEET else []
+    stopped = (cell for cell in cells if "cause" in cell and cell["state"] != "running")
+    return [f"{cell['name']} {cell['state']}: {cell['cause']}" for cell in stopped]
+
+
 def gauge_line(gauge: Gauge) -> str:
     filled = _GAUGE * gauge["done"] // max(gauge["done"] + gauge["away"], 1)
     drawn = "━" * filled + "·" * (_GAUGE - filled)
@@ -169,24 +175,13 @@ def unblinding_warning(decision: str, grades_owed: int) -> str | None:
     return None
 
 
-def next_command(status: Standing, folder: Folder) -> str:
-    if status["decision"] == "continue":
-        return f"cellconsole run --session {folder.quoted}"
-    if status["grades_owed"]:
-        return f"cellconsole grades status {folder.quoted}"
-    if "cells" in status:
-        return "cellconsole fleet status --db URL"
-    if status["unblinded"] or status["results"]["display"] == "open":
-        return f"cellconsole report {folder.quoted} --out report.html"
-    return f"cellconsole unblind {folder.quoted} --by NAME --reason TEXT"
-
-
 def status_lines(status: Status, width: int = 80) -> list[str]:
     marks = "  SIMULATED" * status["simulated"] + "  UNBLINDED" * status["unblinded"]
     marks += "" if status["blind"] else "  NOT BLIND"
     return [
         f"{status['name']}{marks}  {progress(status)}",
         console_line(status),
+        *cause_lines(status),
         *night_lines(status),
         *([f"Waiting for the operator: {status['alert']}"] if status["alert"] else []),
         "",

@@ -5,13 +5,13 @@ it only when it opens, to check that this folder is not a copy of the cell's.
 """
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from threading import Event, Thread
 
 from cellconsole.fleet.copies import CellLog, CopiedCell
 from cellconsole.fleet.reporting import adopt, cell_report, has_begun, membership
-from cellconsole.fleet.shared import CellReport, Snapshot
+from cellconsole.fleet.shared import IN_A_TRIAL, CellReport, Snapshot
 from cellconsole.fleet.store import ConsoleState, StudyStore
 from cellconsole.fleet.study import SharedStudy
 from cellconsole.results.masking import Mask
@@ -22,11 +22,12 @@ from cellconsole.session.records import Run
 from cellconsole.session.schedule import Place
 from cellconsole.session.status import CellState
 from cellconsole.session.store import Session
+from cellconsole.spec.protocol import Policy
 from cellconsole.study.live import LiveStudy
 from cellconsole.study.overview import Overview
 from cellconsole.study.study import Study
 from cellconsole.util import system
-from cellconsole.util.errors import ConsoleError
+from cellconsole.util.errors import ConsoleError, InputError
 
 _BEAT = 1.0  # Seconds between exchanges while nothing happens here.
 _UNHEARD = 5.0
@@ -42,6 +43,10 @@ _STATES = {
 _ENDED = (Step.WAIT, Step.STOP, Step.CLOSED)
 # No new report is built during these steps, so that no start or abort waits for one.
 _BUSY = (Step.RESETTING, Step.LOADING, Step.START, Step.RUNNING, Step.SAVING, Step.SCORE)
+_NOT_GIVEN = (
+    "An amendment changed how a policy is reached, and this cell has not been given it. "
+    "Quit, and resume with the amended protocol: cellconsole run PROTOCOL --session DIR."
+)
 
 
 class Member(LiveStudy):
@@ -128,10 +133,11 @@ class Member(LiveStudy):
     def start(self, wake_runner: Callable[[], object]) -> None:
         Thread(target=self._serve, args=(wake_runner,), name="fleet", daemon=True).start()
 
-    def tick(self, step: Step, *, halted: bool = False) -> None:
+    def tick(self, step: Step, *, halted: bool = False, cause: str | None = None) -> None:
         """Apply the database's latest answer, and prepare the next report. Call it on the runner's thread.
 
-        `halted` says that unattended running has stopped, so this step may last until the morning.
+        `halted` says that unattended running has stopped, so this step may last until the morning. `cause`
+        says what holds the cell up. Watchers read it, so it must name no policy.
         """
         now, log = system.elapsed(), self.session.log
         self._waiting_since = (self._waiting_since or now) if step is Step.WAIT else 0.0
@@ -151,6 +157,11 @@ class Member(LiveStudy):
         idle = (away and not begun) or now - self._active_at > self.session.protocol.max_block_gap * 60
         wanted = [] if step is Step.CLOSED or begun else [place[0] for place in self.wanted]
         state = "halted" if halted and step not in (Step.STOP, Step.CLOSED) else _STATES.get(step, "running")
+        attempt = self.session.state.current
+        if state in ("halted", "fault") and cause:
+            state += f": {cause}"
+        elif state == "running" and step in _BUSY and attempt and attempt.moved:
+            state += f": {IN_A_TRIAL}"
         presence = replace(presence, state=state, idle=idle, wanted=wanted)
         if before is None or before[0] is not report or before[1] != presence:
             self._outbox = report, presence
@@ -221,15 +232,33 @@ class Member(LiveStudy):
 
 
 class LeaseScheduler(TrialScheduler):
-    """The scheduler of a fleet's cell, which runs only the blocks that are leased to it."""
+    """The scheduler of a fleet's cell, which runs only the blocks that are leased to it.
 
-    def __init__(self, member: Member) -> None:
+    `check_policies` raises InputError for policies that this cell cannot run.
+    """
+
+    def __init__(self, member: Member, check_policies: Callable[[Sequence[Policy]], None]) -> None:
         super().__init__(member)
-        self.member = member
+        self.member, self._check_policies = member, check_policies
 
     def waits_for(self) -> str | None:
-        """The fault to show if a copy of this folder has taken over the cell. Waiting would not clear it."""
-        return self.member.trouble if self.member.is_copy else None
+        """A fault that waiting would not clear.
+
+        Either a copy of this folder has taken over the cell, or the cell cannot run an amended policy.
+        """
+        if self.member.is_copy:
+            return self.member.trouble
+        versions = self._session.versions
+        if len(versions) == 1 or self.member.decision != "continue":
+            return None
+        place, version = self.next(), versions[-1]
+        if place and not place.fresh and place.warm_up is None:  # A block ends under the version it began in.
+            version = versions[self._session.state.runs[place.block.block].version]
+        try:
+            self._check_policies(version.plan.protocol.policies)
+        except InputError:
+            return _NOT_GIVEN
+        return None
 
     def waits_on_others(self) -> str | None:
         member = self.member

@@ -155,7 +155,9 @@ class Runner:
                 rests = step is Step.START and self._cell.traits.reset_by_hand
                 # A console that was opened again after a crash waits for a person, as a halted one does.
                 halted = self._handover.halt is not None or (self._handover.invited and step is Step.CONFIRM)
-                self._guarded(partial(self._member.tick, Step.RESET if rests else step, halted=halted))
+                cause = (self.view.status["alert"] if self.view else None) or self._handover.halt
+                step = Step.RESET if rests else step
+                self._guarded(partial(self._member.tick, step, halted=halted, cause=cause))
             self._guarded(self._machine.tick)
             self._guarded(self._handler.follow_up)
             self._publish()

@@ -125,6 +125,7 @@ class CellState(TypedDict):
     name: str
     state: str
     blocks: Whole
+    cause: NotRequired[str]  # What its console last gave as the reason for that state. It names no policy.
 
 
 class Standing(TypedDict):

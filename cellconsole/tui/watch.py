@@ -11,7 +11,7 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Static
 
-from cellconsole.results.status_text import console_line, device_line
+from cellconsole.results.status_text import cause_lines, console_line, device_line
 from cellconsole.session.status import Status, moment
 from cellconsole.tui.base import BaseApp
 from cellconsole.tui.chart import EvidenceChart
@@ -77,7 +77,9 @@ class WatchApp(BaseApp[None]):
             return self._liveness(f"No data. {error}", trouble=True)
         waiting = status["alert"] if status["console"] == "running" else None
         line = console_line(status) + (f" Waiting for the operator: {waiting}" if waiting else "")
-        self._liveness(line, trouble=status["console"] == "dead" or bool(waiting))
+        causes = cause_lines(status)
+        trouble = status["console"] == "dead" or bool(waiting or causes)
+        self._liveness(" ".join([line, *causes]), trouble=trouble)
         devices = device_line(status) if status["console"] == "running" else ""
         if self._changed("devices", devices):
             screen.query_one("#devices", Static).update(Text(inert(devices)), layout=False)

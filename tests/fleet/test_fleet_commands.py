@@ -1,12 +1,15 @@
 """A fleet as its users run it: several processes, each with a simulated cell."""
 
 import json
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from cellconsole.cli.next_command import fleet_flags
+from tests.fleet.cells import Fleet
 from tests.sessions import cli, write_protocol
 
 pytestmark = pytest.mark.slow
@@ -24,7 +27,8 @@ def test_from_create_to_an_archive_that_verifies(tmp_path, url):
             )
         )
     assert [each.returncode for each in ran] == [0, 0], ran
-    status = json.loads(cli("fleet", "status", *db, "--json").stdout)
+    hinted = shlex.split(ran[0].stdout.partition("Next: cellconsole")[2])
+    status = json.loads(cli(*hinted, "--json", check=True).stdout)
     assert (
         status["decision"] == "difference" and [each["state"] for each in status["cells"]] == ["closed"] * 2
     )
@@ -41,6 +45,14 @@ def test_from_create_to_an_archive_that_verifies(tmp_path, url):
     assert [(each["trials"] * 2, each["verdict"]) for each in rows] == [
         (status["trials_done"], verdict) for verdict in ("lost", "won")
     ]
+
+
+def test_a_hint_has_the_databases_address_and_never_its_password(tmp_path, postgres):
+    study = Fleet(tmp_path, postgres.new_database().replace("admin@", "admin:hunter2@"))
+    flags = fleet_flags(folder := study.join("east").session.folder)
+    assert f"port={postgres.port}" in flags and "hunter2" not in flags + fleet_flags(folder, study.url)
+    (folder.sealed / "database.json").unlink()
+    assert fleet_flags(folder) == "--db YOUR_DATABASE"
 
 
 def test_a_database_that_cannot_be_used_is_no_answer_and_leaves_no_old_pass(tmp_path):

@@ -4,9 +4,11 @@ import pytest
 
 from cellconsole import api
 from cellconsole.api import fleet, grading
+from cellconsole.runner.steps import Step
 from cellconsole.session import events as ev
 from tests.evidence.footage import export, filming, saved_file
 from tests.fleet.cells import Fleet, second_wins
+from tests.measurements.measured_sessions import FORCE
 from tests.sessions import play
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("unsynced")]
@@ -32,6 +34,63 @@ def test_a_cell_that_died_in_an_episode_blocks_the_gate_until_the_episode_is_end
     dead.session.record(ev.EpisodeEnded(ticket=attempt.ticket, ending="finished", seconds=None))
     fleet.sync([dead.session], study.url)
     assert blocked_by(study.opened(verified=True)) == []
+
+
+def begin_an_episode(cell):
+    """As a console does it: the database hears of the step, and gets no new report."""
+    cell.talk()
+    attempt = cell.log.open_attempt(cell.scheduler.next(), practice=False)
+    cell.session.record(ev.MotionRequested(ticket=attempt.ticket, motion="episode", receipt={}))
+    cell.member.tick(Step.RUNNING)
+    cell.member.exchange()
+    return attempt.ticket
+
+
+def test_without_the_folders_a_cell_that_fell_silent_blocks_until_it_is_synced(tmp_path, url):
+    study = Fleet(tmp_path, url)
+    ticket = begin_an_episode(dead := study.join("dead"))
+    study.expire(dead)
+    study.join("live").run(trials=20)
+    assert blocked_by(study.opened()) == ["events_lost"]
+    fleet.sync([dead.session], url)
+    assert blocked_by(study.opened()) == ["events_lost"]  # Now for the episode that has no end.
+    dead.session.record(ev.EpisodeEnded(ticket=ticket, ending="finished", seconds=None))
+    fleet.sync([dead.session], url)
+    assert blocked_by(study.opened()) == []
+
+
+def test_a_lost_cell_can_be_accepted_and_one_that_had_stopped_needs_nothing(tmp_path, url):
+    study = Fleet(tmp_path, url)
+    (lost := study.join("lost")).talk()
+    study.expire(lost)
+    live, spare = study.join("live"), study.join("spare")
+    live.run(trials=4)
+    spare.talk()
+    study.expire(spare)
+    live.run(trials=20)
+    for switched_off in (live, spare):
+        switched_off.talk(Step.STOP)
+        study.expire(switched_off)
+    assert blocked_by(study.opened()) == ["events_lost"]
+    assert study.opened().accept("events_lost", by="qa", reason="lost", allow_simulated=True).result == "pass"
+
+
+def test_the_gate_waits_for_a_live_cell_whose_trial_is_unreported(tmp_path):
+    study = Fleet(tmp_path, str(tmp_path / "fleet.db"))
+    begin_an_episode(slow := study.join("slow"))
+    study.expire(slow)
+    study.join("live").run(trials=20)
+    slow.member.tick(Step.SCORE)  # Its operator has gone home.
+    slow.member.exchange()
+    assert study.opened().gate(allow_simulated=True, unblind_by="qa").result == "no_answer"
+
+
+def test_a_value_is_missing_if_its_console_died_just_after_the_episode(tmp_path):
+    study = Fleet(tmp_path, str(tmp_path / "fleet.db"), measurements=[FORCE])
+    ticket = begin_an_episode(dead := study.join("dead"))
+    dead.session.record(ev.EpisodeEnded(ticket=ticket, ending="finished", seconds=1))
+    (force,) = study.results().measurements
+    assert sum(policy.in_all.missing for policy in force.policies) == 1
 
 
 def test_a_failed_study_cannot_be_rebuilt_without_the_cell_that_saw_the_harm(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from cellconsole import api
 from cellconsole.api.console_run import ConsoleRun
 from cellconsole.api.fleet import Joining
 from cellconsole.results.status_text import status_lines
@@ -318,6 +319,22 @@ def test_a_stop_in_one_cell_reaches_the_fleet_before_anyone_scores_it(tmp_path):
         halted(east, Step.SCORE)
         assert west.wait(Step.STOP).status["decision"] == "halted"
         until(lambda: ("east", "halted") in [(it["name"], it["state"]) for it in west.view.status["cells"]])
+        seen = api.open_fleet(url).status
+        until(lambda: any(it.startswith("east halted: ") and "stop" in it for it in status_lines(seen())))
+
+
+@pytest.mark.slow
+def test_a_cell_that_lacks_an_amended_command_says_what_to_do_and_does_not_move(tmp_path):
+    study, url, site = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db"), Site(tmp_path)
+    api.create_fleet(protocol := write_protocol(tmp_path, policies=site.policies, **study), url)
+    with site.rig(joining=Joining.of(url, None, load_plan(protocol)), **study) as rig:
+        rig.wait(Step.RESET)
+        moved = [policy | {"command": [*policy["command"], "--fast"]} for policy in site.policies]
+        api.open_fleet(url).amend(write_protocol(tmp_path, policies=moved, **study), by="qa", reason="moved")
+        view = rig.wait(Step.FAULT)
+        assert "resume with the amended protocol" in view.blockers[0] and not view.offers_unattended
+        assert "with the cell ready" in rig.send(Press(Action.AUTOPLAY))
+        assert "Not now" in rig.send(Press(Action.RESET)) and not logged(rig, "motion_requested")
 
 
 @pytest.mark.slow
