@@ -191,7 +191,8 @@ def hints(view: View, keys: Keymap) -> list[list[Hint]]:
         now = [*now[:1], "take_back", *now[1:5]]
     if view.may_put_off:
         now.insert(2, "put_off")
-    if view.autoplay is not None and view.step is not Step.STOP:
+    refused = view.step is Step.STOP or (view.step is Step.FAULT and not view.autoplay)
+    if view.autoplay is not None and not refused:
         now = [*now[:5], "autoplay"]
     jobs = {"autoplay": "take over" if view.autoplay else "run alone"}
     jobs |= (
