@@ -194,7 +194,7 @@ def _ask_the_fleet(session: Session, url: str | None) -> None:
             learn_of_unblinding(session, database)
     except DatabaseError as error:
         raise DatabaseError(
-            f"Nothing was stored: the cell must first ask whether the study is still blind. {error}\n"
+            f"Nothing was stored: the cell must first reach the study's database. {error}\n"
             "Try again when it is back, or give its new address with --db URL."
         ) from None
 

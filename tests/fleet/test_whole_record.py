@@ -4,6 +4,7 @@ import pytest
 
 from cellconsole import api
 from cellconsole.api import fleet, grading
+from cellconsole.fleet.database import DatabaseError
 from cellconsole.runner.steps import Step
 from cellconsole.session import events as ev
 from tests.evidence.footage import export, filming, saved_file
@@ -108,6 +109,20 @@ def test_a_failed_study_cannot_be_rebuilt_without_the_cell_that_saw_the_harm(tmp
     assert [doubt.kind for doubt in doubts if "rebuilt without 1 cell" in doubt.text] == ["events_lost"]
     fleet.sync([harmed.session], again)
     assert "events_lost" not in [doubt.kind for doubt in api.open_fleet(again).results().doubts]
+
+
+def test_after_the_unblinding_too_no_grade_is_stored_behind_the_databases_back(tmp_path):
+    keys = {"trials_per_task_per_condition": 1, "scoring": {"grader": "independent"}}
+    study = Fleet(tmp_path, str(database := tmp_path / "fleet.db"), **keys)
+    (east := study.join("east")).talk()
+    play(east.session, second_wins, 2, trial_log=east.log, clips=filming(east.session))
+    grades = saved_file(east.session, export(east.session), "outsider")
+    study.results()
+    database.write_text("no database" * 100)
+    logged = east.session.folder.events.read_bytes()
+    with pytest.raises(DatabaseError, match="Nothing was stored"):
+        grading.import_grades(east.session.folder.path, grades)
+    assert east.session.folder.events.read_bytes() == logged
 
 
 @pytest.mark.parametrize(("grader", "doubted"), [("West  Hand", True), ("outsider", False)])
