@@ -200,9 +200,14 @@ def can_reach(truth, paths, **flags):
     try:
         return counted(paths, **flags) == truth
     except Question as question:
-        return any(
-            can_reach(truth, paths, **flags | one.added_to(flags)) for one in question.readings if one.fits
+        promised = [f"{name} {won} of {ran}" for name, (won, ran) in truth.items()]
+        likely = (
+            reading
+            for reading in question.readings
+            if reading.fits
+            and ("That gives" not in reading.counts or all(map(reading.counts.count, promised)))
         )
+        return any(can_reach(truth, paths, **flags | reading.added_to(flags)) for reading in likely)
 
 
 SHAPES = {
@@ -212,6 +217,7 @@ SHAPES = {
 SHAPES["file_per_policy"] = file_per_policy
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_true_counts_or_a_question(tmp_path, shape):
     seen = Counter()

@@ -149,7 +149,7 @@ def test_a_sparse_file_does_not_fill_a_vast_table(tmp_path, monkeypatch):
     monkeypatch.setattr("cellconsole.util.tables.grid._MOST_CELLS", 400_000)
     monkeypatch.setattr("cellconsole.external.readers.table_plan.MAX_TRIALS", 40_000)
     first = json.dumps({f"p{at}": 0 for at in range(2000)})
-    trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")])
+    trials = read_trials([saved(tmp_path, f"[{first}" + ',{"p0": 1}' * 399 + "]")], Columns(blank="skip"))
     assert trials.readings[0].unread == [
         "Only its first 1,000 columns were read. More begin in row 1.",
         "There was room for only the first 100 of 1,000 policies.",
@@ -182,6 +182,6 @@ def test_a_file_that_leaves_cells_out_gives_the_policies_that_there_is_room_for(
     records = [{"old": 1, "new": 0, "newer": 1}, *[{"old": 1}] * 9]
     rows = [list(records[0]), *(list(record.values()) for record in records)]
     for path in (saved(tmp_path, json.dumps(records), "sparse.json"), workbook(tmp_path, rows)):
-        trials = read_trials([path])
+        trials = read_trials([path], Columns(blank="skip"))
         assert trials.policy.names == ["old", "new"]
         assert trials.readings[0].unread == ["There was room for only the first 2 of 3 policies."]

@@ -276,7 +276,11 @@ def unlimited(home):
     yield "4 million rows of JSON", ["analyze", column], "2,000,000 of 3,999,999"
     keys = json.dumps({f"p{at}": 0 for at in range(2001)})
     sparse = _saved(home, f"[{keys}", (',{"p0": 1}', _ROWS), "]")
-    yield "2,001 keys over a million short rows", ["analyze", sparse], "Only its first 33 columns"
+    yield (
+        "2,001 keys over a million short rows",
+        ["analyze", sparse, "--blank", "skip"],
+        "Only its first 33 columns",
+    )
     far = '<row><c><v>1</v></c><c r="BXY1"><v>0</v></c></row>' * 400_000
     book = sharing_workbook(
         home, text_row(*range(2001)), far, texts=["success", *(f"n{at}" for at in range(2000))]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from cellconsole.util.errors import InputError
 from cellconsole.util.tables.cells import key
 from cellconsole.util.tables.table import Table
 
@@ -92,6 +93,22 @@ def called(table: Table, names: Sequence[str]) -> list[int]:
     """The places of the columns that have one of these names, in the order of the names."""
     keys = set(map(key, table.header))
     return [at for name in names if name in keys and (at := table.find(name)) is not None]
+
+
+def named_by(table: Table, flag: str, names: Sequence[str]) -> list[int]:
+    """The columns that a flag names."""
+    places = []
+    for name in names:
+        for part in [name] if table.find(name) is not None else name.split(","):
+            if (at := table.find(part.strip())) is None:
+                raise InputError(f"{table.path} has no column {part!r} for {flag}. {column_list(table)}")
+            places.append(at)
+    return list(dict.fromkeys(places))
+
+
+def column_list(table: Table) -> str:
+    names = [name[:40] for name in table.header[:40] if name not in ("", TITLE)]
+    return f"Its columns are {', '.join(names)}."
 
 
 def words_of(heading: str) -> set[str]:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cellconsole.external.readers import headings
+from cellconsole.external.readers.column_roles import find_layout
 from cellconsole.external.readers.flags import Columns
-from cellconsole.external.readers.layout import Layout, find_layout
+from cellconsole.external.readers.layout import Layout
 from cellconsole.external.readers.question import Question, Reading
 from cellconsole.external.readers.result_tables import has_results, result_tables
 from cellconsole.external.readers.sources import Source
