@@ -15,6 +15,8 @@ from cellconsole.util.outputs import write_output
 from cellconsole.util.text import inert
 from tests.sessions import write_protocol
 
+pytestmark = pytest.mark.slow
+
 
 def run(*words):
     return command_line(words[0])(list(map(str, words)), standalone_mode=False)

@@ -29,6 +29,8 @@ from tests.support import until
 from tests.terminal import Terminal, floor
 from tests.torture.night import Site, logged, tasks
 
+pytestmark = pytest.mark.slow
+
 GUARDED = {"automatic_reset": "guarded"}
 SHORT = {"trials_per_task_per_condition": 2, "stopping_rule": "fixed"}
 
@@ -277,7 +279,6 @@ def test_a_console_that_died_halted_the_night_when_it_was_last_active():
     assert not account["running"] and "died" in account["halts"][0]["cause"]
 
 
-@pytest.mark.slow
 def test_in_a_fleet_no_block_needs_a_key(tmp_path):
     study, url = {"tasks": tasks(2), **SHORT}, str(tmp_path / "fleet.db")
     site = Site(tmp_path, episodes=["crash"], loads=["ok", "ok", "fail", "fail"])
@@ -294,7 +295,6 @@ def test_in_a_fleet_no_block_needs_a_key(tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_a_stop_in_one_cell_reaches_the_fleet_before_anyone_scores_it(tmp_path):
     study, url = (
         {"tasks": tasks(1), "safety": {"halt_on": {"protective_stop": 1}}},
@@ -323,7 +323,6 @@ def test_a_stop_in_one_cell_reaches_the_fleet_before_anyone_scores_it(tmp_path):
         until(lambda: any(it.startswith("east halted: ") and "stop" in it for it in status_lines(seen())))
 
 
-@pytest.mark.slow
 def test_a_cell_that_lacks_an_amended_command_says_what_to_do_and_does_not_move(tmp_path):
     study, url, site = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db"), Site(tmp_path)
     api.create_fleet(protocol := write_protocol(tmp_path, policies=site.policies, **study), url)
@@ -337,7 +336,6 @@ def test_a_cell_that_lacks_an_amended_command_says_what_to_do_and_does_not_move(
         assert "Not now" in rig.send(Press(Action.RESET)) and not logged(rig, "motion_requested")
 
 
-@pytest.mark.slow
 def test_a_cell_that_halts_between_blocks_leaves_its_next_block_to_the_others(tmp_path):
     study, url = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db")
     sites = Site(tmp_path / "east", episodes=["ok", "crash"]), Site(tmp_path / "west")
@@ -363,7 +361,6 @@ def test_a_cell_that_halts_between_blocks_leaves_its_next_block_to_the_others(tm
             assert west.wait(Step.STOP).status["trials_done"] == 4
 
 
-@pytest.mark.slow
 def test_a_console_that_waits_for_a_person_after_a_restart_is_halted_to_the_fleet(tmp_path, monkeypatch):
     study, url = {"tasks": tasks(1), **SHORT}, str(tmp_path / "fleet.db")
     cli("fleet", "create", write_protocol(tmp_path, **study), "--db", url, check=True)
@@ -379,7 +376,6 @@ def test_a_console_that_waits_for_a_person_after_a_restart_is_halted_to_the_flee
         until(lambda: [cell["state"] for cell in east.view.status["cells"]] == ["halted"])
 
 
-@pytest.mark.slow
 def test_run_unattended_asks_once_and_then_runs_through(tmp_path):
     cell = GUARDED | {"commands": {"changeover": [sys.executable, "-c", ""]}}
     with (
