@@ -1,7 +1,6 @@
 """Columns that are not read, and yet tell a policy's trials apart."""
 
 import numpy as np
-from scipy.special import chdtrc
 
 from cellconsole.external.readers import headings, outcomes
 from cellconsole.external.readers.column_questions import which_rows
@@ -67,6 +66,8 @@ def _is_setting(trials: Trials, heading: str, values: Labels) -> bool:
 
 def _is_uneven(policy: Codes, value: Codes, trials: Scores) -> bool:
     """Whether a policy lacks one of a few values, or Pearson's test finds that the mixes differ."""
+    from scipy.special import chdtrc  # It takes memory, which a file that is refused should not need.
+
     cells, firsts = in_order(crossed(policy, value))
     ran, by_policy, by_value = (np.bincount(codes, trials) for codes in (cells, policy, value))
     if len(by_policy) < 2:
