@@ -38,7 +38,8 @@ class Presenter:
         self._mask = Mask(trial_log.live)
         self._recent: dict[str, HistoryEntry] = {}
         self._corrections = 0
-        self._lacking: tuple[object, Counter[str]] = (None, Counter())  # With the moment that it is from.
+        self._lacking = Counter[str]()
+        self._lacking_at = 0, 0  # The state's revision when that was counted, and how many blocks it covers.
 
     def publish(self, step: Step, card: Card | None, waiting_for: str | None = None) -> Status:
         alert = next(iter(self._monitor.blockers(cameras=False)), self._monitor.alert or waiting_for)
@@ -76,11 +77,17 @@ class Presenter:
         ]
 
     def lacking_values(self) -> Counter[str]:
-        """How many blocks lack each measurement that has a limit. It is counted again as each block ends."""
-        moment = len(self._state.completed), len(self._state.corrections)
-        if moment != self._lacking[0]:
-            self._lacking = moment, blocks_lacking_values(self._session)
-        return self._lacking[1]
+        """How many blocks lack each measurement that has a limit.
+
+        Counting reads the attempts' files, so only new blocks are added, unless an earlier one has changed.
+        """
+        revision, counted = self._lacking_at
+        if revision != self._state.revision:
+            self._lacking, counted = Counter(), 0
+        if counted < len(self._state.completed):
+            self._lacking = self._lacking + blocks_lacking_values(self._session, counted)
+        self._lacking_at = self._state.revision, len(self._state.completed)
+        return self._lacking
 
     def card(self) -> Card | None:
         attempt, place = self._state.current, self._trial_log.scheduler.next()

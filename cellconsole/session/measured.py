@@ -103,16 +103,17 @@ def is_due(declared: Measurement, attempt: Attempt) -> bool:
     return bool(attempt.score and not attempt.void if declared.ask else attempt.score or attempt.episode)
 
 
-def blocks_lacking_values(session: Session) -> Counter[str]:
+def blocks_lacking_values(session: Session, start: int) -> Counter[str]:
     """For each measurement with a limit, how many complete blocks have an attempt that lacks it.
 
-    It counts whole blocks, because knowing which trial lacks a value could give its policy away.
+    It leaves out the first `start` blocks. It counts whole blocks, because knowing which trial lacks a value
+    could give its policy away.
     """
     limited = [measurement for measurement in session.protocol.measurements if measurement.has_limit]
     return Counter(
         declared.name
         for declared in limited
-        for last in session.state.completed
+        for last in session.state.completed[start:]
         if any(
             is_due(declared, attempt) and declared.name not in values_of(session, attempt)
             for run in last.with_earlier
