@@ -17,7 +17,7 @@ _MOST_UNREAD = 20  # Columns that are checked.
 def find_layout(table: Table, flags: Columns) -> Layout:
     ignored, sample = named_by(table, "--ignore", flags.ignore), Sample(table)
     where: dict[int, list[str]] = {}
-    for column, _, value in (choice.partition("=") for choice in flags.where):
+    for column, value in flags.wanted:
         where.setdefault(named_by(table, "--where", [column])[0], []).append(value)
     table = replace(table, header=["" if at in ignored else name for at, name in enumerate(table.header)])
     labels = {

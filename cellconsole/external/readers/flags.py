@@ -36,6 +36,11 @@ class Columns:
     spellings: str | None = None
     path_part: int | None = None
 
+    @property
+    def wanted(self) -> list[tuple[str, str]]:
+        """The column and the value of each --where."""
+        return [(column, value) for column, _, value in (choice.partition("=") for choice in self.where)]
+
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
             if (given := getattr(self, name)) not in (None, *choices):

@@ -30,14 +30,14 @@ def find_sums(counts: Sequence[Count]) -> list[int]:
     for place, count in enumerate(counts):
         for axis, label in enumerate(count.labels):
             groups[axis, label].append(place)
-    sums: set[int] = set()
+    sums, rest = set[int](), list(counts)
     # The smallest first, so that a grand total meets no subtotal among its parts.
     for (_, label), places in sorted(
         groups.items(), key=lambda group: max(counts[at].trials for at in group[1])
     ):
-        rest = [count for at, count in enumerate(counts) if at not in sums]
         if all(_adds_up(counts[at], label, rest) for at in places):
             sums.update(places)
+            rest = [count for at, count in enumerate(counts) if at not in sums]
     return sorted(sums)
 
 

@@ -34,7 +34,7 @@ def plan_tables(sources: list[Source], flags: Columns, passed_over: list[str]) -
     """
     held = {source.path: filled_cells(source.path) for source in sources if isinstance(source.content, Path)}
     room, tables = MAX_TRIALS - sum(held.values()), []
-    titles = {choice.partition("=")[2] for choice in flags.where if choice.startswith(f"{headings.TITLE}=")}
+    titles = {value for column, value in flags.wanted if column == headings.TITLE}
     narrowed = {source.given for source in sources if source.kind and source.kind in titles}
     for source in sorted(sources, key=lambda source: held.get(source.path, 0) > 0):
         _require_room(room, source.path)

@@ -115,7 +115,8 @@ def _read_all(sources: list[Source], flags: Columns, only: Sequence[str], unpair
         raise InputError(f"No outcome is {' or '.join(map(repr, flags.success))}. Check --success.")
     trials = settle_spellings(replace(_joined(parts), passed_over=passed_over), flags)
     _refuse_one_policy_in_all(trials, sources, flags)
-    compared = trials.policy.where(lambda name: not only or fold(name) in map(fold, only))
+    chosen = set(map(fold, only))
+    compared = trials.policy.where(lambda name: not chosen or fold(name) in chosen)
     paired = not unpaired and trials.pairs > 0
     for heading in unread[0]:
         if all(heading in columns for columns in unread):
